@@ -1,0 +1,1 @@
+"""From a decoded headline to the text that an editor would print."""
