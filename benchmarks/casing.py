@@ -41,7 +41,8 @@ def report(name: str, headlines: list[str], titles: list[str]) -> None:
     )
     whole = sum(headline == title for headline, title in pairs)
     print(
-        f"{name}: {right / words:.1%} of {words} words, {whole / len(pairs):.1%} of {len(pairs)} headlines"
+        f"{name}: {right / words:.1%} of {words} words, "
+        f"{whole / len(pairs):.1%} of {len(pairs)} headlines"
     )
 
 

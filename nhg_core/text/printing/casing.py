@@ -3,9 +3,8 @@
 import re
 
 from nhg_core.text.printing.evidence import Evidence
-from nhg_core.text.printing.words import GRAMMAR, NAMES, SMALL, is_common, key_of
+from nhg_core.text.printing.words import GRAMMAR, NAMES, RANKS, SMALL, is_common, key_of
 
-_LONGEST_NAME = 3  # words
 _BEFORE_MONTH = re.compile(r"in|by|until|till|since|from|for|of|early|late|mid|last|next|\d\d?")
 _BEFORE_PRONOUN = re.compile(r"(?:let|tell|give|help|join|save|show|teach|make|leave)s?|of")
 _NEW_SENTENCE = re.compile(r"""[?!]["'”’]? """)
@@ -16,7 +15,7 @@ _LOWER_INITIALS = frozenset({"a.m", "p.m", "e.g", "i.e"})
 def sentence_case(words: list[str], gaps: list[str], article: Evidence) -> list[str]:
     """Gap i is the text before word i."""
     keys = [*map(key_of, words), ""]  # the last stands beyond both ends
-    phrases = _listed_phrases(keys)
+    phrases = _phrases(keys, article)
     own = _own_spellings(words, keys, article)
     spelt = []
     for at, word in enumerate(words):
@@ -34,6 +33,10 @@ def sentence_case(words: list[str], gaps: list[str], article: Evidence) -> list[
         spelling = _with_accents(spelling, word, article)
         opens = at == 0 or _NEW_SENTENCE.fullmatch(gaps[at])
         spelt.append(_capitalised(spelling) if opens else spelling)
+    for at in reversed(range(len(words) - 1)):
+        precedes_name = gaps[at + 1] == " " and spelt[at + 1].istitle()
+        if precedes_name and keys[at] in RANKS and (keys[at + 1],) not in NAMES:
+            spelt[at] = _capitalised(spelt[at])
     return spelt
 
 
@@ -54,13 +57,16 @@ def _capitalised(word: str) -> str:
     return word[0].title() + word[1:] if word.islower() else word
 
 
-def _listed_phrases(keys: list[str]) -> dict[int, str]:
-    return {
-        at + offset: word
-        for at in range(len(keys))
-        for length in range(2, _LONGEST_NAME + 1)
-        for offset, word in enumerate(NAMES.get(tuple(keys[at : at + length]), ()))
-    }
+def _phrases(keys: list[str], article: Evidence) -> dict[int, str]:
+    """The spelling at each position that a name of several words covers."""
+    spellings: dict[int, str] = {}
+    for at in range(len(keys) - 2):
+        three = keys[at : at + 3]
+        name = NAMES.get(tuple(three)) or NAMES.get(tuple(three[:2]))
+        if not name and three[1] in ("of", "for"):
+            name = article.linked(three)
+        spellings.update(enumerate(name or (), at))
+    return spellings
 
 
 def _listed(key: str) -> str | None:

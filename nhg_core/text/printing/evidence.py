@@ -44,6 +44,15 @@ class Evidence:
                     votes[self.words[at]] += 1
         return max(votes, key=votes.__getitem__, default=None)
 
+    def linked(self, phrase: list[str]) -> list[str]:
+        """The spellings of the keys of a phrase such as "Court of Justice", if it is a name."""
+        for at in self._telling_uses(phrase[0]):
+            words = self.words[at : at + len(phrase)]
+            is_same = self.keys[at : at + len(phrase)] == phrase
+            if is_same and self._is_name(at) and words[-1].istitle() and not self._opens(at):
+                return words
+        return []
+
     def alone(self, key: str) -> str | None:
         """The spelling inside sentences. "Supreme Court" says nothing about "court"."""
         votes: Counter[str] = Counter()

@@ -14,7 +14,7 @@ from nhg_core.text.printing.words import HAN, WORD, key_of
 _WIDE = f"{HAN}，。；：、！？（）《》【】「」“”"
 _CHINESE_SPACE = re.compile(rf"(?<=[{_WIDE}]) (?=[{_WIDE}])")
 _NARROW_MARK = re.compile(
-    rf"((?<=[{HAN}》”）])(?:[,;:!?] ?(?=[{HAN}《“])|[!?]$)| ?\([{HAN}]++\) ?)"
+    rf"((?<=[{HAN}》”）)])(?:[,;:!?] ?(?=[{HAN}《“])|[!?]$)| ?\([{HAN}]++\) ?)"
 )
 _FULL_WIDTH = str.maketrans(",;:!?()", "，；：！？（）", " ")
 _MOST_JOINED = 6  # words

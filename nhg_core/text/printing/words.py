@@ -32,7 +32,8 @@ def _read_sections() -> dict[str, list[str]]:
 _SECTIONS = _read_sections()
 SMALL = frozenset(_SECTIONS["small"])
 GRAMMAR = SMALL.union(_SECTIONS["grammar"])
-_COMMON = GRAMMAR.union(_SECTIONS["common"])
+RANKS = frozenset(_SECTIONS["ranks"])
+_COMMON = GRAMMAR.union(RANKS, _SECTIONS["common"])
 NAMES = {tuple(name.lower().split("_")): name.split("_") for name in _SECTIONS["names"]}
 
 
