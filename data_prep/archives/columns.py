@@ -12,6 +12,7 @@ from data_prep.records import Article, Dropped
 from nhg_core.errors import InputError
 
 MALFORMED = "malformed"
+NAME_WORDS = 4  # the most in a column's name
 
 # Best first. Data sets for summarising call the headline `summary`; news feeds, the opening.
 _HEADLINE = ("headline", "title", "heading", "head", "hed", "标题", "summary", "target", "摘要")
@@ -23,7 +24,6 @@ _BODY = (
 _ID = ("id", "guid", "uuid", "url", "link")
 _PREFIXES = ("", "article", "news", "story", "post")
 _MOST_LISTED = 20
-_NAME_WORDS = 4
 
 
 class NoArticlesError(InputError):
@@ -61,6 +61,13 @@ class Columns:
         return make_article(identifier, headline, body, place, SPLIT_NAMES.get(split.lower()))
 
 
+def find_body(names: Sequence[str], given: str | None) -> int | None:
+    """The position of the body, where no headline is needed."""
+    if given in names:
+        return names.index(given)
+    return _position([column_key(name) for name in names], given, _BODY)
+
+
 def make_article(
     identifier: str, headline: str, body: str, place: str, split: str | None = None
 ) -> Article | Dropped:
@@ -84,8 +91,6 @@ def record_too_long(place: str, hint: str = "") -> InputError:
 def missing_columns(name: str, seen: Iterable[Any], options: ArchiveOptions) -> NoArticlesError:
     names = [text for text in map(cell_text, seen) if text]
     keys = [column_key(text) for text in names]
-    listed = ", ".join(repr(text[:40]) for text in names[:_MOST_LISTED]) or "none"
-    more = f" and {len(names) - _MOST_LISTED} more" if len(names) > _MOST_LISTED else ""
     unknown = [
         repr(given)
         for given in (options.headline_column, options.body_column)
@@ -98,14 +103,20 @@ def missing_columns(name: str, seen: Iterable[Any], options: ArchiveOptions) -> 
     )
     return NoArticlesError(
         f"{name} {problem}: name the two to use with --headline-column and --body-column. "
-        f"Columns seen: {listed}{more}"
+        f"{columns_seen(names)}"
     )
+
+
+def columns_seen(names: Sequence[str]) -> str:
+    listed = ", ".join(repr(text[:40]) for text in names[:_MOST_LISTED]) or "none"
+    more = f" and {len(names) - _MOST_LISTED} more" if len(names) > _MOST_LISTED else ""
+    return f"Columns seen: {listed}{more}"
 
 
 def likeliest_header(rows: Iterable[Sequence[str]]) -> list[str]:
     """To list for the user: the first of the widest rows whose cells are as short as names."""
     filled = [list(filter(None, row)) for row in rows]
-    names = [row for row in filled if all(len(cell.split()) <= _NAME_WORDS for cell in row)]
+    names = [row for row in filled if all(len(cell.split()) <= NAME_WORDS for cell in row)]
     return max(names, key=len, default=[]) or next(filter(None, filled), [])
 
 

@@ -19,17 +19,32 @@ from nhg_core.errors import InputError
 from nhg_core.storage.text_files import bounded_lines, decoded
 
 HEADER_REACH = 50  # rows of titles and notes that may stand above the header
+DELIMITERS = ",\t;|"
 
-_DELIMITERS = ",\t;|"
 _MOST_READINGS = 20  # of the text so far; beyond it, recovery would take quadratic time
 
 
 def read_delimited(
     stream: io.BufferedReader, name: str, options: ArchiveOptions
 ) -> Iterator[Article | Dropped]:
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_CHARACTERS))
-    lines = _Lines(bounded_lines(decoded(stream, options.encoding), name), name)
+    allow_long_cells()
+    lines = Lines(bounded_lines(decoded(stream, options.encoding), name), name)
     delimiter, header, columns = _find_header(lines, name, options)
+    for place, row, _ in split_rows(lines, delimiter, len(header)):
+        if row is None:
+            yield Dropped(MALFORMED, place)
+        elif row != header and any(map(str.strip, row)):
+            yield columns.article(row, place)
+
+
+def allow_long_cells() -> None:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_CHARACTERS))
+
+
+def split_rows(
+    lines: "Lines", delimiter: str, width: int
+) -> Iterator[tuple[str, list[str] | None, bool]]:
+    """Each row's place, its cells or None if it is malformed, and whether it is strict CSV."""
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     while True:
         place = lines.start_record()
@@ -39,21 +54,19 @@ def read_delimited(
             return
         except csv.Error:
             row = None
-        if row is None or not _fits(row, lines.record, delimiter, len(header)):
-            row = _split_leniently(lines.keep_first(), delimiter, len(header))
-        if row is None:
-            yield Dropped(MALFORMED, place)
-        elif row != header and any(map(str.strip, row)):
-            yield columns.article(row, place)
+        if row is not None and _fits(row, lines.record, delimiter, width):
+            yield place, row, True
+        else:
+            yield place, _split_leniently(lines.keep_first(), delimiter, width), False
 
 
 def _find_header(
-    lines: "_Lines", name: str, options: ArchiveOptions
+    lines: "Lines", name: str, options: ArchiveOptions
 ) -> tuple[str, list[str], Columns]:
     seen = []
     for line in islice(lines, HEADER_REACH):
         lines.start_record()
-        for delimiter in "\t" if options.format == "tsv" else _DELIMITERS:
+        for delimiter in "\t" if options.format == "tsv" else DELIMITERS:
             row = _parse_line(line, delimiter) or []
             if columns := Columns.find(row, options):
                 return delimiter, row, columns
@@ -99,17 +112,17 @@ def _parse_line(line: str, delimiter: str, escape: str | None = None) -> list[st
         return None
 
 
-class _Lines:
+class Lines:
     """Lines for `csv.reader`, which can take back those that a faulty record ran into."""
 
-    def __init__(self, lines: Iterator[str], name: str) -> None:
+    def __init__(self, lines: Iterator[str], name: str, first: int = 1) -> None:
         self.record: list[str] = []
         self._lines, self._name = lines, name
         self._returned: deque[str] = deque()
-        self._first = 1  # the line number of record[0]
+        self._first = first  # the line number of record[0]
         self._record_size = self._size_read = self._size_returned = 0
 
-    def __iter__(self) -> "_Lines":
+    def __iter__(self) -> "Lines":
         return self
 
     def __next__(self) -> str:

@@ -52,12 +52,12 @@ def read_file(
         case "parquet":
             from data_prep.archives.parquet import read_parquet
 
-            with _seekable(stream) as file:
+            with seekable(stream) as file:
                 yield from read_parquet(file, name, options)
         case "xlsx":
             from data_prep.archives.workbook import read_workbook
 
-            with _seekable(stream) as file:
+            with seekable(stream) as file:
                 yield from read_workbook(file, name, options)
         case "json" | "jsonl":
             from data_prep.archives.json_records import read_json
@@ -92,7 +92,7 @@ def _members(
 ) -> Iterator[tuple[str, io.BufferedReader]]:
     head = stream.peek()
     if depth and head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-        with _seekable(stream) as file:
+        with seekable(stream) as file:
             yield from _zip_members(file, name, depth)
     elif depth and head[257:263] in (b"ustar\0", b"ustar "):
         yield from _tar_members(stream, name, depth)
@@ -135,7 +135,7 @@ def _tar_members(
 
 
 @contextmanager
-def _seekable(stream: io.BufferedReader) -> Iterator[IO[bytes]]:
+def seekable(stream: io.BufferedReader) -> Iterator[IO[bytes]]:
     if stream.seekable():
         yield stream
         return

@@ -3,7 +3,7 @@
 import io
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import chain, islice
@@ -18,6 +18,10 @@ from data_prep.records import Article, Dropped
 from nhg_core.errors import InputError
 from nhg_core.storage.text_files import decoded
 
+HEAD_CHARACTERS = MAX_RECORD_CHARACTERS // 4  # the layout is recognised from these
+
+HasColumns = Callable[[list[str]], bool]
+
 _CHUNK = 1 << 16
 _LINES_TRIED = 3  # so that a bad first line does not hide the format
 
@@ -25,19 +29,22 @@ _LINES_TRIED = 3  # so that a bad first line does not hide the format
 def read_json(
     stream: io.BufferedReader, name: str, options: ArchiveOptions
 ) -> Iterator[Article | Dropped]:
+    def has_columns(names: list[str]) -> bool:
+        return Columns.find(names, options) is not None
+
     text = decoded(stream, options.encoding)
     read_line = partial(text.readline, MAX_RECORD_CHARACTERS + 1)
-    head = text.read(MAX_RECORD_CHARACTERS // 4)
-    if options.format == "jsonl" or _has_a_record_per_line(head):
+    head = text.read(HEAD_CHARACTERS)
+    if options.format == "jsonl" or has_a_record_per_line(head):
         lines = io.StringIO(head + read_line())
         records = _line_records(chain(lines, iter(read_line, "")), name)
     else:
-        path = _records_path(head, options)
-        records = _document_records(_Feed(head, text, name), path, options)
+        path = records_path(head, has_columns)
+        records = document_records(Feed(head, text, name), path, has_columns)
     return read_mappings(records, name, options)
 
 
-def _has_a_record_per_line(head: str) -> bool:
+def has_a_record_per_line(head: str) -> bool:
     lines = list(islice(filter(str.strip, head.split("\n")), _LINES_TRIED))
     if (
         len(lines) < 2
@@ -48,9 +55,13 @@ def _has_a_record_per_line(head: str) -> bool:
     return any(isinstance(_parse(line), dict) for line in lines)
 
 
+def parse_line(line: str) -> Any:
+    return json.loads(line.strip().lstrip("\ufeff").removesuffix(","), strict=False)
+
+
 def _parse(line: str) -> Any:
     try:
-        return json.loads(line.strip().lstrip("\ufeff").removesuffix(","), strict=False)
+        return parse_line(line)
     except (ValueError, RecursionError):
         return None
 
@@ -64,10 +75,10 @@ def _line_records(lines: Iterator[str], name: str) -> Iterator[tuple[str, Any]]:
             yield place, _parse(line)
 
 
-def _records_path(head: str, options: ArchiveOptions) -> str:
+def records_path(head: str, has_columns: HasColumns) -> str:
     """Where the articles are, as ijson spells it: the array of objects with the most text.
 
-    One that lacks the two columns comes last: it may be a lone article's comments.
+    One that lacks the columns comes last: it may be a lone article's comments.
     """
     sizes = Counter({"item" if head.lstrip().startswith("[") else "": 0})
     fields = defaultdict(set)
@@ -78,15 +89,13 @@ def _records_path(head: str, options: ArchiveOptions) -> str:
                 depth = steps.index("item") + 1 if "item" in steps[:-1] else 0
                 sizes[array := ".".join(steps[:depth])] += len(value)
                 fields[array].add(".".join(steps[depth:]))
-    return max(sizes, key=lambda at: (bool(Columns.find(list(fields[at]), options)), sizes[at]))
+    return max(sizes, key=lambda at: (has_columns(list(fields[at])), sizes[at]))
 
 
-def _document_records(
-    feed: "_Feed", path: str, options: ArchiveOptions
-) -> Iterator[tuple[str, Any]]:
+def document_records(feed: "Feed", path: str, has_columns: HasColumns) -> Iterator[tuple[str, Any]]:
     try:
         for value in ijson.items(feed, path, multiple_values=True, buf_size=_CHUNK):
-            for record in [value] if path else _unfold(value, options):
+            for record in [value] if path else _unfold(value, has_columns):
                 yield feed.end_record(), record
     except (ijson.JSONError, UnicodeError) as error:
         cause = error.args[0].decode(errors="replace") if type(error.args[0]) is bytes else error
@@ -95,17 +104,17 @@ def _document_records(
         ) from None
 
 
-def _unfold(value: Any, options: ArchiveOptions) -> list[Any]:
+def _unfold(value: Any, has_columns: HasColumns) -> list[Any]:
     """The records of an object that is keyed by id, or by column and then id, as pandas has it."""
     if not (isinstance(value, dict) and value and all(type(v) is dict for v in value.values())):
         return [value]
-    if not Columns.find(list(value), options):
+    if not has_columns(list(value)):
         return list(value.values())
     ids = dict.fromkeys(chain.from_iterable(value.values()))
     return [{column: cells.get(key) for column, cells in value.items()} for key in ids]
 
 
-class _Feed:
+class Feed:
     """UTF-8 for ijson, which would otherwise gather a record of any size."""
 
     def __init__(self, head: str, rest: io.TextIOWrapper, name: str) -> None:

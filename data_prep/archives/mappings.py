@@ -9,7 +9,8 @@ from data_prep.archives.columns import MALFORMED, Columns, column_key, missing_c
 from data_prep.archives.options import ArchiveOptions
 from data_prep.records import Article, Dropped
 
-_RECORDS_SURVEYED = 50  # any one record may lack a field
+RECORDS_SURVEYED = 50  # any one record may lack a field
+
 _DEEPEST = 3
 
 _key = lru_cache(maxsize=1024)(column_key)
@@ -19,10 +20,10 @@ def read_mappings(
     records: Iterator[tuple[str, Any]], name: str, options: ArchiveOptions
 ) -> Iterator[Article | Dropped]:
     """`records` are (place, value). Nested fields are columns such as `fields.headline`."""
-    first = list(islice(records, _RECORDS_SURVEYED))
+    first = list(islice(records, RECORDS_SURVEYED))
     if not first:
         return
-    fields = (_flatten(record) for _, record in first if isinstance(record, dict))
+    fields = (flatten(record) for _, record in first if isinstance(record, dict))
     names = list({_key(field): field for field in chain.from_iterable(fields)}.values())
     columns = Columns.find(names, options)
     if columns is None:
@@ -30,17 +31,17 @@ def read_mappings(
     keys = [_key(field) for field in names]
     for place, record in chain(first, records):
         if isinstance(record, dict):
-            values = {_key(field): value for field, value in _flatten(record).items()}
+            values = {_key(field): value for field, value in flatten(record).items()}
             yield columns.article([values.get(key) for key in keys], place)
         else:
             yield Dropped(MALFORMED, place)
 
 
-def _flatten(record: dict[str, Any], depth: int = _DEEPEST) -> dict[str, Any]:
+def flatten(record: dict[str, Any], depth: int = _DEEPEST) -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for field, value in record.items():
         if isinstance(value, dict) and depth:
-            flat.update({f"{field}.{k}": v for k, v in _flatten(value, depth - 1).items()})
+            flat.update({f"{field}.{k}": v for k, v in flatten(value, depth - 1).items()})
         else:
             flat[field] = value
     return flat

@@ -1,8 +1,8 @@
 """Parquet files, a batch of rows at a time."""
 
 from collections.abc import Iterator
-from itertools import chain
-from typing import IO
+from contextlib import contextmanager
+from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -19,15 +19,25 @@ _BATCH_ROWS = 256
 def read_parquet(
     file: IO[bytes], name: str, options: ArchiveOptions
 ) -> Iterator[Article | Dropped]:
-    try:
-        # Without these two settings a whole row group is held in memory.
-        table = pq.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
+    with open_parquet(file, name) as table:
         names = table.schema_arrow.names
         columns = Columns.find(names, options)
         wanted = list(dict.fromkeys(names[at] for at in columns.used)) if columns else None
-        batches = table.iter_batches(_BATCH_ROWS, columns=wanted, use_threads=False)
-        rows = chain.from_iterable(batch.to_pylist() for batch in batches)
-        records = ((f"{name}, row {number}", row) for number, row in enumerate(rows, 1))
+        rows = enumerate(parquet_rows(table, wanted), 1)
+        records = ((f"{name}, row {number}", row) for number, row in rows)
         yield from read_mappings(records, name, options)
+
+
+@contextmanager
+def open_parquet(file: IO[bytes], name: str) -> Iterator[pq.ParquetFile]:
+    """Whatever goes wrong in reading it names the file."""
+    try:
+        # Without these two settings a whole row group is held in memory.
+        yield pq.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
     except (pa.ArrowException, OSError, UnicodeError) as error:
         raise InputError(f"{name} is cut short or not a Parquet file: {error}") from None
+
+
+def parquet_rows(table: pq.ParquetFile, columns: list[str] | None) -> Iterator[dict[str, Any]]:
+    for batch in table.iter_batches(_BATCH_ROWS, columns=columns, use_threads=False):
+        yield from batch.to_pylist()

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import islice
 from typing import IO, Any
 
@@ -19,10 +20,17 @@ from nhg_core.logs import log
 def read_workbook(
     file: IO[bytes], name: str, options: ArchiveOptions
 ) -> Iterator[Article | Dropped]:
+    with open_sheets(file, name) as sheets:
+        yield from _read_sheets(sheets, name, options)
+
+
+@contextmanager
+def open_sheets(file: IO[bytes], name: str) -> Iterator[list[Any]]:
+    """Whatever goes wrong in reading them names the file."""
     try:
         with warnings.catch_warnings(action="ignore"):  # about styles, which do not matter here
             book = load_workbook(file, read_only=True, data_only=True)
-        yield from _read_sheets(book.worksheets, name, options)
+        yield book.worksheets
     except InputError:
         raise
     except Exception as error:  # openpyxl passes on whatever zipfile and the XML parser raise
@@ -35,7 +43,7 @@ def _read_sheets(
     seen = []
     skipped = []
     for sheet in sheets:
-        rows = enumerate(_rows(sheet), 1)
+        rows = enumerate(sheet_rows(sheet), 1)
         for _, header in islice(rows, HEADER_REACH):
             if columns := Columns.find(header, options):
                 break
@@ -52,7 +60,7 @@ def _read_sheets(
         log.warning("%s: skipped the sheet %s, which has no articles", name, title)
 
 
-def _rows(sheet: Any) -> Iterator[list[str]]:
+def sheet_rows(sheet: Any) -> Iterator[list[str]]:
     sheet.reset_dimensions()  # some programs state a wrong size, which would hide rows
     for row in sheet.iter_rows():
         values = (None if cell.data_type == "e" else cell.value for cell in row)  # e: #N/A
