@@ -1,4 +1,4 @@
-"""One model's headlines for the validation and test sets."""
+"""One model's headlines for the validation and test sets, free or at another's lengths."""
 
 from kfp.dsl import Dataset, Input, Model, Output
 
@@ -16,3 +16,25 @@ def decode(
     with step():
         runtime = RuntimeConfig.model_validate_json(settings)
         decode_corpus(model.path, corpus.path, headlines.path, runtime)
+
+
+@component
+def decode_matched(
+    model: Input[Model],
+    corpus: Input[Dataset],
+    own: Input[Dataset],
+    other: Input[Dataset],
+    settings: str,
+    runtime_settings: str,
+    headlines: Output[Dataset],
+) -> None:
+    """The model's headlines again, each as long as the `other` model's for the same article."""
+    from components.step import step
+    from nhg_core.decoding.decode_matched import decode_matched
+    from nhg_core.reports.config import EvaluateConfig
+    from nhg_core.runtime import RuntimeConfig
+
+    with step():
+        size = EvaluateConfig.model_validate_json(settings).matched_size
+        runtime = RuntimeConfig.model_validate_json(runtime_settings)
+        decode_matched(model.path, corpus.path, own.path, other.path, headlines.path, size, runtime)

@@ -13,6 +13,7 @@ def evaluate(
     mle_headlines: Input[Dataset],
     mrt_model: Input[Model],
     mrt_headlines: Input[Dataset],
+    matched_headlines: Input[Dataset],
     run: Output[Artifact],
     metrics: Output[Metrics],
     report: Output[HTML],
@@ -29,9 +30,11 @@ def evaluate(
             "mrt": Stage(mrt_model.path, mrt_headlines.path),
         }
         name = data if data and not is_default_data(data) else CREDIT
-        result = write_run(corpus.path, stages, name, run.path)
+        result = write_run(corpus.path, stages, matched_headlines.path, name, run.path)
         Path(report.path).write_text(result.report, encoding="utf-8")
         for system, sets in result.metrics["systems"].items():
             for name, scores in sets.items():
                 for key in ("rouge1", "rouge2", "rougeL", "mean_words"):
                     metrics.log_metric(f"{system}.{name}.{key}", round(scores[key], 2))
+                if note := scores.get("note"):
+                    metrics.metadata["note"] = note

@@ -7,7 +7,7 @@ from kfp import compiler, dsl
 from kfp.compiler.compiler_utils import KubernetesManifestOptions
 
 from components.base import DEFAULT_IMAGE
-from components.decode import decode
+from components.decode import decode, decode_matched
 from components.evaluate import evaluate
 from components.prepare import prepare
 from components.promote import promote
@@ -39,11 +39,12 @@ def compile_pipeline(
         runtime = settings.runtime.model_copy(update={"device": "cuda", "processes": gpus})
         settings = settings.model_copy(update={"runtime": runtime})
     image = image or (f"{DEFAULT_IMAGE}-cuda" if gpus else DEFAULT_IMAGE)  # as `make image` tags
-    both_stages = {"seed", "runtime", "decode"}
+    both_stages = {"seed", "runtime", "decode", "tune"}
     for_data = settings.data.model_dump_json()
     for_mle = settings.model_dump_json(include={*both_stages, "model", "mle"})
     for_mrt = settings.model_dump_json(include={*both_stages, "mrt"})
     for_decoding = settings.runtime.model_dump_json(exclude={"processes"})
+    for_evaluation = settings.evaluate.model_dump_json()
     for_retraining = settings.retrain.model_dump_json()
     for_gate = settings.gate.model_dump_json()
 
@@ -58,6 +59,7 @@ def compile_pipeline(
         mle_settings: str = for_mle,
         mrt_settings: str = for_mrt,
         runtime_settings: str = for_decoding,
+        evaluate_settings: str = for_evaluation,
         retrain_settings: str = for_retraining,
         gate_settings: str = for_gate,
     ) -> Outputs:
@@ -85,6 +87,14 @@ def compile_pipeline(
         mrt = train_mrt(corpus=corpus, init=mle.output, settings=mrt_settings, checkpoints=root)
         decoding_mle = decode(model=mle.output, corpus=corpus, settings=runtime_settings)
         decoding_mrt = decode(model=mrt.output, corpus=corpus, settings=runtime_settings)
+        matching = decode_matched(
+            model=mle.output,
+            corpus=corpus,
+            own=decoding_mle.output,
+            other=decoding_mrt.output,
+            settings=evaluate_settings,
+            runtime_settings=runtime_settings,
+        )
         evaluating = evaluate(
             data=data,
             corpus=corpus,
@@ -92,6 +102,7 @@ def compile_pipeline(
             mle_headlines=decoding_mle.set_display_name("decode-mle").output,
             mrt_model=mrt.output,
             mrt_headlines=decoding_mrt.set_display_name("decode-mrt").output,
+            matched_headlines=matching.output,
         )
         promoting = promote(
             run=evaluating.outputs["run"],
@@ -109,7 +120,7 @@ def compile_pipeline(
             "light": [looking, evaluating, promoting],
             "prepare": [preparing],
             "train": [mle, mrt],
-            "decode": [decoding_mle, decoding_mrt],
+            "decode": [decoding_mle, decoding_mrt, matching],
         }
         for role, tasks in roles.items():
             for task in tasks:

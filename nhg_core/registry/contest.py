@@ -8,11 +8,13 @@ from nhg_core.decoding.headlines import benchmark_headlines
 from nhg_core.decoding.lead import lead_headlines
 from nhg_core.logs import log
 from nhg_core.models.folder import load_model
+from nhg_core.models.format import MODEL
 from nhg_core.registry.articles import unseen_pairs
 from nhg_core.registry.config import GateConfig
 from nhg_core.registry.format import Evidence
 from nhg_core.registry.gate import Entrant, compare, objections
 from nhg_core.registry.start import text_settings
+from nhg_core.reports.figures import backbone_note
 from nhg_core.runtime import RuntimeConfig, choose_device
 from nhg_core.text.config import TextConfig
 from nhg_core.text.detokenise import detokenise
@@ -53,6 +55,8 @@ def judge(candidate: Entrant, live: Entrant | None, corpus: Corpus, config: Gate
     theirs = _headlines(live.model_url, written, corpus.text) if live else lead_headlines(items)
     evidence.articles = len(pairs)
     evidence.comparison = compare(ours, theirs, items)
+    origins = (MODEL.read_manifest(it.model_url)["origin"] for it in (candidate, live) if it)
+    evidence.notes = list(dict.fromkeys(filter(None, map(backbone_note, origins))))
     evidence.objections = list(objections(evidence.comparison, opponent, config))
     return evidence
 

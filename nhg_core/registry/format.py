@@ -67,6 +67,7 @@ class Evidence(BaseModel):
     left_out: int = 0  # of the validation split: trained on by either model, or repeated
     comparison: Comparison | None = None
     objections: list[str] = []  # none means that the candidate goes live
+    notes: list[str] = []  # caveats on either model's scores
 
 
 class Event(BaseModel):

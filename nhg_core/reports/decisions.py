@@ -17,6 +17,7 @@ def decision_text(decision: Decision) -> str:
         lines = [f"Turned down: version {number} is stored, but not promoted. {live}"]
     if evidence and evidence.comparison:
         lines.append(f"  Mean ROUGE {_margin_text(evidence)}, on {evidence.articles:,} articles.")
+        lines += [f"  {note}" for note in evidence.notes]
     if evidence and decision.status == "turned down":
         lines += [f"  {text[0].upper()}{text[1:]}." for text in evidence.objections]
         lines.append(f"  To use it all the same: nhg models promote {number} --registry DIR")
@@ -36,10 +37,14 @@ def versions_text(history: History, model_urls: Mapping[int, str]) -> str:
         return "There are no versions yet: `nhg run --registry` adds one."
     added = {event.version: event.time for event in history.events if event.added}
     rows = [["Version", "Status", "Added", "Pairs", "From", "Mean ROUGE", "Model"]]
+    notes: dict[str, str] = {}  # each with its mark
     for number, version in history.versions.items():
         evidence = history.evidence(number)
         facts = [str(number), history.status(number), added[number], f"{version.training_pairs:,}"]
         margin = _margin_text(evidence) if evidence else ""
+        for note in evidence.notes if evidence else ():
+            margin += " " + notes.setdefault(note, f"[{len(notes) + 1}]")
         rows.append([*facts, str(version.parent or "-"), margin, model_urls[number]])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    return "\n".join([*lines, *(f"{mark} {note}" for note, mark in notes.items())])

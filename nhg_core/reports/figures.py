@@ -1,6 +1,6 @@
 """How scores are worded and rounded, the same in the terminal and on the page."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from nhg_core.scoring.protocols import PROTOCOLS
@@ -32,3 +32,13 @@ def interval_text(interval: Sequence[float]) -> str:
 
 def difference_text(test: Mapping[str, Any]) -> str:
     return f"{test['difference']:+z.2f} (p={test['p_value']:.3f})"
+
+
+def backbone_note(origin: Mapping[str, Any]) -> str | None:
+    """The caveat that goes beside every score of a model, such as what its pretraining saw."""
+    return (origin.get("backbone") or {}).get("note")
+
+
+def notes_of(scores: Iterable[Mapping[str, Any]]) -> list[str]:
+    """The distinct caveats of the scores in one table."""
+    return list(dict.fromkeys(it["note"] for it in scores if it.get("note")))

@@ -35,9 +35,14 @@ def render_report(
     environment.globals.update(
         figures=figures, learning_curve=learning_curve, metric_labels=METRIC_LABELS
     )
+    by_set = {
+        data.name: {system: scores[data.name] for system, scores in metrics["systems"].items()}
+        for data in sets
+    }
     return environment.get_template("report.html").render(
-        systems=metrics["systems"],
+        by_set=by_set,
         paired_tests=metrics["paired_tests"],
+        matched_length=metrics.get("matched_length", {}),
         kept=better_stage(metrics),
         languages={data.name: PROTOCOLS[data.protocol].language for data in sets},
         examples={data.name: spread_examples(data, headlines, _EXAMPLES_PER_SET) for data in sets},

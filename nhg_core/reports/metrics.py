@@ -6,6 +6,8 @@ from typing import Any, Literal
 
 from nhg_core.corpus.evaluation_set import EvaluationSet
 from nhg_core.reports.examples import spread_examples
+from nhg_core.reports.matched_length import Matched, compare_matched
+from nhg_core.reports.repeat_share import repeat_share
 from nhg_core.scoring.other_measures import other_measures
 from nhg_core.scoring.rouge import METRICS
 from nhg_core.scoring.system_scores import SystemScores
@@ -15,9 +17,15 @@ _EXAMPLES = 4
 
 
 def evaluate(
-    sets: Sequence[EvaluationSet], headlines: Mapping[str, Mapping[str, Sequence[str]]]
+    sets: Sequence[EvaluationSet],
+    headlines: Mapping[str, Mapping[str, Sequence[str]]],
+    matched: Sequence[Matched] = (),
+    notes: Mapping[str, str | None] | None = None,
 ) -> dict[str, Any]:
-    """Score every system on every set. `headlines[system][set name]` lines up with the set."""
+    """Score every system on every set. `headlines[system][set name]` lines up with the set.
+
+    `notes` are caveats by system, which go with each of its scores.
+    """
     systems: dict[str, dict[str, Any]] = {system: {} for system in headlines}
     tests = {}
     for data in sets:
@@ -27,6 +35,7 @@ def evaluate(
             scores[system] = SystemScores(*arguments, split=data.name)
             systems[system][data.name] = {
                 **scores[system].summary(),
+                "repeat_share": repeat_share(by_set[data.name], data.protocol),
                 "other_measures": other_measures(*arguments),
             }
         tests[data.name] = [
@@ -34,6 +43,11 @@ def evaluate(
             for system, baseline in _COMPARISONS
             if system in scores and baseline in scores
         ]
+    at_length = {it.items.name: compare_matched(it) for it in matched}
+    for system, note in (notes or {}).items():
+        if note:
+            for found in (*systems[system].values(), *(it[system] for it in at_length.values())):
+                found["note"] = note
     shown = next((data for data in sets if data.name == "test"), sets[0])
     examples = [
         {
@@ -45,7 +59,12 @@ def evaluate(
         }
         for example in spread_examples(shown, headlines, _EXAMPLES)
     ]
-    return {"systems": systems, "paired_tests": tests, "examples": examples}
+    return {
+        "systems": systems,
+        "paired_tests": tests,
+        "matched_length": at_length,
+        "examples": examples,
+    }
 
 
 def better_stage(metrics: Mapping[str, Any]) -> Literal["mle", "mrt"]:

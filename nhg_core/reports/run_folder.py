@@ -5,14 +5,15 @@ import shutil
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from nhg_core import __version__
-from nhg_core.corpus.format import CorpusManifest
 from nhg_core.corpus.reading import open_corpus
 from nhg_core.decoding.headline_folder import read_headlines, write_lines
 from nhg_core.decoding.lead import lead_headlines
 from nhg_core.logs import log
 from nhg_core.models.format import MODEL, TENSORBOARD
+from nhg_core.reports.facts import run_facts
+from nhg_core.reports.figures import backbone_note
 from nhg_core.reports.html import render_report
+from nhg_core.reports.matched_length import line_up, matched_table
 from nhg_core.reports.metrics import better_stage, evaluate
 from nhg_core.reports.run_format import BEST_MODEL, HEADLINE_FILES, METRICS_FILE, REPORT, RUN
 from nhg_core.storage.folders import local_copy
@@ -28,18 +29,26 @@ class Evaluation(NamedTuple):
     report: str
 
 
-def write_run(corpus_url: str, stages: Mapping[str, Stage], data_name: str, out: str) -> Evaluation:
-    """`stages` are "mle" and "mrt"; `data_name` says in the report where the articles came from."""
+def write_run(
+    corpus_url: str, stages: Mapping[str, Stage], matched_url: str, data_name: str, out: str
+) -> Evaluation:
+    """`stages` are "mle" and "mrt", and `matched_url` holds MLE's headlines at MRT's lengths.
+
+    `data_name` says in the report where the articles came from.
+    """
     with open_corpus(corpus_url) as corpus:
         sets = corpus.reported_sets()
     headlines = {"lead": {items.name: lead_headlines(items) for items in sets}}
     headlines |= {name: read_headlines(stage.headlines_url) for name, stage in stages.items()}
     log.info("evaluate: scoring %s", ", ".join(headlines))
-    metrics = evaluate(sets, headlines)
-    best = metrics["model"] = better_stage(metrics)
     origins = {name: MODEL.read_manifest(it.model_url)["origin"] for name, it in stages.items()}
+    matched = line_up(sets, read_headlines(matched_url), headlines["mrt"])
+    notes = {name: backbone_note(origin) for name, origin in origins.items()}
+    metrics = evaluate(sets, headlines, matched, notes)
+    best = metrics["model"] = better_stage(metrics)
+    metrics["backbone"] = origins[best].get("backbone")
     histories = {name: origin["history"] for name, origin in origins.items()}
-    facts = _facts(data_name, corpus.manifest, origins, best)
+    facts = run_facts(data_name, corpus.manifest, origins, best)
     report = render_report(metrics, sets, headlines, histories, facts)
 
     with RUN.publishing(out) as folder:
@@ -47,6 +56,8 @@ def write_run(corpus_url: str, stages: Mapping[str, Stage], data_name: str, out:
         for system, by_set in headlines.items():
             for name, lines in by_set.items():
                 write_lines(folder / HEADLINE_FILES / f"{system}.{name}.txt", lines)
+        for it in matched:
+            write_lines(folder / HEADLINE_FILES / f"matched.{it.items.name}.tsv", matched_table(it))
         for name, stage in stages.items():
             with local_copy(stage.model_url) as model:
                 shutil.copytree(model / TENSORBOARD, folder / TENSORBOARD, dirs_exist_ok=True)
@@ -58,24 +69,3 @@ def write_run(corpus_url: str, stages: Mapping[str, Stage], data_name: str, out:
         (folder / REPORT).write_text(report, encoding="utf-8")
         RUN.write_manifest(folder, {"corpus": corpus.manifest.model_dump(mode="json")})
     return Evaluation(metrics, report)
-
-
-def _facts(
-    data_name: str, corpus: CorpusManifest, origins: Mapping[str, Any], best: str
-) -> dict[str, str]:
-    def listed(counts: Mapping[str, int]) -> str:
-        return ", ".join(f"{name} {count:,}" for name, count in counts.items()) or "none"
-
-    facts = {
-        "Data": data_name,
-        "Pairs": listed(corpus.counts.kept),
-        "Dropped": listed(corpus.counts.dropped),
-        "Network": f"{origins[best]['parameters']:,} parameters, seed {origins[best]['seed']}",
-    }
-    for name, origin in origins.items():
-        facts[name.upper()] = (
-            f"{origin['steps']:,} steps on {origin['device']} in {origin['precision']}, "
-            f"stopped by {origin['stopped_by']}; step {origin['best_step']:,} was best on "
-            f"{' and '.join(origin['validated_on'])}"
-        )
-    return facts | {"Kept": f"{best.upper()}, the better on validation", "NHG": __version__}

@@ -1,7 +1,7 @@
 """Scores as plain text."""
 
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from nhg_core.reports.figures import (
@@ -12,6 +12,7 @@ from nhg_core.reports.figures import (
     difference_text,
     interval_text,
     length_unit,
+    notes_of,
 )
 from nhg_core.scoring.rouge import METRIC_LABELS, METRICS
 
@@ -23,6 +24,8 @@ def summary_text(metrics: Mapping[str, Any]) -> str:
     """A run's score tables and a few of its headlines, from the content of metrics.json."""
     set_names = next(iter(metrics["systems"].values()))
     tables = [_set_text(metrics, name) for name in set_names]
+    if matched := metrics.get("matched_length"):
+        tables.append(_matched_text(matched))
     return "\n\n".join([*tables, *map(_example_text, metrics["examples"])])
 
 
@@ -62,8 +65,23 @@ def _set_text(metrics: Mapping[str, Any], name: str) -> str:
     for test in metrics["paired_tests"][name]:
         label = f"{SYSTEM_LABELS[test['system']]} - {SYSTEM_LABELS[test['baseline']]}"
         rows.append([label, *(difference_text(test[metric]) for metric in METRICS), ""])
-    note = f"\n{_FEW_ITEMS_NOTE}" if first["items"] < FEW_ITEMS else ""
-    return f"{SET_LABELS[name]}: {describe_scoring(first)}\n{_table(rows)}{note}"
+    title = f"{SET_LABELS[name]}: {describe_scoring(first)}"
+    return "\n".join([title, _table(rows), *_footnotes(by_system.values())])
+
+
+def _matched_text(matched: Mapping[str, Any]) -> str:
+    scores = [found[system] for found in matched.values() for system in ("mle", "mrt")]
+    rows = [["", *METRIC_LABELS.values(), f"{length_unit(scores[0])}: MRT, MLE", "items"]]
+    for name, found in matched.items():
+        tests = (difference_text(found["paired_test"][metric]) for metric in METRICS)
+        lengths = f"{found['mrt']['mean_words']:.1f}, {found['mle']['mean_words']:.1f}"
+        rows.append([SET_LABELS[name], *tests, lengths, f"{found['mle']['items']:,}"])
+    return "\n".join(["MRT - MLE at matched length", _table(rows), *_footnotes(scores)])
+
+
+def _footnotes(scores: Collection[Mapping[str, Any]]) -> list[str]:
+    is_few = any(it["items"] < FEW_ITEMS for it in scores)
+    return [*notes_of(scores), *([_FEW_ITEMS_NOTE] if is_few else [])]
 
 
 def _example_text(example: Mapping[str, Any]) -> str:

@@ -6,15 +6,15 @@ from pathlib import Path
 import pytest
 from kfp import dsl
 
-from components.decode import decode
+from components.decode import decode, decode_matched
 from components.evaluate import evaluate
 from nhg_core.training.train import train
 from pipelines.settings import load_settings
 
 
-@pytest.mark.parametrize("better", ["mle", "mrt"])
+@pytest.mark.parametrize(("better", "size"), [("mle", 8), ("mrt", 0)])
 def test_the_better_stage_is_kept_and_the_ui_gets_its_scores(
-    better, toy_corpus, toy_model, tmp_path
+    better, size, toy_corpus, toy_model, tmp_path
 ):
     untrained = str(tmp_path / "untrained")
     train(toy_corpus, untrained, load_settings("tiny", None, ["mle.max_steps=0"]), "mle")
@@ -24,6 +24,12 @@ def test_the_better_stage_is_kept_and_the_ui_gets_its_scores(
         headlines = dsl.Dataset(uri=str(tmp_path / stage))
         decode.python_func(model=model, corpus=corpus, settings="{}", headlines=headlines)
         inputs |= {f"{stage}_model": model, f"{stage}_headlines": headlines}
+    inputs["matched_headlines"] = dsl.Dataset(uri=str(tmp_path / "matched"))
+    free = (inputs["mle_headlines"], inputs["mrt_headlines"])
+    settings = json.dumps({"matched_size": size})
+    decode_matched.python_func(
+        inputs["mle_model"], corpus, *free, settings, "{}", inputs["matched_headlines"]
+    )
     run, metrics = dsl.Artifact(uri=str(tmp_path / "run")), dsl.Metrics(uri=str(tmp_path / "m"))
     report = dsl.HTML(uri=str(tmp_path / "report"))
     evaluate.python_func("<b>toys</b>", corpus, **inputs, run=run, metrics=metrics, report=report)
@@ -37,3 +43,15 @@ def test_the_better_stage_is_kept_and_the_ui_gets_its_scores(
         stored["systems"]["lead"]["test"]["rougeL"], 2
     )
     assert "&lt;b&gt;toys" in (tmp_path / "report").read_text()
+
+    assert list(stored["systems"]) == ["lead", "mle", "mrt"]
+    assert list(stored["matched_length"]) == (["validation", "test"] if size else [])
+    assert ("matched length" in (tmp_path / "report").read_text()) == bool(size)
+    if size:
+        folder = tmp_path / "run" / "headlines"
+        header, *rows = (folder / "matched.test.tsv").read_text().splitlines()
+        written = (folder / "mrt.test.txt").read_text().splitlines()
+        assert (header, len(rows)) == ("line\tmle\tmrt", size)
+        for line, mle, mrt in (row.split("\t") for row in rows):
+            assert mrt == written[int(line) - 1]
+            assert len(mle.split()) == len(mrt.split())

@@ -23,6 +23,7 @@ def test_steps_are_chained_by_typed_artifacts(tmp_path):
         "train-mrt": {"snapshot", "prepare", "train-mle"},
         "decode": {"prepare", "train-mle"},
         "decode-2": {"prepare", "train-mrt"},
+        "decode-matched": {"prepare", "train-mle", "decode", "decode-2"},
         "evaluate": set(tasks) - {"snapshot", "evaluate", "promote"},
         "promote": {"snapshot", "prepare", "evaluate"},
     }
@@ -61,6 +62,8 @@ def test_settings_become_the_defaults_of_parameters(tmp_path):
     parameters = compiled(tmp_path)[0]["root"]["inputDefinitions"]["parameters"]
     mle = json.loads(parameters["mle_settings"]["defaultValue"])
     assert mle["seed"] == 9
+    assert "tune" in mle.keys() & json.loads(parameters["mrt_settings"]["defaultValue"])
+    assert "evaluate" not in mle
     assert "mrt" not in mle  # or a change to MRT would spoil the cached MLE step
 
 

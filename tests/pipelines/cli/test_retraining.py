@@ -11,7 +11,8 @@ from nhg_core.registry.store import live_model_url
 from nhg_core.storage.folders import file_system
 from tests.toy import stories
 
-ALL_STEPS = {"prepare", "train-mle", "train-mrt", "decode-mle", "decode-mrt", "evaluate"}
+FROM_MRT = {"train-mrt", "decode-mrt", "decode-matched", "evaluate"}
+ALL_STEPS = {"prepare", "train-mle", "decode-mle", *FROM_MRT}
 SETTINGS = [
     "retrain.from_live=true",
     "data.validation_share=0.25",
@@ -63,7 +64,7 @@ def test_new_data_retrains_old_data_costs_nothing_and_no_worse_model_goes_live(
 
     # A ruinous rate: MRT keeps the model that it started from, which is nothing new.
     ran, decision, _ = week("mrt.learning_rate=10")
-    assert ran == {"train-mrt", "decode-mrt", "evaluate"}
+    assert ran | {"decode-matched"} == FROM_MRT  # which MRT's same headlines would not repeat
     assert (decision["live"], decision["status"] == "live") == (2, not decision["is_new"])
 
     _, ruined, said = week("retrain.from_live=false", "mle.max_steps=2")

@@ -40,6 +40,8 @@ def test_articles_become_a_scored_model(nhg, tmp_path):
             assert len(lines) == counts["kept"][name] > 0
             assert f"{scores['rouge2']:.2f}" in result.stdout
             assert f"{scores['rouge2']:.2f}" in (run / "report.html").read_text()
+    assert metrics["matched_length"]["test"]["equal_share"] == 100
+    assert "MRT - MLE at matched length" in result.stdout
     assert metrics["systems"]["mle"]["test"]["rouge2"] > 80
     assert metrics["systems"]["lead"]["test"]["rouge2"] < 50
 
