@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 
 from data_prep.archives.columns import NAME_WORDS, columns_seen, find_body, likeliest_header
 from nhg_core.errors import InputError
@@ -31,11 +32,15 @@ def find_lone_header(
     number, header = next((at, row) for at, row in enumerate(rows) if any(row))
     if column or len(header) > 1 or any(find_body(row, None) is not None for row in rows):
         raise no_body_column(name, likeliest_header(rows), column)
-    if not _is_label(header[0]) or len(header[0].encode()) > _NAME_BYTES:
+    if not _is_name(header[0]):
         raise InputError(
             f"{name} starts with {header[0][:40]!r}, which is not like a column's name: "
             "add a header, or give --column, or --format text for an article a line"
         )
+    filled = [row[0] for row in rows if any(row)]
+    names = list(takewhile(_is_name, filled))
+    if 1 < len(names) < len(filled):  # several short lines above the articles: titles, perhaps
+        raise no_body_column(name, names, column)
     return number, 0
 
 
@@ -50,6 +55,10 @@ def choose_body(names: Sequence[str], name: str, column: str | None) -> str:
 def no_body_column(name: str, seen: Sequence[str], column: str | None) -> InputError:
     problem = f"has no column {column!r}" if column else "lacks a known body column"
     return InputError(f"{name} {problem}: name the one to use with --column. {columns_seen(seen)}")
+
+
+def _is_name(cell: str) -> bool:
+    return _is_label(cell) and len(cell.encode()) <= _NAME_BYTES
 
 
 def _is_label(cell: str) -> bool:

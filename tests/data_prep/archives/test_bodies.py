@@ -144,6 +144,7 @@ def test_odd_files_keep_their_rows(name, data, expected):
         ("a.csv", "港口的渡轮今天上午恢复了运行\n", "not like a column's name"),
         ("a.csv", "1,The ferry is back.\n2,Talks resume.\n", "lacks a known body column"),
         ("a.csv", "id,kind,copy\n1,story,Back\n", "lacks a known body column"),
+        ("a.csv", "Export\n\ncopy\nThe ferry is back.\n", "--column.*'Export', 'copy'"),
         ("a.csv", "Export\ntext\nOne\n", "--column"),
         ("a.csv", as_parquet([{"text": "One"}]), "not a text file"),
         ("a.csv.zip", as_zip(a="text\nOne", b="text\nTwo"), "several files"),
