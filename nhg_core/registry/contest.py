@@ -72,7 +72,7 @@ def _obstacle(live: TextConfig, corpus: TextConfig) -> str | None:
 
 
 def _headlines(model_url: str, written: Sequence[str], text: TextConfig) -> list[str]:
-    """Each model reads the articles in its own way, and is scored in the corpus's."""
+    """Each model reads the articles as written, in its own way, and is scored in the corpus's."""
     model = load_model(model_url, choose_device(RuntimeConfig(device="cpu")))
     if (model.text.unit, model.text.sentences) != (text.unit, text.sentences):
         articles = (detokenise(split_tokens(source), text) for source in written)

@@ -5,7 +5,7 @@ from pathlib import Path
 from nhg_core.corpus.reading import Corpus, open_corpus
 from nhg_core.logs import log
 from nhg_core.models.format import MODEL
-from nhg_core.registry.articles import from_bytes, to_bytes, training_hashes
+from nhg_core.registry.articles import Hashes, from_bytes, to_bytes, training_hashes
 from nhg_core.registry.config import GateConfig
 from nhg_core.registry.format import Decision, Event, Evidence, Recipe, Version
 from nhg_core.registry.gate import Entrant
@@ -87,15 +87,19 @@ def _deserves_another_look(number: int, history: History, config: GateConfig) ->
 def _newcomer(
     model: Path, version: Version, corpus: Corpus, registry: Registry, history: History
 ) -> Entrant:
-    inherited = [_stored(registry, history, version.parent).trained_on] if version.parent else []
+    inherited = [_trained_on(registry, history, version.parent)] if version.parent else []
     return Entrant(str(model), training_hashes(corpus, inherited))
 
 
 def _stored(registry: Registry, history: History, number: int) -> Entrant:
     version = history.versions[number]
     registry.check_model(version)
-    trained_on = from_bytes(registry.trained_on(version), f"version {number} of {registry.url}")
-    return Entrant(registry.model_url(version), trained_on, number)
+    return Entrant(registry.model_url(version), _trained_on(registry, history, number), number)
+
+
+def _trained_on(registry: Registry, history: History, number: int) -> Hashes:
+    stored = registry.trained_on(history.versions[number])
+    return from_bytes(stored, f"version {number} of {registry.url}")
 
 
 def _evidence(

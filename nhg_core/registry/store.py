@@ -5,11 +5,15 @@ effect whole or not at all, and only on the state that its writer saw.
 """
 
 import json
+import os
 import re
+import shutil
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
+
+from fsspec.implementations.local import LocalFileSystem
 
 from nhg_core.errors import InputError
 from nhg_core.models.format import MODEL
@@ -86,7 +90,7 @@ class Registry:
                 create_exclusively(self._fs, f"{folder}/{TRAINED_ON}", trained_on)
                 for file in filter(Path.is_file, model.rglob("*")):
                     target = f"{folder}/{MODEL_FOLDER}/{file.relative_to(model).as_posix()}"
-                    create_exclusively(self._fs, target, file.read_bytes())
+                    self._put(file, target)
         except BaseException:
             self.discard(name)
             raise
@@ -134,6 +138,17 @@ class Registry:
                     f"the server of {self.url} ignores conditional writes (If-None-Match), so two "
                     "promotions could overwrite each other: upgrade it, or use a shared disk"
                 )
+
+    def _put(self, file: Path, target: str) -> None:
+        """In blocks, since a backbone's weights may not fit in a light step's memory."""
+        if not isinstance(self._fs, LocalFileSystem):
+            self._fs.put_file(str(file), target)
+            return
+        Path(target).parent.mkdir(parents=True, exist_ok=True)
+        with file.open("rb") as source, open(target, "xb") as stream:
+            shutil.copyfileobj(source, stream)
+            stream.flush()
+            os.fsync(stream.fileno())  # before an event names it
 
     def _names(self, folder: str) -> list[str]:
         try:

@@ -1,6 +1,7 @@
 """The evaluation step: scores, report, headlines and the better model, in one folder."""
 
 import json
+import os
 import shutil
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -63,9 +64,19 @@ def write_run(
                 shutil.copytree(model / TENSORBOARD, folder / TENSORBOARD, dirs_exist_ok=True)
                 if name == best:
                     without_logs = shutil.ignore_patterns(TENSORBOARD)
-                    shutil.copytree(model, folder / BEST_MODEL, ignore=without_logs)
+                    shutil.copytree(
+                        model, folder / BEST_MODEL, ignore=without_logs, copy_function=_link
+                    )
         text = json.dumps(metrics, indent=2, ensure_ascii=False) + "\n"
         (folder / METRICS_FILE).write_text(text, encoding="utf-8")
         (folder / REPORT).write_text(report, encoding="utf-8")
         RUN.write_manifest(folder, {"corpus": corpus.manifest.model_dump(mode="json")})
     return Evaluation(metrics, report)
+
+
+def _link(source: str, target: str) -> None:
+    """No artifact changes once it is written, so two can share a gigabyte of weights."""
+    try:
+        os.link(source, target)
+    except OSError:  # another disk, or one without hard links
+        shutil.copy2(source, target)

@@ -1,0 +1,58 @@
+"""A model whose network lies in a subfolder, as a pretrained one's does."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from nhg_core.errors import InputError
+from nhg_core.registry import by_hand, contest
+from nhg_core.registry.config import GateConfig
+from nhg_core.registry.format import Recipe
+from nhg_core.registry.promotion import offer
+from nhg_core.registry.store import Registry
+from nhg_core.reports.decisions import decision_text, versions_text
+from nhg_core.training.train import train
+from pipelines.settings import load_settings
+from tests.toy import stories, write_corpus
+from tests.toy_backbones import tiny_backbone
+
+NOTE = "Its pretraining saw these towns."
+
+
+def test_a_backbone_model_is_stored_judged_checked_and_promoted(tmp_path, monkeypatch):
+    pairs = list({headline: (source, headline) for source, headline in stories(40)}.values())
+    corpus = write_corpus(tmp_path / "corpus", train=pairs[:20], validation=pairs[20:24])
+    backbone, model = tiny_backbone(tmp_path / "network"), tmp_path / "model"
+    changes = [f"model.backbone={backbone}", "mle.max_steps=0", "decode.max_words=4"]
+    train(corpus, str(model), load_settings("tiny", None, changes), "mle")
+    shutil.rmtree(backbone)
+    manifest = json.loads((model / "manifest.json").read_text())
+    manifest["origin"]["backbone"]["note"] = NOTE
+    (model / "manifest.json").write_text(json.dumps(manifest))
+
+    read, decode = [], contest.benchmark_headlines
+
+    def recording(model, lines, config):
+        read.extend(lines)
+        return decode(model, lines, config)
+
+    monkeypatch.setattr(contest, "benchmark_headlines", recording)
+    registry, gate = Registry(str(tmp_path / "registry"), create=True), GateConfig(min_articles=2)
+    first = offer(registry, model, corpus, Recipe(settings="a", code="1"), gate)
+    assert (first.status, read) == ("turned down", [source for source, _ in pairs[20:24]])
+    assert NOTE in decision_text(first)
+    *_, row, footnote = versions_text(registry.history(), {1: first.model}).splitlines()
+    assert (") [1]" in row, footnote) == (True, f"[1] {NOTE}")
+
+    by_hand.promote(registry, 1)
+    manifest["decode"]["max_words"] = 3
+    (model / "manifest.json").write_text(json.dumps(manifest))
+    second = offer(registry, model, corpus, Recipe(settings="b", code="1"), gate)
+    assert (second.evidence.against, second.evidence.articles) == (1, 4)
+
+    [weights] = Path(first.model, "backbone").glob("*.safetensors")
+    weights.write_bytes(weights.read_bytes()[:-4] + b"1234")
+    with pytest.raises(InputError, match="not as it was stored"):
+        registry.check_model(registry.history().versions[1])
