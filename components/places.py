@@ -4,6 +4,7 @@ from itertools import product
 from typing import NamedTuple
 
 from nhg_core.errors import InputError
+from nhg_core.models.backbone.source import is_hub_name
 from nhg_core.registry.config import RetrainConfig
 from nhg_core.storage.places import is_read_with, lies_within
 
@@ -24,7 +25,7 @@ class Places(NamedTuple):
         return {name: place for name, place in self._asdict().items() if place}
 
 
-def check_places(places: Places, retrain: RetrainConfig) -> None:
+def check_places(places: Places, retrain: RetrainConfig, backbone: str | None = None) -> None:
     """Opens nothing, so it serves on a machine that only submits the run, too."""
     if retrain.from_live and not places.registry:
         raise InputError("retrain.from_live needs a registry to find the live model in: --registry")
@@ -35,6 +36,11 @@ def check_places(places: Places, retrain: RetrainConfig) -> None:
                 f"--out {places.out} is replaced by each run, so it cannot hold --{name}: "
                 "give it a folder of its own"
             )
+    if backbone and places.out and not is_hub_name(backbone) and lies_within(backbone, places.out):
+        raise InputError(
+            f"--out {places.out} is replaced by each run, so it cannot hold model.backbone: "
+            "give it a folder of its own"
+        )
     for written, read in product(WRITTEN, READ):
         if written in given and read in given and is_read_with(given[written], given[read]):
             raise InputError(

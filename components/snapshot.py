@@ -17,8 +17,10 @@ def snapshot(
     mle_settings: str,
     mrt_settings: str,
 ) -> NamedTuple(  # type: ignore[valid-type]
-    "Plan", fingerprint=str, code=str, init=str, checkpoint_root=str, recipe=str
+    "Plan", fingerprint=str, code=str, init=str, checkpoint_root=str, recipe=str, backbone=str
 ):
+    import json
+
     from components.places import Places
     from components.planning import plan_run
     from components.step import step
@@ -32,4 +34,5 @@ def snapshot(
             RetrainConfig.model_validate_json(retrain_settings),
             mle_settings,
             mrt_settings,
+            json.loads(mle_settings).get("model", {}).get("backbone"),
         )

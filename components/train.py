@@ -7,9 +7,17 @@ from components.base import component
 
 @component
 def train_mle(
-    corpus: Input[Dataset], init: str, settings: str, checkpoints: str, model: Output[Model]
+    corpus: Input[Dataset],
+    init: str,
+    backbone: str,
+    settings: str,
+    checkpoints: str,
+    model: Output[Model],
 ) -> None:
-    """`init` is a model in the registry to start from, or empty."""
+    """`init` is a model in the registry to start from, or empty.
+
+    `backbone` is a fingerprint, here for the cache, which sees arguments and never content.
+    """
     from components.step import step
     from components.training import train_stage
 

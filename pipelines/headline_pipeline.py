@@ -83,7 +83,13 @@ def compile_pipeline(
             code=plan["code"],
         )
         corpus = preparing.outputs["corpus"]
-        mle = train_mle(corpus=corpus, init=plan["init"], settings=mle_settings, checkpoints=root)
+        mle = train_mle(
+            corpus=corpus,
+            init=plan["init"],
+            backbone=plan["backbone"],
+            settings=mle_settings,
+            checkpoints=root,
+        )
         mrt = train_mrt(corpus=corpus, init=mle.output, settings=mrt_settings, checkpoints=root)
         decoding_mle = decode(model=mle.output, corpus=corpus, settings=runtime_settings)
         decoding_mrt = decode(model=mrt.output, corpus=corpus, settings=runtime_settings)

@@ -28,6 +28,7 @@ from nhg_core.storage.folders import MANIFEST, file_system
 from nhg_core.storage.places import cache_folder
 from pipelines.headline_pipeline import compile_pipeline
 from pipelines.settings import Settings
+from pipelines.step_backbone import container_access, with_absolute_backbone
 from pipelines.step_cache import StepCache
 from pipelines.step_output import StepOutput
 from pipelines.step_process import starting_steps
@@ -58,8 +59,10 @@ def run_locally(
         duc=_absolute(duc or ""),
         registry=_absolute(registry or ""),
     )
+    settings = with_absolute_backbone(settings)
+    backbone = settings.model.backbone
     RUN.check_destination(out)
-    check_places(places._replace(out=out), settings.retrain)
+    check_places(places._replace(out=out), settings.retrain, backbone)
     cache = StepCache(cache_folder() / "steps") if use_cache else None
     with ExitStack() as stack:
         if cache:
@@ -73,9 +76,11 @@ def run_locally(
             Registry(places.registry, create=True)
         shared = [str(cache.folder if cache else work)]
         shared += [place for place in places if "://" in place or os.path.isabs(place)]
+        paths, variables = container_access(backbone if image else None)
         # `out` stays empty and is published from here, so that no container needs its parent.
         places = places._replace(checkpoints=str(cache.checkpoints if cache else work))
-        with starting_steps(image, shared), cache.reusing_steps() if cache else ExitStack():
+        starting = starting_steps(image, [*shared, *paths], variables)
+        with starting, cache.reusing_steps() if cache else ExitStack():
             outputs = _execute(specification, places._asdict(), work, verbose)
         decision = TypeAdapter(Decision | None).validate_json(outputs["decision"])
         publish_run(outputs["run"].path, decision, out)

@@ -4,7 +4,7 @@ import os
 import shlex
 import subprocess
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -22,9 +22,15 @@ _SECONDS_TO_CLEAN_UP = 10
 
 
 @contextmanager
-def starting_steps(image: str | None = None, shared: Sequence[str] = ()) -> Iterator[None]:
-    """Start each step as a process, or in a container of `image` that sees the `shared` paths."""
+def starting_steps(
+    image: str | None = None, shared: Sequence[str] = (), variables: Mapping[str, str] | None = None
+) -> Iterator[None]:
+    """Start each step as a process, or in a container of `image` that sees the `shared` paths.
+
+    Either way it gets `variables` in its environment.
+    """
     containers = Containers(image, shared) if image else None
+    start = partial(_start, containers, variables or {})
     execute = task_executor.execute_single_task
 
     def execute_once(*, task_spec: Any, **others: Any) -> Any:
@@ -38,15 +44,21 @@ def starting_steps(image: str | None = None, shared: Sequence[str] = ()) -> Iter
     with (
         patch.object(task_executor, "execute_single_task", execute_once),
         patch.object(subprocess_task_handler, "replace_python_executable", with_python),
-        patch.object(subprocess_task_handler, "run_local_subprocess", partial(_start, containers)),
+        patch.object(subprocess_task_handler, "run_local_subprocess", start),
         # A user's own `components.py` in the current folder must not stand in for ours.
         patch.dict(os.environ, PYTHONSAFEPATH="1", PYTHONUTF8="1"),
     ):
         yield
 
 
-def _start(containers: Containers | None, full_command: list[str], env_vars: dict[str, str]) -> int:
+def _start(
+    containers: Containers | None,
+    given: Mapping[str, str],
+    full_command: list[str],
+    env_vars: dict[str, str],
+) -> int:
     variables = {key: value for key, value in env_vars.items() if key not in CLUSTER_VARIABLES}
+    variables |= given
     if containers is None:
         return run_step(full_command, variables)
     with containers.running(full_command, variables) as command:

@@ -11,7 +11,7 @@ import tempfile
 import tomllib
 from pathlib import Path
 
-EXTRAS = ("chinese", "gs", "s3")
+EXTRAS = ("backbone", "chinese", "gs", "s3")
 
 HERE = Path(__file__).resolve().parent
 LOCK = "requirements.lock"

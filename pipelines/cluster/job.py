@@ -29,8 +29,9 @@ class Job:
 @contextmanager
 def compiled_job(places: Places, image: str, gpus: int, settings: Settings) -> Iterator[Job]:
     check_no_secrets(settings.data)
-    check_reachable(places)
-    check_places(places, settings.retrain)  # as the first step does, which may be a week away
+    check_reachable(places, settings.model.backbone)
+    # As the first step does, which may be a week away.
+    check_places(places, settings.retrain, settings.model.backbone)
 
     from pipelines.headline_pipeline import compile_pipeline  # slow, so after the checks
 

@@ -7,29 +7,32 @@ from fsspec import available_protocols
 from components.places import WRITTEN, Places
 from data_prep.archives.hugging_face import HUB_PREFIX
 from nhg_core.errors import InputError
+from nhg_core.models.backbone.source import is_hub_name
 
 _ON_THIS_MACHINE = ("file", "local", "memory")
 
 
-def check_reachable(places: Places) -> None:
+def check_reachable(places: Places, backbone: str | None = None) -> None:
     for name, url in places.given().items():
         if name != "data" or not url.startswith(HUB_PREFIX):
-            _check_url(name, url)
+            _check_url(f"--{name}", name, url)
+    if backbone and not is_hub_name(backbone):
+        _check_url("model.backbone", "backbone", backbone)
 
 
-def _check_url(name: str, url: str) -> None:
+def _check_url(option: str, name: str, url: str) -> None:
     # In a chain such as zip://a.csv::s3://b/c.zip, the last link says where the bytes are.
     match = re.fullmatch(r"(\w+)://(.*)", re.split(r"::(?![^\[\]]*\])", url)[-1])
     if not match or match[1].lower() in _ON_THIS_MACHINE:
         remedy = "use a bucket" if name in WRITTEN else "copy it to a bucket"
         raise InputError(
-            f"--{name} {url} is a local path, which the cluster's pods cannot see: "
+            f"{option} {url} is a local path, which the cluster's pods cannot see: "
             f"{remedy} and give its URL, as in s3://BUCKET/{name} or gs://BUCKET/{name}"
         )
     scheme, rest = match.groups()
     if scheme not in available_protocols():
-        raise InputError(f"--{name} {url} has the unknown scheme {scheme}: use s3:// or gs://")
+        raise InputError(f"{option} {url} has the unknown scheme {scheme}: use s3:// or gs://")
     if not rest.strip("/"):
-        raise InputError(f"--{name} {url} names no bucket: write {scheme}://BUCKET/{name}")
+        raise InputError(f"{option} {url} names no bucket: write {scheme}://BUCKET/{name}")
     if name in WRITTEN and scheme in ("http", "https"):
-        raise InputError(f"--{name} {url} cannot be written to: give an s3:// or gs:// URL")
+        raise InputError(f"{option} {url} cannot be written to: give an s3:// or gs:// URL")

@@ -12,13 +12,14 @@ from nhg_core.registry import by_hand
 from nhg_core.registry.config import RetrainConfig
 from nhg_core.registry.format import Event, Recipe
 from nhg_core.registry.store import Registry
+from nhg_core.storage.digests import digest
 
 STORED = Path(__file__).parents[1] / "stored"
 
 
-def plan(from_live=False, mle="", mrt="", **places):
+def plan(from_live=False, mle="", mrt="", backbone=None, **places):
     places = Places(**{name: str(place) for name, place in places.items()})
-    return plan_run(places, DataConfig(), RetrainConfig(from_live=from_live), mle, mrt)
+    return plan_run(places, DataConfig(), RetrainConfig(from_live=from_live), mle, mrt, backbone)
 
 
 def test_the_fingerprint_covers_duc(tmp_path):
@@ -59,6 +60,25 @@ def test_unchanged_data_starts_where_it_did_whatever_is_live_now(tmp_path):
     assert plan(True, **places).init == first.init
 
 
+def test_a_changed_backbone_is_new_training_on_the_same_corpus(tmp_path):
+    (folder := tmp_path / "network").mkdir()
+    (folder / "config.json").write_text("{}")
+    plans = []
+    for content in ("one", "one", "two"):
+        (folder / "model.safetensors").write_text(content)
+        plans.append(plan(True, backbone=str(folder), registry=tmp_path / "registry"))
+    first, same, changed = plans
+    assert first == same
+    assert (first.fingerprint, first.code) == (changed.fingerprint, changed.code)
+    assert first.backbone != changed.backbone
+    before, after = (json.loads(it.recipe) for it in (first, changed))
+    assert all(before[key] != after[key] for key in ("settings", "start_key"))
+
+
+def test_a_recipe_without_a_backbone_is_as_stored_registries_have_it():
+    assert json.loads(plan(mle="a", mrt="b").recipe)["settings"] == digest(["", "a", "b"])
+
+
 def test_nothing_starts_from_a_damaged_model(tmp_path):
     registry = shutil.copytree(STORED / "registry-1", tmp_path / "registry")
     weights = Path(plan(True, registry=registry).init, "weights.safetensors")
@@ -80,6 +100,8 @@ def test_checkpoints_go_where_they_are_told_or_else_into_the_registry(tmp_path):
         ({"data": "news", "registry": "news/models"}, "inside --data"),
         ({"data": ".", "out": "run"}, "inside --data"),
         ({"out": "run", "registry": "run/models"}, "cannot hold --registry"),
+        ({"backbone": "./no-network"}, "no-network"),
+        ({"out": "s3://news/run", "backbone": "s3://news/run/net"}, "cannot hold model.backbone"),
         ({"out": "news"}, "choose a new or empty folder"),
     ],
 )

@@ -57,7 +57,7 @@ def test_the_image_holds_the_locked_versions_and_no_development_tools():
     pins = {pin.partition("+")[0] for pin in listed if not pin.startswith(("nhg=", "pip="))}
     assert pins <= set((Path(__file__).parents[2] / "requirements.lock").read_text().split())
     names = {pin.partition("=")[0] for pin in pins}
-    assert {"torch", "apache-beam", "s3fs", "gcsfs"} <= names
+    assert {"torch", "apache-beam", "s3fs", "gcsfs", "transformers", "peft"} <= names
     assert not {"pytest", "mypy", "ruff", "uv", "hatchling"} & names
 
 

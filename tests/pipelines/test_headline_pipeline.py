@@ -39,6 +39,8 @@ def test_the_specification_itself_turns_caching_off_for_snapshot_and_promote_alo
     for name in ("fingerprint", "code"):
         source = tasks["prepare"]["inputs"]["parameters"][name]["taskOutputParameter"]
         assert source == {"producerTask": "snapshot", "outputParameterKey": name}
+    given = {name for name, it in tasks.items() if "backbone" in it["inputs"]["parameters"]}
+    assert given == {"train-mle"}
 
 
 def test_a_new_place_for_the_results_reaches_no_cached_step(tmp_path):

@@ -89,6 +89,8 @@ def test_each_task_keeps_the_caching_it_was_compiled_with(cli, kubeflow, tmp_pat
         ("--registry", "s3://news/archive/models", "inside --data"),
         ("--checkpoints", "memory://saved", "local path"),
         ("--set", "data.beam_options=[--s3_session_token=a]", "Kubernetes Secret"),
+        ("--set", "model.backbone=/models/t5", "model.backbone /models/t5 is a local path"),
+        ("--set", "model.backbone=s4://models/t5", "unknown scheme"),
         ("--set", "mle.max_step=1", "did you mean"),
     ],
 )
@@ -97,6 +99,13 @@ def test_a_mistake_is_refused_before_any_request(cli, kubeflow, command, option,
     assert reason in error
     assert option in error or option == "--set"
     assert kubeflow.requests == []
+
+
+def test_a_backbone_is_a_hub_s_unless_a_folder_has_its_name(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert cli("submit", *JOB, "--set", "model.backbone=team/net").code == 0
+    (tmp_path / "team" / "net").mkdir(parents=True)
+    assert "local path" in cli("submit", *JOB, "--set", "model.backbone=team/net").error
 
 
 def test_gpus_are_refused_where_the_settings_forbid_them(cli):
