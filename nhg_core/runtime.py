@@ -44,11 +44,9 @@ def choose_precision(config: RuntimeConfig, device: "torch.device") -> str:
 
 def search_precision(wanted: str, device: "torch.device") -> str:
     """A model stores its precision, and must also run on hardware that lacks it: in float32."""
-    import torch
+    from nhg_core.kernels.low_precision import has_int8
 
-    is_x86 = device.type == "cpu" and platform.machine() in ("x86_64", "AMD64")
-    has_int8 = is_x86 and torch.backends.mkldnn.is_available()
-    if wanted == "float32" or (has_int8 if wanted == "int8" else has_bfloat16(device)):
+    if wanted == "float32" or (has_int8 if wanted == "int8" else has_bfloat16)(device):
         return wanted
     _warn_once(f"this {device.type} has no fast {wanted}: searching in float32")
     return "float32"

@@ -9,8 +9,10 @@ import yaml
 from pydantic import BaseModel, ValidationError
 
 from data_prep.config import DataConfig
+from nhg_core.decoding.config import TuneConfig
 from nhg_core.errors import InputError
 from nhg_core.registry.config import GateConfig, RetrainConfig
+from nhg_core.reports.config import EvaluateConfig
 from nhg_core.storage.text_files import iter_lines
 from nhg_core.training.config import TrainingConfig
 from pipelines.cluster.config import ClusterConfig
@@ -24,6 +26,7 @@ _NULLS = ("null", "none")
 class Settings(TrainingConfig):
     description: str = ""
     data: DataConfig = DataConfig()
+    evaluate: EvaluateConfig = EvaluateConfig()
     retrain: RetrainConfig = RetrainConfig()
     gate: GateConfig = GateConfig()
     cluster: ClusterConfig = ClusterConfig()
@@ -59,10 +62,9 @@ def load_settings(
 ) -> Settings:
     groups = {key.partition(".")[0] for key in _keys(Settings) if "." in key}
     values = _merged({group: {} for group in groups}, _preset(preset))
-    if config is not None:
-        values = _merged(values, _mapping("\n".join(iter_lines(config)), config))
-    for assignment in assignments:
-        values = _merged(values, _assignment(assignment))
+    changes = [] if config is None else [_mapping("\n".join(iter_lines(config)), config)]
+    for change in (*changes, *map(_assignment, assignments)):
+        values = _merged(_merged(values, _untuned(change)), change)
     try:
         return Settings.model_validate(values)
     except ValidationError as error:
@@ -85,6 +87,13 @@ def describe_fault(error: ValidationError) -> str:
         message = f"it is a group, so set one of its keys, as in {key}.KEY=VALUE"
     given = "" if isinstance(fault["input"], dict) else f" cannot be {fault['input']!r}"
     return f"the setting {key}{given}: {message}" if key else message
+
+
+def _untuned(change: Mapping[str, Any]) -> dict[str, Any]:
+    """A decoding setting that the user gives must not be tuned away."""
+    decode = _merged({}, change).get("decode")
+    given = decode if isinstance(decode, dict) else {}
+    return {f"tune.{key}": [] for key in given if key in TuneConfig.model_fields}
 
 
 def _preset(name: str) -> dict[str, Any]:

@@ -11,6 +11,7 @@ class EvaluationSet:
     sources: list[str]  # benchmark text
     references: list[tuple[str, ...]]  # one or more for each source
     protocol: str
+    written: list[str] | None = None  # the sources with their case and digits
 
     def sample(self, size: int) -> "EvaluationSet":
         """At most `size` items, spread evenly, because corpora come sorted by source and date."""
@@ -19,10 +20,16 @@ class EvaluationSet:
             self,
             sources=[self.sources[row] for row in rows],
             references=[self.references[row] for row in rows],
+            written=self.written and [self.written[row] for row in rows],
         )
 
     def select(self, rows: slice) -> "EvaluationSet":
-        return replace(self, sources=self.sources[rows], references=self.references[rows])
+        return replace(
+            self,
+            sources=self.sources[rows],
+            references=self.references[rows],
+            written=self.written and self.written[rows],
+        )
 
 
 def spread(total: int, size: int) -> list[int]:

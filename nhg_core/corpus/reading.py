@@ -120,7 +120,8 @@ class Corpus:
         table = rows.select_columns(["source_written", "headline_written"])[:]
         sources = [normalise(text, self.text) for text in table["source_written"]]
         references = [(normalise(text, self.text),) for text in table["headline_written"]]
-        return EvaluationSet(name, sources, list(references), "lcsts" if chinese else "gigaword")
+        protocol = "lcsts" if chinese else "gigaword"
+        return EvaluationSet(name, sources, list(references), protocol, table["source_written"])
 
     def _duc(self, name: str) -> EvaluationSet | None:
         file = self._folder / DUC_FOLDER / f"{name}.jsonl"

@@ -1,88 +1,132 @@
-"""Batched beam search. B sources, K hypotheses, T words so far, V ids."""
+"""Batched beam search. B sources, S source words, K hypotheses, V ids."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from math import inf
-from typing import NamedTuple
 
 import torch
+from torch import Tensor
 
 from nhg_core.decoding.alignment import align
-from nhg_core.decoding.byte_limit import ByteLimit
+from nhg_core.decoding.brief import Brief, Draft
 from nhg_core.decoding.config import DecodeConfig
+from nhg_core.decoding.limits import Limits
 from nhg_core.kernels.blocks import largest
-from nhg_core.models.interface import HeadlineModel, keep_hypotheses, keep_sources, pad
-from nhg_core.models.vocabulary import END_ID, Source
+from nhg_core.models.interface import (
+    Encoding,
+    HeadlineModel,
+    keep_hypotheses,
+    keep_sources,
+    pad,
+    to_device,
+)
+from nhg_core.models.vocabulary import END_ID, NO_WORD
+
+Continuation = tuple[float, int, int, int]  # log-probability, hypothesis, id, place in the source
+
+_MOST_REFUSALS = 300  # continuations that guards may turn down at one step, for one source
+_NOTHING = Draft(log_prob=-inf)
 
 
-class Hypothesis(NamedTuple):
-    ids: list[int]  # with the end mark
-    places: list[int]  # of each id in the source
-    log_prob: float
+class _Beam:
+    """One source's drafts. A draft ends when its end mark is among the best continuations."""
+
+    def __init__(self, brief: Brief, width: int, keep: int) -> None:
+        self.brief, self._width, self._keep = brief, width, keep
+        self.open, self.parents = [Draft()], [0]
+        self._ended: dict[str, Draft] = {}
+        self._early_ends: list[tuple[float, Draft]] = []
+
+    def advance(self, continuations: Iterable[Continuation], end_scores: list[float]) -> None:
+        if not self._ended:
+            self._early_ends += zip(end_scores, self.open, strict=False)
+        taken: list[tuple[Draft, int]] = []
+        for score, parent, word, place in continuations:
+            if not score > -inf:  # or NaN, as a diverged network gives
+                break
+            if draft := self._extended(self.open[parent], word, place, score):
+                taken.append((draft, parent))
+                if draft.is_ended and score > self._ended.get(draft.text, _NOTHING).log_prob:
+                    self._ended[draft.text] = draft
+                if len(taken) == self._width:
+                    break
+        best = self._best()
+        to_beat = best[-1].log_prob if len(best) == self._keep else -inf
+        taken = [it for it in taken if not it[0].is_ended and it[0].log_prob > to_beat]
+        self.open, self.parents = [draft for draft, _ in taken], [parent for _, parent in taken]
+
+    def result(self) -> list[Draft]:
+        """If every draft ran into a dead end, the likeliest place where one could have ended."""
+        if self._ended:
+            return self._best()
+        for score, draft in sorted((it for it in self._early_ends if it[0] > -inf), reverse=True):
+            if ended := self._extended(draft, END_ID, NO_WORD, score):
+                return [ended]
+        return []
+
+    def _best(self) -> list[Draft]:
+        return sorted(self._ended.values(), key=lambda draft: -draft.log_prob)[: self._keep]
+
+    def _extended(self, draft: Draft, word: int, place: int, score: float) -> Draft | None:
+        return self.brief.draft((*draft.ids, word), (*draft.places, place), score)
 
 
 @torch.no_grad()
 def beam_search(
     network: HeadlineModel,
-    sources: Sequence[Source],
+    encoding: Encoding,
+    sources: Tensor,
+    briefs: Sequence[Brief],
     config: DecodeConfig,
-    limit: ByteLimit | None = None,
-) -> list[Hypothesis]:
-    """The likeliest headline found for each source.
+    limits: Limits,
+    keep: int = 1,
+) -> list[list[Draft]]:
+    """For each of (B, S) sources, the `keep` likeliest headlines found that meet its brief.
 
-    A hypothesis ends when its end mark is among the `beam` best continuations. A source leaves the
-    batch once no open hypothesis can beat its best ended one, whatever the other sources do.
+    A source leaves the batch once no open draft can beat those, whatever the other sources do.
     """
     device = network.device
-    ids = pad([source.ids for source in sources], device)
-    source_sizes = limit.source_sizes(sources) if limit else ids
-    # TensorFloat-32 rounds enough to make a search depend on what else is in the batch.
-    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
-        encoding = network.encode(ids)
     state = network.start(encoding, 1)
-    best = [Hypothesis([], [], -inf)] * len(sources)
-    rows = torch.arange(len(sources), device=device)  # (B,) places in `best`
-    to_beat = torch.full((len(sources),), -inf, device=device)
-    scores = torch.zeros(len(sources), 1, device=device)  # (B, K)
-    words = torch.full_like(scores, END_ID, dtype=torch.long)
-    used = torch.zeros_like(words)  # (B, K) bytes
-    history = words.new_zeros(len(sources), 1, 0, 2)  # (B, K, T, id and place)
+    beams = all_beams = [_Beam(brief, config.beam, keep) for brief in briefs]
+    while True:
+        previous = pad([[(END_ID, *d.ids)[-1] for d in beam.open] for beam in beams], device)
+        step = network.step(encoding, state, previous, config.shortlist)
+        limits.apply(step, sources, [(beam.brief, beam.open) for beam in beams])
+        scores = [[draft.log_prob for draft in beam.open] for beam in beams]
+        scores = [row + [-inf] * (previous.shape[1] - len(row)) for row in scores]
+        totals = step.log_probs.add_(to_device(torch.tensor(scores), device)[..., None])
+        ranked = _ranked(totals, step.attention, sources, config)
+        for beam, found, ends in zip(beams, ranked, totals[..., END_ID].tolist(), strict=True):
+            beam.advance(found, ends)
 
-    for length in range(config.max_words + 1):
-        step = network.step(encoding, state, words, config.shortlist)
-        log_probs = step.log_probs  # (B, K, V)
-        if length < config.min_words:
-            log_probs[..., END_ID] = -inf
-        if length == config.max_words:
-            log_probs[..., END_ID + 1 :] = -inf
-        if limit:
-            sizes = limit.sizes(step, ids, source_sizes)
-            log_probs.masked_fill_(limit.too_long(sizes, used, length), -inf)
+        kept = [row for row, beam in enumerate(beams) if beam.open]
+        if not kept:
+            return [beam.result() for beam in all_beams]
+        state = step.state
+        if len(kept) < len(beams):
+            rows, beams = pad([kept], device)[0], [beams[row] for row in kept]
+            encoding, state = keep_sources(encoding, rows), keep_sources(state, rows)
+            sources = sources[rows]
+        state = keep_hypotheses(state, pad([beam.parents for beam in beams], device).clamp(min=0))
 
-        totals = log_probs.add_(scores[..., None]).flatten(1)  # (B, K * V)
-        scores, chosen = largest(totals, config.beam)
-        scores = scores.masked_fill(scores.isnan(), -inf)  # as a diverged network gives
-        parents, words = chosen // log_probs.shape[2], chosen % log_probs.shape[2]
-        state = keep_hypotheses(step.state, parents)
-        history, used, attention = keep_hypotheses((history, used, step.attention), parents)
-        places = align(words, attention, ids, config.replace_unknown)
-        history = torch.cat([history, torch.stack([words, places], dim=-1)[:, :, None]], dim=2)
-        if limit:
-            used = used + sizes.flatten(1).gather(1, chosen)
 
-        ended, which = scores.masked_fill(words != END_ID, -inf).max(dim=1)  # (B,)
-        better = (ended > to_beat).nonzero()[:, 0]
-        winners = (rows[better], history[better, which[better]].mT, ended[better])
-        for row, (found, found_at), score in zip(*(x.tolist() for x in winners), strict=True):
-            best[row] = Hypothesis(found, found_at, score)
-        to_beat = torch.maximum(to_beat, ended)
-        scores = scores.masked_fill(words == END_ID, -inf)
+def _ranked(
+    totals: Tensor, attention: Tensor, sources: Tensor, config: DecodeConfig
+) -> list[Iterator[Continuation]]:
+    """Each source's continuations by their (B, K, V) totals. Most never need more than a few."""
 
-        kept = (scores.amax(dim=1) > to_beat).nonzero()[:, 0]
-        if not len(kept):
-            break
-        if len(kept) < len(rows):
-            encoding, state = keep_sources(encoding, kept), keep_sources(state, kept)
-            ids, source_sizes, rows, to_beat, scores, words, used, history = keep_sources(
-                (ids, source_sizes, rows, to_beat, scores, words, used, history), kept
-            )
-    return best
+    def best(rows: slice, count: int) -> list[list[Continuation]]:
+        scores, chosen = largest(totals[rows].flatten(1), count)
+        parents, words = chosen // totals.shape[2], chosen % totals.shape[2]
+        [weights] = keep_hypotheses((attention[rows],), parents)
+        places = align(words, weights, sources[rows], config.replace_unknown)
+        lists = (part.tolist() for part in (scores, parents, words, places))
+        return [list(zip(*row, strict=True)) for row in zip(*lists, strict=True)]
+
+    def in_order(row: int, first: list[Continuation]) -> Iterator[Continuation]:
+        yield from first
+        seen = set(first)
+        [more] = best(slice(row, row + 1), config.beam + _MOST_REFUSALS)
+        yield from (continuation for continuation in more if continuation not in seen)
+
+    spare = 0 if config.allow_repeats else config.beam
+    return [in_order(*pair) for pair in enumerate(best(slice(None), config.beam + spare))]

@@ -1,15 +1,24 @@
-"""How headlines are searched for: the `decode.` settings, which a model stores."""
+"""How headlines are searched for: the `decode.` settings, which a model stores, and `tune.`."""
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import (
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 
-from nhg_core.config import Config
+from nhg_core.config import Config, listed
 
 MAX_BEAM = 1_000
 MAX_WORDS = 200
 
 Words = Annotated[int, Field(ge=1, le=MAX_WORDS)]
+Penalty = Annotated[float, Field(ge=0, le=10)]
+Selection = Literal["likeliest", "mbr"]
 
 
 class DecodeConfig(Config):
@@ -19,6 +28,11 @@ class DecodeConfig(Config):
     max_bytes: Annotated[int, Field(ge=1, le=1_000_000)] | None = None  # as printed, in UTF-8
     duc_min_words: Words = 10  # DUC is scored by recall, which punishes short headlines
     replace_unknown: bool = True  # print the most attended source word in place of <unk>
+    allow_repeats: bool = True
+    length_penalty: Penalty = 0.0  # a log-probability is divided by the length to this power
+    selection: Selection = "likeliest"
+    samples: Annotated[int, Field(ge=0, le=MAX_BEAM)] = 0  # mbr's evidence; without, the beam is
+    temperature: PositiveFloat = 1.0  # of those samples
     batch_size: PositiveInt = 32  # changes speed and memory; in float32, never the headlines
     # These two trade exactness for speed.
     precision: Literal["float32", "bfloat16", "int8"] = "float32"  # of the matrix products
@@ -38,3 +52,17 @@ class DecodeConfig(Config):
         if protocol != "duc":
             return self
         return self.with_min_words(max(self.min_words, self.duc_min_words))
+
+
+class TuneConfig(Config):
+    """The values to try for the `decode.` key of the same name. With none, that key stands."""
+
+    size: NonNegativeInt = 1_000  # at most so many items of each set
+    length_penalty: tuple[Penalty, ...] = ()
+    selection: tuple[Selection, ...] = ()
+    duc_min_words: tuple[Words, ...] = ()
+
+    @field_validator("length_penalty", "selection", "duc_min_words", mode="before")
+    @classmethod
+    def _one_or_several(cls, value: object) -> object:
+        return listed(value)

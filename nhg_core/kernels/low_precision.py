@@ -1,6 +1,7 @@
 """Running a trained network's linear layers in a cheaper number type."""
 
 import os
+import platform
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -14,6 +15,7 @@ from nhg_core.kernels.products import product
 Layer = Callable[[Tensor], Tensor]
 
 _SMALLEST_WEIGHT = 2**14  # entries; below that, converting the inputs costs more than it saves
+_MIXED = 16  # inputs over which an outlier is spread
 
 
 class LinearPrecision(TorchFunctionMode):
@@ -23,9 +25,11 @@ class LinearPrecision(TorchFunctionMode):
     network must not change while an instance lives.
     """
 
-    def __init__(self, precision: str) -> None:
+    def __init__(self, precision: str, has_outliers: bool = False) -> None:
         super().__init__()
-        self._convert = {"float32": _float32, "bfloat16": _bfloat16, "int8": _int8}[precision]
+        int8 = partial(int8_layer, has_outliers=has_outliers)
+        self._convert: Callable[[Tensor, Tensor | None], Layer]
+        self._convert = {"float32": _float32, "bfloat16": _bfloat16}.get(precision, int8)
         self._layers: dict[tuple[Any, ...], Layer] = {}
 
     def __torch_function__(
@@ -52,8 +56,26 @@ def _bfloat16(weight: Tensor, bias: Tensor | None) -> Layer:
     return lambda inputs: product(inputs.bfloat16(), weight, bias).float()
 
 
-def _int8(weight: Tensor, bias: Tensor | None) -> Layer:
+def has_int8(device: torch.device) -> bool:
+    is_x86 = device.type == "cpu" and platform.machine() in ("x86_64", "AMD64")
+    return is_x86 and torch.backends.mkldnn.is_available()
+
+
+def int8_layer(weight: Tensor, bias: Tensor | None, has_outliers: bool = False) -> Layer:
     """Each row of the weight and of the inputs has its own scale, so no row affects another."""
+    if has_outliers and weight.shape[1] % _MIXED == 0:
+        # One large input would leave the others of its row a level or two. Rotating both factors
+        # by a Hadamard matrix spreads it out, and leaves their product as it is.
+        rotation = torch.ones(1, 1)
+        while len(rotation) < _MIXED:
+            rotation = torch.kron(rotation, torch.tensor([[1.0, 1.0], [1.0, -1.0]]) / 2**0.5)
+
+        def rotated(rows: Tensor) -> Tensor:
+            return (rows.reshape(-1, _MIXED) @ rotation).view(rows.shape)
+
+        plain = int8_layer(rotated(weight), bias)
+        return lambda inputs: plain(rotated(inputs))
+
     # Without VNNI an x86 adds pairs of products in 16 bits, which inputs of 7 bits cannot overflow.
     middle = 128 if _has_vnni() else 64
     steps = _step_sizes(weight, 127)

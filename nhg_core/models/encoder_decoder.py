@@ -30,8 +30,6 @@ class WordEmbedding(nn.Module):
 
 
 class EncoderDecoder(HeadlineModel):
-    """Dropout is a setting of training, which sets the rate of every nn.Dropout here."""
-
     def __init__(self, config: ModelConfig, vocabulary_size: int) -> None:
         super().__init__()
         embedding, hidden = config.embedding_size, config.hidden_size

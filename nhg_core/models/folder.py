@@ -11,20 +11,23 @@ from safetensors import SafetensorError
 
 from nhg_core.decoding.config import DecodeConfig
 from nhg_core.errors import InputError
+from nhg_core.models.backbone.source import require_libraries
 from nhg_core.models.config import ModelConfig
 from nhg_core.models.encoder_decoder import EncoderDecoder
-from nhg_core.models.format import MODEL, VOCABULARY, WEIGHTS
+from nhg_core.models.format import BACKBONE, MODEL, VOCABULARY, WEIGHTS
 from nhg_core.models.interface import HeadlineModel
-from nhg_core.models.vocabulary import Source, Vocabulary
+from nhg_core.models.vocabulary import Lexicon, Source, Vocabulary
 from nhg_core.storage.folders import local_copy
 from nhg_core.text.config import TextConfig
 from nhg_core.text.normalise import normalise, split_tokens
+
+_AS_WRITTEN = TextConfig(lowercase=False, mask_digits=False)
 
 
 @dataclass
 class Model:
     network: HeadlineModel
-    vocabulary: Vocabulary
+    vocabulary: Lexicon
     config: ModelConfig
     text: TextConfig
     decode: DecodeConfig
@@ -36,20 +39,38 @@ class Model:
     ) -> "Model":
         return cls(EncoderDecoder(config, len(vocabulary)), vocabulary, config, text, decode)
 
+    @classmethod
+    def pretrained(
+        cls, name: str, config: ModelConfig, text: TextConfig, decode: DecodeConfig
+    ) -> "Model":
+        require_libraries()
+        from nhg_core.models.backbone.loading import open_backbone
+
+        return cls(*open_backbone(name, config.prompt, text), config, text, decode)
+
+    def tokens(self, written: str) -> list[str]:
+        """As the network reads them: a backbone keeps case and digits."""
+        return split_tokens(normalise(written, _AS_WRITTEN if self.config.backbone else self.text))
+
     def source(self, written: str, surface: str | None = None) -> Source:
         """Read tokens as written. `surface` holds the same tokens as a headline prints them."""
         limit = self.config.max_source_words
-        words = split_tokens(normalise(written, self.text))[:limit]
+        words = self.tokens(written)[:limit]
         return self.vocabulary.source(words, split_tokens(surface)[:limit] if surface else None)
 
 
 def save_model(model: Model, folder: Path) -> None:
     """Fill a folder that `MODEL.publishing` gave."""
-    # named_parameters lists a tied table once, and safetensors stores no tensor twice.
-    weights = {name: value.detach().cpu() for name, value in model.network.named_parameters()}
-    (folder / WEIGHTS).write_bytes(safetensors.torch.save(weights))
-    words = json.dumps(model.vocabulary.words[2:], ensure_ascii=False, indent=0)
-    (folder / VOCABULARY).write_text(words + "\n", encoding="utf-8")
+    if isinstance(model.vocabulary, Vocabulary):
+        # named_parameters lists a tied table once, and safetensors stores no tensor twice.
+        weights = {name: value.detach().cpu() for name, value in model.network.named_parameters()}
+        (folder / WEIGHTS).write_bytes(safetensors.torch.save(weights))
+        words = json.dumps(model.vocabulary.words[2:], ensure_ascii=False, indent=0)
+        (folder / VOCABULARY).write_text(words + "\n", encoding="utf-8")
+    else:
+        from nhg_core.models.backbone.loading import save_backbone
+
+        save_backbone(model.network, model.vocabulary, folder / BACKBONE)
     settings = {"model": model.config, "text": model.text, "decode": model.decode}
     fields = {name: config.model_dump(mode="json") for name, config in settings.items()}
     MODEL.write_manifest(folder, {**fields, "origin": model.origin})
@@ -59,14 +80,15 @@ def load_model(url: str, device: torch.device) -> Model:
     manifest = MODEL.read_manifest(url)
     with local_copy(url) as folder:
         try:
-            model = Model.build(
-                ModelConfig(**manifest["model"]),
-                Vocabulary(json.loads((folder / VOCABULARY).read_bytes())),
-                TextConfig(**manifest["text"]),
-                DecodeConfig(**manifest["decode"]),
-            )
+            config = ModelConfig(**manifest["model"])
+            text, decode = TextConfig(**manifest["text"]), DecodeConfig(**manifest["decode"])
+            if config.backbone:
+                model = Model.pretrained(str(folder / BACKBONE), config, text, decode)
+            else:
+                words = Vocabulary(json.loads((folder / VOCABULARY).read_bytes()))
+                model = Model.build(config, words, text, decode)
+                safetensors.torch.load_model(model.network, folder / WEIGHTS)
             model.origin = manifest["origin"]
-            safetensors.torch.load_model(model.network, folder / WEIGHTS)
         except (OSError, KeyError, TypeError, ValueError, RuntimeError, SafetensorError) as error:
             cause = " ".join(str(error).split())[:200]
             raise InputError(f"the model folder {url} is damaged: {cause}") from None

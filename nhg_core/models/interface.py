@@ -5,12 +5,14 @@ B sources, S source words, K hypotheses per source, T headline words, V output i
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from nhg_core.models.config import ModelConfig
 from nhg_core.models.vocabulary import NO_WORD
 
 HOST = torch.device("cpu")
@@ -27,6 +29,7 @@ class Step(NamedTuple):
 
 class HeadlineModel(nn.Module, ABC):
     copies: bool  # whether V runs on past the vocabulary, with an id for each place in the source
+    has_outliers = False  # whether a few of a layer's inputs dwarf the rest, which int8 must mind
 
     @abstractmethod
     def encode(self, sources: Tensor) -> Encoding:
@@ -42,6 +45,7 @@ class HeadlineModel(nn.Module, ABC):
     ) -> Step:
         """The distribution of the word after the (B, K) ids in `previous`.
 
+        NO_WORD there marks an unused hypothesis, for which any finite result will do.
         With a `shortlist`, a network may rule out all but so many frequent words and the source's.
         """
 
@@ -51,6 +55,18 @@ class HeadlineModel(nn.Module, ABC):
 
         The ids may be on the host, where their lengths can be read without waiting for a GPU.
         """
+
+    def set_dropout(self, rate: float) -> None:
+        for module in self.modules():
+            if isinstance(module, nn.Dropout):
+                module.p = rate
+
+    def in_training(self, config: ModelConfig) -> AbstractContextManager[None]:
+        """Inside, the weights that need a gradient are those that a stage trains and saves."""
+        return nullcontext()
+
+    def trained_weights(self) -> dict[str, nn.Parameter]:
+        return {name: weight for name, weight in self.named_parameters() if weight.requires_grad}
 
     @property
     def device(self) -> torch.device:

@@ -6,6 +6,7 @@ Such ids let a network copy, and tell apart, words that it has never seen.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 from nhg_core.text.normalise import UNK
 
@@ -16,14 +17,40 @@ NO_WORD = -1  # pads tensors of ids
 
 @dataclass(frozen=True)
 class Source:
-    """An article's opening, token by token."""
+    """An article's opening, token by token. A backbone's ids are pieces, and so more."""
 
-    words: list[str]  # normalised
+    words: list[str]  # as the model reads them
     surface: list[str]  # as a headline should print them
     ids: list[int]
 
 
+class Lexicon(Protocol):
+    """What search and training ask of a vocabulary: this one of words, or a backbone's pieces."""
+
+    in_pieces: bool  # whether a word may take several ids
+    ids_per_word: int  # at most, over a whole headline
+
+    def __len__(self) -> int: ...
+
+    def source(self, words: list[str], surface: list[str] | None = None) -> Source: ...
+
+    def headline(self, words: Sequence[str], copy_from: Source | None) -> list[int]:
+        """The ids of a headline, with its end mark."""
+
+    def spell(self, ids: Sequence[int], places: Sequence[int], source: Source) -> list[str]:
+        """The surface tokens of ids that stand at these places of the source."""
+
+    def inner_ids(self) -> list[bool]:
+        """For each id, whether it goes on with the word before it."""
+
+    def byte_sizes(self, separator: str) -> list[int]:
+        """For each id, the bytes that it adds to a headline."""
+
+
 class Vocabulary:
+    in_pieces = False
+    ids_per_word = 1
+
     def __init__(self, words: Sequence[str]) -> None:
         # The end mark is spelt as nothing, so that no text can pass for it.
         self.words = ["", UNK, *words]
@@ -41,14 +68,19 @@ class Vocabulary:
         return Source(words, surface or words, ids)
 
     def headline(self, words: Sequence[str], copy_from: Source | None) -> list[int]:
-        """The ids of a headline, with its end mark."""
         copied = dict(zip(copy_from.words, copy_from.ids, strict=True)) if copy_from else {}
         return [*(self._ids.get(word) or copied.get(word, UNK_ID) for word in words), END_ID]
 
     def spell(self, ids: Sequence[int], places: Sequence[int], source: Source) -> list[str]:
-        """Surface words. An id with a place in the source is spelt as the source has it there."""
+        """An id with a place in the source is spelt as the source has it there."""
         return [
             self.words[word] if place == NO_WORD else source.surface[place]
             for word, place in zip(ids, places, strict=False)
             if word > END_ID
         ]
+
+    def inner_ids(self) -> list[bool]:
+        return [False] * len(self)
+
+    def byte_sizes(self, separator: str) -> list[int]:
+        return [len(f"{separator}{word}".encode()) for word in self.words]

@@ -14,20 +14,19 @@ from nhg_core.decoding.config import MAX_WORDS
 from nhg_core.errors import InputError
 from nhg_core.models.folder import Model
 from nhg_core.models.vocabulary import Source
-from nhg_core.text.normalise import normalise, split_tokens
 
 _POOL_BATCHES = 50  # sorted by length together, so that a batch holds little padding
 
 
 class Pair(NamedTuple):
     source: Source
-    words: list[str]  # of the headline, normalised
+    words: list[str]  # of the headline, as the model reads them
     ids: list[int]  # of the headline, with its end mark
 
 
 def make_pair(model: Model, source_written: str, headline_written: str) -> Pair:
     source = model.source(source_written)
-    words = split_tokens(normalise(headline_written, model.text))[:MAX_WORDS]
+    words = model.tokens(headline_written)[:MAX_WORDS]
     if not source.ids or not words:
         raise InputError("the corpus has a pair with an empty side: prepare it again")
     ids = model.vocabulary.headline(words, source if model.network.copies else None)

@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import (
     Field,
+    NonNegativeFloat,
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
@@ -11,8 +12,8 @@ from pydantic import (
     model_validator,
 )
 
-from nhg_core.config import Config
-from nhg_core.decoding.config import DecodeConfig
+from nhg_core.config import Config, listed
+from nhg_core.decoding.config import DecodeConfig, TuneConfig
 from nhg_core.models.config import ModelConfig
 from nhg_core.runtime import RuntimeConfig
 
@@ -52,12 +53,15 @@ class MrtConfig(StageConfig):
     reward: Annotated[tuple[RewardName, ...], Field(min_length=1)] = ("rouge1",)  # their mean
     measure: Literal["recall", "f"] = "recall"
     beta: Annotated[float, Field(gt=0, le=100)] = 1.0  # of F (equation 6): over 1 favours recall
+    repeat_cost: NonNegativeFloat = 0.0  # taken from the reward for each repeated word
+    unsupported_cost: NonNegativeFloat = 0.0  # for each that neither source nor reference has
+    mle_weight: NonNegativeFloat = 0.0  # of the reference's likelihood, beside the risk
     candidate_budget: Annotated[int, Field(ge=1, le=10**9)] = 256  # candidates in memory at once
 
     @field_validator("reward", mode="before")
     @classmethod
     def _one_or_several(cls, value: object) -> object:
-        return [name.strip() for name in value.split(",")] if isinstance(value, str) else value
+        return listed(value)
 
     @model_validator(mode="after")
     def _has_candidates_to_compare(self) -> Self:
@@ -73,3 +77,4 @@ class TrainingConfig(Config):
     mle: MleConfig = MleConfig()
     mrt: MrtConfig = MrtConfig()
     decode: DecodeConfig = DecodeConfig()
+    tune: TuneConfig = TuneConfig()

@@ -10,8 +10,8 @@ from nhg_core.training.updates import copy_weights, set_weights
 class EarlyStopping:
     """Remembers the weights of the best validation, and counts those since."""
 
-    def __init__(self, network: nn.Module) -> None:
-        self._weights = list(network.parameters())
+    def __init__(self, weights: list[nn.Parameter]) -> None:
+        self._weights = weights
         self._best = copy_weights(self._weights)
         self._score: float | None = None
         self.best_step = 0

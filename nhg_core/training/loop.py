@@ -5,9 +5,8 @@ from collections.abc import Callable, Iterator
 from math import inf
 from typing import Any, NamedTuple
 
-from torch import nn
-
 from nhg_core.logs import log
+from nhg_core.models.interface import HeadlineModel
 from nhg_core.training.batches import Pair
 from nhg_core.training.config import StageConfig
 from nhg_core.training.early_stopping import EarlyStopping
@@ -29,21 +28,20 @@ class Outcome(NamedTuple):
 class Loop:
     def __init__(
         self,
-        network: nn.Module,
+        network: HeadlineModel,
         objective: Objective,
         config: StageConfig,
         monitor: Monitor,
         randomness: Randomness,
         team: Team,
     ) -> None:
-        for module in network.modules():
-            if isinstance(module, nn.Dropout):
-                module.p = config.dropout
-        self._weights = dict(network.named_parameters())
+        network.set_dropout(config.dropout)
+        self._weights = network.trained_weights()
+        weights = list(self._weights.values())
         self._objective, self._config, self._team = objective, config, team
         self._monitor, self._randomness = monitor, randomness
-        self._add_up = team.adder(network)
-        self._updater, self._stopping = Updater(network, config), EarlyStopping(network)
+        self._add_up = team.adder(weights)
+        self._updater, self._stopping = Updater(weights, config), EarlyStopping(weights)
         self.step = 0  # one batch each, so this is the position in the data too
 
     def fit(

@@ -88,19 +88,25 @@ class MinimumRisk:
 
     def risk(self, pairs: Sequence[Pair], candidates: Sequence[Candidates]) -> Tensor:
         """The (B,) expected cost, where a candidate's cost is its negative reward."""
-        device = self._network.device
+        config, device = self._config, self._network.device
         width = max(map(len, candidates))
         rows: list[tuple[int, ...]] = []
         rewards = []
         for pair, found in zip(pairs, candidates, strict=True):
             missing = width - len(found)
-            rows += [*found, *[()] * missing]
-            rewards.append(self._reward(list(found.values()), pair.words) + [0.0] * missing)
-        headlines = pad(rows).unflatten(0, (len(pairs), width))  # (B, K, T)
+            rows += [*found, *[()] * missing, *([tuple(pair.ids)] if config.mle_weight else [])]
+            earned = self._reward(list(found.values()), pair.words, pair.source.words)
+            rewards.append(earned + [0.0] * missing)
+        headlines = pad(rows).unflatten(0, (len(pairs), -1))  # (B, K, T)
         log_probs = self._log_probs(pad([pair.source.ids for pair in pairs], device), headlines)
         costs = -to_device(torch.tensor(rewards), device)
-        is_candidate = to_device(headlines[..., 0] != NO_WORD, device)
-        return expected_risk(log_probs, costs, is_candidate, self._config.sharpness)
+        is_candidate = to_device(headlines[:, :width, 0] != NO_WORD, device)
+        risk = expected_risk(log_probs[:, :width], costs, is_candidate, config.sharpness)
+        if not config.mle_weight:
+            return risk
+        # The risk's gradient grows with the sharpness, so the likelihood's must too.
+        per_word = log_probs[:, width] / pad([[len(pair.ids) for pair in pairs]], device)[0]
+        return risk - config.mle_weight * config.sharpness * per_word
 
     def _log_probs(self, sources: Tensor, headlines: Tensor) -> Tensor:
         network = self._network.train()
@@ -115,4 +121,4 @@ class MinimumRisk:
         return torch.cat(scores, dim=1).sum(dim=-1)
 
     def _max_length(self, pair: Pair) -> int:
-        return ceil(self._config.max_length_ratio * len(pair.words)) + 1  # with the end mark
+        return ceil(self._config.max_length_ratio * (len(pair.ids) - 1)) + 1  # with the end mark

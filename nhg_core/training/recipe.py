@@ -1,11 +1,13 @@
 """All that decides what a stage of training gives, so that two runs can be told apart."""
 
 import json
+import os
 from typing import Any
 
 from nhg_core.corpus.format import DUC_FOLDER, read_corpus_manifest
 from nhg_core.errors import InputError
-from nhg_core.models.format import MODEL, VOCABULARY, WEIGHTS
+from nhg_core.models.backbone.source import backbone_fingerprint
+from nhg_core.models.format import BACKBONE, MODEL, VOCABULARY, WEIGHTS
 from nhg_core.storage import digests
 from nhg_core.storage.folders import file_system, reaching
 from nhg_core.training.config import TrainingConfig
@@ -29,9 +31,11 @@ def recipe_of(corpus_url: str, config: TrainingConfig, objective: str, init: str
         "seed": config.seed,
     }
     # Decoding steers early stopping. A starting model brings its own shape.
-    for group in (objective, "decode", "runtime", *(() if init else ("model",))):
+    for group in (objective, "decode", "tune", "runtime", *(() if init else ("model",))):
         values = getattr(config, group).model_dump(mode="json")
         recipe |= {f"{group}.{key}": value for key, value in values.items()}
+    if not init and config.model.backbone:
+        recipe["model.backbone"] = backbone_fingerprint(config.model.backbone)
     return {key: value for key, value in recipe.items() if key not in _FREE_KEYS}
 
 
@@ -62,6 +66,9 @@ def _corpus_digest(url: str) -> str:
 
 def _model_digest(url: str) -> str:
     manifest = MODEL.read_manifest(url)
+    if manifest.get("model", {}).get("backbone"):
+        folder = os.path.join(url, BACKBONE, "")  # the last slash keeps it from being a hub name
+        return digest([manifest["model"], backbone_fingerprint(folder)])
     files = {name: _file_digest(url, name) for name in (WEIGHTS, VOCABULARY)}
     for name, found in files.items():
         if found is None:

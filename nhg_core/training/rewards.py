@@ -1,4 +1,4 @@
-"""What a candidate headline earns under MRT: the mean of the chosen measures, from 0 to 1."""
+"""What a candidate headline earns under MRT: the mean of the chosen measures, less charges."""
 
 from collections.abc import Sequence
 
@@ -6,6 +6,7 @@ from nhg_core.scoring.other_measures import sentence_scorer
 from nhg_core.scoring.protocols import PROTOCOLS
 from nhg_core.scoring.rouge import METRICS, References, Score
 from nhg_core.text.normalise import UNK
+from nhg_core.text.repeats import content_words, count_repeats
 from nhg_core.training.config import MrtConfig
 
 # A word that no candidate holds. The reference's <unk> becomes this, or <unk> would earn reward.
@@ -16,24 +17,39 @@ class Reward:
     def __init__(self, config: MrtConfig, language: str) -> None:
         self._tokens = PROTOCOLS["lcsts" if language == "zh" else "gigaword"].tokens
         self._unmatched = _UNMATCHED[language]
-        self._config = config
+        self._config, self._language = config, language
         self._metrics = [name for name in config.reward if name in METRICS]
         self._others = [
             sentence_scorer(name, language) for name in config.reward if name not in METRICS
         ]
 
-    def __call__(self, candidates: Sequence[list[str]], reference: list[str]) -> list[float]:
-        """Candidates and reference are surface words, never ids."""
+    def __call__(
+        self, candidates: Sequence[list[str]], reference: list[str], source: list[str]
+    ) -> list[float]:
+        """All are surface words, never ids."""
         wanted = " ".join(self._unmatched if word == UNK else word for word in reference)
         references = References([self._tokens(wanted)])
+        supported = set(self._units(source + reference)) if self._config.unsupported_cost else None
         rewards = []
         for words in candidates:
             text = " ".join(words)
             tokens = self._tokens(text)
             scores = [self._measure(references.score(tokens, name)) for name in self._metrics]
             scores += [scorer(text, wanted) for scorer in self._others]
-            rewards.append(sum(scores) / len(scores))
+            rewards.append(sum(scores) / len(scores) - self._charge(words, supported))
         return rewards
+
+    def _charge(self, words: list[str], supported: set[str] | None) -> float:
+        """For the repeated and the extra words of section 5.3."""
+        charge, config = 0.0, self._config
+        if config.repeat_cost:
+            charge += config.repeat_cost * count_repeats(words, self._language)
+        if supported is not None:
+            charge += config.unsupported_cost * sum(w not in supported for w in self._units(words))
+        return charge
+
+    def _units(self, words: list[str]) -> list[str]:
+        return content_words([*"".join(words)] if self._language == "zh" else words)
 
     def _measure(self, score: Score) -> float:
         if self._config.measure == "recall" or not score.recall:

@@ -2,6 +2,7 @@
 
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from math import ceil
 from pathlib import Path
 from typing import Any
@@ -10,8 +11,10 @@ import torch
 
 from nhg_core import __version__
 from nhg_core.corpus.reading import Corpus
+from nhg_core.decoding.tuning import tune
 from nhg_core.logs import log
 from nhg_core.models.folder import Model
+from nhg_core.models.vocabulary import Vocabulary
 from nhg_core.runtime import choose_precision
 from nhg_core.training.batches import batches, prefetched
 from nhg_core.training.checkpoint_format import Checkpoint
@@ -24,7 +27,7 @@ from nhg_core.training.minimum_risk import MinimumRisk
 from nhg_core.training.monitor import Monitor
 from nhg_core.training.objective import Objective
 from nhg_core.training.randomness import Randomness
-from nhg_core.training.starting_model import cold_start, warm_start
+from nhg_core.training.starting_model import cold_start, pretrained_start, warm_start
 from nhg_core.training.team import Team
 from nhg_core.training.validation import stopping_sets, validate
 
@@ -64,12 +67,14 @@ class Stage:
             total_steps = min(total_steps, settings.max_epochs * epoch)
         monitor = Monitor(self.name, total_steps, logs, earlier.curves if earlier else b"")
 
-        with closing(monitor), naming_lack_of_memory(self.name):
+        in_training = model.network.in_training(model.config)
+        with closing(monitor), naming_lack_of_memory(self.name), in_training:
             loop = self._loop(model, monitor, earlier)
             del earlier  # several times the size of the network
 
             def save() -> bool:
-                words = model.vocabulary.words[2:]
+                known = model.vocabulary
+                words = known.words[2:] if isinstance(known, Vocabulary) else None
                 state = {"hardware": self.hardware, **loop.state_dict(), "vocabulary": words}
                 return team.lead(lambda: saved.save(loop.step, Checkpoint(state, monitor.curves())))
 
@@ -77,9 +82,8 @@ class Stage:
             seed = self.config.seed + (self.name == "mrt")
             order = batches(rows, model, settings.batch_size, seed, start=loop.step)
             with closing(prefetched(order) if self.device.type == "cuda" else order) as order:
-                outcome = loop.fit(
-                    order, lambda signals: validate(model, sets, team, signals), save, bool(init)
-                )
+                is_warm = bool(init or model.config.backbone)
+                outcome = loop.fit(order, partial(validate, model, sets, team), save, is_warm)
         model.origin = {
             "objective": self.name,
             "corpus": corpus.manifest.fingerprint,
@@ -91,9 +95,15 @@ class Stage:
             "validated_on": [items.name for items in sets],
             **outcome._asdict(),
             "history": monitor.history,
+            "backbone": model.origin.get("backbone"),
+            "tuning": self._tune(model, corpus) if team.leads else None,
             "parent": model.origin if init else None,
         }
         return model
+
+    def _tune(self, model: Model, corpus: Corpus) -> dict[str, Any] | None:
+        _, validation = corpus.training_data(self.config.tune.size or 1)
+        return tune(model, self.config.tune, validation, corpus.evaluation_set("duc2003"))
 
     def _earlier(self, saved: Checkpoints) -> Checkpoint | None:
         found = saved.take_over() if self.team.leads else None
@@ -104,6 +114,8 @@ class Stage:
         torch.manual_seed(self.config.seed)
         if init:
             return warm_start(init, corpus, self.config, self.device)
+        if name := self.config.model.backbone:
+            return pretrained_start(name, corpus, self.config, self.device)
         if earlier:
             words = earlier.state["vocabulary"]
         else:  # the end mark and <unk> take two places

@@ -1,13 +1,22 @@
 """The model that a stage begins with: a new one, or one that was trained before."""
 
+from typing import TYPE_CHECKING, cast
+
 import torch
 
 from nhg_core.corpus.reading import Corpus
 from nhg_core.errors import InputError
+from nhg_core.models.backbone.source import caveat
 from nhg_core.models.folder import Model, load_model
 from nhg_core.models.vocabulary import Vocabulary
 from nhg_core.training.config import TrainingConfig
 from nhg_core.training.memory import check_network_fits
+
+if TYPE_CHECKING:
+    from nhg_core.models.backbone.subwords import Subwords
+
+_PAIRS_TO_CHECK = 100
+_MOST_UNREADABLE = 0.1
 
 
 def cold_start(
@@ -16,6 +25,23 @@ def cold_start(
     vocabulary = Vocabulary(words)
     check_network_fits(config.model, len(vocabulary), device)
     model = Model.build(config.model, vocabulary, corpus.text, config.decode)
+    model.network.to(device)
+    return model
+
+
+def pretrained_start(
+    name: str, corpus: Corpus, config: TrainingConfig, device: torch.device
+) -> Model:
+    model = Model.pretrained(name, config.model, corpus.text, config.decode)
+    rows, _ = corpus.training_data(validation_size=1)
+    texts = [model.tokens(text) for text in rows[:_PAIRS_TO_CHECK]["source_written"]]
+    share = cast("Subwords", model.vocabulary).unreadable_share(texts)
+    if share > _MOST_UNREADABLE:
+        raise InputError(
+            f"the backbone {name} cannot read this corpus: its tokenizer lacks {share:.0%} of the "
+            "characters. Choose one that was pretrained on the corpus's language"
+        )
+    model.origin = {"backbone": {"name": name, "note": caveat(name)}}
     model.network.to(device)
     return model
 

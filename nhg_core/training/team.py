@@ -57,8 +57,8 @@ class Team:
             dist.all_reduce(agreed, dist.ReduceOp.MAX)
         return agreed.tolist()
 
-    def adder(self, network: nn.Module) -> Callable[[Tensor], Tensor]:
-        """A function that sums the gradients in `network` over the team, and the loss it is given.
+    def adder(self, weights: list[nn.Parameter]) -> Callable[[Tensor], Tensor]:
+        """A function that sums the gradients of `weights` over the team, and the loss it is given.
 
         An objective calls backward several times, or for an empty share never. So those passes
         go round DistributedDataParallel, as under its `no_sync`, and one more pass that adds
@@ -67,7 +67,7 @@ class Team:
         if self.size == 1:
             return lambda loss: loss
         with self._in_contact():
-            parallel = DistributedDataParallel(_Zero(network), gradient_as_bucket_view=True)
+            parallel = DistributedDataParallel(_Zero(weights), gradient_as_bucket_view=True)
         parallel.register_comm_hook(None, _sum)
 
         def add_up(loss: Tensor) -> Tensor:
@@ -78,8 +78,8 @@ class Team:
 
         # The first reduction rearranges the buckets, and with them the order of additions.
         # Spend it here, or the first step after a resume would round differently.
-        add_up(next(network.parameters()).new_zeros(()))
-        network.zero_grad()
+        add_up(weights[0].new_zeros(()))
+        parallel.zero_grad()
         return add_up
 
     @contextmanager
@@ -99,9 +99,9 @@ class Team:
 class _Zero(nn.Module):
     """Zero, as a function of every weight."""
 
-    def __init__(self, network: nn.Module) -> None:
+    def __init__(self, weights: list[nn.Parameter]) -> None:
         super().__init__()
-        self.weights = nn.ParameterList(network.parameters())
+        self.weights = nn.ParameterList(weights)
 
     def forward(self) -> Tensor:
         return torch.stack([weight.sum() for weight in self.weights]).sum() * 0

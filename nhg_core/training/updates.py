@@ -14,9 +14,9 @@ from nhg_core.training.config import StageConfig
 class Updater:
     """Clips, steps the optimiser, and keeps a moving average of the weights if asked to."""
 
-    def __init__(self, network: nn.Module, config: StageConfig) -> None:
+    def __init__(self, weights: list[nn.Parameter], config: StageConfig) -> None:
         self._config = config
-        self._weights = list(network.parameters())
+        self._weights = weights
         self._optimizer = _optimizer(self._weights, config)
         self._average = copy_weights(self._weights) if config.average else None
         self._updates = self._weights[0].new_zeros((), dtype=torch.float64)

@@ -1,0 +1,43 @@
+"""What one headline must be like, and a headline in the making."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from nhg_core.models.vocabulary import END_ID, Lexicon, Source
+
+
+class Draft(NamedTuple):
+    ids: tuple[int, ...] = ()
+    places: tuple[int, ...] = ()  # of each id in the source
+    log_prob: float = 0.0
+    text: str = ""  # as it would be printed
+    words: int = 0
+
+    @property
+    def is_ended(self) -> bool:
+        return self.ids[-1:] == (END_ID,)
+
+
+Guard = Callable[[Draft], bool]  # whether a draft may stand
+
+
+@dataclass(frozen=True)
+class Brief:
+    source: Source
+    vocabulary: Lexicon
+    min_words: int
+    max_words: int
+    join: Callable[[list[str]], str] = " ".join  # from tokens to the printed text
+    guards: tuple[Guard, ...] = ()
+
+    def draft(self, ids: tuple[int, ...], places: tuple[int, ...], log_prob: float) -> Draft | None:
+        """None if the brief rules these ids out."""
+        tokens = self.vocabulary.spell(ids, places, self.source)
+        draft = Draft(ids, places, log_prob, self.join(tokens), len(tokens))
+        if draft.words > self.max_words or (draft.is_ended and draft.words < self.min_words):
+            return None
+        for guard in self.guards:
+            if not guard(draft):
+                return None
+        return draft

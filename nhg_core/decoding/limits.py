@@ -1,0 +1,99 @@
+"""Ruling out, all at once, the ids that would make a headline too short or too long.
+
+B sources, S source words, K hypotheses, V ids.
+"""
+
+from collections.abc import Sequence
+from math import inf
+
+import torch
+from torch import Tensor
+
+from nhg_core.decoding.brief import Brief, Draft
+from nhg_core.decoding.config import DecodeConfig
+from nhg_core.errors import InputError
+from nhg_core.models.interface import Step, pad
+from nhg_core.models.vocabulary import END_ID, NO_WORD, UNK_ID, Lexicon
+
+Beams = Sequence[tuple[Brief, Sequence[Draft]]]
+
+
+class Limits:
+    def __init__(
+        self,
+        vocabulary: Lexicon,
+        config: DecodeConfig,
+        separator: str,
+        device: torch.device,
+        whole_words: bool = False,
+    ) -> None:
+        """With `whole_words`, or a limit on bytes, no word stops where the network would go on."""
+        self._config, self._gap, self._device = config, len(separator), device
+        self._vocabulary = vocabulary
+        self._whole_words = whole_words or config.max_bytes is not None
+        self._is_inner = None  # (V,) whether an id goes on with a word
+        if vocabulary.in_pieces:
+            self._is_inner = torch.tensor(vocabulary.inner_ids(), device=device)
+        if config.max_bytes is not None:
+            sizes = vocabulary.byte_sizes(separator)
+            self._sizes = torch.tensor(sizes, device=device)
+            shortest = min(sizes[UNK_ID + 1 : config.shortlist], default=sizes[UNK_ID])
+            self._shortest = max(shortest, 1 + self._gap)
+            if config.min_words * self._shortest > config.max_bytes + self._gap:
+                raise InputError(
+                    f"{config.min_words} word(s) cannot fit in {config.max_bytes} byte(s): "
+                    "lower the minimum of words or raise the maximum of bytes"
+                )
+
+    def apply(self, step: Step, sources: Tensor, beams: Beams) -> None:
+        """Set to -inf, in `step.log_probs`, whatever breaks a limit."""
+        log_probs, is_inner = step.log_probs, self._is_inner
+        if is_inner is not None and self._whole_words:
+            goes_on = is_inner[log_probs.argmax(dim=-1)]  # (B, K)
+            log_probs.masked_fill_(goes_on[..., None] & ~is_inner, -inf)
+        width, per_word = log_probs.shape[1], self._vocabulary.ids_per_word
+        short, full, last = [], [], []
+        for row, (brief, drafts) in enumerate(beams):
+            for place, draft in enumerate(drafts, row * width):
+                if len(draft.ids) >= brief.max_words * per_word:
+                    last.append(place)
+                elif draft.words >= brief.max_words:
+                    full.append(place)
+                if draft.words < brief.min_words:
+                    short.append(place)
+        flat = log_probs.view(-1, log_probs.shape[2])  # (B * K, V)
+        flat[short, END_ID] = -inf
+        flat[last, END_ID + 1 :] = -inf
+        if full and is_inner is not None:
+            flat[full, END_ID + 1 :] = flat[full].masked_fill(~is_inner, -inf)[:, END_ID + 1 :]
+        if self._config.max_bytes is not None:
+            room = pad([[self._room(b, d) for d in drafts] for b, drafts in beams], self._device)
+            log_probs.masked_fill_(self._next_sizes(step, sources, beams) > room[..., None], -inf)
+
+    def _room(self, brief: Brief, draft: Draft) -> int:
+        """Bytes for the next id, once those are set aside that `min_words` still wants."""
+        assert self._config.max_bytes is not None
+        reserved = max(brief.min_words - draft.words - 1, 0) * self._shortest
+        used = len(draft.text.encode()) if draft.text else -self._gap  # no separator comes first
+        return self._config.max_bytes - used - reserved
+
+    def _next_sizes(self, step: Step, sources: Tensor, beams: Beams) -> Tensor:
+        """(B, K, V) bytes that each next id would add, with the separator before it."""
+        if self._vocabulary.in_pieces:
+            return self._sizes
+        rows = [[len(w.encode()) + self._gap for w in brief.source.surface] for brief, _ in beams]
+        source_sizes = pad(rows, self._device)
+        source_sizes = torch.nn.functional.pad(
+            source_sizes, (0, sources.shape[1] - source_sizes.shape[1]), value=NO_WORD
+        ).clamp(min=0)
+        count, hypotheses, width = step.log_probs.shape
+        table = torch.nn.functional.pad(self._sizes, (0, sources.shape[1])).repeat(count, 1)
+        # A word that the source holds is printed as one of its spellings there: allow the longest.
+        table.scatter_reduce_(
+            1, sources.clamp(min=END_ID), source_sizes, "amax", include_self=False
+        )
+        table[:, END_ID] = 0
+        table = table[:, None, :width].repeat(1, hypotheses, 1)
+        if self._config.replace_unknown:
+            table[..., UNK_ID] = source_sizes.gather(1, step.attention.argmax(dim=-1))
+        return table

@@ -1,0 +1,61 @@
+"""Linear layers that do not learn, multiplied in int8 both forwards and backwards."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from nhg_core.kernels.low_precision import Layer, has_int8, int8_layer
+from nhg_core.kernels.products import in_float32
+
+
+@contextmanager
+def frozen_in_int8(network: nn.Module, is_wanted: bool) -> Iterator[None]:
+    """For the layers of `network` that need no gradient, on hardware that has fast int8."""
+    layers = [
+        layer
+        for layer in network.modules()
+        if is_wanted
+        and type(layer) is nn.Linear
+        and has_int8(layer.weight.device)
+        and not any(weight.requires_grad for weight in layer.parameters())
+    ]
+    for layer in layers:
+        layer.forward = _Frozen(layer)  # type: ignore[method-assign, assignment]
+    try:
+        yield
+    finally:
+        for layer in layers:
+            del layer.forward
+
+
+class _Frozen:
+    def __init__(self, layer: nn.Linear) -> None:
+        self._layer = layer
+
+    def __call__(self, inputs: Tensor) -> Tensor:
+        return _Product.apply(inputs.flatten(0, -2).float(), self).unflatten(0, inputs.shape[:-1])
+
+    @cached_property
+    def ahead(self) -> Layer:
+        return int8_layer(self._layer.weight, self._layer.bias, has_outliers=True)
+
+    @cached_property
+    def back(self) -> Layer:
+        return int8_layer(self._layer.weight.T.contiguous(), None, has_outliers=True)
+
+
+class _Product(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, inputs: Tensor, layer: _Frozen) -> Tensor:
+        ctx.layer = layer
+        with in_float32():
+            return layer.ahead(inputs)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        with in_float32():
+            return ctx.layer.back(gradient), None

@@ -1,0 +1,1 @@
+"""Pretrained Hugging Face encoder-decoders behind the one model interface."""

@@ -1,0 +1,101 @@
+"""Reading and writing a transformers encoder-decoder with its tokenizer."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer
+
+from nhg_core.errors import InputError
+from nhg_core.models.backbone.network import Backbone
+from nhg_core.models.backbone.source import check_folder, is_hub_name
+from nhg_core.models.backbone.subwords import Subwords
+from nhg_core.models.backbone.t5 import T5Backbone
+from nhg_core.storage.folders import local_copy
+from nhg_core.text.config import TextConfig
+
+_MOST_POSITIONS = 1_024
+
+
+def open_backbone(name: str, prompt: str, text: TextConfig) -> tuple[Backbone, Subwords]:
+    """By its Hugging Face name, or from a folder. No code of the model's own is ever run."""
+    with nullcontext(name) if is_hub_name(name) else local_copy(name) as place:
+        if isinstance(place, Path):
+            check_folder(place, name)
+        try:
+            with _quietly():
+                transformer, tokenizer = _read(str(place), name)
+        except InputError:
+            raise
+        except Exception as error:  # the hub, the tokenizers and safetensors each have their own
+            cause = " ".join(str(error).split())[:300]
+            raise InputError(f"cannot load the backbone {name}: {cause}") from None
+    config = transformer.config
+    start, end, first = (
+        _special_id(transformer, f"{role}_token_id")
+        for role in ("decoder_start", "eos", "forced_bos")
+    )
+    if start is None or end is None:
+        raise InputError(f"the backbone {name} sets no decoder_start_token_id or no eos_token_id")
+    opening = [start] if first is None else [start, first]
+    kind = T5Backbone if config.model_type == "t5" and first is None else Backbone
+    size = transformer.get_output_embeddings().weight.shape[0]
+    limits = (tokenizer.model_max_length, getattr(config, "max_position_embeddings", None))
+    positions = min(_MOST_POSITIONS, *filter(None, limits))
+    return kind(transformer, opening, end), Subwords(tokenizer, text, prompt, end, size, positions)
+
+
+def save_backbone(network: Any, vocabulary: Any, folder: Path) -> None:
+    """As plain transformers opens it."""
+    with _quietly():
+        network.transformer.save_pretrained(folder)
+        vocabulary.tokenizer.save_pretrained(folder)
+    for file in folder.glob("*.safetensors"):  # safetensors ignores the umask
+        shutil.copymode(folder / "config.json", file)
+
+
+def _read(place: str, name: str) -> tuple[Any, Any]:
+    config = AutoConfig.from_pretrained(place, trust_remote_code=False)
+    if not config.is_encoder_decoder:
+        raise InputError(
+            f"the backbone {name} is a {config.model_type}, which is not an encoder-decoder: "
+            "choose one such as google/flan-t5-base"
+        )
+    tokenizer = AutoTokenizer.from_pretrained(place, trust_remote_code=False)
+    # Without its files, transformers makes up a tokenizer of special tokens alone.
+    if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:
+        raise InputError(f"the backbone {name} has no tokenizer: save one in the same folder")
+    transformer, account = AutoModelForSeq2SeqLM.from_pretrained(
+        place,
+        trust_remote_code=False,
+        dtype=torch.float32,
+        attn_implementation="eager",  # the one that gives its attention weights
+        output_loading_info=True,
+    )
+    if missing := sorted(account["missing_keys"]):
+        raise InputError(f"the backbone {name} lacks {len(missing)} weights, such as {missing[0]}")
+    return transformer, tokenizer
+
+
+def _special_id(transformer: Any, key: str) -> int | None:
+    values = (getattr(it, key, None) for it in (transformer.generation_config, transformer.config))
+    value = next((it for it in values if it is not None), None)
+    return value[0] if isinstance(value, list) else value
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    logging = transformers.utils.logging
+    verbosity, has_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if has_bars:
+            logging.enable_progress_bar()

@@ -1,0 +1,140 @@
+"""Any transformers encoder-decoder, through its own forward pass.
+
+B sources, S source ids, K hypotheses, T headline ids, V output ids, R headlines in all.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from torch import Tensor
+from transformers import DynamicCache, EncoderDecoderCache
+
+from nhg_core.models.backbone.adapters import adapted
+from nhg_core.models.config import ModelConfig
+from nhg_core.models.interface import Encoding, HeadlineModel, State, Step, keep_sources, to_device
+from nhg_core.models.vocabulary import END_ID, NO_WORD
+
+_DROPOUT_RATES = ("dropout", "attention_dropout", "activation_dropout")
+
+
+class Backbone(HeadlineModel):
+    copies = False
+    has_outliers = True
+
+    def __init__(self, transformer: Any, opening: list[int], end: int) -> None:
+        """The decoder reads `opening` before it writes, and ends with `end`, in its own ids."""
+        super().__init__()
+        self.transformer = transformer
+        self._opening, self._end = opening, end
+        self._is_encoder_frozen = False
+        self._last: tuple[Tensor, Tensor] | None = None  # a frozen encoder's input and output
+        self._encoder_output: Any = None  # the class, which some decoders insist on
+
+    def encode(self, sources: Tensor) -> Encoding:
+        return sources != NO_WORD, self._states(sources)
+
+    def start(self, encoding: Encoding, hypotheses: int) -> State:
+        """The ids read so far. The keys and values of each layer join them after a step."""
+        return (encoding[0].new_zeros(len(encoding[0]), hypotheses, 0, dtype=torch.long),)
+
+    def step(
+        self, encoding: Encoding, state: State, previous: Tensor, shortlist: int | None = None
+    ) -> Step:
+        shape = previous.shape
+        read, *cached = (tensor.flatten(0, 1) for tensor in state)
+        new = self._own(previous.flatten())[:, None]  # (B * K, 1)
+        if not read.shape[1]:
+            new = new.new_tensor(self._opening).expand(len(new), -1)
+        read = torch.cat([read, new], dim=1)
+        layers = [tuple(cached[first : first + 4]) for first in range(0, len(cached), 4)]
+        output = self._decode(
+            *(tensor.repeat_interleave(shape[1], dim=0) for tensor in encoding),
+            decoder_input_ids=new if cached else read,
+            past_key_values=EncoderDecoderCache(layers) if cached else None,
+            use_cache=True,
+            output_attentions=True,
+        )
+        attention = output.cross_attentions[-1][:, :, -1, : encoding[0].shape[1]].mean(dim=1)
+        parts = (read, *_tensors_of(output.past_key_values))
+        return Step(
+            self._log_probs(output.logits[:, -1]).unflatten(0, shape),
+            attention.float().unflatten(0, shape),
+            tuple(tensor.unflatten(0, shape) for tensor in parts),
+        )
+
+    def score(self, encoding: Encoding, headlines: Tensor) -> Tensor:
+        flat = headlines.flatten(0, 1)
+        rows = (flat[:, 0] != NO_WORD).nonzero()[:, 0]
+        words, rows = (to_device(tensor, self.device) for tensor in (flat[rows], rows))  # (R, T)
+        opening = words.new_tensor(self._opening).expand(len(words), -1)
+        output = self._decode(
+            *keep_sources(encoding, rows // headlines.shape[1]),
+            decoder_input_ids=torch.cat([opening, self._own(words[:, :-1])], dim=1),
+            use_cache=False,
+        )
+        log_probs = output.logits[:, -words.shape[1] :].log_softmax(dim=-1, dtype=torch.float32)
+        picked = log_probs.gather(2, self._own(words)[..., None])[..., 0]
+        picked = picked.masked_fill(words == NO_WORD, 0)
+        return picked.new_zeros(flat.shape).index_copy(0, rows, picked).view(headlines.shape)
+
+    def set_dropout(self, rate: float) -> None:
+        super().set_dropout(rate)
+        for module in self.modules():
+            for name in _DROPOUT_RATES:
+                if isinstance(getattr(module, name, None), float):
+                    setattr(module, name, rate)
+            if isinstance(getattr(module, "layerdrop", None), float):
+                module.layerdrop = 0.0  # type: ignore[assignment]
+
+    @contextmanager
+    def in_training(self, config: ModelConfig) -> Iterator[None]:
+        with adapted(self.transformer, config):
+            encoder = self.transformer.get_encoder()
+            self._is_encoder_frozen = not any(w.requires_grad for w in encoder.parameters())
+            try:
+                yield
+            finally:
+                self._is_encoder_frozen, self._last = False, None
+
+    def _states(self, sources: Tensor) -> Tensor:
+        """(B, S, width). MRT reads each source twice, which a frozen encoder need not do."""
+        encoder = self.transformer.get_encoder()
+        if self._is_encoder_frozen:
+            if self._last and torch.equal(self._last[0], sources):
+                return self._last[1]
+            encoder.eval()
+        output = encoder(input_ids=self._own(sources), attention_mask=(sources != NO_WORD).long())
+        self._encoder_output = type(output)
+        if self._is_encoder_frozen and sources.is_cpu:  # on a GPU, comparing would wait
+            self._last = sources, output.last_hidden_state
+        return output.last_hidden_state
+
+    def _decode(self, is_word: Tensor, states: Tensor, **inputs: Any) -> Any:
+        encoded = self._encoder_output(last_hidden_state=states)
+        return self.transformer(encoder_outputs=encoded, attention_mask=is_word.long(), **inputs)
+
+    def _own(self, ids: Tensor) -> Tensor:
+        """NHG's ids as the transformer's. Padding becomes an id too, to be masked."""
+        own = torch.where(ids == END_ID, self._end, ids.masked_fill(ids == self._end, END_ID))
+        return own.masked_fill(ids == NO_WORD, self._opening[0])
+
+    def _log_probs(self, logits: Tensor) -> Tensor:
+        """(R, V), by NHG's ids."""
+        logits[:, [END_ID, self._end]] = logits[:, [self._end, END_ID]]
+        return logits.log_softmax(dim=-1, dtype=torch.float32)
+
+
+def _tensors_of(cache: Any) -> list[Tensor]:
+    """Four for each layer. A decoder with a cache of its own kind reads all ids at each step."""
+    if not isinstance(cache, EncoderDecoderCache):
+        return []
+    own, cross = cache.self_attention_cache, cache.cross_attention_cache
+    if type(own) is not DynamicCache or any(own.is_sliding):
+        return []
+    # Where the encoder is the deeper, some configs give the cache layers that stay empty.
+    layers = (
+        pair for pair in zip(own.layers, cross.layers, strict=False) if pair[0].is_initialized
+    )
+    return [tensor for pair in layers for it in pair for tensor in (it.keys, it.values)]

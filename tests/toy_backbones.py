@@ -1,0 +1,61 @@
+"""Tiny random transformers, with a tokenizer that spells the toy stories in pieces."""
+
+import string
+
+import tokenizers
+import torch
+import transformers
+
+from tests.toy import stories
+
+_T5 = {"d_model": 32, "d_kv": 8, "d_ff": 64, "num_layers": 2, "num_heads": 4}
+_BART = {
+    "d_model": 32,
+    "max_position_embeddings": 128,
+    **dict.fromkeys(("encoder_layers", "decoder_layers"), 2),
+    **dict.fromkeys(("encoder_attention_heads", "decoder_attention_heads"), 4),
+    **dict.fromkeys(("encoder_ffn_dim", "decoder_ffn_dim"), 64),
+    "bos_token_id": 3,
+    "forced_eos_token_id": None,
+}
+
+KINDS = {
+    "t5": ("t5", _T5),
+    "flan": ("t5", {**_T5, "feed_forward_proj": "gated-gelu", "tie_word_embeddings": False}),
+    "bart": ("bart", {**_BART, "decoder_start_token_id": 1, "init_std": 0.3}),
+    "pegasus": ("pegasus", {**_BART, "decoder_layers": 1, "init_std": 0.3}),
+}
+
+
+def tiny_tokenizer():
+    tokenizer = tokenizers.Tokenizer(tokenizers.models.BPE(unk_token="<unk>"))
+    tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.Metaspace()
+    tokenizer.decoder = tokenizers.decoders.Metaspace()
+    trainer = tokenizers.trainers.BpeTrainer(
+        vocab_size=240,
+        special_tokens=["<pad>", "</s>", "<unk>", "<s>"],
+        initial_alphabet=[*string.ascii_letters, *string.digits, *".,'#-$%"],
+        show_progress=False,
+    )
+    tokenizer.train_from_iterator([text for pair in stories(200) for text in pair], trainer)
+    tokenizer.post_processor = tokenizers.processors.TemplateProcessing(
+        single="$A </s>", special_tokens=[("</s>", 1)]
+    )
+    names = {"pad_token": "<pad>", "eos_token": "</s>", "unk_token": "<unk>", "bos_token": "<s>"}
+    return transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, **names)
+
+
+def tiny_backbone(folder, kind="t5", seed=0):
+    """Save one in `folder`. Its output layer is a little wider than its tokenizer, as T5's is."""
+    torch.manual_seed(seed)
+    tokenizer, (family, sizes) = tiny_tokenizer(), KINDS[kind]
+    ids = {"pad_token_id": 0, "eos_token_id": 1, "decoder_start_token_id": 0}
+    config = transformers.AutoConfig.for_model(family, vocab_size=len(tokenizer) + 4, **ids | sizes)
+    network = transformers.AutoModelForSeq2SeqLM.from_config(config)
+    if kind == "flan":
+        network.lm_head.weight = torch.nn.Parameter(torch.randn_like(network.lm_head.weight) / 4)
+    if kind == "bart":
+        network.generation_config.forced_bos_token_id = 3
+    network.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return str(folder)
