@@ -7,15 +7,20 @@ from components.base import component
 
 @component
 def decode(
-    model: Input[Model], corpus: Input[Dataset], settings: str, headlines: Output[Dataset]
+    model: Input[Model],
+    corpus: Input[Dataset],
+    settings: str,
+    validation_size: int,
+    headlines: Output[Dataset],
 ) -> None:
+    """A `validation_size` of 0 stands for all."""
     from components.step import step
     from nhg_core.decoding.decode_corpus import decode_corpus
     from nhg_core.runtime import RuntimeConfig
 
     with step():
         runtime = RuntimeConfig.model_validate_json(settings)
-        decode_corpus(model.path, corpus.path, headlines.path, runtime)
+        decode_corpus(model.path, corpus.path, headlines.path, runtime, validation_size)
 
 
 @component

@@ -44,7 +44,7 @@ def compile_pipeline(
     for_mle = settings.model_dump_json(include={*both_stages, "model", "mle"})
     for_mrt = settings.model_dump_json(include={*both_stages, "mrt"})
     for_decoding = settings.runtime.model_dump_json(exclude={"processes"})
-    for_evaluation = settings.evaluate.model_dump_json()
+    for_evaluation = settings.evaluate.model_dump_json(exclude={"validation_size"})
     for_retraining = settings.retrain.model_dump_json()
     for_gate = settings.gate.model_dump_json()
 
@@ -60,6 +60,7 @@ def compile_pipeline(
         mrt_settings: str = for_mrt,
         runtime_settings: str = for_decoding,
         evaluate_settings: str = for_evaluation,
+        validation_size: int = settings.evaluate.validation_size or 0,
         retrain_settings: str = for_retraining,
         gate_settings: str = for_gate,
     ) -> Outputs:
@@ -91,8 +92,15 @@ def compile_pipeline(
             checkpoints=root,
         )
         mrt = train_mrt(corpus=corpus, init=mle.output, settings=mrt_settings, checkpoints=root)
-        decoding_mle = decode(model=mle.output, corpus=corpus, settings=runtime_settings)
-        decoding_mrt = decode(model=mrt.output, corpus=corpus, settings=runtime_settings)
+        decoding_mle, decoding_mrt = (
+            decode(
+                model=stage.output,
+                corpus=corpus,
+                settings=runtime_settings,
+                validation_size=validation_size,
+            )
+            for stage in (mle, mrt)
+        )
         matching = decode_matched(
             model=mle.output,
             corpus=corpus,

@@ -40,6 +40,8 @@ ARCHITECTURES = {
     "one-way-gru": {"bidirectional": False, "attention": "luong"},
 }
 
+BACKBONES = ("t5", "flan", "bart", "pegasus")  # of toy_backbones.py
+
 TOWNS = ["Arlow", "Brenn", "Calder", "Dunmere", "Eskby", "Farrow", "Glenholt", "Harn"]
 VERBS = {"opened": "opens", "closed": "closes", "sold": "sells", "painted": "paints"}
 THINGS = ["bridge", "library", "harbour", "school", "market", "tunnel", "museum", "ferry"]
@@ -106,6 +108,10 @@ def counted_vocabulary(texts, size):
 
 def random_model(architecture="small", words=("a", "bb", "cccc"), seed=0, scale=4.0, text=None):
     """`scale` sharpens the distributions, so that the best headline is not always the shortest."""
+    if architecture in BACKBONES:
+        from tests.toy_backbones import random_backbone
+
+        return random_backbone(architecture, seed)
     torch.manual_seed(seed)
     config = ModelConfig(embedding_size=6, hidden_size=8, **ARCHITECTURES[architecture])
     model = Model.build(config, Vocabulary(words), text or TextConfig(), DecodeConfig())
@@ -129,6 +135,6 @@ def log_probs_of(model, source, headlines):
 
 def gradient(model):
     """The network's whole gradient as one vector. Clears it."""
-    flat = torch.cat([weight.grad.flatten() for weight in model.network.parameters()])
+    flat = torch.cat([weight.grad.flatten() for weight in model.network.trained_weights().values()])
     model.network.zero_grad()
     return flat

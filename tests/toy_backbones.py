@@ -1,11 +1,17 @@
 """Tiny random transformers, with a tokenizer that spells the toy stories in pieces."""
 
 import string
+import tempfile
+from functools import cache
 
 import tokenizers
 import torch
 import transformers
 
+from nhg_core.decoding.config import DecodeConfig
+from nhg_core.models.config import ModelConfig
+from nhg_core.models.folder import Model
+from nhg_core.text.config import TextConfig
 from tests.toy import stories
 
 _T5 = {"d_model": 32, "d_kv": 8, "d_ff": 64, "num_layers": 2, "num_heads": 4}
@@ -27,6 +33,7 @@ KINDS = {
 }
 
 
+@cache
 def tiny_tokenizer():
     tokenizer = tokenizers.Tokenizer(tokenizers.models.BPE(unk_token="<unk>"))
     tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.Metaspace()
@@ -54,8 +61,16 @@ def tiny_backbone(folder, kind="t5", seed=0):
     network = transformers.AutoModelForSeq2SeqLM.from_config(config)
     if kind == "flan":
         network.lm_head.weight = torch.nn.Parameter(torch.randn_like(network.lm_head.weight) / 4)
+    if kind == "t5":  # or it would only ever repeat the padding that it starts from
+        network.shared.weight.data[0] /= 100
     if kind == "bart":
         network.generation_config.forced_bos_token_id = 3
     network.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return str(folder)
+
+
+def random_backbone(kind="t5", seed=0, **settings):
+    with tempfile.TemporaryDirectory() as folder:
+        config = ModelConfig(backbone=tiny_backbone(folder, kind, seed), **settings)
+        return Model.pretrained(folder, config, TextConfig(), DecodeConfig())

@@ -105,7 +105,10 @@ def _epochs(
     sources, headlines = map(list, zip(*pairs, strict=True))
     rows = Dataset.from_dict({"source_written": sources, "headline_written": headlines})
     # Without the loop's prefetching, which would read the timed batches during the warm-up.
-    order, updater = batches(rows, model, stage.batch_size, seed=1), Updater(model.network, stage)
+    order, updater = (
+        batches(rows, model, stage.batch_size, seed=1),
+        Updater(list(model.network.parameters()), stage),
+    )
 
     def epoch() -> None:
         applied = []

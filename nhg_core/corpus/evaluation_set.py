@@ -1,5 +1,6 @@
 """Articles with their references, ready to be decoded and scored."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 REPORTED_SETS = ("validation", "test", "duc2004")
@@ -15,20 +16,17 @@ class EvaluationSet:
 
     def sample(self, size: int) -> "EvaluationSet":
         """At most `size` items, spread evenly, because corpora come sorted by source and date."""
-        rows = spread(len(self.sources), size)
+        return self.take(spread(len(self.sources), size))
+
+    def select(self, rows: slice) -> "EvaluationSet":
+        return self.take(range(len(self.sources))[rows])
+
+    def take(self, rows: Sequence[int]) -> "EvaluationSet":
         return replace(
             self,
             sources=[self.sources[row] for row in rows],
             references=[self.references[row] for row in rows],
             written=self.written and [self.written[row] for row in rows],
-        )
-
-    def select(self, rows: slice) -> "EvaluationSet":
-        return replace(
-            self,
-            sources=self.sources[rows],
-            references=self.references[rows],
-            written=self.written and self.written[rows],
         )
 
 

@@ -89,8 +89,14 @@ class Corpus:
         rows = self.split(name)
         return None if rows is None else self._as_evaluation_set(name, rows)
 
-    def reported_sets(self) -> list[EvaluationSet]:
-        return [found for name in REPORTED_SETS if (found := self.evaluation_set(name))]
+    def reported_sets(self, validation_size: int | None = None) -> list[EvaluationSet]:
+        sets = [found for name in REPORTED_SETS if (found := self.evaluation_set(name))]
+        return [
+            items.sample(validation_size)
+            if validation_size and items.name == "validation"
+            else items
+            for items in sets
+        ]
 
     @cached_property
     def _train(self) -> datasets.Dataset:

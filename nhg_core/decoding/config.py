@@ -5,7 +5,6 @@ from typing import Annotated, Literal, Self
 from pydantic import (
     Field,
     NonNegativeInt,
-    PositiveFloat,
     PositiveInt,
     field_validator,
     model_validator,
@@ -31,8 +30,6 @@ class DecodeConfig(Config):
     allow_repeats: bool = True
     length_penalty: Penalty = 0.0  # a log-probability is divided by the length to this power
     selection: Selection = "likeliest"
-    samples: Annotated[int, Field(ge=0, le=MAX_BEAM)] = 0  # mbr's evidence; without, the beam is
-    temperature: PositiveFloat = 1.0  # of those samples
     batch_size: PositiveInt = 32  # changes speed and memory; in float32, never the headlines
     # These two trade exactness for speed.
     precision: Literal["float32", "bfloat16", "int8"] = "float32"  # of the matrix products

@@ -1,7 +1,6 @@
 """The step that holds one model to the lengths of another's headlines, article by article."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from nhg_core.corpus.evaluation_set import EvaluationSet, spread
 from nhg_core.corpus.reading import open_corpus
@@ -47,13 +46,7 @@ def matched_headlines(
     rows = [row for row, line in enumerate(headlines) if length(line) != wanted[row]]
     log.info(f"decode: at matched length on {items.name}, {len(rows):,} of {len(own):,} articles")
     if rows:
-        unequal = replace(
-            items,
-            sources=[items.sources[row] for row in rows],
-            references=[items.references[row] for row in rows],
-            written=items.written and [items.written[row] for row in rows],
-        )
-        found = decode_set(model, unequal, [wanted[row] for row in rows])
+        found = decode_set(model, items.take(rows), [wanted[row] for row in rows])
         for row, line in zip(rows, found, strict=True):
             headlines[row] = line
     return headlines
@@ -64,9 +57,9 @@ def _by_set(
 ) -> dict[str, list[str]]:
     reuse_freed_memory()
     model = load_model(model_url, choose_device(runtime))
-    with open_corpus(corpus_url) as corpus:
-        sets = corpus.reported_sets()
     both, found = (read_headlines(own_url), read_headlines(other_url)), {}
+    with open_corpus(corpus_url) as corpus:
+        sets = corpus.reported_sets(len(both[0].get("validation", ())))
     for items in sets:
         rows = spread(len(items.sources), size)
         own, other = ([by_set[items.name][row] for row in rows] for by_set in both)

@@ -51,11 +51,12 @@ class Limits:
         if is_inner is not None and self._whole_words:
             goes_on = is_inner[log_probs.argmax(dim=-1)]  # (B, K)
             log_probs.masked_fill_(goes_on[..., None] & ~is_inner, -inf)
-        width, per_word = log_probs.shape[1], self._vocabulary.ids_per_word
+        width = log_probs.shape[1]
         short, full, last = [], [], []
         for row, (brief, drafts) in enumerate(beams):
+            most_ids = self._vocabulary.most_ids(brief.max_words)
             for place, draft in enumerate(drafts, row * width):
-                if len(draft.ids) >= brief.max_words * per_word:
+                if len(draft.ids) >= most_ids:
                     last.append(place)
                 elif draft.words >= brief.max_words:
                     full.append(place)

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from nhg_core.decoding.alignment import align
 from nhg_core.kernels.blocks import draw
-from nhg_core.models.interface import Encoding, HeadlineModel, keep_hypotheses, keep_sources
+from nhg_core.models.interface import HeadlineModel, keep_hypotheses, keep_sources
 from nhg_core.models.vocabulary import END_ID, NO_WORD
 
 
@@ -20,7 +20,6 @@ def sample(
     max_lengths: Tensor,
     temperature: float = 1.0,
     replace_unknown: bool = True,
-    encoding: Encoding | None = None,
 ) -> tuple[Tensor, Tensor]:
     """(B, K, T) ids, and their places in the source, both padded with NO_WORD.
 
@@ -29,7 +28,7 @@ def sample(
     with no end mark. The network steps once for all samples that agree so far, and not at all
     for those that have ended.
     """
-    encoding = encoding or network.encode(sources)
+    encoding = network.encode(sources)
     state = network.start(encoding, 1)
     ids = torch.full_like(noise, NO_WORD, dtype=torch.long)
     places = ids.clone()

@@ -9,6 +9,8 @@ from nhg_core.decoding.config import DecodeConfig
 from nhg_core.scoring.protocols import PROTOCOLS
 from nhg_core.scoring.rouge import METRICS, References
 
+_MOST_REFERENCES = 50  # so that the cost grows with the beam, and not with its square
+
 
 class Candidate(NamedTuple):
     headline: str
@@ -16,41 +18,31 @@ class Candidate(NamedTuple):
     log_prob: float
 
 
-class Pool(NamedTuple):
-    """One source's headlines. Ranking them in another way needs no new search."""
-
-    drafts: list[Draft]
-    samples: list[str]  # drawn from the model, as evidence of what the true headline may say
-
-
-def ranked(pool: Pool, config: DecodeConfig, language: str) -> list[Candidate]:
-    scores = [draft.log_prob / len(draft.ids) ** config.length_penalty for draft in pool.drafts]
+def ranked(drafts: Sequence[Draft], config: DecodeConfig, language: str) -> list[Candidate]:
+    """Best first. Ranking one source's drafts in another way needs no new search."""
+    scores = [draft.log_prob / len(draft.ids) ** config.length_penalty for draft in drafts]
     if config.selection == "mbr" and scores:
-        texts = [draft.text for draft in pool.drafts]
-        if pool.samples:
-            scores = expected_rouge(texts, pool.samples, [1.0] * len(pool.samples), language)
-        else:
-            scores = expected_rouge(texts, texts, [exp(s - max(scores)) for s in scores], language)
-    found = (Candidate(d.text, s, d.log_prob) for d, s in zip(pool.drafts, scores, strict=True))
-    return sorted(found, key=lambda candidate: -candidate.score)
+        weights = [exp(score - max(scores)) for score in scores]
+        scores = expected_rouge([draft.text for draft in drafts], weights, language)
+    found = (
+        Candidate(it.text, score, it.log_prob) for it, score in zip(drafts, scores, strict=True)
+    )
+    return sorted(found, key=lambda candidate: (-candidate.score, -candidate.log_prob))
 
 
 def expected_rouge(
-    candidates: Sequence[str], evidence: Sequence[str], weights: Sequence[float], language: str
+    headlines: Sequence[str], weights: Sequence[float], language: str
 ) -> list[float]:
-    """Each candidate's mean F of ROUGE-1, 2 and L, if `evidence` were drawn as the reference.
+    """Each one's mean F of ROUGE-1, 2 and L, if the reference were drawn from them by `weights`.
 
-    The candidate with the highest has the minimum Bayes risk.
+    The headline with the highest has the minimum Bayes risk.
     """
-    tokens = PROTOCOLS["lcsts" if language == "zh" else "gigaword"].tokens
-    references = [References([tokens(text)]) for text in evidence]
-    total = sum(weights) * len(METRICS)
+    tokens = list(map(PROTOCOLS["lcsts" if language == "zh" else "gigaword"].tokens, headlines))
+    likeliest = sorted(zip(weights, tokens, strict=True), reverse=True)[:_MOST_REFERENCES]
+    references = [(weight, References([words])) for weight, words in likeliest]
+    total = sum(weight for weight, _ in references) * len(METRICS)
     return [
-        sum(
-            weight * reference.score(words, metric).f
-            for reference, weight in zip(references, weights, strict=True)
-            for metric in METRICS
-        )
+        sum(weight * it.score(words, metric).f for weight, it in references for metric in METRICS)
         / total
-        for words in map(tokens, candidates)
+        for words in tokens
     ]

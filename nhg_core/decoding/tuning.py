@@ -6,9 +6,10 @@ from statistics import fmean
 from typing import Any
 
 from nhg_core.corpus.evaluation_set import EvaluationSet
+from nhg_core.decoding.brief import Draft
 from nhg_core.decoding.config import DecodeConfig, TuneConfig
 from nhg_core.decoding.headlines import as_scored, firsts
-from nhg_core.decoding.selection import Pool, ranked
+from nhg_core.decoding.selection import ranked
 from nhg_core.decoding.writer import Writer
 from nhg_core.logs import log
 from nhg_core.models.folder import Model
@@ -46,8 +47,7 @@ def _rankings(model: Model, config: TuneConfig, items: EvaluationSet) -> Iterato
     """These settings only rank what a search has found, so one search serves them all."""
     selections = config.selection or (model.decode.selection,)
     penalties = config.length_penalty or (model.decode.length_penalty,)
-    widest = {"selection": "mbr" if "mbr" in selections else "likeliest"}
-    pools = _pools(model, model.decode.model_copy(update=widest), items)
+    pools = _pools(model, model.decode, items)
     for selection, penalty in product(selections, penalties):
         yield _trial(model, {"selection": selection, "length_penalty": penalty}, pools, items)
 
@@ -59,13 +59,13 @@ def _duc_lengths(model: Model, config: TuneConfig, items: EvaluationSet) -> Iter
         yield _trial(model, settings, pools, items)
 
 
-def _pools(model: Model, config: DecodeConfig, items: EvaluationSet) -> list[Pool]:
+def _pools(model: Model, config: DecodeConfig, items: EvaluationSet) -> list[list[Draft]]:
     writer = Writer(model, config.for_protocol(items.protocol), candidates=config.beam)
-    return writer.benchmark_pools(items.written or items.sources)
+    return writer.benchmark_drafts(items.written or items.sources)
 
 
 def _trial(
-    model: Model, settings: dict[str, Any], pools: list[Pool], items: EvaluationSet
+    model: Model, settings: dict[str, Any], pools: list[list[Draft]], items: EvaluationSet
 ) -> Trial:
     config = model.decode.model_copy(update=settings)
     headlines = firsts([ranked(pool, config, model.text.language) for pool in pools])

@@ -9,15 +9,14 @@ import torch
 
 from nhg_core.decoding import guards
 from nhg_core.decoding.beam_search import beam_search
-from nhg_core.decoding.brief import Brief
+from nhg_core.decoding.brief import Brief, Draft
 from nhg_core.decoding.config import DecodeConfig
 from nhg_core.decoding.limits import Limits
-from nhg_core.decoding.sampling import sample
-from nhg_core.decoding.selection import Candidate, Pool, ranked
+from nhg_core.decoding.selection import Candidate, ranked
 from nhg_core.kernels.low_precision import LinearPrecision
 from nhg_core.logs import log
 from nhg_core.models.folder import Model
-from nhg_core.models.interface import Encoding, keep_sources, pad, to_device
+from nhg_core.models.interface import keep_sources, pad
 from nhg_core.runtime import search_precision
 from nhg_core.text.cleaning import clean_body
 from nhg_core.text.detokenise import detokenise
@@ -87,12 +86,12 @@ class Writer:
         self, lines: Sequence[str], lengths: Sequence[int] | None = None
     ) -> list[list[Candidate]]:
         """Benchmark text in and out. Where the input has real digits, they come back."""
-        pools = self.benchmark_pools(lines, lengths)
+        pools = self.benchmark_drafts(lines, lengths)
         return [ranked(pool, self._config, self._language)[: self._candidates] for pool in pools]
 
-    def benchmark_pools(
+    def benchmark_drafts(
         self, lines: Sequence[str], lengths: Sequence[int] | None = None
-    ) -> list[Pool]:
+    ) -> list[list[Draft]]:
         """`lengths` asks each headline for exactly so many tokens, unless that is 0."""
         with_digits = self._model.text.model_copy(update={"mask_digits": False})
         written = [tokenise_benchmark(line, self._model.text) for line in lines]
@@ -117,12 +116,12 @@ class Writer:
 
     def _pools(
         self, written: Sequence[str], briefs: Callable[[int], Briefs], is_printed: bool
-    ) -> list[Pool]:
+    ) -> list[list[Draft]]:
         network, vocabulary, config = self._network.eval(), self._model.vocabulary, self._config
         if is_printed and not vocabulary.in_pieces:
             config = config.model_copy(update={"replace_unknown": True})
         limits = Limits(vocabulary, config, self._separator, network.device, is_printed)
-        pools = [Pool([], [])] * len(written)
+        pools: list[list[Draft]] = [[] for _ in written]
         for rows in self._batches(written):
             with self._products, torch.no_grad():
                 found = self._search([briefs(row) for row in rows], config, limits)
@@ -135,8 +134,7 @@ class Writer:
         # A Source is many times the size of its text, so only one batch of them exists at a time.
         lengths = [len(self._model.source(text).ids) for text in written]
         rows = sorted((row for row, size in enumerate(lengths) if size), key=lengths.__getitem__)
-        widest = max(self._config.beam, self._config.samples)
-        size = max(1, min(self._config.batch_size, _MAX_BATCH_HYPOTHESES // widest))
+        size = max(1, min(self._config.batch_size, _MAX_BATCH_HYPOTHESES // self._config.beam))
         last_line = time.monotonic()
         for start in range(0, len(rows), size):
             if time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
@@ -144,7 +142,9 @@ class Writer:
                 log.info(f"decoded {start:,} of {len(rows):,} articles")
             yield rows[start : start + size]
 
-    def _search(self, briefs: Sequence[Briefs], config: DecodeConfig, limits: Limits) -> list[Pool]:
+    def _search(
+        self, briefs: Sequence[Briefs], config: DecodeConfig, limits: Limits
+    ) -> list[list[Draft]]:
         network, first = self._network, [options[0] for options in briefs]
         sources = pad([brief.source.ids for brief in first], network.device)
         # TensorFloat-32 rounds enough to make a search depend on what else is in the batch.
@@ -160,27 +160,7 @@ class Writer:
                 )
                 for row, drafts in zip(rows, again, strict=True):
                     found[row] = drafts
-        if config.selection != "mbr" or not config.samples:
-            return [Pool(drafts, []) for drafts in found]
-        return list(map(Pool, found, self._samples(encoding, sources, first, config)))
-
-    def _samples(
-        self, encoding: Encoding, sources: torch.Tensor, briefs: Briefs, config: DecodeConfig
-    ) -> list[list[str]]:
-        """Every source gets the same random numbers, so its batch and the run change nothing."""
-        device, vocabulary = self._network.device, self._model.vocabulary
-        longest = config.max_words * vocabulary.ids_per_word
-        noise = torch.rand(longest, config.samples, generator=torch.Generator().manual_seed(0))
-        noise = to_device(noise.T, device).expand(len(briefs), -1, -1)
-        ends = torch.full((len(briefs),), longest, device=device)
-        ids, places = sample(
-            *(self._network, sources, noise, ends),
-            *(config.temperature, config.replace_unknown, encoding),
-        )
-        return [
-            [brief.join(vocabulary.spell(*drawn, brief.source)) for drawn in zip(*row, strict=True)]
-            for brief, *row in zip(briefs, ids.tolist(), places.tolist(), strict=True)
-        ]
+        return found
 
 
 def _leniently(brief: Brief, wanted: tuple[guards.Guard, ...]) -> Briefs:

@@ -2,29 +2,31 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from nhg_core.kernels.low_precision import Layer, has_int8, int8_layer
-from nhg_core.kernels.products import in_float32
+from nhg_core.kernels.products import in_float32, product
 
 
 @contextmanager
-def frozen_in_int8(network: nn.Module, is_wanted: bool) -> Iterator[None]:
-    """For the layers of `network` that need no gradient, on hardware that has fast int8."""
+def frozen_in_int8(network: nn.Module, output: nn.Module | None = None) -> Iterator[None]:
+    """For the layers of `network` that need no gradient, on hardware that has fast int8.
+
+    `output` is the layer before the softmax.
+    """
     layers = [
         layer
         for layer in network.modules()
-        if is_wanted
-        and type(layer) is nn.Linear
+        if type(layer) is nn.Linear
         and has_int8(layer.weight.device)
         and not any(weight.requires_grad for weight in layer.parameters())
     ]
     for layer in layers:
-        layer.forward = _Frozen(layer)  # type: ignore[method-assign, assignment]
+        layer.forward = _Frozen(layer, layer is output)  # type: ignore[method-assign, assignment]
     try:
         yield
     finally:
@@ -33,8 +35,8 @@ def frozen_in_int8(network: nn.Module, is_wanted: bool) -> Iterator[None]:
 
 
 class _Frozen:
-    def __init__(self, layer: nn.Linear) -> None:
-        self._layer = layer
+    def __init__(self, layer: nn.Linear, feeds_softmax: bool) -> None:
+        self._layer, self._feeds_softmax = layer, feeds_softmax
 
     def __call__(self, inputs: Tensor) -> Tensor:
         return _Product.apply(inputs.flatten(0, -2).float(), self).unflatten(0, inputs.shape[:-1])
@@ -45,7 +47,12 @@ class _Frozen:
 
     @cached_property
     def back(self) -> Layer:
-        return int8_layer(self._layer.weight.T.contiguous(), None, has_outliers=True)
+        weight = self._layer.weight.T
+        if self._feeds_softmax:
+            # That gradient is one large entry and thousands of tiny ones. int8 would drop those
+            # at every step alike, and training would drift.
+            return partial(product, weight=weight)
+        return int8_layer(weight.contiguous(), None, has_outliers=True)
 
 
 class _Product(torch.autograd.Function):

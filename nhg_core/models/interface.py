@@ -6,7 +6,7 @@ B sources, S source words, K hypotheses per source, T headline words, V output i
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -18,7 +18,7 @@ from nhg_core.models.vocabulary import NO_WORD
 HOST = torch.device("cpu")
 
 Encoding = tuple[Tensor, ...]  # each (B, ...), shared by all hypotheses of a source
-State = tuple[Tensor, ...]  # each (B, K, ...)
+State = tuple[Any, ...]  # each tensor (B, K, ...); anything else is shared by all hypotheses
 
 
 class Step(NamedTuple):
@@ -87,14 +87,17 @@ def to_device(tensor: Tensor, device: torch.device) -> Tensor:
     return tensor.to(device)
 
 
-def keep_sources(tensors: tuple[Tensor, ...], rows: Tensor) -> tuple[Tensor, ...]:
+def keep_sources(parts: State, rows: Tensor) -> State:
     """The rows of an encoding or a state that have these numbers."""
-    return tuple(tensor.index_select(0, rows) for tensor in tensors)
+    return tuple(it.index_select(0, rows) if isinstance(it, Tensor) else it for it in parts)
 
 
-def keep_hypotheses(tensors: tuple[Tensor, ...], columns: Tensor) -> tuple[Tensor, ...]:
-    """For each source, the hypotheses that the (B, K') `columns` name."""
+def keep_hypotheses(parts: State, columns: Tensor) -> State:
+    """For each source, the hypotheses that the (B, K') `columns` name. A tensor comes first."""
     rows = torch.arange(len(columns), device=columns.device)[:, None]
-    places = (rows * tensors[0].shape[1] + columns).flatten()
-    kept = keep_sources(tuple(tensor.flatten(0, 1) for tensor in tensors), places)
-    return tuple(tensor.unflatten(0, columns.shape) for tensor in kept)
+    places = (rows * parts[0].shape[1] + columns).flatten()
+
+    def kept(tensor: Tensor) -> Tensor:
+        return tensor.flatten(0, 1).index_select(0, places).unflatten(0, columns.shape)
+
+    return tuple(kept(it) if isinstance(it, Tensor) else it for it in parts)

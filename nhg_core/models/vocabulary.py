@@ -28,9 +28,11 @@ class Lexicon(Protocol):
     """What search and training ask of a vocabulary: this one of words, or a backbone's pieces."""
 
     in_pieces: bool  # whether a word may take several ids
-    ids_per_word: int  # at most, over a whole headline
 
     def __len__(self) -> int: ...
+
+    def most_ids(self, words: int) -> int:
+        """At which a search for so many words must end."""
 
     def source(self, words: list[str], surface: list[str] | None = None) -> Source: ...
 
@@ -49,7 +51,6 @@ class Lexicon(Protocol):
 
 class Vocabulary:
     in_pieces = False
-    ids_per_word = 1
 
     def __init__(self, words: Sequence[str]) -> None:
         # The end mark is spelt as nothing, so that no text can pass for it.
@@ -58,6 +59,9 @@ class Vocabulary:
 
     def __len__(self) -> int:
         return len(self.words)
+
+    def most_ids(self, words: int) -> int:
+        return words
 
     def source(self, words: list[str], surface: list[str] | None = None) -> Source:
         unseen: dict[str, int] = {}

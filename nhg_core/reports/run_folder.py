@@ -37,10 +37,10 @@ def write_run(
 
     `data_name` says in the report where the articles came from.
     """
+    decoded = {name: read_headlines(stage.headlines_url) for name, stage in stages.items()}
     with open_corpus(corpus_url) as corpus:
-        sets = corpus.reported_sets()
-    headlines = {"lead": {items.name: lead_headlines(items) for items in sets}}
-    headlines |= {name: read_headlines(stage.headlines_url) for name, stage in stages.items()}
+        sets = corpus.reported_sets(len(decoded["mle"].get("validation", ())))
+    headlines = {"lead": {items.name: lead_headlines(items) for items in sets}, **decoded}
     log.info("evaluate: scoring %s", ", ".join(headlines))
     origins = {name: MODEL.read_manifest(it.model_url)["origin"] for name, it in stages.items()}
     matched = line_up(sets, read_headlines(matched_url), headlines["mrt"])

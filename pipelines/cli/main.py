@@ -8,6 +8,7 @@ import typer
 from nhg_core.errors import exit_on_input_error
 from nhg_core.logs import show_progress
 from pipelines.cli.compile import compile
+from pipelines.cli.export import export
 from pipelines.cli.generate import generate
 from pipelines.cli.models import models
 from pipelines.cli.presets import presets
@@ -25,7 +26,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(run)
-for command in (train, generate, score, compile, submit, presets):
+for command in (train, generate, export, score, compile, submit, presets):
     app.command()(command)
 app.add_typer(schedule, name="schedule")
 app.add_typer(models, name="models")

@@ -7,32 +7,43 @@ model:
   frozen_precision: int8
 mle:
   optimizer: adam
-  learning_rate: 0.0005
-  average: 0.98
+  learning_rate: 0.0003
+  average: 0.95
   batch_size: 16
-  max_steps: 100
+  max_steps: 60
   max_epochs: 2
-  checkpoint_steps: 100
+  checkpoint_steps: 60
   stop_on: validation
   validation_size: 200
 mrt:
   optimizer: adam
-  learning_rate: 0.0005
+  learning_rate: 0.0004
   average: 0.98
   batch_size: 8
-  samples: 8
+  samples: 6
   temperature: 0.7
   include_reference: false
   reward: [rouge1, rouge2, rougeL]
   measure: f
   beta: 1.2
-  repeat_cost: 0.02
+  repeat_cost: 0.03
+  unsupported_cost: 0.01
   max_steps: 300
   max_epochs: 1
-  checkpoint_steps: 100
+  checkpoint_steps: 150
   stop_on: validation
   validation_size: 200
 decode:
-  beam: 4
+  beam: 5
   allow_repeats: false
+  length_penalty: 1
+  selection: mbr
   precision: int8
+tune:
+  size: 200
+  length_penalty: [1, 1.5, 2]
+  selection: [mbr, likeliest]
+  duc_min_words: [13, 11]
+evaluate:
+  validation_size: 400
+  matched_size: 300

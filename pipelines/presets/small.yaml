@@ -43,3 +43,9 @@ mrt:
   validation_size: 1000
 decode:
   beam: 5
+  allow_repeats: false
+  length_penalty: 0.5
+tune:
+  length_penalty: [0, 0.5, 1, 1.5]
+  selection: [likeliest, mbr]
+  duc_min_words: [10, 12, 14]

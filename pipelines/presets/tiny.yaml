@@ -24,3 +24,6 @@ mrt:
   validation_size: 100
 decode:
   beam: 2
+tune:
+  size: 100
+  duc_min_words: []

@@ -22,7 +22,9 @@ def test_the_better_stage_is_kept_and_the_ui_gets_its_scores(
     for stage in ("mle", "mrt"):
         model = dsl.Model(uri=toy_model if stage == better else untrained)
         headlines = dsl.Dataset(uri=str(tmp_path / stage))
-        decode.python_func(model=model, corpus=corpus, settings="{}", headlines=headlines)
+        decode.python_func(
+            model=model, corpus=corpus, settings="{}", validation_size=30, headlines=headlines
+        )
         inputs |= {f"{stage}_model": model, f"{stage}_headlines": headlines}
     inputs["matched_headlines"] = dsl.Dataset(uri=str(tmp_path / "matched"))
     free = (inputs["mle_headlines"], inputs["mrt_headlines"])

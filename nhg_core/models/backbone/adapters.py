@@ -1,7 +1,8 @@
 """Making a large network cheap to train: frozen layers, LoRA, and int8 for what is frozen."""
 
+import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from torch import nn
@@ -24,10 +25,13 @@ def adapted(transformer: Any, config: ModelConfig) -> Iterator[None]:
         else:
             for layer in layers:
                 layer.requires_grad_(True)
-    with frozen_in_int8(transformer, config.frozen_precision == "int8"):
+    in_int8 = frozen_in_int8(transformer, transformer.get_output_embeddings())
+    with in_int8 if config.frozen_precision == "int8" else nullcontext():
         yield
     if lora:
-        lora.merge_and_unload()
+        with warnings.catch_warnings():  # flan-t5's embeddings never were tied
+            warnings.filterwarnings("ignore", "Input and output embeddings are no longer tied")
+            lora.merge_and_unload()
     for weight, requires_grad in wanted:
         weight.requires_grad_(requires_grad)
 

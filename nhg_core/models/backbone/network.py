@@ -5,6 +5,7 @@ B sources, S source ids, K hypotheses, T headline ids, V output ids, R headlines
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from inspect import signature
 from typing import Any
 
 import torch
@@ -28,6 +29,8 @@ class Backbone(HeadlineModel):
         super().__init__()
         self.transformer = transformer
         self._opening, self._end = opening, end
+        takes = signature(transformer.forward).parameters  # transformers 5 has had both names
+        self._cache_name = "cache" if "cache" in takes else "past_key_values"
         self._is_encoder_frozen = False
         self._last: tuple[Tensor, Tensor] | None = None  # a frozen encoder's input and output
         self._encoder_output: Any = None  # the class, which some decoders insist on
@@ -52,12 +55,12 @@ class Backbone(HeadlineModel):
         output = self._decode(
             *(tensor.repeat_interleave(shape[1], dim=0) for tensor in encoding),
             decoder_input_ids=new if cached else read,
-            past_key_values=EncoderDecoderCache(layers) if cached else None,
+            **{self._cache_name: EncoderDecoderCache(layers) if cached else None},
             use_cache=True,
             output_attentions=True,
         )
         attention = output.cross_attentions[-1][:, :, -1, : encoding[0].shape[1]].mean(dim=1)
-        parts = (read, *_tensors_of(output.past_key_values))
+        parts = (read, *_tensors_of(output.get("cache", output.get("past_key_values"))))
         return Step(
             self._log_probs(output.logits[:, -1]).unflatten(0, shape),
             attention.float().unflatten(0, shape),

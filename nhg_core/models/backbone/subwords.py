@@ -36,10 +36,13 @@ class Subwords:
         self._swap = {end: END_ID, END_ID: end}
         self._known = len(tokenizer)
         self._spellings: dict[str, str] = {}
-        self.ids_per_word = ceil(3 * len(self._encode(_PROBE)) / len(_PROBE.split()))
+        self._ids_per_word = ceil(3 * len(self._encode(_PROBE)) / len(_PROBE.split()))
 
     def __len__(self) -> int:
         return self._size
+
+    def most_ids(self, words: int) -> int:
+        return min(words * self._ids_per_word, self._positions // 2)
 
     def source(self, words: list[str], surface: list[str] | None = None) -> Source:
         if not words:

@@ -20,6 +20,34 @@ from nhg_core.models.vocabulary import NO_WORD
 # From a layer's number and the (N, H * D) queries, keys and values, to what each prefix reads.
 LookBack = Callable[[int, Tensor, Tensor, Tensor], Tensor]
 
+_GROWTH = 3
+
+
+class _Store:
+    """The keys and values of every prefix of one search. Reordering a beam copies none of them."""
+
+    def __init__(self) -> None:
+        self._tables: dict[int, Tensor] = {}  # each (H, room, D)
+        self._size = 0
+
+    def reserve(self, prefixes: int) -> int:
+        """The first of so many new places."""
+        self._size += prefixes
+        return self._size - prefixes
+
+    def add_and_read(self, table: int, new: Tensor, places: Tensor) -> Tensor:
+        """Fill the newest places with (H, N, D) rows, and read (N, T) places as (H, N, T, D)."""
+        heads, count, width = new.shape
+        rows = self._tables.get(table, new[:, :0])
+        if rows.shape[1] < self._size:
+            larger = new.new_empty(heads, _GROWTH * self._size, width)
+            larger[:, : rows.shape[1]] = rows
+            rows = self._tables[table] = larger
+        rows[:, self._size - count : self._size] = new
+        firsts = rows.shape[1] * torch.arange(heads, device=rows.device)
+        read = rows.flatten(0, 1).index_select(0, (firsts[:, None, None] + places).flatten())
+        return read.view(heads, *places.shape, width)
+
 
 class T5Backbone(Backbone):
     def __init__(self, transformer: Any, opening: list[int], end: int) -> None:
@@ -43,28 +71,33 @@ class T5Backbone(Backbone):
         return tuple(encoding)
 
     def start(self, encoding: Encoding, hypotheses: int) -> State:
-        """Each layer's (B, K, H, T, D) keys and values."""
-        heads, width = self._heads
-        return tuple(it.new_zeros(len(it), hypotheses, heads, 0, width) for it in encoding[1:])
+        """The (B, K, T) places of each hypothesis's prefixes in a store that all share."""
+        places = encoding[0].new_zeros(len(encoding[0]), hypotheses, 0, dtype=torch.long)
+        return places, _Store()
 
     def step(
         self, encoding: Encoding, state: State, previous: Tensor, shortlist: int | None = None
     ) -> Step:
-        length, (count, width) = state[0].shape[3], previous.shape
+        (earlier, store), (count, width) = state, previous.shape
         grid = Grid((previous != NO_WORD).flatten().nonzero()[:, 0], (count, width))
-        ids = self._own(grid.collect(previous))
-        bias, after = self._position_bias(length + 1)[:, -1:], []
+        ids, length = self._own(grid.collect(previous)), earlier.shape[2]
+        new = torch.arange(len(ids), device=ids.device) + store.reserve(len(ids))
+        places = torch.cat([grid.collect(earlier), new[:, None]], dim=1)  # (N, T)
+        bias = self._position_bias(length + 1)[:, None, -1:]  # (H, 1, 1, T)
 
         def look_back(layer: int, *parts: Tensor) -> Tensor:
-            query, key, value = (self._by_head(grid.spread(it)[:, :, None]) for it in parts)
-            keys = torch.cat([state[2 * layer], key], dim=3)
-            values = torch.cat([state[2 * layer + 1], value], dim=3)
-            after.extend((keys, values))
-            return grid.collect(self._attend(query, keys, values, bias)[0][:, :, 0])
+            query, key, value = map(self._by_head, parts)  # (H, N, D)
+            keys = store.add_and_read(2 * layer, key, places)  # (H, N, T, D)
+            values = store.add_and_read(2 * layer + 1, value, places)
+            read, _ = _attend(query[:, :, None], keys, values, bias)
+            return _joined(read[:, :, 0])
 
         ids = ids if length else torch.full_like(ids, self._opening[0])
         logits, attention = self._logits(ids, encoding, grid, look_back)
-        return Step(grid.spread(self._log_probs(logits)), attention.mean(dim=1), tuple(after))
+        log_probs = self._log_probs(logits)
+        is_full = len(ids) == count * width
+        log_probs = log_probs.view(count, width, -1) if is_full else grid.spread(log_probs)
+        return Step(log_probs, attention.mean(dim=1), (grid.spread(places), store))
 
     def score(self, encoding: Encoding, headlines: Tensor) -> Tensor:
         prefixes, length = prefixes_of(headlines, self.device), headlines.shape[2]
@@ -76,8 +109,8 @@ class T5Backbone(Backbone):
         def look_back(layer: int, *parts: Tensor) -> Tensor:
             laid_out = (it.index_select(0, at).unflatten(0, (-1, length)) for it in parts)
             query, keys, values = map(self._by_head, laid_out)
-            read, _ = self._attend(query, keys, values, bias)  # (B * K, T, H * D)
-            return read.flatten(0, 1).index_select(0, prefixes.places)
+            read, _ = _attend(query, keys, values, bias)  # (B * K, H, T, D)
+            return _joined(read).flatten(0, 1).index_select(0, prefixes.places)
 
         is_first = prefixes.places % length == 0
         ids = self._own(prefixes.previous).masked_fill(is_first, self._opening[0])
@@ -101,17 +134,10 @@ class T5Backbone(Backbone):
 
             cross, (keys, values) = second.EncDecAttention, encoding[1 + 2 * number :][:2]
             query = self._by_head(grid.spread(cross.q(second.layer_norm(hidden))))
-            read, attention = self._attend(query, keys, values, encoding[0])
-            hidden = feed_forward(hidden + second.dropout(cross.o(grid.collect(read))))
+            read, attention = _attend(query, keys, values, encoding[0])
+            hidden = feed_forward(hidden + second.dropout(cross.o(grid.collect(_joined(read)))))
         hidden = decoder.dropout(decoder.final_layer_norm(hidden)) * self._scale
         return self.transformer.lm_head(hidden), attention
-
-    def _attend(
-        self, queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        """What (..., H, T, D) queries read, as (..., T, H * D), and with which weights."""
-        weights = (queries @ keys.mT + bias).softmax(dim=-1, dtype=torch.float32)
-        return (weights.to(values.dtype) @ values).transpose(-3, -2).flatten(-2), weights
 
     def _by_head(self, tensor: Tensor) -> Tensor:
         """(..., T, H * D) as (..., H, T, D)."""
@@ -122,3 +148,14 @@ class T5Backbone(Backbone):
         attention = self.transformer.decoder.block[0].layer[0].SelfAttention
         bias = attention.compute_bias(length, length)[0]
         return bias + torch.full_like(bias[0], -inf).triu(1)
+
+
+def _attend(queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
+    """What the queries read, and with which weights."""
+    weights = (queries @ keys.mT + bias).softmax(dim=-1, dtype=torch.float32)
+    return weights.to(values.dtype) @ values, weights
+
+
+def _joined(tensor: Tensor) -> Tensor:
+    """(..., H, T, D) as (..., T, H * D)."""
+    return tensor.transpose(-3, -2).flatten(-2)

@@ -5,9 +5,9 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nhg_core.decoding.beam_search import beam_search
 from nhg_core.decoding.config import DecodeConfig
 from nhg_core.decoding.headlines import article_headlines, benchmark_headlines
+from nhg_core.decoding.writer import Writer
 from nhg_core.errors import InputError
 from nhg_core.models.interface import pad
 from nhg_core.models.vocabulary import END_ID, UNK_ID
@@ -43,6 +43,39 @@ def test_a_wide_beam_equals_exhaustive_search(architecture, seed, article, min_w
 
 
 @quick
+@given(architectures, seeds, articles, st.booleans(), st.sampled_from([0.0, 1.0]))
+def test_candidates_are_the_likeliest_that_pass_the_guard_in_the_order_of_their_scores(
+    architecture, seed, article, allow_repeats, penalty
+):
+    model = random_model(architecture, words=("dog", "bb", "cccc"), seed=seed)
+    source = model.source(article, article)
+    spelling = dict(enumerate(model.vocabulary.words))
+    spelling |= dict(zip(source.ids, source.surface, strict=True))
+    headlines, expected = every_headline(model, source, [1, 2]), {}
+    for ids, score in zip(headlines, log_probs_of(model, source, headlines).tolist(), strict=True):
+        if allow_repeats or len(set(ids)) == len(ids):
+            expected[" ".join(spelling[word] for word in ids[:-1])] = score / len(ids) ** penalty
+    config = DecodeConfig(
+        beam=100,
+        max_words=2,
+        replace_unknown=False,
+        allow_repeats=allow_repeats,
+        length_penalty=penalty,
+    )
+    [found] = Writer(model, config, candidates=3).benchmark([article])
+    best = sorted(expected.values(), reverse=True)[:3]
+    assert [it.score for it in found] == pytest.approx(best, abs=1e-4)
+    assert [expected[it.headline] for it in found] == pytest.approx(best, abs=1e-4)
+
+
+@pytest.mark.parametrize("architecture", ["small", "paper", "flan", "bart"])
+def test_each_headline_has_the_length_asked_for(architecture):
+    writer = Writer(random_model(architecture), DecodeConfig(beam=3))
+    found = writer.benchmark(["a zebra bb"] * 3, lengths=[1, 5, 3])
+    assert [len(it.headline.split()) for [it] in found] == [1, 5, 3]
+
+
+@quick
 @given(architectures, seeds, articles)
 def test_a_beam_of_one_is_greedy(architecture, seed, article):
     network = (model := random_model(architecture, seed=seed)).network
@@ -54,15 +87,20 @@ def test_a_beam_of_one_is_greedy(architecture, seed, article):
         first = len(greedy) == 1  # a headline is never empty
         greedy.append(int(step.log_probs[0, 0, int(first) :].argmax()) + first)
         state = step.state
-    [found] = beam_search(network, [source], DecodeConfig(beam=1, max_words=8))
-    assert found.ids[:-1] == [word for word in greedy if word != END_ID]
+    [[found]] = Writer(model, DecodeConfig(beam=1, max_words=8)).benchmark_drafts([article])
+    assert list(found.ids[:-1]) == [word for word in greedy if word != END_ID]
 
 
-@pytest.mark.parametrize("architecture", ARCHITECTURES)
-@pytest.mark.parametrize("limits", [{}, {"min_words": 4, "max_bytes": 18}])
+@pytest.mark.parametrize("architecture", [*ARCHITECTURES, "flan", "bart"])
+@pytest.mark.parametrize(
+    "limits",
+    [{}, {"min_words": 4, "max_bytes": 18}, {"allow_repeats": False, "selection": "mbr"}],
+)
 def test_headlines_are_the_same_alone_batched_and_reordered(architecture, limits):
     model, rng = random_model(architecture, seed=3), random.Random(0)
     lines = [" ".join(rng.choices(WORDS, k=rng.randrange(12))) for _ in range(25)]
+    if model.vocabulary.in_pieces:
+        lines, model.vocabulary.most_ids = lines[:9], lambda words: words + 2
     config = DecodeConfig(beam=3, max_words=8, batch_size=7, **limits)
     alone = [benchmark_headlines(model, [line], config)[0] for line in lines]
     assert len(set(alone)) > 3

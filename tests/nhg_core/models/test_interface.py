@@ -7,9 +7,9 @@ from torch import nn
 from nhg_core.models.encoders import RecurrentEncoder
 from nhg_core.models.interface import pad
 from nhg_core.models.vocabulary import END_ID, NO_WORD, UNK_ID
-from tests.toy import ARCHITECTURES, CPU, gradient, log_probs_of, random_model
+from tests.toy import ARCHITECTURES, BACKBONES, CPU, gradient, log_probs_of, random_model
 
-each_architecture = pytest.mark.parametrize("architecture", ARCHITECTURES)
+each_architecture = pytest.mark.parametrize("architecture", [*ARCHITECTURES, *BACKBONES])
 ARTICLES = ["a zebra bb zebra a yak", "cccc", "bb <unk> a"]
 HEADLINES = ["zebra a zebra yak", "bb", "unseen cccc cccc"]
 
@@ -49,6 +49,19 @@ def test_a_score_is_the_same_alone_and_in_a_padded_batch(architecture):
         for column, words in enumerate(headlines[row].tolist()):
             alone = log_probs_of(model, source, [[word for word in words if word != NO_WORD]])
             torch.testing.assert_close(alone[0], together[row, column], atol=1e-4, rtol=1e-4)
+
+
+@each_architecture
+def test_an_unused_hypothesis_leaves_the_others_as_they_are(architecture):
+    network = (model := random_model(architecture)).network
+    _, ids, headlines = batch(model)
+    encoding, words = network.encode(ids), headlines[..., 0]
+    state = network.step(encoding, network.start(encoding, 3), torch.full((3, 3), END_ID)).state
+    is_used = torch.tensor([[1, 0, 1], [0, 0, 1], [1, 1, 1]]).bool()
+    whole = network.step(encoding, state, words).log_probs
+    part = network.step(encoding, state, words.masked_fill(~is_used, NO_WORD)).log_probs
+    torch.testing.assert_close(part[is_used], whole[is_used], atol=1e-4, rtol=1e-4)
+    assert not part.isnan().any()
 
 
 @pytest.mark.parametrize("cell", ["gru", "lstm"])

@@ -105,27 +105,61 @@ def test_candidates_are_distinct_and_hold_the_reference_if_asked(include_referen
 )
 def test_the_reward_is_the_chosen_rouge(reward, measure, expected):
     score = Reward(MrtConfig(reward=reward, measure=measure), "en")
-    found = score([["ferry", "harn", "opens"], []], ["harn", "opened", "new", "ferry"])
+    found = score([["ferry", "harn", "opens"], []], ["harn", "opened", "new", "ferry"], [])
     assert found == pytest.approx([expected, 0.0], abs=1e-4)
 
 
 def test_beta_weighs_recall_against_precision():
     score = Reward(MrtConfig(measure="f", beta=2), "en")
-    half_recall, half_precision = score([["a"], ["a", "b", "c", "d"]], ["a", "b"])
+    half_recall, half_precision = score([["a"], ["a", "b", "c", "d"]], ["a", "b"], [])
     assert (half_recall, half_precision) == pytest.approx((5 / 9, 5 / 6))
 
 
 @pytest.mark.parametrize("language", ["en", "zh"])
 def test_unknown_words_earn_nothing(language):
     score = Reward(MrtConfig(), language)
-    assert score([["<unk>"], ["y"], ["x"]], ["<unk>", "x"]) == [0.0, 0.0, 0.5]
+    assert score([["<unk>"], ["y"], ["x"]], ["<unk>", "x"], []) == [0.0, 0.0, 0.5]
 
 
 @pytest.mark.parametrize("reward", ["bleu", "chrf", "rouge-score"])
 def test_other_libraries_measures_serve_as_rewards(reward):
     reference = ["harn", "opens", "new", "ferry"]
     same, near, far = Reward(MrtConfig(reward=reward), "en")(
-        [reference, reference[:3], ["zzz"]], reference
+        [reference, reference[:3], ["zzz"]], reference, []
     )
     assert same == pytest.approx(1.0)
     assert same > near > far == 0
+
+
+@pytest.mark.parametrize(
+    ("language", "candidate", "repeated", "unsupported"),
+    [
+        ("en", "harn opens ferry", 0, 0),
+        ("en", "the ferry in the ferries", 1, 0),
+        ("en", "Mayor opened a tunnel , ## bridges", 0, 2),
+        ("en", "tunnel tunnel to to", 2, 2),
+        ("zh", "小 城 小 城 大 桥", 1, 2),
+    ],
+)
+def test_repeated_and_unsupported_words_are_charged(language, candidate, repeated, unsupported):
+    texts = ([candidate.split()], ["harn", "opens", "ferry", "小"], ["the", "mayor", "城"])
+    [free] = Reward(MrtConfig(), language)(*texts)
+    [charged] = Reward(MrtConfig(repeat_cost=0.1, unsupported_cost=0.01), language)(*texts)
+    assert free - charged == pytest.approx(0.1 * repeated + 0.01 * unsupported)
+
+
+@pytest.mark.parametrize("architecture", ["small", "t5", "bart"])
+def test_the_mle_mix_adds_the_references_likelihood_to_the_gradient(architecture):
+    model = random_model(architecture, scale=1.0)
+    pairs = [make_pair(model, "a yak bb", "yak a"), make_pair(model, "cccc", "cccc bb a")]
+
+    def gradient_at(weight):
+        config = MrtConfig(samples=5, sharpness=0.5, include_reference=False, mle_weight=weight)
+        model.network.set_dropout(0.0)
+        MinimumRisk(model, config, noise=torch.Generator().manual_seed(1)).backward(pairs)
+        return gradient(model)
+
+    added = gradient_at(0.4) - gradient_at(0.0)
+    for pair in pairs:
+        (-log_probs_of(model, pair.source, [pair.ids])[0] / len(pair.ids) / 2).backward()
+    torch.testing.assert_close(added, 0.4 * 0.5 * gradient(model), atol=1e-5, rtol=1e-3)

@@ -25,6 +25,6 @@ def test_the_papers_model_builds_at_full_size_and_takes_a_step_of_each_objective
     for stage, objective in stages:
         before = network.output.words.bias.detach().clone()
         assert objective.backward(pairs).isfinite()
-        assert Updater(network, stage).update()
+        assert Updater(list(network.parameters()), stage).update()
         gain = network.output.words.bias.detach() - before
         assert gain[pairs[0].ids[0]] > 0  # the reference's words became likelier

@@ -158,7 +158,7 @@ def test_tensorboard_reads_the_logs(toy_model):
 def test_a_step_that_is_not_finite_leaves_no_trace(optimizer, bad):
     def weights_after(gradients):
         network = random_model().network
-        updater = Updater(network, MleConfig(optimizer=optimizer, average=0.9))
+        updater = Updater(list(network.parameters()), MleConfig(optimizer=optimizer, average=0.9))
         for value in gradients:
             for weight in network.parameters():
                 weight.grad = torch.full_like(weight, value)

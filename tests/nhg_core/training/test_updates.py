@@ -16,7 +16,7 @@ def test_adadelta_equals_torchs(on_host, monkeypatch):
     monkeypatch.setattr(adadelta, "_SLICE", 50)
     ours = random_model().network
     theirs = copy.deepcopy(ours)
-    updater = Updater(ours, MleConfig(learning_rate=0.7, clip_norm=1e9))
+    updater = Updater(list(ours.parameters()), MleConfig(learning_rate=0.7, clip_norm=1e9))
     plain = torch.optim.Adadelta(theirs.parameters(), 0.7, rho=0.95, eps=1e-6)
     for _ in range(10):
         for one, other in zip(ours.parameters(), theirs.parameters(), strict=True):
@@ -43,7 +43,7 @@ def test_an_update_and_its_record_read_no_tensor(optimizer, monkeypatch):
     monkeypatch.setattr(adadelta, "_is_on_host", lambda _: False)
     monkeypatch.setattr(monitor, "_SECONDS_BETWEEN_LINES", float("inf"))
     network = random_model().network
-    updater = Updater(network, MleConfig(optimizer=optimizer, average=0.9))
+    updater = Updater(list(network.parameters()), MleConfig(optimizer=optimizer, average=0.9))
     record = monitor.Monitor("mle", 9, None)
     reads = ("item", "tolist", "cpu", "numpy", "__bool__", "__float__", "__int__")
     with patch.multiple(torch.Tensor, **dict.fromkeys(reads, lambda _: pytest.fail("a read"))):

@@ -27,7 +27,7 @@ def objective(name, model):
 def compare(team, architecture, name):
     model = random_model(architecture, scale=2.0)
     alone, together = objective(name, model), objective(name, model)
-    add_up = team.adder(model.network)
+    add_up = team.adder(list(model.network.parameters()))
     for size in (4, 3, 1, 4):  # even shares, uneven ones, an empty one, and the step after it
         pairs = [make_pair(model, *pair) for pair in TEXTS[:size]]
         expected = alone.backward(pairs), gradient(model)

@@ -1,0 +1,62 @@
+"""A fine-tuned backbone as a folder for plain transformers. This needs neither it nor torch."""
+
+import json
+import shutil
+from pathlib import Path
+from typing import Any
+
+from nhg_core.decoding.config import DecodeConfig
+from nhg_core.errors import InputError
+from nhg_core.models.backbone.source import check_folder
+from nhg_core.models.format import BACKBONE, MODEL
+from nhg_core.storage.folders import local_copy
+from nhg_core.storage.staging import staging_on_disk
+
+_GENERATION = "generation_config.json"
+_IDS_PER_WORD = 3
+
+_CARD = """# A headline generator
+
+Fine-tuned by NHG. It reads the opening of an article, after the prompt below.{note}
+
+```python
+from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+
+tokenizer = AutoTokenizer.from_pretrained(folder)
+model = AutoModelForSeq2SeqLM.from_pretrained(folder)
+ids = model.generate(tokenizer({prompt} + opening, return_tensors="pt").input_ids)
+print(tokenizer.decode(ids[0], skip_special_tokens=True))
+```
+
+NHG's guards on numbers and repeats, its ranking and its restoring of case are not part of it.
+"""
+
+
+def export(model_url: str, out: str) -> None:
+    manifest = MODEL.read_manifest(model_url)
+    if not manifest.get("model", {}).get("backbone"):
+        raise InputError(f"{model_url} has no backbone, so transformers has no class for it")
+    if "://" in out:
+        raise InputError(f"{out} is a URL: export to a folder on disk")
+    target = Path(out).resolve()
+    if target.is_file() or (taken := next(target.glob("*"), None)):
+        held = "is a file" if target.is_file() or not taken else f"holds {taken.name}"
+        raise InputError(f"{out} {held}: choose a new or empty folder")
+    with local_copy(model_url) as folder:
+        check_folder(folder / BACKBONE, f"in {model_url}")
+        with staging_on_disk(target) as staging:
+            new = Path(shutil.copytree(folder / BACKBONE, staging.folder, dirs_exist_ok=True))
+            stored = json.loads((new / _GENERATION).read_bytes())
+            settings = _generation(stored, DecodeConfig(**manifest["decode"]))
+            (new / _GENERATION).write_text(json.dumps(settings, indent=2) + "\n")
+            note = (manifest["origin"].get("backbone") or {}).get("note")
+            prompt = json.dumps(manifest["model"]["prompt"], ensure_ascii=False)
+            card = _CARD.format(prompt=prompt, note=f"\n{note}" if note else "")
+            (new / "README.md").write_text(card, encoding="utf-8")
+
+
+def _generation(stored: dict[str, Any], decode: DecodeConfig) -> dict[str, Any]:
+    """The backbone's own lengths and penalties were for another task."""
+    settings = {key: value for key, value in stored.items() if key.endswith("_token_id")}
+    settings |= {"num_beams": decode.beam, "max_new_tokens": _IDS_PER_WORD * decode.max_words}
+    return settings | ({"length_penalty": decode.length_penalty} if decode.beam > 1 else {})

@@ -1,0 +1,168 @@
+"""What may never be printed, whatever a network would like to write."""
+
+import re
+from functools import cache
+
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from nhg_core.decoding.config import DecodeConfig
+from nhg_core.decoding.headlines import article_headlines
+from nhg_core.decoding.writer import Writer
+from nhg_core.models.interface import HeadlineModel, Step
+from nhg_core.models.vocabulary import END_ID, UNK_ID
+from nhg_core.text.config import TextConfig
+from nhg_core.text.numbers import Numbers
+from tests.toy import random_model
+
+quick = settings(max_examples=60, deadline=None, derandomize=True, database=None)
+FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
+WORDS = ("##", "#.#", "#", "-lrb-", "-rrb-", "``", "##-year-old", "five", "the", "rate", "up", ".")
+PARTS = ["Rates", "rose", "4.25", "12", "(", ")", "#5", "<unk>", "UNK", "1,300", "Zürau", '"', "$7"]
+CHINESE = TextConfig(language="zh", unit="characters", lowercase=False, mask_digits=False)
+
+
+@cache
+def fond_of_numbers(architecture, seed):
+    """A random network that likes nothing better than digits and placeholders."""
+    model = random_model(architecture, words=WORDS, seed=seed, scale=2.0)
+    if not model.vocabulary.in_pieces:
+        return model
+    step, liked = model.network.step, model.vocabulary.headline(["1 2 3 4 5 . , # 7 0 UNK"])
+
+    def biased(*arguments):
+        found = step(*arguments)
+        found.log_probs[..., liked] += 4
+        return found._replace(log_probs=found.log_probs.log_softmax(dim=-1))
+
+    model.network.step = biased
+    return model
+
+
+@quick
+@given(
+    st.sampled_from(["small", "paper", "flan"]),
+    st.integers(0, 2),
+    st.lists(st.sampled_from(PARTS), min_size=1, max_size=8).map(" ".join),
+    st.none() | st.integers(8, 30),
+    st.integers(1, 3),
+    st.sampled_from(["sentence", "title"]),
+)
+def test_no_placeholder_or_foreign_number_is_printed(architecture, seed, text, limit, beam, case):
+    article = f"Banks say {text} today."
+    config = DecodeConfig(beam=beam, max_words=5, min_words=2, max_bytes=limit)
+    [found] = Writer(fond_of_numbers(architecture, seed), config, beam).articles([article], case)
+    assert found or architecture == "flan"  # random pieces need never make a word that fits
+    for headline, *_ in found:
+        assert not re.search(r"#|<unk>|-[lr]rb-|\bfive\b", headline, re.IGNORECASE)
+        assert set(FIGURE.findall(headline)) <= set(FIGURE.findall(article))
+        assert len(headline.encode()) <= (limit or 999)
+
+
+@quick
+@given(st.integers(0, 1_000), st.text("城市涨了12.3 ", min_size=1, max_size=12))
+def test_chinese_digits_add_up_to_the_articles_numbers_only(seed, text):
+    model = random_model("small", words=tuple("123.四城"), seed=seed, text=CHINESE)
+    [headline] = article_headlines(model, [f"小{text}"], DecodeConfig(beam=2, min_words=3))
+    assert headline
+    assert "四" not in headline
+    assert set(FIGURE.findall(headline)) <= set(FIGURE.findall(text))
+
+
+def test_a_refused_number_gives_way_to_the_next_likeliest_word():
+    model = random_model("paper", words=("##", "rises"))
+    with torch.no_grad():
+        model.network.output.words.bias[2:] = torch.tensor([100.0, 50.0])
+    config = DecodeConfig(beam=1, max_words=1)
+    assert article_headlines(model, ["Up by 47.", "Up by 4."], config) == ["47", "Rises"]
+
+
+class Reciting(HeadlineModel):
+    """Would write one headline. It likes stopping early second best, and nothing else at all."""
+
+    copies = False
+
+    def __init__(self, ids, size):
+        super().__init__()
+        self.table = torch.nn.Parameter(torch.full((len(ids) + 200, size), -30.0), False)
+        self.table[:, END_ID] = -5.0
+        self.table[range(len(ids)), ids] = 0.0
+
+    def encode(self, sources):
+        return (sources,)
+
+    def start(self, encoding, hypotheses):
+        return (torch.zeros(len(encoding[0]), hypotheses, dtype=torch.long),)
+
+    def step(self, encoding, state, previous, shortlist=None):
+        attention = torch.ones(*previous.shape, encoding[0].shape[1])
+        return Step(self.table[state[0]].log_softmax(dim=-1), attention, (state[0] + 1,))
+
+    def score(self, encoding, headlines):
+        raise NotImplementedError
+
+
+def reciting(headline):
+    model = random_model("t5")
+    model.network = Reciting(model.vocabulary.headline(headline.split()), len(model.vocabulary))
+    return model
+
+
+@pytest.mark.parametrize("beam", [1, 3])
+def test_a_limit_never_cuts_a_word_of_several_pieces(beam):
+    model, whole = reciting("Harn negotiates quizzically"), "Harn negotiates quizzically"
+    assert len(model.vocabulary.headline(["negotiates"])) > 4
+    for limit in range(4, 29):
+        [found] = article_headlines(model, [whole], DecodeConfig(beam=beam, max_bytes=limit))
+        assert found.split()[0] == "Harn"
+        assert not any(
+            word != it and word.startswith(it)
+            for it in found.split()[1:]
+            for word in whole.split()
+            if len(it) > 1
+        )
+        assert (found == whole) == (limit >= len(whole))
+
+
+def test_a_number_in_pieces_is_written_whole_or_not_at_all():
+    model, config = reciting("Harn pays 1,250"), DecodeConfig(beam=2)
+    found = article_headlines(model, ["Harn paid 1,250 pounds.", "Harn paid 1,255."], config)
+    assert found[0] == "Harn pays 1,250"
+    assert set(FIGURE.findall(found[1])) <= {"1,255"}
+
+
+def test_a_headline_does_not_end_on_a_word_that_promises_more():
+    model = reciting("Harn sells to the")
+    model.network.table[:, END_ID] += torch.arange(len(model.network.table)) / 10
+    [found] = article_headlines(model, ["Harn sold."], DecodeConfig(beam=2, max_bytes=17))
+    assert found == "Harn sells"
+
+
+def test_a_model_that_keeps_unknown_words_still_prints_none():
+    model = random_model("paper")
+    with torch.no_grad():
+        model.network.output.words.bias[UNK_ID] = 100.0
+    config = DecodeConfig(beam=1, max_words=1, replace_unknown=False)
+    assert article_headlines(model, ["Zürau"], config) == ["Zürau"]
+
+
+@pytest.mark.parametrize(
+    ("headline", "is_covered", "may_become_so"),
+    [
+        ("Rate at 4.25 for 12", True, True),
+        ("Rate at 4", False, True),
+        ("Rate at 4.", False, True),
+        ("Rate at 4 now", False, False),
+        ("Rate at 25", False, False),
+        ("Six of 12 million", True, True),
+        ("Seven", False, True),  # or Seventh
+        ("Seven banks", False, False),
+        ("Twenty-six", False, False),
+        ("One of thousands", True, True),
+    ],
+)
+def test_which_numbers_an_article_covers(headline, is_covered, may_become_so):
+    numbers = Numbers("Six banks lent 12 mln dlrs at 4.25 pct.")
+    assert (numbers.cover(headline), numbers.cover(headline, True)) == (is_covered, may_become_so)

@@ -1,0 +1,78 @@
+from math import exp
+from statistics import fmean
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from nhg_core.corpus.evaluation_set import EvaluationSet
+from nhg_core.decoding.brief import Draft
+from nhg_core.decoding.config import DecodeConfig, TuneConfig
+from nhg_core.decoding.headlines import decode_set
+from nhg_core.decoding.selection import ranked
+from nhg_core.decoding.tuning import tune
+from nhg_core.scoring.summary import mean_rouge
+from nhg_core.text.repeats import repeats_word
+from pipelines.settings import load_settings
+from tests.toy import random_model
+
+texts = st.lists(st.sampled_from(["bank", "banks", "cuts", "rate", "a"]), min_size=1, max_size=5)
+
+
+@settings(max_examples=40, deadline=None, derandomize=True, database=None)
+@given(st.dictionaries(texts.map(" ".join), st.floats(-9, 0), min_size=1, max_size=5))
+def test_mbr_ranks_by_the_expected_official_rouge(log_probs):
+    drafts = [Draft((0,), (), log_prob, text) for text, log_prob in log_probs.items()]
+    found = ranked(drafts, DecodeConfig(selection="mbr"), "en")
+    total = sum(map(exp, log_probs.values()))
+    for headline, score, _ in found:
+        expected = sum(
+            exp(log_prob) / total * fmean(mean_rouge([headline], [[other]], "gigaword").values())
+            for other, log_prob in log_probs.items()
+        )
+        assert 100 * score == pytest.approx(expected)
+    assert [it.score for it in found] == sorted((it.score for it in found), reverse=True)
+
+
+def test_tuning_keeps_the_settings_that_score_best_when_decoded_one_by_one():
+    model = random_model("small", words=("dog", "bb", "cccc"), scale=1.5)
+    model.decode = start = DecodeConfig(beam=4, max_words=6)
+    sources = ["dog zebra bb", "cccc yak", "bb bb gnu dog", "okapi cccc dog"]
+    validation = EvaluationSet("validation", sources, [(it,) for it in sources], "gigaword")
+    duc = EvaluationSet("duc2003", sources, validation.references, "duc")
+    grid = TuneConfig(length_penalty="0,1,3", selection="likeliest,mbr", duc_min_words="1,5")
+    account = tune(model, grid, validation, duc)
+    tuned, trials = model.decode, account["trials"]
+    assert tuned == start.model_copy(update=account["chosen"]) != start
+    for items, before, count in (validation, start, 6), (duc, tuned, 2):
+        own = [trial for trial in trials if trial["set"] == items.name]
+        assert len(own) == count
+        for trial in own:
+            model.decode = before.model_copy(update=trial["settings"])
+            scores = mean_rouge(decode_set(model, items), items.references, items.protocol)
+            assert trial["score"] == pytest.approx(fmean(scores.values()))
+        assert max(own, key=lambda it: it["score"])["settings"].items() <= dict(tuned).items()
+
+
+def test_a_decoding_setting_that_the_user_gives_is_not_tuned():
+    assert load_settings("small").tune.length_penalty
+    tuning = load_settings("small", None, ["decode.length_penalty=0.3"]).tune
+    assert (tuning.length_penalty, bool(tuning.selection)) == ((), True)
+    assert load_settings("paper").tune == TuneConfig()
+
+
+@pytest.mark.parametrize(
+    ("text", "language", "expected"),
+    [
+        ("police arrest police chief", "en", True),
+        ("Attacks follow attack", "en", True),
+        ("Japan's yen falls in Japan", "en", True),
+        ("talks in in paris", "en", True),
+        ("u.s. and u.n. in talks in the north of the city", "en", False),
+        ("## dead , ## hurt", "en", False),
+        ("北京开通北京地铁", "zh", True),
+        ("天天向上的人和人才", "zh", False),
+    ],
+)
+def test_what_counts_as_a_repeat(text, language, expected):
+    assert repeats_word(text, language) == expected

@@ -1,0 +1,179 @@
+"""A backbone against transformers itself."""
+
+import copy
+import json
+import shutil
+from contextlib import nullcontext
+
+import pytest
+import torch
+import transformers
+
+from nhg_core.decoding.config import DecodeConfig
+from nhg_core.decoding.writer import Writer
+from nhg_core.errors import InputError
+from nhg_core.kernels.frozen_linear import frozen_in_int8
+from nhg_core.kernels.low_precision import has_int8, int8_layer
+from nhg_core.models.backbone.network import Backbone
+from nhg_core.models.backbone.source import caveat
+from nhg_core.models.config import ModelConfig
+from nhg_core.models.folder import Model
+from nhg_core.models.interface import pad
+from nhg_core.text.config import TextConfig
+from tests.toy import BACKBONES, CPU, gradient, log_probs_of, random_model
+from tests.toy_backbones import KINDS, random_backbone, tiny_backbone
+
+ARTICLES = ["The town of Harn sold its old ferry on Friday", "Calder opened 12 schools", "a"]
+needs_int8 = pytest.mark.skipif(not has_int8(CPU), reason="needs oneDNN on an x86")
+
+
+def opened(folder, **settings):
+    config = ModelConfig(backbone=str(folder), **settings)
+    return Model.pretrained(str(folder), config, TextConfig(), DecodeConfig())
+
+
+def plain(folder):
+    network = transformers.AutoModelForSeq2SeqLM.from_pretrained(folder).eval()
+    return network, transformers.AutoTokenizer.from_pretrained(folder)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_greedy_output_and_scores_equal_transformers_own(kind, tmp_path):
+    model = opened(tiny_backbone(tmp_path, kind, seed=2), prompt="sum: ")
+    model.vocabulary.most_ids = lambda words: words
+    network, tokenizer = plain(tmp_path)
+    forced = int(kind == "bart")  # its first token is given
+    writer = Writer(model, DecodeConfig(beam=1, max_words=12))
+    for article, [found] in zip(ARTICLES, writer.benchmark_drafts(ARTICLES), strict=True):
+        inputs = tokenizer(f"sum: {article}", return_tensors="pt")
+        inputs = {key: inputs[key] for key in ("input_ids", "attention_mask")}
+        limits = {"min_new_tokens": 1 + forced, "max_new_tokens": 12 + forced}
+        expected = network.generate(**inputs, num_beams=1, do_sample=False, **limits)[0].tolist()
+        ids = [{0: 1, 1: 0}.get(word, word) for word in found.ids]
+        assert ids[:-1] == [word for word in expected[1 + forced :] if word != 1]
+        read = torch.tensor([expected[: 1 + forced] + ids[:-1]])
+        logits = network(**inputs, decoder_input_ids=read).logits[0, forced:]
+        log_prob = logits.log_softmax(dim=-1)[range(len(ids)), ids].sum().item()
+        assert found.log_prob == pytest.approx(log_prob, abs=1e-3)
+        scored = log_probs_of(model, model.source(article), [found.ids])
+        assert scored.item() == pytest.approx(log_prob, abs=1e-3)
+
+
+@pytest.mark.parametrize("kind", ["t5", "flan"])
+def test_the_fast_t5_decoder_has_the_gradient_of_the_plain_one(kind):
+    fast = random_model(kind)
+    slow = copy.copy(fast)
+    slow.network = Backbone(fast.network.transformer, [0], 1)
+    texts = ["Harn sells ferry", "Harn sells", "Harn opens old ferry", None] * 2
+    rows = [fast.vocabulary.headline(text.split()) if text else [] for text in texts]
+    sources = pad([fast.source(article).ids for article in ARTICLES[:2]])
+    found = []
+    for model in (fast, slow):
+        scores = model.network.score(model.network.encode(sources), pad(rows).unflatten(0, (2, 4)))
+        (scores * torch.arange(8).view(2, 4, 1)).sum().backward()
+        found.append((scores, gradient(model)))
+    torch.testing.assert_close(*found, atol=1e-3, rtol=1e-3)
+
+
+def test_words_are_read_as_written_and_come_back_as_tokens():
+    vocabulary = (model := random_model("t5")).vocabulary
+    written = "Harn 's mayor , 47 , pays $ #.# for <unk> U.S. ferry"
+    source = model.source(written, written.lower())
+    text = vocabulary.tokenizer.decode(source.ids[:-1])
+    assert text == "Harn's mayor, 47, pays $#.# for UNK U.S. ferry"
+    assert vocabulary.spell(vocabulary.headline(source.words), [], source) == written.split()
+    assert vocabulary.tokenizer.decode(model.source("Łódź").ids[:-1]) == "Lodz"
+
+
+def test_a_source_is_cut_to_the_positions_that_the_network_has():
+    model = random_model("bart")
+    assert len(model.source("quizzically " * 150).ids) == 128
+    assert Writer(model, DecodeConfig(beam=1, max_words=200)).benchmark(["a"])
+
+
+@pytest.mark.parametrize("kind", BACKBONES)
+@pytest.mark.parametrize("rank", [None, 2])
+def test_frozen_layers_stay_and_lora_merges_into_the_rest(kind, rank):
+    network = (model := random_backbone(kind, frozen_layers=2, lora_rank=rank)).network
+    before = copy.deepcopy(network.state_dict())
+    source, headlines = model.source(ARTICLES[0]), [model.vocabulary.headline(["Harn", "sells"])]
+    with network.in_training(model.config):
+        optimizer = torch.optim.SGD(network.trained_weights().values(), 0.01)
+        (-log_probs_of(model, source, headlines)).backward()
+        optimizer.step()
+        trained = log_probs_of(model, source, headlines)
+    torch.testing.assert_close(log_probs_of(model, source, headlines), trained, atol=1e-3, rtol=0)
+    after = network.state_dict()
+    assert after.keys() == before.keys()
+    changed = [name for name in before if not torch.equal(before[name], after[name])]
+    assert changed
+    assert all(".decoder.block." in name or ".decoder.layers." in name for name in changed)
+
+
+@needs_int8
+def test_frozen_int8_layers_give_nearly_the_exact_result_and_gradient():
+    torch.manual_seed(0)
+    layer, inputs = torch.nn.Linear(64, 48).requires_grad_(False), torch.randn(2, 5, 64)
+    weights, found = torch.randn(2, 5, 48), []
+    for context in (nullcontext(), frozen_in_int8(layer)):
+        with context:
+            outputs = layer(inputs.requires_grad_())
+            found.append((outputs, *torch.autograd.grad((outputs * weights).sum(), inputs)))
+    for exact, approximate in zip(*found, strict=True):
+        assert 0 < (exact - approximate).norm() < 0.03 * exact.norm()
+    assert torch.equal(layer(inputs), found[0][0])
+
+
+@needs_int8
+def test_the_gradient_of_a_frozen_softmax_keeps_its_long_tail():
+    torch.manual_seed(0)
+    layer, inputs = torch.nn.Linear(16, 8_000).requires_grad_(False), torch.zeros(1, 16)
+    layer.weight += 1  # all that moves every word alike must cancel
+    with frozen_in_int8(layer, output=layer):
+        [found] = torch.autograd.grad(layer(inputs.requires_grad_()).log_softmax(1)[0, 5], inputs)
+    assert found.abs().max() < 0.5
+
+
+@needs_int8
+def test_rotation_keeps_an_outlier_from_drowning_its_row():
+    torch.manual_seed(0)
+    weight, inputs = torch.randn(32, 256), torch.randn(20, 256)
+    inputs[:, 7] = 60
+    errors = [(int8_layer(weight, None, it)(inputs) - inputs @ weight.T).norm() for it in (0, 1)]
+    assert errors[1] < 0.7 * errors[0]
+
+
+def _without(*names):
+    return lambda folder: [(folder / name).unlink() for name in names]
+
+
+def _configured(**changes):
+    def change(folder):
+        config = json.loads((folder / "config.json").read_text())
+        (folder / "config.json").write_text(json.dumps(config | changes))
+
+    return change
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (shutil.rmtree, "is not a folder"),
+        (_without("config.json"), "has no config.json"),
+        (_without("model.safetensors"), "cannot load the backbone"),
+        (_without("tokenizer.json", "tokenizer_config.json"), "tokenizer"),
+        (lambda folder: (folder / "model.safetensors").write_text("cut"), "cannot load"),
+        (_configured(num_layers=3), "lacks .* weights"),
+        (_configured(model_type="gpt2", is_encoder_decoder=False), "not an encoder-decoder"),
+    ],
+)
+def test_a_bad_backbone_is_refused_with_the_cause(damage, message, tmp_path):
+    tiny_backbone(folder := tmp_path / "backbone")
+    damage(folder)
+    with pytest.raises(InputError, match=message):
+        opened(folder)
+
+
+def test_only_flan_models_carry_the_note_on_gigaword():
+    assert "Gigaword" in caveat("google/flan-t5-base")
+    assert caveat("google-t5/t5-small") is caveat("/models/flanders") is None
