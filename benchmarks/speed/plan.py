@@ -11,7 +11,10 @@ _PAPER = ("model.encoder_size=500",)
 _SMALL = ("model.vocabulary_size=8000",)
 _SEARCH = ("decode.beam=10", "decode.min_words=10", "decode.max_words=10", "decode.batch_size=32")
 _SHORTLIST = ("decode.shortlist=4000",)
-_ALGORITHM_1 = ("mrt.samples=100", "mrt.temperature=1", "mrt.include_reference=true")
+_ALGORITHM_1 = (
+    *("mrt.candidates=samples", "mrt.samples=100", "mrt.include_reference=true"),
+    *("mrt.repeat_cost=0", "mrt.unsupported_cost=0"),
+)
 
 
 class Decoding(NamedTuple):

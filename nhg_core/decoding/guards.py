@@ -9,8 +9,11 @@ from nhg_core.decoding.brief import Draft, Guard
 from nhg_core.text.numbers import Numbers
 from nhg_core.text.repeats import repeats_word
 
-_PLACEHOLDER = re.compile(r"#|<unk>|\bUNK\b|-[lr][rsc]b-|-[LR][RSC]B-|\ufffd")
-_LEADS_ON = frozenset({"a", "an", "and", "as", "at", "but", "of", "or", "the", "to", "with"})
+_PLACEHOLDER = re.compile(r"#|\ufffd|(?<![A-Z])UNK(?![A-Z])|(?i:\bunk\b|-[lr][rsc]b-)")
+_LATIN = re.compile("[a-z]+")
+_LEADS_ON = {"a", "an", "and", "as", "at", "but", "from", "into", "of", "or", "the", "to", "with"}
+_MAY_LEAD_ON = {"after", "against", "by", "for", "in", "is", "on", "over"}
+_CURRENCY_SIGNS = tuple("$£€¥₹")
 _SHORTEST_SURE_WORD = 4  # letters; a shorter piece begins too many words to count as a repeat
 
 
@@ -39,9 +42,40 @@ def only_numbers_of(article: str, in_pieces: bool) -> Guard:
     return lambda draft: numbers.cover(draft.text, may_grow=in_pieces and not draft.is_ended)
 
 
-def ends_well(draft: Draft) -> bool:
-    """A headline has a word, and does not end on one that promises more."""
-    if not draft.is_ended:
-        return True
-    last = draft.text.rstrip(" .,;:-").rpartition(" ")[2]
-    return any(map(str.isalnum, draft.text)) and (last == "A" or last.lower() not in _LEADS_ON)
+def only_latin_words_of(article: str) -> Guard:
+    """A Chinese model spells them letter by letter, and must neither cut nor garble one."""
+    words = set(_LATIN.findall(article.lower()))
+
+    def is_made_of_words(run: str, may_grow: bool) -> bool:
+        starts = [0]
+        for start in starts:
+            if start == len(run) or (may_grow and any(it.startswith(run[start:]) for it in words)):
+                return True
+            starts += {start + len(it) for it in words if run.startswith(it, start)} - {*starts}
+        return False
+
+    def guard(draft: Draft) -> bool:
+        text = draft.text.lower()
+        return all(
+            is_made_of_words(run[0], run.end() == len(text) and not draft.is_ended)
+            for run in _LATIN.finditer(text)
+        )
+
+    return guard
+
+
+def ends_well(is_squeezed: bool) -> Guard:
+    """A headline has a word, and does not end on one that promises more.
+
+    "Sworn in" is an ending, but under a limit on bytes, "in" is more likely all that fitted.
+    """
+    leads_on = _LEADS_ON | _MAY_LEAD_ON if is_squeezed else _LEADS_ON
+
+    def guard(draft: Draft) -> bool:
+        if not draft.is_ended:
+            return True
+        last = draft.text.rstrip(" .,;:-").rpartition(" ")[2]
+        is_open = (last != "A" and last.lower() in leads_on) or last.endswith(_CURRENCY_SIGNS)
+        return any(map(str.isalnum, draft.text)) and not is_open
+
+    return guard

@@ -17,6 +17,8 @@ from nhg_core.models.vocabulary import END_ID, NO_WORD, UNK_ID, Lexicon
 
 Beams = Sequence[tuple[Brief, Sequence[Draft]]]
 
+_NATS_WITHIN_A_WORD = 2.0
+
 
 class Limits:
     def __init__(
@@ -49,8 +51,10 @@ class Limits:
         """Set to -inf, in `step.log_probs`, whatever breaks a limit."""
         log_probs, is_inner = step.log_probs, self._is_inner
         if is_inner is not None and self._whole_words:
-            goes_on = is_inner[log_probs.argmax(dim=-1)]  # (B, K)
-            log_probs.masked_fill_(goes_on[..., None] & ~is_inner, -inf)
+            highest, best = log_probs.max(dim=-1, keepdim=True)  # (B, K, 1)
+            # If the likely pieces are refused, an unlikely one would only garble the word.
+            is_unfit = ~is_inner | (log_probs < highest - _NATS_WITHIN_A_WORD)
+            log_probs.masked_fill_(is_inner[best] & is_unfit, -inf)
         width = log_probs.shape[1]
         short, full, last = [], [], []
         for row, (brief, drafts) in enumerate(beams):

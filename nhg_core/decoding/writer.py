@@ -18,7 +18,7 @@ from nhg_core.logs import log
 from nhg_core.models.folder import Model
 from nhg_core.models.interface import keep_sources, pad
 from nhg_core.runtime import search_precision
-from nhg_core.text.cleaning import clean_body
+from nhg_core.text.cleaning import clean_body, plain_text
 from nhg_core.text.detokenise import detokenise
 from nhg_core.text.normalise import normalise
 from nhg_core.text.printing.polish import Polisher
@@ -27,11 +27,15 @@ from nhg_core.text.tokenise import tokenise, tokenise_benchmark
 
 __all__ = ["Candidate", "Writer"]
 
-# From the strictest to the most lenient. The next is tried only if no headline meets one.
+# From the strictest to the most lenient. The next is tried, with a wider beam, only if no headline
+# meets one.
 Briefs = Sequence[Brief]
 
 _MAX_BATCH_HYPOTHESES = 1_000  # a wide beam makes batches smaller, so memory stays bounded
 _SENTENCES_FOR_CASE = 10
+_SHORTEST_OPENING = 20  # bytes
+_MOST_EXTRA_SENTENCES = 3
+_RETRY_BEAM = 8
 _SECONDS_BETWEEN_LINES = 30
 
 
@@ -62,15 +66,24 @@ class Writer:
     ) -> list[list[Candidate]]:
         """Raw text in, and headlines fit to print out. An empty article gets none."""
         text, count = self._model.text, self._model.text.sentences
-        bodies = [clean_body(it, count and max(count, _SENTENCES_FOR_CASE)) for it in articles]
-        openings = [opening(body, count) for body in bodies]
+        wanted = count and max(count, _SENTENCES_FOR_CASE)
+        # An article of one paragraph can pass for a caption.
+        bodies = [clean_body(it, wanted) or plain_text(it) for it in articles]
+        openings = [_opening(body, count) for body in bodies]
         written = [tokenise(it, text) for it in openings]
 
         def briefs(row: int) -> Briefs:
-            numbers = guards.only_numbers_of(openings[row], self._in_pieces)
+            needed = [
+                guards.no_placeholders,
+                guards.only_numbers_of(openings[row], self._in_pieces),
+            ]
+            if self._language == "zh":
+                needed.append(guards.only_latin_words_of(openings[row]))
             brief = self._brief(written[row], written[row], lambda words: detokenise(words, text))
-            brief = replace(brief, guards=(*brief.guards, guards.no_placeholders, numbers))
-            return _leniently(brief, (*self._wanted, guards.ends_well))
+            brief = replace(brief, guards=(*brief.guards, *needed))
+            return _leniently(
+                brief, (*self._wanted, guards.ends_well(self._config.max_bytes is not None))
+            )
 
         found = []
         for body, pool in zip(bodies, self._pools(written, briefs, is_printed=True), strict=True):
@@ -151,6 +164,7 @@ class Writer:
         with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
             encoding = network.encode(sources)
         found = beam_search(network, encoding, sources, first, config, limits, self._keep)
+        config = config.model_copy(update={"beam": max(config.beam, _RETRY_BEAM)})
         for attempt in range(1, max(map(len, briefs))):
             if rows := [r for r, it in enumerate(briefs) if not found[r] and attempt < len(it)]:
                 kept, lenient = pad([rows], network.device)[0], [briefs[r][attempt] for r in rows]
@@ -161,6 +175,15 @@ class Writer:
                 for row, drafts in zip(rows, again, strict=True):
                     found[row] = drafts
         return found
+
+
+def _opening(body: str, sentences: int | None) -> str:
+    """A first sentence such as "Breaking!" tells nothing, so the next ones join it."""
+    text = opening(body, sentences)
+    for more in range(1, _MOST_EXTRA_SENTENCES + 1):
+        if sentences and len(text.encode()) < _SHORTEST_OPENING:
+            text = opening(body, sentences + more)
+    return text
 
 
 def _leniently(brief: Brief, wanted: tuple[guards.Guard, ...]) -> Briefs:

@@ -64,7 +64,7 @@ class EncoderDecoder(HeadlineModel):
         log_probs = self.output.distribution(features, log_attention, memory.ids, shortlist)
         return Step(log_probs, log_attention.exp(), state)
 
-    def score(self, encoding: Encoding, headlines: Tensor) -> Tensor:
+    def score(self, encoding: Encoding, headlines: Tensor, smoothing: float = 0.0) -> Tensor:
         memory, prefixes = Memory(*encoding), prefixes_of(headlines, self.device)
         headlines = to_device(headlines, self.device)
         embedded = self.headline_words(prefixes.previous)  # (N, E)
@@ -75,6 +75,7 @@ class EncoderDecoder(HeadlineModel):
             memory.ids[prefixes.sources],
             prefixes.word_prefixes,
             headlines.flatten()[prefixes.word_places],
+            smoothing,
         )
         padded = log_probs.new_zeros(headlines.numel())
         return padded.index_copy(0, prefixes.word_places, log_probs).view(headlines.shape)

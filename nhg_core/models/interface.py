@@ -50,10 +50,11 @@ class HeadlineModel(nn.Module, ABC):
         """
 
     @abstractmethod
-    def score(self, encoding: Encoding, headlines: Tensor) -> Tensor:
+    def score(self, encoding: Encoding, headlines: Tensor, smoothing: float = 0.0) -> Tensor:
         """Teacher-forced (B, K, T) log-probabilities of (B, K, T) ids; zero at NO_WORD.
 
         The ids may be on the host, where their lengths can be read without waiting for a GPU.
+        A share of `smoothing` of each comes from the mean over the vocabulary instead.
         """
 
     def set_dropout(self, rate: float) -> None:

@@ -39,13 +39,31 @@ class SoftmaxOutput(nn.Module):
         return self.words(readout).log_softmax(dim=-1, dtype=torch.float32)
 
     def score(
-        self, features: Tensor, log_attention: Tensor, sources: Tensor, after: Tensor, words: Tensor
+        self,
+        features: Tensor,
+        log_attention: Tensor,
+        sources: Tensor,
+        after: Tensor,
+        words: Tensor,
+        smoothing: float,
     ) -> Tensor:
         """The log-probabilities of (P,) words, each after one of N prefixes.
 
         The prefixes have (N, F) features, and (N, S) attention and source ids.
         """
-        return picked_log_softmax(self.dropout(self.readout(features)), self.words, after, words)
+        readout = self.dropout(self.readout(features))
+        picked = picked_log_softmax(readout, self.words, after, words)
+        if not smoothing:
+            return picked
+        return picked.lerp(self._mean_log_prob(readout, after, words, picked), smoothing)
+
+    def _mean_log_prob(
+        self, readout: Tensor, after: Tensor, words: Tensor, picked: Tensor
+    ) -> Tensor:
+        """Over the vocabulary. It differs from a picked word's as the mean logit does."""
+        weight, bias = self.words.weight, self.words.bias
+        gaps = readout.index_select(0, after) * (weight.mean(dim=0) - weight.index_select(0, words))
+        return picked + gaps.sum(dim=1) + bias.mean() - bias.index_select(0, words)
 
     def _shortlisted(self, readout: Tensor, sources: Tensor, size: int) -> Tensor:
         """A softmax over the `size` most frequent words, and each source's own rarer ones."""
@@ -85,12 +103,23 @@ class CopyOutput(SoftmaxOutput):
         return log_probs.scatter_(2, ids, torch.logaddexp(log_probs.gather(2, ids), copied))
 
     def score(
-        self, features: Tensor, log_attention: Tensor, sources: Tensor, after: Tensor, words: Tensor
+        self,
+        features: Tensor,
+        log_attention: Tensor,
+        sources: Tensor,
+        after: Tensor,
+        words: Tensor,
+        smoothing: float,
     ) -> Tensor:
         gate = self.gate(features).float()[:, 0].index_select(0, after)  # (P,)
         is_known = words < self.words.out_features
-        generated = super().score(features, log_attention, sources, after, words * is_known)
-        generated = generated.masked_fill(~is_known, _NEVER)
+        readout, known = self.dropout(self.readout(features)), words * is_known
+        picked = picked_log_softmax(readout, self.words, after, known)
+        generated = picked.masked_fill(~is_known, _NEVER)
         is_other = sources[after] != words[:, None]  # (P, S)
         copied = log_attention.index_select(0, after).masked_fill(is_other, _NEVER).logsumexp(dim=1)
-        return torch.logaddexp(generated + logsigmoid(gate), copied + logsigmoid(-gate))
+        mixed = torch.logaddexp(generated + logsigmoid(gate), copied + logsigmoid(-gate))
+        if not smoothing:
+            return mixed
+        # Of the softmax alone, or smoothing would hold the gate away from copying.
+        return mixed.lerp(self._mean_log_prob(readout, after, known, picked), smoothing)

@@ -50,9 +50,14 @@ def clean_body(text: str, sentences: int | None = None) -> str:
     return _clean_story(text)
 
 
+def plain_text(text: str) -> str:
+    """One line without markup, from which nothing is dropped as a caption or a credit."""
+    return _one_line(_plain(text))
+
+
 def clean_headline(text: str) -> str:
     """One plain line, without the agency's editing prefix or the site's name."""
-    text = _WIRE_PREFIX.sub("", _one_line(_plain(text)))
+    text = _WIRE_PREFIX.sub("", plain_text(text))
     title, _, site = text.rpartition(" | ")
     # In "Opinion | Build the bridge" the last part is the headline.
     is_site = len(site) <= _LONGEST_SITE_NAME and len(site.split()) <= len(title.split())

@@ -12,6 +12,7 @@ FUNCTION_WORDS = frozenset(
 
 _CORE = re.compile(r"[^\W\d_](?:.*[^\W_])?")
 _NOT_WORDS = frozenset({"'s", "-lrb-", "-rrb-", "<unk>"})
+_THREE_MARKS = re.compile(r"([^\w.])\1\1")
 _HAN_PAIR = re.compile(r"(?=([\u3400-\u9fff]{2}))")
 
 
@@ -25,8 +26,8 @@ def count_repeats(tokens: list[str], language: str) -> int:
     Single Chinese characters recur in good headlines, so there pairs of characters count.
     """
     if language == "zh":
-        pairs = _HAN_PAIR.findall("".join(tokens))
-        return len(pairs) - len(set(pairs))
+        pairs = _HAN_PAIR.findall(text := "".join(tokens))
+        return len(pairs) - len(set(pairs)) + len(_THREE_MARKS.findall(text))
     words = content_words(tokens)
     doubled = sum(left == right and not _content(left) for left, right in pairwise(tokens))
     return len(words) - len(set(words)) + doubled

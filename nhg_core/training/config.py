@@ -13,7 +13,7 @@ from pydantic import (
 )
 
 from nhg_core.config import Config, listed
-from nhg_core.decoding.config import DecodeConfig, TuneConfig
+from nhg_core.decoding.config import MAX_BEAM, DecodeConfig, TuneConfig
 from nhg_core.models.config import ModelConfig
 from nhg_core.runtime import RuntimeConfig
 
@@ -40,11 +40,12 @@ class StageConfig(Config):
 
 
 class MleConfig(StageConfig):
-    pass
+    label_smoothing: Fraction = 0.0
 
 
 class MrtConfig(StageConfig):
     batch_size: Count = 1
+    candidates: Literal["samples", "beam"] = "samples"  # with the beam, `samples` is its width
     samples: Annotated[int, Field(ge=1, le=100_000)] = 100
     include_reference: bool = True
     sharpness: PositiveFloat = 0.005  # the paper's epsilon
@@ -67,6 +68,8 @@ class MrtConfig(StageConfig):
     def _has_candidates_to_compare(self) -> Self:
         if self.samples + self.include_reference < 2:
             raise ValueError("one candidate gives no gradient: raise samples")
+        if self.candidates == "beam" and self.samples > MAX_BEAM:
+            raise ValueError(f"a beam holds at most {MAX_BEAM:,} candidates: lower samples")
         return self
 
 

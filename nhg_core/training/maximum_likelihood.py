@@ -15,6 +15,7 @@ from nhg_core.training.objective import WHOLE, autocast
 class MaximumLikelihood:
     network: HeadlineModel
     precision: str = "float32"
+    smoothing: float = 0.0
 
     def backward(self, pairs: Sequence[Pair], share: slice = WHOLE) -> Tensor:
         """The loss is the negative log-likelihood per headline word."""
@@ -25,7 +26,7 @@ class MaximumLikelihood:
         sources = pad([pair.source.ids for pair in pairs], device)  # (B, S)
         headlines = pad([pair.ids for pair in pairs])[:, None]  # (B, 1, T)
         with autocast(device, self.precision):
-            log_probs = network.score(network.encode(sources), headlines)
+            log_probs = network.score(network.encode(sources), headlines, self.smoothing)
         loss = -log_probs.sum() / words
         loss.backward()
         return loss.detach()

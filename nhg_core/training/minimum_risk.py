@@ -7,10 +7,15 @@ import torch
 from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
+from nhg_core.decoding.beam_search import beam_search
+from nhg_core.decoding.brief import Brief
+from nhg_core.decoding.config import DecodeConfig
+from nhg_core.decoding.limits import Limits
 from nhg_core.decoding.sampling import sample
 from nhg_core.models.folder import Model
 from nhg_core.models.interface import pad, to_device
 from nhg_core.models.vocabulary import NO_WORD
+from nhg_core.text.normalise import split_tokens
 from nhg_core.training.batches import Pair
 from nhg_core.training.config import MrtConfig
 from nhg_core.training.objective import WHOLE, autocast
@@ -54,7 +59,10 @@ class MinimumRisk:
         total = noise.new_zeros(())
         for start in range(0, len(pairs), size):
             group = pairs[start : start + size]
-            candidates = self.draw_candidates(group, noise[start : start + size])
+            if config.candidates == "beam":
+                candidates = self.search_candidates(group)
+            else:
+                candidates = self.draw_candidates(group, noise[start : start + size])
             risk = self.risk(group, candidates).sum() / sources
             risk.backward()
             total += risk.detach()
@@ -85,6 +93,30 @@ class MinimumRisk:
                     if key not in candidates:
                         candidates[key] = self._model.vocabulary.spell(key, found_at, pair.source)
         return found
+
+    @torch.no_grad()
+    def search_candidates(self, pairs: Sequence[Pair]) -> list[Candidates]:
+        """The likeliest headlines in place of samples: those among which decoding will choose."""
+        network, vocabulary, stored = (
+            self._network.eval(),
+            self._model.vocabulary,
+            self._model.decode,
+        )
+        width = self._config.samples
+        config = DecodeConfig(beam=width, replace_unknown=stored.replace_unknown)
+        sources = pad([pair.source.ids for pair in pairs], network.device)
+        briefs = [Brief(pair.source, vocabulary, 1, stored.max_words) for pair in pairs]
+        limits = Limits(vocabulary, config, " ", network.device)
+        with autocast(network.device, self._precision):
+            found = beam_search(
+                network, network.encode(sources), sources, briefs, config, limits, width
+            )
+        # A diverged network finds nothing, and each source needs a candidate.
+        return [
+            ({tuple(pair.ids): pair.words} if self._config.include_reference or not drafts else {})
+            | {draft.ids: split_tokens(draft.text) for draft in drafts}
+            for pair, drafts in zip(pairs, found, strict=True)
+        ]
 
     def risk(self, pairs: Sequence[Pair], candidates: Sequence[Candidates]) -> Tensor:
         """The (B,) expected cost, where a candidate's cost is its negative reward."""

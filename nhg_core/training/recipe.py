@@ -50,7 +50,7 @@ def differences(earlier: Recipe, now: Recipe) -> list[str]:
         if key in _CONTENTS
         else f"{key} was {_spelt(earlier[key])} and is now {_spelt(value)}"
         for key, value in now.items()
-        if earlier.get(key, value) != value
+        if earlier.get(key, value) != value and not key.startswith("tune.")  # that comes after
     ]
 
 

@@ -126,7 +126,9 @@ class Stage:
     def _loop(self, model: Model, monitor: Monitor, earlier: Checkpoint | None) -> Loop:
         randomness = Randomness(self.config.seed, self.device, self.team)
         precision = self.hardware["precision"]
-        objective: Objective = MaximumLikelihood(model.network, precision)
+        objective: Objective = MaximumLikelihood(
+            model.network, precision, self.config.mle.label_smoothing
+        )
         if self.name == "mrt":
             objective = MinimumRisk(model, self.config.mrt, precision, randomness.noise)
         loop = Loop(model.network, objective, self.settings, monitor, randomness, self.team)

@@ -20,8 +20,8 @@ mrt:
   learning_rate: 0.0004
   average: 0.98
   batch_size: 8
+  candidates: beam
   samples: 6
-  temperature: 0.7
   include_reference: false
   reward: [rouge1, rouge2, rougeL]
   measure: f

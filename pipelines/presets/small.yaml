@@ -13,6 +13,7 @@ mle:
   optimizer: adam
   learning_rate: 0.002
   dropout: 0.3
+  label_smoothing: 0.1
   average: 0.998
   batch_size: 64
   max_steps: 3000
@@ -27,14 +28,16 @@ mrt:
   dropout: 0.2
   average: 0.99
   batch_size: 16
+  candidates: beam
   samples: 8
-  temperature: 0.7
   include_reference: false
   # ROUGE-1 alone scrambles word order, and a beta of 2.5 makes headlines twice as long as they
   # should be.
   reward: [rouge1, rougeL]
   measure: f
   beta: 1.5
+  repeat_cost: 0.03
+  unsupported_cost: 0.02
   max_steps: 900
   max_epochs: 1
   checkpoint_steps: 150

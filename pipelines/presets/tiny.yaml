@@ -8,6 +8,7 @@ model:
 mle:
   learning_rate: 0.01
   dropout: 0.1
+  label_smoothing: 0
   batch_size: 32
   max_steps: 120
   max_epochs: null
@@ -16,7 +17,7 @@ mle:
 mrt:
   learning_rate: 0.001
   batch_size: 4
-  temperature: 1.0
+  candidates: samples
   beta: 1.0
   max_steps: 20
   max_epochs: null

@@ -29,9 +29,12 @@ def adapted(transformer: Any, config: ModelConfig) -> Iterator[None]:
     with in_int8 if config.frozen_precision == "int8" else nullcontext():
         yield
     if lora:
-        with warnings.catch_warnings():  # flan-t5's embeddings never were tied
+        # peft compares the output layer with the encoder's table, and unties it if they differ.
+        is_tied = getattr(transformer.config, "tie_word_embeddings", False)
+        with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Input and output embeddings are no longer tied")
             lora.merge_and_unload()
+        transformer.config.tie_word_embeddings = is_tied
     for weight, requires_grad in wanted:
         weight.requires_grad_(requires_grad)
 

@@ -19,6 +19,7 @@ from nhg_core.storage.folders import local_copy
 from nhg_core.text.config import TextConfig
 
 _MOST_POSITIONS = 1_024
+_POSITION_KEYS = [f"max_{side}position_embeddings" for side in ("", "encoder_", "decoder_")]
 
 
 def open_backbone(name: str, prompt: str, text: TextConfig) -> tuple[Backbone, Subwords]:
@@ -39,13 +40,15 @@ def open_backbone(name: str, prompt: str, text: TextConfig) -> tuple[Backbone, S
         _special_id(transformer, f"{role}_token_id")
         for role in ("decoder_start", "eos", "forced_bos")
     )
+    start = _special_id(transformer, "bos_token_id") if start is None else start
     if start is None or end is None:
         raise InputError(f"the backbone {name} sets no decoder_start_token_id or no eos_token_id")
     opening = [start] if first is None else [start, first]
     kind = T5Backbone if config.model_type == "t5" and first is None else Backbone
     size = transformer.get_output_embeddings().weight.shape[0]
-    limits = (tokenizer.model_max_length, getattr(config, "max_position_embeddings", None))
-    positions = min(_MOST_POSITIONS, *filter(None, limits))
+    parts = (config, getattr(config, "encoder", None), getattr(config, "decoder", None))
+    limits = [getattr(part, key, None) for part in parts for key in _POSITION_KEYS]
+    positions = min(_MOST_POSITIONS, *filter(None, [tokenizer.model_max_length, *limits]))
     return kind(transformer, opening, end), Subwords(tokenizer, text, prompt, end, size, positions)
 
 

@@ -67,7 +67,7 @@ class Backbone(HeadlineModel):
             tuple(tensor.unflatten(0, shape) for tensor in parts),
         )
 
-    def score(self, encoding: Encoding, headlines: Tensor) -> Tensor:
+    def score(self, encoding: Encoding, headlines: Tensor, smoothing: float = 0.0) -> Tensor:
         flat = headlines.flatten(0, 1)
         rows = (flat[:, 0] != NO_WORD).nonzero()[:, 0]
         words, rows = (to_device(tensor, self.device) for tensor in (flat[rows], rows))  # (R, T)
@@ -79,6 +79,7 @@ class Backbone(HeadlineModel):
         )
         log_probs = output.logits[:, -words.shape[1] :].log_softmax(dim=-1, dtype=torch.float32)
         picked = log_probs.gather(2, self._own(words)[..., None])[..., 0]
+        picked = picked.lerp(log_probs.mean(dim=-1), smoothing) if smoothing else picked
         picked = picked.masked_fill(words == NO_WORD, 0)
         return picked.new_zeros(flat.shape).index_copy(0, rows, picked).view(headlines.shape)
 

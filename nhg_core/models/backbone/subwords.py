@@ -60,7 +60,7 @@ class Subwords:
         text = self._decode([word for word in own if word < self._known])
         tokens = tokenise_headline(text.replace("#", _MASKED_DIGIT), self._text)
         words = split_tokens(tokens.replace(_MASKED_DIGIT, "#"))
-        return [UNK if word == _RARE_WORD else word for word in words]
+        return [UNK if word.upper() == _RARE_WORD else word for word in words]
 
     def inner_ids(self) -> list[bool]:
         return [not _STARTS_ANEW.match(piece) for piece in self._pieces]
@@ -98,7 +98,8 @@ class Subwords:
         return self.tokenizer.unk_token_id not in self._encode(character)
 
     def _encode(self, text: str) -> list[int]:
-        return list(self.tokenizer(text, add_special_tokens=False).input_ids)
+        """As a headline, for which some tokenizers have pieces of their own."""
+        return list(self.tokenizer(text_target=text, add_special_tokens=False).input_ids)
 
     def _decode(self, ids: list[int]) -> str:
         return str(

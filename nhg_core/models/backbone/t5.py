@@ -99,7 +99,7 @@ class T5Backbone(Backbone):
         log_probs = log_probs.view(count, width, -1) if is_full else grid.spread(log_probs)
         return Step(log_probs, attention.mean(dim=1), (grid.spread(places), store))
 
-    def score(self, encoding: Encoding, headlines: Tensor) -> Tensor:
+    def score(self, encoding: Encoding, headlines: Tensor, smoothing: float = 0.0) -> Tensor:
         prefixes, length = prefixes_of(headlines, self.device), headlines.shape[2]
         words = to_device(headlines, self.device).flatten()
         # The prefix before each place of each headline. Padding comes last, so nothing reads it.
@@ -117,6 +117,8 @@ class T5Backbone(Backbone):
         logits, _ = self._logits(ids, encoding, prefixes.grid, look_back)
         log_probs = logits.log_softmax(dim=-1, dtype=torch.float32)
         picked = log_probs[prefixes.word_prefixes, self._own(words[prefixes.word_places])]
+        if smoothing:
+            picked = picked.lerp(log_probs.mean(dim=-1)[prefixes.word_prefixes], smoothing)
         padded = picked.new_zeros(len(words)).index_copy(0, prefixes.word_places, picked)
         return padded.view(headlines.shape)
 

@@ -101,6 +101,7 @@ def _own_spellings(words: list[str], keys: list[str], article: Evidence) -> list
         None
         if is_shouted
         or word.islower()
+        or (word.isupper() and key in article and not article.is_cased)
         or (
             word.istitle()
             and (is_titled or key in GRAMMAR or (key in article and article.is_cased))

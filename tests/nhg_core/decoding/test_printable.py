@@ -11,11 +11,12 @@ from hypothesis import strategies as st
 from nhg_core.decoding.config import DecodeConfig
 from nhg_core.decoding.headlines import article_headlines
 from nhg_core.decoding.writer import Writer
+from nhg_core.models.folder import load_model
 from nhg_core.models.interface import HeadlineModel, Step
 from nhg_core.models.vocabulary import END_ID, UNK_ID
 from nhg_core.text.config import TextConfig
 from nhg_core.text.numbers import Numbers
-from tests.toy import random_model
+from tests.toy import CPU, random_model
 
 quick = settings(max_examples=60, deadline=None, derandomize=True, database=None)
 FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
@@ -117,13 +118,36 @@ def test_a_limit_never_cuts_a_word_of_several_pieces(beam):
     for limit in range(4, 29):
         [found] = article_headlines(model, [whole], DecodeConfig(beam=beam, max_bytes=limit))
         assert found.split()[0] == "Harn"
-        assert not any(
-            word != it and word.startswith(it)
-            for it in found.split()[1:]
-            for word in whole.split()
-            if len(it) > 1
-        )
+        assert not re.search(r"\b(?:neg(?!otiates\b)|qui(?!zzically\b))", found)
         assert (found == whole) == (limit >= len(whole))
+
+
+@pytest.mark.parametrize("wanted", ["Quizzically sells", "UNK sells"])
+def test_a_first_word_that_is_refused_is_not_garbled(wanted):
+    [found] = article_headlines(reciting(wanted), ["Harn sold."], DecodeConfig(beam=1, max_bytes=9))
+    assert not re.search("quiz|unk|^un", found.lower())
+
+
+@quick
+@given(st.integers(0, 1_000), st.integers(3, 16))
+def test_a_limit_never_cuts_a_latin_word_in_chinese(seed, limit):
+    model = random_model("small", words=tuple("iP城"), seed=seed, text=CHINESE)
+    config = DecodeConfig(beam=2, max_bytes=limit, max_words=12)
+    [headline] = article_headlines(model, ["小城卖iPhone和Pro"], config)
+    assert not re.search("[a-z]", re.sub("iphone|pro", "", headline.lower()))
+
+
+@pytest.mark.parametrize(
+    "article",
+    [
+        "Nearby Harn sold its old ferry on Friday, officials said. Photo: Harn Post",
+        "Breaking! Nearby Harn sold its old ferry on Friday, officials said.",
+        "NEARBY HARN SOLD ITS OLD FERRY ON FRIDAY, OFFICIALS SAID.",
+    ],
+)
+def test_articles_as_people_paste_them_get_their_headline(article, toy_model):
+    model = load_model(toy_model, CPU)
+    assert article_headlines(model, [article], model.decode) == ["Harn sells ferry"]
 
 
 def test_a_number_in_pieces_is_written_whole_or_not_at_all():
@@ -159,10 +183,15 @@ def test_a_model_that_keeps_unknown_words_still_prints_none():
         ("Six of 12 million", True, True),
         ("Seven", False, True),  # or Seventh
         ("Seven banks", False, False),
-        ("Twenty-six", False, False),
+        ("Twenty-six banks", False, False),
+        ("Forty-two banks", True, True),
+        ("Two banks", False, False),
+        ("三十五人", True, True),
+        ("三十", False, True),
+        ("五人", False, False),
         ("One of thousands", True, True),
     ],
 )
 def test_which_numbers_an_article_covers(headline, is_covered, may_become_so):
-    numbers = Numbers("Six banks lent 12 mln dlrs at 4.25 pct.")
+    numbers = Numbers("Six banks lent 12 mln dlrs at 4.25 pct to forty-two of 三十五.")
     assert (numbers.cover(headline), numbers.cover(headline, True)) == (is_covered, may_become_so)

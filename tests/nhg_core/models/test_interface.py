@@ -52,6 +52,22 @@ def test_a_score_is_the_same_alone_and_in_a_padded_batch(architecture):
 
 
 @each_architecture
+def test_smoothing_mixes_in_the_mean_log_probability_of_the_vocabulary(architecture):
+    network = (model := random_model(architecture)).network
+    if network.copies:  # leave only the softmax, which is what is smoothed
+        nn.init.constant_(network.output.gate.bias, 1e4)
+    _, ids, headlines = batch(model)
+    encoding = network.encode(ids)
+    first = network.step(encoding, network.start(encoding, 1), torch.full((3, 1), END_ID))
+    mean = first.log_probs[..., : len(model.vocabulary)].mean(dim=-1)
+    plain, smoothed = (network.score(encoding, headlines, share) for share in (0.0, 0.25))
+    torch.testing.assert_close(
+        smoothed[..., 0], 0.75 * plain[..., 0] + 0.25 * mean, atol=1e-3, rtol=1e-3
+    )
+    assert (smoothed[headlines == NO_WORD] == 0).all()
+
+
+@each_architecture
 def test_an_unused_hypothesis_leaves_the_others_as_they_are(architecture):
     network = (model := random_model(architecture)).network
     _, ids, headlines = batch(model)

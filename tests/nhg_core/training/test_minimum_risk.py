@@ -3,6 +3,7 @@ from collections import Counter
 import pytest
 import torch
 
+from nhg_core.decoding.config import DecodeConfig
 from nhg_core.models.vocabulary import END_ID
 from nhg_core.training.batches import make_pair
 from nhg_core.training.config import MrtConfig
@@ -163,3 +164,17 @@ def test_the_mle_mix_adds_the_references_likelihood_to_the_gradient(architecture
     for pair in pairs:
         (-log_probs_of(model, pair.source, [pair.ids])[0] / len(pair.ids) / 2).backward()
     torch.testing.assert_close(added, 0.4 * 0.5 * gradient(model), atol=1e-5, rtol=1e-3)
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_a_wide_beam_gives_the_risk_over_every_headline(architecture):
+    model = random_model(architecture, words=("a", "bb"), scale=1.0)
+    model.decode = DecodeConfig(max_words=2, replace_unknown=False)
+    pair = make_pair(model, "a yak bb", "bb a")
+    config = MrtConfig(candidates="beam", samples=50, sharpness=0.5, include_reference=False)
+    risk = MinimumRisk(model, config).backward([pair])
+    space = every_headline(model, pair.source, [1, 2])
+    spelling = [*model.vocabulary.words, *pair.source.words]
+    recalls = [unigram_recall([spelling[word] for word in ids], ["bb", "a"]) for ids in space]
+    weights = (0.5 * log_probs_of(model, pair.source, space)).softmax(dim=0)
+    assert float(risk) == pytest.approx(-(weights @ torch.tensor(recalls)).item(), abs=1e-5)

@@ -17,11 +17,12 @@ from nhg_core.kernels.low_precision import has_int8, int8_layer
 from nhg_core.models.backbone.network import Backbone
 from nhg_core.models.backbone.source import caveat
 from nhg_core.models.config import ModelConfig
-from nhg_core.models.folder import Model
+from nhg_core.models.folder import Model, load_model, save_model
+from nhg_core.models.format import MODEL
 from nhg_core.models.interface import pad
 from nhg_core.text.config import TextConfig
 from tests.toy import BACKBONES, CPU, gradient, log_probs_of, random_model
-from tests.toy_backbones import KINDS, random_backbone, tiny_backbone
+from tests.toy_backbones import KINDS, random_backbone, tiny_backbone, tiny_tokenizer
 
 ARTICLES = ["The town of Harn sold its old ferry on Friday", "Calder opened 12 schools", "a"]
 needs_int8 = pytest.mark.skipif(not has_int8(CPU), reason="needs oneDNN on an x86")
@@ -177,3 +178,42 @@ def test_a_bad_backbone_is_refused_with_the_cause(damage, message, tmp_path):
 def test_only_flan_models_carry_the_note_on_gigaword():
     assert "Gigaword" in caveat("google/flan-t5-base")
     assert caveat("google-t5/t5-small") is caveat("/models/flanders") is None
+
+
+def _gemma(size):
+    layers = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 1, "head_dim": 8}
+    ids = {"vocab_size": size, "pad_token_id": 0, "eos_token_id": 1, "bos_token_id": 3}
+    side = {**layers, **ids, "num_attention_heads": 2, "num_key_value_heads": 1}
+    return transformers.T5GemmaConfig(encoder=dict(side), decoder=dict(side), **ids)
+
+
+def _bert_to_bert(size):
+    sizes = {"hidden_size": 32, "intermediate_size": 32, "max_position_embeddings": 64}
+    sides = [
+        transformers.BertConfig(
+            vocab_size=size, num_hidden_layers=1, num_attention_heads=2, **sizes
+        )
+        for _ in range(2)
+    ]
+    ids = {"decoder_start_token_id": 3, "eos_token_id": 1, "pad_token_id": 0}
+    return transformers.EncoderDecoderConfig.from_encoder_decoder_configs(*sides, **ids)
+
+
+@pytest.mark.parametrize("family", [_gemma, _bert_to_bert])
+def test_other_families_read_long_sources_and_load_again_after_lora(family, tmp_path):
+    tokenizer = tiny_tokenizer()
+    tokenizer.save_pretrained(tmp_path / "start")
+    network = transformers.AutoModelForSeq2SeqLM.from_config(family(len(tokenizer)))
+    network.save_pretrained(tmp_path / "start")
+    model = opened(tmp_path / "start", lora_rank=2)
+    with model.network.in_training(model.config):
+        assert all("lora" in name for name in model.network.trained_weights())
+    with MODEL.publishing(str(tmp_path / "model")) as folder:
+        save_model(model, folder)
+    source, headlines = model.source("zebra quux " * 30), [model.vocabulary.headline(["Harn"])]
+    model.network.eval()
+    scores = (
+        log_probs_of(it, source, headlines)
+        for it in (model, load_model(str(tmp_path / "model"), CPU))
+    )
+    torch.testing.assert_close(*scores)
