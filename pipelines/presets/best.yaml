@@ -28,9 +28,9 @@ mrt:
   beta: 1.2
   repeat_cost: 0.03
   unsupported_cost: 0.01
-  max_steps: 300
+  max_steps: 200
   max_epochs: 1
-  checkpoint_steps: 150
+  checkpoint_steps: 200
   stop_on: validation
   validation_size: 200
 decode:
