@@ -53,7 +53,7 @@ def main() -> None:
     for done, archive in enumerate(options.archives):
         share = (options.articles - len(articles)) // (len(options.archives) - done)
         articles += islice(bodies(archive), share)
-    command = [Path(sys.executable).with_name("nhg"), "generate", "--model", options.model]
+    command = [str(Path(sys.executable).with_name("nhg")), "generate", "--model", options.model]
     command += ["--format", "jsonl", "--max-bytes", str(options.max_bytes)]
     lines = "".join(f"{json.dumps(article)}\n" for article in articles)
     written = subprocess.run(command, input=lines.encode(), stdout=subprocess.PIPE, check=True)

@@ -33,8 +33,11 @@ class Brief:
 
     def draft(self, ids: tuple[int, ...], places: tuple[int, ...], log_prob: float) -> Draft | None:
         """None if the brief rules these ids out."""
-        tokens = self.vocabulary.spell(ids, places, self.source)
-        draft = Draft(ids, places, log_prob, self.join(tokens), len(tokens))
+        if self.guards or self.vocabulary.in_pieces or ids[-1] == END_ID:
+            tokens = self.vocabulary.spell(ids, places, self.source)
+            draft = Draft(ids, places, log_prob, self.join(tokens), len(tokens))
+        else:  # nothing would read the text
+            draft = Draft(ids, places, log_prob, words=len(ids))
         if draft.words > self.max_words or (draft.is_ended and draft.words < self.min_words):
             return None
         for guard in self.guards:

@@ -13,7 +13,7 @@ from nhg_core.decoding.brief import Brief, Draft
 from nhg_core.decoding.config import DecodeConfig
 from nhg_core.errors import InputError
 from nhg_core.models.interface import Step, pad
-from nhg_core.models.vocabulary import END_ID, NO_WORD, UNK_ID, Lexicon
+from nhg_core.models.vocabulary import END_ID, UNK_ID, Lexicon
 
 Beams = Sequence[tuple[Brief, Sequence[Draft]]]
 
@@ -87,10 +87,8 @@ class Limits:
         if self._vocabulary.in_pieces:
             return self._sizes
         rows = [[len(w.encode()) + self._gap for w in brief.source.surface] for brief, _ in beams]
-        source_sizes = pad(rows, self._device)
-        source_sizes = torch.nn.functional.pad(
-            source_sizes, (0, sources.shape[1] - source_sizes.shape[1]), value=NO_WORD
-        ).clamp(min=0)
+        rows = [row + [0] * (sources.shape[1] - len(row)) for row in rows]
+        source_sizes = pad(rows, self._device)  # (B, S)
         count, hypotheses, width = step.log_probs.shape
         table = torch.nn.functional.pad(self._sizes, (0, sources.shape[1])).repeat(count, 1)
         # A word that the source holds is printed as one of its spellings there: allow the longest.

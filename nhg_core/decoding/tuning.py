@@ -47,27 +47,27 @@ def _rankings(model: Model, config: TuneConfig, items: EvaluationSet) -> Iterato
     """These settings only rank what a search has found, so one search serves them all."""
     selections = config.selection or (model.decode.selection,)
     penalties = config.length_penalty or (model.decode.length_penalty,)
-    pools = _pools(model, model.decode, items)
+    found = _drafts(model, model.decode, items)
     for selection, penalty in product(selections, penalties):
-        yield _trial(model, {"selection": selection, "length_penalty": penalty}, pools, items)
+        yield _trial(model, {"selection": selection, "length_penalty": penalty}, found, items)
 
 
 def _duc_lengths(model: Model, config: TuneConfig, items: EvaluationSet) -> Iterator[Trial]:
     for words in config.duc_min_words:
         settings = {"duc_min_words": words}
-        pools = _pools(model, model.decode.model_copy(update=settings), items)
-        yield _trial(model, settings, pools, items)
+        found = _drafts(model, model.decode.model_copy(update=settings), items)
+        yield _trial(model, settings, found, items)
 
 
-def _pools(model: Model, config: DecodeConfig, items: EvaluationSet) -> list[list[Draft]]:
+def _drafts(model: Model, config: DecodeConfig, items: EvaluationSet) -> list[list[Draft]]:
     writer = Writer(model, config.for_protocol(items.protocol), candidates=config.beam)
     return writer.benchmark_drafts(items.written or items.sources)
 
 
 def _trial(
-    model: Model, settings: dict[str, Any], pools: list[list[Draft]], items: EvaluationSet
+    model: Model, settings: dict[str, Any], found: list[list[Draft]], items: EvaluationSet
 ) -> Trial:
     config = model.decode.model_copy(update=settings)
-    headlines = firsts([ranked(pool, config, model.text.language) for pool in pools])
+    headlines = firsts([ranked(drafts, config, model.text.language) for drafts in found])
     scores = mean_rouge(as_scored(headlines, model, items), items.references, items.protocol)
     return {"set": items.name, "settings": settings, "score": fmean(scores.values())}

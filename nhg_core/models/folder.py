@@ -48,6 +48,11 @@ class Model:
 
         return cls(*open_backbone(name, config.prompt, text), config, text, decode)
 
+    @property
+    def separator(self) -> str:
+        """Between the tokens of benchmark text."""
+        return "" if self.text.language == "zh" else " "
+
     def tokens(self, written: str) -> list[str]:
         """As the network reads them: a backbone keeps case and digits."""
         return split_tokens(normalise(written, _AS_WRITTEN if self.config.backbone else self.text))

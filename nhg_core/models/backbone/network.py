@@ -53,7 +53,7 @@ class Backbone(HeadlineModel):
         read = torch.cat([read, new], dim=1)
         layers = [tuple(cached[first : first + 4]) for first in range(0, len(cached), 4)]
         output = self._decode(
-            *(tensor.repeat_interleave(shape[1], dim=0) for tensor in encoding),
+            tuple(tensor.repeat_interleave(shape[1], dim=0) for tensor in encoding),
             decoder_input_ids=new if cached else read,
             **{self._cache_name: EncoderDecoderCache(layers) if cached else None},
             use_cache=True,
@@ -73,7 +73,7 @@ class Backbone(HeadlineModel):
         words, rows = (to_device(tensor, self.device) for tensor in (flat[rows], rows))  # (R, T)
         opening = words.new_tensor(self._opening).expand(len(words), -1)
         output = self._decode(
-            *keep_sources(encoding, rows // headlines.shape[1]),
+            keep_sources(encoding, rows // headlines.shape[1]),
             decoder_input_ids=torch.cat([opening, self._own(words[:, :-1])], dim=1),
             use_cache=False,
         )
@@ -115,7 +115,8 @@ class Backbone(HeadlineModel):
             self._last = sources, output.last_hidden_state
         return output.last_hidden_state
 
-    def _decode(self, is_word: Tensor, states: Tensor, **inputs: Any) -> Any:
+    def _decode(self, encoding: Encoding, **inputs: Any) -> Any:
+        is_word, states = encoding
         encoded = self._encoder_output(last_hidden_state=states)
         return self.transformer(encoder_outputs=encoded, attention_mask=is_word.long(), **inputs)
 
@@ -134,8 +135,9 @@ def _tensors_of(cache: Any) -> list[Tensor]:
     """Four for each layer. A decoder with a cache of its own kind reads all ids at each step."""
     if not isinstance(cache, EncoderDecoderCache):
         return []
-    own, cross = cache.self_attention_cache, cache.cross_attention_cache
-    if type(own) is not DynamicCache or any(own.is_sliding):
+    own: Any = cache.self_attention_cache
+    cross: Any = cache.cross_attention_cache
+    if own.__class__ is not DynamicCache or any(own.is_sliding):
         return []
     # Where the encoder is the deeper, some configs give the cache layers that stay empty.
     layers = (

@@ -1,6 +1,7 @@
 """Dropping the marks that a model leaves unpaired, doubled or stranded."""
 
 import re
+from collections.abc import Callable
 from functools import partial
 
 from nhg_core.text.abbreviations import is_abbreviation
@@ -16,7 +17,7 @@ _APOSTROPHE = re.compile(
 _POSSESSIVE = re.compile(r"(?i)(?:(?<=[sxz])|(?<=s\.)|(?<=\win))['’]")
 _STRAY = " ,;:，；：、。/\\|*_~`·•–—…-"
 _LEADING = re.compile(rf"^(?>(?:(?![-–.]\.?[$£€]?\d)[.?!？！{re.escape(_STRAY)}]|['’][sS]\b)+)")
-_SPACING = [
+_SPACING: list[Callable[[str], str]] = [
     partial(re.compile(pattern).sub, replacement)
     for pattern, replacement in [
         (r" (?=[,;:!?，。；：、！？)\]]+(?!\d)|\.(?: |$)|['’]s\b)|(?<=[(\[]) ", ""),

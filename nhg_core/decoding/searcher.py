@@ -1,0 +1,80 @@
+"""Beam search over any number of texts: in batches, in a chosen precision, and with retries."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+
+import torch
+
+from nhg_core.decoding.beam_search import beam_search
+from nhg_core.decoding.brief import Brief, Draft
+from nhg_core.decoding.config import DecodeConfig
+from nhg_core.decoding.limits import Limits
+from nhg_core.kernels.low_precision import LinearPrecision
+from nhg_core.logs import log
+from nhg_core.models.folder import Model
+from nhg_core.models.interface import keep_sources, pad
+from nhg_core.runtime import search_precision
+
+# One text's, from the strictest to the most lenient. The next is tried, with a wider beam, only if
+# no headline meets one.
+Briefs = Sequence[Brief]
+
+_MAX_BATCH_HYPOTHESES = 1_000  # a wide beam makes batches smaller, so memory stays bounded
+_RETRY_BEAM = 8
+_SECONDS_BETWEEN_LINES = 30
+
+
+class Searcher:
+    """It keeps converted weights, so the network must not change while it lives."""
+
+    def __init__(self, model: Model, config: DecodeConfig, keep: int, is_printed: bool) -> None:
+        network, vocabulary = model.network, model.vocabulary
+        replaces = (config.replace_unknown or is_printed) and not vocabulary.in_pieces
+        self._model, self._keep = model, keep
+        self._config = config = config.model_copy(update={"replace_unknown": replaces})
+        self._retry = config.model_copy(update={"beam": max(config.beam, _RETRY_BEAM)})
+        self._limits = Limits(vocabulary, config, model.separator, network.device, is_printed)
+        precision = search_precision(config.precision, network.device)
+        self._products = LinearPrecision(precision, network.has_outliers)
+
+    def search(self, written: Sequence[str], briefs: Callable[[int], Briefs]) -> list[list[Draft]]:
+        """`briefs` takes the number of a text. An empty text gets no drafts."""
+        found: list[list[Draft]] = [[] for _ in written]
+        for rows in self._batches(written):
+            with self._products, torch.no_grad():
+                batch = self._search_batch([briefs(row) for row in rows])
+            for row, drafts in zip(rows, batch, strict=True):
+                found[row] = drafts
+        return found
+
+    def _batches(self, written: Sequence[str]) -> Iterator[list[int]]:
+        """The rows that hold any text, by length."""
+        # A Source is many times the size of its text, so only one batch of them exists at a time.
+        lengths = [len(self._model.source(text).ids) for text in written]
+        rows = sorted((row for row, size in enumerate(lengths) if size), key=lengths.__getitem__)
+        size = max(1, min(self._config.batch_size, _MAX_BATCH_HYPOTHESES // self._config.beam))
+        last_line = time.monotonic()
+        for start in range(0, len(rows), size):
+            if time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
+                last_line = time.monotonic()
+                log.info(f"decoded {start:,} of {len(rows):,} articles")
+            yield rows[start : start + size]
+
+    def _search_batch(self, briefs: Sequence[Briefs]) -> list[list[Draft]]:
+        network, limits, keep = self._model.network.eval(), self._limits, self._keep
+        first = [options[0] for options in briefs]
+        sources = pad([brief.source.ids for brief in first], network.device)
+        # TensorFloat-32 rounds enough to make a search depend on what else is in the batch.
+        with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+            encoding = network.encode(sources)
+        found = beam_search(network, encoding, sources, first, self._config, limits, keep)
+        for attempt in range(1, max(map(len, briefs))):
+            rows = [row for row, it in enumerate(briefs) if not found[row] and attempt < len(it)]
+            if not rows:
+                break
+            kept, lenient = pad([rows], network.device)[0], [briefs[row][attempt] for row in rows]
+            part = keep_sources(encoding, kept)
+            again = beam_search(network, part, sources[kept], lenient, self._retry, limits, keep)
+            for row, drafts in zip(rows, again, strict=True):
+                found[row] = drafts
+        return found
