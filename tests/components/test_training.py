@@ -30,7 +30,7 @@ def test_mle_goes_on_from_a_model_that_reads_the_same_text(toy_model, tmp_path, 
     pairs, text = stories(12), TextConfig(lowercase=lowercase)
     corpus = write_corpus(tmp_path / "c", text, train=pairs[:8], validation=pairs[8:])
     model = dsl.Model(uri=str(tmp_path / "model"))
-    train_mle.python_func(dsl.Dataset(uri=corpus), toy_model, SETTINGS, "", model)
+    train_mle.python_func(dsl.Dataset(uri=corpus), toy_model, "", SETTINGS, "", model)
     ours, theirs = (Path(it, "vocabulary.json").read_text() for it in (model.path, toy_model))
     assert (ours == theirs) == lowercase
 
@@ -38,7 +38,7 @@ def test_mle_goes_on_from_a_model_that_reads_the_same_text(toy_model, tmp_path, 
 def test_a_pod_with_no_place_for_checkpoints_trains_and_says_so(toy_corpus, tmp_path):
     model = SimpleNamespace(uri="minio://mlpipeline/model", path=str(tmp_path / "m"), metadata={})
     with patch.object(log, "warning") as warning:
-        train_mle.python_func(dsl.Dataset(uri=toy_corpus), "", SETTINGS, "", model)
+        train_mle.python_func(dsl.Dataset(uri=toy_corpus), "", "", SETTINGS, "", model)
     assert "--checkpoints" in warning.call_args.args[0]
     assert model.metadata["steps"] == 4
 
@@ -57,7 +57,7 @@ def test_a_retried_pod_finds_its_checkpoint_in_the_bucket_of_its_artifacts(
 
     def attempt(name):
         model = SimpleNamespace(uri=f"{s3_bucket}/{name}", path=str(tmp_path / name), metadata={})
-        train_mle.python_func(dsl.Dataset(uri=toy_corpus), "", SETTINGS, "", model)
+        train_mle.python_func(dsl.Dataset(uri=toy_corpus), "", "", SETTINGS, "", model)
 
     monkeypatch.setattr(Monitor, "step", preempted_once)
     with pytest.raises(SystemExit):
