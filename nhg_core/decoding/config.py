@@ -58,6 +58,7 @@ class TuneConfig(Config):
     length_penalty: tuple[Penalty, ...] = ()
     selection: tuple[Selection, ...] = ()
     duc_min_words: tuple[Words, ...] = ()
+    at_checkpoints: bool = False  # judge each checkpoint under the ranking that suits it best
 
     @field_validator("length_penalty", "selection", "duc_min_words", mode="before")
     @classmethod

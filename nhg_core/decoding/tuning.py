@@ -43,13 +43,24 @@ def tune(
     return {"sets": names, "items": config.size, "chosen": chosen, "trials": trials}
 
 
-def _rankings(model: Model, config: TuneConfig, items: EvaluationSet) -> Iterator[Trial]:
+def rankings(config: TuneConfig, decode: DecodeConfig) -> list[dict[str, Any]]:
     """These settings only rank what a search has found, so one search serves them all."""
-    selections = config.selection or (model.decode.selection,)
-    penalties = config.length_penalty or (model.decode.length_penalty,)
+    selections = config.selection or (decode.selection,)
+    penalties = config.length_penalty or (decode.length_penalty,)
+    return [{"selection": s, "length_penalty": p} for s, p in product(selections, penalties)]
+
+
+def headlines_by_ranking(
+    model: Model, items: EvaluationSet, all_settings: list[dict[str, Any]]
+) -> list[list[str]]:
     found = _drafts(model, model.decode, items)
-    for selection, penalty in product(selections, penalties):
-        yield _trial(model, {"selection": selection, "length_penalty": penalty}, found, items)
+    return [_headlines(model, settings, found, items) for settings in all_settings]
+
+
+def _rankings(model: Model, config: TuneConfig, items: EvaluationSet) -> Iterator[Trial]:
+    found = _drafts(model, model.decode, items)
+    for settings in rankings(config, model.decode):
+        yield _trial(model, settings, found, items)
 
 
 def _duc_lengths(model: Model, config: TuneConfig, items: EvaluationSet) -> Iterator[Trial]:
@@ -64,10 +75,16 @@ def _drafts(model: Model, config: DecodeConfig, items: EvaluationSet) -> list[li
     return writer.benchmark_drafts(items.written or items.sources)
 
 
+def _headlines(
+    model: Model, settings: dict[str, Any], found: list[list[Draft]], items: EvaluationSet
+) -> list[str]:
+    config = model.decode.model_copy(update=settings)
+    headlines = firsts([ranked(drafts, config, model.text.language) for drafts in found])
+    return as_scored(headlines, model, items)
+
+
 def _trial(
     model: Model, settings: dict[str, Any], found: list[list[Draft]], items: EvaluationSet
 ) -> Trial:
-    config = model.decode.model_copy(update=settings)
-    headlines = firsts([ranked(drafts, config, model.text.language) for drafts in found])
-    scores = mean_rouge(as_scored(headlines, model, items), items.references, items.protocol)
+    scores = mean_rouge(_headlines(model, settings, found, items), items.references, items.protocol)
     return {"set": items.name, "settings": settings, "score": fmean(scores.values())}

@@ -82,8 +82,9 @@ class Stage:
             seed = self.config.seed + (self.name == "mrt")
             order = batches(rows, model, settings.batch_size, seed, start=loop.step)
             with closing(prefetched(order) if self.device.type == "cuda" else order) as order:
+                judge = partial(validate, model, sets, self.config.tune, team)
                 is_warm = bool(init or model.config.backbone)
-                outcome = loop.fit(order, partial(validate, model, sets, team), save, is_warm)
+                outcome = loop.fit(order, judge, save, is_warm)
         model.origin = {
             "objective": self.name,
             "corpus": corpus.manifest.fingerprint,

@@ -5,7 +5,9 @@ from statistics import fmean
 from typing import NamedTuple
 
 from nhg_core.corpus.evaluation_set import EvaluationSet
+from nhg_core.decoding.config import TuneConfig
 from nhg_core.decoding.headlines import decode_set
+from nhg_core.decoding.tuning import headlines_by_ranking, rankings
 from nhg_core.models.folder import Model
 from nhg_core.scoring.summary import mean_rouge
 from nhg_core.text.normalise import split_tokens
@@ -30,18 +32,36 @@ def stopping_sets(
 
 
 def validate(
-    model: Model, sets: Sequence[EvaluationSet], team: Team, signals: StopSignals
+    model: Model, sets: Sequence[EvaluationSet], tune: TuneConfig, team: Team, signals: StopSignals
 ) -> Validation | None:
     """Each process decodes its share. None if a signal stopped any of them."""
+
+    def decode(items: EvaluationSet) -> list[list[str]]:
+        if tune.at_checkpoints:
+            return headlines_by_ranking(model, items, rankings(tune, model.decode))
+        return [decode_set(model, items)]
+
     shares = [items.select(team.share) for items in sets]
-    decoded = team.gather(signals.unless_stopped(lambda: [decode_set(model, s) for s in shares]))
+    gathered = team.gather(signals.unless_stopped(lambda: list(map(decode, shares))))
+    decoded = [found for found in gathered if found is not None]  # by process, set and ranking
+    if len(decoded) < team.size:
+        return None
+    results = (
+        _scored(model, sets, [[by_set[ranking] for by_set in found] for found in decoded])
+        for ranking in range(len(decoded[0][0]))
+    )
+    return max(results, key=lambda result: result.score)
+
+
+def _scored(
+    model: Model, sets: Sequence[EvaluationSet], decoded: list[list[list[str]]]
+) -> Validation:
+    """`decoded` holds headlines by process and set."""
     rouge, lengths = {}, []
     for place, items in enumerate(sets):
         headlines = [""] * len(items.sources)
         for rank, found in enumerate(decoded):
-            if found is None:
-                return None
-            headlines[Team(rank, team.size).share] = found[place]
+            headlines[Team(rank, len(decoded)).share] = found[place]
         rouge[items.name] = mean_rouge(headlines, items.references, items.protocol)
         chinese = model.text.language == "zh"
         lengths += [len(text if chinese else split_tokens(text)) for text in headlines]

@@ -31,7 +31,7 @@ mrt:
   max_steps: 200
   max_epochs: 1
   checkpoint_steps: 200
-  stop_on: validation
+  stop_on: both
   validation_size: 200
 decode:
   beam: 5
@@ -41,9 +41,10 @@ decode:
   precision: int8
 tune:
   size: 200
-  length_penalty: [1, 1.5, 2]
+  length_penalty: [1, 0.5, 0, 1.5]
   selection: [mbr, likeliest]
   duc_min_words: [13, 11]
+  at_checkpoints: true
 evaluate:
   validation_size: 400
   matched_size: 300

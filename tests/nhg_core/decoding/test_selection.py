@@ -13,6 +13,9 @@ from nhg_core.decoding.selection import ranked
 from nhg_core.decoding.tuning import tune
 from nhg_core.scoring.summary import mean_rouge
 from nhg_core.text.repeats import repeats_word
+from nhg_core.training.stop_signals import StopSignals
+from nhg_core.training.team import Team
+from nhg_core.training.validation import validate
 from pipelines.settings import load_settings
 from tests.toy import random_model
 
@@ -76,3 +79,19 @@ def test_a_decoding_setting_that_the_user_gives_is_not_tuned():
 )
 def test_what_counts_as_a_repeat(text, language, expected):
     assert repeats_word(text, language) == expected
+
+
+def test_a_checkpoint_can_be_judged_under_the_ranking_that_suits_it():
+    model = random_model("small", words=("dog", "bb", "cccc"), scale=1.5)
+    model.decode = DecodeConfig(beam=4, max_words=6)
+    sources = ["dog zebra bb", "cccc yak", "bb bb gnu dog", "okapi cccc dog"]
+    items = EvaluationSet("validation", sources, [(it,) for it in sources], "gigaword")
+    grid = {"length_penalty": "0,3", "selection": "likeliest,mbr"}
+    with StopSignals() as signals:
+        plain, suited = (
+            validate(model, [items], TuneConfig(**grid, at_checkpoints=it), Team(), signals).score
+            for it in (False, True)
+        )
+    scores = [trial["score"] for trial in tune(model, TuneConfig(**grid), items, None)["trials"]]
+    assert (plain, suited) == pytest.approx((scores[0], max(scores)))
+    assert suited > plain
