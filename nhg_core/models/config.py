@@ -26,6 +26,7 @@ class ModelConfig(Config):
     # A pretrained network in place of the one above: a Hugging Face name or a folder.
     backbone: Annotated[str, Field(min_length=1)] | None = None
     prompt: str = ""  # stands before each source
+    lowercase: bool = False  # it reads lower case; set by itself for a corpus without capitals
     frozen_layers: NonNegativeInt = 0  # from the encoder's first on into the decoder
     lora_rank: Annotated[int, Field(ge=1, le=1_024)] | None = None  # None trains the layers whole
     frozen_precision: Literal["float32", "int8"] = "float32"  # int8 where the CPU has it

@@ -22,6 +22,7 @@ from nhg_core.text.config import TextConfig
 from nhg_core.text.normalise import normalise, split_tokens
 
 _AS_WRITTEN = TextConfig(lowercase=False, mask_digits=False)
+_LOWERED = TextConfig(mask_digits=False)
 
 
 @dataclass
@@ -54,8 +55,10 @@ class Model:
         return "" if self.text.language == "zh" else " "
 
     def tokens(self, written: str) -> list[str]:
-        """As the network reads them: a backbone keeps case and digits."""
-        return split_tokens(normalise(written, _AS_WRITTEN if self.config.backbone else self.text))
+        """As the network reads them: a backbone keeps digits, and as a rule case."""
+        if not self.config.backbone:
+            return split_tokens(normalise(written, self.text))
+        return split_tokens(normalise(written, _LOWERED if self.config.lowercase else _AS_WRITTEN))
 
     def source(self, written: str, surface: str | None = None) -> Source:
         """Read tokens as written. `surface` holds the same tokens as a headline prints them."""

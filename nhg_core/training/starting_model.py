@@ -41,6 +41,9 @@ def pretrained_start(
             f"the backbone {name} cannot read this corpus: its tokenizer lacks {share:.0%} of the "
             "characters. Choose one that was pretrained on the corpus's language"
         )
+    # Having learnt from lower case alone, it would take a cased article for another task.
+    if all(word == word.lower() for words in texts for word in words):
+        model.config = model.config.model_copy(update={"lowercase": True})
     model.origin = {"backbone": {"name": name, "note": caveat(name)}}
     model.network.to(device)
     return model

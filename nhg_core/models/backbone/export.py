@@ -51,6 +51,8 @@ def export(model_url: str, out: str) -> None:
             (new / _GENERATION).write_text(json.dumps(settings, indent=2) + "\n")
             note = (manifest["origin"].get("backbone") or {}).get("note")
             prompt = json.dumps(manifest["model"]["prompt"], ensure_ascii=False)
+            if manifest["model"].get("lowercase"):
+                note = f"It learnt from lower-case text, so give it such text. {note or ''}".strip()
             card = _CARD.format(prompt=prompt, note=f"\n{note}" if note else "")
             (new / "README.md").write_text(card, encoding="utf-8")
 

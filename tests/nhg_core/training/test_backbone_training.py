@@ -15,7 +15,7 @@ from nhg_core.training.early_stopping import EarlyStopping
 from nhg_core.training.train import train
 from pipelines.cli.main import app
 from tests.nhg_core.training.runs import Job, short
-from tests.toy import CPU, write_corpus
+from tests.toy import CPU, stories, write_corpus
 from tests.toy_backbones import tiny_backbone
 
 ARTICLE = "Nearby Harn sold its old ferry on Friday, officials said."
@@ -103,3 +103,13 @@ def test_a_backbone_with_nothing_left_to_train_is_refused(short_corpus, tmp_path
     changes = [f"model.backbone={tiny_backbone(tmp_path / 'start')}", "model.frozen_layers=4"]
     with pytest.raises(InputError, match="has 4 layers in all"):
         Job(short_corpus).run(tmp_path / "model", *changes)
+
+
+@pytest.mark.parametrize("is_cased", [True, False])
+def test_a_backbone_reads_articles_in_the_case_that_it_learnt_from(is_cased, tmp_path):
+    pairs = [tuple(text if is_cased else text.lower() for text in pair) for pair in stories(6)]
+    corpus = write_corpus(tmp_path / "corpus", train=pairs[:4], validation=pairs[4:])
+    changes = [*BRIEF, "mle.max_steps=1", f"model.backbone={tiny_backbone(tmp_path / 'a', 'flan')}"]
+    Job(corpus).run(tmp_path / "model", *changes)
+    words = load_model(str(tmp_path / "model"), CPU).source("Harn paid 12").words
+    assert words == ["Harn" if is_cased else "harn", "paid", "12"]
