@@ -135,12 +135,10 @@ def _tensors_of(cache: Any) -> list[Tensor]:
     """Four for each layer. A decoder with a cache of its own kind reads all ids at each step."""
     if not isinstance(cache, EncoderDecoderCache):
         return []
-    own: Any = cache.self_attention_cache
-    cross: Any = cache.cross_attention_cache
-    if own.__class__ is not DynamicCache or any(own.is_sliding):
+    own, cross = cache.self_attention_cache, cache.cross_attention_cache
+    if type(own) is not DynamicCache or any(own.is_sliding):
         return []
+    layers: list[tuple[Any, Any]] = list(zip(own.layers, cross.layers, strict=False))
     # Where the encoder is the deeper, some configs give the cache layers that stay empty.
-    layers = (
-        pair for pair in zip(own.layers, cross.layers, strict=False) if pair[0].is_initialized
-    )
-    return [tensor for pair in layers for it in pair for tensor in (it.keys, it.values)]
+    filled = (it for pair in layers if pair[0].is_initialized for it in pair)
+    return [tensor for it in filled for tensor in (it.keys, it.values)]
