@@ -6,7 +6,6 @@ from statistics import fmean
 from typing import Any
 
 from nhg_core.corpus.evaluation_set import EvaluationSet
-from nhg_core.decoding.brief import Draft
 from nhg_core.decoding.config import DecodeConfig, TuneConfig
 from nhg_core.decoding.headlines import as_scored, firsts
 from nhg_core.decoding.selection import ranked
@@ -24,9 +23,9 @@ def tune(
     """Change `model.decode`, and give an account. Of equal trials the earliest wins."""
     rounds = []
     if config.length_penalty or config.selection:
-        rounds.append((_rankings, validation))
+        rounds.append((_ranking_trials, validation))
     if config.duc_min_words and duc2003:
-        rounds.append((_duc_lengths, duc2003))
+        rounds.append((_duc_trials, duc2003))
     if not rounds or not config.size:
         return None
     chosen: dict[str, Any] = {}
@@ -51,40 +50,33 @@ def rankings(config: TuneConfig, decode: DecodeConfig) -> list[dict[str, Any]]:
 
 
 def headlines_by_ranking(
-    model: Model, items: EvaluationSet, all_settings: list[dict[str, Any]]
+    model: Model, decode: DecodeConfig, items: EvaluationSet, all_settings: list[dict[str, Any]]
 ) -> list[list[str]]:
-    found = _drafts(model, model.decode, items)
-    return [_headlines(model, settings, found, items) for settings in all_settings]
+    """One search under `decode`, and its headlines under each of `all_settings`."""
+    writer = Writer(model, decode.for_protocol(items.protocol), candidates=decode.beam)
+    found = writer.benchmark_drafts(items.written or items.sources)
+    language = model.text.language
+    return [
+        as_scored(firsts([ranked(drafts, config, language) for drafts in found]), model, items)
+        for config in (decode.model_copy(update=settings) for settings in all_settings)
+    ]
 
 
-def _rankings(model: Model, config: TuneConfig, items: EvaluationSet) -> Iterator[Trial]:
-    found = _drafts(model, model.decode, items)
-    for settings in rankings(config, model.decode):
-        yield _trial(model, settings, found, items)
+def _ranking_trials(model: Model, config: TuneConfig, items: EvaluationSet) -> Iterator[Trial]:
+    all_settings = rankings(config, model.decode)
+    found = headlines_by_ranking(model, model.decode, items, all_settings)
+    for settings, headlines in zip(all_settings, found, strict=True):
+        yield _trial(settings, headlines, items)
 
 
-def _duc_lengths(model: Model, config: TuneConfig, items: EvaluationSet) -> Iterator[Trial]:
+def _duc_trials(model: Model, config: TuneConfig, items: EvaluationSet) -> Iterator[Trial]:
     for words in config.duc_min_words:
         settings = {"duc_min_words": words}
-        found = _drafts(model, model.decode.model_copy(update=settings), items)
-        yield _trial(model, settings, found, items)
+        decode = model.decode.model_copy(update=settings)
+        [headlines] = headlines_by_ranking(model, decode, items, [{}])
+        yield _trial(settings, headlines, items)
 
 
-def _drafts(model: Model, config: DecodeConfig, items: EvaluationSet) -> list[list[Draft]]:
-    writer = Writer(model, config.for_protocol(items.protocol), candidates=config.beam)
-    return writer.benchmark_drafts(items.written or items.sources)
-
-
-def _headlines(
-    model: Model, settings: dict[str, Any], found: list[list[Draft]], items: EvaluationSet
-) -> list[str]:
-    config = model.decode.model_copy(update=settings)
-    headlines = firsts([ranked(drafts, config, model.text.language) for drafts in found])
-    return as_scored(headlines, model, items)
-
-
-def _trial(
-    model: Model, settings: dict[str, Any], found: list[list[Draft]], items: EvaluationSet
-) -> Trial:
-    scores = mean_rouge(_headlines(model, settings, found, items), items.references, items.protocol)
+def _trial(settings: dict[str, Any], headlines: list[str], items: EvaluationSet) -> Trial:
+    scores = mean_rouge(headlines, items.references, items.protocol)
     return {"set": items.name, "settings": settings, "score": fmean(scores.values())}

@@ -97,12 +97,8 @@ class MinimumRisk:
     @torch.no_grad()
     def search_candidates(self, pairs: Sequence[Pair]) -> list[Candidates]:
         """The likeliest headlines in place of samples: those among which decoding will choose."""
-        network, vocabulary, stored = (
-            self._network.eval(),
-            self._model.vocabulary,
-            self._model.decode,
-        )
-        width = self._config.samples
+        network, width = self._network.eval(), self._config.samples
+        vocabulary, stored = self._model.vocabulary, self._model.decode
         config = DecodeConfig(beam=width, replace_unknown=stored.replace_unknown)
         sources = pad([pair.source.ids for pair in pairs], network.device)
         briefs = [Brief(pair.source, vocabulary, 1, stored.max_words) for pair in pairs]

@@ -38,7 +38,7 @@ def validate(
 
     def decode(items: EvaluationSet) -> list[list[str]]:
         if tune.at_checkpoints:
-            return headlines_by_ranking(model, items, rankings(tune, model.decode))
+            return headlines_by_ranking(model, model.decode, items, rankings(tune, model.decode))
         return [decode_set(model, items)]
 
     shares = [items.select(team.share) for items in sets]

@@ -9,6 +9,7 @@ from nhg_core.decoding.config import DecodeConfig
 from nhg_core.errors import InputError
 from nhg_core.models.backbone.source import check_folder
 from nhg_core.models.format import BACKBONE, MODEL
+from nhg_core.reports.figures import backbone_note
 from nhg_core.storage.folders import local_copy
 from nhg_core.storage.staging import staging_on_disk
 
@@ -39,9 +40,10 @@ def export(model_url: str, out: str) -> None:
     if "://" in out:
         raise InputError(f"{out} is a URL: export to a folder on disk")
     target = Path(out).resolve()
-    if target.is_file() or (taken := next(target.glob("*"), None)):
-        held = "is a file" if target.is_file() or not taken else f"holds {taken.name}"
-        raise InputError(f"{out} {held}: choose a new or empty folder")
+    if target.is_file():
+        raise InputError(f"{out} is a file: choose a new or empty folder")
+    if taken := next(target.glob("*"), None):
+        raise InputError(f"{out} holds {taken.name}: choose a new or empty folder")
     with local_copy(model_url) as folder:
         check_folder(folder / BACKBONE, f"in {model_url}")
         with staging_on_disk(target) as staging:
@@ -49,7 +51,7 @@ def export(model_url: str, out: str) -> None:
             stored = json.loads((new / _GENERATION).read_bytes())
             settings = _generation(stored, DecodeConfig(**manifest["decode"]))
             (new / _GENERATION).write_text(json.dumps(settings, indent=2) + "\n")
-            note = (manifest["origin"].get("backbone") or {}).get("note")
+            note = backbone_note(manifest["origin"])
             prompt = json.dumps(manifest["model"]["prompt"], ensure_ascii=False)
             if manifest["model"].get("lowercase"):
                 note = f"It learnt from lower-case text, so give it such text. {note or ''}".strip()
