@@ -15,7 +15,7 @@ from nhg_core.errors import InputError
 from nhg_core.models.backbone.source import require_libraries
 from nhg_core.models.building import build_network
 from nhg_core.models.config import ModelConfig
-from nhg_core.models.format import BACKBONE, MODEL, VOCABULARY, WEIGHTS
+from nhg_core.models.format import BACKBONE, MODEL, TRAINED_ON, VOCABULARY, WEIGHTS
 from nhg_core.models.interface import HeadlineModel
 from nhg_core.models.vocabulary import Lexicon, Source, Vocabulary
 from nhg_core.storage.folders import local_copy
@@ -34,6 +34,7 @@ class Model:
     text: TextConfig
     decode: DecodeConfig
     origin: dict[str, Any] = field(default_factory=dict)
+    trained_on: bytes = b""  # to be stored; loading leaves it in the folder
 
     @classmethod
     def build(
@@ -89,6 +90,8 @@ def save_model(model: Model, folder: Path) -> None:
         from nhg_core.models.backbone.loading import save_backbone
 
         save_backbone(model.network, model.vocabulary, folder / BACKBONE)
+    if model.trained_on:
+        (folder / TRAINED_ON).write_bytes(model.trained_on)
     settings = {"model": model.config, "text": model.text, "decode": model.decode}
     fields = {name: config.model_dump(mode="json") for name, config in settings.items()}
     MODEL.write_manifest(folder, {**fields, "origin": model.origin})

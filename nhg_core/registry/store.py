@@ -9,8 +9,9 @@ import os
 import re
 import shutil
 import uuid
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from fsspec.implementations.local import LocalFileSystem
@@ -45,7 +46,8 @@ def model_digest(url: str) -> str:
     """Equal for models that write the same, however long each took to train."""
     manifest = MODEL.read_manifest(url)
     with local_copy(url) as folder:
-        return digest(file_digests(folder) | {MANIFEST: manifest | {"origin": None}})
+        files = {name: it for name, it in file_digests(folder).items() if name != TRAINED_ON}
+    return digest(files | {MANIFEST: manifest | {"origin": None}})
 
 
 class Registry:
@@ -123,11 +125,20 @@ class Registry:
     def model_url(self, version: Version) -> str:
         return f"{self.url}/{VERSIONS}/{version.folder}/{MODEL_FOLDER}"
 
+    @contextmanager
+    def checked_copy(self, version: Version) -> Iterator[Path]:
+        """The version's model on disk, downloaded once, and held to its digest."""
+        MODEL.read_manifest(url := self.model_url(version))
+        with local_copy(url) as folder:
+            if model_digest(str(folder)) != version.digest:
+                raise InputError(
+                    f"{url} is not as it was stored: restore it, or promote another version"
+                )
+            yield folder
+
     def check_model(self, version: Version) -> None:
-        if model_digest(url := self.model_url(version)) != version.digest:
-            raise InputError(
-                f"{url} is not as it was stored: restore it, or promote another version"
-            )
+        with self.checked_copy(version):
+            pass
 
     def trained_on(self, version: Version) -> bytes:
         with self._reaching("read"):
