@@ -14,6 +14,8 @@ from nhg_core.annotation.record import NO_ANNOTATIONS, Annotations
 from nhg_core.errors import InputError
 
 MALFORMED = "malformed"
+CUT_SHORT = "cut_short"  # the file ends inside this record
+EMPTY_FILE = "empty_file"  # a table without records, in a zip or tar
 NAME_WORDS = 4  # the most in a column's name
 
 # Best first. Data sets for summarising call the headline `summary`; news feeds, the opening.

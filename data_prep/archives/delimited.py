@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from data_prep.archives.columns import (
+    CUT_SHORT,
     MALFORMED,
     Columns,
     likeliest_header,
@@ -31,7 +32,10 @@ def read_delimited(
     lines = Lines(bounded_lines(decoded(stream, options.encoding), name), name)
     delimiter, header, columns = _find_header(lines, name, options)
     for place, row, _ in split_rows(lines, delimiter, len(header)):
-        if row is None:
+        is_last = not lines.record[-1].endswith("\n")
+        if is_last and (row is None or len(row) < len(header)) and lines.record[-1].strip(" ,;|\t"):
+            yield Dropped(CUT_SHORT, place)
+        elif row is None:
             yield Dropped(MALFORMED, place)
         elif row != header and any(map(str.strip, row)):
             yield columns.article(row, place)

@@ -19,6 +19,7 @@ from nhg_core.errors import InputError
 from nhg_core.storage.text_files import is_binary, open_binary, sample_text, unpacked
 
 _DEEPEST_NESTING = 3
+_BLANK_BYTES = 1 << 16  # a shorter sample of a stream is all of it
 _NOT_DATA = re.compile(
     r"(?:^|/)(?:\.[^./]|~\$|__MACOSX/|_(?:SUCCESS|(?:common_)?metadata)$"
     r"|(?:readme|licen[cs]e)(?:\.\w+)?$|(?:dataset.(?:infos?|metadata)|manifest)\.json$)",
@@ -47,6 +48,8 @@ def open_files(url: str) -> Iterator[tuple[str, io.BufferedReader]]:
 def read_file(
     stream: io.BufferedReader, name: str, options: ArchiveOptions
 ) -> Iterator[Article | Dropped]:
+    if not sample_text(stream, options.encoding).strip() and len(stream.peek()) < _BLANK_BYTES:
+        return
     # These imports are slow, and most runs need at most one of them.
     match options.format or _recognise(stream, name, options):
         case "parquet":
@@ -78,8 +81,6 @@ def _recognise(stream: io.BufferedReader, name: str, options: ArchiveOptions) ->
     if head.startswith(b"\xd0\xcf\x11\xe0"):
         raise NoArticlesError(f"{name} is an old or encrypted Office file: save it as xlsx or CSV")
     text = sample_text(stream, options.encoding)
-    if not text.strip():
-        return "empty"
     if is_binary(text):
         raise NoArticlesError(f"{name} is not in a format that NHG reads")
     if _JSON_START.match(text) or re.search(r"\.(?:jsonl?|ndjson)(?:\.\w+)?$", name):

@@ -11,7 +11,7 @@ from typing import Any
 
 import ijson
 
-from data_prep.archives.columns import Columns, record_too_long
+from data_prep.archives.columns import CUT_SHORT, Columns, record_too_long
 from data_prep.archives.mappings import read_mappings
 from data_prep.archives.options import MAX_RECORD_CHARACTERS, ArchiveOptions
 from data_prep.records import Article, Dropped
@@ -67,12 +67,22 @@ def _parse(line: str) -> Any:
 
 
 def _line_records(lines: Iterator[str], name: str) -> Iterator[tuple[str, Any]]:
+    unfinished = None  # the place of such a line, until it is known whether it is the last
     for number, line in enumerate(lines, 1):
         place = f"{name}, line {number}"
         if len(line) > MAX_RECORD_CHARACTERS:
             raise record_too_long(place)
-        if line.strip():
-            yield place, _parse(line)
+        if not line.strip():
+            continue
+        if unfinished:
+            yield unfinished, None
+        record = _parse(line)
+        is_open = not line.endswith("}\n") and line.lstrip().startswith("{")
+        unfinished = place if record is None and is_open else None
+        if not unfinished:
+            yield place, record
+    if unfinished:
+        yield unfinished, Dropped(CUT_SHORT, unfinished)
 
 
 def records_path(head: str, has_columns: HasColumns) -> str:

@@ -34,7 +34,7 @@ def read_mappings(
             values = {_key(field): value for field, value in flatten(record).items()}
             yield columns.article([values.get(key) for key in keys], place)
         else:
-            yield Dropped(MALFORMED, place)
+            yield record if isinstance(record, Dropped) else Dropped(MALFORMED, place)
 
 
 def flatten(record: dict[str, Any], depth: int = _DEEPEST) -> dict[str, Any]:

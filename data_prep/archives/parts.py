@@ -4,14 +4,14 @@ import json
 import os.path
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple, Self
 
 from fsspec import AbstractFileSystem
 from fsspec.core import url_to_fs
 from fsspec.implementations.local import LocalFileSystem
 
-from data_prep.archives.columns import NoArticlesError
+from data_prep.archives.columns import EMPTY_FILE, NoArticlesError
 from data_prep.archives.files import claims_to_be_a_table, is_clutter, open_files, read_file
 from data_prep.archives.hugging_face import HUB_PREFIX, load_splits, read_split
 from data_prep.archives.options import ArchiveOptions
@@ -31,6 +31,7 @@ class _Part(NamedTuple):
     split: str | None = None
     members: dict[str, str | None] | None = None  # of a zip or tar: which to read, to which split
     dataset_split: str | None = None  # of a Hugging Face data set, by its own name
+    revision: str | None = None  # the commit of a data set on the hub
 
     def __str__(self) -> str:
         return f"{self.url}\t{json.dumps(self[1:])}" if any(self[1:]) else self.url
@@ -61,9 +62,20 @@ def part_split(part: str) -> str | None:
     return _Part.parse(part).split
 
 
+def part_name(part: str) -> str:
+    """A part's URL, or its data set and split, for messages."""
+    parsed = _Part.parse(part)
+    return f"{parsed.url}, split {parsed.dataset_split}" if parsed.dataset_split else parsed.url
+
+
+def part_revision(part: str) -> str | None:
+    """The commit on the hub that a part is pinned to."""
+    return _Part.parse(part).revision
+
+
 def read_archive(part: str, options: ArchiveOptions) -> Iterator[Article | Dropped]:
     """Stream the records of a part, or of a file, with their text as it was saved."""
-    url, split, members, dataset_split = _Part.parse(part)
+    url, split, members, dataset_split, _ = _Part.parse(part)
     if dataset_split:
         yield from _assign(read_split(url, dataset_split, options), split)
         return
@@ -71,6 +83,8 @@ def read_archive(part: str, options: ArchiveOptions) -> Iterator[Article | Dropp
         member = name.removeprefix(url)
         if members is None or member in members:
             records = read_file(stream, name, options)
+            if members:  # the part's count of rows would not show that one member has none
+                records = chain([next(records, Dropped(EMPTY_FILE, name))], records)
             yield from _assign(records, members[member] if members else split)
 
 
@@ -105,19 +119,22 @@ def _dataset_parts(source: str, options: ArchiveOptions) -> list[str]:
 
 
 def _files_with_articles(src: str, options: ArchiveOptions) -> dict[str, list[str]]:
-    """For each URL that holds records, its own name or those of its members that do."""
+    """For each URL that is a table, its own name or those of its members that are."""
     contents: dict[str, list[str]] = {}
     passed_over: list[NoArticlesError] = []
+    has_records = False
     for url in _list_files(src):
         for name, stream in open_files(url):
             try:
-                if list(islice(read_file(stream, name, options), 1)):
+                first = list(islice(read_file(stream, name, options), 1))
+                has_records = has_records or bool(first)
+                if first or claims_to_be_a_table(name):
                     contents.setdefault(url, []).append(name)
             except NoArticlesError as error:
                 if claims_to_be_a_table(name):
                     raise
                 passed_over.append(error)
-    if not contents:
+    if not has_records:
         raise passed_over[0] if passed_over else InputError(f"{src} holds no articles")
     for reason in passed_over:
         log.warning("skipped a file: %s", reason)

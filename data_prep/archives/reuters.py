@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 
 from data_prep.archives.columns import (
+    CUT_SHORT,
     MALFORMED,
     NoArticlesError,
     cell_text,
@@ -40,7 +41,7 @@ def read_reuters(
             yield _article(cell_text("".join(story)), place, options.keep_unlabelled)
             story = []
     if story:
-        yield Dropped(MALFORMED, place)
+        yield Dropped(CUT_SHORT, place)
     if not place:
         raise NoArticlesError(f"{name} is not Reuters-21578: it has no <REUTERS> element")
 

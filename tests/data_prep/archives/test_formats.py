@@ -179,7 +179,7 @@ def test_reuters_stories_with_their_paragraphs():
         '<REUTERS NEWID="8">\n<TITLE>FLASH</TITLE>\n</REUTERS>\n<REUTERS NEWID="9">\n<TITLE>CU'
     )
     assert records[0] == Article("reuters-7", "ACME <AC>", "It\nshut.\n\nWhy?")
-    assert [record.reason for record in records[1:]] == ["no_text", "malformed"]
+    assert [record.reason for record in records[1:]] == ["no_text", "cut_short"]
 
 
 @pytest.mark.parametrize(
