@@ -1,0 +1,65 @@
+"""The code, libraries and tools that decide a result, beside its data and settings."""
+
+import os
+import shlex
+import shutil
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+
+from nhg_core.annotation.amr_parser import VARIABLE as AMR_PARSER
+from nhg_core.storage.digests import digest, file_digest
+
+_ROOT = Path(__file__).parents[1]
+_STEP_PACKAGES = ("components", "data_prep", "nhg_core")
+_NEVER_CACHED = "nhg_core/studies"  # serves only a step that each run repeats
+
+_TRAINING_LIBRARIES = (
+    *("torch", "numpy", "pyarrow", "datasets"),
+    *("transformers", "peft", "tokenizers", "sentencepiece"),
+    *("ftfy", "jieba", "penman", "spacy", "en_core_web_sm"),
+    *("sacrebleu", "rouge-score", "nltk"),
+)
+_READING_LIBRARIES = ("apache-beam", "charset-normalizer", "ijson", "openpyxl")
+
+
+def code_fingerprint(root: Path = _ROOT) -> str:
+    """A digest of all that pipeline steps run. An image's name outlives a change to any of it."""
+    libraries = _versions([*_TRAINING_LIBRARIES, *_READING_LIBRARIES])
+    return digest([_source_digest(root, _STEP_PACKAGES), libraries, _amr_parser()])
+
+
+def training_software() -> dict[str, str]:
+    """What a stage of training runs on, by name. Annotators reach it only through the corpus."""
+    return {"NHG's code": _source_digest(_ROOT, ["nhg_core"]), **_versions(_TRAINING_LIBRARIES)}
+
+
+def _source_digest(root: Path, packages: Iterable[str]) -> str:
+    files = (file for package in packages for file in (root / package).rglob("[!.]*"))
+    sources = (file for file in files if file.is_file() and "__pycache__" not in file.parts)
+    sources = (file for file in sources if not file.is_relative_to(root / _NEVER_CACHED))
+    return digest({file.relative_to(root).as_posix(): file_digest(file) for file in sources})
+
+
+def _versions(libraries: Iterable[str]) -> dict[str, str]:
+    """Of Python, which brings Unicode's tables, and of those libraries that are installed."""
+    found = {"python": f"{sys.version_info.major}.{sys.version_info.minor}"}
+    for name in libraries:
+        with suppress(PackageNotFoundError):
+            found[name] = version(name).partition("+")[0]  # +cpu and +cu130 are one version
+    return found
+
+
+def _amr_parser() -> list[str]:
+    """The parser's command, and the content of the program and each file that it names."""
+    command = os.environ.get(AMR_PARSER, "")
+    try:
+        words = shlex.split(command)
+    except ValueError:  # the step that needs the parser says so
+        return [command]
+    files = [shutil.which(word) or word for word in words[:1]]
+    files += [word.partition("=")[2] if word.startswith("-") else word for word in words[1:]]
+    readable = (file for file in files if os.path.isfile(file) and os.access(file, os.R_OK))
+    return [*words, *(file_digest(Path(file)) for file in readable)]
