@@ -17,7 +17,7 @@ def train_mle(
 ) -> None:
     """`init` is a model in the registry to start from, or empty.
 
-    `backbone` is a fingerprint, here for the cache, which sees arguments and never content.
+    `backbone` is the fingerprint of the one to load: for a hub model, its name and commit.
     `not_measured` says why a study's row cannot be trained. Later steps pass that on.
     """
     from components.not_measured import skip_training
@@ -28,7 +28,7 @@ def train_mle(
             return skip_training(model, not_measured)
         from components.training import train_stage
 
-        train_stage(corpus.path, model, settings, "mle", init or None, checkpoints)
+        train_stage(corpus.path, model, settings, "mle", init or None, checkpoints, backbone)
 
 
 @component

@@ -1,30 +1,78 @@
 """What both training steps do around `train`: find the start, and a place for checkpoints."""
 
+import os
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
+from filelock import FileLock, Timeout
+from fsspec.implementations.local import LocalFileSystem
 from kfp.dsl import Model
 
 from nhg_core.errors import InputError
 from nhg_core.logs import log
+from nhg_core.models.backbone.source import backbone_fingerprint, is_hub_name, pinned
 from nhg_core.registry.start import can_continue
 from nhg_core.storage.folders import file_system
 from nhg_core.training.checkpoints import folder_under
 from nhg_core.training.config import TrainingConfig
-from nhg_core.training.train import train
+from nhg_core.training.train import train, with_backbone
 
 
 def train_stage(
-    corpus: str, model: Model, settings: str, objective: str, init: str | None, root: str
+    corpus: str,
+    model: Model,
+    settings: str,
+    objective: str,
+    init: str | None,
+    root: str,
+    backbone: str = "",
 ) -> None:
-    """`root` holds checkpoints. If it is empty, the model's own bucket does."""
+    """`root` holds checkpoints. If it is empty, the model's own bucket does.
+
+    `backbone` is the fingerprint under which the cache will keep the model.
+    """
     config = TrainingConfig.model_validate_json(settings)
     if init and objective == "mle" and not can_continue(init, corpus):
         log.warning("mle: the live model has other text settings, so training starts afresh")
         init = None
+    if not init and (name := config.model.backbone):
+        config = with_backbone(config, _as_fingerprinted(name, backbone))
     root = root or _in_bucket_of(model.uri)
     checkpoints = folder_under(root, corpus, config, objective, init) if root else None
-    origin = train(corpus, model.path, config, objective, init, checkpoints)
+    with _alone_with(checkpoints, objective):
+        # The artifact is this step's own, so a model there is an earlier attempt's.
+        origin = train(corpus, model.path, config, objective, init, checkpoints, overwrite=True)
     model.metadata.update(steps=origin["steps"], best_step=origin["best_step"])
+
+
+def _as_fingerprinted(name: str, fingerprint: str) -> str:
+    if is_hub_name(name):
+        return pinned(fingerprint or name)
+    if fingerprint and backbone_fingerprint(name) != fingerprint:
+        raise InputError(f"the backbone {name} changed after this run began: run again")
+    return name
+
+
+@contextmanager
+def _alone_with(checkpoints: str | None, objective: str) -> Iterator[None]:
+    """Wait for a run on this disk whose settings differ only in what changes no result."""
+    fs, path = file_system(checkpoints) if checkpoints else (None, "")
+    if not isinstance(fs, LocalFileSystem):
+        yield
+        return
+    lock = FileLock(f"{path}.lock")
+    try:
+        lock.acquire(timeout=1)
+    except Timeout:
+        log.info("%s: waiting for another run, which is doing the same training", objective)
+        lock.acquire()
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            os.unlink(lock.lock_file)
+        lock.release()
 
 
 def _in_bucket_of(uri: str) -> str:

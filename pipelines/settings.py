@@ -12,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 from data_prep.config import DataConfig
 from nhg_core.decoding.config import TuneConfig
 from nhg_core.errors import InputError
+from nhg_core.models.format import MODEL
 from nhg_core.registry.config import GateConfig, RetrainConfig
 from nhg_core.reports.config import EvaluateConfig
 from nhg_core.storage.text_files import iter_lines
@@ -66,6 +67,12 @@ def load_settings(
     preset: str = DEFAULT_PRESET, config: str | None = None, assignments: Sequence[str] = ()
 ) -> Settings:
     return settings_from(preset_values(preset), given_changes(config, assignments))
+
+
+def settings_to_continue(model: str, config: str | None, assignments: Sequence[str]) -> Settings:
+    """The default preset, with the decoding settings of `model` in place of its own, untuned."""
+    kept = {"decode": MODEL.read_manifest(model).get("decode", {}), "tune": {}}
+    return settings_from(preset_values(DEFAULT_PRESET) | kept, given_changes(config, assignments))
 
 
 def given_changes(config: str | None, assignments: Sequence[str]) -> list[dict[str, Any]]:

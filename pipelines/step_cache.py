@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from math import isfinite
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from unittest.mock import patch
 
 from filelock import FileLock, Timeout
@@ -47,7 +47,10 @@ class StepCache:
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
-        """Any number of runs may be in here. The last one to leave trims the cache."""
+        """Any number of runs may be in here. The last one to leave trims the cache.
+
+        A run that finds itself alone, coming or going, clears what killed runs have left.
+        """
         try:
             for folder in (self.checkpoints, self.scratch, self._finished, self._locks):
                 folder.mkdir(parents=True, exist_ok=True)
@@ -58,10 +61,15 @@ class StepCache:
                 "set NHG_CACHE_DIR to a writable folder, or give --no-cache"
             ) from None
         with users:
+            if _is_alone(users):
+                self._clear_leftovers()
             fcntl.flock(users, fcntl.LOCK_SH)
-            yield
-            with suppress(BlockingIOError):
-                fcntl.flock(users, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            try:
+                yield
+            finally:
+                if is_last := _is_alone(users):
+                    self._clear_leftovers()
+            if is_last:  # never after a failure, whose checkpoints the next run needs
                 self._trim()
 
     @contextmanager
@@ -148,17 +156,32 @@ class StepCache:
             return None
         return outputs
 
+    def _clear_leftovers(self) -> None:
+        unfinished = (entry for entry in self._finished.glob("*") if not (entry / _RECORD).exists())
+        for folder in (self.scratch, self._locks, *unfinished):
+            shutil.rmtree(folder, ignore_errors=True)
+        for folder in (self.scratch, self._locks):
+            folder.mkdir(parents=True, exist_ok=True)
+        for lock in self.checkpoints.glob("*.lock"):
+            lock.unlink(missing_ok=True)
+
     def _trim(self) -> None:
         """Remove what was used longest ago, but nothing that this run used."""
-        for left_over in (self.scratch, self._locks):
-            shutil.rmtree(left_over, ignore_errors=True)
-            left_over.mkdir(exist_ok=True)
         entries = [*self._finished.glob("*"), *self.checkpoints.glob("*")]
         sizes = {entry: _size(entry) for entry in entries}
         for entry in sorted(set(entries) - self._used, key=os.path.getmtime):
             if sum(sizes.values()) > self._limit:
                 shutil.rmtree(entry, ignore_errors=True)
                 del sizes[entry]
+
+
+def _is_alone(users: IO[str]) -> bool:
+    """If so, no other run enters until the lock on `users` is shared again or closed."""
+    try:
+        fcntl.flock(users, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
 
 
 def _content_digest(uri: str) -> str:

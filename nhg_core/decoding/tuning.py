@@ -38,16 +38,19 @@ def tune(
         return None
     chosen: dict[str, Any] = {}
     trials: list[Trial] = []
-    for attempts, items in rounds:
-        tried = list(attempts(model, config, items.sample(config.size)))
+    counts: dict[str, int] = {}
+    for attempts, whole_set in rounds:
+        items = whole_set.sample(config.size)
+        counts[items.name] = len(items.sources)
+        tried = list(attempts(model, config, items))
         best = max(tried, key=lambda trial: trial["score"])
         model.decode = model.decode.model_copy(update=best["settings"])
         chosen |= best["settings"]
         trials += tried
         settings = ", ".join(f"{key}={value}" for key, value in best["settings"].items())
-        log.info(f"tuned on {items.name}: {settings}")
-    names = list(dict.fromkeys(items.name for _, items in rounds))
-    return {"sets": names, "items": config.size, "chosen": chosen, "trials": trials}
+        log.info(f"tuned on {counts[items.name]:,} items of {items.name}: {settings}")
+    used = {"sets": list(counts), "items": sum(counts.values()), "items_by_set": counts}
+    return used | {"chosen": chosen, "trials": trials}
 
 
 def rankings(config: TuneConfig, decode: DecodeConfig) -> list[dict[str, Any]]:

@@ -1,5 +1,6 @@
 """One checkpoint on disk: a tree of plain values and tensors, with a checksum for each file."""
 
+import hashlib
 import json
 import shutil
 from pathlib import Path
@@ -52,6 +53,18 @@ def read_checkpoint(folder: Path, url: str) -> Checkpoint:
     tensors = safetensors.torch.load_file(folder / _TENSORS)
     state = _unpack(json.loads((folder / _STATE).read_bytes()), tensors)
     return Checkpoint(state, (folder / _CURVES).read_bytes())
+
+
+def read_recipe(fs: Any, path: str) -> dict[str, Any]:
+    """The recipe of the checkpoint at `path`, without a download of its tensors."""
+    try:
+        state = fs.cat_file(f"{path}/{_STATE}")
+        checksum = json.loads(fs.cat_file(f"{path}/{MANIFEST}"))["sha256"][_STATE]
+        if hashlib.sha256(state).hexdigest() == checksum:
+            return dict(json.loads(state)["recipe"])
+    except (FileNotFoundError, ValueError, KeyError, TypeError):
+        pass
+    raise DamagedError(f"{_STATE} cannot be read")
 
 
 def _pack(value: Any, name: str, tensors: dict[str, Tensor]) -> Any:

@@ -10,6 +10,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 from fsspec.implementations.local import LocalFileSystem
@@ -17,15 +18,24 @@ from fsspec.implementations.local import LocalFileSystem
 from nhg_core.errors import InputError
 from nhg_core.logs import log
 from nhg_core.storage.folders import MANIFEST, file_system, local_copy
+from nhg_core.storage.registries import check_outside_registry
 from nhg_core.storage.staging import published_files
 from nhg_core.training.checkpoint_format import (
     Checkpoint,
     DamagedError,
     read_checkpoint,
+    read_recipe,
     write_checkpoint,
 )
 from nhg_core.training.config import TrainingConfig
-from nhg_core.training.recipe import Recipe, differences, digest, recipe_of
+from nhg_core.training.recipe import (
+    SOFTWARE,
+    Recipe,
+    differences,
+    digest,
+    recipe_of,
+    software_changes,
+)
 
 _NAME = re.compile(r"step-\d{9,}-[0-9a-f]{8}")
 _PARTIAL, _LOCK, _OWNER = ".partial-", ".nhg-lock", ".nhg-owner"
@@ -51,13 +61,18 @@ def folder_for(out: str, chosen: str | None) -> str:
             f"the checkpoints in {chosen} would be inside the model folder {out}, "
             "which is replaced as a whole: give --checkpoints a folder outside it"
         )
+    check_outside_registry(folder, only_records=True)
     return folder
 
 
 class Checkpoints:
-    def __init__(self, url: str, recipe: Recipe) -> None:
+    def __init__(self, url: str, recipe: Recipe, resume_anyway: bool = False) -> None:
+        """With `resume_anyway`, other code or libraries than the checkpoints' are accepted."""
         self.url = url
-        self._recipe = recipe
+        self.recipe = recipe
+        # The earlier steps that ran on other software: up to which, and on what, if known.
+        self.earlier_software: list[dict[str, Any]] = []
+        self._resume_anyway = resume_anyway
         self._fs, self._path = file_system(url)
         self._is_local = isinstance(self._fs, LocalFileSystem)
         self._token = uuid.uuid4().hex.encode()
@@ -83,13 +98,18 @@ class Checkpoints:
         """
         with self._naming_faults():
             found = self._read_newest()
-            if found and (changes := differences(found.state["recipe"], self._recipe)):
-                raise InputError(
-                    f"cannot resume from {self.url}: {'; '.join(changes)}. Undo the change to "
-                    "resume; to start afresh, delete that folder or name another with --checkpoints"
-                )
+            if found:
+                self._accept(found.state)
             self._fs.pipe_file(f"{self._path}/{_OWNER}", self._token)
         return found
+
+    def stored_recipe(self) -> Recipe:
+        """The recipe of the newest checkpoint, or an empty one."""
+        with self._naming_faults(), suppress(FileNotFoundError):
+            for name in sorted(filter(_NAME.fullmatch, self._entries()), reverse=True):
+                with suppress(DamagedError):
+                    return read_recipe(self._fs, f"{self._path}/{name}")
+        return {}
 
     def read(self, name: str) -> Checkpoint:
         url = f"{self.url}/{name}"
@@ -104,7 +124,8 @@ class Checkpoints:
     def save(self, step: int, checkpoint: Checkpoint) -> bool:
         """A full disk or a bucket that is down costs this checkpoint, but not the run."""
         name = f"step-{step:09}-{uuid.uuid4().hex[:8]}"
-        checkpoint = checkpoint._replace(state={"recipe": self._recipe, **checkpoint.state})
+        record = {"recipe": self.recipe, "earlier_software": self.earlier_software}
+        checkpoint = checkpoint._replace(state=record | checkpoint.state)
         try:
             self._check_owner()
             (self._write_to_disk if self._is_local else self._upload)(name, checkpoint)
@@ -125,6 +146,29 @@ class Checkpoints:
                 self._fs.rm_file(f"{self._path}/{_OWNER}")
         except Exception as error:
             log.warning("could not remove the checkpoints in %s: %s", self.url, error)
+
+    def _accept(self, state: dict[str, Any]) -> None:
+        """Refuse another run's checkpoint, and note where the software changes within this one."""
+        afresh = "to start afresh, delete that folder or name another with --checkpoints"
+        if changes := differences(state["recipe"], self.recipe):
+            raise InputError(
+                f"cannot resume from {self.url}: {'; '.join(changes)}. "
+                f"Undo the change to resume; {afresh}"
+            )
+        was, now = state["recipe"].get(SOFTWARE), self.recipe.get(SOFTWARE)
+        changes = software_changes(was, now)
+        if changes and not self._resume_anyway:
+            raise InputError(
+                f"cannot resume from {self.url}: {'; '.join(changes)}. Give --resume-anyway to "
+                f"go on, and the model will record both; {afresh}"
+            )
+        self.earlier_software = list(state.get("earlier_software", []))
+        if changes or (now and not was):  # NHG 0.1.0 recorded none
+            self.earlier_software.append({"until_step": state["step"], SOFTWARE: was})
+            log.warning(
+                f"steps up to {state['step']:,} ran on other code or libraries, "
+                "which the model's origin will record"
+            )
 
     def _read_newest(self) -> Checkpoint | None:
         names = sorted(filter(_NAME.fullmatch, self._entries()), reverse=True)

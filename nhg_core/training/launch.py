@@ -39,6 +39,8 @@ class Job:
     objective: str
     init: str | None
     checkpoints: str
+    overwrite: bool
+    resume_anyway: bool
 
 
 def launch(job: Job) -> None:

@@ -8,11 +8,14 @@ from nhg_core.corpus.format import DUC_FOLDER, read_corpus_manifest
 from nhg_core.errors import InputError
 from nhg_core.models.backbone.source import backbone_fingerprint
 from nhg_core.models.format import BACKBONE, MODEL, VOCABULARY, WEIGHTS
+from nhg_core.provenance import training_software
 from nhg_core.storage import digests
 from nhg_core.storage.folders import file_system, reaching
 from nhg_core.training.config import TrainingConfig
 
 Recipe = dict[str, Any]  # by the setting key or the option that a user would change
+
+SOFTWARE = "software"  # the one other key: NHG's code and its libraries
 
 # These fit the work to a machine, and a resumed run may well be on another.
 _FREE_KEYS = {
@@ -29,6 +32,7 @@ def recipe_of(corpus_url: str, config: TrainingConfig, objective: str, init: str
         "--data": _corpus_digest(corpus_url),
         "--init": _model_digest(init) if init else None,
         "seed": config.seed,
+        SOFTWARE: training_software(),
     }
     # Decoding steers early stopping. A starting model brings its own shape.
     for group in (objective, "decode", "tune", "runtime", *(() if init else ("model",))):
@@ -44,7 +48,15 @@ def digest(value: object) -> str:
 
 
 def differences(earlier: Recipe, now: Recipe) -> list[str]:
-    """In words. A key that only one side has follows from another change, or is a newer NHG's."""
+    """Changes to data and settings, in words.
+
+    A key that only one side has follows from another change, or is a newer NHG's.
+    """
+    left_out = {SOFTWARE}
+    # Checkpoints of NHG 0.1.0 name a hub model without its commit.
+    if earlier.get("model.backbone") == str(now.get("model.backbone")).partition("@")[0]:
+        left_out.add("model.backbone")
+    now = {key: value for key, value in now.items() if key not in left_out}
     # Tuning comes after the checkpoints, unless it also judges them.
     is_tuned_along = earlier.get("tune.at_checkpoints") or now.get("tune.at_checkpoints")
     return [
@@ -53,6 +65,22 @@ def differences(earlier: Recipe, now: Recipe) -> list[str]:
         else f"{key} was {_spelt(earlier[key])} and is now {_spelt(value)}"
         for key, value in now.items()
         if earlier.get(key, value) != value and (is_tuned_along or not key.startswith("tune."))
+    ]
+
+
+def is_result_of(origin: dict[str, Any], recipe: Recipe) -> bool:
+    """Whether a model with this origin is what `recipe` gives."""
+    software = origin.get(SOFTWARE)
+    is_same = origin.get("recipe") == digest(recipe | {SOFTWARE: software})
+    return is_same and not software_changes(software, recipe[SOFTWARE])
+
+
+def software_changes(earlier: dict[str, str] | None, now: dict[str, str] | None) -> list[str]:
+    """Changes to code and libraries, in words. A library that one side lacks had no effect."""
+    return [
+        f"{name} was {was} and is now {value}"
+        for name, value in (now or {}).items()
+        if (was := (earlier or {}).get(name, value)) != value
     ]
 
 

@@ -8,7 +8,8 @@ import torch
 from nhg_core.corpus.evaluation_set import spread
 from nhg_core.corpus.reading import Corpus
 from nhg_core.errors import InputError
-from nhg_core.models.backbone.source import caveat
+from nhg_core.models.backbone.caveats import NOTE_KEY
+from nhg_core.models.backbone.source import split_revision
 from nhg_core.models.counts import Counted
 from nhg_core.models.folder import Model, load_model
 from nhg_core.models.vocabulary import Source, Vocabulary
@@ -17,6 +18,7 @@ from nhg_core.training.config import TrainingConfig
 from nhg_core.training.memory import check_network_fits
 
 if TYPE_CHECKING:
+    from nhg_core.models.backbone.network import Backbone
     from nhg_core.models.backbone.subwords import Subwords
 
 _PAIRS_TO_CHECK = 100
@@ -59,7 +61,10 @@ def pretrained_start(
     # Having learnt from lower case alone, it would take a cased article for another task.
     if all(word == word.lower() for words in texts for word in words):
         model.config = model.config.model_copy(update={"lowercase": True})
-    model.origin = {"backbone": {"name": name, "note": caveat(name)}}
+    repository, commit = split_revision(name)
+    model.config = model.config.model_copy(update={"backbone": repository})
+    record = {"name": repository, "note": _note(model)} | ({"commit": commit} if commit else {})
+    model.origin = {"backbone": record}
     model.network.to(device)
     return model
 
@@ -74,4 +79,10 @@ def warm_start(url: str, corpus: Corpus, config: TrainingConfig, device: torch.d
                 f"but the corpus {corpus.url} has {key}={value}"
             )
     model.decode = config.decode
+    if record := model.origin.get("backbone"):
+        record["note"] = record.get("note") or _note(model)
     return model
+
+
+def _note(model: Model) -> str | None:
+    return getattr(cast("Backbone", model.network).transformer.config, NOTE_KEY, None)

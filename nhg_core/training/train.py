@@ -6,17 +6,26 @@ from typing import Any
 
 import torch
 
-from nhg_core import __version__
 from nhg_core.corpus.reading import Corpus, open_corpus
 from nhg_core.errors import InputError
 from nhg_core.logs import log
+from nhg_core.models.backbone.source import is_hub_name, pinned, split_revision
 from nhg_core.models.folder import load_model, save_model
 from nhg_core.models.format import MODEL, TENSORBOARD
 from nhg_core.runtime import choose_device, choose_precision, reuse_freed_memory
+from nhg_core.storage.folders import MANIFEST, file_system, reaching
+from nhg_core.storage.registries import check_outside_registry
 from nhg_core.training.checkpoints import Checkpoints, folder_for
 from nhg_core.training.config import TrainingConfig
 from nhg_core.training.launch import Job, launch
-from nhg_core.training.recipe import digest, recipe_of
+from nhg_core.training.recipe import (
+    SOFTWARE,
+    Recipe,
+    digest,
+    is_result_of,
+    recipe_of,
+    software_changes,
+)
 from nhg_core.training.rendezvous import check_gpus, is_under_torchrun, join_team
 from nhg_core.training.stage import Stage
 from nhg_core.training.team import Team
@@ -29,18 +38,24 @@ def train(
     objective: str,
     init: str | None = None,
     checkpoints: str | None = None,
+    *,
+    overwrite: bool = False,
+    resume_anyway: bool = False,
 ) -> dict[str, Any]:
     """Write a model folder, and return the `origin` of its manifest.
 
     With `init`, the network's shape and vocabulary are that model's, whatever `config.model` says.
     Progress is kept in `checkpoints`, by default beside `out`, until the model is published.
     The same call again resumes from there, or returns at once if `out` is its result.
+    Another model at `out` is replaced only with `overwrite`, and checkpoints that other code or
+    libraries wrote are resumed only with `resume_anyway`.
     """
     if objective == "mrt" and not init:
         raise InputError(
             "MRT needs a warm start, or it collapses to empty headlines: "
             "train with --objective mle first, and give that model as --init"
         )
+    check_outside_registry(out, only_records=True)
     MODEL.check_destination(out)
     checkpoints = folder_for(out, checkpoints)
     device = choose_device(config.runtime)
@@ -51,19 +66,35 @@ def train(
     team = join_team(config.runtime, device)
     if not team.leads:
         log.setLevel(logging.ERROR)
+    if not init and (name := config.model.backbone) and is_hub_name(name):
+        config = with_backbone(config, team.lead(lambda: _pinned_backbone(name, checkpoints)))
     recipe = team.lead(lambda: recipe_of(corpus_url, config, objective, init))
-    saved = Checkpoints(checkpoints, recipe)
-    if origin := team.lead(lambda: _finished(out, digest(recipe), saved)):
+    saved = Checkpoints(checkpoints, recipe, resume_anyway)
+    if origin := team.lead(lambda: _finished(out, saved, overwrite)):
         return origin
     if must_launch:
-        launch(Job(corpus_url, out, config, objective, init, checkpoints))
+        launch(Job(corpus_url, out, config, objective, init, checkpoints, overwrite, resume_anyway))
     else:
-        _train(Stage(objective, config, device, team), corpus_url, out, init, saved, digest(recipe))
+        _train(Stage(objective, config, device, team), corpus_url, out, init, saved, overwrite)
     return team.lead(lambda: MODEL.read_manifest(out)["origin"])
 
 
+def with_backbone(config: TrainingConfig, name: str) -> TrainingConfig:
+    return config.model_copy(update={"model": config.model.model_copy(update={"backbone": name})})
+
+
+def _pinned_backbone(name: str, checkpoints: str) -> str:
+    """The hub model at the commit that the checkpoints began from, or else at today's."""
+    stored = Checkpoints(checkpoints, {}).stored_recipe().get("model.backbone") or ""
+    repository, commit = split_revision(stored)
+    if name != repository:
+        return pinned(name)
+    # NHG 0.1.0 recorded no commit, but the cache holds the one that it loaded.
+    return stored if commit else pinned(name, prefer_cached=True)
+
+
 def _train(
-    stage: Stage, corpus_url: str, out: str, init: str | None, saved: Checkpoints, recipe: str
+    stage: Stage, corpus_url: str, out: str, init: str | None, saved: Checkpoints, overwrite: bool
 ) -> None:
     reuse_freed_memory()
     with ExitStack() as stack:
@@ -83,8 +114,15 @@ def _train(
             log.info(
                 f"{name}: stopped by {origin['stopped_by']}; keeping step {origin['best_step']}"
             )
-            origin["recipe"] = recipe
+            origin |= {"recipe": digest(saved.recipe), SOFTWARE: saved.recipe[SOFTWARE]}
+            if saved.earlier_software:
+                origin["earlier_software"] = saved.earlier_software
             save_model(model, folder)
+            if not overwrite and _other_model(out, saved.recipe) is not None:
+                raise InputError(
+                    f"another model was written to {out} during this training: to finish, run "
+                    f"again with another --out and --checkpoints {saved.url}, or with --overwrite"
+                )
         saved.clear()
 
 
@@ -94,14 +132,29 @@ def _shared_corpus(url: str, team: Team, stack: ExitStack) -> Corpus:
     return corpus if corpus.is_open() else stack.enter_context(open_corpus(url))
 
 
-def _finished(out: str, recipe: str, saved: Checkpoints) -> dict[str, Any] | None:
-    """The origin of the model at `out`, if it is whole and is what this run would give."""
-    try:
-        origin = MODEL.read_manifest(out).get("origin", {})
-        if (origin.get("recipe"), origin.get("code_version")) != (recipe, __version__):
-            log.warning("%s holds the model of another training, which this one will replace", out)
+def _other_model(out: str, recipe: Recipe) -> dict[str, Any] | None:
+    """The origin of the model at `out`, if there is one and this training did not make it."""
+    fs, path = file_system(out)
+    with reaching("read", out):
+        if not fs.exists(f"{path}/{MANIFEST}"):
             return None
-        load_model(out, torch.device("cpu"))
+    origin = MODEL.read_manifest(out).get("origin") or {}
+    return None if is_result_of(origin, recipe) else origin
+
+
+def _finished(out: str, saved: Checkpoints, overwrite: bool) -> dict[str, Any] | None:
+    """The origin of the model at `out`, if it is whole and is what this run would give."""
+    if (other := _other_model(out, saved.recipe)) is not None:
+        if overwrite:
+            return None
+        changes = software_changes(other.get(SOFTWARE), saved.recipe[SOFTWARE])
+        cause = f" ({'; '.join(changes)})" if changes else ""
+        raise InputError(
+            f"{out} holds the model of another training{cause}: "
+            "choose another --out, or give --overwrite to replace it"
+        )
+    try:
+        origin = load_model(out, torch.device("cpu")).origin
     except InputError:
         return None
     log.info("%s is already trained on this data with these settings: delete it to repeat", out)

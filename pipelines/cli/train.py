@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from pipelines.cli.options import Assignments, ConfigFile, Preset, not_empty
+from pipelines.cli.options import Assignments, ConfigFile, not_empty
 
 
 def train(
@@ -38,18 +38,40 @@ def train(
             help="A folder or bucket URL to save progress in; by default MODEL.checkpoints.",
         ),
     ] = None,
-    preset: Preset = "small",
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace another training's model at --out.")
+    ] = False,
+    resume_anyway: Annotated[
+        bool,
+        typer.Option(
+            "--resume-anyway", help="Resume from checkpoints of other code or library versions."
+        ),
+    ] = False,
+    preset: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="`nhg presets` lists them. By default small, decoding as --init does.",
+        ),
+    ] = None,
     config: ConfigFile = None,
     assignments: Assignments = None,
 ) -> None:
     """Run one stage of training on a prepared corpus. Run it again to resume."""
-    from pipelines.settings import load_settings
+    from nhg_core.storage.registries import check_outside_registry
+    from pipelines.settings import DEFAULT_PRESET, load_settings, settings_to_continue
 
-    settings = load_settings(preset, config, assignments or ())
+    if init and preset is None:
+        settings = settings_to_continue(init, config, assignments or ())
+    else:
+        preset = DEFAULT_PRESET if preset is None else preset
+        settings = load_settings(preset, config, assignments or ())
+    check_outside_registry(out)
 
     from nhg_core.training.rendezvous import is_first_process
     from nhg_core.training.train import train as train_stage
 
-    train_stage(data, out, settings, objective, init, checkpoints)
+    flags = {"overwrite": overwrite, "resume_anyway": resume_anyway}
+    train_stage(data, out, settings, objective, init, checkpoints, **flags)
     if is_first_process():
         print(out)

@@ -2,7 +2,10 @@
 
 import json
 import os
+import shutil
 import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import patch
@@ -11,9 +14,12 @@ import pytest
 from kfp import dsl
 
 from components.train import train_mle
+from components.training import train_stage
 from nhg_core.logs import log
 from nhg_core.text.config import TextConfig
+from nhg_core.training import checkpoints
 from nhg_core.training.monitor import Monitor
+from tests.nhg_core.training.runs import at_step
 from tests.toy import stories, write_corpus
 
 SETTINGS = json.dumps(
@@ -41,6 +47,40 @@ def test_a_pod_with_no_place_for_checkpoints_trains_and_says_so(toy_corpus, tmp_
         train_mle.python_func(dsl.Dataset(uri=toy_corpus), "", "", SETTINGS, "", model)
     assert "--checkpoints" in warning.call_args.args[0]
     assert model.metadata["steps"] == 4
+
+
+def test_a_retried_step_replaces_what_an_earlier_attempt_left_in_its_artifact(
+    toy_corpus, toy_model, tmp_path
+):
+    model = dsl.Model(uri=str(shutil.copytree(toy_model, tmp_path / "model")))
+    train_mle.python_func(dsl.Dataset(uri=toy_corpus), "", "", SETTINGS, "", model)
+    assert model.metadata["steps"] == 4
+
+
+def test_a_run_waits_for_one_that_differs_only_in_how_often_it_saves(
+    toy_corpus, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(checkpoints, "_SECONDS_TO_WAIT_FOR_LOCK", 0)
+    monkeypatch.setattr(signal, "signal", lambda *_: None)  # only the main thread may
+    waits, second = threading.Event(), []
+    monkeypatch.setattr(log, "info", lambda text, *_: "waiting" in text and waits.set())
+
+    def run(name, minutes):
+        settings = json.loads(SETTINGS)
+        settings["mle"]["checkpoint_minutes"] = minutes
+        model = dsl.Model(uri=str(tmp_path / name))
+        train_stage(toy_corpus, model, json.dumps(settings), "mle", None, str(tmp_path / "saved"))
+        return Path(model.path, "weights.safetensors").read_bytes()
+
+    def start_the_second():
+        if not second:
+            second.append(pool.submit(run, "second", 9))
+            second[0].add_done_callback(lambda _: waits.set())
+            assert waits.wait(60)
+
+    with ThreadPoolExecutor(1) as pool, at_step(2, start_the_second):
+        assert run("first", 5) == second[0].result()
+    assert not list((tmp_path / "saved").iterdir())
 
 
 @pytest.mark.slow

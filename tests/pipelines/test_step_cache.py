@@ -4,6 +4,7 @@ import json
 import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -99,6 +100,25 @@ def test_a_failed_step_is_not_kept(steps):
     steps.status = Status.FAILURE
     steps.run("a")
     assert list(steps.folder.glob("finished/*")) == []
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_what_a_killed_run_left_is_cleared_before_the_next_one_works(steps, fails):
+    steps.run("a")
+    kept = steps.folder / "checkpoints" / "mle-1" / "step-1"
+    left = [steps.folder / "scratch" / "tmp1", steps.folder / "finished" / "train-1" / "model"]
+    for folder in (kept, *left):
+        folder.mkdir(parents=True)
+    with suppress(KeyboardInterrupt), StepCache(steps.folder).in_use():
+        assert not any(folder.exists() for folder in left)
+        left[0].mkdir()
+        steps.run("b")
+        assert left[0].exists()  # it may be a running job's
+        if fails:
+            raise KeyboardInterrupt
+    assert not left[0].exists()
+    assert kept.exists()
+    assert steps.of("a") == []
 
 
 def test_a_second_run_waits_for_a_step_in_progress_and_reuses_it(steps):

@@ -7,10 +7,12 @@ from typing import Any
 
 from nhg_core.decoding.config import DecodeConfig
 from nhg_core.errors import InputError
+from nhg_core.models.backbone.caveats import caveat
 from nhg_core.models.backbone.source import check_folder
 from nhg_core.models.format import BACKBONE, MODEL
 from nhg_core.reports.figures import backbone_note
 from nhg_core.storage.folders import local_copy
+from nhg_core.storage.registries import check_outside_registry
 from nhg_core.storage.staging import staging_on_disk
 
 _GENERATION = "generation_config.json"
@@ -39,6 +41,7 @@ def export(model_url: str, out: str) -> None:
         raise InputError(f"{model_url} has no backbone, so transformers has no class for it")
     if "://" in out:
         raise InputError(f"{out} is a URL: export to a folder on disk")
+    check_outside_registry(out)
     target = Path(out).resolve()
     if target.is_file():
         raise InputError(f"{out} is a file: choose a new or empty folder")
@@ -51,7 +54,7 @@ def export(model_url: str, out: str) -> None:
             stored = json.loads((new / _GENERATION).read_bytes())
             settings = _generation(stored, DecodeConfig(**manifest["decode"]))
             (new / _GENERATION).write_text(json.dumps(settings, indent=2) + "\n")
-            note = backbone_note(manifest["origin"])
+            note = backbone_note(manifest["origin"]) or caveat(new)
             prompt = json.dumps(manifest["model"]["prompt"], ensure_ascii=False)
             if manifest["model"].get("lowercase"):
                 note = f"It learnt from lower-case text, so give it such text. {note or ''}".strip()

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +11,16 @@ import transformers
 from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer
 
 from nhg_core.errors import InputError
+from nhg_core.models.backbone.caveats import CARD, NOTE_KEY, caveat
 from nhg_core.models.backbone.network import Backbone
-from nhg_core.models.backbone.source import check_folder, is_hub_name
+from nhg_core.models.backbone.source import (
+    CONFIG,
+    check_folder,
+    hub_file,
+    is_hub_name,
+    pinned,
+    split_revision,
+)
 from nhg_core.models.backbone.subwords import Subwords
 from nhg_core.models.backbone.t5 import T5Backbone
 from nhg_core.storage.folders import local_copy
@@ -24,17 +32,17 @@ _POSITION_KEYS = [f"max_{side}position_embeddings" for side in ("", "encoder_", 
 
 def open_backbone(name: str, prompt: str, text: TextConfig) -> tuple[Backbone, Subwords]:
     """By its Hugging Face name, or from a folder. No code of the model's own is ever run."""
-    with nullcontext(name) if is_hub_name(name) else local_copy(name) as place:
-        if isinstance(place, Path):
-            check_folder(place, name)
+    with _located(name) as (place, revision, folder):
         try:
             with _quietly():
-                transformer, tokenizer = _read(str(place), name)
+                transformer, tokenizer = _read(place, revision, name)
         except InputError:
             raise
         except Exception as error:  # the hub, the tokenizers and safetensors each have their own
             cause = " ".join(str(error).split())[:300]
             raise InputError(f"cannot load the backbone {name}: {cause}") from None
+        if note := caveat(folder):
+            setattr(transformer.config, NOTE_KEY, note)
     config = transformer.config
     start, end, first = (
         _special_id(transformer, f"{role}_token_id")
@@ -61,19 +69,35 @@ def save_backbone(network: Any, vocabulary: Any, folder: Path) -> None:
         shutil.copymode(folder / "config.json", file)
 
 
-def _read(place: str, name: str) -> tuple[Any, Any]:
-    config = AutoConfig.from_pretrained(place, trust_remote_code=False)
+@contextmanager
+def _located(name: str) -> Iterator[tuple[str, str | None, Path]]:
+    """The name and the commit that transformers is given, and the folder of config and card."""
+    if is_hub_name(name):
+        name = pinned(name)  # or each file could come from another commit
+        folder = hub_file(name, CONFIG).parent
+        with suppress(InputError):  # not every model has one
+            hub_file(name, CARD)
+        yield *split_revision(name), folder
+        return
+    with local_copy(name) as folder:
+        check_folder(folder, name)
+        yield str(folder), None, folder
+
+
+def _read(place: str, revision: str | None, name: str) -> tuple[Any, Any]:
+    config = AutoConfig.from_pretrained(place, revision=revision, trust_remote_code=False)
     if not config.is_encoder_decoder:
         raise InputError(
             f"the backbone {name} is a {config.model_type}, which is not an encoder-decoder: "
             "choose one such as google/flan-t5-base"
         )
-    tokenizer = AutoTokenizer.from_pretrained(place, trust_remote_code=False)
+    tokenizer = AutoTokenizer.from_pretrained(place, revision=revision, trust_remote_code=False)
     # Without its files, transformers makes up a tokenizer of special tokens alone.
     if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:
         raise InputError(f"the backbone {name} has no tokenizer: save one in the same folder")
     transformer, account = AutoModelForSeq2SeqLM.from_pretrained(
         place,
+        revision=revision,
         trust_remote_code=False,
         dtype=torch.float32,
         attn_implementation="eager",  # the one that gives its attention weights

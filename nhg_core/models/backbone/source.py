@@ -1,4 +1,4 @@
-"""Where a pretrained network comes from. This needs neither torch nor a network."""
+"""Where a pretrained network comes from: a folder, or one commit on the hub. Needs no torch."""
 
 import os
 import re
@@ -9,11 +9,10 @@ from nhg_core.errors import InputError
 from nhg_core.storage.digests import digest, file_digest
 from nhg_core.storage.folders import local_copy
 
-_HUB_NAME = re.compile(r"\w[\w.-]*(?:/\w[\w.-]*)?")
-_FLAN_NOTE = (
-    "FLAN's instruction tuning included Gigaword, so this model did not learn the task from this "
-    "run's pairs alone."
-)
+CONFIG = "config.json"
+
+_HUB_NAME = re.compile(r"\w[\w.-]*(?:/\w[\w.-]*)?(?:@\w[\w./-]*)?")
+_COMMIT = re.compile(r"[0-9a-f]{40}")
 
 
 def require_libraries() -> None:
@@ -24,15 +23,50 @@ def require_libraries() -> None:
 
 
 def is_hub_name(name: str) -> bool:
-    """A folder of the same name comes first."""
+    """Whether it is `REPOSITORY` or `REPOSITORY@REVISION`. A folder of that name comes first."""
     return bool(_HUB_NAME.fullmatch(name)) and not os.path.exists(name)
 
 
+def split_revision(name: str) -> tuple[str, str | None]:
+    """A hub model's repository and any revision. A folder has none."""
+    repository, _, revision = name.partition("@") if is_hub_name(name) else (name, "", "")
+    return repository, revision or None
+
+
+def pinned(name: str, prefer_cached: bool = False) -> str:
+    """A hub model as `REPOSITORY@COMMIT`, which never changes. A folder keeps its name.
+
+    Where the hub is out of reach, or with `prefer_cached`, the commit is the one last downloaded.
+    """
+    repository, revision = split_revision(name)
+    if not is_hub_name(name) or _COMMIT.fullmatch(revision or ""):
+        return name
+    from huggingface_hub import try_to_load_from_cache
+
+    cached = prefer_cached and try_to_load_from_cache(repository, CONFIG, revision=revision)
+    config = Path(cached) if isinstance(cached, str) else hub_file(name, CONFIG)
+    return f"{repository}@{config.parent.name}"  # the cache names a snapshot for its commit
+
+
+def hub_file(name: str, file: str) -> Path:
+    """One file of a hub model, in the Hugging Face cache."""
+    from huggingface_hub import hf_hub_download
+
+    repository, revision = split_revision(name)
+    try:
+        return Path(hf_hub_download(repository, file, revision=revision))
+    except Exception as error:  # the hub and its HTTP client each have their own
+        cause = " ".join(str(error).split())[:300]
+        raise InputError(
+            f"cannot load the backbone {name}, which is no folder, from the hub: {cause}"
+        ) from None
+
+
 def backbone_fingerprint(name: str) -> str:
-    """Of a folder's content. A model on the hub counts by its name."""
+    """A digest of a folder's content, or a hub model's pinned name."""
     require_libraries()
     if is_hub_name(name):
-        return name
+        return pinned(name)
     with local_copy(name) as folder:
         check_folder(folder, name)
         files = (file for file in folder.glob("[!.]*") if file.is_file())
@@ -40,14 +74,9 @@ def backbone_fingerprint(name: str) -> str:
 
 
 def check_folder(folder: Path, name: str) -> None:
-    if not (folder / "config.json").is_file():
-        fault = "has no config.json" if folder.is_dir() else "is not a folder"
+    if not (folder / CONFIG).is_file():
+        fault = f"has no {CONFIG}" if folder.is_dir() else "is not a folder"
         raise InputError(
             f"the backbone {name} {fault}: give a Hugging Face name, such as google/flan-t5-base, "
             "or a folder that transformers saved"
         )
-
-
-def caveat(name: str) -> str | None:
-    """What a reader of this backbone's scores must know."""
-    return _FLAN_NOTE if re.search(r"(?<![a-z])flan(?![a-z])", name.lower()) else None

@@ -34,14 +34,13 @@ class Job:
     def __init__(self, corpus, objective="mle", init=None):
         self.corpus, self.objective, self.init = corpus, objective, init
 
-    def run(self, out, *changes, checkpoints=None):
-        config = short(*changes)
-        return train(self.corpus, str(out), config, self.objective, self.init, checkpoints)
+    def run(self, out, *changes, **options):
+        return train(self.corpus, str(out), short(*changes), self.objective, self.init, **options)
 
-    def stop(self, step, out, *changes, checkpoints=None):
+    def stop(self, step, out, *changes, **options):
         stop = at_step(step, lambda: signal.raise_signal(signal.SIGTERM))
         with stop, pytest.raises(SystemExit, match="143"):
-            self.run(out, *changes, checkpoints=checkpoints)
+            self.run(out, *changes, **options)
 
     def command(self, out, *changes, mishap="", launcher=(), options=(), **environment):
         arguments = ["train", "--data", self.corpus, "--out", out, "--preset", "tiny", *options]

@@ -1,10 +1,8 @@
-import json
 import signal
 from unittest.mock import patch
 
 import pytest
 
-from nhg_core.logs import log
 from nhg_core.training import validation
 from nhg_core.training.checkpoints import Checkpoints
 from nhg_core.training.early_stopping import EarlyStopping
@@ -94,7 +92,7 @@ def test_the_clock_saves_between_validations_and_two_checkpoints_are_kept(mle, t
     assert (often[0], often[2]) == (rarely[0], rarely[2])
 
 
-def test_a_finished_run_is_not_repeated_unless_it_differs_or_is_damaged(mle, tmp_path):
+def test_a_finished_run_is_not_repeated_unless_it_is_damaged(mle, tmp_path):
     out = tmp_path / "model"
     with patch.object(Checkpoints, "clear"):  # as if killed just after publishing
         first = mle.run(out)
@@ -105,7 +103,3 @@ def test_a_finished_run_is_not_repeated_unless_it_differs_or_is_damaged(mle, tmp
     (out / "weights.safetensors").write_bytes(b"")
     mle.run(out)
     assert result(out) == whole
-    with patch.object(log, "warning") as warning:
-        mle.run(out, "seed=2")
-    assert "will replace" in warning.call_args.args[0]
-    assert json.loads((out / "manifest.json").read_text())["origin"]["seed"] == 2

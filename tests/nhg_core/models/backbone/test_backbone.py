@@ -15,7 +15,6 @@ from nhg_core.errors import InputError
 from nhg_core.kernels.frozen_linear import frozen_in_int8
 from nhg_core.kernels.low_precision import has_int8, int8_layer
 from nhg_core.models.backbone.network import Backbone
-from nhg_core.models.backbone.source import caveat
 from nhg_core.models.config import ModelConfig
 from nhg_core.models.folder import Model, load_model, save_model
 from nhg_core.models.format import MODEL
@@ -173,11 +172,6 @@ def test_a_bad_backbone_is_refused_with_the_cause(damage, message, tmp_path):
     damage(folder)
     with pytest.raises(InputError, match=message):
         opened(folder)
-
-
-def test_only_flan_models_carry_the_note_on_gigaword():
-    assert "Gigaword" in caveat("google/flan-t5-base")
-    assert caveat("google-t5/t5-small") is caveat("/models/flanders") is None
 
 
 def _gemma(size):
