@@ -7,7 +7,7 @@ from typing import Any
 from nhg_core.corpus.format import DUC_FOLDER, read_corpus_manifest
 from nhg_core.errors import InputError
 from nhg_core.models.backbone.source import backbone_fingerprint
-from nhg_core.models.format import BACKBONE, MODEL, VOCABULARY, WEIGHTS
+from nhg_core.models.format import BACKBONE, MODEL, TRAINED_ON, VOCABULARY, WEIGHTS
 from nhg_core.provenance import training_software
 from nhg_core.storage import digests
 from nhg_core.storage.folders import file_system, reaching
@@ -96,14 +96,16 @@ def _corpus_digest(url: str) -> str:
 
 def _model_digest(url: str) -> str:
     manifest = MODEL.read_manifest(url)
+    # What the model learnt from is left out of early stopping. Not every model has that list.
+    learnt = list(filter(None, [_file_digest(url, TRAINED_ON)]))
     if manifest.get("model", {}).get("backbone"):
         folder = os.path.join(url, BACKBONE, "")  # the last slash keeps it from being a hub name
-        return digest([manifest["model"], backbone_fingerprint(folder)])
+        return digest([manifest["model"], backbone_fingerprint(folder), *learnt])
     files = {name: _file_digest(url, name) for name in (WEIGHTS, VOCABULARY)}
     for name, found in files.items():
         if found is None:
             raise InputError(f"the model folder {url} is damaged: it has no {name}")
-    return digest([manifest.get("model"), files])
+    return digest([manifest.get("model"), files, *learnt])
 
 
 def _file_digest(url: str, name: str) -> str | None:
