@@ -4,14 +4,20 @@ Rows wait in storage between steps, and Beam passes on small notes about them. T
 hold every element that crosses a shuffle in memory, which a corpus would not fit.
 """
 
+import os
 import uuid
 from dataclasses import dataclass
+from pathlib import Path
 
 import pyarrow as pa
 from fsspec.implementations.local import LocalFileSystem
 
 from nhg_core.storage.folders import file_system
+from nhg_core.storage.scratch import lack_of_room
 from nhg_core.storage.staging import published_files
+
+# Room that is given up when the disk fills, so that a worker can still leave word of the fault.
+_RESERVE, _RESERVE_BYTES = "reserve", 1 << 16
 
 
 @dataclass(frozen=True)
@@ -19,7 +25,17 @@ class Scratch:
     url: str
 
     def put(self, name: str, content: bytes) -> None:
-        write_file(f"{self.url}/{name}", content)
+        fs, path = file_system(self.url)
+        reserve = Path(path, _RESERVE) if isinstance(fs, LocalFileSystem) else None
+        if reserve and not reserve.exists():
+            write_file(str(reserve), bytes(_RESERVE_BYTES))
+        try:
+            write_file(f"{self.url}/{name}", content)
+        except OSError as error:
+            if not (reserve and lack_of_room(error) and len(content) < _RESERVE_BYTES // 16):
+                raise
+            os.truncate(reserve, 0)
+            write_file(f"{self.url}/{name}", content)
 
     def get(self, name: str) -> bytes:
         fs, path = file_system(self.url)
@@ -52,6 +68,9 @@ def write_file(url: str, content: bytes) -> None:
         fs.pipe_file(path, content)
         return
     fs.makedirs(path.rpartition("/")[0], exist_ok=True)
-    partial = f"{path}.{uuid.uuid4().hex[:8]}"
-    fs.pipe_file(partial, content)
-    fs.mv(partial, path)
+    partial = Path(f"{path}.{uuid.uuid4().hex[:8]}")
+    try:
+        partial.write_bytes(content)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

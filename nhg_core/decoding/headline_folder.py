@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from nhg_core.corpus.evaluation_set import REPORTED_SETS
-from nhg_core.storage.folders import FolderFormat, local_copy
+from nhg_core.storage.folders import FolderFormat
 
 HEADLINES = FolderFormat(
     "headlines", version=1, entries=frozenset(f"{name}.txt" for name in REPORTED_SETS)
@@ -17,7 +17,7 @@ def write_lines(file: Path, lines: Sequence[str]) -> None:
 
 def read_headlines(url: str) -> dict[str, list[str]]:
     """By the name of the set."""
-    names = HEADLINES.read_manifest(url)["sets"]
-    with local_copy(url) as folder:
+    with HEADLINES.reading(url) as (folder, manifest, _):
+        names = manifest["sets"]
         texts = {name: (folder / f"{name}.txt").read_bytes().decode() for name in names}
     return {name: text.split("\n")[:-1] for name, text in texts.items()}

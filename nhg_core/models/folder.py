@@ -18,7 +18,6 @@ from nhg_core.models.config import ModelConfig
 from nhg_core.models.format import BACKBONE, MODEL, TRAINED_ON, VOCABULARY, WEIGHTS
 from nhg_core.models.interface import HeadlineModel
 from nhg_core.models.vocabulary import Lexicon, Source, Vocabulary
-from nhg_core.storage.folders import local_copy
 from nhg_core.text.config import TextConfig
 from nhg_core.text.normalise import normalise, split_tokens
 
@@ -98,8 +97,8 @@ def save_model(model: Model, folder: Path) -> None:
 
 
 def load_model(url: str, device: torch.device) -> Model:
-    manifest = MODEL.read_manifest(url)
-    with local_copy(url) as folder:
+    """One model whole, with its files held to their checksums, or else an `InputError`."""
+    with MODEL.reading(url) as (folder, manifest, _):
         try:
             config = ModelConfig(**manifest["model"])
             text, decode = TextConfig(**manifest["text"]), DecodeConfig(**manifest["decode"])

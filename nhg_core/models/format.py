@@ -9,5 +9,8 @@ TENSORBOARD = "tensorboard"
 TRAINED_ON = "trained-on.bin"  # hashes of the articles that it or an ancestor learnt from
 
 MODEL = FolderFormat(
-    "model", version=1, entries=frozenset({WEIGHTS, VOCABULARY, BACKBONE, TENSORBOARD, TRAINED_ON})
+    "model",
+    version=1,
+    entries=frozenset({WEIGHTS, VOCABULARY, BACKBONE, TENSORBOARD, TRAINED_ON}),
+    extras=frozenset({TENSORBOARD, TRAINED_ON}),
 )

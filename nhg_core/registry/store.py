@@ -8,10 +8,11 @@ import json
 import os
 import re
 import shutil
+import time
 import uuid
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from fsspec.implementations.local import LocalFileSystem
@@ -28,11 +29,21 @@ from nhg_core.registry.format import (
     Version,
 )
 from nhg_core.registry.history import History
-from nhg_core.storage.digests import digest, file_digests
+from nhg_core.storage.digests import digest, file_digest
 from nhg_core.storage.exclusive import create_exclusively
-from nhg_core.storage.folders import MANIFEST, file_system, local_copy, reaching
+from nhg_core.storage.folders import MANIFEST, DamagedFolderError, OpenFolder, file_system, reaching
+from nhg_core.storage.inventory import FILES, is_litter
+from nhg_core.storage.scratch import (
+    ABANDONED_AFTER_SECONDS,
+    has_ended,
+    reporting_full_disk,
+    this_process,
+)
+from nhg_core.storage.staging import published_files, remove_files
 
 _EVENT_FILE = re.compile(r"/(\d+)\.json$")
+_UPLOAD_MARK = re.compile(r"/\.upload-([0-9a-f]{12})$")  # beside a folder that no event names yet
+_SECONDS_BETWEEN_READS = (0, 0.25, 0.5, 1, 2, 4)
 
 
 def live_model_url(registry: str) -> str | None:
@@ -44,10 +55,17 @@ def live_model_url(registry: str) -> str | None:
 
 def model_digest(url: str) -> str:
     """Equal for models that write the same, however long each took to train."""
-    manifest = MODEL.read_manifest(url)
-    with local_copy(url) as folder:
-        files = {name: it for name, it in file_digests(folder).items() if name != TRAINED_ON}
-    return digest(files | {MANIFEST: manifest | {"origin": None}})
+    with MODEL.reading(url) as model:
+        return _digest(model)
+
+
+def _digest(model: OpenFolder) -> str:
+    files = {
+        name: record.get("sha256") or file_digest(model.path / name)
+        for name, record in model.files.items()
+    }
+    settings = {key: value for key, value in model.manifest.items() if key != FILES}
+    return digest(files | {MANIFEST: settings | {"origin": None}})
 
 
 class Registry:
@@ -55,6 +73,7 @@ class Registry:
         self.url = url.rstrip("/")
         self._fs, self._path = file_system(url)
         self._events: list[Event] = []  # none ever changes, so each is read once
+        self._uploads: set[str] = set()  # made here, and in no event yet
         if create:
             self._create()
         REGISTRY.read_manifest(url)
@@ -97,17 +116,29 @@ class Registry:
         """False, and nothing changes, if the log has grown since `after` was read."""
         number = len(after.events) + 1
         content = event.model_dump_json(indent=2).encode() + b"\n"
+        upload = event.added.folder if event.added and event.added.folder in self._uploads else None
         with self._reaching("write"):
-            create_exclusively(self._fs, f"{self._path}/{_event_name(number)}", content)
-            # A request whose answer was lost is sent again, and then refused for its own write.
-            return self._event(number).id == event.id
+            if upload and not self._fs.exists(self._mark(upload)):
+                raise InputError(
+                    f"the upload to {self.url} was cleared as abandoned: repeat the command"
+                )
+            is_written = self._write_event(number, content, event.id)
+        if is_written and upload:
+            with suppress(Exception):  # a later upload removes it
+                self._fs.rm_file(self._mark(upload))
+            self._uploads.discard(upload)
+        return is_written
 
     def upload(self, model: Path, trained_on: bytes) -> str:
         """Fill a new folder, which is no version until an event names it."""
         name = uuid.uuid4().hex[:12]
         folder = f"{self._path}/{VERSIONS}/{name}"
+        with suppress(Exception):  # left behind, they only take room
+            self._clear_killed_uploads()
         try:
-            with self._reaching("write"):
+            with reporting_full_disk(self.url), self._reaching("write"):
+                create_exclusively(self._fs, self._mark(name), this_process())
+                self._uploads.add(name)
                 create_exclusively(self._fs, f"{folder}/{TRAINED_ON}", trained_on)
                 for file in filter(Path.is_file, model.rglob("*")):
                     target = f"{folder}/{MODEL_FOLDER}/{file.relative_to(model).as_posix()}"
@@ -119,8 +150,13 @@ class Registry:
 
     def discard(self, folder: str) -> None:
         """Remove an upload that no event names."""
-        with suppress(Exception):  # left behind, it only takes room
-            self._fs.rm(f"{self._path}/{VERSIONS}/{folder}", recursive=True)
+        path = f"{self._path}/{VERSIONS}/{folder}"
+        with suppress(Exception):  # a later upload clears it
+            if not isinstance(self._fs, LocalFileSystem):
+                remove_files(self._fs, (f"{path}/{it}" for it in published_files(self._fs, path)))
+            elif os.path.exists(path):
+                shutil.rmtree(path)
+            self._fs.rm_file(self._mark(folder))
 
     def model_url(self, version: Version) -> str:
         return f"{self.url}/{VERSIONS}/{version.folder}/{MODEL_FOLDER}"
@@ -128,13 +164,18 @@ class Registry:
     @contextmanager
     def checked_copy(self, version: Version) -> Iterator[Path]:
         """The version's model on disk, downloaded once, and held to its digest."""
-        MODEL.read_manifest(url := self.model_url(version))
-        with local_copy(url) as folder:
-            if model_digest(str(folder)) != version.digest:
-                raise InputError(
-                    f"{url} is not as it was stored: restore it, or promote another version"
-                )
-            yield folder
+        url = self.model_url(version)
+        changed = InputError(
+            f"{url} is not as it was stored: restore it, or promote another version"
+        )
+        with ExitStack() as stack:
+            try:
+                model = stack.enter_context(MODEL.reading(url))
+            except DamagedFolderError as error:
+                raise changed from error
+            if _digest(model) != version.digest:
+                raise changed
+            yield model.path
 
     def check_model(self, version: Version) -> None:
         with self.checked_copy(version):
@@ -151,7 +192,7 @@ class Registry:
             if self._fs.isfile(self._path):
                 raise InputError(f"{self.url} is a file: name a folder for the registry")
             names = {name.removeprefix(self._path).strip("/") for name in self._names(self._path)}
-            others = sorted(name for name in names if name and not name.startswith("."))
+            others = sorted(it for it in names if it and not (it[0] == "." or is_litter(it)))
             self._fs.invalidate_cache()
             if self._fs.exists(file):
                 REGISTRY.read_manifest(self.url)
@@ -168,6 +209,51 @@ class Registry:
                     f"the server of {self.url} ignores conditional writes (If-None-Match), so two "
                     "promotions could overwrite each other: upgrade it, or use a shared disk"
                 )
+
+    def _write_event(self, number: int, content: bytes, event_id: str) -> bool:
+        """Whether the log's entry `number` is this event."""
+        file, fault = f"{self._path}/{_event_name(number)}", None
+        try:
+            if create_exclusively(self._fs, file, content):
+                return True
+        except Exception as error:  # each store has errors of its own
+            fault = error
+        # A write whose answer was lost ends in an error, or is sent again and refused for itself.
+        for pause in _SECONDS_BETWEEN_READS:
+            time.sleep(pause)
+            try:
+                self._fs.invalidate_cache()
+                return self._event(number).id == event_id
+            except InputError:
+                if fault:
+                    raise fault from None
+                raise
+            except Exception as error:
+                cause = fault or error
+        raise InputError(
+            f"cannot tell whether the change reached the registry {self.url} ({cause}): "
+            "look at `nhg models list` before you repeat the command"
+        )
+
+    def _clear_killed_uploads(self) -> None:
+        """Only marked folders go, so a log restored from a backup costs no later version."""
+        self._fs.invalidate_cache()
+        marks = map(_UPLOAD_MARK.search, self._names(f"{self._path}/{VERSIONS}"))
+        limit = time.time() - ABANDONED_AFTER_SECONDS
+        killed = [
+            folder
+            for folder in (match[1] for match in marks if match)
+            if has_ended(self._fs.cat_file(self._mark(folder)))
+            or self._fs.modified(self._mark(folder)).timestamp() < limit
+        ]
+        for folder in killed:
+            if any(version.folder == folder for version in self.history().versions.values()):
+                self._fs.rm_file(self._mark(folder))
+            else:
+                self.discard(folder)
+
+    def _mark(self, folder: str) -> str:
+        return f"{self._path}/{VERSIONS}/.upload-{folder}"
 
     def _put(self, file: Path, target: str) -> None:
         """In blocks, since a backbone's weights may not fit in a light step's memory."""

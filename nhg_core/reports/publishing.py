@@ -8,7 +8,7 @@ from nhg_core.reports.run_format import PROMOTION_FILE, RUN
 
 def publish_run(run: str, decision: Decision | None, out: str) -> None:
     """`run` is the evaluation step's folder on disk, which later runs may share."""
-    with RUN.publishing(out) as folder:
+    with RUN.publishing(out, is_checked=True) as folder:
         shutil.copytree(run, folder, dirs_exist_ok=True)
         if decision:
             text = decision.model_dump_json(indent=2) + "\n"

@@ -1,31 +1,59 @@
 """Creating a file that appears whole, and that only one of several writers gets."""
 
 import os
+import random
+import re
+import time
 import uuid
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 from fsspec.implementations.local import LocalFileSystem
 
+from nhg_core.storage.scratch import ABANDONED_AFTER_SECONDS
+
+_DRAFT = re.compile(r"\.partial-[0-9a-f]{32}")
+_EXISTS, _CONFLICT = 412, 409  # S3's statuses; a conflict is with a write that may yet fail
+_SECONDS_BETWEEN_TRIES = (0.1, 0.2, 0.4, 0.8, 1.6, 3.2, 6.4)
+
 
 def create_exclusively(fs: Any, path: str, content: bytes) -> bool:
     """False if `path` exists, which is then left as it is."""
     if isinstance(fs, LocalFileSystem):
         return _create_on_disk(Path(path), content)
-    try:
-        fs.pipe_file(path, content, mode="create")  # If-None-Match on S3
-    except OSError as error:
-        # S3 answers a write that overlaps another with a conflict, not with "exists".
-        fs.invalidate_cache()
-        if isinstance(error, FileExistsError) or fs.exists(path):
-            return False
-        raise
-    return True
+    pauses = iter(_SECONDS_BETWEEN_TRIES)
+    while True:
+        try:
+            fs.pipe_file(path, content, mode="create")  # If-None-Match on S3
+            return True
+        except OSError as error:
+            if isinstance(error, FileExistsError) or _status(error) == _EXISTS:
+                return False
+            if _status(error) == _CONFLICT and (pause := next(pauses, None)):
+                time.sleep(pause * random.SystemRandom().uniform(0.5, 1))
+                continue
+            fs.invalidate_cache()
+            if fs.exists(path):
+                return False
+            raise
+
+
+def _status(error: OSError) -> int | None:
+    """The HTTP status behind an error of s3fs."""
+    response = getattr(error.__cause__, "response", None)
+    if not isinstance(response, dict):
+        return None
+    return response.get("ResponseMetadata", {}).get("HTTPStatusCode")
 
 
 def _create_on_disk(target: Path, content: bytes) -> bool:
     target.parent.mkdir(parents=True, exist_ok=True)
+    with suppress(OSError):
+        for other in (it for it in target.parent.iterdir() if _DRAFT.fullmatch(it.name)):
+            if time.time() - other.stat().st_mtime > ABANDONED_AFTER_SECONDS:
+                other.unlink()
     draft = target.with_name(f".partial-{uuid.uuid4().hex}")
     try:
         with draft.open("wb") as stream:

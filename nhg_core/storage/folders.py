@@ -1,26 +1,28 @@
-"""Folders with a versioned manifest, which appear whole or not at all."""
+"""Folders with a versioned manifest, which are written and read whole or not at all."""
 
 import json
 import os
-import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+import shutil
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from fsspec.core import url_to_fs
 from fsspec.implementations.local import LocalFileSystem
 
 from nhg_core.errors import InputError
-from nhg_core.storage.staging import (
+from nhg_core.storage.inventory import (
+    FILES,
     MANIFEST,
-    Staging,
-    interrupted_replacement,
-    published_files,
-    staging_in_bucket,
-    staging_on_disk,
+    describe_files,
+    find_damage,
+    is_litter,
+    parse_manifest,
 )
+from nhg_core.storage.scratch import reporting_full_disk, scratch_folder
+from nhg_core.storage.staging import Staging, destination, file_sizes, published_files
 
 __all__ = ["MANIFEST", "FolderFormat", "file_system", "local_copy", "reaching"]
 
@@ -46,38 +48,182 @@ def reaching(verb: str, place: str) -> Iterator[None]:
         raise InputError(f"cannot {verb} {place}: {error}") from error
 
 
+class DamagedFolderError(InputError):
+    """A folder's files are not those that its manifest lists."""
+
+
+class OpenFolder(NamedTuple):
+    """A stored folder on disk. `files` are the manifest's records of the files that were read.
+
+    A record is empty if the folder is older than such lists.
+    """
+
+    path: Path
+    manifest: dict[str, Any]
+    files: dict[str, dict[str, Any]]
+
+
 @dataclass(frozen=True)
 class FolderFormat:
-    """One kind of stored folder. `entries` are the top-level names that belong to it."""
+    """One kind of stored folder.
+
+    `entries` are the top-level names that belong to it. Those that are also `extras` are read only
+    on request, and a copy of the folder may lack them.
+    """
 
     kind: str
     version: int
     entries: frozenset[str]
+    extras: frozenset[str] = frozenset()
 
     def write_manifest(self, folder: Path | str, fields: Mapping[str, Any]) -> None:
+        """Publishing adds the list of the folder's files."""
         manifest = {"kind": self.kind, "format_version": self.version, **fields}
         text = json.dumps(manifest, indent=2, ensure_ascii=False) + "\n"
         fs, path = file_system(str(folder))
         fs.pipe_file(f"{path}/{MANIFEST}", text.encode("utf-8"))
 
     def read_manifest(self, url: str) -> dict[str, Any]:
+        return self._parse(self._manifest_bytes(url), url)
+
+    @contextmanager
+    def reading(
+        self, url: str, entries: Collection[str] | None = None, *, private: bool = False
+    ) -> Iterator[OpenFolder]:
+        """Yield the folder on disk, with `entries` (by default all but the extras) checked.
+
+        A folder on disk is read where it lies, so leaving the context raises if it was replaced
+        meanwhile. `private` gives a copy instead, which suits a reader that stays for long.
+        """
+        content = self._manifest_bytes(url)
+        manifest = self._parse(content, url)
+        fs, path = file_system(url)
+        wanted = self.entries - self.extras if entries is None else entries
+        with ExitStack() as stack:
+            with _unchanged(url, content), reaching("read", url):
+                files = manifest.get(FILES)
+                if files is None:
+                    files = {name: {} for name in published_files(fs, path) if not is_litter(name)}
+                files = {name: it for name, it in files.items() if name.split("/")[0] in wanted}
+                folder = Path(path)
+                if is_copy := private or not isinstance(fs, LocalFileSystem):
+                    folder = stack.enter_context(scratch_folder())
+                    with reporting_full_disk(str(folder.parents[1])):
+                        (folder / MANIFEST).write_bytes(content)
+                        with suppress(FileNotFoundError):  # named below
+                            _fetch(fs, path, files, folder)
+                if damage := find_damage(folder, files):
+                    raise DamagedFolderError(
+                        f"the {self.kind} folder {url} is damaged: {damage}. "
+                        "Restore it, or make it again"
+                    )
+            if not is_copy:
+                stack.enter_context(_unchanged(url, content))
+            yield OpenFolder(folder, manifest, files)
+
+    def check_destination(self, url: str) -> None:
+        """Refuse, before any work is done, a place that is unwritable or is something else's."""
+        fs, path = file_system(url)
+        with reaching("write", url):
+            if fs.isfile(path):
+                raise InputError(f"{url} is a file: name a folder for the {self.kind}")
+            if isinstance(fs, LocalFileSystem):
+                target = Path(path).resolve()
+                nearest = next(it for it in (target, *target.parents) if it.exists())
+                if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+                    raise InputError(f"cannot write {url}: {nearest} is not a writable folder")
+            place = destination(fs, path)
+            for _ in range(3):  # between these looks, another job may start or end publishing
+                content = place.read(f"{place.path}/{MANIFEST}")
+                if content is None and (staged := place.interrupted()):
+                    content = place.read(f"{staged}/{MANIFEST}")
+                if content is not None:
+                    self._parse(content, url)
+                    return
+                names = [it for it in place.names(place.path) if it[-1] != "/"]
+                if not (foreign := [name for name in names if not is_litter(name)]):
+                    return
+        raise InputError(
+            f"{url} holds {foreign[0]}, which is not part of a finished {self.kind}: "
+            "choose a new or empty folder"
+        )
+
+    @contextmanager
+    def staging(self, url: str) -> Iterator[Staging]:
+        """Yield a folder that any worker can fill. On success it replaces the one at `url`."""
+        self.check_destination(url)
+        with self._staging(url) as staging:
+            yield staging
+            with reaching("write", url):
+                self._list_files(staging.folder)
+
+    @contextmanager
+    def publishing(self, url: str, *, is_checked: bool = False) -> Iterator[Path]:
+        """Yield a local folder to fill. On success it replaces any earlier one at `url`.
+
+        `is_checked` says that `check_destination` passed before the work, which is now done, so
+        that files which came since must not stop it.
+        """
+        if not is_checked:
+            self.check_destination(url)
+        fs, path = file_system(url)
+        if isinstance(fs, LocalFileSystem):
+            with self._staging(url) as staging:
+                yield Path(staging.folder)
+                self._list_files(staging.folder)
+            return
+        with reaching("write", url), destination(fs, path).own_root():
+            pass  # a bucket tells whether it is writable only when it is written to
+        with scratch_folder() as folder:
+            yield folder
+            names = self._list_files(str(folder))
+            with self._staging(url) as staging, reaching("write", url):
+                _, staged = file_system(staging.folder)
+                for name in [*names, MANIFEST]:
+                    fs.put_file(str(folder / name), f"{staged}/{name}")
+
+    @contextmanager
+    def _staging(self, url: str) -> Iterator[Staging]:
+        place = destination(*file_system(url))
+        # A fault of the caller's own must not pass for the store's.
+        with reporting_full_disk(url), ExitStack() as stack:
+            with reaching("write", url):
+                staging = stack.enter_context(place.staging(lambda it: self._check_kind(it, url)))
+            yield staging
+            with reaching("write", url):
+                stack.close()
+
+    def _list_files(self, staged: str) -> list[str]:
+        """Add the files to the manifest, and return their names."""
+        fs, path = file_system(staged)
+        manifest = json.loads(fs.cat_file(f"{path}/{MANIFEST}"))
+        if isinstance(fs, LocalFileSystem):
+            files = describe_files(Path(path))
+            os.unlink(f"{path}/{MANIFEST}")  # it may be a hard link to another folder's
+        else:  # workers wrote these, and checksums would mean downloading them all
+            sizes = sorted(file_sizes(fs, path).items())
+            files = {name: {"size": size} for name, size in sizes if name != MANIFEST}
+        self.write_manifest(staged, manifest | {FILES: files})
+        return list(files)
+
+    def _manifest_bytes(self, url: str) -> bytes:
         fs, path = file_system(url)
         with reaching("read", url):
+            if (content := destination(fs, path).read(f"{path}/{MANIFEST}")) is not None:
+                return content
             if not fs.exists(path):
                 raise InputError(f"the {self.kind} folder {url} does not exist")
-            if not fs.isfile(f"{path}/{MANIFEST}"):
-                if fs.isdir(path) and (whole := interrupted_replacement(fs, path)):
-                    raise InputError(
-                        f"{url} is being replaced, or the job that was replacing it was stopped: "
-                        f"the new {self.kind} is whole at {fs.unstrip_protocol(whole)}"
-                    )
-                raise InputError(f"{url} is not a {self.kind} folder: it has no {MANIFEST}")
-            content = fs.cat_file(f"{path}/{MANIFEST}")
-        try:
-            manifest = json.loads(content)
-            kind, version = manifest["kind"], int(manifest["format_version"])
-        except (ValueError, KeyError, TypeError):
-            raise InputError(f"{url}/{MANIFEST} is damaged, or was not written by NHG") from None
+            _refuse_if_interrupted(url, self.kind)
+        raise InputError(f"{url} is not a {self.kind} folder: it has no {MANIFEST}")
+
+    def _parse(self, content: bytes, url: str) -> dict[str, Any]:
+        if (manifest := parse_manifest(content)) is None:
+            raise InputError(f"{url}/{MANIFEST} is damaged, or was not written by NHG")
+        self._check_kind(manifest, url)
+        return manifest
+
+    def _check_kind(self, manifest: Mapping[str, Any], url: str) -> None:
+        kind, version = manifest["kind"], int(manifest["format_version"])
         if kind != self.kind:
             raise InputError(f"{url} is a {kind} folder, not a {self.kind} folder")
         if version > self.version:
@@ -85,75 +231,74 @@ class FolderFormat:
                 f"{url} has {kind} format {version}, and this NHG reads up to {self.version}: "
                 "upgrade NHG"
             )
-        return dict(manifest)
-
-    def check_destination(self, url: str) -> None:
-        """Refuse, before any work is done, a place where publishing would fail or lose files."""
-        fs, path = file_system(url)
-        if fs.isfile(path):
-            raise InputError(f"{url} is a file: name a folder for the {self.kind}")
-        if isinstance(fs, LocalFileSystem):
-            parent = next((p for p in Path(path).resolve().parents if p.exists()), Path(path))
-            if not parent.is_dir() or not os.access(parent, os.W_OK):
-                raise InputError(f"cannot write {url}: {parent} is not a writable folder")
-            names = set(os.listdir(path)) if os.path.exists(path) else set()
-        else:
-            with reaching("write", url):
-                if interrupted_replacement(fs, path):
-                    return  # staging finishes that replacement first
-                names = {name.partition("/")[0] for name in published_files(fs, path)}
-        if foreign := sorted(names - self.entries - {MANIFEST} if MANIFEST in names else names):
-            raise InputError(
-                f"{url} holds {foreign[0]}, which is not part of a finished {self.kind}: "
-                "choose a new or empty folder"
-            )
-        if names:
-            self.read_manifest(url)
-
-    @contextmanager
-    def staging(self, url: str) -> Iterator[Staging]:
-        """Yield a folder that any worker can fill. On success it replaces the one at `url`."""
-        self.check_destination(url)
-        fs, path = file_system(url)
-        if isinstance(fs, LocalFileSystem):
-            with staging_on_disk(Path(path).resolve()) as new:
-                yield new
-                self.check_destination(url)  # the swap would take along files put there meanwhile
-            return
-        with ExitStack() as stack:  # a fault of the caller's own must not pass for the bucket's
-            with reaching("write", url):
-                new = stack.enter_context(staging_in_bucket(fs, path))
-            yield new
-            with reaching("write", url):
-                stack.close()
-
-    @contextmanager
-    def publishing(self, url: str) -> Iterator[Path]:
-        """Yield a local folder to fill. On success it replaces any earlier one at `url`."""
-        with self.staging(url) as staging:
-            fs, path = file_system(staging.folder)
-            if isinstance(fs, LocalFileSystem):
-                yield Path(path)
-                return
-            with tempfile.TemporaryDirectory() as scratch:
-                folder = Path(scratch)
-                yield folder
-                files = [file for file in folder.rglob("*") if file.is_file()]
-                with reaching("write", url):
-                    for file in sorted(files, key=lambda file: file == folder / MANIFEST):
-                        fs.put_file(str(file), f"{path}/{file.relative_to(folder).as_posix()}")
 
 
 @contextmanager
 def local_copy(url: str) -> Iterator[Path]:
-    """Yield the folder itself if it is on disk, or else a temporary download of it."""
+    """Yield any folder itself if it is on disk, or else a temporary download of all of it.
+
+    A download never mixes two of NHG's folders. `FolderFormat.reading` also checks each file.
+    """
     fs, path = file_system(url)
     if isinstance(fs, LocalFileSystem):
         yield Path(path)
         return
-    with tempfile.TemporaryDirectory() as scratch:
+    with scratch_folder() as folder:
         with reaching("read", url):
-            for name in published_files(fs, path):
-                Path(scratch, name).parent.mkdir(parents=True, exist_ok=True)
-                fs.get_file(f"{path}/{name}", str(Path(scratch, name)))
-        yield Path(scratch)
+            content = destination(fs, path).read(f"{path}/{MANIFEST}")
+            names = published_files(fs, path)
+            if content is None:
+                _refuse_if_interrupted(url, "folder")
+                if MANIFEST in names:  # it came before the listing ended
+                    content = fs.cat_file(f"{path}/{MANIFEST}")
+                    names = published_files(fs, path)
+        guard: AbstractContextManager[Any] = _unchanged(url, content) if content else ExitStack()
+        with guard, reaching("read", url):
+            _fetch(fs, path, names, folder)
+        yield folder
+
+
+def _fetch(fs: Any, path: str, names: Iterable[str], folder: Path) -> None:
+    for name in names:
+        source, target = f"{path}/{name}", folder / name
+        target.parent.mkdir(parents=True, exist_ok=True)
+        if not isinstance(fs, LocalFileSystem):
+            fs.get_file(source, str(target))
+            continue
+        try:
+            os.link(os.path.realpath(source), target)  # publishing never writes into a file
+        except OSError:  # another disk, or one without hard links
+            shutil.copyfile(source, target)
+
+
+@contextmanager
+def _unchanged(url: str, manifest: bytes) -> Iterator[None]:
+    """Raise at the end if the folder was replaced, which also explains any other fault."""
+
+    def check() -> None:
+        fs, path = file_system(url)
+        replaced = InputError(f"{url} was replaced while it was being read: try again")
+        with reaching("read", url):
+            try:
+                if fs.cat_file(f"{path}/{MANIFEST}") != manifest:
+                    raise replaced
+            except FileNotFoundError as error:
+                raise replaced from error
+
+    try:
+        yield
+    except Exception:
+        check()
+        raise
+    check()
+
+
+def _refuse_if_interrupted(url: str, kind: str) -> None:
+    fs, path = file_system(url)
+    if fs.isdir(path) and (staged := destination(fs, path).interrupted()):
+        remedy = f"the new {kind} is whole at {fs.unstrip_protocol(staged)}"
+        if isinstance(fs, LocalFileSystem):  # there, files are moved
+            remedy = "try again, or repeat that job's command"
+        raise InputError(
+            f"{url} is being replaced, or the job that was replacing it was stopped: {remedy}"
+        )

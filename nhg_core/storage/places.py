@@ -7,7 +7,7 @@ from pathlib import Path
 from fsspec.utils import glob_translate
 from platformdirs import user_cache_path
 
-from nhg_core.storage.staging import MANIFEST
+from nhg_core.storage.inventory import MANIFEST
 
 _SAME_STORE = {"s3a": "s3", "gcs": "gs"}
 

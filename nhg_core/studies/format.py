@@ -15,5 +15,5 @@ STUDY = FolderFormat(
 
 def publish_study(folder: str, out: str) -> None:
     """`folder` is the last step's, on disk."""
-    with STUDY.publishing(out) as staging:
+    with STUDY.publishing(out, is_checked=True) as staging:
         shutil.copytree(folder, staging, dirs_exist_ok=True)

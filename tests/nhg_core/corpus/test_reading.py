@@ -1,10 +1,7 @@
-import tempfile
-
 import pytest
 
 from nhg_core.corpus import reading
 from nhg_core.corpus.reading import open_corpus
-from nhg_core.corpus.scratch import scratch_folder
 from nhg_core.errors import InputError
 from tests.toy import counted_vocabulary, stories, write_corpus
 
@@ -52,11 +49,3 @@ def test_the_fast_word_count_equals_the_plain_one(has_validation, tmp_path, monk
 def test_sampling_before_reading_gives_the_same_validation_items(tmp_path):
     with open_corpus(write_corpus(tmp_path / "c", train=stories(400))) as corpus:
         assert corpus.training_data(5)[1] == corpus.training_data()[1].sample(5)
-
-
-def test_a_killed_readers_copy_is_removed_and_a_living_ones_is_not(tmp_path, monkeypatch):
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    (tmp_path / "nhg-unpacked-killed" / "rows").mkdir(parents=True)
-    with scratch_folder() as first, scratch_folder() as second:
-        assert set(tmp_path.glob("*/rows")) == {first, second}
-    assert not list(tmp_path.iterdir())

@@ -21,7 +21,8 @@ from nhg_core.storage import staging
 rename = pathlib.Path.rename
 def rename_and_die(self, target):
     rename(self, target)
-    os.kill(os.getpid(), signal.SIGKILL)
+    if str(self) == sys.argv[1]:
+        os.kill(os.getpid(), signal.SIGKILL)
 staging._exchange = lambda first, second: False
 pathlib.Path.rename = rename_and_die
 with staging.staging_on_disk(pathlib.Path(sys.argv[1])):
@@ -103,8 +104,10 @@ def test_on_linux_the_earlier_folder_is_never_moved_away(tmp_path, monkeypatch):
     (tmp_path / "one").mkdir(), (tmp_path / "two").mkdir()
     if not staging._exchange(tmp_path / "one", tmp_path / "two"):
         pytest.skip("this file system cannot exchange two folders")
-    monkeypatch.delattr(Path, "rename")
+    moved, rename = [], Path.rename
+    monkeypatch.setattr(Path, "rename", lambda self, to: moved.append(self) or rename(self, to))
     publish(url, "b")
+    assert Path(url) not in moved
     assert pages(url) == ["b"]
 
 
@@ -145,7 +148,7 @@ def test_a_stopped_replacement_in_a_bucket_never_looks_whole_and_is_finished_lat
 
 
 def test_a_day_old_staging_prefix_is_cleared(bucket, monkeypatch):
-    fs, left = fsspec.filesystem("memory"), f"{bucket}/.partial-0000/scratch/work"
+    fs, left = fsspec.filesystem("memory"), f"{bucket}/.partial-00000000/scratch/work"
     fs.pipe_file(left, b"")
     publish(bucket, "a")
     assert fs.exists(left)
