@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any
 
 from nhg_core.errors import InputError
 from nhg_core.runtime import RuntimeConfig
+from nhg_core.scoring.checks import Column, check_columns
 from nhg_core.scoring.protocols import find_protocol
 from nhg_core.scoring.system_scores import SystemScores
 from nhg_core.serving.options import Options
-from nhg_core.text.language import detect_language
 
 if TYPE_CHECKING:
     from nhg_core.serving.desk import Desk
@@ -71,7 +71,12 @@ class Generator:
 
 def load(model: str | os.PathLike[str], *, device: str = "auto") -> Generator:
     """Open a model folder, by its path or URL. `device` is "auto", "cpu" or "cuda"."""
-    return _load(os.fspath(model), None, device)
+    if not (url := os.fspath(model)):
+        raise InputError("the model's path cannot be empty")
+    runtime = _runtime(device)
+    from nhg_core.serving.desk import Desk
+
+    return Generator(Desk.load(url, runtime=runtime))
 
 
 def load_live(registry: str | os.PathLike[str], *, device: str = "auto") -> Generator:
@@ -80,17 +85,18 @@ def load_live(registry: str | os.PathLike[str], *, device: str = "auto") -> Gene
 
     if not (url := os.fspath(registry)):
         raise InputError("the registry's path cannot be empty")
-    store = Registry(url)
+    runtime, store = _runtime(device), Registry(url)
     number, version = store.live()
-    store.check_model(version)
-    return _load(store.model_url(version), number, device)
+    from nhg_core.serving.desk import Desk
+
+    return Generator(Desk.load_version(store, number, version, runtime))
 
 
 def score(
     headlines: Iterable[str], references: Iterable[str | Iterable[str]], *, protocol: str
 ) -> dict[str, Any]:
     """What `nhg score --json` prints. Each headline has one reference, or a list of them."""
-    language = find_protocol(protocol).language
+    rules = find_protocol(protocol)
     if not _is_list(references):
         kind = type(references).__name__
         raise TypeError(f"references must be a list with an item for each headline, not {kind}")
@@ -98,23 +104,27 @@ def score(
         _texts([it] if isinstance(it, str) else it, f"references[{row}]")
         for row, it in enumerate(references)
     ]
-    for row, texts in enumerate(listed):
-        if not (texts and all(map(str.strip, texts))):
-            raise InputError(f"references[{row}] is empty: fill it in, or leave that headline out")
-    in_chinese = sum(detect_language(texts[0]) == "zh" for texts in listed)
-    if language == "en" and 2 * in_chinese > len(listed):
-        raise InputError(f"the references are Chinese, which {protocol} cannot see: use lcsts")
-    return SystemScores(_texts(headlines, "headlines"), listed, protocol).summary()
+    system = Column("headlines", _texts(headlines, "headlines"), "headlines[{}]".format)
+    check_columns([system], _reference_columns(listed), rules)
+    return SystemScores(system.texts, listed, protocol).summary()
 
 
-def _load(url: str, version: int | None, device: str) -> Generator:
-    if not url:
-        raise InputError("the model's path cannot be empty")
+def _reference_columns(references: list[list[str]]) -> list[Column]:
+    """Each item's first reference, then each second one, as the command's files hold them."""
+    padded = [texts or [""] for texts in references]
+
+    def column(position: int) -> Column:
+        rows = [row for row, texts in enumerate(padded) if position < len(texts)]
+        texts = [padded[row][position] for row in rows]
+        return Column("references", texts, lambda index: f"references[{rows[index]}]")
+
+    return list(map(column, range(max(map(len, padded), default=0))))
+
+
+def _runtime(device: str) -> RuntimeConfig:
     if device not in _DEVICES:
         raise InputError(f"device cannot be {device}: give {', '.join(_DEVICES)}")
-    from nhg_core.serving.desk import Desk
-
-    return Generator(Desk.load(url, version, RuntimeConfig.model_validate({"device": device})))
+    return RuntimeConfig.model_validate({"device": device})
 
 
 def _articles(items: Iterable[str]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import re
 import string
+import unicodedata
 from dataclasses import dataclass
 from typing import Literal
 
@@ -38,13 +39,13 @@ class Protocol:
     def tokens(self, text: str) -> list[str]:
         if self.language == "zh":
             # Two unknown characters need not be the same one, so they earn no match.
-            return [unit if len(unit) == 1 else UNMATCHABLE for unit in _CHARACTER.findall(text)]
+            return [unit if len(unit) == 1 else UNMATCHABLE for unit in _characters(text)]
         return list(map(stem, self.scored_bytes(text).translate(WORD_BYTES).decode().split()))
 
     def has_tokens(self, text: str) -> bool:
         """Cheaper than `tokens`, since it stems nothing."""
         if self.language == "zh":
-            return bool(_CHARACTER.search(text))
+            return bool(_characters(text))
         return bool(self.scored_bytes(text).translate(WORD_BYTES).strip())
 
     def length(self, text: str) -> int:
@@ -63,6 +64,14 @@ PROTOCOLS = {
         Protocol("lcsts", "f", language="zh"),
     )
 }
+
+
+def _characters(text: str) -> list[str]:
+    """Without invisible ones, which a corpus drops, so that it scores as its raw files do."""
+    units = _CHARACTER.findall(text.replace("\ufe0f", ""))  # it only selects an emoji's style
+    if text.isprintable():
+        return units
+    return [unit for unit in units if unicodedata.category(unit[0]) not in ("Cc", "Cf", "Cs")]
 
 
 def find_protocol(name: str) -> Protocol:

@@ -5,6 +5,10 @@ from collections.abc import Sequence
 
 from nhg_core import __version__
 from nhg_core.scoring.protocols import Protocol
+from nhg_core.text.config import TextConfig
+from nhg_core.text.normalise import normalise, split_tokens
+
+_LOWER_CASE = TextConfig(mask_digits=False)  # masking would change the score
 
 
 def signature(
@@ -21,16 +25,25 @@ def signature(
         "split": split,
         "items": len(references),
         "refs": counts[0] if len(counts) == 1 else f"{counts[0]}-{counts[-1]}",
-        "checksum": _checksum(references),
+        "checksum": _checksum(protocol, references),
         "nhg": __version__,
     }
     return "|".join(["ROUGE-1.5.5", *(f"{key}:{value}" for key, value in fields.items() if value)])
 
 
-def _checksum(references: Sequence[Sequence[str]]) -> str:
+def _checksum(protocol: Protocol, references: Sequence[Sequence[str]]) -> str:
     """The order of one item's references changes no score, so it does not count here either."""
     digest = hashlib.sha256()
     for texts in references:
-        line = "\t".join(sorted(text.strip() for text in texts))
+        line = "\t".join(sorted(_canonical(protocol, text) for text in texts))
         digest.update(f"{line}\n".encode(errors="replace"))
     return digest.hexdigest()[:12]
+
+
+def _canonical(protocol: Protocol, reference: str) -> str:
+    """One spelling for a reference in its raw file and in any corpus that scores the same."""
+    if protocol.language == "zh":
+        return " ".join(protocol.tokens(reference))
+    if protocol.max_bytes:  # spacing moves the cut, and a corpus keeps these as they are
+        return reference.strip()
+    return normalise(" ".join(split_tokens(reference.strip())), _LOWER_CASE)

@@ -6,7 +6,10 @@ from functools import lru_cache, partial
 
 from nhg_core.decoding.attention_map import AttentionMap, attention_maps
 from nhg_core.decoding.writer import Candidate, Writer
+from nhg_core.errors import InputError
 from nhg_core.models.folder import Model, load_model
+from nhg_core.registry.format import Version
+from nhg_core.registry.store import Registry
 from nhg_core.runtime import RuntimeConfig, choose_device
 from nhg_core.serving.options import Options
 
@@ -33,6 +36,18 @@ class Desk:
     ) -> "Desk":
         """`version` is the model's number in a registry."""
         return cls(load_model(url, choose_device(runtime or RuntimeConfig())), version)
+
+    @classmethod
+    def load_version(
+        cls, registry: Registry, number: int, version: Version, runtime: RuntimeConfig | None = None
+    ) -> "Desk":
+        """Load the very files whose digest was checked, which a bucket then sends only once."""
+        with registry.checked_copy(version) as folder:
+            try:
+                return cls.load(str(folder), number, runtime)
+            except InputError as error:  # the download's own path would tell the user nothing
+                url = registry.model_url(version)
+                raise InputError(str(error).replace(str(folder), url)) from None
 
     def write(self, articles: Sequence[str], options: Options) -> list[list[Candidate]]:
         """Each article's candidates, best first. An empty article gets none."""

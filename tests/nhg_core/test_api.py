@@ -135,7 +135,7 @@ BAD_VALUES = {
     "missing does not exist": lambda _: api.load("missing"),
     "device cannot be gpu": lambda _: api.load(MODEL, device="gpu"),
     "2 headlines, but references for 1": lambda _: api.score(["a", "b"], ["a"], protocol="duc"),
-    r"references\[0\] is empty": lambda _: api.score(["a"], [[]], protocol="duc"),
+    r"references\[0\]: the reference is empty": lambda _: api.score(["a"], [[]], protocol="duc"),
     "use lcsts": lambda _: api.score(["新桥"], ["新桥"], protocol="gigaword"),
 }
 

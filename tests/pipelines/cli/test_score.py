@@ -81,7 +81,7 @@ def test_a_windows_file_with_a_blank_last_line_scores_the_same():
         ("hyp ref --against short", "hyp has 2 and short has 1"),
         ("hyp ref gap", "gap, line 2: the reference is empty"),
         ("hyp gap", "gap, line 2: the reference is empty"),
-        ("chinese chinese", "chinese is mostly Chinese.*--protocol lcsts"),
+        ("chinese chinese", "chinese, line 1 is Chinese.*use lcsts"),
         ("hyp ref --per-line --against ref", "leave out --against"),
     ],
 )
