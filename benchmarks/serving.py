@@ -84,7 +84,9 @@ def drive(
     """Add to `load`. `pairs` are articles with the headlines that they must get."""
     turns, start = count(len(load.latencies)), time.perf_counter()
     token = read_token(None)  # the server inherits it
-    headers = {"Authorization": f"Bearer {token}"} if token else {}
+    headers = {"Content-Type": "application/json"}
+    if token:
+        headers["Authorization"] = f"Bearer {token}"
 
     def client(_: int) -> list[tuple[float, int, bool]]:
         seen = []

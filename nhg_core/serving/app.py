@@ -16,7 +16,7 @@ from starlette.requests import ClientDisconnect
 from nhg_core import __version__
 from nhg_core.errors import InputError
 from nhg_core.logs import log
-from nhg_core.serving.access import token_checks
+from nhg_core.serving.access import LocalOnly, json_checks, token_checks
 from nhg_core.serving.answers import Outcome, answer_all
 from nhg_core.serving.batching import Batcher, QueueFull
 from nhg_core.serving.config import ServeConfig
@@ -39,10 +39,18 @@ _REFUSALS = {
     413: "The body is too large.",
     422: "A field is wrong or over its limit, or the model cannot meet the options.",
     429: "The queue is full. Retry-After says when to try again.",
+    503: "The server stopped before it could answer.",
 }
 
 
-def build_app(supply: Supply, config: ServeConfig, token: str | None = None) -> FastAPI:
+def build_app(
+    supply: Supply,
+    config: ServeConfig,
+    token: str | None = None,
+    loopback_host: str | None = "localhost",
+) -> FastAPI:
+    """`loopback_host` is the server's name on loopback, or None if other machines can reach it."""
+
     def answer(requests: Sequence[HeadlineRequest]) -> list[Outcome]:
         metrics.batches.observe(sum(len(request.articles) for request in requests))
         return answer_all(supply.desk, requests)
@@ -62,6 +70,10 @@ def build_app(supply: Supply, config: ServeConfig, token: str | None = None) -> 
     app = FastAPIOffline(title="NHG", version=__version__, lifespan=lifespan, redoc_url=None)
     shape, guarded = limited_request(config), token_checks(token)
     unknown = {401: "The bearer token is missing or wrong."} if guarded else {}
+    foreign = {} if guarded else {415: "The Content-Type is not application/json."}
+    if token is None and loopback_host is not None:
+        app.add_middleware(LocalOnly, host=loopback_host)
+        foreign[403] = "The Host or the Origin is not this server's."
     body = {
         "required": True,
         "content": {"application/json": {"schema": shape.model_json_schema()}},
@@ -76,9 +88,9 @@ def build_app(supply: Supply, config: ServeConfig, token: str | None = None) -> 
         "/v1/headlines",
         headlines,
         methods=["POST"],
-        dependencies=guarded,
+        dependencies=guarded or json_checks(),
         response_model_exclude_none=True,
-        responses=_described(_REFUSALS | unknown),
+        responses=_described(_REFUSALS | unknown | foreign),
         openapi_extra={"requestBody": body},
         route_class_override=_accounted_route(metrics),
     )
@@ -140,7 +152,7 @@ def _accounted_route(metrics: Metrics) -> type[APIRoute]:
                 start = time.monotonic()
                 try:
                     response = await handle(request)
-                except Exception as error:
+                except (Exception, asyncio.CancelledError) as error:
                     refusal = _refusal(error)
                     metrics.requests.labels(refusal.status_code).inc()
                     raise refusal from None
@@ -153,7 +165,7 @@ def _accounted_route(metrics: Metrics) -> type[APIRoute]:
     return AccountedRoute
 
 
-def _refusal(error: Exception) -> HTTPException:
+def _refusal(error: BaseException) -> HTTPException:
     match error:
         case HTTPException():
             return error
@@ -164,5 +176,8 @@ def _refusal(error: Exception) -> HTTPException:
             return HTTPException(429, cause, {"Retry-After": str(seconds)})
         case ClientDisconnect():
             return HTTPException(_CLIENT_LEFT, "the client left")
+        case asyncio.CancelledError():  # by uvicorn, when the time to finish is up
+            cause = "the server stopped before it could answer: try again"
+            return HTTPException(503, cause, {"Retry-After": "1", "Connection": "close"})
     log.error("a request failed", exc_info=error)
     return HTTPException(500, "the model failed on this request; the server's log has the cause")

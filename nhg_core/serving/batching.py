@@ -63,7 +63,8 @@ class Batcher:
     async def run(self) -> None:
         """Until cancelled."""
         loop = asyncio.get_running_loop()
-        with ThreadPoolExecutor(1, "model") as thread:
+        thread = ThreadPoolExecutor(1, "model")
+        try:
             while True:
                 await self._until_there_are(1)
                 batch, start = self._take(), time.monotonic()
@@ -74,6 +75,8 @@ class Batcher:
                 for job, outcome in zip(batch, outcomes, strict=True):
                     _settle(job, outcome)
                 await self._await_return(len(batch), seconds)
+        finally:
+            thread.shutdown(wait=False)  # a search cannot be interrupted, and must not delay a stop
 
     async def _await_return(self, answered: int, seconds: float) -> None:
         """Clients that were just answered tend to ask again at once, so they get a moment.

@@ -10,5 +10,11 @@ class ServeConfig(Config):
     max_articles: PositiveInt = 256  # of one request
     max_characters: PositiveInt = 100_000  # of one article
     max_queue: PositiveInt = 1_024  # articles that wait for the model
+    header_seconds: PositiveFloat = 10  # within which a request's headers must arrive
     body_seconds: PositiveFloat = 30  # within which a request's body must arrive
     poll_seconds: PositiveFloat = 2  # between looks at a registry
+    stale_seconds: PositiveFloat = 10  # for a look or a load, before the status is `degraded`
+    # A stop takes three stages, all inside the 30 seconds that Kubernetes gives a pod.
+    finish_seconds: PositiveFloat = 25  # from the signal, to answer accepted requests
+    exit_seconds: PositiveFloat = 2  # after that, for threads to end
+    kill_seconds: PositiveFloat = 28.5  # from the signal, until the process is killed

@@ -1,6 +1,5 @@
 """`nhg serve`."""
 
-from contextlib import suppress
 from typing import Annotated, Any
 
 import typer
@@ -27,12 +26,15 @@ def serve(
         int, typer.Option(metavar="N", min=0, max=65535, help="0 takes any free one.")
     ] = 8000,
     host: Annotated[
-        str, _text("--host", "ADDRESS", "Give 0.0.0.0 to let other machines in.")
+        str, _text("--host", "ADDRESS", "0.0.0.0 lets other machines in, with a token.")
     ] = "127.0.0.1",
     token_file: Annotated[
         str | None,
         _text("--token-file", "FILE", "Holds a bearer token to ask for. Or set NHG_SERVE_TOKEN."),
     ] = None,
+    no_token: Annotated[
+        bool, typer.Option("--no-token", help="Let anyone who reaches --host use the server.")
+    ] = False,
     max_body_bytes: Annotated[int | None, _limit("The largest request.")] = None,
     max_articles: Annotated[int | None, _limit("The most articles in one request.")] = None,
     max_characters: Annotated[int | None, _limit("The longest article.")] = None,
@@ -44,7 +46,8 @@ def serve(
         raise InputError("give either --model or --registry")
     from nhg_core.serving.access import TOKEN_VARIABLE, read_token
     from nhg_core.serving.config import ServeConfig
-    from nhg_core.serving.listening import http_server, is_loopback, listen, url_of
+    from nhg_core.serving.listening import http_server, listen, resolve, url_of
+    from nhg_core.serving.shutdown import stopping_in_time
 
     limits = {
         "max_body_bytes": max_body_bytes,
@@ -54,24 +57,32 @@ def serve(
         "poll_seconds": poll_seconds,
     }
     config = ServeConfig.model_validate({key: it for key, it in limits.items() if it is not None})
-    token = read_token(token_file)
-    listen(host, port).close()  # named before the wait for the model, and closed until it is ready
+    token, address = read_token(token_file, may_be_blank=no_token), resolve(host, port)
+    if token and no_token:
+        raise InputError(
+            f"--no-token cannot go with the token in {token_file or TOKEN_VARIABLE}: leave one out"
+        )
+    if not (token or no_token or address.is_loopback):
+        raise InputError(
+            f"--host {host} lets other machines in, and there is no token: set {TOKEN_VARIABLE} "
+            "or --token-file, or give --no-token to let anyone use the server"
+        )
+    listen(address).close()  # named before the wait for the model, and closed until it is ready
 
-    from nhg_core.runtime import reuse_freed_memory
-    from nhg_core.serving.app import build_app
-    from nhg_core.serving.desk import Desk
-    from nhg_core.serving.supply import LiveSupply, Supply
+    with stopping_in_time(config):
+        from nhg_core.runtime import reuse_freed_memory
+        from nhg_core.serving.app import build_app
+        from nhg_core.serving.desk import Desk
+        from nhg_core.serving.supply import LiveSupply, Supply
 
-    reuse_freed_memory()
-    if model is not None:
-        supply = Supply(Desk.load(model).warmed_up())
-    else:
-        supply = LiveSupply(str(registry), config.poll_seconds)
-    server = http_server(build_app(supply, config, token))
-    # uvicorn raises its signal again once it has finished.
-    with suppress(KeyboardInterrupt), listen(host, port) as listener:
-        if token is None and not is_loopback(listener):
-            log.warning(f"anyone who reaches this machine can use it: set {TOKEN_VARIABLE}")
-        log.info(f"serving {model or f'version {supply.desk.version}'} at {url_of(listener)}")
-        server.run([listener])
+        reuse_freed_memory()
+        if model is not None:
+            supply = Supply(Desk.load(model).warmed_up())
+        else:
+            supply = LiveSupply(str(registry), config.poll_seconds, config.stale_seconds)
+        app = build_app(supply, config, token, host if address.is_loopback else None)
+        server = http_server(app, config)
+        with listen(address) as listener:
+            log.info(f"serving {model or f'version {supply.desk.version}'} at {url_of(listener)}")
+            server.run([listener])
     log.info("stopped")

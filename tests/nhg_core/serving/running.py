@@ -1,5 +1,6 @@
 """A real server on loopback, in a thread of the test, and a model that can be held up."""
 
+import socket
 import threading
 import time
 from contextlib import contextmanager
@@ -12,7 +13,7 @@ from nhg_core.errors import InputError
 from nhg_core.serving.app import build_app
 from nhg_core.serving.config import ServeConfig
 from nhg_core.serving.desk import Desk
-from nhg_core.serving.listening import http_server, listen, url_of
+from nhg_core.serving.listening import http_server, listen, resolve, url_of
 from nhg_core.serving.supply import Supply
 from tests.toy import stories
 
@@ -22,6 +23,8 @@ ARTICLES = [text.replace(" ,", ",").replace(" .", ".") for text, _ in stories(16
 ARTICLE = "The town of Harn sold its old ferry on Friday, officials said."
 HEADLINE = "Harn sells ferry on Friday"
 PATIENCE = 120  # seconds; only a failing test waits so long
+JSON = {"Content-Type": "application/json"}
+POST = "POST /v1/headlines HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
 
 FAULTS = {"crash": RuntimeError, "panic": BaseException, "exhaust": StopIteration}
 
@@ -46,11 +49,12 @@ class HeldDesk(Desk):
 
 
 @contextmanager
-def running(supply=None, token=None, **limits):
+def running(supply=None, token=None, loopback_host="localhost", **limits):
     """Yields a client of the server."""
-    app = build_app(supply or Supply(Desk.load(MODEL)), ServeConfig(**limits), token)
-    server = http_server(app)
-    with listen("127.0.0.1", 0) as listener, client_of(url_of(listener)) as client:
+    config = ServeConfig(**limits)
+    app = build_app(supply or Supply(Desk.load(MODEL)), config, token, loopback_host)
+    server = http_server(app, config)
+    with listen(resolve("127.0.0.1", 0)) as listener, client_of(url_of(listener)) as client:
         thread = threading.Thread(target=server.run, args=[[listener]])
         thread.start()
         try:
@@ -64,6 +68,10 @@ def client_of(url):
     # No connection is kept, since the server may close an idle one just as it is used again.
     limits = httpx.Limits(max_keepalive_connections=0)
     return httpx.Client(base_url=url, timeout=PATIENCE, limits=limits, trust_env=False)
+
+
+def connect(client):
+    return socket.create_connection((client.base_url.host, client.base_url.port), PATIENCE)
 
 
 def ask(client, *articles, **options):

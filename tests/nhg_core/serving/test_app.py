@@ -1,7 +1,6 @@
 """The routes, over real HTTP."""
 
 import json
-import socket
 import subprocess
 import sys
 
@@ -9,7 +8,17 @@ import pytest
 
 from nhg_core.errors import InputError
 from nhg_core.serving.access import TOKEN_VARIABLE, read_token
-from tests.nhg_core.serving.running import ARTICLE, HEADLINE, ask, metric, running
+from tests.nhg_core.serving.running import (
+    ARTICLE,
+    HEADLINE,
+    JSON,
+    POST,
+    ask,
+    connect,
+    metric,
+    running,
+    wait_until,
+)
 
 
 def test_each_article_gets_one_headline_and_nothing_else_comes_unasked(client):
@@ -76,7 +85,7 @@ REFUSED = {
 @pytest.mark.parametrize(("body", "status", "cause"), REFUSED.values(), ids=REFUSED)
 def test_a_bad_request_is_refused_with_its_cause(client, body, status, cause):
     content = body if isinstance(body, bytes) else json.dumps(body)
-    response = client.post("/v1/headlines", content=content)
+    response = client.post("/v1/headlines", content=content, headers=JSON)
     assert response.status_code == status
     assert cause in response.json()["detail"]
     assert len(response.content) < 300
@@ -85,17 +94,53 @@ def test_a_bad_request_is_refused_with_its_cause(client, body, status, cause):
 def test_a_chunked_body_is_held_to_the_limit_to_the_byte(client):
     def status(size):
         chunks = iter([b"\xef\xbb\xbf", b'{"articles": []}', *[b" " * 1_000] * 49, b" " * size])
-        return client.post("/v1/headlines", content=chunks).status_code
+        return client.post("/v1/headlines", content=chunks, headers=JSON).status_code
 
     assert [status(981), status(982)] == [200, 413]
 
 
 def test_a_body_that_never_ends_is_given_up():
     with running(body_seconds=0.05) as client:
-        with socket.create_connection((client.base_url.host, client.base_url.port)) as raw:
-            raw.sendall(b"POST /v1/headlines HTTP/1.1\r\nHost: h\r\nContent-Length: 9\r\n\r\n{")
+        with connect(client) as raw:
+            raw.sendall(f"{POST}Content-Length: 9\r\n\r\n{{".encode())
             assert raw.makefile("rb").read().startswith(b"HTTP/1.1 408")
         assert metric(client, "nhg_requests_total", status="408") == 1
+
+
+UNFINISHED = {
+    "nothing": "",
+    "headers": POST,
+    "the headers of a second request": f"GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n{POST}",
+    "a refused body": f"{POST}Content-Length: 99999999\r\n\r\n",
+    "an unread body": "GET /healthz HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99999\r\n\r\n",
+}
+
+
+@pytest.mark.parametrize("sent", UNFINISHED.values(), ids=UNFINISHED)
+def test_an_unfinished_request_is_closed_though_bytes_keep_trickling_in(sent):
+    def is_closed():
+        try:
+            raw.send(b"x" if sent else b"")
+            return not raw.recv(4096)
+        except BlockingIOError:
+            return False
+        except ConnectionError:
+            return True
+
+    with running(header_seconds=0.1) as client, connect(client) as raw:
+        raw.sendall(sent.encode())
+        raw.setblocking(False)
+        wait_until(is_closed)
+
+
+def test_the_time_out_for_headers_spares_a_request_that_is_being_answered():
+    body = json.dumps({"articles": [ARTICLE]})
+    with running(header_seconds=0.5) as client, connect(client) as raw:
+        raw.sendall(f"{POST}Content-Length: {len(body)}\r\n\r\n".encode())
+        with connect(client) as later:
+            assert later.recv(1) == b""
+        raw.sendall(body.encode())
+        assert HEADLINE.encode() in raw.makefile("rb").read()
 
 
 def test_the_openapi_description_states_this_servers_limits(client):
@@ -103,7 +148,7 @@ def test_the_openapi_description_states_this_servers_limits(client):
     schema = route["requestBody"]["content"]["application/json"]["schema"]
     articles = schema["properties"]["articles"]
     assert (articles["maxItems"], articles["items"]["maxLength"]) == (32, 1_000)
-    assert set(route["responses"]) == {"200", "400", "408", "413", "422", "429"}
+    assert set(map(int, route["responses"])) == {200, 400, 403, 408, 413, 415, 422, 429, 503}
 
 
 def test_a_token_guards_headlines_and_metrics_but_not_health_or_the_page():

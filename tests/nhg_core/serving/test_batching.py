@@ -21,6 +21,7 @@ from tests.nhg_core.serving.running import (
     HEADLINE,
     MODEL,
     PATIENCE,
+    POST,
     HeldDesk,
     ask,
     metric,
@@ -97,7 +98,7 @@ def test_a_full_queue_says_when_to_come_back_and_an_empty_one_takes_any_request(
 
 def test_a_client_that_leaves_gives_up_its_place():
     body = json.dumps({"articles": ["left"]})
-    request = f"POST /v1/headlines HTTP/1.1\r\nHost: h\r\nContent-Length: {len(body)}\r\n\r\n{body}"
+    request = f"{POST}Content-Length: {len(body)}\r\n\r\n{body}"
     with held() as (client, desk, _):
         with socket.create_connection((client.base_url.host, client.base_url.port)) as raw:
             raw.sendall(request.encode())

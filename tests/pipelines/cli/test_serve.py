@@ -123,3 +123,40 @@ def test_a_mistake_is_one_line(arguments, message, tmp_path, monkeypatch):
     Registry("empty", create=True)
     with pytest.raises(InputError, match=message):
         run("serve", "--port", 0, *arguments)
+
+
+class Listening(Exception):
+    """Raised in place of binding, so that no test opens a port beyond loopback."""
+
+
+@pytest.fixture
+def unbound(monkeypatch):
+    def create_server(*_, **__):
+        raise Listening
+
+    monkeypatch.setattr(socket, "create_server", create_server)
+    monkeypatch.delenv("NHG_SERVE_TOKEN", raising=False)
+
+
+@pytest.mark.usefixtures("unbound")
+@pytest.mark.parametrize("host", ["0.0.0.0", "::", "0", "192.0.2.1"])
+@pytest.mark.parametrize("token", [None, "", " \n"])
+def test_other_machines_are_let_in_without_a_token_only_on_request(host, token, monkeypatch):
+    if token is not None:
+        monkeypatch.setenv("NHG_SERVE_TOKEN", token)
+    with pytest.raises(InputError, match=r"NHG_SERVE_TOKEN.*--no-token"):
+        run("serve", "--model", MODEL, "--host", host)
+    with pytest.raises(Listening):
+        run("serve", "--model", MODEL, "--host", host, "--no-token")
+
+
+@pytest.mark.usefixtures("unbound")
+def test_loopback_needs_no_token_and_a_token_opens_any_host(monkeypatch):
+    for host in ("localhost", "127.0.0.2", "::1"):
+        with pytest.raises(Listening):
+            run("serve", "--model", MODEL, "--host", host)
+    monkeypatch.setenv("NHG_SERVE_TOKEN", "s3cret")
+    with pytest.raises(Listening):
+        run("serve", "--model", MODEL, "--host", "0.0.0.0")
+    with pytest.raises(InputError, match="--no-token cannot go with the token"):
+        run("serve", "--model", MODEL, "--host", "0.0.0.0", "--no-token")
