@@ -6,7 +6,7 @@ from typing import Any
 
 from data_prep.archives.hugging_face import HUB_PREFIX, hub_revision
 from data_prep.archives.parts import dataset_source
-from data_prep.listing import list_files
+from data_prep.listing import file_details
 from nhg_core.errors import InputError
 from nhg_core.storage.digests import digest, stream_digest
 from nhg_core.storage.folders import file_system
@@ -25,18 +25,18 @@ def data_fingerprint(source: str, format: str | None = None) -> str:
 
 def files_fingerprint(source: str) -> str:
     fs, _ = file_system(source)
-    if not (files := list_files(source)):
+    if not (files := file_details(source)):
         raise InputError(f"{source} does not exist, or holds no files")
     # Names say which split a file is, but the folder above them all says nothing.
-    shared = len(commonprefix(files).rpartition("/")[0])  # noqa: RUF071 (URLs too)
+    shared = len(commonprefix(list(files)).rpartition("/")[0])  # noqa: RUF071 (URLs too)
     with ThreadPoolExecutor(8) as pool:  # a bucket answers slowly
-        checksums = pool.map(lambda file: _checksum(fs, file), files)
+        checksums = pool.map(lambda file: _checksum(fs, file, files[file]), files)
         return digest(dict(zip((file[shared:] for file in files), checksums, strict=True)))
 
 
-def _checksum(fs: Any, file: str) -> str:
+def _checksum(fs: Any, file: str, listed: dict[str, Any]) -> str:
     try:
-        info = fs.info(file)
+        info = listed or fs.info(file)
         given = next((str(info[key]) for key in _CHECKSUMS if info.get(key)), "")
         if given and not given.startswith("W/"):  # a weak tag may outlast a change
             return f"{given} {info.get('size')}"

@@ -2,12 +2,12 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 from data_prep.archives.options import MAX_RECORD_CHARACTERS, ArchiveOptions
-from data_prep.archives.splits import SPLIT_NAMES
+from data_prep.archives.splits import SplitColumn, is_split_column, strictest
 from data_prep.graph_files import checked_graph
 from data_prep.records import Article, Dropped
 from nhg_core.annotation.record import NO_ANNOTATIONS, Annotations
@@ -17,6 +17,7 @@ MALFORMED = "malformed"
 CUT_SHORT = "cut_short"  # the file ends inside this record
 EMPTY_FILE = "empty_file"  # a table without records, in a zip or tar
 NAME_WORDS = 4  # the most in a column's name
+PROSE_WORDS = 6  # the fewest in a cell that is taken for an article's text
 
 # Best first. Data sets for summarising call the headline `summary`; news feeds, the opening.
 _HEADLINE = ("headline", "title", "heading", "head", "hed", "标题", "summary", "target", "摘要")
@@ -28,6 +29,7 @@ _BODY = (
 _ID = ("id", "guid", "uuid", "url", "link")
 _PREFIXES = ("", "article", "news", "story", "post")
 _MOST_LISTED = 20
+_WORD = re.compile(r"[\u4e00-\u9fff]{1,2}|[^\s\u4e00-\u9fff]+")
 
 
 class NoArticlesError(InputError):
@@ -41,7 +43,7 @@ class Columns:
     headline: int
     body: int
     id: int | None
-    split: int | None
+    splits: dict[int, SplitColumn]
     amr: int | None
     keep_unlabelled: bool
 
@@ -56,26 +58,61 @@ class Columns:
         amr = _position(keys, options.amr_column or "amr", ()) if options.graphs else None
         if options.amr_column and amr is None:
             return None
-        identifier, split = _position(keys, None, _ID), _position(keys, "split", ())
-        return cls(headline, body, identifier, split, amr, options.keep_unlabelled)
+        splits = {at: SplitColumn(key) for at, key in enumerate(keys) if is_split_column(key)}
+        return cls(headline, body, _position(keys, None, _ID), splits, amr, options.keep_unlabelled)
 
     @property
     def _positions(self) -> tuple[int | None, ...]:
-        return self.headline, self.body, self.id, self.split, self.amr
+        return self.headline, self.body, self.id, self.amr, *self.splits
 
     @property
     def used(self) -> list[int]:
         return [at for at in self._positions if at is not None]
 
     def article(self, row: Sequence[Any], place: str) -> Article | Dropped:
-        headline, body, identifier, split, amr = (
+        headline, body, identifier, amr, *marks = (
             cell_text(row[at]) if at is not None and at < len(row) else "" for at in self._positions
         )
         found = make_article(identifier, headline, body, place, self.keep_unlabelled)
         if isinstance(found, Dropped):
             return found
         graph = Annotations(amr=checked_graph(amr, place)) if amr else NO_ANNOTATIONS
-        return Article(found.id, headline, body, SPLIT_NAMES.get(split.lower()), graph)
+        marked = zip(self.splits.values(), marks, strict=True)
+        split = strictest(column.split(mark, place) for column, mark in marked) if marks else None
+        return Article(found.id, headline, body, split, graph)
+
+
+def assign_split(
+    records: Iterator[Article | Dropped], split: str | None
+) -> Iterator[Article | Dropped]:
+    """Give records the split of their file or sheet, unless they hold themselves out."""
+    for record in records:
+        if split and isinstance(record, Article):
+            record = record._replace(split=strictest([record.split, split]))
+        yield record
+
+
+def names_a_column(names: Sequence[str], options: ArchiveOptions) -> bool:
+    """Whether the names have the headline or the body, though perhaps not both."""
+    keys = [column_key(name) for name in names]
+    headline = _position(keys, options.headline_column, _HEADLINE)
+    return headline is not None or _position(keys, options.body_column, _BODY) is not None
+
+
+def look_like_articles(rows: Iterable[Iterable[str]], prose_words: int = PROSE_WORDS) -> bool:
+    """Whether half the rows or more have a cell of prose, and another of several words."""
+    sizes = [sorted(map(word_count, row)) for row in rows if any(row)]
+    like = sum(len(row) > 1 and row[-2] > 1 and row[-1] >= prose_words for row in sizes)
+    return like > 0 and 2 * like >= len(sizes) - 1  # one may be the header
+
+
+def is_prose(text: str) -> bool:
+    return word_count(text) >= PROSE_WORDS
+
+
+def word_count(text: str) -> int:
+    """Roughly, for Chinese, and no further than matters for telling prose from a label."""
+    return len(_WORD.findall(text[:200]))
 
 
 def find_body(names: Sequence[str], given: str | None) -> int | None:

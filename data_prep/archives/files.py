@@ -6,26 +6,38 @@ import shutil
 import tarfile
 import tempfile
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import IO
+from itertools import pairwise
+from typing import IO, Any
 
 from data_prep.archives.columns import NoArticlesError
-from data_prep.archives.delimited import read_delimited
+from data_prep.archives.delimited import looks_like_a_table, read_delimited
 from data_prep.archives.options import ArchiveOptions
 from data_prep.archives.reuters import read_reuters
+from data_prep.archives.splits import split_in_name
 from data_prep.records import Article, Dropped
 from nhg_core.errors import InputError
 from nhg_core.storage.text_files import is_binary, open_binary, sample_text, unpacked
 
 _DEEPEST_NESTING = 3
-_BLANK_BYTES = 1 << 16  # a shorter sample of a stream is all of it
+_SAMPLE_BYTES = 1 << 16  # a shorter sample of a stream is all of it
 _NOT_DATA = re.compile(
     r"(?:^|/)(?:\.[^./]|~\$|__MACOSX/|_(?:SUCCESS|(?:common_)?metadata)$"
-    r"|(?:readme|licen[cs]e)(?:\.\w+)?$|(?:dataset.(?:infos?|metadata)|manifest)\.json$)",
+    r"|(?:readme|licen[cs]e)(?:\.(?:md|txt|rst|html?|pdf|docx?|rtf))?$"
+    r"|(?:dataset.(?:infos?|metadata)|manifest)\.json$)",
     re.IGNORECASE,
 )
-_TABLE_SUFFIX = re.compile(r"\.(?:csv|tsv|json|jsonl|ndjson|xlsx?|ods|parquet)(?:\.\w+)?$", re.I)
+_TABLE_SUFFIX = re.compile(
+    r"\.(?:csv|tsv|tab|json|jsonl|ndjson|xls[xmb]?|ods|parquet|pq|sgm|arrow|feather|orc|avro"
+    r"|xml|rss|atom|sqlite3?|pkl|rar|7z)(?:\.\w+)?$",
+    re.IGNORECASE,
+)
+_OTHER_DATA = re.compile(r"\s*(?:\[\s*\{|\{.*\}\s*\n\s*\{|(?:<[^>]*>\s*){0,3}<doc\s+id=)", re.I)
+_PARALLEL_NAME = re.compile(
+    r"(?<![a-z])(?:article|title|headline|src|tgt|trg|source|target|document|summary)s?(?![a-z])",
+    re.IGNORECASE,
+)
 _JSON_START = re.compile(r'\s*(?:\{\s*["}]|\[\s*[{\]])')
 
 
@@ -39,16 +51,31 @@ def claims_to_be_a_table(name: str) -> bool:
     return _TABLE_SUFFIX.search(name) is not None
 
 
+def may_hold_pairs(name: str, head: bytes, options: ArchiveOptions) -> bool:
+    """Whether a file that no reader takes looks like data all the same, by its first bytes."""
+    text = sample_text(io.BufferedReader(io.BytesIO(head), _SAMPLE_BYTES), options.encoding)
+    if is_binary(text) or head.startswith(b"PK"):
+        return head.startswith((b"PAR1", b"ARROW1")) or b"xl/" in head
+    base = name.rpartition("/")[2]
+    if _OTHER_DATA.match(text) or (split_in_name(base) and _PARALLEL_NAME.search(base)):
+        return True
+    return looks_like_a_table(text)
+
+
 def open_files(url: str) -> Iterator[tuple[str, io.BufferedReader]]:
     """Yield the file itself, or else each file in it, named `url/member`."""
     with open_binary(url) as stream:
-        yield from _members(stream, url, _DEEPEST_NESTING)
+        yield from files_in(stream, url)
+
+
+def files_in(stream: io.BufferedReader, name: str) -> Iterator[tuple[str, io.BufferedReader]]:
+    return _members(stream, name, _DEEPEST_NESTING)
 
 
 def read_file(
     stream: io.BufferedReader, name: str, options: ArchiveOptions
 ) -> Iterator[Article | Dropped]:
-    if not sample_text(stream, options.encoding).strip() and len(stream.peek()) < _BLANK_BYTES:
+    if not sample_text(stream, options.encoding).strip() and len(stream.peek()) < _SAMPLE_BYTES:
         return
     # These imports are slow, and most runs need at most one of them.
     match options.format or _recognise(stream, name, options):
@@ -105,6 +132,8 @@ def _zip_members(file: IO[bytes], name: str, depth: int) -> Iterator[tuple[str, 
     try:
         archive = zipfile.ZipFile(file)
         paths = sorted(archive.namelist())
+        if twice := [a for a, b in pairwise(paths) if a == b and not a.endswith("/")]:
+            raise InputError(f"{name} holds two files named {twice[0]}: keep one, or rename it")
         if "[Content_Types].xml" in paths or "mimetype" in paths:  # an office document
             file.seek(0)
             yield name, unpacked(file, name)
@@ -144,3 +173,18 @@ def seekable(stream: io.BufferedReader) -> Iterator[IO[bytes]]:
         shutil.copyfileobj(stream, copy)
         copy.seek(0)
         yield copy
+
+
+class Prefixed(io.RawIOBase):
+    """A stream whose start has been read already: `head`, and then what `read_rest` gives."""
+
+    def __init__(self, head: bytes, read_rest: Callable[[int], bytes]) -> None:
+        self._head, self._read_rest = io.BytesIO(head), read_rest
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._head.read(len(buffer)) or self._read_rest(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)

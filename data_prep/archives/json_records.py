@@ -6,14 +6,24 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, groupby, islice
+from operator import itemgetter
 from typing import Any
 
 import ijson
 
-from data_prep.archives.columns import CUT_SHORT, Columns, record_too_long
-from data_prep.archives.mappings import read_mappings
+from data_prep.archives.columns import (
+    CUT_SHORT,
+    PROSE_WORDS,
+    Columns,
+    assign_split,
+    columns_seen,
+    look_like_articles,
+    record_too_long,
+)
+from data_prep.archives.mappings import RECORDS_SURVEYED, flatten, read_mappings
 from data_prep.archives.options import MAX_RECORD_CHARACTERS, ArchiveOptions
+from data_prep.archives.splits import is_clear, split_in_name, strictest
 from data_prep.records import Article, Dropped
 from nhg_core.errors import InputError
 from nhg_core.storage.text_files import decoded
@@ -21,8 +31,13 @@ from nhg_core.storage.text_files import decoded
 HEAD_CHARACTERS = MAX_RECORD_CHARACTERS // 4  # the layout is recognised from these
 
 HasColumns = Callable[[list[str]], bool]
+Keys = tuple[str, ...]
+Records = Iterator[tuple[str, Any]]  # place, value
 
 _CHUNK = 1 << 16
+_PARSING = {"multiple_values": True, "buf_size": _CHUNK}
+_NESTING = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
+_DEEPEST = 3  # of objects that hold objects of articles
 _LINES_TRIED = 3  # so that a bad first line does not hide the format
 
 
@@ -37,11 +52,15 @@ def read_json(
     head = text.read(HEAD_CHARACTERS)
     if options.format == "jsonl" or has_a_record_per_line(head):
         lines = io.StringIO(head + read_line())
-        records = _line_records(chain(lines, iter(read_line, "")), name)
-    else:
-        path = records_path(head, has_columns)
-        records = document_records(Feed(head, text, name), path, has_columns)
-    return read_mappings(records, name, options)
+        yield from read_mappings(
+            _line_records(chain(lines, iter(read_line, "")), name), name, options
+        )
+        return
+    has_training = False
+    for keys, records in document_tables(head, text, name, has_columns):
+        splits = [split_in_name(key) for key in reversed(keys) if has_training or is_clear(key)]
+        has_training = has_training or "train" in splits
+        yield from assign_split(read_mappings(records, name, options), strictest(splits))
 
 
 def has_a_record_per_line(head: str) -> bool:
@@ -66,7 +85,7 @@ def _parse(line: str) -> Any:
         return None
 
 
-def _line_records(lines: Iterator[str], name: str) -> Iterator[tuple[str, Any]]:
+def _line_records(lines: Iterator[str], name: str) -> Records:
     unfinished = None  # the place of such a line, until it is known whether it is the last
     for number, line in enumerate(lines, 1):
         place = f"{name}, line {number}"
@@ -85,12 +104,38 @@ def _line_records(lines: Iterator[str], name: str) -> Iterator[tuple[str, Any]]:
         yield unfinished, Dropped(CUT_SHORT, unfinished)
 
 
-def records_path(head: str, has_columns: HasColumns) -> str:
-    """Where the articles are, as ijson spells it: the array of objects with the most text.
+def document_tables(
+    head: str, rest: io.TextIOWrapper, name: str, has_columns: HasColumns
+) -> Iterator[tuple[Keys, Records]]:
+    """Each array or object of articles in a document, with the keys that lead to it."""
+    feed = Feed(head, rest, name)
+    main, fields = (
+        ("item", set()) if head.lstrip().startswith("[") else _main_array(head, has_columns)
+    )
+    if main == "item":
+        found = (((), value) for value in ijson.items(feed, "item", **_PARSING))
+    elif main:
+        found = _array_items(ijson.basic_parse(feed, **_PARSING))
+    else:
+        values = ijson.items(feed, "", **_PARSING)
+        found = (each for value in values for each in _unfold(value, (), has_columns))
+    for keys, group in groupby(_placed(found, feed), key=itemgetter(0)):
+        records = (record for _, record in group)
+        if main not in ("", "item", ".".join((*keys, "item"))):
+            first = list(islice(records, RECORDS_SURVEYED))
+            if not _are_articles([value for _, value in first], fields, has_columns, name, keys):
+                continue
+            records = chain(first, records)
+        yield keys, records
 
-    One that lacks the columns comes last: it may be a lone article's comments.
+
+def _main_array(head: str, has_columns: HasColumns) -> tuple[str, set[str]]:
+    """The array of objects with the most text, as ijson spells its path, and their fields.
+
+    One that lacks the columns comes last: it may be a lone article's comments. The path is empty
+    where the text is in no array.
     """
-    sizes = Counter({"item" if head.lstrip().startswith("[") else "": 0})
+    sizes = Counter({"": 0})
     fields = defaultdict(set)
     with suppress(ijson.JSONError, UnicodeError):  # the head is a document cut short
         for path, event, value in islice(ijson.parse(head.encode()), 20_000):
@@ -99,29 +144,108 @@ def records_path(head: str, has_columns: HasColumns) -> str:
                 depth = steps.index("item") + 1 if "item" in steps[:-1] else 0
                 sizes[array := ".".join(steps[:depth])] += len(value)
                 fields[array].add(".".join(steps[depth:]))
-    return max(sizes, key=lambda at: (has_columns(list(fields[at])), sizes[at]))
+    main = max(sizes, key=lambda at: (has_columns(list(fields[at])), sizes[at]))
+    return main, fields[main]
 
 
-def document_records(feed: "Feed", path: str, has_columns: HasColumns) -> Iterator[tuple[str, Any]]:
+def _are_articles(
+    values: list[Any], fields: set[str], has_columns: HasColumns, name: str, keys: Keys
+) -> bool:
+    """Whether another array is like the main one, which has `fields`. In doubt, it is refused."""
+    rows = [flatten(value) for value in values if isinstance(value, dict)]
+    names = list(dict.fromkeys(chain(*rows)))
+    if has_columns(names) or fields.issubset(names):
+        return True
+    texts = [[cell for cell in row.values() if isinstance(cell, str)] for row in rows]
+    if look_like_articles(texts, prose_words=2 if fields.intersection(names) else PROSE_WORDS):
+        raise InputError(
+            f"{name}: the records under {'.'.join(keys)!r} lack the fields of the other articles: "
+            f"name their fields alike, or delete them. {columns_seen(names)}"
+        )
+    return False
+
+
+def _array_items(events: Iterator[tuple[str, Any]]) -> Iterator[tuple[Keys, Any]]:
+    """The items of each array that is not itself within one."""
+    keys: list[str] = []
+    for event, value in events:
+        if event == "start_map":
+            keys.append("")
+        elif event == "map_key":
+            keys[-1] = value
+        elif event == "end_map":
+            keys.pop()
+        elif event == "start_array":
+            while (first := next(events))[0] != "end_array":
+                yield tuple(keys), _build(chain([first], events))
+
+
+def _build(events: Iterator[tuple[str, Any]]) -> Any:
+    builder, depth = ijson.ObjectBuilder(), 0
+    for event, value in events:
+        builder.event(event, value)
+        if not (depth := depth + _NESTING.get(event, 0)):
+            break
+    return builder.value
+
+
+def _unfold(value: Any, keys: Keys, has_columns: HasColumns) -> Iterator[tuple[Keys, Any]]:
+    """The records of an object: itself, its rows if it is keyed by column, or those within it."""
+    if rows := _rows_of_columns(value, has_columns):
+        yield from ((keys, row) for row in rows)
+    elif len(keys) < _DEEPEST and (inner := _keyed_records(value, has_columns)):
+        for key, each in inner.items():
+            if _rows_of_columns(each, has_columns) or _is_table(each, has_columns):
+                yield from _unfold(each, (*keys, key), has_columns)
+            else:
+                yield keys, each
+    else:
+        yield keys, value
+
+
+def _rows_of_columns(value: Any, has_columns: HasColumns) -> list[dict[str, Any]]:
+    """The rows of an object that is keyed by column, and then by id, as in pandas, or by place."""
+    if not (isinstance(value, dict) and has_columns(list(value))):
+        return []
+    columns = list(value.values())
+    if all(type(column) is dict for column in columns):
+        ids = dict.fromkeys(chain.from_iterable(columns))
+        return [{name: cells.get(key) for name, cells in value.items()} for key in ids]
+    if len(columns) > 1 and all(type(c) is list and len(c) == len(columns[0]) for c in columns):
+        return [dict(zip(value, row, strict=True)) for row in zip(*columns, strict=True)]
+    return []
+
+
+def _keyed_records(value: Any, has_columns: HasColumns) -> dict[str, Any]:
+    """The objects within one that is keyed by id, where a count or a date may stand among them."""
+    if not isinstance(value, dict) or has_columns(list(value)):
+        return {}
+    inner = {key: each for key, each in value.items() if type(each) is dict}
+    if len(inner) == len(value) or _is_table(value, has_columns):
+        return inner
+    return {key: each for key, each in inner.items() if _is_table(each, has_columns)}
+
+
+def _is_table(value: Any, has_columns: HasColumns) -> bool:
+    """Whether two objects directly within `value` have the columns, under the same names."""
+    if not isinstance(value, dict) or has_columns(list(value)):
+        return False
+    fields = (list(flatten(each)) for each in value.values() if type(each) is dict)
+    holders = list(islice(filter(has_columns, fields), 2))
+    return len(holders) == 2 and has_columns([name for name in holders[0] if name in holders[1]])
+
+
+def _placed(
+    found: Iterator[tuple[Keys, Any]], feed: "Feed"
+) -> Iterator[tuple[Keys, tuple[str, Any]]]:
     try:
-        for value in ijson.items(feed, path, multiple_values=True, buf_size=_CHUNK):
-            for record in [value] if path else _unfold(value, has_columns):
-                yield feed.end_record(), record
+        for keys, value in found:
+            yield keys, (feed.end_record(), value)
     except (ijson.JSONError, UnicodeError) as error:
         cause = error.args[0].decode(errors="replace") if type(error.args[0]) is bytes else error
         raise InputError(
             f"{feed.place}: cut short or not valid JSON ({str(cause).splitlines()[0]})"
         ) from None
-
-
-def _unfold(value: Any, has_columns: HasColumns) -> list[Any]:
-    """The records of an object that is keyed by id, or by column and then id, as pandas has it."""
-    if not (isinstance(value, dict) and value and all(type(v) is dict for v in value.values())):
-        return [value]
-    if not has_columns(list(value)):
-        return list(value.values())
-    ids = dict.fromkeys(chain.from_iterable(value.values()))
-    return [{column: cells.get(key) for column, cells in value.items()} for key in ids]
 
 
 class Feed:

@@ -7,6 +7,7 @@ from typing import Any
 
 from data_prep.archives.columns import MALFORMED, Columns, column_key, missing_columns
 from data_prep.archives.options import ArchiveOptions
+from data_prep.archives.splits import SplitColumn, is_split_column
 from data_prep.records import Article, Dropped
 
 RECORDS_SURVEYED = 50  # any one record may lack a field
@@ -29,9 +30,14 @@ def read_mappings(
     if columns is None:
         raise missing_columns(name, names, options)
     keys = [_key(field) for field in names]
+    known = set(keys)
     for place, record in chain(first, records):
         if isinstance(record, dict):
             values = {_key(field): value for field, value in flatten(record).items()}
+            for key in filter(is_split_column, values.keys() - known):  # it may first appear late
+                columns.splits[len(keys)] = SplitColumn(key)
+                keys.append(key)
+                known.add(key)
             yield columns.article([values.get(key) for key in keys], place)
         else:
             yield record if isinstance(record, Dropped) else Dropped(MALFORMED, place)

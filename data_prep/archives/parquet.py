@@ -1,6 +1,6 @@
 """Parquet files, a batch of rows at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import IO, Any
 
@@ -20,9 +20,9 @@ def read_parquet(
     file: IO[bytes], name: str, options: ArchiveOptions
 ) -> Iterator[Article | Dropped]:
     with open_parquet(file, name) as table:
-        names = table.schema_arrow.names
-        columns = Columns.find(names, options)
-        wanted = list(dict.fromkeys(names[at] for at in columns.used)) if columns else None
+        paths = list(leaves(table.schema_arrow))
+        columns = Columns.find([".".join(path) for path in paths], options)
+        wanted = list(dict.fromkeys(paths[at][0] for at in columns.used)) if columns else None
         rows = enumerate(parquet_rows(table, wanted), 1)
         records = ((f"{name}, row {number}", row) for number, row in rows)
         yield from read_mappings(records, name, options)
@@ -41,3 +41,12 @@ def open_parquet(file: IO[bytes], name: str) -> Iterator[pq.ParquetFile]:
 def parquet_rows(table: pq.ParquetFile, columns: list[str] | None) -> Iterator[dict[str, Any]]:
     for batch in table.iter_batches(_BATCH_ROWS, columns=columns, use_threads=False):
         yield from batch.to_pylist()
+
+
+def leaves(fields: Iterable[pa.Field]) -> Iterator[tuple[str, ...]]:
+    """The path of each column, through any structs."""
+    for field in fields:
+        if pa.types.is_struct(field.type):
+            yield from ((field.name, *path) for path in leaves(field.type))
+        else:
+            yield (field.name,)

@@ -11,11 +11,19 @@ from fsspec import AbstractFileSystem
 from fsspec.core import url_to_fs
 from fsspec.implementations.local import LocalFileSystem
 
-from data_prep.archives.columns import EMPTY_FILE, NoArticlesError
-from data_prep.archives.files import claims_to_be_a_table, is_clutter, open_files, read_file
-from data_prep.archives.hugging_face import HUB_PREFIX, load_splits, read_split
+from data_prep.archives import hugging_face
+from data_prep.archives.columns import EMPTY_FILE, NoArticlesError, assign_split
+from data_prep.archives.files import (
+    claims_to_be_a_table,
+    is_clutter,
+    may_hold_pairs,
+    open_files,
+    read_file,
+)
+from data_prep.archives.hugging_face import HUB_PREFIX, INFO_FILE, SPLITS_FILE, STATE_FILE
 from data_prep.archives.options import ArchiveOptions
 from data_prep.archives.splits import splits_by_name
+from data_prep.listing import list_files
 from data_prep.records import Article, Dropped
 from nhg_core.errors import InputError
 from nhg_core.logs import log
@@ -75,9 +83,11 @@ def part_revision(part: str) -> str | None:
 
 def read_archive(part: str, options: ArchiveOptions) -> Iterator[Article | Dropped]:
     """Stream the records of a part, or of a file, with their text as it was saved."""
-    url, split, members, dataset_split, _ = _Part.parse(part)
+    url, split, members, dataset_split, revision = _Part.parse(part)
     if dataset_split:
-        yield from _assign(read_split(url, dataset_split, options), split)
+        yield from assign_split(
+            hugging_face.read_split(url, dataset_split, revision, options), split
+        )
         return
     for name, stream in open_files(url):
         member = name.removeprefix(url)
@@ -85,12 +95,7 @@ def read_archive(part: str, options: ArchiveOptions) -> Iterator[Article | Dropp
             records = read_file(stream, name, options)
             if members:  # the part's count of rows would not show that one member has none
                 records = chain([next(records, Dropped(EMPTY_FILE, name))], records)
-            yield from _assign(records, members[member] if members else split)
-
-
-def _assign(records: Iterator[Article | Dropped], split: str | None) -> Iterator[Article | Dropped]:
-    for record in records:
-        yield record._replace(split=split) if split and isinstance(record, Article) else record
+            yield from assign_split(records, members[member] if members else split)
 
 
 def dataset_source(src: str, format: str | None) -> str | None:
@@ -100,8 +105,8 @@ def dataset_source(src: str, format: str | None) -> str | None:
     if is_web_address(src):
         return None
     fs, path = _locate(src)
-    if fs.isfile(f"{path}/dataset_dict.json") or (
-        fs.isfile(f"{path}/state.json") and fs.isfile(f"{path}/dataset_info.json")
+    if fs.isfile(f"{path}/{SPLITS_FILE}") or (
+        fs.isfile(f"{path}/{STATE_FILE}") and fs.isfile(f"{path}/{INFO_FILE}")
     ):
         return _url(fs, path)
     if format == "huggingface":
@@ -111,11 +116,28 @@ def dataset_source(src: str, format: str | None) -> str | None:
 
 
 def _dataset_parts(source: str, options: ArchiveOptions) -> list[str]:
-    names = list(load_splits(source))
+    is_on_hub = source.startswith(HUB_PREFIX)
+    revision = hugging_face.hub_revision(source) if is_on_hub else None
+    names = hugging_face.split_names(source, revision)
     for name in names:
-        next(read_split(source, name, options), None)
-    splits = splits_by_name(names)
-    return [str(_Part(source, s, dataset_split=n)) for n, s in zip(names, splits, strict=True)]
+        next(hugging_face.read_split(source, name, revision, options), None)
+    if not is_on_hub:
+        _refuse_other_tables(source)
+    splits = splits_by_name(names, names_splits=True)
+    return [
+        str(_Part(source, split, dataset_split=name, revision=revision))
+        for name, split in zip(names, splits, strict=True)
+    ]
+
+
+def _refuse_other_tables(source: str) -> None:
+    for file in _data_files(source):
+        is_its_own = file.endswith((".arrow", f"/{SPLITS_FILE}", f"/{STATE_FILE}"))
+        if claims_to_be_a_table(file) and not is_its_own:
+            raise InputError(
+                f"{file} lies in a saved Hugging Face data set without being part of it: "
+                "add its rows to the data set, or move it out"
+            )
 
 
 def _files_with_articles(src: str, options: ArchiveOptions) -> dict[str, list[str]]:
@@ -123,8 +145,9 @@ def _files_with_articles(src: str, options: ArchiveOptions) -> dict[str, list[st
     contents: dict[str, list[str]] = {}
     passed_over: list[NoArticlesError] = []
     has_records = False
-    for url in _list_files(src):
+    for url in _data_files(src):
         for name, stream in open_files(url):
+            head = stream.peek()
             try:
                 first = list(islice(read_file(stream, name, options), 1))
                 has_records = has_records or bool(first)
@@ -133,6 +156,8 @@ def _files_with_articles(src: str, options: ArchiveOptions) -> dict[str, list[st
             except NoArticlesError as error:
                 if claims_to_be_a_table(name):
                     raise
+                if may_hold_pairs(name, head, options):
+                    raise NoArticlesError(f"{error}. Or move that file out of the input") from None
                 passed_over.append(error)
     if not has_records:
         raise passed_over[0] if passed_over else InputError(f"{src} holds no articles")
@@ -141,22 +166,16 @@ def _files_with_articles(src: str, options: ArchiveOptions) -> dict[str, list[st
     return contents
 
 
-def _list_files(src: str) -> list[str]:
-    if is_web_address(src):  # a web server has no folders, and `?` is no glob
-        return [src]
+def _data_files(src: str) -> list[str]:
+    files = list_files(src)
+    if is_web_address(src):
+        return files
     fs, path = _locate(src)
-    roots = [path] if fs.exists(path) else fs.glob(path)
-    if not roots:
+    if not (files or fs.exists(path)):
         is_glob = re.search(r"[*?\[]", src)
         raise InputError(f"no file matches {src}" if is_glob else f"{src} does not exist")
-    found: set[str] = set()
-    for root in roots:
-        if fs.isdir(root):
-            inside = fs.find(root)
-            found.update(file for file in inside if not is_clutter(file.removeprefix(root)))
-        elif root == path or not is_clutter(root.rpartition("/")[2]):
-            found.add(root)
-    return [_url(fs, file) for file in sorted(found)]
+    named = _url(fs, path)
+    return [file for file in files if file == named or not is_clutter(file.rpartition("/")[2])]
 
 
 def _locate(src: str) -> tuple[AbstractFileSystem, str]:

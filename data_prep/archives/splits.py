@@ -1,27 +1,141 @@
-"""Splits that an input gives itself, by the names of its files."""
+"""Splits that an input gives itself: by the names of its files, or in a column."""
 
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from itertools import pairwise
 from os.path import commonprefix
+
+from nhg_core.errors import InputError
 
 SPLIT_NAMES = {
     **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("validation", "valid", "val", "dev"), "validation"),
-    **dict.fromkeys(("test", "testing"), "test"),
+    **dict.fromkeys(("validation", "valid", "val", "dev", "eval", "evaluation"), "validation"),
+    **dict.fromkeys(("test", "testing", "holdout", "heldout", "devtest"), "test"),
+}
+HELD_OUT = ("test", "validation")
+
+# These yield to another split's word in the same name, as in `eval_train.csv`.
+_VAGUE = {"eval", "evaluation", "holdout", "heldout"}
+# Words that say nothing of what a file is about.
+_FILLER_WORDS = """set sets data dataset split part shard of public private final gold sample rows
+    articles headlines pairs examples corpus export clean cleaned full small new news en zh a b q
+    v w week jan feb mar apr may jun jul aug sep oct nov dec january february march april june july
+    august september october november december
+    csv tsv tab txt json jsonl ndjson xlsx xlsm parquet pq sgm snappy gz bz xz zst zip tar tgz"""
+_FILLERS = frozenset(_FILLER_WORDS.split())
+_HASH_OR_HUMP = re.compile(r"\b[0-9a-f]{8,}\b|(?<=[a-z])(?=[A-Z])")
+_JOINED = re.compile(rf"\b({'|'.join(SPLIT_NAMES)})(set|data)\b")
+_IN_COLUMNS = {
+    **SPLIT_NAMES,
+    **{"development": "validation", "validate": "validation", "validating": "validation"},
+    **{"训练": "train", "训练集": "train", "验证集": "validation", "测试集": "test"},
+}
+
+# Names of columns, as `column_key` spells them.
+_SPLIT_COLUMNS = {"split", "splitname", "datasplit", "datasetsplit", "traintestsplit"}
+_DOUBTFUL_COLUMNS = {"set", "subset", "partition", "fold", "dataset", "usage", "traintest"}
+_TRUE, _FALSE = {"true", "yes", "y", "1"}, {"false", "no", "n", "0"}
+_FLAG_COLUMNS = {
+    **dict.fromkeys(("istest", "holdout", "isholdout", "heldout", "isheldout"), (_TRUE, "test")),
+    "isvalidation": (_TRUE, "validation"),
+    "istrain": (_FALSE, "test"),
 }
 
 
-def split_in_name(path: str) -> str | None:
-    """The split that a file's name, or else its folder's, has as a whole word."""
-    for name in path.lower().split("/")[:-3:-1]:
-        if found := {SPLIT_NAMES[w] for w in re.findall("[a-z]+", name) if w in SPLIT_NAMES}:
-            return found.pop() if len(found) == 1 else None
-    return None
+def splits_by_name(paths: Sequence[str], names_splits: bool = False) -> list[str | None]:
+    """The split that each path's names give, below the folder that all of them share.
 
-
-def splits_by_name(paths: Sequence[str]) -> list[str | None]:
-    """Names count only as a set with training data in it: a lone `test.csv` is just a file."""
+    `names_splits` says that these are names of splits, so that no word in them is chance.
+    """
     shared = len(commonprefix(list(paths)).rpartition("/")[0])  # noqa: RUF071 (URLs too)
-    splits = [split_in_name(path[shared:]) for path in paths]
-    is_a_set = "train" in splits and ("validation" in splits or "test" in splits)
+    names = [path[shared:].split("/") for path in paths]
+    distinct = {name for path in names for name in path}
+    marks = defaultdict(set)
+    for name in distinct:
+        marks[_topic(name)].add(split_in_name(name))
+    clear = {name for name in distinct if is_clear(name) or len(marks[_topic(name)]) > 1}
+    has_training = names_splits or "train" in map(split_in_name, distinct)
+    splits = []
+    for path in names:
+        found = [split_in_name(name) for name in reversed(path) if name in clear]
+        if has_training and not any(found):
+            found = [split_in_name(name) for name in path[:-3:-1]]
+        splits.append(strictest(found))
+    # A lone `test.csv` is just a file, and a `train.csv` holds nothing out.
+    is_a_set = len(set(splits)) > 1 and any(split in HELD_OUT for split in splits)
     return splits if is_a_set else [None] * len(paths)
+
+
+@lru_cache(maxsize=1024)
+def split_in_name(name: str) -> str | None:
+    """The split that a name has as a whole word. `train_test` names none."""
+    words = {word for word in _words(name) if word in SPLIT_NAMES}
+    found = {SPLIT_NAMES[word] for word in words - _VAGUE or words}
+    return None if "train" in found and len(found) > 1 else strictest(sorted(found))
+
+
+def is_clear(name: str) -> bool:
+    """Whether a split's word is no chance, as in `bbc_test_2.csv` and unlike `test-cricket`."""
+    words = _words(name)
+    telling = [word for word in words if word not in _FILLERS]
+    if telling and telling[-1] in SPLIT_NAMES:
+        return True
+    has_set = any(a in SPLIT_NAMES and b in ("set", "split") for a, b in pairwise(words))
+    return has_set or "holdout" in words or "heldout" in words
+
+
+def strictest(splits: Iterable[str | None]) -> str | None:
+    """Of several marks on one row, the first that holds it out."""
+    given = [split for split in splits if split]
+    return next((split for split in given if split in HELD_OUT), given[0] if given else None)
+
+
+def is_split_column(key: str) -> bool:
+    leaf = key.rpartition(".")[2]
+    return leaf in _SPLIT_COLUMNS or leaf in _DOUBTFUL_COLUMNS or leaf in _FLAG_COLUMNS
+
+
+class SplitColumn:
+    """A column that may assign rows. One such as `subset` does so only if it names a split."""
+
+    def __init__(self, key: str) -> None:
+        self._key, self._leaf = key, key.rpartition(".")[2]
+        self._names_splits = self._leaf in _SPLIT_COLUMNS
+        self._unknown: tuple[str, str] | None = None  # the first such value, and its place
+
+    def split(self, value: str, place: str) -> str | None:
+        if not value:
+            return None
+        if self._leaf in _FLAG_COLUMNS:
+            values, held_out = _FLAG_COLUMNS[self._leaf]
+            return held_out if value.lower() in values else None
+        if split := _split_in_cell(value[:100]):
+            self._names_splits = True
+        else:
+            self._unknown = self._unknown or (value, place)
+        if self._names_splits and self._unknown:
+            value, place = self._unknown
+            raise InputError(
+                f"{place}: the column {self._key!r} holds {value[:40]!r}, which is no known split: "
+                "use train, validation or test, or rename the column"
+            )
+        return split
+
+
+@lru_cache(maxsize=1024)
+def _split_in_cell(value: str) -> str | None:
+    words = [word for word in _words(value) if word not in _FILLERS]
+    return _IN_COLUMNS.get(words[0]) if len(words) == 1 else None
+
+
+def _topic(name: str) -> tuple[str, ...]:
+    """What `test_bbc.csv` has in common with `bbc.csv`."""
+    return tuple(w for w in _words(name) if w not in _FILLERS and w not in SPLIT_NAMES)
+
+
+def _words(name: str) -> list[str]:
+    spaced = _HASH_OR_HUMP.sub(" ", name).lower()
+    text = " ".join(re.findall(r"[^\W\d_]+", spaced))
+    return _JOINED.sub(r"\1 \2", re.sub(r"\b(h[eo]ld) out", r"\1out", text)).split()

@@ -28,7 +28,7 @@ def generate(
     ] = "-",
     file_format: Annotated[
         Literal["text", "csv", "tsv", "jsonl", "json", "parquet", "xlsx"] | None,
-        typer.Option("--format", help="Of FILE, where its name does not tell."),
+        typer.Option("--format", help="Of the input, in place of what its name or content tells."),
     ] = None,
     column: Annotated[
         str | None,

@@ -6,20 +6,17 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import NamedTuple
 
-from data_prep.archives.bodies.header import find_header, find_lone_header
+from data_prep.archives.bodies.header import find_header, find_lone_header, is_label
 from data_prep.archives.bodies.lines import open_text
-from data_prep.archives.columns import cell_text
-from data_prep.archives.delimited import (
-    DELIMITERS,
-    HEADER_REACH,
-    Lines,
-    allow_long_cells,
-    split_rows,
-)
+from data_prep.archives.columns import cell_text, find_body
+from data_prep.archives.csv_rows import Lines, allow_long_cells, split_rows
+from data_prep.archives.delimited import DELIMITERS, HEADER_REACH, has_row_name, repeats_header
+from data_prep.archives.options import ArchiveOptions
 from nhg_core.errors import InputError
 from nhg_core.storage.text_files import bounded_lines
 
 _NO_DELIMITER = "\uffff"  # not a character
+_ROWS_COMPARED = 3
 
 
 class _Row(NamedTuple):
@@ -46,8 +43,39 @@ def delimited_bodies(
     if found and len(header) == 1:  # programs that separate by semicolons leave commas unquoted
         delimiter = _NO_DELIMITER
     below = Lines(chain(head[start + length :], lines), name, first=start + length + 1)
-    for row in _whole_rows(below, delimiter, len(header)):
-        yield cell_text(row[body]) if body < len(row) else ""
+    options = ArchiveOptions(body_column=header[body] or None)
+    for number, (place, row, _) in enumerate(split_rows(below, delimiter, len(header)), 1):
+        if row is None or has_row_name(row, header, options):
+            raise InputError(
+                f"{place} (row {number}): a stray quote or line break, or more cells than the "
+                f"header's {len(header)}. Put the cell in quotes, and double the quotes inside it"
+            )
+        if len(header) > 1 and repeats_header(row, header):  # files joined end to end
+            body = find_body(row, options.body_column) or 0
+        else:
+            yield cell_text(row[body]) if body < len(row) else ""
+
+
+def has_header(sample: str, column: str | None) -> bool:
+    """Whether a text starts as a table does, as against an article a line."""
+    allow_long_cells()
+    head = list(islice(io.StringIO(sample, newline=None), 2 * HEADER_REACH))
+    rows = [_widest_row(head[start:], "csv") for start in range(len(head))]
+    filled = [at for at, row in enumerate(rows) if any(row.cells)]
+    for number, at in enumerate(filled[:HEADER_REACH]):
+        cells, delimiter, length = rows[at]
+        is_known = find_body(cells, column) is not None
+        if not all(map(is_label, cells)) or (len(cells) == 1 and not (is_known and number == 0)):
+            continue
+        is_spaced = f"{delimiter} " in head[at]
+        if is_known and not is_spaced:
+            return True
+        # Less telling names need rows below them that are as wide.
+        below = csv.reader(head[at + length :], delimiter=delimiter, skipinitialspace=True)
+        widths = [len(row) for row in islice(filter(None, below), _ROWS_COMPARED)]
+        if set(widths) == {len(cells)} and (is_known or (head[at].isascii() and not is_spaced)):
+            return True
+    return False
 
 
 def _widest_row(lines: Sequence[str], format: str) -> _Row:
@@ -62,18 +90,3 @@ def _widest_row(lines: Sequence[str], format: str) -> _Row:
         except csv.Error:
             rows.append(_Row([], delimiter, 1))
     return max(rows, key=lambda row: len(row.cells))
-
-
-def _whole_rows(lines: Lines, delimiter: str, width: int) -> Iterator[list[str]]:
-    mended = None  # the last row, if its quotes were faulty: a short row may be the rest of it
-    for number, (place, row, is_strict) in enumerate(split_rows(lines, delimiter, width), 1):
-        is_blank = row is not None and not any(map(str.strip, row))
-        if row is None or (mended and not is_blank and len(row) < width):
-            faulty = mended if row else f"{place} (row {number})"
-            raise InputError(
-                f"{faulty}: a stray quote, or more cells than the header's {width}. "
-                "Put the cell in quotes, and double the quotes inside it"
-            )
-        if not is_blank:
-            mended = None if is_strict else f"{place} (row {number})"
-        yield row

@@ -1,16 +1,25 @@
-"""Choosing the reader by the file's name, since a line of prose can look like a row."""
+"""Choosing the reader by the file's name, or for a pipe by its content."""
 
 import io
 import os.path
+import sys
 from collections import deque
 from collections.abc import Iterator
 from itertools import chain, islice
 from urllib.parse import urlsplit
 
 from data_prep.archives.bodies.delimited import delimited_bodies
-from data_prep.archives.files import open_files, seekable
+from data_prep.archives.bodies.lines import line_bodies
+from data_prep.archives.bodies.pipes import format_by_content, is_pipe, open_pipe
+from data_prep.archives.files import files_in, seekable
 from nhg_core.errors import InputError
-from nhg_core.storage.text_files import is_binary, is_web_address, iter_lines, sample_text
+from nhg_core.storage.text_files import (
+    is_binary,
+    is_web_address,
+    iter_lines,
+    open_binary,
+    sample_text,
+)
 
 _FORMATS = {
     **{name: name for name in ("csv", "tsv", "json", "jsonl", "xlsx", "parquet")},
@@ -23,9 +32,12 @@ def read_bodies(url: str, format: str | None = None, column: str | None = None) 
     """Stream the articles of a file, or of standard input for `-`.
 
     What can be checked cheaply is checked by this call: all of a table on the local disk, and the
-    start of anything else. Only plain text on standard input, which may yet be typed, is left be.
+    start of anything else. Only a pipe that may hold plain text, yet to be written, is left be.
     """
-    format = format or _format_by_name(url)
+    if url == "-" and sys.stdin.isatty() and not (format or column):
+        format = "text"
+    if not (format or is_pipe(url)):
+        format = _format_by_name(url)
     if format == "text":
         if column:
             raise InputError(
@@ -33,9 +45,10 @@ def read_bodies(url: str, format: str | None = None, column: str | None = None) 
                 "give --format too"
             )
         return iter_lines(url) if url == "-" else _started(iter_lines(url))
-    if url != "-" and os.path.isfile(url) and not url.startswith("/dev/"):
-        deque(_table_bodies(url, format, column), maxlen=0)
-    return _started(_table_bodies(url, format, column))
+    if not is_pipe(url) and os.path.isfile(url):
+        deque(_bodies(url, format, column), maxlen=0)
+    bodies = _bodies(url, format, column)
+    return _started(bodies) if format or column else bodies
 
 
 def _format_by_name(url: str) -> str:
@@ -52,16 +65,20 @@ def _started(bodies: Iterator[str]) -> Iterator[str]:
     return chain(list(islice(bodies, 1)), bodies)
 
 
-def _table_bodies(url: str, format: str, column: str | None) -> Iterator[str]:
-    for number, (name, stream) in enumerate(open_files(url)):
-        if number:
-            raise InputError(f"{_shown(url)} holds several files: unpack it, and name one")
-        yield from _read(stream, _shown(url) + name.removeprefix(url), format, column)
+def _bodies(url: str, format: str | None, column: str | None) -> Iterator[str]:
+    shown = _shown(url)
+    with open_pipe(url, shown) if is_pipe(url) else open_binary(url) as whole:
+        for number, (name, stream) in enumerate(files_in(whole, shown)):
+            if number:
+                raise InputError(f"{shown} holds several files: unpack it, and name one")
+            yield from _read(stream, name, format or format_by_content(stream, column), column)
 
 
 def _read(stream: io.BufferedReader, name: str, format: str, column: str | None) -> Iterator[str]:
     # These imports are slow, and a run needs at most one of them.
     match format:
+        case "text":
+            yield from line_bodies(stream, name)
         case "parquet":
             from data_prep.archives.bodies.parquet import parquet_bodies
 

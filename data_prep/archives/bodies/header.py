@@ -18,7 +18,7 @@ def find_header(rows: Sequence[Sequence[str]], column: str | None) -> tuple[int,
         cells = list(filter(None, row))
         body = find_body(row, column)
         # A cell of data may read "story" too. Titles above a header are narrower than it is.
-        is_below_titles = (column or len(cells) > widest) and all(map(_is_label, cells))
+        is_below_titles = (column or len(cells) > widest) and all(map(is_label, cells))
         if body is not None and (not widest or is_below_titles):
             return number, body
         widest = max(widest, len(cells))
@@ -58,8 +58,8 @@ def no_body_column(name: str, seen: Sequence[str], column: str | None) -> InputE
 
 
 def _is_name(cell: str) -> bool:
-    return _is_label(cell) and len(cell.encode()) <= _NAME_BYTES
+    return is_label(cell) and len(cell.encode()) <= _NAME_BYTES
 
 
-def _is_label(cell: str) -> bool:
+def is_label(cell: str) -> bool:
     return len(cell.split()) <= NAME_WORDS and not _SENTENCE_END.search(cell)

@@ -10,17 +10,14 @@ from data_prep.archives.bodies.lines import open_text
 from data_prep.archives.columns import cell_text, column_key, find_body
 from data_prep.archives.json_records import (
     HEAD_CHARACTERS,
-    Feed,
-    document_records,
+    Records,
+    document_tables,
     has_a_record_per_line,
     parse_line,
-    records_path,
 )
 from data_prep.archives.mappings import RECORDS_SURVEYED, flatten
 from nhg_core.errors import InputError
 from nhg_core.storage.text_files import bounded_lines, sample_text
-
-_Records = Iterator[tuple[str, Any]]  # place, value
 
 _BARE = "(a string)"  # the one column of a record that is nothing but its text
 _MOST_NAMES = 1_000
@@ -31,7 +28,25 @@ def json_bodies(
 ) -> Iterator[str]:
     has_lines = format == "jsonl" or has_a_record_per_line(sample_text(stream))
     text = open_text(stream)
-    records = _line_records(text, name) if has_lines else _document_records(text, name, column)
+    head = "" if has_lines else text.read(HEAD_CHARACTERS)
+    lines = bounded_lines(text, name)
+    if has_lines or has_a_record_per_line(head):  # its first lines may be longer than a sample
+        start = io.StringIO(head and head + next(lines, ""), newline="\n")
+        yield from _bodies(_line_records(chain(start, lines), name), name, column, set())
+    elif head.strip() or len(head) == HEAD_CHARACTERS:
+
+        def has_body(names: list[str]) -> bool:
+            return find_body(names, column) is not None
+
+        chosen: set[str] = set()
+        is_array = head.lstrip().startswith("[")
+        for keys, records in document_tables(head, text, name, has_body):
+            checked = records if keys or is_array else _single_articles(records, column)
+            yield from _bodies(checked, name, column, chosen)
+
+
+def _bodies(records: Records, name: str, column: str | None, chosen: set[str]) -> Iterator[str]:
+    """`chosen` gathers the body's name over the arrays of one file, which must agree on it."""
     rows = (_cells(record, place) for place, record in records)
     names: list[str] = []
     empty = 0  # rows passed before the column first appears
@@ -39,6 +54,12 @@ def json_bodies(
         names = list(dict.fromkeys(chain(names[:_MOST_NAMES], *first)))
         if names and (not column or find_body(names, column) is not None):
             body = choose_body(names, name, column)
+            chosen.add(column_key(body))
+            if len(chosen) > 1:
+                raise InputError(
+                    f"{name} has arrays with different fields for the body, "
+                    f"{' and '.join(sorted(chosen))}: name the one to use with --column"
+                )
             yield from repeat("", empty)
             yield from (cell_text(_cell(row, body)) for row in chain(first, rows))
             return
@@ -48,8 +69,8 @@ def json_bodies(
     yield from repeat("", empty)
 
 
-def _line_records(text: io.TextIOWrapper, name: str) -> _Records:
-    for number, line in enumerate(bounded_lines(text, name), 1):
+def _line_records(lines: Iterator[str], name: str) -> Records:
+    for number, line in enumerate(lines, 1):
         place = f"{name}, line {number}"
         try:
             yield place, parse_line(line) if line.strip() else None
@@ -60,16 +81,9 @@ def _line_records(text: io.TextIOWrapper, name: str) -> _Records:
             ) from None
 
 
-def _document_records(text: io.TextIOWrapper, name: str, column: str | None) -> _Records:
-    def has_body(names: list[str]) -> bool:
-        return find_body(names, column) is not None
-
-    head = text.read(HEAD_CHARACTERS)
-    if not head.strip() and len(head) < HEAD_CHARACTERS:
-        return
-    path = "item" if head.lstrip().startswith("[") else records_path(head, has_body)
-    for place, record in document_records(Feed(head, text, name), path, has_body):
-        if not path and (cells := _cells(record, place)):
+def _single_articles(records: Records, column: str | None) -> Records:
+    for place, record in records:
+        if cells := _cells(record, place):
             body = find_body(list(cells), column) or 0
             if isinstance(list(cells.values())[body], list):  # of paragraphs, or of articles?
                 raise InputError(f"{place}: save the articles as an array of objects or strings")

@@ -1,30 +1,20 @@
 """The body of each row of a Parquet file. No other column is read."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import IO
-
-import pyarrow as pa
 
 from data_prep.archives.bodies.header import choose_body
 from data_prep.archives.columns import cell_text
-from data_prep.archives.parquet import open_parquet, parquet_rows
+from data_prep.archives.parquet import leaves, open_parquet, parquet_rows
 
 
 def parquet_bodies(file: IO[bytes], name: str, column: str | None) -> Iterator[str]:
     with open_parquet(file, name) as table:
-        paths = {".".join(path): path for path in _leaves(table.schema_arrow)}
+        paths = {".".join(path): path for path in leaves(table.schema_arrow)}
         paths.pop("__index_level_0__", None)  # pandas adds it
         body = choose_body(list(paths), name, column)
         for row in parquet_rows(table, [body]):
             yield cell_text(_cell(row, paths[body]))
-
-
-def _leaves(fields: Iterable[pa.Field]) -> Iterator[tuple[str, ...]]:
-    for field in fields:
-        if pa.types.is_struct(field.type):
-            yield from ((field.name, *path) for path in _leaves(field.type))
-        else:
-            yield (field.name,)
 
 
 def _cell(value: object, path: tuple[str, ...]) -> object:

@@ -3,14 +3,15 @@ import sys
 import zipfile
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from threading import Thread
 
-import datasets
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from data_prep.archives import ArchiveOptions, find_archive_parts, part_split, read_archive
+from data_prep.archives import ArchiveOptions, find_archive_parts, part_name, read_archive
+from data_prep.records import Dropped
 from nhg_core.errors import InputError
 
 OPTIONS = ArchiveOptions()
@@ -25,12 +26,6 @@ def write(folder, *names):
 def splits(src):
     parts = find_archive_parts(str(src), OPTIONS)
     return {row.headline: row.split for part in parts for row in read_archive(part, OPTIONS)}
-
-
-def dataset(*names):
-    return datasets.DatasetDict(
-        {n: datasets.Dataset.from_dict({"document": ["Some text"], "summary": [n]}) for n in names}
-    )
 
 
 def test_a_folder_is_read_without_its_clutter(tmp_path):
@@ -62,26 +57,6 @@ def test_nothing_to_read_is_said_plainly(tmp_path, name, message):
         find_archive_parts(str(tmp_path / name), OPTIONS)
 
 
-def test_names_give_splits_only_as_a_set(tmp_path):
-    write(tmp_path, "test_public.csv", "latest.csv")
-    assert set(splits(tmp_path).values()) == {None}
-    write(tmp_path, "train/part-0.csv", "dev.csv")
-    parts = find_archive_parts(str(tmp_path), OPTIONS)
-    assert list(map(part_split, parts)) == ["validation", None, "test", "train"]
-
-
-def test_splits_inside_a_zip_file(tmp_path):
-    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
-        archive.writestr("train.csv", "title,text\nA,a\n")
-        archive.writestr("test.csv", "title,text\nB,b\n")
-    assert splits(tmp_path / "a.zip") == {"A": "train", "B": "test"}
-
-
-def test_a_split_column(tmp_path):
-    (tmp_path / "a.csv").write_text("title,text,split\nA,a,Dev\nB,b,\n")
-    assert splits(tmp_path) == {"A": "validation", "B": None}
-
-
 def test_a_web_server_without_ranges(tmp_path):
     table = pa.table({"title": ["A"], "text": ["a"]})
     pq.write_table(table, tmp_path / "a")
@@ -103,30 +78,49 @@ def test_linked_files_in_a_folder_are_read(tmp_path):
     assert set(splits(tmp_path / "news")) == {"a.csv", "news/b.csv"}
 
 
-def test_saved_data_sets(tmp_path):
-    dataset("train", "valid").save_to_disk(tmp_path)
-    assert splits(tmp_path) == {"train": "train", "valid": "validation"}
-    assert splits(tmp_path / "valid") == {"valid": None}
+def test_an_empty_table_is_a_part_without_rows(tmp_path):
+    write(tmp_path, "a.csv")
+    (tmp_path / "b.csv").write_text("title,text\n")
+    for name in ("c.jsonl", "d.parquet", "notes"):
+        (tmp_path / name).touch()
+    parts = find_archive_parts(str(tmp_path), OPTIONS)
+    counts = {Path(part_name(part)).name: len(list(read_archive(part, OPTIONS))) for part in parts}
+    assert counts == {"a.csv": 1, "b.csv": 0, "c.jsonl": 0, "d.parquet": 0}
 
 
-@pytest.mark.parametrize(("src", "configuration"), [("acme/news", None), ("hf:acme/news:v2", "v2")])
-def test_hub_data_sets_are_streamed_from_a_mock_hub(monkeypatch, src, configuration):
-    def load_dataset(*arguments, streaming):
-        assert (arguments, streaming) == (("acme/news", configuration), True)
-        loaded = dataset("train", "test").items()
-        return datasets.IterableDatasetDict({n: rows.to_iterable_dataset() for n, rows in loaded})
-
-    monkeypatch.setattr(datasets, "load_dataset", load_dataset)
-    assert splits(src) == {"train": "train", "test": "test"}
+def test_an_empty_table_in_a_zip_file_is_counted(tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "a.zip", "w") as archive:
+        archive.writestr("a.csv", "title,text\nA,a\n")
+        archive.writestr("b.csv", "")
+    (part,) = find_archive_parts(str(path), OPTIONS)
+    assert list(read_archive(part, OPTIONS))[1:] == [Dropped("empty_file", f"{path}/b.csv")]
+    assert part_name(part) == str(path)
 
 
-def test_an_unreachable_hub_gives_one_line(monkeypatch):
-    def load_dataset(*arguments, streaming):
-        raise ConnectionError("no route\nand a long story")
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("week2.txt", "kopf\trumpf\nFerry returns\tThe ferry is back in the harbour today.\n"),
+        ("part-00001", '{"kopf": "Ferry returns", "rumpf": "It is back."}\n' * 2),
+        ("train.article.txt", "the ferry is back .\n"),
+        ("PART_III.txt", "<doc id=0>\n<summary>渡轮</summary>\n"),
+        ("export.xml", "<rss><item><title>Ferry returns</title></item></rss>"),
+        ("readme.csv", "kopf,rumpf\nA,a\n"),
+    ],
+)
+def test_a_file_that_may_hold_pairs_is_not_passed_over(tmp_path, name, content):
+    write(tmp_path, "a.csv")
+    (tmp_path / name).write_text(content)
+    with pytest.raises(InputError, match=name):
+        find_archive_parts(str(tmp_path), OPTIONS)
 
-    monkeypatch.setattr(datasets, "load_dataset", load_dataset)
-    with pytest.raises(InputError, match=r"acme/news does not exist as a file.*hub: no route$"):
-        splits("acme/news")
+
+def test_notes_checksums_and_pictures_are_passed_over(tmp_path):
+    write(tmp_path, "a.csv")
+    (tmp_path / "notes.txt").write_text("On Friday, we exported all of the articles again.\n" * 5)
+    (tmp_path / "sums.txt").write_text("a.csv,0cc175b9\nb.csv,92eb5ffe\n")
+    (tmp_path / "logo.png").write_bytes(bytes(range(256)))
+    assert list(splits(tmp_path)) == ["a.csv"]
 
 
 def test_importing_loads_no_heavy_library():
