@@ -4,11 +4,16 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from nhg_core.console import safe_message
+
 ERROR_PREFIX = "error: "
 
 
 class InputError(Exception):
     """Bad input or settings. The message names the cause and, where there is one, the remedy."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(safe_message(message))
 
 
 @contextmanager
@@ -19,5 +24,5 @@ def exit_on_input_error() -> Iterator[None]:
     except BrokenPipeError:
         raise
     except (InputError, OSError) as error:
-        print(f"{ERROR_PREFIX}{error}", file=sys.stderr, flush=True)
+        print(f"{ERROR_PREFIX}{safe_message(str(error))}", file=sys.stderr, flush=True)
         raise SystemExit(1) from None

@@ -3,12 +3,17 @@
 import logging
 import sys
 
+from nhg_core.console import safe_message
+
 PROGRESS_PREFIX = "nhg: "
 
 log = logging.getLogger("nhg")
 
 
 class _ProgressHandler(logging.StreamHandler):
+    def format(self, record: logging.LogRecord) -> str:
+        return PROGRESS_PREFIX + safe_message(super().format(record))
+
     def handleError(self, record: logging.LogRecord) -> None:
         # A step whose `nhg run` was killed would otherwise train on, unseen, for hours.
         if isinstance(sys.exception(), BrokenPipeError):
@@ -18,8 +23,6 @@ class _ProgressHandler(logging.StreamHandler):
 
 def show_progress() -> None:
     """Send `log` to standard error. Programs call this; the library never does."""
-    handler = _ProgressHandler(sys.stderr)
-    handler.setFormatter(logging.Formatter(f"{PROGRESS_PREFIX}%(message)s"))
-    log.handlers = [handler]
+    log.handlers = [_ProgressHandler(sys.stderr)]
     log.setLevel(logging.INFO)
     log.propagate = False

@@ -35,18 +35,34 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda code: f"\\u{ord(code[0]):04x}", text)
 
 
+def logins(text: str) -> list[str]:
+    """The `user:password`, or the user alone, of each URL in `text` that has one."""
+    return [match["login"] for match in _LOGIN.finditer(text) if _is_login(match)]
+
+
+def queries(text: str) -> list[str]:
+    """The query of each URL in `text` that has one, without its question mark."""
+    urls = _URL.finditer(_LOGIN.sub(_without_login, text))
+    return [query for match in urls if (query := _query(match))]
+
+
+def _is_login(match: re.Match[str]) -> bool:
+    return match["scheme"].lower() not in _NO_LOGIN or ":" in match["login"].split("::")[0]
+
+
 def _without_login(match: re.Match[str]) -> str:
-    if match["scheme"].lower() in _NO_LOGIN and ":" not in match["login"].split("::")[0]:
-        return match[0]
-    return f"{match['scheme']}://{HIDDEN}@"
+    return f"{match['scheme']}://{HIDDEN}@" if _is_login(match) else match[0]
+
+
+def _query(match: re.Match[str]) -> str:
+    query = match[0].rstrip(_PUNCTUATION).partition("?")[2]
+    is_web = match["scheme"].lower() in ("http", "https")
+    return query if is_web or re.match(r"[\w.%-]+=[^/]*(&|$)", query) else ""  # ? may be a glob's
 
 
 def _without_query(match: re.Match[str]) -> str:
-    url = match[0].rstrip(_PUNCTUATION)
-    place, _, query = url.partition("?")
-    is_web = match["scheme"].lower() in ("http", "https")
-    if not query or not (is_web or re.match(r"[\w.%-]+=[^/]*(&|$)", query)):  # ? may be a glob's
+    if not (query := _query(match)):
         return match[0]
-    fields = (re.match(r"([\w.%\[\]-]+=(?!=|$))?", field) for field in query.split("&"))
-    hidden = "&".join(f"{name[0]}{HIDDEN}" for name in fields if name)
-    return f"{place}?{hidden}{match[0][len(url) :]}"
+    names = (re.match(r"([\w.%\[\]-]+=(?!=|$))?", field) for field in query.split("&"))
+    hidden = "&".join(f"{name[0]}{HIDDEN}" for name in names if name)
+    return match[0].replace(f"?{query}", f"?{hidden}", 1)

@@ -5,6 +5,7 @@ import re
 import sys
 from collections import deque
 
+from nhg_core.console import safe_message
 from nhg_core.errors import ERROR_PREFIX
 from nhg_core.logs import PROGRESS_PREFIX
 
@@ -53,7 +54,7 @@ class StepOutput(io.TextIOBase):
     def _read(self, line: str) -> None:
         text = line.strip()
         if self._verbose or text.startswith(PROGRESS_PREFIX):
-            print(line if self._verbose else text, file=sys.stderr, flush=True)
+            print(safe_message(line if self._verbose else text), file=sys.stderr, flush=True)
         if started := _STARTED.match(text):
             self._step, self._error = step_name(started[1]), ""
             self._last_lines.clear()

@@ -1,4 +1,4 @@
-"""How kfp's local runner starts and ends a step: stand-ins for three of its functions."""
+"""How kfp's local runner starts and ends a step: stand-ins for four of its functions."""
 
 import os
 import shlex
@@ -7,12 +7,14 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-from kfp.local import subprocess_task_handler
+from kfp.local import executor_output_utils, subprocess_task_handler
 from kfp.local.orchestrator import task_executor
 
+from nhg_core.console import mask_credentials
 from nhg_core.logs import log
 from pipelines.cluster.placement import CLUSTER_VARIABLES
 from pipelines.step_container import Containers
@@ -32,6 +34,7 @@ def starting_steps(
     containers = Containers(image, shared) if image else None
     start = partial(_start, containers, variables or {})
     execute = task_executor.execute_single_task
+    load_outputs = executor_output_utils.load_executor_output
 
     def execute_once(*, task_spec: Any, **others: Any) -> Any:
         # Retries are for pre-empted pods. Here they would only repeat a user's mistake.
@@ -41,7 +44,14 @@ def starting_steps(
     def with_python(command: list[str], executable: str) -> list[str]:
         return with_this_python(command, "python3" if containers else executable)
 
+    def load_and_remove(executor_output_path: str) -> Any:
+        # A step may hand on a place or a setting, credentials and all.
+        outputs = load_outputs(executor_output_path)
+        Path(executor_output_path).unlink(missing_ok=True)
+        return outputs
+
     with (
+        patch.object(executor_output_utils, "load_executor_output", load_and_remove),
         patch.object(task_executor, "execute_single_task", execute_once),
         patch.object(subprocess_task_handler, "replace_python_executable", with_python),
         patch.object(subprocess_task_handler, "run_local_subprocess", start),
@@ -57,6 +67,8 @@ def _start(
     full_command: list[str],
     env_vars: dict[str, str],
 ) -> int:
+    # The step prints its arguments. The other parts of the command are its source code.
+    mask_credentials([part for part in full_command if part.startswith("{")])
     variables = {key: value for key, value in env_vars.items() if key not in CLUSTER_VARIABLES}
     variables |= given
     if containers is None:

@@ -37,7 +37,10 @@ def open_binary(url: str) -> Iterator[io.BufferedReader]:
         return
     try:
         file = _open(url)
-    except FileNotFoundError:
+    except FileNotFoundError as error:
+        # fsspec says this of any failed request, a refused password included.
+        if is_web_address(url) and error.__cause__:
+            raise InputError(f"cannot read {url}: {_web_fault(error.__cause__)}") from None
         raise InputError(f"{url} does not exist") from None
     except IsADirectoryError:
         raise InputError(f"{url} is a folder: name a file") from None
@@ -126,6 +129,15 @@ def _open(url: str) -> Any:
     if is_web_address(url):
         return fs.open(path, "rb", block_size=0)  # in one request: not every server does ranges
     return fs.open(path, "rb")
+
+
+def _web_fault(error: BaseException) -> str:
+    status = getattr(error, "status", None)
+    if status in (401, 403):
+        return f"the server answered {status}; check the address's password or token"
+    if status == 404:
+        return "it does not exist"
+    return f"the server answered {status}" if status else str(error) or "no answer came"
 
 
 def _encoding_of(head: bytes, stated: str | None) -> str:

@@ -34,7 +34,7 @@ def compile(
     from pipelines.specification import export_specification
 
     settings = load_settings(preset, config, assignments or ())
-    check_no_secrets(settings.data)
+    check_no_secrets(settings)
     export_specification(
         lambda file: compile_pipeline(file, settings, image, gpus, format), out, format, namespace
     )

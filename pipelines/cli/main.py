@@ -5,6 +5,7 @@ import signal
 
 import typer
 
+from nhg_core.console import guard_console
 from nhg_core.errors import exit_on_input_error
 from nhg_core.logs import show_progress
 from pipelines.cli.compile import compile
@@ -36,6 +37,7 @@ app.add_typer(models, name="models")
 
 
 def main() -> None:
+    guard_console()
     show_progress()
     # Unwind on SIGTERM as on Ctrl-C, so that unfinished folders are removed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)

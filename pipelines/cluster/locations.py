@@ -1,4 +1,4 @@
-"""Which places a cluster's pods can reach."""
+"""Which places a cluster's pods can reach, and may be told of."""
 
 import re
 
@@ -6,6 +6,7 @@ from fsspec import available_protocols
 
 from components.places import WRITTEN, Places
 from data_prep.archives.hugging_face import HUB_PREFIX
+from nhg_core.credentials import url_credentials
 from nhg_core.errors import InputError
 from nhg_core.models.backbone.source import is_hub_name
 
@@ -21,6 +22,12 @@ def check_reachable(places: Places, backbone: str | None = None) -> None:
 
 
 def _check_url(option: str, name: str, url: str) -> None:
+    if credential := next(url_credentials(url), None):
+        raise InputError(
+            f"{option} holds {credential.name}, which the cluster would store for anyone to read: "
+            "use a bucket, put its keys in a Kubernetes Secret, and name that in "
+            "cluster.s3_secret or cluster.gcs_secret"
+        )
     # In a chain such as zip://a.csv::s3://b/c.zip, the last link says where the bytes are.
     match = re.fullmatch(r"(\w+)://(.*)", re.split(r"::(?![^\[\]]*\])", url)[-1])
     if not match or match[1].lower() in _ON_THIS_MACHINE:

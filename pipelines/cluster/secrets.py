@@ -1,17 +1,29 @@
-"""Keeps keys out of a specification that leaves this machine."""
+"""Keeps credentials out of a specification that leaves this machine."""
 
-import re
+from collections.abc import Iterator, Mapping
+from typing import Any
 
-from data_prep.config import DataConfig
+from pydantic import BaseModel
+
+from nhg_core.credentials import find_credentials
 from nhg_core.errors import InputError
 
-_SECRET_OPTION = re.compile(r"--\w*(secret|password|token|access_key|connection_string)\w*")
+
+def check_no_secrets(settings: BaseModel | Mapping[str, Any]) -> None:
+    """Refuse a credential in the value of any setting, without repeating it."""
+    values = settings.model_dump(mode="json") if isinstance(settings, BaseModel) else settings
+    for key, value in _leaves(values):
+        if credential := next(find_credentials(value), None):
+            raise InputError(
+                f"{credential.name} in {key} would be written into the pipeline, for anyone to "
+                "read: put it in a Kubernetes Secret, and name that in cluster.s3_secret or "
+                "cluster.gcs_secret"
+            )
 
 
-def check_no_secrets(data: DataConfig) -> None:
-    """Of all settings, only Beam's options can hold a key."""
-    if found := next(filter(None, map(_SECRET_OPTION.match, data.beam_options)), None):
-        raise InputError(
-            f"{found[0]} in data.beam_options would be written into the pipeline, for anyone to "
-            "read: put the key in a Kubernetes Secret, and name that in cluster.s3_secret"
-        )
+def _leaves(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in values.items():
+        if isinstance(value, Mapping):
+            yield from _leaves(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value

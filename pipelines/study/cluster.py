@@ -1,5 +1,6 @@
 """A study for a cluster: as a job to submit, or as a file."""
 
+import json
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -38,5 +39,8 @@ class _StudyJob(Job):
 
 
 def _check_no_secrets(plan: StudyPlan) -> None:
-    for data in (plan.plain, *(training.data for training in plan.trainings)):
-        check_no_secrets(data)
+    check_no_secrets(plan.settings)
+    for training in plan.trainings:
+        check_no_secrets({"data": training.data.model_dump(mode="json")})
+        for stage in filter(None, (training.mle, *training.decodings)):
+            check_no_secrets(json.loads(stage))

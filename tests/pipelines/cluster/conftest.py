@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import pytest
 
+from nhg_core import console
 from nhg_core.logs import log
 from pipelines import headline_pipeline
 from pipelines.cli.main import main
@@ -43,6 +44,8 @@ def cli(kubeflow, capsys, monkeypatch):
     monkeypatch.setattr(signal, "signal", lambda *_: None)
     for attribute in ("handlers", "level", "propagate"):
         monkeypatch.setattr(log, attribute, getattr(log, attribute))
+    for attribute in ("_masks", "_url_parts"):
+        monkeypatch.setattr(console, attribute, {})
     monkeypatch.setattr(headline_pipeline, "compile_pipeline", _compile_once)
 
     def call(*arguments):
