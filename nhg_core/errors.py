@@ -12,8 +12,8 @@ ERROR_PREFIX = "error: "
 class InputError(Exception):
     """Bad input or settings. The message names the cause and, where there is one, the remedy."""
 
-    def __init__(self, message: str) -> None:
-        super().__init__(safe_message(message))
+    def __init__(self, *args: object) -> None:
+        super().__init__(*(safe_message(arg) if isinstance(arg, str) else arg for arg in args))
 
 
 @contextmanager
