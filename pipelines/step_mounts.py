@@ -1,7 +1,8 @@
 """Which folders of this machine a step's container must see."""
 
+import glob
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from nhg_core.errors import InputError
@@ -16,13 +17,27 @@ def folders_to_mount(shared: Iterable[str]) -> list[Path]:
     for address in shared:
         local = address.rpartition("::")[2].removeprefix("file://")
         if local and "://" not in local:
-            place = _holder(Path(os.path.abspath(os.path.expanduser(local))))
-            places |= {place, place.resolve()}  # a link is of no use without its target
+            path = os.path.abspath(os.path.expanduser(local))
+            matches = [path] if os.path.exists(path) else glob.glob(path, recursive=True)
+            for place in map(_holder, [Path(path), *_link_targets(matches)]):
+                places |= {place, place.resolve()}  # a link is of no use without its target
     return sorted(place for place in places if not places.intersection(place.parents))
 
 
 def hides_the_image(folder: Path) -> bool:
     return any(Path(needed).is_relative_to(folder) for needed in _IMAGE_FOLDERS)
+
+
+def _link_targets(paths: Iterable[str]) -> Iterator[Path]:
+    """Where the links at or under `paths` lead. Without these, a step would miss their files."""
+    waiting, seen = [Path(path) for path in paths], set()
+    while waiting:
+        path = waiting.pop()
+        if path.is_symlink() and os.path.exists(path):
+            yield Path(os.path.normpath(path.parent.resolve() / path.readlink()))
+        if os.path.isdir(path) and path.resolve() not in seen:
+            seen.add(path.resolve())
+            waiting += path.glob("[!.]*")
 
 
 def _holder(path: Path) -> Path:
