@@ -54,7 +54,9 @@ class StepOutput(io.TextIOBase):
     def _read(self, line: str) -> None:
         text = line.strip()
         if self._verbose or text.startswith(PROGRESS_PREFIX):
-            print(safe_message(line if self._verbose else text), file=sys.stderr, flush=True)
+            # Not `print`, which kfp replaces with one that writes an indent into this stream.
+            sys.stderr.write(f"{safe_message(line if self._verbose else text)}\n")
+            sys.stderr.flush()
         if started := _STARTED.match(text):
             self._step, self._error = step_name(started[1]), ""
             self._last_lines.clear()

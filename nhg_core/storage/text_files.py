@@ -39,8 +39,9 @@ def open_binary(url: str) -> Iterator[io.BufferedReader]:
         file = _open(url)
     except FileNotFoundError as error:
         # fsspec says this of any failed request, a refused password included.
-        if is_web_address(url) and error.__cause__:
-            raise InputError(f"cannot read {url}: {_web_fault(error.__cause__)}") from None
+        cause = error.__cause__
+        if is_web_address(url) and cause and getattr(cause, "status", None) != 404:
+            raise InputError(f"cannot read {url}: {_web_fault(cause)}") from None
         raise InputError(f"{url} does not exist") from None
     except IsADirectoryError:
         raise InputError(f"{url} is a folder: name a file") from None
@@ -135,8 +136,6 @@ def _web_fault(error: BaseException) -> str:
     status = getattr(error, "status", None)
     if status in (401, 403):
         return f"the server answered {status}; check the address's password or token"
-    if status == 404:
-        return "it does not exist"
     return f"the server answered {status}" if status else str(error) or "no answer came"
 
 

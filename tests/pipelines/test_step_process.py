@@ -3,16 +3,19 @@
 import os
 import signal
 import sys
+from contextlib import redirect_stdout
 
 import pytest
 from kfp import dsl, local
 
 from components.base import component
+from nhg_core import console
 from nhg_core.errors import InputError
 from pipelines import step_process
 from pipelines.cluster.config import ClusterConfig
 from pipelines.cluster.placement import place
 from pipelines.step_mounts import folders_to_mount
+from pipelines.step_output import StepOutput
 from pipelines.step_process import run_step, starting_steps
 
 
@@ -39,6 +42,37 @@ def test_a_local_step_fails_once_and_ignores_the_cluster_s_settings(tmp_path, mo
     with starting_steps(), pytest.raises(RuntimeError, match="failing"):
         pipeline()
     assert (tmp_path / "log").read_text() == "http://here\n"
+
+
+@component
+def handing_on(settings: str) -> str:
+    return settings
+
+
+@component
+def refusing(settings: str) -> None:
+    raise SystemExit(f"error: cannot use {settings}")
+
+
+@pytest.mark.filterwarnings("ignore:::kfp")
+def test_verbose_steps_name_their_fault_and_neither_show_nor_keep_a_key(
+    tmp_path, monkeypatch, capsys
+):
+    monkeypatch.setattr(local.config.LocalExecutionConfig, "instance", None)
+    monkeypatch.setattr(console, "_masks", {})
+
+    @dsl.pipeline
+    def pipeline(settings: str) -> None:
+        refusing(settings=handing_on(settings=settings).output)
+
+    local.init(local.SubprocessRunner(use_venv=False), str(tmp_path), str(tmp_path / "workspace"))
+    output = StepOutput(verbose=True)
+    with starting_steps(), redirect_stdout(output), pytest.raises(RuntimeError):
+        pipeline(settings='["--s3_session_token", "hush"]')
+    said = 'the step refusing failed: cannot use ["--s3_session_token", "***"]'
+    assert str(InputError(output.failure())) == said
+    assert "hush" not in capsys.readouterr().err
+    assert not [file for file in tmp_path.rglob("*.*") if "hush" in file.read_text()]
 
 
 SLOW_TO_SAVE = """
@@ -96,6 +130,18 @@ def test_a_container_is_given_the_folders_that_hold_its_paths(
     (tmp_path / "news/a.csv").touch()
     found = folders_to_mount(path.format(here=tmp_path) for path in shared)
     assert found == [tmp_path / name for name in mounted]
+
+
+@pytest.mark.parametrize("given", ["news", "news/*"])
+def test_a_container_is_given_what_the_links_inside_its_folders_lead_to(tmp_path, given):
+    for folder in ("news/2020", "disk/2021", "wire", "unrelated"):
+        (tmp_path / folder).mkdir(parents=True)
+    (tmp_path / "wire/a.csv").touch()
+    (tmp_path / "news/2021").symlink_to("../disk/2021")
+    (tmp_path / "disk/2021/a.csv").symlink_to(tmp_path / "wire/a.csv")
+    (tmp_path / "news/2020/all").symlink_to("..")
+    found = folders_to_mount([str(tmp_path / given)])
+    assert found == [tmp_path / name for name in ("disk/2021", "news", "wire")]
 
 
 def test_a_path_that_would_hide_the_image_is_refused():
