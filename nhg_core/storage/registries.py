@@ -9,7 +9,7 @@ from fsspec.core import url_to_fs
 from fsspec.implementations.local import LocalFileSystem
 
 from nhg_core.errors import InputError
-from nhg_core.storage.staging import MANIFEST
+from nhg_core.storage.inventory import MANIFEST
 
 _RECORDS = ("versions", "log")
 
