@@ -7,7 +7,6 @@ clears what killed ones left. docs/storage.md has the steps.
 import ctypes
 import json
 import os
-import random
 import shutil
 import sys
 import time
@@ -34,11 +33,12 @@ _NEW, _SCRATCH = "new", "scratch"
 _CLAIM = "claim"  # while the job has, or asks for, the turn to publish; holds its lease in seconds
 _JOURNAL = "journal.json"  # while files are replaced one by one; lists those to delete
 _OWNER = "owner"  # in a bucket: the job's process
+_CLOCK = "clock"  # in a bucket: written to learn the store's time
 _EARLIER = "earlier"  # on disk: the folder that was swapped out
 
 # How long a job may take to publish in a bucket before another counts it as dead.
 _LEASE_SECONDS, _LEASE_SECONDS_PER_FILE, _LEASE_BYTES_PER_SECOND = 20, 0.5, 10e6
-_SECONDS_BETWEEN_TRIES = 0.5
+_SECONDS_BETWEEN_TRIES = 0.2
 
 ManifestCheck = Callable[[dict[str, Any]], None]
 
@@ -135,19 +135,23 @@ class Destination(ABC):
 
     @contextmanager
     def _turn(self, root: str) -> Iterator[None]:
-        """Keep other jobs from publishing. Of two that claim at once, at least one sees the other.
+        """Keep other jobs from publishing, by Lamport's one-bit algorithm.
 
         Each claim has a name of its own, so a job that was counted dead can undo nobody else's.
         """
         claim, lease = f"{root}/{_CLAIM}", str(self._lease(root)).encode()
         try:
+            gives_way = False
             while True:
-                self.fs.pipe_file(claim, lease)
+                if not gives_way:
+                    self.fs.pipe_file(claim, lease)
                 rivals = [it for it in self._roots() if it != root and self._has(it, _CLAIM)]
-                if all(self._has_lapsed(rival, root) for rival in rivals):
+                living = [rival for rival in rivals if not self._has_lapsed(rival, root)]
+                if not (living or gives_way):
                     break
-                self.fs.rm_file(claim)
-                time.sleep(random.SystemRandom().uniform(0, _SECONDS_BETWEEN_TRIES))
+                if gives_way := any(rival < root for rival in living):
+                    remove_files(self.fs, [claim])
+                time.sleep(_SECONDS_BETWEEN_TRIES)
             self._settle(root, rivals)
             yield
         finally:
@@ -342,8 +346,9 @@ class _Bucket(Destination):
     def _has_lapsed(self, rival: str, root: str) -> bool:
         if self._is_dead(rival):
             return True
-        try:  # both times are by the store's clock
-            age = self._modified(f"{root}/{_CLAIM}") - self._modified(f"{rival}/{_CLAIM}")
+        self.fs.pipe_file(f"{root}/{_CLOCK}", b"now")
+        try:
+            age = self._modified(f"{root}/{_CLOCK}") - self._modified(f"{rival}/{_CLAIM}")
             return age > float(self.fs.cat_file(f"{rival}/{_CLAIM}"))
         except FileNotFoundError:
             return False

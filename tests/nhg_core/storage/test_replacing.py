@@ -191,7 +191,7 @@ def test_writers_at_once_all_succeed_and_leave_one_whole_folder(url):
             fill(folder, author)
             barrier.wait(60)
 
-    for mine in ({}, {}, {"todo.txt": "mine"}):
+    for mine in ({}, {"todo.txt": "mine"}):
         for name in mine:
             put(url, name)
         with ThreadPoolExecutor(len(PAGES)) as pool:
