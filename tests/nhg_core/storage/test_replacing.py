@@ -15,10 +15,10 @@ from contextlib import suppress
 from pathlib import Path
 from threading import Barrier
 
-import fsspec
 import pytest
 from fsspec.implementations.memory import MemoryFileSystem
 
+from data_prep.job.scratch import write_file
 from nhg_core.corpus.format import CORPUS
 from nhg_core.errors import InputError
 from nhg_core.models.format import MODEL
@@ -42,9 +42,7 @@ on_s3_too = pytest.mark.parametrize(
 @pytest.fixture(params=["disk", "memory"])
 def url(request, tmp_path):
     if request.param == "s3":
-        # A new server's first write can time out, be sent again, and land twice.
-        put(bucket := request.getfixturevalue("s3_bucket"), "first")
-        return f"{bucket}/notes [2026]"
+        return f"{request.getfixturevalue('s3_bucket')}/notes [2026]"
     return f"{'memory://' * (request.param == 'memory')}{tmp_path}/notes [2026]"
 
 
@@ -61,8 +59,7 @@ def publish(url, author):
 
 
 def put(url, name, text="mine"):
-    with fsspec.open(f"{url}/{name}", "w", expand=False) as file:
-        file.write(text)
+    write_file(f"{url}/{name}", text.encode())
 
 
 def contents(url):
