@@ -23,6 +23,7 @@ ABANDONED_AFTER_SECONDS = 24 * 3600
 _SECONDS_TO_TAKE_LOCK = 60
 
 _NO_ROOM = tuple(map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)))
+_REMEDY = "and repeat the command"
 
 
 @contextmanager
@@ -120,22 +121,16 @@ def lack_of_room(error: BaseException | None) -> str | None:
     return None
 
 
-class FullDiskError(InputError):
-    """A write failed for lack of room."""
-
-
 @contextmanager
 def reporting_full_disk(place: str) -> Iterator[None]:
     """Turn any library's error for a full disk into one line."""
     try:
         yield
-    except FullDiskError:
-        raise
     except Exception as error:
-        if not (words := lack_of_room(error)):
+        # Code nearer to the write, maybe in another process, knew the place better.
+        is_reported = isinstance(error, InputError) and _REMEDY in str(error)
+        if is_reported or not (words := lack_of_room(error)):
             raise
         temporary = tempfile.gettempdir()
         where = "there" if place == temporary else f"there or in {temporary}"
-        raise FullDiskError(
-            f"cannot write {place} ({words}): make room {where}, and repeat the command"
-        ) from None
+        raise InputError(f"cannot write {place} ({words}): make room {where}, {_REMEDY}") from None

@@ -42,7 +42,10 @@ on_s3_too = pytest.mark.parametrize(
 @pytest.fixture(params=["disk", "memory"])
 def url(request, tmp_path):
     if request.param == "s3":
-        return f"{request.getfixturevalue('s3_bucket')}/notes [2026]"
+        bucket = request.getfixturevalue("s3_bucket")
+        for name in "ab":  # a new SeaweedFS stalls on its second write, which then lands twice
+            put(bucket, name)
+        return f"{bucket}/notes [2026]"
     return f"{'memory://' * (request.param == 'memory')}{tmp_path}/notes [2026]"
 
 
