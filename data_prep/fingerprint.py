@@ -8,6 +8,7 @@ from data_prep.archives.hugging_face import HUB_PREFIX, hub_revision
 from data_prep.archives.parts import dataset_source
 from data_prep.listing import file_details
 from nhg_core.errors import InputError
+from nhg_core.redaction import redact
 from nhg_core.storage.digests import digest, stream_digest
 from nhg_core.storage.folders import file_system
 from nhg_core.storage.text_files import is_web_address
@@ -28,10 +29,11 @@ def files_fingerprint(source: str) -> str:
     if not (files := file_details(source)):
         raise InputError(f"{source} does not exist, or holds no files")
     # Names say which split a file is, but the folder above them all says nothing.
-    shared = len(commonprefix(list(files)).rpartition("/")[0])  # noqa: RUF071 (URLs too)
+    names = [redact(file) if is_web_address(file) else file for file in files]  # tokens rotate
+    shared = len(commonprefix(names).rpartition("/")[0])  # noqa: RUF071 (URLs too)
     with ThreadPoolExecutor(8) as pool:  # a bucket answers slowly
         checksums = pool.map(lambda file: _checksum(fs, file, files[file]), files)
-        return digest(dict(zip((file[shared:] for file in files), checksums, strict=True)))
+        return digest(dict(zip((name[shared:] for name in names), checksums, strict=True)))
 
 
 def _checksum(fs: Any, file: str, listed: dict[str, Any]) -> str:

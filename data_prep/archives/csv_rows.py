@@ -138,7 +138,8 @@ class _Table:
     def _checked(self, record: _Record, cells: list[str]) -> _Record:
         """Valid CSV, but malformed all the same if prose has supplied some of its separators."""
         is_full = len(cells) == self._width
-        if is_full and (self._width < 3 or self._prose_comma not in record.text):
+        first = record.text.find(self._delimiter)
+        if is_full and (self._width < 3 or not record.text.startswith(self._prose_comma, first)):
             return record
         if not any(map(str.strip, cells)):
             return record
@@ -163,7 +164,7 @@ class _Table:
         rows = [
             line
             for line in others
-            if self._is_like_a_row(line) and (not has_id or self._starts_with_number(line))
+            if (not has_id or self._starts_with_number(line)) and self._is_like_a_row(line)
         ]
         if not rows:
             return False
@@ -192,7 +193,7 @@ class _Table:
         if self._is_spaced or self._delimiter == "\t":
             return possible == self._width - 1
         possible -= line.count(self._prose_comma)
-        return self._certain_separators(line) <= self._width - 1 <= possible
+        return possible >= self._width - 1 >= self._certain_separators(line)
 
     def _certain_separators(self, text: str) -> int:
         return len(self._separator.findall(text))

@@ -112,6 +112,7 @@ def document_tables(
     main, fields = (
         ("item", set()) if head.lstrip().startswith("[") else _main_array(head, has_columns)
     )
+    found: Iterator[tuple[Keys, Any]]
     if main == "item":
         found = (((), value) for value in ijson.items(feed, "item", **_PARSING))
     elif main:
@@ -120,7 +121,7 @@ def document_tables(
         values = ijson.items(feed, "", **_PARSING)
         found = (each for value in values for each in _unfold(value, (), has_columns))
     for keys, group in groupby(_placed(found, feed), key=itemgetter(0)):
-        records = (record for _, record in group)
+        records: Records = (record for _, record in group)
         if main not in ("", "item", ".".join((*keys, "item"))):
             first = list(islice(records, RECORDS_SURVEYED))
             if not _are_articles([value for _, value in first], fields, has_columns, name, keys):

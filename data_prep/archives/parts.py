@@ -27,6 +27,7 @@ from data_prep.listing import list_files
 from data_prep.records import Article, Dropped
 from nhg_core.errors import InputError
 from nhg_core.logs import log
+from nhg_core.redaction import redact
 from nhg_core.storage.text_files import is_web_address
 
 _HUB_NAME = re.compile(r"([\w-]+)/[\w-]+(?:\.\d[\w.-]*)?(?::[\w.-]+)?")
@@ -73,7 +74,8 @@ def part_split(part: str) -> str | None:
 def part_name(part: str) -> str:
     """A part's URL, or its data set and split, for messages."""
     parsed = _Part.parse(part)
-    return f"{parsed.url}, split {parsed.dataset_split}" if parsed.dataset_split else parsed.url
+    url = redact(parsed.url)
+    return f"{url}, split {parsed.dataset_split}" if parsed.dataset_split else url
 
 
 def part_revision(part: str) -> str | None:
@@ -92,9 +94,10 @@ def read_archive(part: str, options: ArchiveOptions) -> Iterator[Article | Dropp
     for name, stream in open_files(url):
         member = name.removeprefix(url)
         if members is None or member in members:
-            records = read_file(stream, name, options)
+            shown = redact(url) + member  # places are stored, and a URL may hold a password
+            records = read_file(stream, shown, options)
             if members:  # the part's count of rows would not show that one member has none
-                records = chain([next(records, Dropped(EMPTY_FILE, name))], records)
+                records = chain([next(records, Dropped(EMPTY_FILE, shown))], records)
             yield from assign_split(records, members[member] if members else split)
 
 
@@ -145,7 +148,8 @@ def _files_with_articles(src: str, options: ArchiveOptions) -> dict[str, list[st
     contents: dict[str, list[str]] = {}
     passed_over: list[NoArticlesError] = []
     has_records = False
-    for url in _data_files(src):
+    files = _data_files(src)
+    for url in files:
         for name, stream in open_files(url):
             head = stream.peek()
             try:
@@ -157,10 +161,11 @@ def _files_with_articles(src: str, options: ArchiveOptions) -> dict[str, list[st
                 if claims_to_be_a_table(name):
                     raise
                 if may_hold_pairs(name, head, options):
-                    raise NoArticlesError(f"{error}. Or move that file out of the input") from None
+                    others = ". Or move that file out of the input" if len(files) > 1 else ""
+                    raise InputError(f"{error}{others}") from None
                 passed_over.append(error)
     if not has_records:
-        raise passed_over[0] if passed_over else InputError(f"{src} holds no articles")
+        raise passed_over[0] if passed_over else NoArticlesError(f"{src} holds no articles")
     for reason in passed_over:
         log.warning("skipped a file: %s", reason)
     return contents

@@ -56,6 +56,15 @@ def test_benchmark_text_may_be_a_column_on_standard_input(toy_model):
     assert lines == [headline.lower() for _, headline in PAIRS]
 
 
+def test_a_piped_table_gives_the_headlines_that_its_file_does(toy_model, tmp_path):
+    cells = [article.replace(" its ", "\nits ") for article in ARTICLES]
+    table = "id,text\n" + "".join(f'{n},"{cell}"\n' for n, cell in enumerate(cells))
+    (file := tmp_path / "a.csv").write_text(table)
+    lines = generate(toy_model, stdin=table)
+    assert len(lines) == 3
+    assert lines == generate(toy_model, file)
+
+
 def test_title_case_changes_only_the_case(toy_model):
     (sentence,) = generate(toy_model, stdin=ARTICLES[0])
     assert generate(toy_model, "--case", "title", stdin=ARTICLES[0]) == [sentence.title()]
@@ -116,7 +125,7 @@ def test_fixlen_fills_the_length_that_it_must_be_given(toy_model):
         (["--candidates", 101], "--candidates cannot be 101"),
         (["--length-penalty", "nan"], "--length-penalty cannot be nan"),
         (["--column", ""], "--column cannot be empty"),
-        (["--column", "text"], "standard input is read as an article a line"),
+        (["--format", "text", "--column", "text"], "standard input is read as an article a line"),
         (["--format", "csv", "--column", "copy"], "standard input has no column 'copy'"),
         (["missing.csv"], "missing.csv does not exist"),
     ],
