@@ -21,6 +21,7 @@ from nhg_core.storage.inventory import (
     is_litter,
     parse_manifest,
 )
+from nhg_core.storage.registries import check_outside_registry
 from nhg_core.storage.scratch import reporting_full_disk, scratch_folder
 from nhg_core.storage.staging import Staging, destination, file_sizes, published_files
 
@@ -124,6 +125,7 @@ class FolderFormat:
     def check_destination(self, url: str) -> None:
         """Refuse, before any work is done, a place that is unwritable or is something else's."""
         fs, path = file_system(url)
+        check_outside_registry(url, only_records=True)
         with reaching("write", url):
             if fs.isfile(path):
                 raise InputError(f"{url} is a file: name a folder for the {self.kind}")

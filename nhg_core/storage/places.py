@@ -29,10 +29,13 @@ def is_read_with(folder: str, source: str) -> bool:
         pattern = re.escape(root)
     for end in range(len(parts), 0, -1):
         outer = "/".join(parts[:end])
-        if parts[end - 1].startswith("."):  # what is hidden is read only where it is named
-            return outer == root
-        if outer == root or re.fullmatch(pattern, outer):
+        if outer == root:
             return True
+        if re.fullmatch(pattern, outer):
+            # What is hidden is read only where it is named.
+            return root.count("/.") >= outer.count("/.")
+        if parts[end - 1].startswith("."):
+            return False
     return False
 
 

@@ -5,7 +5,6 @@ Every checkpoint has a name of its own and is never rewritten, so no run can spo
 
 import os
 import re
-import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -19,6 +18,7 @@ from nhg_core.errors import InputError
 from nhg_core.logs import log
 from nhg_core.storage.folders import MANIFEST, file_system, local_copy
 from nhg_core.storage.registries import check_outside_registry
+from nhg_core.storage.scratch import scratch_folder
 from nhg_core.storage.staging import published_files
 from nhg_core.training.checkpoint_format import (
     Checkpoint,
@@ -195,10 +195,10 @@ class Checkpoints:
             self._remove(partial.name)
 
     def _upload(self, name: str, checkpoint: Checkpoint) -> None:
-        with tempfile.TemporaryDirectory(prefix="nhg-") as scratch:
-            write_checkpoint(checkpoint, Path(scratch))
+        with scratch_folder() as scratch:
+            write_checkpoint(checkpoint, scratch)
             # The manifest marks the checkpoint as whole, so it goes last.
-            for file in sorted(Path(scratch).iterdir(), key=lambda file: file.name == MANIFEST):
+            for file in sorted(scratch.iterdir(), key=lambda file: file.name == MANIFEST):
                 self._fs.put_file(str(file), f"{self._path}/{name}/{file.name}")
 
     def _is_owner(self) -> bool:

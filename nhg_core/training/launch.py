@@ -3,7 +3,6 @@
 import logging
 import os
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -19,6 +18,7 @@ from torch.distributed.launcher.api import LaunchConfig, elastic_launch
 import nhg_core
 from nhg_core.errors import InputError
 from nhg_core.logs import log
+from nhg_core.storage.scratch import scratch_folder
 from nhg_core.training.config import TrainingConfig
 from nhg_core.training.rendezvous import LOOPBACK, LOOPBACK_ONLY
 from nhg_core.training.stop_signals import StopSignals
@@ -45,8 +45,7 @@ class Job:
 
 def launch(job: Job) -> None:
     """Return once the model is published, or raise what the first worker to fail raised."""
-    with tempfile.TemporaryDirectory(prefix="nhg-") as scratch, StopSignals() as signals:
-        folder = Path(scratch)
+    with scratch_folder() as folder, StopSignals() as signals:
         (folder / JOB).write_bytes(TypeAdapter(Job).dump_json(job))
         try:
             # Dropping the agent makes it send SIGTERM to the workers, and wait while they save.

@@ -1,12 +1,16 @@
 """What training tells the outside: progress lines, TensorBoard scalars and the history."""
 
+import os
+import socket
 import time
 from pathlib import Path
 from typing import Any
 
 import torch
+from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.summary.writer.record_writer import RecordWriter
 from torch import Tensor
-from torch.utils.tensorboard import SummaryWriter
 
 from nhg_core.logs import log
 from nhg_core.training.validation import Validation
@@ -24,7 +28,12 @@ class Monitor:
         self._stage = stage
         self._board = None
         if folder:
-            self._board = SummaryWriter(str(folder / stage), flush_secs=_SECONDS_BETWEEN_LINES)
+            # Not SummaryWriter, whose thread meets a full disk with a traceback.
+            self._logs = folder / stage
+            self._logs.mkdir(parents=True, exist_ok=True)
+            name = f"events.out.tfevents.{int(time.time())}.{socket.gethostname()}.{os.getpid()}.0"
+            self._board = RecordWriter((self._logs / name).open("wb"))
+            self._record(Event(wall_time=time.time(), file_version="brain.Event:2"))
             if curves:  # TensorBoard reads files in the order of their names
                 (folder / stage / "events.out.tfevents.0").write_bytes(curves)
         self._started = self._last_line = time.monotonic()
@@ -70,7 +79,7 @@ class Monitor:
             return b""
         self._read_losses()
         self._board.flush()
-        return b"".join(file.read_bytes() for file in sorted(Path(self._board.log_dir).iterdir()))
+        return b"".join(file.read_bytes() for file in sorted(self._logs.iterdir()))
 
     def state_dict(self) -> dict[str, Any]:
         self._read_losses()
@@ -108,10 +117,16 @@ class Monitor:
         return self._loss_sum / self._loss_count if self._loss_count else None
 
     def _plot(self, name: str, value: float, step: int, when: float | None = None) -> None:
+        summary = Summary(value=[Summary.Value(tag=name, simple_value=value)])
+        self._record(Event(wall_time=when or time.time(), step=step, summary=summary))
+
+    def _record(self, event: Event) -> None:
         if self._board:
-            self._board.add_scalar(name, value, step, when)
+            self._board.write(event.SerializeToString())
 
     def _say(self, step: int, text: str) -> None:
         self._last_line = time.monotonic()
+        if self._board:
+            self._board.flush()
         place = f"{self._stage} step {step:,}/{self.total_steps:,}"
         log.info("%s, %.1f min: %s", place, self.minutes, text)

@@ -11,9 +11,11 @@ from nhg_core.models.backbone.caveats import caveat
 from nhg_core.models.backbone.source import check_folder
 from nhg_core.models.format import BACKBONE, MODEL
 from nhg_core.reports.figures import backbone_note
-from nhg_core.storage.folders import local_copy
+from nhg_core.storage.folders import file_system
+from nhg_core.storage.inventory import is_litter
 from nhg_core.storage.registries import check_outside_registry
-from nhg_core.storage.staging import staging_on_disk
+from nhg_core.storage.scratch import reporting_full_disk
+from nhg_core.storage.staging import destination, staging_on_disk
 
 _GENERATION = "generation_config.json"
 _IDS_PER_WORD = 3
@@ -45,11 +47,13 @@ def export(model_url: str, out: str) -> None:
     target = Path(out).resolve()
     if target.is_file():
         raise InputError(f"{out} is a file: choose a new or empty folder")
-    if taken := next(target.glob("*"), None):
-        raise InputError(f"{out} holds {taken.name}: choose a new or empty folder")
-    with local_copy(model_url) as folder:
-        check_folder(folder / BACKBONE, f"in {model_url}")
-        with staging_on_disk(target) as staging:
+    names = destination(*file_system(str(target))).names(str(target))
+    if taken := next((name for name in names if not is_litter(name)), None):
+        raise InputError(f"{out} holds {taken}: choose a new or empty folder")
+    with reporting_full_disk(out), staging_on_disk(target) as staging:  # noqa: SIM117
+        # Innermost, so that a model that was replaced meanwhile is not published.
+        with MODEL.reading(model_url) as (folder, manifest, _):
+            check_folder(folder / BACKBONE, f"in {model_url}")
             new = Path(shutil.copytree(folder / BACKBONE, staging.folder, dirs_exist_ok=True))
             stored = json.loads((new / _GENERATION).read_bytes())
             settings = _generation(stored, DecodeConfig(**manifest["decode"]))

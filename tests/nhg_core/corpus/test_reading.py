@@ -1,3 +1,6 @@
+import shutil
+from pathlib import Path
+
 import pytest
 
 from nhg_core.corpus import reading
@@ -27,10 +30,22 @@ def test_without_a_validation_split_training_pairs_are_held_out(tmp_path):
     [(lambda file: file.unlink(), "holds 0 pairs"), (lambda f: f.write_text("x"), "damaged file")],
 )
 def test_a_corpus_that_lost_rows_is_refused(tmp_path, damage, message):
+    unlisted = shutil.copytree(Path(__file__).parents[2] / "stored/corpus-1", tmp_path / "old")
+    damage(unlisted / "train" / "part-00000.parquet")
+    with open_corpus(str(unlisted)) as corpus, pytest.raises(InputError, match=message):
+        corpus.training_data()
     url = write_corpus(tmp_path / "c", train=stories(5))
     damage(tmp_path / "c" / "train" / "0.parquet")
-    with open_corpus(url) as corpus, pytest.raises(InputError, match=message):
-        corpus.training_data()
+    with pytest.raises(InputError, match=r"is damaged: train/0\.parquet"), open_corpus(url):
+        pass
+
+
+def test_an_open_corpus_has_its_own_rows_whatever_comes_to_its_folder(tmp_path):
+    url = write_corpus(tmp_path / "c", test=[("harn voted", "harn votes")])
+    shutil.copy(tmp_path / "c/test/0.parquet", tmp_path / "c/test/mine.parquet")
+    with open_corpus(url) as corpus:
+        write_corpus(url, test=[("zürau voted", "zürau votes")])
+        assert corpus.evaluation_set("test").sources == ["harn voted"]
 
 
 @pytest.mark.parametrize("has_validation", [True, False])
