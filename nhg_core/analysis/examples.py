@@ -14,8 +14,6 @@ from nhg_core.corpus.evaluation_set import EvaluationSet
 from nhg_core.scoring.protocols import PROTOCOLS
 from nhg_core.scoring.summary import item_percentages
 
-STAGES = ("mle", "mrt")
-
 
 class Outcome(BaseModel):
     headline: str
@@ -36,7 +34,9 @@ class Example(BaseModel):
 
     @property
     def change(self) -> float:
-        """From MLE to MRT, in the mean of ROUGE-1, 2 and L."""
+        """From MLE to MRT, in the mean of ROUGE-1, 2 and L; 0 in a run without MRT."""
+        if "mrt" not in self.systems:
+            return 0.0
         return fmean(self.systems["mrt"].rouge) - fmean(self.systems["mle"].rouge)
 
 
@@ -47,7 +47,7 @@ def analyse(items: EvaluationSet, headlines: Mapping[str, Sequence[str]]) -> lis
     names = known_names(written)
     scores = {
         stage: item_percentages(headlines[stage], items.references, items.protocol)
-        for stage in STAGES
+        for stage in headlines
     }
     examples = []
     for row, (source, lines) in enumerate(zip(written, items.references, strict=True)):
@@ -60,7 +60,7 @@ def analyse(items: EvaluationSet, headlines: Mapping[str, Sequence[str]]) -> lis
                 "errors": judge.errors(headline),
                 "novel": _novel(article, [Text(headline, language)]),
             }
-            for stage in STAGES
+            for stage in headlines
         }
         shown, shown_references = (
             readable(source, language),

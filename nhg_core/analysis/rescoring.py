@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from nhg_core.analysis.categories import CATEGORIES
-from nhg_core.analysis.examples import STAGES, Example
+from nhg_core.analysis.examples import Example
 from nhg_core.analysis.sheet import Row
 from nhg_core.analysis.summary import group_scores
 from nhg_core.errors import InputError
@@ -41,7 +41,7 @@ def rescore(
 
     def scores(group: Sequence[Example]) -> dict[str, Any]:
         return {
-            **group_scores(group, len(examples)),
+            **group_scores(group, examples),
             "labelled": sum(bool(rows[it.id].category) for it in group),
             "rewritten": _old_and_new([it for it in group if new[it.id]], new, protocol),
         }
@@ -61,7 +61,9 @@ def _old_and_new(
     """The same examples under both kinds of reference."""
     if not examples:
         return None
-    headlines = {stage: [it.systems[stage].headline for it in examples] for stage in STAGES}
+    headlines = {
+        stage: [it.systems[stage].headline for it in examples] for stage in examples[0].systems
+    }
     references: dict[str, list[Sequence[str]]] = {
         "old": [it.references for it in examples],
         "new": [new[it.id] for it in examples],

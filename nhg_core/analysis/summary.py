@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Any
 
 from nhg_core.analysis.categories import ESTIMATED
-from nhg_core.analysis.examples import STAGES, Example
+from nhg_core.analysis.examples import Example
 from nhg_core.analysis.mistakes import ERRORS
 from nhg_core.scoring.protocols import PROTOCOLS
 from nhg_core.scoring.rouge import METRICS
@@ -16,19 +16,19 @@ _LENGTH_BANDS = 5
 
 
 def summarise(examples: Sequence[Example], protocol: str) -> dict[str, Any]:
-    length = PROTOCOLS[protocol].length
+    length, stages = PROTOCOLS[protocol].length, list(examples[0].systems)
     lines = {"reference": [line for it in examples for line in it.references]}
-    lines |= {stage: [it.systems[stage].headline for it in examples] for stage in STAGES}
+    lines |= {stage: [it.systems[stage].headline for it in examples] for stage in stages}
     novel = {"reference": [it.novel for it in examples]}
-    novel |= {stage: [it.systems[stage].novel for it in examples] for stage in STAGES}
+    novel |= {stage: [it.systems[stage].novel for it in examples] for stage in stages}
     return {
         "protocol": protocol,
-        "overall": group_scores(examples, len(examples)),
+        "overall": group_scores(examples, examples),
         "categories": {
-            key: group_scores([it for it in examples if it.category == key], len(examples))
+            key: group_scores([it for it in examples if it.category == key], examples)
             for key in ESTIMATED
         },
-        "errors": {stage: _error_counts(examples, stage) for stage in STAGES},
+        "errors": {stage: _error_counts(examples, stage) for stage in stages},
         "lengths": {name: _lengths(list(map(length, texts))) for name, texts in lines.items()},
         "novel_words": {name: _share(counts) for name, counts in novel.items()},
         "by_article_length": _by_article_length(examples),
@@ -40,9 +40,10 @@ def summarise(examples: Sequence[Example], protocol: str) -> dict[str, Any]:
     }
 
 
-def group_scores(examples: Sequence[Example], total: int) -> dict[str, Any]:
-    """A row of Table 9. An empty group has None for each stage."""
-    scores = {stage: _means(it.systems[stage].rouge for it in examples) for stage in STAGES}
+def group_scores(examples: Sequence[Example], whole: Sequence[Example]) -> dict[str, Any]:
+    """A row of Table 9, for a group of the `whole` set. An empty one has None for each stage."""
+    stages, total = whole[0].systems, len(whole)
+    scores = {stage: _means(it.systems[stage].rouge for it in examples) for stage in stages}
     return {"items": len(examples), "share": 100 * len(examples) / total, **scores}
 
 
@@ -78,7 +79,7 @@ def _by_article_length(examples: Sequence[Example]) -> list[dict[str, Any]]:
             "shortest": min(it.article_length for it in band),
             "longest": max(it.article_length for it in band),
             "mean_length": fmean(it.article_length for it in band),
-            **group_scores(band, len(examples)),
+            **group_scores(band, examples),
         }
         for band in bands
         if band

@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from nhg_core import __version__
 from nhg_core.analysis import sheet
 from nhg_core.analysis.categories import CATEGORIES
-from nhg_core.analysis.examples import STAGES, Example
+from nhg_core.analysis.examples import Example
 from nhg_core.analysis.mistakes import ERRORS
 from nhg_core.analysis.word_maps import WordMap
 from nhg_core.corpus.evaluation_set import EvaluationSet
@@ -55,6 +55,7 @@ def render_report(
         listed={name: listed_examples(found) for name, found in findings.examples.items()},
         maps=findings.maps,
         histories=histories,
+        stages=list(histories),
         facts=facts,
         script=script,
         script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -80,7 +81,6 @@ def _environment() -> Environment:
         most_listed=MOST_LISTED,
         series_labels={"reference": "Reference", **figures.SYSTEM_LABELS},
         sheet=sheet,
-        stages=STAGES,
         version=__version__,
     )
     return environment

@@ -4,12 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from nhg_core.analysis.categories import CATEGORIES
-from nhg_core.analysis.examples import STAGES
 from nhg_core.reports.figures import FEW_ITEMS, SET_LABELS, SYSTEM_LABELS, describe_scoring
 from nhg_core.reports.terminal import table_text
 from nhg_core.scoring.rouge import METRICS
-
-_SCORE_COLUMNS = [f"{SYSTEM_LABELS[stage]} R-{size}" for stage in STAGES for size in "12L"]
 
 
 def review_text(results: Mapping[str, Any]) -> str:
@@ -19,11 +16,12 @@ def review_text(results: Mapping[str, Any]) -> str:
 
 def _set_tables(name: str, found: Mapping[str, Any]) -> tuple[str, str]:
     overall = found["overall"]
+    columns = [f"{SYSTEM_LABELS[stage]} R-{size}" for stage in _stages(overall) for size in "12L"]
     groups = {
         CATEGORIES[key].label if key in CATEGORIES else key: group
         for key, group in found["categories"].items()
     } | {"All": overall}
-    rows = [["", "items", "labelled", *_SCORE_COLUMNS]]
+    rows = [["", "items", "labelled", *columns]]
     rows += [
         [label, str(it["items"]), str(it["labelled"]), *_cells(it)] for label, it in groups.items()
     ]
@@ -37,7 +35,7 @@ def _set_tables(name: str, found: Mapping[str, Any]) -> tuple[str, str]:
     if not overall["rewritten"]:
         return by_category, "No `new reference` column is filled in."
 
-    rows = [["", "items", "references", *_SCORE_COLUMNS]]
+    rows = [["", "items", "references", *columns]]
     for label, group in groups.items():
         if rewritten := group["rewritten"]:
             rows.append([label, str(rewritten["items"]), "old", *_cells(rewritten["old"])])
@@ -46,4 +44,8 @@ def _set_tables(name: str, found: Mapping[str, Any]) -> tuple[str, str]:
 
 
 def _cells(scores: Mapping[str, Any]) -> list[str]:
-    return [f"{scores[stage][metric]:.2f}" for stage in STAGES for metric in METRICS]
+    return [f"{scores[stage][metric]:.2f}" for stage in _stages(scores) for metric in METRICS]
+
+
+def _stages(scores: Mapping[str, Any]) -> list[str]:
+    return [system for system in SYSTEM_LABELS if system in scores]

@@ -39,11 +39,11 @@ class Evaluation(NamedTuple):
 
 
 def write_run(
-    corpus_url: str, stages: Mapping[str, Stage], matched_url: str, data_name: str, out: str
+    corpus_url: str, stages: Mapping[str, Stage], matched_url: str | None, data_name: str, out: str
 ) -> Evaluation:
     """`stages` are "mle" and "mrt", and `matched_url` holds MLE's headlines at MRT's lengths.
 
-    `data_name` says in the report where the articles came from.
+    A run without MRT has neither. `data_name` says in the report where the articles came from.
     """
     decoded = {name: read_headlines(stage.headlines_url) for name, stage in stages.items()}
     with open_corpus(corpus_url) as corpus:
@@ -51,7 +51,7 @@ def write_run(
     headlines = {"lead": {items.name: lead_headlines(items) for items in sets}, **decoded}
     log.info("evaluate: scoring %s", ", ".join(headlines))
     origins = {name: MODEL.read_manifest(it.model_url)["origin"] for name, it in stages.items()}
-    matched = line_up(sets, read_headlines(matched_url), headlines["mrt"])
+    matched = line_up(sets, read_headlines(matched_url), headlines["mrt"]) if matched_url else []
     notes = {name: backbone_note(origin) for name, origin in origins.items()}
     metrics = evaluate(sets, headlines, matched, notes)
     best = metrics["model"] = better_stage(metrics)

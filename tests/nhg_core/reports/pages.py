@@ -1,6 +1,6 @@
 """Reports and run folders from invented headlines, without a model."""
 
-from nhg_core.analysis.examples import STAGES, analyse
+from nhg_core.analysis.examples import analyse
 from nhg_core.analysis.summary import summarise
 from nhg_core.analysis.word_maps import copy_map
 from nhg_core.reports.analysis_folder import write_analysis
@@ -9,6 +9,8 @@ from nhg_core.reports.html import Findings, render_report
 from nhg_core.reports.metrics import evaluate
 from nhg_core.reports.run_format import REPORT, RUN
 from nhg_core.scoring.protocols import PROTOCOLS
+
+STAGES = ("mle", "mrt")
 
 
 def findings_of(sets, headlines):
