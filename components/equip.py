@@ -13,4 +13,4 @@ def equip(data: str, duc: str, wanted: str) -> NamedTuple("Equipment", settings=
     from data_prep.config import DataConfig
 
     with step():
-        return equipment_for(DataConfig.model_validate_json(wanted), data, duc)
+        return equipment_for(DataConfig.from_parameter(wanted), data, duc)

@@ -34,7 +34,7 @@ def equipment_for(wanted: DataConfig, data: str, duc: str) -> Equipment:
         lacks["words"] = _complaint(chinese.words, "")
         usable["chinese_unit"] = "characters" if lacks["words"] else "words"
     lack = "; ".join(dict.fromkeys(filter(None, lacks.values())))
-    return Equipment(wanted.model_copy(update=usable).model_dump_json(), lack)
+    return Equipment(wanted.model_copy(update=usable).to_parameter(), lack)
 
 
 def _complaint(check: Callable[..., object], *arguments: object) -> str:

@@ -11,26 +11,28 @@ def evaluate(
     corpus: Input[Dataset],
     mle_model: Input[Model],
     mle_headlines: Input[Dataset],
-    mrt_model: Input[Model],
-    mrt_headlines: Input[Dataset],
-    matched_headlines: Input[Dataset],
     run: Output[Artifact],
     metrics: Output[Metrics],
     report: Output[HTML],
+    mrt_model: Input[Model] = None,
+    mrt_headlines: Input[Dataset] = None,
+    matched_headlines: Input[Dataset] = None,
 ) -> None:
+    """A run without MRT has none of the last three."""
     from pathlib import Path
 
     from components.step import step
     from data_prep.default_data import CREDIT, is_default_data
+    from nhg_core.redaction import redact
     from nhg_core.reports.run_folder import Stage, write_run
 
     with step():
-        stages = {
-            "mle": Stage(mle_model.path, mle_headlines.path),
-            "mrt": Stage(mrt_model.path, mrt_headlines.path),
-        }
-        name = data if data and not is_default_data(data) else CREDIT
-        result = write_run(corpus.path, stages, matched_headlines.path, name, run.path)
+        stages, matched = {"mle": Stage(mle_model.path, mle_headlines.path)}, None
+        if mrt_model:
+            stages["mrt"] = Stage(mrt_model.path, mrt_headlines.path)
+            matched = matched_headlines.path
+        name = redact(data) if data and not is_default_data(data) else CREDIT
+        result = write_run(corpus.path, stages, matched, name, run.path)
         Path(report.path).write_text(result.report, encoding="utf-8")
         for system, sets in result.metrics["systems"].items():
             for name, scores in sets.items():

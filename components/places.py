@@ -8,7 +8,8 @@ from nhg_core.models.backbone.source import is_hub_name
 from nhg_core.registry.config import RetrainConfig
 from nhg_core.storage.places import is_read_with, lies_within
 
-READ = ("data", "duc")
+GIVEN = ("validation", "test", "trusted")  # inputs that each give one split
+READ = ("data", "duc", *GIVEN)
 WRITTEN = ("registry", "out", "checkpoints")
 
 
@@ -20,6 +21,12 @@ class Places(NamedTuple):
     registry: str = ""
     out: str = ""
     checkpoints: str = ""
+    validation: str = ""
+    test: str = ""
+    trusted: str = ""
+
+    def splits(self) -> dict[str, str]:
+        return {name: place for name, place in self.given().items() if name in GIVEN}
 
     def given(self) -> dict[str, str]:
         return {name: place for name, place in self._asdict().items() if place}
@@ -29,6 +36,8 @@ def check_places(places: Places, retrain: RetrainConfig, backbone: str | None = 
     """Opens nothing, so it serves on a machine that only submits the run, too."""
     if retrain.from_live and not places.registry:
         raise InputError("retrain.from_live needs a registry to find the live model in: --registry")
+    if places.trusted and not places.registry:
+        raise InputError("--trusted is for the promotion gate, which needs --registry")
     given = places.given()
     for name, place in given.items():
         if places.out and name != "out" and lies_within(place, places.out):

@@ -7,20 +7,43 @@ from components.base import component
 
 @component
 def prepare(
-    data: str, duc: str, settings: str, fingerprint: str, code: str, corpus: Output[Dataset]
+    data: str,
+    duc: str,
+    settings: str,
+    fingerprint: str,
+    code: str,
+    corpus: Output[Dataset],
+    validation: str = "",
+    test: str = "",
+    trusted: str = "",
+    gate: bool = False,
+    init: str = "",
 ) -> None:
-    """An empty `data` stands for the default news corpus, and an empty `duc` for none.
+    """An empty `data` stands for the default news corpus, and another empty place for none.
 
     `fingerprint` and `code` are here for the cache, which sees arguments and never content.
+    `init` is the model that training will start from, whose articles must not be scored.
     """
+    from components.places import Places
+    from components.planning import check_unchanged
     from components.step import step
     from data_prep.config import DataConfig
     from data_prep.default_data import fetch_default_data
     from data_prep.prepare import prepare_corpus
 
     with step():
-        config = DataConfig.model_validate_json(settings)
-        source = data or fetch_default_data()
-        manifest = prepare_corpus(source, corpus.path, config, duc=duc or None, holdout=True)
+        config = DataConfig.from_parameter(settings)
+        places = Places(data, duc, validation=validation, test=test, trusted=trusted)
+        manifest = prepare_corpus(
+            data or fetch_default_data(),
+            corpus.path,
+            config,
+            duc=duc or None,
+            holdout=True,
+            given=places.splits(),
+            gate=gate,
+            init=init or None,
+        )
+        check_unchanged(places, config, fingerprint)
         # Every later step takes the corpus, so new code reruns them even if the rows are the same.
         corpus.metadata.update(fingerprint=manifest.fingerprint, code=code, **manifest.counts.kept)

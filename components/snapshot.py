@@ -16,8 +16,18 @@ def snapshot(
     retrain_settings: str,
     mle_settings: str,
     mrt_settings: str,
+    validation: str = "",
+    test: str = "",
+    trusted: str = "",
 ) -> NamedTuple(  # type: ignore[valid-type]
-    "Plan", fingerprint=str, code=str, init=str, checkpoint_root=str, recipe=str, backbone=str
+    "Plan",
+    fingerprint=str,
+    code=str,
+    init=str,
+    checkpoint_root=str,
+    recipe=str,
+    backbone=str,
+    gate=bool,
 ):
     import json
 
@@ -29,8 +39,8 @@ def snapshot(
 
     with step():
         return plan_run(
-            Places(data, duc, registry, out, checkpoints),
-            DataConfig.model_validate_json(data_settings),
+            Places(data, duc, registry, out, checkpoints, validation, test, trusted),
+            DataConfig.from_parameter(data_settings),
             RetrainConfig.model_validate_json(retrain_settings),
             mle_settings,
             mrt_settings,

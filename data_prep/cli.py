@@ -11,7 +11,8 @@ from typing import Any, get_args
 from pydantic import ValidationError
 
 from data_prep.config import DataConfig, Format
-from nhg_core.corpus.format import SPLITS, UNLABELLED, CorpusManifest
+from nhg_core.console import guard_console
+from nhg_core.corpus.counts import counts_text
 from nhg_core.errors import InputError, exit_on_input_error
 from nhg_core.logs import show_progress
 
@@ -35,6 +36,7 @@ _FLAGS: dict[str, dict[str, Any]] = {
     "min_count": {"metavar": "N", "help": "words seen less often in training become <unk>"},
     "validation_share": {"metavar": "X", "help": "share to hold out for validation"},
     "test_share": {"metavar": "X", "help": "share to hold out for testing"},
+    "max_malformed": {"metavar": "X", "help": "share of a file's rows that may be malformed"},
     "annotate": {"metavar": "LIST", "help": "any of tags, parse and amr, joined by commas"},
     "amr_column": {"metavar": "NAME", "help": "of graphs in PENMAN notation, if it is not amr"},
     "keep_unlabelled": {
@@ -43,10 +45,20 @@ _FLAGS: dict[str, dict[str, Any]] = {
         "help": "keep articles that have no headline",
     },
 }
-_COMMON = ("format", "min_count", "validation_share", "test_share", "annotate", "keep_unlabelled")
+_COMMON = (
+    "format",
+    "min_count",
+    "validation_share",
+    "test_share",
+    "max_malformed",
+    "annotate",
+    "keep_unlabelled",
+)
+_GIVEN = ("validation", "test")
 
 
 def run_command(name: str, description: str, flags: Sequence[str], **defaults: str) -> None:
+    guard_console()
     arguments, beam_options = _parser(name, description, flags).parse_known_args()
     show_progress()
     # Beam's modules and a batch's rows are many objects with few cycles: sweeping them is waste.
@@ -68,10 +80,11 @@ def run_command(name: str, description: str, flags: Sequence[str], **defaults: s
                 config,
                 duc=arguments.duc,
                 holdout=arguments.holdout,
+                given={split: src for split in _GIVEN if (src := getattr(arguments, split))},
             )
         except KeyboardInterrupt:
             raise InputError(f"stopped before {arguments.output} was finished") from None
-        print(_summary(manifest, arguments.output))
+        print(f"{arguments.output} (fingerprint {manifest.fingerprint})\n{counts_text(manifest)}")
 
 
 def _parser(name: str, description: str, flags: Sequence[str]) -> argparse.ArgumentParser:
@@ -83,6 +96,13 @@ def _parser(name: str, description: str, flags: Sequence[str]) -> argparse.Argum
     )
     parser.add_argument("--input", required=True, metavar="SRC", help="file, folder, glob or URL")
     parser.add_argument("--output", required=True, metavar="CORPUS", help="folder or URL to write")
+    for split in _GIVEN:
+        parser.add_argument(
+            f"--{split}",
+            metavar="SRC",
+            type=_not_empty,
+            help=f"the {split} set, for the input's own",
+        )
     parser.add_argument("--duc", metavar="DIR", help="drop DUC's documents, and store its sets")
     parser.add_argument(
         "--holdout", action="store_true", help="hold out pairs for each split that the input lacks"
@@ -92,6 +112,12 @@ def _parser(name: str, description: str, flags: Sequence[str]) -> argparse.Argum
         options["help"] += f" (default: {default})" if default else ""
         parser.add_argument(f"--{key.replace('_', '-')}", **options)
     return parser
+
+
+def _not_empty(source: str) -> str:
+    if not source:
+        raise argparse.ArgumentTypeError("cannot be empty")
+    return source
 
 
 def _refuse_stray(leftovers: list[str]) -> None:
@@ -113,22 +139,3 @@ def _config(settings: dict[str, Any]) -> DataConfig:
         problem = first["msg"].lower().removeprefix("value error, ")
         flag = str(first["loc"][0]).replace("_", "-")
         raise InputError(f"--{flag} {first['input']}: {problem}") from None
-
-
-def _summary(manifest: CorpusManifest, output: str) -> str:
-    counts = manifest.counts
-    lines = [f"{output} (fingerprint {manifest.fingerprint})", f"{counts.read:>11,}  read"]
-    for split in SPLITS:
-        info = manifest.splits.get(split)
-        about = f"{info.origin}, checksum {info.checksum}" if info else "empty"
-        lines.append(f"{counts.kept[split]:>11,}  {split} ({about})")
-    if UNLABELLED in counts.kept:
-        lines.append(f"{counts.kept[UNLABELLED]:>11,}  {UNLABELLED}")
-    for reason, count in sorted(counts.dropped.items(), key=lambda item: -item[1]):
-        lines.append(f"{count:>11,}  dropped: {reason}")
-    if manifest.training_overlap:
-        lines.append(
-            f"{manifest.training_overlap:,} training pairs have a source that is also in "
-            "validation or test."
-        )
-    return "\n".join(lines)

@@ -1,6 +1,7 @@
 """Settings of the preprocessing jobs: the `data.` keys of a run."""
 
-from typing import Annotated, Literal
+import json
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt
 
@@ -42,6 +43,7 @@ class DataConfig(Config):
     min_count: PositiveInt = 5  # words seen less often in training become <unk>
     validation_share: Share = 0.05  # held out where the input brings no such split
     test_share: Share = 0.05
+    max_malformed: Annotated[float, Field(ge=0, le=1)] = 0.02  # share of any one file's rows
     headline_column: str | None = None
     body_column: str | None = None
     encoding: Encoding | None = None
@@ -49,6 +51,16 @@ class DataConfig(Config):
     amr_column: str | None = None  # naming one asks for graphs too
     keep_unlabelled: bool = False  # articles without headlines
     beam_options: tuple[str, ...] = ()
+
+    def to_parameter(self) -> str:
+        """As a step's JSON. It has a `min_count` only if given, since a corpus has its own."""
+        return self.model_dump_json(exclude={"min_count"} - self.model_fields_set)
+
+    @classmethod
+    def from_parameter(cls, text: str) -> Self:
+        """The keys that count as given are `min_count` and those that are not at their default."""
+        given = cls.model_validate_json(text).model_dump(exclude_defaults=True)
+        return cls(**given | {k: v for k, v in json.loads(text).items() if k == "min_count"})
 
     @property
     def annotation_fields(self) -> tuple[str, ...]:

@@ -4,22 +4,34 @@ import glob
 import json
 import os
 import re
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from itertools import chain
 from typing import Literal
 
+from data_prep.archives.splits import is_clear, split_in_name
 from data_prep.config import DataConfig
 from data_prep.duc.reading import read_duc
 from data_prep.listing import list_files
+from data_prep.records import Article
 from data_prep.sources.base import Source
+from data_prep.sources.combined import Member, combine
 from data_prep.sources.gigaword import open_gigaword
 from data_prep.sources.lcsts import open_lcsts
-from data_prep.sources.parallel import find_parallel_files, open_parallel_files
-from nhg_core.corpus.format import read_corpus_manifest
+from data_prep.sources.parallel import (
+    companions,
+    find_parallel_files,
+    open_parallel_files,
+    split_of,
+)
+from nhg_core.corpus.format import SCORED, read_corpus_manifest
 from nhg_core.errors import InputError
 from nhg_core.storage.folders import MANIFEST, file_system
 from nhg_core.storage.text_files import open_binary, sample_text
 
-Kind = Literal["gigaword", "lcsts", "parallel", "corpus", "archive"]
+Kind = Literal["gigaword", "lcsts"]
+Given = Mapping[str, str]  # inputs of their own, by the split that each is for
 
 _OPENINGS: dict[Kind, re.Pattern[str]] = {
     "gigaword": re.compile(r'\s*(<[?!][^>]*>\s*)*(<(FILE|GWENG)\b[^>]*>\s*)?<DOC\s+id="'),
@@ -30,7 +42,12 @@ _USUAL_NAMES: dict[Kind, re.Pattern[str]] = {
     "lcsts": re.compile(r"/PART_I{1,3}(\.txt)?(\.gz)?$", re.IGNORECASE),
 }
 _HUB_NAME = re.compile(r"hf:.+|[\w-]+(/[\w.-]+)?(:[\w.-]+)?")
+_DOCUMENTATION = re.compile(r"/(docs?|dtd)/[^/]+$")  # LDC ships tables of statistics there
 _FILES_TO_PROBE = 30
+_ANY_SPLIT = (None, "train", *SCORED)
+# These describe the main input. One that is given for a split is recognised on its own.
+_OF_ONE_INPUT = ("format", "recipe", "tokenized", "amr_column", "keep_unlabelled")
+_OF_ONE_TABLE = ("headline_column", "body_column", "encoding")
 
 
 def is_local(source: str) -> bool:
@@ -44,64 +61,135 @@ def is_local(source: str) -> bool:
     return has_file_suffix or os.path.isdir(os.path.dirname(path))
 
 
-def check_inputs(source: str, config: DataConfig, duc: str | None = None) -> None:
+def check_inputs(
+    source: str, config: DataConfig, duc: str | None = None, given: Given | None = None
+) -> None:
     """Raise `InputError` for what would stop `prepare_corpus` at its start."""
-    given = None if duc is None else read_duc(duc, graphs="amr" in config.annotation_fields)
-    opened = open_source(source, config)
+    duc_data = None if duc is None else read_duc(duc, graphs="amr" in config.annotation_fields)
+    main = open_source(source, config)
+    opened = with_given(main, given or {}, config)
     if config.annotation_fields:
         from data_prep.annotators import check_annotators  # these import pyarrow
         from data_prep.duc.storing import sets_to_store
         from data_prep.sources.corpus import Corpus
 
-        sets = sets_to_store(given, source if isinstance(opened, Corpus) else None)
+        sets = sets_to_store(duc_data, source if isinstance(main, Corpus) else None)
         check_annotators(opened, sets, config)
 
 
 def open_source(source: str, config: DataConfig) -> Source:
-    kind, files = _recognise(source, config)
-    if config.recipe != "default" and kind not in ("gigaword", "corpus"):
-        raise InputError(f"the {config.recipe} recipe is for raw Gigaword, which {source} is not")
-    if config.amr_column and kind not in ("archive", "corpus"):
-        raise InputError(f"amr_column is for tables, and {source} is not one")
-    if kind == "gigaword":
-        return open_gigaword(files, config)
-    if kind == "lcsts":
-        return open_lcsts(files, config)
-    if kind == "parallel":
-        return open_parallel_files(files, config)
-    if kind == "corpus":
+    """`config.format` names the kind of a folder's main files. Others with pairs are read too."""
+    wanted = config.format
+    if wanted == "corpus" or (wanted is None and _is_stored(source) and _is_corpus(source)):
         from data_prep.sources.corpus import open_corpus  # imports pyarrow
 
-        return open_corpus(source, read_corpus_manifest(source))
-    from data_prep.sources.archive import open_archive
-
-    return open_archive(source, config)
-
-
-def _recognise(source: str, config: DataConfig) -> tuple[Kind, list[str]]:
-    """The kind of input, and its files. Archives, which may be on a hub, list their own."""
-    wanted = config.format
-    if wanted not in (None, "gigaword", "lcsts", "parallel", "corpus"):
-        return "archive", []
-    if wanted is None and "://" not in source and not is_local(source):
-        return "archive", []
-    if wanted == "corpus" or (wanted is None and _is_corpus(source)):
-        return "corpus", []
-    if not (files := list_files(source)):
-        fs, path = file_system(source)
-        state = "is empty" if fs.exists(path) else "does not exist"
-        raise InputError(f"{source} {'matches no files' if '*' in source else state}")
-    for kind in _OPENINGS:
-        if wanted in (None, kind) and (found := _files_of(kind, files, certain=wanted == kind)):
-            return kind, found
-    if wanted in _OPENINGS:
+        return open_corpus(source, read_corpus_manifest(source), config)
+    may_be_benchmark = wanted in (*_OPENINGS, "parallel") or (not wanted and _is_stored(source))
+    files = _listed(source) if may_be_benchmark else []
+    raw = {kind: _files_of(kind, files, certain=wanted == kind) for kind in _OPENINGS}
+    if wanted in _OPENINGS and not raw[wanted]:
         raise InputError(
             f"{source} holds no raw {wanted} files. Unpack a tar or zip file first; "
             "for other formats use python -m data_prep.pairs"
         )
-    if wanted == "parallel" or any(find_parallel_files(files).values()):
-        return "parallel", files
-    return "archive", []
+    if config.recipe != "default" and not raw["gigaword"]:
+        raise InputError(f"the {config.recipe} recipe is for raw Gigaword, which {source} is not")
+    taken = set(chain(*raw.values()))
+    others = [file for file in files if file not in taken]
+    parallel = find_parallel_files(others)
+    if not (taken or wanted == "parallel" or any(parallel.values())):
+        from data_prep.sources.archive import open_archive
+
+        return open_archive(source, config)
+    if config.amr_column:
+        raise InputError(f"amr_column is for tables, and {source} is not one")
+
+    # The standard test set must not be mixed with the raw months that it was drawn from.
+    replaced = dict.fromkeys({split_of(file) for file in parallel}.intersection(SCORED))
+    members = [
+        Member(opener(raw[kind], config), replaced)
+        for kind, opener in zip(_OPENINGS, (open_gigaword, open_lcsts), strict=True)
+        if raw[kind]
+    ]
+    if wanted == "parallel" or parallel:
+        members.append(Member(open_parallel_files(others, config), {}))
+    paired = {*parallel, *parallel.values()}
+    rest = [it for it in others if not (it in paired or (taken and _DOCUMENTATION.search(it)))]
+    return combine([*members, *_tables(rest, config)])
+
+
+def with_given(main: Source, given: Given, config: DataConfig) -> Source:
+    """`main`, with other inputs in place of some of its splits. Its own pairs for those go."""
+    members = [Member(main, dict.fromkeys(given))]
+    for split, source in given.items():
+        opened = _open_given(source, config)
+        records = chain.from_iterable(map(opened.read, opened.parts))
+        moves: dict[str | None, str | None] = dict.fromkeys(_ANY_SPLIT, split)
+        if any(isinstance(it, Article) and it.split == split for it in records):
+            moves = dict.fromkeys(_ANY_SPLIT) | {split: split}  # as of a folder with all splits
+        members.append(Member(opened, moves))
+    return combine(members)
+
+
+def named_with(source: str) -> list[str]:
+    """The other file of a pair of parallel files, where `source` names just one of the two."""
+    if not (source and _is_stored(source)) or source.startswith(("http://", "https://")):
+        return []
+    fs, _ = file_system(source)
+    with suppress(Exception):  # whatever is wrong with the place, listing it reports
+        if fs.isfile(file_system(source)[1]):
+            [file] = list_files(source)
+            return [other for other in companions(file) if fs.isfile(other)]
+    return []
+
+
+def _open_given(source: str, config: DataConfig) -> Source:
+    """The main input's column names apply if this one has them too."""
+
+    def opened(*ignored: str) -> Source:
+        kept = config.model_dump(exclude={*_OF_ONE_INPUT, *ignored}, exclude_defaults=True)
+        return open_source(source, DataConfig(**kept))
+
+    try:
+        return opened()
+    except InputError:
+        if not any(getattr(config, key) for key in _OF_ONE_TABLE):
+            raise
+    return opened(*_OF_ONE_TABLE)
+
+
+def _is_stored(source: str) -> bool:
+    return "://" in source or is_local(source)
+
+
+def _listed(source: str) -> list[str]:
+    if not (files := list_files(source)):
+        fs, path = file_system(source)
+        state = "is empty" if fs.exists(path) else "does not exist"
+        raise InputError(f"{source} {'matches no files' if '*' in source else state}")
+    return sorted({*files, *named_with(source)})
+
+
+def _tables(files: list[str], config: DataConfig) -> Iterator[Member]:
+    """Archives among the notes and checksums that lie beside a benchmark's files."""
+    if not files:
+        return
+    from data_prep.archives.columns import NoArticlesError
+    from data_prep.archives.files import claims_to_be_a_table, is_clutter
+    from data_prep.sources.archive import open_archive
+
+    for file in files:
+        name = file.rpartition("/")[2]
+        if is_clutter(name):
+            continue
+        try:
+            table = open_archive(file, config.model_copy(update={"format": None}))
+        except NoArticlesError:
+            if claims_to_be_a_table(name):
+                raise
+            continue
+        split = split_in_name(name) if is_clear(name) else None
+        yield Member(table, dict.fromkeys((None, "train"), split) if split else {})
 
 
 def _is_corpus(source: str) -> bool:

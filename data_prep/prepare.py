@@ -4,60 +4,90 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Collection, Iterable
+from os.path import commonprefix
 from typing import Any
+
+import numpy as np
 
 from data_prep.annotators import check_annotators
 from data_prep.config import DataConfig
 from data_prep.duc.overlap import DucOverlap
 from data_prep.duc.reading import read_duc
-from data_prep.duc.storing import sets_to_store, store_duc
-from data_prep.inputs import open_source
-from data_prep.job.plan import ANNOTATED, CHECKSUMS, Job
+from data_prep.duc.storing import DucSets, sets_to_store, store_duc
+from data_prep.inputs import Given, open_source, with_given
+from data_prep.job.plan import ANNOTATED, CHECKSUMS, TRAINED_ON, Job
 from data_prep.job.runner import run_job
 from data_prep.job.scratch import Scratch, write_file
-from data_prep.job.selection import SELECTION, Selection, check_counts
+from data_prep.job.selection import SELECTION, Selection, check_counts, check_malformed
 from data_prep.sources.archive import Archive
-from data_prep.sources.corpus import CARRIED_OVER, Corpus
+from data_prep.sources.base import Source
+from data_prep.sources.corpus import CARRIED_OVER, HELD_OUT, Corpus
 from nhg_core.corpus.format import (
     ANNOTATION_COLUMNS,
     CORPUS,
     DUC_SETS,
+    GATE,
+    LEDGER,
     PARTS,
+    SCORED,
     SPLITS,
     UNLABELLED,
     CorpusManifest,
     SplitInfo,
 )
+from nhg_core.corpus.overlap import (
+    NO_HASHES,
+    Hashes,
+    article_hashes,
+    is_among,
+    read_trained_on,
+    to_bytes,
+)
 from nhg_core.errors import InputError
 from nhg_core.logs import log
+from nhg_core.redaction import redact
+from nhg_core.registry.start import text_settings
 from nhg_core.storage.folders import file_system
-from nhg_core.storage.staging import published_files
 
 
 def prepare_corpus(
-    source: str, output: str, config: DataConfig, *, duc: str | None = None, holdout: bool = False
+    source: str,
+    output: str,
+    config: DataConfig,
+    *,
+    duc: str | None = None,
+    holdout: bool = False,
+    given: Given | None = None,
+    gate: bool = False,
+    init: str | None = None,
 ) -> CorpusManifest:
     """Make the corpus folder `output`, in place of any earlier one.
 
     `duc` drops DUC's documents, and stores its test sets in the corpus. `holdout` makes sure that
     all three splits have pairs, by holding out a stable share for each that the input lacks.
+    `given` names inputs for single splits, and `gate` holds out pairs for the promotion gate.
+    No article that the model `init` has learnt from is kept for scoring.
     """
     CORPUS.check_destination(output)
-    wanted = config.annotation_fields
+    wanted, given = config.annotation_fields, given or {}
     duc_data = None if duc is None else read_duc(duc, graphs="amr" in wanted)
-    opened = open_source(source, config)
-    if isinstance(opened, Archive):
+    main = open_source(source, config)
+    opened = with_given(main, given, config)
+    if isinstance(main, Archive):
         _check_apart(source, output)
-    earlier = opened.manifest if isinstance(opened, Corpus) else None
+    earlier = main.manifest if isinstance(main, Corpus) else None
     present = earlier.annotations if earlier else []
     duc_sets = sets_to_store(duc_data, source if earlier else None)
     check_annotators(opened, duc_sets, config)
+    # A model with other text settings is not started from.
+    trained_on = read_trained_on(init) if init and text_settings(init) == main.text else NO_HASHES
+    duc_sets, duc_left_out = _without(duc_sets, trained_on)
     with CORPUS.staging(output) as staging:
         _check_writable(staging.scratch, output)
-        has_work = duc_data or not set(wanted).issubset(present)
-        if earlier and not has_work and (not holdout or all(earlier.counts.kept.values())):
-            _copy(source, staging.folder, PARTS)
-            manifest = earlier
+        has_work = duc_data or given or gate or init or not set(wanted).issubset(present)
+        if isinstance(main, Corpus) and not has_work and _is_ready(main, holdout):
+            _copy(source, staging.folder, (*PARTS, LEDGER))
+            manifest = main.manifest
         else:
             job = Job(
                 source=opened,
@@ -69,16 +99,50 @@ def prepare_corpus(
                 output=staging.folder,
                 annotations=tuple(c for c in ANNOTATION_COLUMNS if c in (*present, *wanted)),
                 annotate=wanted,
+                gate=gate,
+                given=tuple(given),
+                root=_root(opened),
             )
+            if trained_on.size:
+                job.scratch.put(TRAINED_ON, to_bytes(trained_on))
             manifest = _run(job, source, config)
             if earlier:
-                _inherit(manifest, earlier)
+                _inherit(manifest, earlier, len(main.parts))
+                _copy(source, staging.folder, [LEDGER], prefix="0-")  # before any given input's
+            manifest.duc_trained_on |= duc_left_out
         store_duc(duc_sets, wanted, staging.folder)
         for name in DUC_SETS:
             if duc_data and name not in duc_data.sets:
                 log.warning("the DUC folder has no summaries for %s, so it cannot be scored", name)
         CORPUS.write_manifest(staging.folder, manifest.model_dump(mode="json"))
     return manifest
+
+
+def _is_ready(corpus: Corpus, holdout: bool) -> bool:
+    """Whether a corpus that is given as input can be copied as it is."""
+    manifest = corpus.manifest
+    if holdout and not all(manifest.counts.kept.get(split) for split in SPLITS):
+        return False
+    return corpus.policy.min_count == manifest.settings.get("min_count") and not corpus.overlaps()
+
+
+def _without(sets: DucSets, trained_on: Hashes) -> tuple[DucSets, dict[str, int]]:
+    """DUC's sets without the documents that were learnt from, and how many those are."""
+    kept, left_out = {}, {}
+    for name, documents in sets.items():
+        hashes = article_hashes([it.source for it in documents], [""] * len(documents))[:, 0]
+        is_known = is_among(hashes, trained_on)
+        if rest := [documents[row] for row in np.flatnonzero(~is_known)]:
+            kept[name] = rest
+        if is_known.any():
+            left_out[name] = int(is_known.sum())
+    return kept, left_out
+
+
+def _root(source: Source) -> str:
+    names = [redact(source.name(part)) for part in source.parts]
+    folder, slash, _ = commonprefix(names).rpartition("/")  # noqa: RUF071 (URLs too)
+    return folder + slash
 
 
 def _check_apart(source: str, output: str) -> None:
@@ -110,23 +174,29 @@ def _run(job: Job, source: str, config: DataConfig) -> CorpusManifest:
     selection = Selection.model_validate_json(job.scratch.get(SELECTION))
     for note in selection.notes:
         log.warning("%s", note)
+    check_malformed(selection, config.max_malformed)
     check_counts(selection.counts, source, holdout=job.holdout)
     checksums = json.loads(job.scratch.get(CHECKSUMS))
 
     def checksum(folder: str) -> str:
         return _digest(c for name, c in checksums.items() if name.startswith(f"{folder}/"))
 
-    origins = dict.fromkeys(selection.held_out, "held out")
+    origins = dict.fromkeys(selection.held_out, HELD_OUT)
     if origins:
         origins["train"] = "the rest"
+    origins |= {GATE: HELD_OUT} | dict.fromkeys(job.given, "given as an input of its own")
     splits = {
         split: SplitInfo(
             origin=origins.get(split, job.source.policy.split_origin),
             checksum=checksum(split),
         )
-        for split in SPLITS
-        if selection.counts.kept[split]
+        for split in ("train", *SCORED)
+        if selection.counts.kept.get(split)
     }
+    for split in job.given:
+        if split not in splits:
+            reasons = ", ".join(f"{n:,} {reason}" for reason, n in selection.counts.dropped.items())
+            raise InputError(f"--{split} leaves no pairs to score; the job dropped {reasons}")
     for split in SPLITS:
         if split not in splits:
             log.warning("the %s split is empty: the input has no pairs for it", split)
@@ -141,7 +211,7 @@ def _run(job: Job, source: str, config: DataConfig) -> CorpusManifest:
         settings=_settings(job, config),
         counts=selection.counts,
         splits=splits,
-        training_overlap=selection.training_overlap,
+        inputs=selection.files,
         annotations=list(job.annotations),
     )
 
@@ -155,26 +225,31 @@ def _settings(job: Job, config: DataConfig) -> dict[str, Any]:
     }
 
 
-def _inherit(manifest: CorpusManifest, earlier: CorpusManifest) -> None:
-    """Keep the record of how a corpus that was carried over came from its first input."""
+def _inherit(manifest: CorpusManifest, earlier: CorpusManifest, parts: int) -> None:
+    """Keep the record of how a corpus came from its first input. Its own files are `parts`."""
     counts = manifest.counts
-    counts.read = earlier.counts.read
+    counts.read += sum(earlier.counts.dropped.values())
+    manifest.inputs = [*earlier.inputs, *manifest.inputs[parts:]]
+    manifest.duc_trained_on = dict(earlier.duc_trained_on)
     counts.dropped = dict(Counter(earlier.counts.dropped) + Counter(counts.dropped))
-    added = {key: True for key in ("duc_filter", "holdout") if manifest.settings[key]}
+    added: dict[str, Any] = {
+        key: True for key in ("duc_filter", "holdout") if manifest.settings[key]
+    }
     annotate = dict.fromkeys(
         [*earlier.settings.get("annotate", []), *manifest.settings["annotate"]]
     )
+    added["min_count"] = manifest.settings["min_count"]
     manifest.settings = earlier.settings | added | {"annotate": list(annotate)}
     for split, info in manifest.splits.items():
         if info.origin == CARRIED_OVER and split in earlier.splits:
             info.origin = earlier.splits[split].origin
 
 
-def _copy(source: str, folder: str, entries: Collection[str]) -> None:
-    fs, path = file_system(source)
-    for name in published_files(fs, path):
-        if name.partition("/")[0] in entries:
-            write_file(f"{folder}/{name}", fs.cat_file(f"{path}/{name}"))
+def _copy(source: str, folder: str, entries: Collection[str], prefix: str = "") -> None:
+    with CORPUS.reading(source, entries) as corpus:
+        for name in corpus.files:
+            entry, _, file = name.partition("/")
+            write_file(f"{folder}/{entry}/{prefix}{file}", (corpus.path / name).read_bytes())
 
 
 def _digest(lines: Iterable[str]) -> str:

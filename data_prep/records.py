@@ -4,6 +4,10 @@ from typing import NamedTuple
 
 from nhg_core.annotation.record import NO_ANNOTATIONS, Annotations
 
+# Reasons for dropping a sound record, which say nothing of the input's health.
+OTHER_SPLIT = "other_split"  # its split comes from another input, or its input is for another split
+LEFT_OUT = frozenset({OTHER_SPLIT, "duc_id", "duc_text"})
+
 
 class Article(NamedTuple):
     """A headline with its text. `split` is set only where the input itself assigns one."""

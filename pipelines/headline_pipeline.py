@@ -1,11 +1,12 @@
 """The DAG of a run. A local run and a cluster get the same compiled specification."""
 
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from kfp import compiler, dsl
 from kfp.compiler.compiler_utils import KubernetesManifestOptions
 
+from components.check import check_data
 from components.decode import decode, decode_matched
 from components.evaluate import evaluate
 from components.prepare import prepare
@@ -45,6 +46,10 @@ def compile_pipeline(
         registry: str = "",
         out: str = "",
         checkpoints: str = "",
+        validation: str = "",
+        test: str = "",
+        trusted: str = "",
+        accept_data: bool = False,
         data_settings: str = for_data,
         mle_settings: str = for_mle,
         mrt_settings: str = for_mrt,
@@ -54,6 +59,7 @@ def compile_pipeline(
         retrain_settings: str = for_retraining,
         gate_settings: str = for_gate,
     ) -> Outputs:
+        splits = {"validation": validation, "test": test, "trusted": trusted}
         looking = snapshot(
             data=data,
             duc=duc,
@@ -64,6 +70,7 @@ def compile_pipeline(
             retrain_settings=retrain_settings,
             mle_settings=mle_settings,
             mrt_settings=mrt_settings,
+            **splits,
         )
         plan, root = looking.outputs, looking.outputs["checkpoint_root"]
         preparing = prepare(
@@ -72,59 +79,64 @@ def compile_pipeline(
             settings=data_settings,
             fingerprint=plan["fingerprint"],
             code=plan["code"],
+            gate=plan["gate"],
+            init=plan["init"],
+            **splits,
         )
         corpus = preparing.outputs["corpus"]
+        checking = check_data(
+            corpus=corpus, registry=registry, recipe=plan["recipe"], accept=accept_data
+        )
         mle = train_mle(
             corpus=corpus,
-            init=plan["init"],
+            init=checking.outputs["init"],
             backbone=plan["backbone"],
             settings=mle_settings,
             checkpoints=root,
         )
-        mrt = train_mrt(corpus=corpus, init=mle.output, settings=mrt_settings, checkpoints=root)
-        decoding_mle, decoding_mrt = (
-            decode(
+        stages = {"mle": mle}
+        if settings.mrt.max_steps:
+            stages["mrt"] = train_mrt(
+                corpus=corpus, init=mle.output, settings=mrt_settings, checkpoints=root
+            )
+        decodings: dict[str, dsl.PipelineTask] = {}
+        results: dict[str, Any] = {}
+        for name, stage in stages.items():
+            decodings[name] = decode(
                 model=stage.output,
                 corpus=corpus,
                 settings=runtime_settings,
                 validation_size=validation_size,
+            ).set_display_name(f"decode-{name}")
+            results |= {f"{name}_model": stage.output, f"{name}_headlines": decodings[name].output}
+        if "mrt" in stages:
+            decodings["matched"] = decode_matched(
+                model=mle.output,
+                corpus=corpus,
+                own=decodings["mle"].output,
+                other=decodings["mrt"].output,
+                settings=evaluate_settings,
+                runtime_settings=runtime_settings,
             )
-            for stage in (mle, mrt)
-        )
-        matching = decode_matched(
-            model=mle.output,
-            corpus=corpus,
-            own=decoding_mle.output,
-            other=decoding_mrt.output,
-            settings=evaluate_settings,
-            runtime_settings=runtime_settings,
-        )
-        evaluating = evaluate(
-            data=data,
-            corpus=corpus,
-            mle_model=mle.output,
-            mle_headlines=decoding_mle.set_display_name("decode-mle").output,
-            mrt_model=mrt.output,
-            mrt_headlines=decoding_mrt.set_display_name("decode-mrt").output,
-            matched_headlines=matching.output,
-        )
+            results["matched_headlines"] = decodings["matched"].output
+        evaluating = evaluate(data=data, corpus=corpus, **results)
         promoting = promote(
             run=evaluating.outputs["run"],
             corpus=corpus,
             registry=registry,
             out=out,
-            recipe=plan["recipe"],
+            recipe=checking.outputs["recipe"],
             settings=gate_settings,
         )
-        # The cache keys on addresses, never on what is there, and these two steps look there.
+        # The cache keys on addresses, never on what is there, and these steps look there.
         # A run's own switch would not do: it is lost when the run names its pipeline by id.
-        looking.set_caching_options(False)
-        promoting.set_caching_options(False)
+        for task in (looking, checking, promoting):
+            task.set_caching_options(False)
         roles: dict[Role, list[dsl.PipelineTask]] = {
-            "light": [looking, evaluating, promoting],
+            "light": [looking, checking, evaluating, promoting],
             "prepare": [preparing],
-            "train": [mle, mrt],
-            "decode": [decoding_mle, decoding_mrt, matching],
+            "train": list(stages.values()),
+            "decode": list(decodings.values()),
         }
         for role, tasks in roles.items():
             for task in tasks:

@@ -2,8 +2,6 @@
 
 import json
 import os
-import shutil
-import tempfile
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, redirect_stdout
@@ -16,9 +14,10 @@ from kfp import local
 from kfp.components import load_component_from_file
 from pydantic import TypeAdapter
 
-from components.places import Places, check_places
+from components.places import GIVEN, Places, check_places
 from data_prep.default_data import fetch_default_data
-from data_prep.inputs import is_local
+from data_prep.inputs import is_local, named_with
+from nhg_core.corpus.format import CorpusManifest
 from nhg_core.errors import InputError
 from nhg_core.logs import log
 from nhg_core.registry.format import Decision
@@ -27,6 +26,7 @@ from nhg_core.reports.publishing import publish_run
 from nhg_core.reports.run_format import METRICS_FILE, RUN
 from nhg_core.storage.folders import MANIFEST, file_system
 from nhg_core.storage.places import cache_folder
+from nhg_core.storage.scratch import new_name, scratch_folder
 from pipelines.headline_pipeline import compile_pipeline
 from pipelines.settings import Settings
 from pipelines.step_backbone import container_access, with_absolute_backbone
@@ -38,6 +38,7 @@ from pipelines.step_process import starting_steps
 class Outcome(NamedTuple):
     metrics: dict[str, Any]
     decision: Decision | None
+    corpus: CorpusManifest
 
 
 def run_locally(
@@ -48,6 +49,8 @@ def run_locally(
     verbose: bool = False,
     *,
     registry: str | None = None,
+    splits: Mapping[str, str] | None = None,
+    accept_data: bool = False,
     image: str | None = None,
     gpus: int = 0,
     use_cache: bool = True,
@@ -55,7 +58,7 @@ def run_locally(
     """Publish the run folder at `out`. With `image`, each step runs in a container."""
     if image and not data:
         data = fetch_default_data()  # a container would download it anew, if it could
-    places = local_places(data, duc, registry)
+    places = local_places(data, duc, registry, splits)
     settings = with_absolute_backbone(settings)
     backbone = settings.model.backbone
     RUN.check_destination(out)
@@ -64,10 +67,14 @@ def run_locally(
         compile_pipeline(runner.specification, settings, image, gpus)
         if places.registry:  # now, so that a container is given this folder and not its parent
             Registry(places.registry, create=True)
-        outputs = runner.run(places._asdict(), StepOutput(verbose), image, [backbone])
+        outputs = runner.run(
+            places._asdict(), StepOutput(verbose), image, [backbone], accept_data=accept_data
+        )
         decision = TypeAdapter(Decision | None).validate_json(outputs["decision"])
         publish_run(outputs["run"].path, decision, out)
-        return Outcome(json.loads(Path(outputs["run"].path, METRICS_FILE).read_bytes()), decision)
+        metrics = json.loads(Path(outputs["run"].path, METRICS_FILE).read_bytes())
+        corpus = CorpusManifest(**RUN.read_manifest(outputs["run"].path)["corpus"])
+        return Outcome(metrics, decision, corpus)
 
 
 @dataclass(frozen=True)
@@ -86,19 +93,21 @@ class LocalRunner:
         output: StepOutput,
         image: str | None,
         backbones: Iterable[str | None],
+        **switches: bool,
     ) -> Any:
-        """The pipeline's outputs. `places` are its arguments, apart from `checkpoints`.
+        """The pipeline's outputs. `places` and `switches` are its arguments but `checkpoints`.
 
         Their `out` stays empty, and the caller publishes, so that no container needs its parent.
         """
         cache, work = self.cache, self.work
         shared = [str(cache.folder if cache else work)]
         shared += [place for place in places.values() if "://" in place or os.path.isabs(place)]
+        shared += [other for name in ("data", *GIVEN) for other in named_with(places.get(name, ""))]
         variables: dict[str, str] = {}
         for access in map(container_access, backbones if image else ()):
             shared += access.paths
             variables |= access.variables
-        arguments = {**places, "checkpoints": str(cache.checkpoints if cache else work)}
+        arguments = {**places, **switches, "checkpoints": str(cache.checkpoints if cache else work)}
         local.init(local.SubprocessRunner(use_venv=False), str(work), str(work / "workspace"))
         with (
             starting_steps(image, shared, variables),
@@ -107,8 +116,10 @@ class LocalRunner:
             warnings.catch_warnings(),
         ):
             warnings.filterwarnings("ignore", module="kfp")  # about what only a cluster heeds
+            pipeline = load_component_from_file(str(self.specification))
+            self.specification.unlink()  # Beam's options may hold a key, and the run may be killed
             try:
-                return load_component_from_file(str(self.specification))(**arguments).outputs
+                return pipeline(**arguments).outputs
             except RuntimeError:
                 raise InputError(output.failure()) from None
 
@@ -121,17 +132,27 @@ def local_runner(out: str, use_cache: bool) -> Iterator[LocalRunner]:
             yield LocalRunner(work, None)
         return
     cache = StepCache(cache_folder() / "steps")
-    with cache.in_use(), tempfile.TemporaryDirectory(dir=cache.scratch) as scratch:
-        yield LocalRunner(Path(scratch), cache)
+    with cache.in_use(), scratch_folder(cache.scratch) as scratch:
+        yield LocalRunner(scratch, cache)
 
 
-def local_places(data: str | None, duc: str | None, registry: str | None = None) -> Places:
+def local_places(
+    data: str | None,
+    duc: str | None,
+    registry: str | None = None,
+    splits: Mapping[str, str] | None = None,
+) -> Places:
     """With the one name for each that means it in any process."""
     return Places(
-        data=_absolute(data) if data and is_local(data) else data or "",
+        data=_absolute_source(data or ""),
         duc=_absolute(duc or ""),
         registry=_absolute(registry or ""),
+        **{name: _absolute_source(source) for name, source in (splits or {}).items()},
     )
+
+
+def _absolute_source(source: str) -> str:
+    return _absolute(source) if source and is_local(source) else source
 
 
 def _absolute(place: str) -> str:
@@ -147,17 +168,14 @@ def _workspace(out: str) -> Iterator[Path]:
     parent = Path(path).resolve().parent if isinstance(fs, LocalFileSystem) else None
     if parent:
         parent.mkdir(parents=True, exist_ok=True)
-    work = Path(tempfile.mkdtemp(prefix=".nhg-work-", dir=parent))
-    trained: list[Path] = []
-    try:
-        yield work
-    except BaseException:
-        trained = sorted(work.glob(f"*/train-*/model/{MANIFEST}"))
-        for manifest in trained:
-            log.warning("a finished model is kept in %s", manifest.parent)
-        if any(work.glob("*/step-*")):
-            log.warning("with --no-cache, though, no later run resumes from a checkpoint")
-        raise
-    finally:
-        if not trained:
-            shutil.rmtree(work, ignore_errors=True)
+    with scratch_folder(parent, ".nhg-work-") as work:
+        try:
+            yield work
+        except BaseException:
+            if any(work.glob("*/step-*")):
+                log.warning("with --no-cache, no later run resumes from a checkpoint")
+            for manifest in sorted(work.glob(f"*/train-*/model/{MANIFEST}")):
+                step = manifest.parents[1].name
+                kept = manifest.parent.rename(work.parents[1] / new_name(f"nhg-{step}-"))
+                log.warning("a finished model is kept in %s", kept)
+            raise

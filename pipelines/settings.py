@@ -10,6 +10,8 @@ import yaml
 from pydantic import BaseModel, ValidationError
 
 from data_prep.config import DataConfig
+from nhg_core.console import mask_credentials
+from nhg_core.credentials import url_credentials
 from nhg_core.decoding.config import TuneConfig
 from nhg_core.errors import InputError
 from nhg_core.models.format import MODEL
@@ -89,10 +91,17 @@ def settings_from(preset: Mapping[str, Any], changes: Sequence[Mapping[str, Any]
     values = merged({group: {} for group in groups}, preset)
     for change in changes:
         values = merged(merged(values, _untuned(change)), change)
+    mask_credentials([values.get("data"), values.get("model")])  # a fault quotes its value
     try:
-        return Settings.model_validate(values)
+        settings = Settings.model_validate(values)
     except ValidationError as error:
         raise InputError(describe_fault(error)) from None
+    if credential := next(url_credentials(settings.model.backbone or ""), None):
+        raise InputError(
+            f"model.backbone holds {credential.name}, which would be stored with the model: "
+            "give a folder, or a bucket whose keys are in the environment"
+        )
+    return settings
 
 
 def describe_fault(error: ValidationError) -> str:
@@ -109,7 +118,8 @@ def describe_fault(error: ValidationError) -> str:
     message = fault["msg"].removeprefix("Value error, ")
     if fault["type"] == "model_type":
         message = f"it is a group, so set one of its keys, as in {key}.KEY=VALUE"
-    given = "" if isinstance(fault["input"], dict) else f" cannot be {fault['input']!r}"
+    is_quoted = not isinstance(fault["input"], dict) and "_secret" not in key
+    given = f" cannot be {fault['input']!r}" if is_quoted else ""
     return f"the setting {key}{given}: {message}" if key else message
 
 

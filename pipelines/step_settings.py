@@ -24,7 +24,7 @@ def step_settings(settings: Settings, gpus: int = 0) -> StepSettings:
         runtime = settings.runtime.model_copy(update={"device": "cuda", "processes": gpus})
         settings = settings.model_copy(update={"runtime": runtime})
     return StepSettings(
-        data=settings.data.model_dump_json(),
+        data=settings.data.to_parameter(),
         mle=settings.model_dump_json(include={*_BOTH_STAGES, "model", "mle"}),
         mrt=settings.model_dump_json(include={*_BOTH_STAGES, "mrt"}),
         runtime=settings.runtime.model_dump_json(exclude={"processes"}),

@@ -4,6 +4,7 @@ import argparse
 
 from data_prep.duc.reading import read_duc
 from data_prep.job.scratch import write_file
+from nhg_core.console import guard_console
 from nhg_core.errors import InputError, exit_on_input_error
 from nhg_core.storage.folders import file_system
 
@@ -24,6 +25,7 @@ def write_line_files(source: str, output: str) -> None:
 
 
 if __name__ == "__main__":
+    guard_console()
     parser = argparse.ArgumentParser(prog="python -m data_prep.duc", description=__doc__)
     parser.add_argument("--input", required=True, metavar="DIR", help="NIST's folders or tar files")
     parser.add_argument("--output", required=True, metavar="DIR", help="a new folder")

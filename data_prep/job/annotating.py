@@ -9,11 +9,10 @@ from data_prep.job.plan import Job, Shard
 from data_prep.job.selection import chosen_rows
 from nhg_core.annotation.complete import complete, require_tools
 from nhg_core.annotation.record import Annotations
+from nhg_core.corpus.format import SCORED
 from nhg_core.errors import InputError
 
 PIECE_ROWS = 2_000  # a minute or two of parsing, so that every worker gets a share
-
-_PARSED_SPLITS = ("validation", "test")  # nothing trains on trees, and they are slow to make
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ def annotate_piece(piece: Piece, job: Job) -> Iterator[Shard]:
     split, language = piece.shard.split, job.source.text.language
     pairs = job.scratch.get_table(f"pairs/{piece.batch}")
     rows = pairs.filter(chosen_rows(piece.batch, split, job)).slice(piece.start, PIECE_ROWS)
-    skipped = () if split in _PARSED_SPLITS else ("parse",)
+    skipped = () if split in SCORED else ("parse",)  # nothing trains on trees, which are slow
     fields = [field for field in job.annotate if field not in skipped]
     given = rows.select([column for column in job.annotations if column not in skipped])
     known = [Annotations(**row) for row in given.to_pylist()]

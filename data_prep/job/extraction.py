@@ -1,15 +1,18 @@
 """The first two steps: cut the input into batches, then turn each batch into pairs."""
 
 from collections.abc import Iterator, Sequence
-from hashlib import blake2b
 
 import numpy as np
 import pyarrow as pa
 
 from data_prep.job.plan import Batch, Job
-from data_prep.records import Article, Dropped
+from data_prep.job.scratch import write_file
+from data_prep.records import LEFT_OUT, Article, Dropped, Pair
+from data_prep.sources.base import Source
 from nhg_core.annotation.record import Annotations
-from nhg_core.corpus.format import ANNOTATION_COLUMNS, COLUMNS, PARTS, UNLABELLED
+from nhg_core.corpus import ledger
+from nhg_core.corpus.format import ANNOTATION_COLUMNS, COLUMNS, LEDGER, PARTS, SCORED, UNLABELLED
+from nhg_core.corpus.overlap import article_hashes, text_hashes
 from nhg_core.text.normalise import normalise
 
 BATCH_RECORDS = 10_000
@@ -21,13 +24,18 @@ _PLAIN_FIELDS = Article._fields[:-1]
 def read_part(index: int, job: Job) -> Iterator[Batch]:
     """Only this step is bound to one worker per file. Any worker can take a batch from it."""
     records = job.source.read(job.source.parts[index])
+    keeps_ledger = job.source.owner(index).policy.keeps_ledger
     number = 0
     while True:
-        batch, articles, size = Batch(f"{index:07}-{number:07}"), [], 0
+        batch, size = Batch(f"{index:07}-{number:07}"), 0
+        articles: list[Article] = []
+        lost = []  # each with the number of articles before it
         for record in records:
             batch.read += 1
             if isinstance(record, Dropped):
                 batch.drop(*record)
+                if keeps_ledger and record.reason not in LEFT_OUT:
+                    lost.append((str(len(articles)), job.short(record.place), record.reason))
             else:
                 articles.append(record)
                 size += len(record.body) + len(record.headline) + len(record.annotations.amr)
@@ -36,6 +44,8 @@ def read_part(index: int, job: Job) -> Iterator[Batch]:
         if not batch.read:
             return
         job.scratch.put_table(f"articles/{batch.name}", _article_table(articles))
+        if keeps_ledger:
+            job.scratch.put_table(f"lost/{batch.name}", _table(lost, ["after", "place", "reason"]))
         yield batch
         number += 1
 
@@ -43,43 +53,68 @@ def read_part(index: int, job: Job) -> Iterator[Batch]:
 def extract_pairs(batch: Batch, job: Job) -> Iterator[Batch]:
     """Store a batch's pairs, and beside them the hashes that choosing among them takes."""
     batch = Batch(batch.name, batch.read, dict(batch.dropped), list(batch.faults))
-    articles = job.scratch.get_table(f"articles/{batch.name}")
-    text, protected = job.source.text, job.source.policy.whole_test_sets
+    articles = list(_articles(job.scratch.get_table(f"articles/{batch.name}")))
+    owner, text = job.source.owner(batch.part), job.source.text
+    outcomes = [_extract(article, owner, job) for article in articles]
     rows, splits = [], []
-    for article in _articles(articles):
-        pair = job.source.extract(article)
+    for article, pair in zip(articles, outcomes, strict=True):
         if isinstance(pair, str):
             batch.drop(pair, article.id)
             continue
-        source = normalise(pair.source, text)
-        is_tested = article.split in ("validation", "test")
-        if is_tested and not pair.headline:  # to learn from it would be to learn from a test set
-            batch.drop("no_headline", article.id)
-            continue
-        if (
-            job.duc
-            and not (is_tested and protected)
-            and (reason := job.duc.match(article.id, source))
-        ):
-            batch.drop(reason, article.id)
-            continue
-        row: tuple[str, ...] = (article.id, source, normalise(pair.headline, text), *pair)
+        row: tuple[str, ...] = (article.id, *(normalise(side, text) for side in pair), *pair)
         if job.annotations:
-            known = job.source.annotations(article, pair)
+            known = owner.annotations(article, pair)
             row += tuple(getattr(known, name) for name in job.annotations)
         rows.append(row)
         splits.append(PARTS.index((article.split or "train") if pair.headline else UNLABELLED))
+    letters, story = article_hashes([row[3] for row in rows], [row[4] for row in rows]).T
     keys = {
         "split": np.array(splits, dtype=np.int8),
-        "source": _hashes([row[1] for row in rows]),
+        "source": text_hashes(row[1] for row in rows),
+        "letters": np.ascontiguousarray(letters),
+        "story": np.ascontiguousarray(story),
     }
-    if job.source.policy.overlap == "source or headline":
-        keys["headline"] = _hashes([row[2] for row in rows])
+    if job.source.policy.headlines_overlap:
+        keys["headline"] = text_hashes(row[2] for row in rows)
     if job.source.policy.drop_duplicates:  # with their digits: two days' figures are two stories
-        keys["pair"] = _hashes([f"{row[3]}\n{row[4]}".lower() for row in rows])
+        keys["pair"] = text_hashes(f"{row[3]}\n{row[4]}".lower() for row in rows)
     job.scratch.put_table(f"keys/{batch.name}", pa.table(keys))
     job.scratch.put_table(f"pairs/{batch.name}", _table(rows, (*COLUMNS, *job.annotations)))
+    if owner.policy.keeps_ledger:
+        _write_ledger(batch, articles, outcomes, job)
     yield batch
+
+
+def _extract(article: Article, source: Source, job: Job) -> Pair | str:
+    """The article's pair, or the reason for dropping it."""
+    pair = source.extract(article)
+    if isinstance(pair, str):
+        return pair
+    is_scored = article.split in SCORED
+    if is_scored and not pair.headline:  # to learn from it would be to learn from a test set
+        return "no_headline"
+    if job.duc and not (is_scored and source.policy.whole_test_sets):
+        return job.duc.match(article.id, normalise(pair.source, job.source.text)) or pair
+    return pair
+
+
+def _write_ledger(
+    batch: Batch, articles: Sequence[Article], outcomes: Sequence[Pair | str], job: Job
+) -> None:
+    lost = job.scratch.get_table(f"lost/{batch.name}").to_pylist()
+    rows = [(int(it["after"]), ledger.Row(it["place"], it["reason"])) for it in lost]
+    for position, (article, pair) in enumerate(zip(articles, outcomes, strict=True)):
+        saved = article.headline, article.body
+        if isinstance(pair, Pair) and pair.headline:
+            is_scored = article.split in SCORED
+            row = ledger.Row(article.id, "", *saved, pair.headline, pair.source, is_scored)
+            rows.append((position, row))
+        elif isinstance(pair, str) and pair not in LEFT_OUT:
+            rows.append((position, ledger.Row(article.id, pair, *saved)))
+    rows.sort(key=lambda row: row[0])
+    file = job.short(job.source.name(job.source.parts[batch.part]))
+    table = ledger.ledger_table([row for _, row in rows], file)
+    write_file(f"{job.output}/{LEDGER}/{batch.name}.arrow", ledger.to_file(table))
 
 
 def _article_table(articles: list[Article]) -> pa.Table:
@@ -94,12 +129,6 @@ def _articles(table: pa.Table) -> Iterator[Article]:
     columns = [column.to_pylist() for column in table.columns]
     plain, known = columns[: len(_PLAIN_FIELDS)], columns[len(_PLAIN_FIELDS) :]
     return map(Article, *plain, *([map(Annotations, *known)] if known else []))
-
-
-def _hashes(texts: list[str]) -> np.ndarray:
-    """A pair's split follows from this hash, so changing it moves articles between splits."""
-    digests = b"".join([blake2b(text.encode(), digest_size=8).digest() for text in texts])
-    return np.frombuffer(digests, dtype="<u8")
 
 
 def _table(rows: Sequence[Sequence[str | None]], names: Sequence[str]) -> pa.Table:

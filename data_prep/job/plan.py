@@ -5,14 +5,16 @@ from dataclasses import dataclass, field
 from data_prep.duc.overlap import DucOverlap
 from data_prep.job.scratch import Scratch
 from data_prep.sources.base import Source
+from nhg_core.redaction import redact
 
 # Working files in which the workers report to the launcher.
 FAILURE = "failure.txt"
 CHECKSUMS = "checksums.json"
+TRAINED_ON = "trained-on.bin"  # from the launcher: what the model to start from has learnt
 ANNOTATED = "annotated"  # the folder, among their names, of the annotations' checksums
 
 # Records that are damaged, as against filtered out. The log gives their places.
-FAULTS = frozenset({"malformed", "too_large"})
+FAULTS = frozenset({"malformed", "too_large", "cut_short", "empty_file"})
 MAX_LOGGED_FAULTS = 20
 
 
@@ -27,6 +29,13 @@ class Job:
     output: str
     annotations: tuple[str, ...] = ()  # the corpus's further columns
     annotate: tuple[str, ...] = ()  # those of them whose empty cells are filled
+    gate: bool = False  # hold out pairs for the promotion gate too
+    given: tuple[str, ...] = ()  # the splits that come from inputs of their own
+    root: str = ""  # the folder that holds every part, with its last slash
+
+    def short(self, place: str) -> str:
+        """A file's name as a corpus stores it, which stays the same if the input is moved."""
+        return redact(place).removeprefix(self.root)
 
 
 @dataclass
@@ -38,10 +47,15 @@ class Batch:
     dropped: dict[str, int] = field(default_factory=dict)
     faults: list[str] = field(default_factory=list)
 
+    @property
+    def part(self) -> int:
+        """The index of the part that it was read from."""
+        return int(self.name.partition("-")[0])
+
     def drop(self, reason: str, place: str) -> None:
         self.dropped[reason] = self.dropped.get(reason, 0) + 1
         if reason in FAULTS and len(self.faults) < MAX_LOGGED_FAULTS:
-            self.faults.append(f"{place} ({reason})")
+            self.faults.append(f"{redact(place)} ({reason})")
 
 
 @dataclass(frozen=True)

@@ -9,24 +9,31 @@ from collections.abc import Iterator
 import numpy as np
 from pydantic import BaseModel
 
-from data_prep.job.plan import MAX_LOGGED_FAULTS, Batch, Job, Shard
-from nhg_core.corpus.format import PARTS, SPLITS, UNLABELLED, Counts
+from data_prep.job.plan import MAX_LOGGED_FAULTS, TRAINED_ON, Batch, Job, Shard
+from nhg_core.corpus.format import PARTS, SCORED, SPLITS, UNLABELLED, Counts, FileCounts
+from nhg_core.corpus.overlap import NO_HASHES, Hashes, from_bytes, is_among
 from nhg_core.errors import InputError
 
 SELECTION = "selection.json"
 SHARD_ROWS = 100_000
 HASHES_IN_MEMORY = 1_000_000
 
-_VERDICTS = (*PARTS, "test_overlap", "duplicate")
-_TRAIN, _VALIDATION, _TEST, _UNLABELLED, _OVERLAP, _DUPLICATE = range(len(_VERDICTS))
+_VERDICTS = (*PARTS, "test_overlap", "duplicate", "trained_on")
+_TRAIN, _VALIDATION, _TEST, _UNLABELLED, _GATE, _TRUSTED, _OVERLAP, _DUPLICATE, _TRAINED_ON = range(
+    len(_VERDICTS)
+)
+_SCORED = [_VERDICTS.index(part) for part in SCORED]
 _HASH_RANGE = 2**64
+_FEWEST_FOR_GATE, _MOST_FOR_GATE = 50, 10_000
+_STRAY_ROWS = 2  # that may be malformed in a file of any size
 
 
 class Selection(BaseModel):
     counts: Counts
+    files: list[FileCounts]
     held_out: list[str]
-    training_overlap: int
     notes: list[str]  # for the log
+    first_malformed: dict[int, str]  # a place, by part
 
 
 def select(batches: list[Batch], job: Job) -> Iterator[Shard]:
@@ -34,7 +41,10 @@ def select(batches: list[Batch], job: Job) -> Iterator[Shard]:
     batches = sorted(batches, key=lambda batch: batch.name)
     chooser = _Chooser([batch.name for batch in batches], job)
     held_out = chooser.hold_out() if job.holdout or job.source.policy.always_hold_out else []
-    training_overlap = chooser.find_overlap()
+    if job.gate and not chooser.totals()["gate"]:
+        chooser.hold_out_for_gate()
+    chooser.drop_trained_on()
+    chooser.drop_overlap()
     if job.source.policy.drop_duplicates:
         chooser.drop_duplicates()
 
@@ -44,21 +54,41 @@ def select(batches: list[Batch], job: Job) -> Iterator[Shard]:
         dropped.update(batch.dropped)
     counts = Counts(
         read=sum(batch.read for batch in batches),
-        kept={part: totals[part] for part in PARTS if part != UNLABELLED or totals[part]},
+        kept={part: totals[part] for part in PARTS if part in SPLITS or totals[part]},
         dropped=dict(sorted((+dropped).items())),
     )
-    faults = [f"dropped {fault}" for batch in batches for fault in batch.faults]
+    faults = [(batch.part, fault) for batch in batches for fault in batch.faults]
     selection = Selection(
         counts=counts,
+        files=_file_counts(batches, job),
         held_out=held_out,
-        training_overlap=training_overlap,
-        notes=faults[:MAX_LOGGED_FAULTS] + chooser.notes,
+        notes=[f"dropped {fault}" for _, fault in faults[:MAX_LOGGED_FAULTS]] + chooser.notes,
+        first_malformed={
+            part: fault.removesuffix(" (malformed)")
+            for part, fault in reversed(faults)
+            if fault.endswith("(malformed)")
+        },
     )
     job.scratch.put(SELECTION, selection.model_dump_json().encode())
     for name, verdicts in chooser.verdicts.items():
         job.scratch.put(f"verdicts/{name}", verdicts.tobytes())
     for split in PARTS:
         yield from _shards(split, chooser.verdicts)
+
+
+def _file_counts(batches: list[Batch], job: Job) -> list[FileCounts]:
+    source = job.source
+    files = [
+        FileCounts(
+            name=job.short(source.name(it)), read=0, dropped={}, revision=source.revision(it)
+        )
+        for it in source.parts
+    ]
+    for batch in batches:
+        file = files[batch.part]
+        file.read += batch.read
+        file.dropped = dict(sorted((Counter(file.dropped) + Counter(batch.dropped)).items()))
+    return files
 
 
 def chosen_rows(batch: str, split: str, job: Job) -> np.ndarray:
@@ -72,6 +102,9 @@ class _Chooser:
         self.job = job
         self.verdicts = {name: self._column(name, "split").copy() for name in names}
         self.notes: list[str] = []
+        self._trained_on = NO_HASHES
+        if job.scratch.has(TRAINED_ON):
+            self._trained_on = from_bytes(job.scratch.get(TRAINED_ON), "the starting model")
 
     def totals(self) -> dict[str, int]:
         counts = np.zeros(len(_VERDICTS), dtype=np.int64)
@@ -82,38 +115,64 @@ class _Chooser:
     def hold_out(self) -> list[str]:
         """Give the lowest source hashes to a missing test split, and the highest to validation."""
         totals = self.totals()
+        own = [split for split in SPLITS if split not in self.job.given]
         if not totals["train"]:
-            if not (self.job.holdout and any(totals[split] for split in SPLITS)):
+            if not (self.job.holdout and any(totals[split] for split in own)):
                 return []
-            given = " and ".join(split for split in SPLITS if totals[split])
+            given = " and ".join(split for split in own if totals[split])
             self.notes.append(
                 f"the input has {given} pairs but no training pairs, so they are split afresh: "
                 "scores on this corpus are not comparable with published ones"
             )
             for verdicts in self.verdicts.values():
-                verdicts[verdicts != _UNLABELLED] = _TRAIN
+                verdicts[np.isin(verdicts, [PARTS.index(split) for split in own])] = _TRAIN
             totals = self.totals()
-        missing = [split for split in SPLITS if not totals[split]]
+        missing = [split for split in own if not totals[split]]
         if not missing:
             return []
+        self.drop_overlap()  # or the twin of a given test pair could be held out to validate
+        # With a gate, validation has every other hash, so its band is twice as wide.
+        band = self.job.validation_share * (2 if self.job.gate else 1)
         last_test = int(self.job.test_share * _HASH_RANGE)
-        first_validation = _HASH_RANGE - 1 - int(self.job.validation_share * _HASH_RANGE)
+        first_validation = _HASH_RANGE - 1 - int(band * _HASH_RANGE)
         if self.job.holdout:
             last_test, first_validation = self._widen(last_test, first_validation, missing)
         for verdicts, hashes in self._scan("source"):
             if "test" in missing:
                 verdicts[(verdicts == _TRAIN) & (hashes <= last_test)] = _TEST
             if "validation" in missing:
-                verdicts[(verdicts == _TRAIN) & (hashes >= first_validation)] = _VALIDATION
+                is_chosen = (hashes >= first_validation) & ~self._is_for_gate(hashes)
+                verdicts[(verdicts == _TRAIN) & is_chosen] = _VALIDATION
         return missing
+
+    def hold_out_for_gate(self) -> None:
+        """Give the gate the training pairs with the highest odd hashes, as many as validate."""
+        self.drop_overlap()
+        totals = self.totals()
+        wanted = int(self.job.validation_share * sum(totals[split] for split in SPLITS))
+        wanted = max(wanted, min(_FEWEST_FOR_GATE, totals["train"] // 5))
+        if not (wanted := min(wanted, _MOST_FOR_GATE, totals["train"] // 3)):
+            return
+        highest = NO_HASHES
+        for verdicts, hashes in self._scan("source"):
+            offered = hashes[(verdicts == _TRAIN) & self._is_for_gate(hashes)]
+            highest = np.sort(np.concatenate([highest, offered]))[-wanted:]
+        for name, verdicts in self.verdicts.items():
+            is_new = ~is_among(self._articles(name), self._trained_on)
+            is_chosen = is_among(self._column(name, "source"), highest)
+            verdicts[(verdicts == _TRAIN) & is_chosen & is_new] = _GATE
+
+    def _is_for_gate(self, hashes: Hashes) -> np.ndarray:
+        """Parity keeps a pair from validating one week and judging the next."""
+        return np.asarray((hashes % 2 == 1) & self.job.gate)
 
     def _widen(self, last_test: int, first_validation: int, missing: list[str]) -> tuple[int, int]:
         """Stretch a share that holds no pair as far as the nearest one."""
         lowest, highest = _HASH_RANGE, 0
         for verdicts, hashes in self._scan("source"):
-            if (training := hashes[verdicts == _TRAIN]).size:
-                lowest = min(lowest, int(training.min()))
-                highest = max(highest, int(training.max()))
+            training = hashes[verdicts == _TRAIN]
+            lowest = min(lowest, int(training.min(initial=_HASH_RANGE - 1)))
+            highest = max(highest, int(training[~self._is_for_gate(training)].max(initial=0)))
         for split, is_empty in (
             ("validation", highest < first_validation),
             ("test", lowest > last_test),
@@ -125,35 +184,31 @@ class _Chooser:
                 )
         return max(last_test, lowest), min(first_validation, highest)
 
-    def find_overlap(self) -> int:
-        """Drop training pairs that recur in validation or test; or count them, if they stay.
+    def drop_trained_on(self) -> None:
+        """Drop the pairs to be scored that the starting model has learnt from."""
+        for name, verdicts in self.verdicts.items() if self._trained_on.size else ():
+            is_known = is_among(self._articles(name), self._trained_on)
+            verdicts[np.isin(verdicts, _SCORED) & is_known] = _TRAINED_ON
 
-        Unlabelled articles that recur there never stay.
-        """
-        rule = self.job.source.policy.overlap
-        staying = 0
-        for column in ("source", "headline") if rule == "source or headline" else ("source",):
-            tested = [h[(v == _VALIDATION) | (v == _TEST)] for v, h in self._scan(column)]
-            if not (known := np.unique(np.concatenate([np.empty(0, np.uint64), *tested]))).size:
-                break
-            for verdicts, hashes in self._scan(column):
-                nearest = known[np.searchsorted(known, hashes).clip(max=known.size - 1)]
-                recurring = (verdicts == _TRAIN) & (nearest == hashes)
-                if column == "source":
-                    verdicts[(verdicts == _UNLABELLED) & (nearest == hashes)] = _OVERLAP
-                if rule == "nothing":
-                    staying += int(recurring.sum())
-                else:
-                    verdicts[recurring] = _OVERLAP
-        return staying
+    def drop_overlap(self) -> None:
+        """Drop training pairs and unlabelled articles that recur among the pairs to be scored."""
+        headlines = ["headline"] if self.job.source.policy.headlines_overlap else []
+        for column in ("letters", "story", *headlines):
+            scored = [hashes[np.isin(it, _SCORED)] for it, hashes in self._scan(column)]
+            known = np.unique(np.concatenate([NO_HASHES, *scored]))
+            learnt = [_TRAIN, _UNLABELLED] if column == "letters" else [_TRAIN]
+            for verdicts, hashes in self._scan(column) if known.size else ():
+                verdicts[np.isin(verdicts, learnt) & is_among(hashes, known)] = _OVERLAP
 
     def drop_duplicates(self) -> None:
         """Keep the first of equal pairs. Each pass takes one residue of the hashes."""
+        whole = [PARTS.index(split) for split in self.job.given]
         passes = 1 + sum(map(len, self.verdicts.values())) // HASHES_IN_MEMORY
         for residue in range(passes):
             seen = np.empty(0, np.uint64)  # sorted
             for verdicts, hashes in self._scan("pair"):
-                rows = np.flatnonzero((verdicts < _OVERLAP) & (hashes % passes == residue))
+                is_open = (verdicts < _OVERLAP) & ~np.isin(verdicts, whole)
+                rows = np.flatnonzero(is_open & (hashes % passes == residue))
                 distinct, first = np.unique(hashes[rows], return_index=True)
                 places = np.searchsorted(seen, distinct)
                 is_new = places == np.searchsorted(seen, distinct, side="right")
@@ -163,6 +218,9 @@ class _Chooser:
     def _scan(self, column: str) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         for name, verdicts in self.verdicts.items():
             yield verdicts, self._column(name, column)
+
+    def _articles(self, name: str) -> Hashes:
+        return np.stack([self._column(name, "letters"), self._column(name, "story")], axis=1)
 
     def _column(self, name: str, column: str) -> np.ndarray:
         return np.asarray(self.job.scratch.get_table(f"keys/{name}")[column].to_numpy())
@@ -181,6 +239,19 @@ def _shards(split: str, verdicts: dict[str, np.ndarray]) -> Iterator[Shard]:
     return (Shard(split, number, tuple(names)) for number, names in enumerate(groups))
 
 
+def check_malformed(selection: Selection, limit: float) -> None:
+    """Refuse a file that was misread: its other rows cannot be trusted either."""
+    for index, file in enumerate(selection.files):
+        count = file.dropped.get("malformed", 0)
+        if count > max(_STRAY_ROWS, limit * file.read):
+            first = selection.first_malformed.get(index, file.name)
+            raise InputError(
+                f"{count:,} of the {file.read:,} rows of {file.name} are malformed, the first at "
+                f"{first}: export it again, with quotes round any cell that holds a separator. "
+                f"To drop such rows, raise --max-malformed or data.max_malformed from {limit}"
+            )
+
+
 def check_counts(counts: Counts, source: str, *, holdout: bool) -> None:
     """Refuse a corpus that is of no use."""
     reasons = ", ".join(f"{count:,} {reason}" for reason, count in counts.dropped.items())
@@ -191,6 +262,8 @@ def check_counts(counts: Counts, source: str, *, holdout: bool) -> None:
     if not kept:
         raise InputError(f"the corpus from {source} would be empty: {detail}")
     if holdout and (empty := [split for split in SPLITS if not counts.kept[split]]):
+        if "trained_on" in counts.dropped:
+            detail += "; trained_on counts those that the live model has learnt from"
         raise InputError(
             f"{source} gives too few distinct pairs ({kept:,}) to fill the {empty[0]} split: "
             f"{detail}. Add articles"

@@ -5,7 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 
-from data_prep.archives import ArchiveOptions, find_archive_parts, part_split, read_archive
+from data_prep.archives import (
+    ArchiveOptions,
+    find_archive_parts,
+    part_name,
+    part_revision,
+    part_split,
+    read_archive,
+)
 from data_prep.archives.mappings import RECORDS_SURVEYED
 from data_prep.config import DataConfig
 from data_prep.default_data import is_default_data
@@ -35,6 +42,12 @@ class Archive(Source):
 
     def read(self, part: str) -> Iterator[Article | Dropped]:
         return read_archive(part, self.options)
+
+    def name(self, part: str) -> str:
+        return part_name(part)
+
+    def revision(self, part: str) -> str | None:
+        return part_revision(part)
 
     def extract(self, article: Article) -> Pair | str:
         if self.tokenized:
@@ -97,7 +110,7 @@ def open_archive(source: str, config: DataConfig) -> Source:
     parts = tuple(find_archive_parts(source, options))
     texts = sample_texts(chain.from_iterable(read_archive(part, options) for part in parts))
     language = language_of(texts, config)
-    text, has_splits = text_config(language, config), any(map(part_split, parts))
+    text, has_splits = text_config(language, config), "train" in map(part_split, parts)
     if not has_splits:  # with splits, Chinese is a data set like LCSTS, whose texts stay whole
         text = text.model_copy(update={"sentences": config.sentences})
     tokenized = config.tokenized
@@ -106,7 +119,7 @@ def open_archive(source: str, config: DataConfig) -> Source:
     policy = (
         Policy(None, whole_test_sets=True)
         if tokenized
-        else Policy(config.min_count, always_hold_out=True, drop_duplicates=True, overlap="source")
+        else Policy(config.min_count, always_hold_out=True, drop_duplicates=True)
     )
     policy = replace(policy, keep_unlabelled=config.keep_unlabelled)
     return Archive(parts, text, policy, options, tokenized, is_default_data(source))

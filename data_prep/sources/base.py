@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
 
 from data_prep.config import DataConfig
 from data_prep.records import Article, Dropped, Pair
@@ -19,8 +18,9 @@ class Policy:
     split_origin: str = "given by the input"
     always_hold_out: bool = False
     drop_duplicates: bool = False
-    # What a training pair is dropped for sharing with a validation or test pair.
-    overlap: Literal["nothing", "source", "source or headline"] = "nothing"
+    headlines_overlap: bool = False  # sharing just its headline with a test pair drops a pair
+    # A benchmark's recipe drops rows by design, so a ledger of them would tell of no fault.
+    keeps_ledger: bool = True
     whole_test_sets: bool = False  # validation and test rows line up with the input's
     keep_unlabelled: bool = False  # `extract` then gives a pair whose headline is empty
 
@@ -40,6 +40,18 @@ class Source(ABC):
     @abstractmethod
     def extract(self, article: Article) -> Pair | str:
         """Clean, tokenise and filter one record. A string is the reason for dropping it."""
+
+    def owner(self, index: int) -> "Source":
+        """The source whose `extract`, `annotations` and policy apply to the part at `index`."""
+        return self
+
+    def name(self, part: str) -> str:
+        """What messages call a part."""
+        return part
+
+    def revision(self, part: str) -> str | None:
+        """The commit on the hub that a part is read at."""
+        return None
 
     def brings(self) -> set[str]:
         """The annotations that the input has, to judge by its first records."""

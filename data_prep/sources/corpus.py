@@ -1,19 +1,34 @@
 """A corpus folder as input, to be given a DUC filter, or splits or annotations that it lacks."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from data_prep.config import DataConfig
 from data_prep.records import Article, Dropped, Pair
 from data_prep.sources.base import Policy, Source
 from nhg_core.annotation.record import Annotations
-from nhg_core.corpus.format import ANNOTATION_COLUMNS, PARTS, UNLABELLED, CorpusManifest
+from nhg_core.corpus.format import (
+    ANNOTATION_COLUMNS,
+    CORPUS,
+    PARTS,
+    SCORED,
+    UNLABELLED,
+    CorpusManifest,
+)
+from nhg_core.corpus.overlap import WRITTEN_COLUMNS, Hashes, is_among, table_hashes
 from nhg_core.errors import InputError
 from nhg_core.storage.folders import file_system
+from nhg_core.storage.inventory import own_files
+from nhg_core.storage.staging import published_files
 
-CARRIED_OVER = "carried over"
+CARRIED_OVER, HELD_OUT = "carried over", "held out"  # origins of a split
+
+_FIXED = ("recipe", "tokenized", "min_rating", "headline_column", "body_column", "encoding")
 
 
 @dataclass(frozen=True)
@@ -37,15 +52,32 @@ class Corpus(Source):
         has_all_splits = all(self.manifest.counts.kept.values())  # pairs held out have no trees
         return set(self.manifest.annotations) - (set() if has_all_splits else {"parse"})
 
+    def overlaps(self) -> bool:
+        """Whether a training pair is also among those to be scored, as in a corpus of NHG 0.1."""
+
+        def hashes(splits: Collection[str]) -> Iterator[Hashes]:
+            for part in self.parts:
+                fs, path = file_system(part)
+                if path.split("/")[-2] in splits:
+                    with fs.open(path) as file:
+                        table = pq.read_table(file, columns=WRITTEN_COLUMNS)
+                    yield table_hashes([table.to_pydict()])
+
+        scored = np.unique(np.concatenate([table_hashes([]), *hashes(SCORED)]))
+        return any(is_among(block, scored).any() for block in hashes(["train"]))
+
     def extract(self, article: Article) -> Pair | str:
         return Pair(article.body, article.headline)
 
 
-def open_corpus(url: str, manifest: CorpusManifest) -> Source:
+def open_corpus(url: str, manifest: CorpusManifest, config: DataConfig) -> Source:
+    """Of `config`, a `min_count` applies. Settings that need the first input are refused."""
+    _refuse_other_settings(url, manifest, config)
     fs, path = file_system(url)
     parts: list[str] = []
+    own = sorted(own_files(CORPUS.read_manifest(url), published_files(fs, path)))
     for split in PARTS:
-        files, rows = sorted(f for f in fs.find(f"{path}/{split}") if f.endswith(".parquet")), 0
+        files, rows = [f"{path}/{name}" for name in own if name.startswith(f"{split}/")], 0
         for file in files:
             try:
                 with fs.open(file) as stream:
@@ -58,5 +90,26 @@ def open_corpus(url: str, manifest: CorpusManifest) -> Source:
                 "prepare the corpus again"
             )
         parts += map(fs.unstrip_protocol, files)
-    policy = Policy(manifest.settings.get("min_count"), CARRIED_OVER, whole_test_sets=True)
+    is_given = "min_count" in config.model_fields_set
+    min_count = config.min_count if is_given else manifest.settings.get("min_count")
+    policy = Policy(min_count, CARRIED_OVER, whole_test_sets=True, keeps_ledger=False)
     return Corpus(tuple(parts), manifest.text, policy, manifest)
+
+
+def _refuse_other_settings(url: str, manifest: CorpusManifest, config: DataConfig) -> None:
+    text = manifest.text
+    fixed = {key: manifest.settings.get(key) for key in _FIXED}
+    fixed |= {"language": text.language, "sentences": text.sentences}
+    if text.language == "zh":
+        fixed["chinese_unit"] = text.unit
+    for split in ("validation", "test"):
+        if split in manifest.splits and manifest.splits[split].origin == HELD_OUT:
+            fixed[f"{split}_share"] = manifest.settings.get(f"{split}_share")
+    for key in sorted(config.model_fields_set.intersection(fixed)):
+        wanted = getattr(config, key)
+        if wanted != fixed[key] and (wanted is not None or key == "sentences"):
+            raise InputError(
+                f"{url} is a corpus that was prepared with {key}={json.dumps(fixed[key])}, so "
+                f"{key}={json.dumps(wanted)} cannot apply: leave it out, or prepare the "
+                "articles again"
+            )

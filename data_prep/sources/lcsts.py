@@ -8,6 +8,7 @@ from data_prep.config import DataConfig
 from data_prep.records import Article, Dropped, Pair
 from data_prep.sources.base import Policy, Source, text_config
 from nhg_core.errors import InputError
+from nhg_core.redaction import redact
 from nhg_core.storage.text_files import iter_lines
 from nhg_core.text.tokenise import tokenise
 
@@ -24,7 +25,7 @@ class Lcsts(Source):
     min_rating: int
 
     def read(self, part: str) -> Iterator[Article | Dropped]:
-        name = part.rpartition("/")[2]
+        name = redact(part).rpartition("/")[2]
         # Only Part I has no ratings. Parts II and III differ in nothing but their names.
         rated_split = "validation" if _VALIDATION_NAME.search(name) else "test"
         has_ratings = False
@@ -56,7 +57,8 @@ def open_lcsts(files: list[str], config: DataConfig) -> Source:
     policy = Policy(
         config.min_count,
         split_origin="LCSTS's parts",
-        overlap="source or headline",
+        headlines_overlap=True,
+        keeps_ledger=False,
         keep_unlabelled=config.keep_unlabelled,
     )
     return Lcsts(tuple(files), text_config("zh", config), policy, config.min_rating)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import zip_longest
 
+from data_prep.archives.splits import SPLIT_NAMES
 from data_prep.config import DataConfig
 from data_prep.graph_files import graphs_beside
 from data_prep.records import Article, Dropped, Pair
@@ -12,6 +13,7 @@ from data_prep.sources.base import Policy, Source, text_config
 from data_prep.sources.sample import language_of, punctuation_balance, sample_texts
 from nhg_core.annotation.record import NO_ANNOTATIONS, Annotations
 from nhg_core.errors import InputError
+from nhg_core.redaction import redact
 from nhg_core.storage.text_files import iter_lines
 from nhg_core.text.normalise import UNK
 from nhg_core.text.sentences import opening
@@ -23,11 +25,6 @@ _HEADLINE_WORDS = {
     "src": ("tgt", "trg"),
     "source": ("target",),
     "document": ("summary",),
-}
-_SPLIT_WORDS = {
-    **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("valid", "validation", "val", "dev"), "validation"),
-    "test": "test",
 }
 _RELEASED_TEST = "/giga/input.txt"  # as Rush et al. ship the 1,951 pairs
 _TABLE = re.compile(r"\.(csv|tsv|jsonl?|ndjson|xlsx|parquet|arrow|sgm)(\.\w+)?$", re.IGNORECASE)
@@ -89,9 +86,21 @@ def find_parallel_files(files: list[str]) -> dict[str, str]:
                 partner = folder + slash + "".join([*words[:index], other, *words[index + 1 :]])
                 if partner in by_name:
                     found[file] = by_name[partner]
-                elif _split_of(file):
+                elif split_of(file):
                     found.setdefault(file, "")
     return found
+
+
+def companions(file: str) -> Iterator[str]:
+    """The names that the other file of its pair may have, if `file` is a parallel file."""
+    folder, slash, base = file.rpartition("/")
+    if _key(file).endswith(_RELEASED_TEST):
+        yield f"{folder}/task1_ref0.txt"
+    words = [] if _TABLE.search(file) else re.split(r"([^a-z]+)", base)
+    for index, word in enumerate(words):
+        sources = (source for source, others in _HEADLINE_WORDS.items() if word in others)
+        for other in (*_HEADLINE_WORDS.get(word, ()), *sources):
+            yield folder + slash + "".join([*words[:index], other, *words[index + 1 :]])
 
 
 def open_parallel_files(files: list[str], config: DataConfig) -> Source:
@@ -102,7 +111,7 @@ def open_parallel_files(files: list[str], config: DataConfig) -> Source:
     for file in files:
         words = set(re.findall("[a-z]+", _key(file).rpartition("/")[2]))
         is_headlines = any(words.intersection(others) for others in _HEADLINE_WORDS.values())
-        if is_headlines and _split_of(file) and _key(file) not in paired:
+        if is_headlines and split_of(file) and _key(file) not in paired:
             raise InputError(f"{file} has no file of sources beside it, such as train.article.txt")
     if not found:
         raise InputError(
@@ -136,8 +145,8 @@ def _graph_files(sources: Iterable[str], files: list[str]) -> dict[str, str]:
 
 
 def _read(source_file: str, headline_file: str, graph_file: str | None = None) -> Iterator[Article]:
-    split = _split_of(source_file)
-    name = _COMPRESSION.sub("", source_file.rpartition("/")[2])
+    split = split_of(source_file)
+    name = _COMPRESSION.sub("", redact(source_file).rpartition("/")[2])
     graphs = graphs_beside(iter_lines(source_file), graph_file, source_file) if graph_file else ()
     lines = zip_longest(iter_lines(source_file), iter_lines(headline_file), graphs)
     blank: list[Article] = []  # held back, since blank lines at the end of a file are not pairs
@@ -168,10 +177,10 @@ def _key(file: str) -> str:
     return _COMPRESSION.sub("", file.lower())
 
 
-def _split_of(file: str) -> str | None:
+def split_of(file: str) -> str | None:
     """The split that the file's name tells, or else its folder's."""
     if _key(file).endswith(_RELEASED_TEST):
         return "test"
     *folders, name = file.lower().split("/")
     words = [*re.findall("[a-z]+", name), *folders[-1:]]
-    return next((_SPLIT_WORDS[word] for word in words if word in _SPLIT_WORDS), None)
+    return next((SPLIT_NAMES[word] for word in words if word in SPLIT_NAMES), None)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from nhg_core.annotation.record import Annotations
+from nhg_core.corpus.overlap import Hashes, article_hashes, is_among
 
 REPORTED_SETS = ("validation", "test", "duc2004")
 
@@ -20,6 +21,15 @@ class EvaluationSet:
     def sample(self, size: int) -> "EvaluationSet":
         """At most `size` items, spread evenly, because corpora come sorted by source and date."""
         return self.take(spread(len(self.sources), size))
+
+    def hashes(self) -> Hashes:
+        return article_hashes(self.sources, [references[0] for references in self.references])
+
+    def without(self, known: Hashes) -> "EvaluationSet":
+        """The items that are not among these sorted hashes of articles."""
+        if not known.size:
+            return self
+        return self.take((~is_among(self.hashes(), known)).nonzero()[0].tolist())
 
     def select(self, rows: slice) -> "EvaluationSet":
         return self.take(range(len(self.sources))[rows])

@@ -20,20 +20,36 @@ ANNOTATION_COLUMNS = Annotations._fields
 # The optional part that holds articles without headlines, and its columns before any annotations.
 UNLABELLED = "unlabelled"
 UNLABELLED_COLUMNS = ("id", "source", "source_written")
-PARTS = (*SPLITS, UNLABELLED)
+
+# Optional parts with the columns of a split. Only the promotion gate reads them.
+GATE, TRUSTED = "gate", "trusted"
+SCORED = ("validation", "test", GATE, TRUSTED)
+PARTS = (*SPLITS, UNLABELLED, GATE, TRUSTED)
+
+# `ledger/*.arrow`, in name order; see `nhg_core.corpus.ledger`. A corpus may have none.
+LEDGER = "ledger"
 
 # `duc/<set>.jsonl` has a line {"source": "tokens as written", "references": [...]} per document,
 # with a further key for each annotation.
 DUC_FOLDER = "duc"
 DUC_SETS = ("duc2003", "duc2004")
 
-CORPUS = FolderFormat("corpus", version=1, entries=frozenset({*PARTS, DUC_FOLDER}))
+CORPUS = FolderFormat("corpus", version=1, entries=frozenset({*PARTS, DUC_FOLDER, LEDGER}))
 
 
 class Counts(BaseModel):
     read: int
-    kept: dict[str, int]  # by split; the unlabelled part is listed only if it has rows
+    kept: dict[str, int]  # by split; other parts are listed only if they have rows
     dropped: dict[str, int]  # by reason
+
+
+class FileCounts(BaseModel):
+    """What one file gave, before the decisions that take the whole corpus."""
+
+    name: str
+    read: int
+    dropped: dict[str, int]  # by reason
+    revision: str | None = None  # the commit of a data set on the hub
 
 
 class SplitInfo(BaseModel):
@@ -49,7 +65,10 @@ class CorpusManifest(BaseModel):
     settings: dict[str, Any]  # of the job that made the corpus
     counts: Counts
     splits: dict[str, SplitInfo] = {}  # those with rows; an empty split has no folder
-    training_overlap: int = 0  # kept training pairs whose source is in validation or test too
+    duc_trained_on: dict[str, int] = {}  # by set: documents left out, as a parent had learnt them
+    inputs: list[FileCounts] = []
+    # Training pairs whose source is in validation or test too. Release 0.1 kept such pairs.
+    training_overlap: int = 0
     annotations: list[str] = []  # which of ANNOTATION_COLUMNS it has
 
 

@@ -17,17 +17,21 @@ from nhg_core.annotation.record import Annotations
 from nhg_core.corpus.evaluation_set import REPORTED_SETS, EvaluationSet, spread
 from nhg_core.corpus.format import (
     ANNOTATION_COLUMNS,
+    CORPUS,
     DUC_FOLDER,
     DUC_SETS,
+    LEDGER,
+    SCORED,
     UNLABELLED,
     CorpusManifest,
     read_corpus_manifest,
 )
-from nhg_core.corpus.scratch import scratch_folder
+from nhg_core.corpus.ledger import SCHEMA, Row, ledger_table
+from nhg_core.corpus.overlap import WRITTEN_COLUMNS, Hashes, is_among, table_hashes
 from nhg_core.corpus.word_counts import frequent_words
 from nhg_core.errors import InputError
 from nhg_core.logs import log
-from nhg_core.storage.folders import local_copy
+from nhg_core.storage.scratch import scratch_folder
 from nhg_core.text.normalise import normalise
 
 _HELD_OUT_ONE_IN = 20
@@ -92,6 +96,39 @@ class Corpus:
         )
         return frequent_words(blocks, count)
 
+    def training_hashes(self) -> Hashes:
+        """The sorted hashes of all that a model can learn from: pairs, and unlabelled articles."""
+        found = _hashes(self.training_data(validation_size=1)[0]).ravel()
+        if (articles := self.unlabelled()) is not None:
+            found = np.concatenate([found, _hashes(articles)[:, 0]])
+        return np.unique(found)
+
+    def hashes(self, name: str) -> Hashes:
+        """Of each row of a split: (rows, 2)."""
+        return _hashes(self.split(name))
+
+    def ledger(self) -> pa.Table:
+        """The stored ledger or, without one, what the splits tell of their rows."""
+        try:
+            files = sorted((self._folder / LEDGER).glob("*.arrow"))
+            tables = [pa.ipc.open_stream(file.read_bytes()).read_all() for file in files]
+        except (OSError, ValueError) as error:
+            raise InputError(f"{self.url}/{LEDGER} holds a damaged file: {error}") from None
+        for split, block in () if tables else self.blocks():
+            texts = zip(
+                block["id"], block["headline_written"], block["source_written"], strict=True
+            )
+            rows = [Row(name, "", h, s, h, s, split != "train") for name, h, s in texts]
+            tables.append(ledger_table(rows, file=""))
+        return pa.concat_tables([SCHEMA.empty_table(), *tables])
+
+    def blocks(self) -> Iterator[tuple[str, dict[str, list[str]]]]:
+        """The ids and the words as written of all pairs, each block with its split."""
+        for name in ("train", *SCORED):
+            if (rows := self.split(name)) is not None:
+                for block in rows.select_columns(["id", *WRITTEN_COLUMNS]).iter(_BLOCK_ROWS):
+                    yield name, block
+
     def is_open(self) -> bool:
         """False on another machine, to which a process has sent this."""
         return self._cache.is_dir()
@@ -115,7 +152,15 @@ class Corpus:
     def _train(self) -> datasets.Dataset:
         if (rows := self.split("train")) is None:
             raise InputError(f"the corpus {self.url} has no training pairs")
-        return rows
+        if not self.manifest.training_overlap:
+            return rows
+        scored = np.unique(np.concatenate([self.hashes(name) for name in SCORED]))
+        is_scored = is_among(_hashes(rows), scored)
+        if is_scored.all():
+            raise InputError(f"every training pair of {self.url} is in validation or test too")
+        log.info(f"leaving out {is_scored.sum():,} training pairs that are in validation or test")
+        kept = rows.data.table.filter(~is_scored)
+        return datasets.Dataset(kept, fingerprint=self.manifest.fingerprint)
 
     @cached_property
     def _held_out(self) -> np.ndarray:
@@ -163,6 +208,16 @@ class Corpus:
         return [str(link) for link in links]
 
 
+def _hashes(rows: datasets.Dataset | None) -> Hashes:
+    if rows is None:
+        return table_hashes([])
+    blocks = rows.select_columns([it for it in WRITTEN_COLUMNS if it in rows.column_names])
+    return table_hashes(
+        {"headline_written": [""] * len(block["source_written"]), **block}
+        for block in blocks.iter(_BLOCK_ROWS)
+    )
+
+
 def _annotations(rows: Sequence[Mapping[str, Any]]) -> list[Annotations] | None:
     found = [Annotations(*(row.get(key) or "" for key in ANNOTATION_COLUMNS)) for row in rows]
     return found if any(map(any, found)) else None
@@ -170,6 +225,6 @@ def _annotations(rows: Sequence[Mapping[str, Any]]) -> list[Annotations] | None:
 
 @contextmanager
 def open_corpus(url: str) -> Iterator[Corpus]:
-    manifest = read_corpus_manifest(url)
-    with local_copy(url) as folder, scratch_folder() as cache:
-        yield Corpus(url, manifest, folder, cache)
+    read_corpus_manifest(url)  # so that a fault in it is reported under the user's name for it
+    with CORPUS.reading(url, private=True) as copy, scratch_folder() as cache:
+        yield Corpus(url, read_corpus_manifest(str(copy.path)), copy.path, cache)

@@ -22,6 +22,7 @@ class GateConfig(Config):
     max_length_ratio: PositiveFloat = 2.0
     max_repetition: Share = 0.15  # of words, beyond the share that the references repeat
     max_empty: Share = 0.01  # of headlines
+    max_trusted_loss: Annotated[float, Field(ge=0)] = 0.0  # in mean ROUGE, on --trusted
 
     @model_validator(mode="after")
     def _limits_agree(self) -> Self:

@@ -11,10 +11,13 @@ from nhg_core.storage.folders import FolderFormat
 LOG = "log"  # 000001.json and so on, an Event each
 VERSIONS = "versions"  # a folder each, which counts once an event names it
 CHECKPOINTS = "checkpoints"
+CHECKS = "checks"  # of the corpora that passed the data check
 MODEL_FOLDER = "model"
 TRAINED_ON = "trained-on.bin"
 
-REGISTRY = FolderFormat("registry", version=1, entries=frozenset({LOG, VERSIONS, CHECKPOINTS}))
+REGISTRY = FolderFormat(
+    "registry", version=1, entries=frozenset({LOG, VERSIONS, CHECKPOINTS, CHECKS})
+)
 
 Status = Literal["live", "replaced", "rolled back", "turned down"]
 
@@ -64,8 +67,12 @@ class Evidence(BaseModel):
     against: int | None  # the live version, or None for the lead baseline
     gate: dict[str, Any]  # its settings
     articles: int = 0  # that were scored
-    left_out: int = 0  # of the validation split: trained on by either model, or repeated
+    left_out: int = 0  # of those held out for the gate: seen by either model, or repeated
     comparison: Comparison | None = None
+    trusted: Comparison | None = None  # on the articles of --trusted
+    trusted_articles: int = 0
+    trusted_left_out: int = 0
+    earlier: Comparison | None = None  # on those articles that the live model's corpus had too
     objections: list[str] = []  # none means that the candidate goes live
     notes: list[str] = []  # caveats on either model's scores
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nhg_core.corpus.evaluation_set import EvaluationSet
-from nhg_core.registry.articles import Hashes
+from nhg_core.corpus.overlap import NO_HASHES, Hashes
 from nhg_core.registry.config import GateConfig
 from nhg_core.registry.format import Behaviour, Comparison
 from nhg_core.scoring.bootstrap import paired_tests
@@ -22,6 +22,7 @@ class Entrant(NamedTuple):
     model_url: str
     trained_on: Hashes
     version: int | None = None
+    corpus_keys: Hashes = NO_HASHES  # of the rows of the corpus that it came from
 
 
 def compare(candidate: Sequence[str], opponent: Sequence[str], items: EvaluationSet) -> Comparison:
@@ -61,6 +62,23 @@ def objections(comparison: Comparison, opponent: str, config: GateConfig) -> Ite
     if found.empty > config.max_empty:
         limit = f"gate.max_empty={config.max_empty}"
         yield f"{found.empty:.1%} of its headlines are empty (over {limit})"
+
+
+def trusted_objections(comparison: Comparison, opponent: str, config: GateConfig) -> Iterator[str]:
+    if -comparison.difference > config.max_trusted_loss:
+        yield (
+            f"it is {-comparison.difference:.2f} worse than {opponent} on the trusted articles "
+            f"(over gate.max_trusted_loss={config.max_trusted_loss})"
+        )
+
+
+def earlier_objections(comparison: Comparison, opponent: str, config: GateConfig) -> Iterator[str]:
+    """New rows that share a fault reward a model that learnt it. The earlier rows do not."""
+    if comparison.difference < 0 and comparison.p_value <= config.significance:
+        yield (
+            f"it is {-comparison.difference:.2f} worse than {opponent} on the articles from "
+            f"before that version (p={comparison.p_value:.3f}): look at the newer ones"
+        )
 
 
 def _behaviour(

@@ -2,10 +2,13 @@
 
 from pathlib import Path
 
+import numpy as np
+
+from nhg_core.corpus.overlap import Hashes, from_bytes, to_bytes
 from nhg_core.corpus.reading import Corpus, open_corpus
 from nhg_core.logs import log
 from nhg_core.models.format import MODEL
-from nhg_core.registry.articles import Hashes, from_bytes, to_bytes, training_hashes
+from nhg_core.registry.baselines import Baselines
 from nhg_core.registry.config import GateConfig
 from nhg_core.registry.format import Decision, Event, Evidence, Recipe, Version
 from nhg_core.registry.gate import Entrant
@@ -68,12 +71,17 @@ def _describe(
 
 def _known_as(new: Version, history: History) -> int | None:
     """The version from the same training. On a GPU, that need not give the same weights twice."""
+    if history.live and history.versions[history.live].digest == new.digest:
+        return history.live  # retraining found nothing better than its start
     for number, old in history.versions.items():
-        if (old.corpus, old.recipe.start_key) != (new.corpus, new.recipe.start_key):
+        if old.corpus != new.corpus:
             continue
         # Newer code makes a new candidate, but is no reason to bring back what a person withdrew.
         same_code = old.recipe.code == new.recipe.code or history.status(number) == "rolled back"
-        if old.digest == new.digest or (old.recipe.settings == new.recipe.settings and same_code):
+        same_recipe = (old.recipe.settings, old.recipe.start) == (
+            (new.recipe.settings, new.recipe.start)
+        )
+        if old.digest == new.digest or (same_recipe and same_code):
             return number
     return None
 
@@ -88,13 +96,15 @@ def _newcomer(
     model: Path, version: Version, corpus: Corpus, registry: Registry, history: History
 ) -> Entrant:
     inherited = [_trained_on(registry, history, version.parent)] if version.parent else []
-    return Entrant(str(model), training_hashes(corpus, inherited))
+    return Entrant(str(model), np.unique(np.concatenate([corpus.training_hashes(), *inherited])))
 
 
 def _stored(registry: Registry, history: History, number: int) -> Entrant:
     version = history.versions[number]
     registry.check_model(version)
-    return Entrant(registry.model_url(version), _trained_on(registry, history, number), number)
+    trained_on = _trained_on(registry, history, number)
+    keys = Baselines(registry.url).keys_of(version.corpus)
+    return Entrant(registry.model_url(version), trained_on, number, keys)
 
 
 def _trained_on(registry: Registry, history: History, number: int) -> Hashes:

@@ -3,6 +3,7 @@
 from nhg_core.corpus.format import read_corpus_manifest
 from nhg_core.errors import InputError
 from nhg_core.models.format import MODEL
+from nhg_core.registry.format import Recipe
 from nhg_core.registry.history import History
 from nhg_core.text.config import TextConfig
 
@@ -14,6 +15,17 @@ def starting_version(history: History, start_key: str) -> int | None:
     """
     earlier = (it.recipe for it in history.versions.values() if it.recipe.start_key == start_key)
     return recipe.start if (recipe := next(earlier, None)) else history.live
+
+
+def for_corpus(recipe: Recipe, history: History, corpus: str) -> Recipe:
+    """`recipe`, or one with an earlier start, if the corpus with this fingerprint is not new.
+
+    Other files can give the same rows. Starting from their own model would pass for new work.
+    """
+    for version in history.versions.values() if recipe.start else ():
+        if (version.corpus, version.recipe.settings) == (corpus, recipe.settings):
+            return recipe.model_copy(update={"start": version.recipe.start})
+    return recipe
 
 
 def can_continue(model_url: str, corpus_url: str) -> bool:

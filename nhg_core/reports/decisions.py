@@ -17,6 +17,12 @@ def decision_text(decision: Decision) -> str:
         lines = [f"Turned down: version {number} is stored, but not promoted. {live}"]
     if evidence and evidence.comparison:
         lines.append(f"  Mean ROUGE {_margin_text(evidence)}, on {evidence.articles:,} articles.")
+        if found := evidence.trusted:
+            left_out = evidence.trusted_left_out
+            lines.append(
+                f"  On {evidence.trusted_articles:,} trusted articles: {found.difference:+z.2f}."
+                + (f" {left_out:,} more are left out as seen or repeated." if left_out else "")
+            )
         lines += [f"  {note}" for note in evidence.notes]
     if evidence and decision.status == "turned down":
         lines += [f"  {text[0].upper()}{text[1:]}." for text in evidence.objections]

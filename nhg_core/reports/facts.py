@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from nhg_core import __version__
+from nhg_core.corpus.counts import listed
 from nhg_core.corpus.format import CorpusManifest
 from nhg_core.reports.figures import is_trained
 
@@ -14,9 +15,11 @@ def run_facts(
 ) -> dict[str, str]:
     facts = {
         "Data": data_name,
-        "Pairs": _listed(corpus.counts.kept),
-        "Dropped": _listed(corpus.counts.dropped),
+        "Pairs": listed(corpus.counts.kept),
+        "Dropped": listed(corpus.counts.dropped),
     }
+    if corpus.duc_trained_on:
+        facts["Left out as trained on"] = listed(corpus.duc_trained_on)
     if not is_trained(origins[best]):
         return facts | {"Network": "none", "NHG": __version__}
     facts["Network"] = f"{origins[best]['parameters']:,} parameters, seed {origins[best]['seed']}"
@@ -30,11 +33,9 @@ def run_facts(
         )
         if tuning := origin.get("tuning"):
             facts[f"{name.upper()} decoding"] = _tuning_text(tuning)
-    return facts | {"Kept": f"{best.upper()}, the better on validation", "NHG": __version__}
-
-
-def _listed(counts: Mapping[str, int]) -> str:
-    return ", ".join(f"{name} {count:,}" for name, count in counts.items()) or "none"
+    if len(origins) > 1:
+        facts["Kept"] = f"{best.upper()}, the better on validation"
+    return facts | {"NHG": __version__}
 
 
 def _tuning_text(tuning: Mapping[str, Any]) -> str:

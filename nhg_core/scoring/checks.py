@@ -57,7 +57,7 @@ def _check_filled(references: Column) -> None:
 
 
 def _check_script(column: Column, protocol: Protocol) -> None:
-    foreign = [index for index, text in enumerate(column.texts) if _is_foreign(text)]
+    foreign = [index for index, text in enumerate(column.texts) if is_foreign(text)]
     if not foreign:
         return
     script = "Chinese" if _CHINESE.search(column.texts[foreign[0]]) else "in another script"
@@ -70,7 +70,8 @@ def _check_script(column: Column, protocol: Protocol) -> None:
     log.warning(cause)
 
 
-def _is_foreign(text: str) -> bool:
+def is_foreign(text: str) -> bool:
+    """Whether a line is in a script that the English protocols cannot see."""
     if text.isascii():
         return False
     text = _UNKNOWN.sub("", text)

@@ -12,6 +12,7 @@ import torch
 from datasets import Dataset, concatenate_datasets
 
 from nhg_core import __version__
+from nhg_core.corpus.overlap import to_bytes
 from nhg_core.corpus.reading import Corpus
 from nhg_core.decoding.tuning import tune
 from nhg_core.errors import InputError
@@ -32,7 +33,7 @@ from nhg_core.training.objective import Objective
 from nhg_core.training.randomness import Randomness
 from nhg_core.training.starting_model import cold_start, pretrained_start, warm_start
 from nhg_core.training.team import Team
-from nhg_core.training.validation import stopping_sets, validate
+from nhg_core.training.validation import stopping_sets, unseen_sets, validate
 
 
 @dataclass(frozen=True)
@@ -59,9 +60,13 @@ class Stage:
         """The trained model, with its origin."""
         settings, team = self.settings, self.team
         earlier = self._earlier(saved)
-        rows, validation = corpus.training_data(settings.validation_size)
-        sets = stopping_sets(validation, corpus.evaluation_set("duc2003"), settings)
+        trained_on, validation, duc2003, left_out = team.lead(
+            lambda: unseen_sets(corpus, init, self.name)
+        )
+        rows, _ = corpus.training_data(validation_size=1)
+        sets = stopping_sets(validation, duc2003, settings)
         model = self._model(corpus, init, earlier)
+        model.trained_on = to_bytes(trained_on)
         parameters = sum(weight.numel() for weight in model.network.parameters())
         self._announce(len(rows), len(model.vocabulary), parameters, logs)
         total_steps = settings.max_steps if parameters else 0
@@ -91,10 +96,11 @@ class Stage:
             "parameters": parameters,
             "settings": settings.model_dump(mode="json"),
             "validated_on": [items.name for items in sets],
+            "left_out": left_out,
             **outcome._asdict(),
             "history": monitor.history,
             "backbone": model.origin.get("backbone"),
-            "tuning": self._tune(model, corpus) if team.leads else None,
+            "tuning": tune(model, self.config.tune, validation, duc2003) if team.leads else None,
             "parent": model.origin if init else None,
         }
         return model
@@ -122,10 +128,6 @@ class Stage:
                 rows = concatenate_datasets([it.select_columns(shared) for it in (articles, rows)])
             order = with_unlabelled(order, rows, model, size, seed, start)
         return prefetched(order) if self.device.type == "cuda" else order
-
-    def _tune(self, model: Model, corpus: Corpus) -> dict[str, Any] | None:
-        _, validation = corpus.training_data(self.config.tune.size or 1)
-        return tune(model, self.config.tune, validation, corpus.evaluation_set("duc2003"))
 
     def _earlier(self, saved: Checkpoints) -> Checkpoint | None:
         found = saved.take_over() if self.team.leads else None

@@ -4,10 +4,16 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import NamedTuple
 
+import numpy as np
+
 from nhg_core.corpus.evaluation_set import EvaluationSet
+from nhg_core.corpus.overlap import NO_HASHES, Hashes, read_trained_on
+from nhg_core.corpus.reading import Corpus
 from nhg_core.decoding.config import TuneConfig
 from nhg_core.decoding.headlines import decode_set
 from nhg_core.decoding.tuning import headlines_by_ranking, rankings
+from nhg_core.errors import InputError
+from nhg_core.logs import log
 from nhg_core.models.folder import Model
 from nhg_core.scoring.summary import mean_rouge
 from nhg_core.text.normalise import split_tokens
@@ -20,6 +26,39 @@ class Validation(NamedTuple):
     score: float  # the mean of ROUGE-1, 2 and L over the sets, in percent
     mean_words: float
     rouge: dict[str, dict[str, float]]  # by set and metric
+
+
+class UnseenSets(NamedTuple):
+    """The items that may steer a stage, since its starting model has not learnt from them."""
+
+    trained_on: Hashes  # all that the stage's model will have learnt from
+    validation: EvaluationSet
+    duc2003: EvaluationSet | None
+    left_out: dict[str, int]  # by set: the items that an ancestor had learnt from
+
+
+def unseen_sets(corpus: Corpus, init: str | None, stage: str) -> UnseenSets:
+    own = corpus.training_hashes()
+    inherited = np.setdiff1d(read_trained_on(init), own, assume_unique=True) if init else NO_HASHES
+    _, validation = corpus.training_data()
+    duc2003 = corpus.evaluation_set("duc2003")
+    unseen, left_out = {}, {}
+    test = corpus.evaluation_set("test") if inherited.size else None
+    for items in filter(None, (validation, duc2003, test)):
+        unseen[items.name] = items.without(inherited)
+        if count := len(items.sources) - len(unseen[items.name].sources):
+            left_out[items.name] = count
+            log.warning(
+                f"{stage}: the starting model has learnt from {count:,} of the "
+                f"{len(items.sources):,} items of {items.name}, so no score may count those"
+            )
+    if not unseen["validation"].sources:
+        raise InputError(
+            f"the model {init} has learnt from every validation pair of {corpus.url}: "
+            "prepare the corpus with --validation articles that are new to it"
+        )
+    duc2003 = unseen["duc2003"] if duc2003 and unseen["duc2003"].sources else None
+    return UnseenSets(np.union1d(own, inherited), unseen["validation"], duc2003, left_out)
 
 
 def stopping_sets(

@@ -41,6 +41,20 @@ def with_format(assignments: list[str] | None, data_format: str | None) -> list[
 DataFormat = Annotated[
     str | None, text_option("--format", "NAME", "Of SRC, where it is not recognised.")
 ]
+ValidationSource = Annotated[
+    str | None,
+    text_option("--validation", "SRC", "The validation set, in place of the data's own."),
+]
+TestSource = Annotated[
+    str | None, text_option("--test", "SRC", "The test set, in place of the data's own.")
+]
+TrustedSource = Annotated[
+    str | None,
+    text_option("--trusted", "SRC", "Articles on which a model must be no worse, to go live."),
+]
+AcceptData = Annotated[
+    bool, typer.Option("--accept-data", help="Train on data that the data check finds broken.")
+]
 Verbose = Annotated[bool, typer.Option("--verbose", help="Show all that kfp and the steps print.")]
 
 # The commands that speak to a cluster.

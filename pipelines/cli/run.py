@@ -8,10 +8,14 @@ import typer
 from nhg_core.errors import InputError
 from nhg_core.logs import log
 from pipelines.cli.options import (
+    AcceptData,
     Assignments,
     ConfigFile,
     DataFormat,
     Preset,
+    TestSource,
+    TrustedSource,
+    ValidationSource,
     Verbose,
     not_empty,
     with_format,
@@ -62,13 +66,17 @@ def run(
     no_cache: Annotated[
         bool, typer.Option("--no-cache", help="Reuse no earlier step, and keep none.")
     ] = False,
+    validation: ValidationSource = None,
+    test: TestSource = None,
+    trusted: TrustedSource = None,
+    accept_data: AcceptData = False,
     data_format: DataFormat = None,
     preset: Preset = "small",
     config: ConfigFile = None,
     assignments: Assignments = None,
     verbose: Verbose = False,
 ) -> None:
-    """Run the whole pipeline here: prepare, MLE, MRT, decode, evaluate, promote.
+    """Run the whole pipeline here: prepare, check, MLE, MRT, decode, evaluate, promote.
 
     Steps whose data and settings are unchanged come from the cache, ~/.cache/nhg/steps, or steps/
     in $NHG_CACHE_DIR. Further options go to Beam.
@@ -78,37 +86,46 @@ def run(
     from pipelines.settings import load_settings
 
     if context.args and not context.args[0].startswith("-"):
-        raise InputError(f"unexpected argument {context.args[0]}: name the articles with --data")
+        raise InputError(
+            f"unexpected argument {context.args[0]}: name the articles with --data, "
+            "and put a glob in quotes"
+        )
     settings = load_settings(preset, config, with_format(assignments, data_format))
     beam_options = (*settings.data.beam_options, *context.args)
     data_config = settings.data.model_copy(update={"beam_options": beam_options})
     settings = settings.model_copy(update={"data": data_config})
+    sources = {"validation": validation, "test": test, "trusted": trusted}
+    splits = {name: source for name, source in sources.items() if source}
     if data is not None:
-        check_inputs(data, settings.data, duc)
+        check_inputs(data, settings.data, duc, splits)
     elif duc is not None:
         read_duc(duc)
 
     from data_prep.default_data import CREDIT
+    from nhg_core.corpus.counts import counts_text
     from nhg_core.reports.decisions import decision_text
     from nhg_core.reports.terminal import summary_text
     from pipelines.local_run import run_locally
 
     out = out or time.strftime("runs/%Y%m%d-%H%M%S")
     log.info("run: preset %s on %s", preset, data or CREDIT)
-    metrics, decision = run_locally(
+    metrics, decision, corpus = run_locally(
         data,
         duc,
         out,
         settings,
         verbose,
         registry=registry,
+        splits=splits,
+        accept_data=accept_data,
         image=image,
         gpus=gpus,
         use_cache=not no_cache,
     )
-    print(summary_text(metrics))
+    print(f"Data\n{counts_text(corpus)}\n\n{summary_text(metrics)}")
     folder = out.rstrip("/")
-    print(f"\nModel:  {folder}/model ({metrics['model'].upper()}, the better on validation)")
+    why = "the better on validation" if "mrt" in metrics["systems"] else "without MRT"
+    print(f"\nModel:  {folder}/model ({metrics['model'].upper()}, {why})")
     print(f"Report: {folder}/report.html")
     if decision:
         print(f"\n{decision_text(decision)}")

@@ -46,6 +46,9 @@ def create(
     duc: options.DucUrl = None,
     out: options.OutUrl = None,
     checkpoints: options.CheckpointsUrl = None,
+    validation: options.ValidationSource = None,
+    test: options.TestSource = None,
+    trusted: options.TrustedSource = None,
     gpus: options.Gpus = 0,
     experiment: options.Experiment = "nhg",
     namespace: options.Namespace = None,
@@ -62,7 +65,8 @@ def create(
     from pipelines.settings import load_settings
 
     times = parse_cron(cron)
-    places = Places(data, duc or "", registry or "", out or "", checkpoints or "")
+    others = duc, registry, out, checkpoints, validation, test, trusted
+    places = Places(data, *(place or "" for place in others))
     changes = options.with_format(assignments, data_format)
     with compiled_job(places, image, gpus, load_settings(preset, config, changes)) as job:
         from pipelines.cluster.new_schedule import default_name, ensure_schedule

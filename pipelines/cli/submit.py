@@ -23,6 +23,10 @@ def submit(
     registry: options.RegistryUrl = None,
     out: options.OutUrl = None,
     checkpoints: options.CheckpointsUrl = None,
+    validation: options.ValidationSource = None,
+    test: options.TestSource = None,
+    trusted: options.TrustedSource = None,
+    accept_data: options.AcceptData = False,
     gpus: options.Gpus = 0,
     name: Annotated[
         str | None,
@@ -43,9 +47,10 @@ def submit(
     from pipelines.cluster.job import compiled_job
     from pipelines.settings import load_settings
 
-    places = Places(data, duc or "", registry or "", out or "", checkpoints or "")
+    others = duc, registry, out, checkpoints, validation, test, trusted
+    places = Places(data, *(place or "" for place in others))
     changes = options.with_format(assignments, data_format)
-    job = compiled_job(places, image, gpus, load_settings(preset, config, changes))
+    job = compiled_job(places, image, gpus, load_settings(preset, config, changes), accept_data)
     start_and_follow(job, host, token, namespace, experiment, name or timed_name("nhg"), wait)
 
 

@@ -20,18 +20,21 @@ class Job:
     gpus: int
     settings: Settings
     specification: Path
+    accept_data: bool = False
 
     def arguments(self) -> dict[str, Any]:
         """For kfp's client. No `enable_caching`: either value would override every task's own."""
         return {"pipeline_package_path": str(self.specification), "params": self.parameters()}
 
-    def parameters(self) -> dict[str, str]:
-        return self.places._asdict()
+    def parameters(self) -> dict[str, Any]:
+        return self.places._asdict() | ({"accept_data": True} if self.accept_data else {})
 
 
 @contextmanager
-def compiled_job(places: Places, image: str, gpus: int, settings: Settings) -> Iterator[Job]:
-    check_no_secrets(settings.data)
+def compiled_job(
+    places: Places, image: str, gpus: int, settings: Settings, accept_data: bool = False
+) -> Iterator[Job]:
+    check_no_secrets(settings)
     check_reachable(places, settings.model.backbone)
     # As the first step does, which may be a week away.
     check_places(places, settings.retrain, settings.model.backbone)
@@ -41,4 +44,4 @@ def compiled_job(places: Places, image: str, gpus: int, settings: Settings) -> I
     with tempfile.TemporaryDirectory() as scratch:
         specification = Path(scratch, "pipeline.yaml")
         compile_pipeline(specification, settings, image, gpus, "ir")
-        yield Job(places, image, gpus, settings, specification)
+        yield Job(places, image, gpus, settings, specification, accept_data)

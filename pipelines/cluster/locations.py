@@ -4,7 +4,7 @@ import re
 
 from fsspec import available_protocols
 
-from components.places import WRITTEN, Places
+from components.places import GIVEN, WRITTEN, Places
 from data_prep.archives.hugging_face import HUB_PREFIX
 from nhg_core.credentials import url_credentials
 from nhg_core.errors import InputError
@@ -15,7 +15,7 @@ _ON_THIS_MACHINE = ("file", "local", "memory")
 
 def check_reachable(places: Places, backbone: str | None = None) -> None:
     for name, url in places.given().items():
-        if name != "data" or not url.startswith(HUB_PREFIX):
+        if name not in ("data", *GIVEN) or not url.startswith(HUB_PREFIX):
             _check_url(f"--{name}", name, url)
     if backbone and not is_hub_name(backbone):
         _check_url("model.backbone", "backbone", backbone)

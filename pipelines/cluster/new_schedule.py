@@ -8,6 +8,7 @@ import hashlib
 import re
 from typing import Literal
 
+from components.places import GIVEN
 from nhg_core.errors import InputError
 from pipelines.cluster.cron import Cron
 from pipelines.cluster.job import Job
@@ -69,9 +70,12 @@ def ensure_schedule(
 
 
 def _description(job: Job, cron: Cron, experiment: str) -> str:
+    places = {name: url.rstrip("/") for name, url in job.places._asdict().items()}
+    sets = " ".join(places.pop(name) for name in GIVEN)  # as one: 255 characters is the limit
     parts = {
         "cron": cron.line,
-        **{name: url.rstrip("/") for name, url in job.places._asdict().items()},
+        **places,
+        **({"sets": sets} if sets.strip() else {}),
         "image": job.image,
         "gpus": str(job.gpus),
         "experiment": experiment,

@@ -122,7 +122,7 @@ class _Steps:
             registry="",
             out="",
             checkpoints=self._checkpoints,
-            data_settings=self._plan.plain.model_dump_json(),
+            data_settings=self._plan.plain.to_parameter(),
             retrain_settings="{}",
             mle_settings=json.dumps({"model": {"backbone": backbone}}),
             mrt_settings="{}",
@@ -130,13 +130,13 @@ class _Steps:
         return self.placed(task, "light").set_caching_options(False).outputs
 
     def _add_equip(self, data: DataConfig) -> Any:
-        task = equip(data=self._data, duc=self._duc, wanted=data.model_dump_json())
+        task = equip(data=self._data, duc=self._duc, wanted=data.to_parameter())
         # A tool may have been installed since the last run.
         return self.placed(task, "light").set_caching_options(False).outputs
 
     def _add_prepare(self, data: DataConfig) -> Any:
         is_plain = data == self._plan.plain
-        settings = data.model_dump_json() if is_plain else self._equip(data)["settings"]
+        settings = data.to_parameter() if is_plain else self._equip(data)["settings"]
         seen = self._look(None)
         task = prepare(
             data=self._data,

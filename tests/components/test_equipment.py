@@ -23,7 +23,7 @@ def test_graphs_are_lacking_until_the_input_brings_them(tmp_path, monkeypatch):
     assert "NHG_AMR_PARSER" in found.lack
     assert DataConfig.model_validate_json(found.settings) == DataConfig(keep_unlabelled=True)
     (tmp_path / "train.amr.txt").write_text("(s / sell-01)\n")
-    assert equipment_for(wanted, data, "") == (wanted.model_dump_json(), "")
+    assert equipment_for(wanted, data, "") == (wanted.to_parameter(), "")
 
 
 def test_chinese_words_are_lacking_without_their_segmenter(tmp_path, monkeypatch):

@@ -62,3 +62,23 @@ def test_the_better_stage_is_kept_and_the_ui_gets_its_scores(
         for line, mle, mrt in (row.split("\t") for row in rows):
             assert mrt == written[int(line) - 1]
             assert len(mle.split()) == len(mrt.split())
+
+
+def test_a_run_without_mrt_reports_and_reviews_mle_alone(toy_corpus, toy_model, tmp_path, nhg):
+    corpus, model = dsl.Dataset(uri=toy_corpus), dsl.Model(uri=toy_model)
+    headlines, run = dsl.Dataset(uri=str(tmp_path / "mle")), dsl.Artifact(uri=str(tmp_path / "run"))
+    decode.python_func(model, corpus, "{}", 30, headlines)
+    others = dsl.Metrics(uri=str(tmp_path / "m")), dsl.HTML(uri=str(tmp_path / "report"))
+    evaluate.python_func(
+        "http://ann:hunter2@news.test/a?token=T0P", corpus, model, headlines, run, *others
+    )
+
+    stored = json.loads((tmp_path / "run" / "metrics.json").read_text())
+    assert (list(stored["systems"]), stored["model"]) == (["lead", "mle"], "mle")
+    report = (tmp_path / "report").read_text()
+    assert report.count("MRT") == report.count("This run has no MRT") == 1
+    assert ("news.test/a" in report, "hunter2" in report, "T0P" in report) == (True, False, False)
+    sheet = tmp_path / "sheet.csv"
+    assert nhg("review", run.path, "--export", sheet, "--size", 3).returncode == 0
+    scored = nhg("review", run.path, "--score", sheet).stdout
+    assert ("MLE R-1" in scored, "MRT" in scored) == (True, False)

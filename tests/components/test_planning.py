@@ -3,16 +3,20 @@ import shutil
 from pathlib import Path
 
 import pytest
+from kfp import dsl
 
 from components.places import Places
-from components.planning import code_fingerprint, plan_run
+from components.planning import check_unchanged, choose_start, plan_run
+from components.prepare import prepare
 from data_prep.config import DataConfig
 from nhg_core.errors import InputError
+from nhg_core.provenance import code_fingerprint
 from nhg_core.registry import by_hand
 from nhg_core.registry.config import RetrainConfig
 from nhg_core.registry.format import Event, Recipe
 from nhg_core.registry.store import Registry
 from nhg_core.storage.digests import digest
+from tests.toy import write_articles
 
 STORED = Path(__file__).parents[1] / "stored"
 
@@ -39,6 +43,12 @@ def test_the_code_fingerprint_follows_sources_but_not_byte_code(tmp_path):
     assert found[0] == found[1] != found[2]
 
 
+def test_the_plan_changes_with_the_amr_parser(monkeypatch):
+    before = plan().code
+    monkeypatch.setenv("NHG_AMR_PARSER", "another-parser")
+    assert plan().code != before
+
+
 def test_unchanged_data_starts_where_it_did_whatever_is_live_now(tmp_path):
     registry = Registry(str(shutil.copytree(STORED / "registry-1", tmp_path / "registry")))
     (data := tmp_path / "news.csv").write_text("one")
@@ -58,6 +68,40 @@ def test_unchanged_data_starts_where_it_did_whatever_is_live_now(tmp_path):
     assert plan(True, **places).init == registry.model_url(version)
     by_hand.roll_back(registry)
     assert plan(True, **places).init == first.init
+
+
+def test_the_fingerprint_covers_both_files_of_a_test_set_that_is_named_by_one(tmp_path):
+    (tmp_path / "test.article.txt").write_text("a b .")
+    found = set()
+    for content in ("one", "two"):
+        (tmp_path / "test.title.txt").write_text(content)
+        found.add(plan(test=tmp_path / "test.article.txt").fingerprint)
+    assert len(found) == 2
+
+
+def test_rows_that_came_after_the_snapshot_never_pass_under_its_fingerprint(tmp_path):
+    data = write_articles(tmp_path / "news.csv", 60)
+    before = plan(data=data).fingerprint
+    write_articles(tmp_path / "news.csv", 70)
+
+    def prepared(fingerprint):
+        corpus = dsl.Dataset(uri=str(tmp_path / "corpus"))
+        prepare.python_func(data, "", "{}", fingerprint, "code", corpus)
+
+    with pytest.raises(SystemExit):
+        prepared(before)
+    with pytest.raises(InputError, match="the data changed"):
+        check_unchanged(Places(data), DataConfig(), before)
+    prepared(plan(data=data).fingerprint)
+
+
+def test_the_same_corpus_from_other_files_starts_where_it_did(tmp_path):
+    registry = Registry(str(shutil.copytree(STORED / "registry-1", tmp_path / "registry")))
+    first = registry.history().versions[1].recipe
+    again = first.model_copy(update={"start_key": "of renamed files", "start": 1})
+    assert choose_start(registry, again, str(STORED / "corpus-1")).init == ""
+    longer = again.model_copy(update={"settings": "more steps"})
+    assert choose_start(registry, longer, str(STORED / "corpus-1")).init.endswith("/model")
 
 
 def test_a_changed_backbone_is_new_training_on_the_same_corpus(tmp_path):
@@ -97,11 +141,14 @@ def test_checkpoints_go_where_they_are_told_or_else_into_the_registry(tmp_path):
     ("arguments", "named"),
     [
         ({"from_live": True}, "needs a registry"),
+        ({"trusted": "news"}, "needs --registry"),
+        ({"test": "news", "registry": "news/models"}, "inside --test"),
         ({"data": "news", "registry": "news/models"}, "inside --data"),
         ({"data": ".", "out": "run"}, "inside --data"),
         ({"out": "run", "registry": "run/models"}, "cannot hold --registry"),
         ({"backbone": "./no-network"}, "no-network"),
         ({"out": "s3://news/run", "backbone": "s3://news/run/net"}, "cannot hold model.backbone"),
+        ({"out": STORED / "registry-1" / "versions" / "run"}, "inside the registry"),
         ({"out": "news"}, "choose a new or empty folder"),
     ],
 )

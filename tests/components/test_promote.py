@@ -12,18 +12,19 @@ from nhg_core.registry.format import Recipe
 from nhg_core.registry.store import live_model_url
 from nhg_core.reports.run_format import RUN
 from nhg_core.storage.folders import local_copy
+from tests.toy import stories, write_corpus
 
 
 @pytest.mark.parametrize("has_registry", [True, False])
-def test_a_retried_step_publishes_again_and_adds_no_version(
-    toy_corpus, toy_model, tmp_path, has_registry
-):
+def test_a_retried_step_publishes_again_and_adds_no_version(toy_model, tmp_path, has_registry):
+    pairs = stories(680)
+    corpus = write_corpus(tmp_path / "c", train=pairs[:9], validation=pairs[9:12], gate=pairs[600:])
     shutil.copytree(toy_model, tmp_path / "model")
     RUN.write_manifest(tmp_path, {})
     bucket = f"memory://{uuid.uuid4().hex}"
     registry = f"{bucket}/registry" if has_registry else ""
     arguments = (
-        *(dsl.Artifact(uri=str(tmp_path)), dsl.Dataset(uri=toy_corpus), registry, f"{bucket}/run"),
+        *(dsl.Artifact(uri=str(tmp_path)), dsl.Dataset(uri=corpus), registry, f"{bucket}/run"),
         *(Recipe(settings="", code="").model_dump_json(), '{"min_articles": 2, "significance": 1}'),
     )
     first, second = (json.loads(promote.python_func(*arguments)) for _ in range(2))

@@ -33,7 +33,7 @@ SETTINGS = json.dumps(
 
 @pytest.mark.parametrize("lowercase", [True, False])
 def test_mle_goes_on_from_a_model_that_reads_the_same_text(toy_model, tmp_path, lowercase):
-    pairs, text = stories(12), TextConfig(lowercase=lowercase)
+    pairs, text = stories(680)[600:640], TextConfig(lowercase=lowercase)
     corpus = write_corpus(tmp_path / "c", text, train=pairs[:8], validation=pairs[8:])
     model = dsl.Model(uri=str(tmp_path / "model"))
     train_mle.python_func(dsl.Dataset(uri=corpus), toy_model, "", SETTINGS, "", model)

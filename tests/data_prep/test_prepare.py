@@ -12,6 +12,7 @@ from data_prep.prepare import prepare_corpus
 from nhg_core.corpus.format import SPLITS, read_corpus_manifest
 from nhg_core.errors import InputError
 from tests.data_prep.samples import (
+    PARAGRAPH,
     SHARED,
     names,
     needs_real_data,
@@ -36,7 +37,11 @@ def load(corpus):
 
 def test_rare_words_are_judged_on_each_side_of_the_training_split(tmp_path):
     documents = 5 * sgml() + 4 * sgml("Mill opens 2 plants on Friday")
-    documents += 9 * sgml("Mill opens 2 plants in Paris", id="AFP_ENG_20030801.0001")
+    documents += 9 * sgml(
+        "Mill opens 2 plants in Paris",
+        [PARAGRAPH.replace("Lyon", "Paris")],
+        id="AFP_ENG_20030801.0001",
+    )
     manifest = prepare(write(tmp_path / "wire", documents), tmp_path / "out")
 
     corpus = load(tmp_path / "out")
@@ -85,7 +90,8 @@ def test_a_corpus_is_carried_over_as_if_made_from_its_input(tmp_path):
     copied = prepare(tmp_path / "carried", tmp_path / "copied", holdout=True)
 
     assert direct.counts.dropped == {"duc_text": 1, "no_headline": 1}
-    assert direct == carried == copied == read_corpus_manifest(str(tmp_path / "copied"))
+    assert carried == copied == read_corpus_manifest(str(tmp_path / "copied"))
+    assert carried == direct.model_copy(update={"inputs": plain.inputs})
     assert direct.fingerprint != plain.fingerprint
     assert list(load(tmp_path / "copied")) == list(SPLITS)
     assert json.loads((tmp_path / "copied/duc/duc2004.jsonl").read_text()) == {

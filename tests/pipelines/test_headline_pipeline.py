@@ -19,23 +19,31 @@ def test_steps_are_chained_by_typed_artifacts(tmp_path):
     assert {name: set(task.get("dependentTasks", [])) for name, task in tasks.items()} == {
         "snapshot": set(),
         "prepare": {"snapshot"},
-        "train-mle": {"snapshot", "prepare"},
+        "check-data": {"snapshot", "prepare"},
+        "train-mle": {"snapshot", "prepare", "check-data"},
         "train-mrt": {"snapshot", "prepare", "train-mle"},
         "decode": {"prepare", "train-mle"},
         "decode-2": {"prepare", "train-mrt"},
         "decode-matched": {"prepare", "train-mle", "decode", "decode-2"},
-        "evaluate": set(tasks) - {"snapshot", "evaluate", "promote"},
-        "promote": {"snapshot", "prepare", "evaluate"},
+        "evaluate": set(tasks) - {"snapshot", "check-data", "evaluate", "promote"},
+        "promote": {"check-data", "prepare", "evaluate"},
     }
     outputs = spec["components"]["comp-evaluate"]["outputDefinitions"]["artifacts"]
     assert outputs["metrics"]["artifactType"]["schemaTitle"] == "system.Metrics"
     assert outputs["report"]["artifactType"]["schemaTitle"] == "system.HTML"
 
 
-def test_the_specification_itself_turns_caching_off_for_snapshot_and_promote_alone(tmp_path):
+def test_without_steps_of_mrt_its_tasks_are_left_out(tmp_path):
+    compile_pipeline(tmp_path / "p.yaml", load_settings("tiny", None, ["mrt.max_steps=0"]))
+    tasks = yaml.safe_load((tmp_path / "p.yaml").read_text())["root"]["dag"]["tasks"]
+    first = {"snapshot", "prepare", "check-data"}
+    assert set(tasks) == {*first, "train-mle", "decode", "evaluate", "promote"}
+
+
+def test_the_specification_itself_turns_caching_off_for_the_steps_that_look_outside(tmp_path):
     tasks = compiled(tmp_path)[0]["root"]["dag"]["tasks"]
     uncached = {name for name, it in tasks.items() if not it["cachingOptions"].get("enableCache")}
-    assert uncached == {"snapshot", "promote"}
+    assert uncached == {"snapshot", "check-data", "promote"}
     for name in ("fingerprint", "code"):
         source = tasks["prepare"]["inputs"]["parameters"][name]["taskOutputParameter"]
         assert source == {"producerTask": "snapshot", "outputParameterKey": name}

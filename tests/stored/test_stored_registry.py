@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
+from nhg_core.corpus.overlap import from_bytes, read_trained_on
 from nhg_core.corpus.reading import open_corpus
 from nhg_core.decoding.headlines import article_headlines
 from nhg_core.errors import InputError
 from nhg_core.models.folder import load_model
-from nhg_core.registry.articles import from_bytes, training_hashes
 from nhg_core.registry.store import Registry, live_model_url
 from tests.toy import CPU
 
@@ -32,7 +32,8 @@ def test_articles_have_the_hashes_that_format_1_stored():
     registry = Registry(str(HERE / "registry-1"))
     stored = from_bytes(registry.trained_on(registry.history().versions[1]), "version 1")
     with open_corpus(str(HERE / "corpus-1")) as corpus:
-        assert training_hashes(corpus).tolist() == stored.tolist()
+        assert corpus.training_hashes().tolist() == stored.tolist()
+    assert read_trained_on(live_model_url(registry.url)).tolist() == stored.tolist()
 
 
 @pytest.mark.parametrize("create", [False, True])

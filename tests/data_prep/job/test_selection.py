@@ -89,6 +89,6 @@ def texts(most):
 )
 def test_batched_steps_equal_the_plain_version(tmp_path_factory, records, min_count):
     articles = [Article(str(number), *record) for number, record in enumerate(records)]
-    policy = Policy(min_count, always_hold_out=True, drop_duplicates=True, overlap="source")
+    policy = Policy(min_count, always_hold_out=True, drop_duplicates=True)
     folder = tmp_path_factory.mktemp("steps")
     assert run_steps(articles, policy, folder) == plain_version(articles, min_count)

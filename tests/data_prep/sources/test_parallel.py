@@ -28,13 +28,13 @@ def test_splits_order_and_rare_words_are_kept(tmp_path):
     def pairs(split):
         return [(row["source"], row["headline"]) for row in rows(tmp_path / "out", split)]
 
-    assert pairs("train") == [
+    assert pairs("train") == [("rates hit #\u00a0#\\/# .", "rates <unk>")]
+    assert pairs("test") == [
+        ("<unk> wins .", "<unk>"),
+        ("<unk>", "silence"),
         ("zebra runs .", "zebra"),
-        ("rates hit #\u00a0#\\/# .", "rates <unk>"),
     ]
-    assert pairs("test") == [("<unk> wins .", "<unk>"), ("<unk>", "silence"), pairs("train")[0]]
-    assert manifest.counts.dropped == {"no_headline": 1, "no_text": 1}
-    assert manifest.training_overlap == 1
+    assert manifest.counts.dropped == {"no_headline": 1, "no_text": 1, "test_overlap": 1}
 
 
 @pytest.mark.parametrize(

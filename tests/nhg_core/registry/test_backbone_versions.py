@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from nhg_core.decoding.writer import Writer
 from nhg_core.errors import InputError
-from nhg_core.registry import by_hand, contest
+from nhg_core.registry import by_hand
 from nhg_core.registry.config import GateConfig
 from nhg_core.registry.format import Recipe
 from nhg_core.registry.promotion import offer
@@ -23,7 +24,8 @@ NOTE = "Its pretraining saw these towns."
 
 def test_a_backbone_model_is_stored_judged_checked_and_promoted(tmp_path, monkeypatch):
     pairs = list({headline: (source, headline) for source, headline in stories(40)}.values())
-    corpus = write_corpus(tmp_path / "corpus", train=pairs[:20], validation=pairs[20:24])
+    parts = {"train": pairs[:20], "gate": pairs[20:24], "validation": pairs[24:26]}
+    corpus = write_corpus(tmp_path / "corpus", **parts)
     backbone, model = tiny_backbone(tmp_path / "network"), tmp_path / "model"
     changes = [f"model.backbone={backbone}", "mle.max_steps=0", "decode.max_words=4"]
     train(corpus, str(model), load_settings("tiny", None, changes), "mle")
@@ -32,16 +34,17 @@ def test_a_backbone_model_is_stored_judged_checked_and_promoted(tmp_path, monkey
     manifest["origin"]["backbone"]["note"] = NOTE
     (model / "manifest.json").write_text(json.dumps(manifest))
 
-    read, decode = [], contest.benchmark_headlines
+    read, decode = [], Writer.articles
 
-    def recording(model, lines, *rest):
+    def recording(writer, lines, **options):
         read.extend(lines)
-        return decode(model, lines, *rest)
+        return decode(writer, lines, **options)
 
-    monkeypatch.setattr(contest, "benchmark_headlines", recording)
+    monkeypatch.setattr(Writer, "articles", recording)
     registry, gate = Registry(str(tmp_path / "registry"), create=True), GateConfig(min_articles=2)
     first = offer(registry, model, corpus, Recipe(settings="a", code="1"), gate)
-    assert (first.status, read) == ("turned down", [source for source, _ in pairs[20:24]])
+    plain = [source.replace(" ,", ",").replace(" .", ".") for source, _ in pairs[20:24]]
+    assert (first.status, read) == ("turned down", plain)
     assert NOTE in decision_text(first)
     *_, row, footnote = versions_text(registry.history(), {1: first.model}).splitlines()
     assert (") [1]" in row, footnote) == (True, f"[1] {NOTE}")

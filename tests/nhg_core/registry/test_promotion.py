@@ -3,19 +3,24 @@
 import json
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from nhg_core import api
+from nhg_core.corpus.overlap import is_among
 from nhg_core.corpus.reading import open_corpus
+from nhg_core.decoding.writer import Writer
 from nhg_core.errors import InputError
 from nhg_core.registry import by_hand, contest
-from nhg_core.registry.articles import training_hashes, unseen_rows
 from nhg_core.registry.config import GateConfig
+from nhg_core.registry.data_check import check_data
 from nhg_core.registry.format import Recipe
 from nhg_core.registry.promotion import offer
 from nhg_core.registry.store import Registry
 from nhg_core.text.config import TextConfig
 from nhg_core.training.train import train
+from tests.data_prep.samples import names
 from tests.toy import stories, write_corpus
 from tests.toy_systems import annotations_of, settings_of
 
@@ -23,8 +28,8 @@ from tests.toy_systems import annotations_of, settings_of
 PAIRS = list({headline: (source, headline) for source, headline in stories(2000)}.values())
 
 
-def corpus_of(folder, train=PAIRS[:100], validation=PAIRS[100:140], **others):
-    url = write_corpus(folder, train=train, validation=validation, **others)
+def corpus_of(folder, train=PAIRS[:100], gate=PAIRS[100:140], **others):
+    url = write_corpus(folder, train=train, gate=gate, **{"validation": PAIRS[-2:]} | others)
     edit(folder, lambda manifest: manifest.update(fingerprint=folder.name))
     return url
 
@@ -75,9 +80,12 @@ def test_the_first_model_meets_lead_and_later_ones_the_live_model(registry, corp
     assert registry.history().evidence(4) == equal.evidence
 
 
-def test_the_test_set_decides_nothing(registry, tmp_path, variant):
-    nonsense = [(source, "no such words") for source, _ in PAIRS[100:140]]
-    corpus = corpus_of(tmp_path / "a", validation=nonsense, test=PAIRS[140:])
+def test_neither_validation_nor_test_pairs_judge(registry, tmp_path, variant):
+    nonsense = [
+        (source, f"no such words {n}")
+        for n, (source, _) in zip(names(40), PAIRS[100:], strict=False)
+    ]
+    corpus = corpus_of(tmp_path / "a", gate=nonsense, validation=PAIRS[140:190], test=PAIRS[190:])
     assert run(registry, variant("good"), corpus).status == "turned down"
 
 
@@ -124,14 +132,14 @@ def test_only_other_gate_settings_reopen_a_refusal(registry, corpus, variant):
 def test_articles_that_any_ancestor_of_either_model_trained_on_are_left_out(
     registry, variant, tmp_path
 ):
-    def corpus(name, train, validation=PAIRS[200:]):
-        return corpus_of(tmp_path / name, train, validation)
+    def corpus(name, train, gate=PAIRS[200:]):
+        return corpus_of(tmp_path / name, train, gate)
 
     run(registry, variant("1", max_words=2), corpus("a", PAIRS[:10]))
     run(registry, variant("2", beam=1), corpus("b", PAIRS[10:15]), start_key="b", start=1)
     assert registry.history().live == 2
     run(registry, variant("3", beam=3), corpus("c", PAIRS[15:18]))
-    last = corpus("d", PAIRS[18:20], validation=PAIRS[:60] + PAIRS[59:60])
+    last = corpus("d", PAIRS[18:20], gate=PAIRS[:60] + PAIRS[59:60])
     evidence = run(registry, variant("4", beam=4), last, start_key="d", start=3).evidence
     assert (evidence.articles, evidence.left_out) == (40, 10 + 5 + 3 + 2 + 1)
 
@@ -141,9 +149,9 @@ def test_an_article_is_known_again_under_other_text_settings(tmp_path):
     masked = "café -lrb- harn -rrb- sold ## ferries on friday , officials said ."
     again = [(masked, "another headline"), (f"{seen[0]} More soon .", seen[1].lower())]
     with open_corpus(corpus_of(tmp_path / "a", train=[seen])) as corpus:
-        known = training_hashes(corpus)
-    with open_corpus(corpus_of(tmp_path / "b", validation=[*again, PAIRS[0]])) as corpus:
-        assert unseen_rows(corpus, [known]) == [2]
+        known = corpus.training_hashes()
+    with open_corpus(corpus_of(tmp_path / "b", gate=[*again, PAIRS[0]])) as corpus:
+        assert is_among(corpus.hashes("gate"), known).tolist() == [True, True, False]
 
 
 def test_a_damaged_list_of_articles_is_not_trusted(registry, corpus, variant):
@@ -188,7 +196,7 @@ def test_a_live_model_reads_only_as_much_as_it_was_trained_on(registry, corpus, 
         (f"{a} {b}", headline)
         for (a, headline), (b, _) in zip(PAIRS[150:190], PAIRS[:40], strict=True)
     ]
-    corpus = corpus_of(tmp_path / "two", validation=longer, text=TextConfig(sentences=2))
+    corpus = corpus_of(tmp_path / "two", gate=longer, text=TextConfig(sentences=2))
     comparison = run(registry, variant("new", {"sentences": 2}), corpus).evidence.comparison
     assert comparison.opponent.rouge1 > 98 > comparison.candidate.rouge1
 
@@ -196,7 +204,7 @@ def test_a_live_model_reads_only_as_much_as_it_was_trained_on(registry, corpus, 
 def test_the_gate_gives_a_model_the_corpuss_own_annotations(tmp_path, monkeypatch):
     monkeypatch.delenv("NHG_AMR_PARSER", raising=False)
     pairs = list({headline: (source, headline) for source, headline in stories(40)}.values())
-    splits = {"train": pairs[:20], "validation": pairs[20:24]}
+    splits = {"train": pairs[:20], "gate": pairs[20:24], "validation": pairs[24:26]}
     corpus, model = write_corpus(tmp_path / "c", annotate=annotations_of, **splits), tmp_path / "m"
     train(
         corpus, str(model), settings_of("abs-amr", "mle.max_steps=2", "decode.max_words=3"), "mle"
@@ -204,3 +212,91 @@ def test_the_gate_gives_a_model_the_corpuss_own_annotations(tmp_path, monkeypatc
     registry, gate = Registry(str(tmp_path / "registry"), create=True), GateConfig(min_articles=2)
     decision = offer(registry, model, corpus, Recipe(settings="a", code="1"), gate)
     assert decision.evidence.articles == 4
+
+
+def test_the_gate_scores_the_headlines_that_are_served_with_their_digits(
+    registry, variant, tmp_path, monkeypatch
+):
+    pairs = [(f"A flood killed 3 in {name} .", f"{name} flood kills 3") for name in names(40)]
+    asked = []
+
+    def wrong_toll(self, articles, **options):
+        asked.extend(articles)
+        return [
+            [SimpleNamespace(headline=f"{it.split()[-1][:-1]} flood kills 9")] for it in articles
+        ]
+
+    monkeypatch.setattr(Writer, "articles", wrong_toll)
+    evidence = run(registry, variant("a"), corpus_of(tmp_path / "c", gate=pairs)).evidence
+    assert asked[0] == "A flood killed 3 in Bababababa."
+    assert evidence.comparison.candidate.rouge1 == pytest.approx(75)
+
+
+def test_the_gates_score_is_that_of_nhg_generate(registry, corpus, variant):
+    model = variant("short", max_words=2)
+    articles = [source.replace(" ,", ",").replace(" .", ".") for source, _ in PAIRS[100:140]]
+    references = [headline for _, headline in PAIRS[100:140]]
+    served = api.score(api.load(model).headlines(articles), references, protocol="gigaword")
+    found = run(registry, model, corpus).evidence.comparison.candidate
+    assert (found.rouge1, found.rouge2) == pytest.approx((served["rouge1"], served["rouge2"]))
+
+
+def writing(monkeypatch, **by_folder):
+    """Each model writes what its function makes of the right headline."""
+    right = {source.replace(" ,", ",").replace(" .", "."): title for source, title in PAIRS}
+
+    def served(url, sets):
+        beam = json.loads(Path(url, "manifest.json").read_text())["decode"]["beam"]
+        write = by_folder[f"beam{beam}"]
+        return [[write(right[article]) for article in items.sources] for items in sets]
+
+    monkeypatch.setattr(contest, "served_headlines", served)
+
+
+def test_a_headline_that_many_articles_share_cannot_win_the_gate(
+    registry, corpus, variant, tmp_path, monkeypatch
+):
+    notice = "Subscribe to read this story"
+    writing(monkeypatch, beam2=lambda right: right, beam3=lambda right: notice)
+    run(registry, variant("live"), corpus)
+    spoilt = [*PAIRS[100:140], *((source, notice) for source, _ in PAIRS[140:250])]
+    later = corpus_of(tmp_path / "later", gate=spoilt)
+    decision = run(registry, variant("parrot", beam=3), later)
+    assert (decision.live, decision.evidence.articles) == (1, 42)
+    assert "does not beat version 1" in decision.evidence.objections[0]
+
+
+@pytest.mark.parametrize("guard", ["trusted articles", "articles from before that version"])
+def test_a_gain_on_spoilt_articles_is_no_reason_to_get_worse_on_sound_ones(
+    registry, corpus, variant, tmp_path, monkeypatch, guard
+):
+    writing(monkeypatch, beam2=lambda right: right, beam3=lambda right: f"{right} subscribe now")
+    if "before" in guard:
+        check_data(corpus, registry, accept=False)
+    run(registry, variant("live"), corpus)
+    spoilt = [(source, f"{headline} subscribe now") for source, headline in PAIRS[140:250]]
+    parts = {"gate": PAIRS[100:140] + spoilt}
+    if "trusted" in guard:
+        parts = {"gate": spoilt, "trusted": PAIRS[95:110]}
+    later, candidate = corpus_of(tmp_path / "later", **parts), variant("next", beam=3)
+    decision = run(registry, candidate, later)
+    assert decision.evidence.comparison.difference > 5
+    [objection] = decision.evidence.objections
+    assert (decision.live, guard in objection) == (1, True)
+    if "trusted" in guard:
+        assert (decision.evidence.trusted_articles, decision.evidence.trusted_left_out) == (10, 5)
+        assert run(registry, candidate, later, {"max_trusted_loss": 50}).status == "live"
+
+
+def test_trusted_articles_that_were_all_trained_on_vouch_for_nothing(registry, variant, tmp_path):
+    decision = run(registry, variant("good"), corpus_of(tmp_path / "c", trusted=PAIRS[:9]))
+    assert decision.status == "turned down"
+    assert "none of the trusted articles" in decision.evidence.objections[0]
+
+
+def test_the_live_weights_again_are_no_new_version(registry, corpus, variant, tmp_path):
+    run(registry, good := variant("good"), corpus)
+    for data in (corpus, corpus_of(tmp_path / "later")):
+        decision = run(registry, good, data, settings="other", start_key="k", start=1)
+        assert (decision.version, decision.is_new) == (1, False)
+    assert len(list(Path(registry.url, "versions").iterdir())) == 1

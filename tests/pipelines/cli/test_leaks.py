@@ -1,13 +1,18 @@
 """Commands show and store no credentials, and hand the terminal no control codes."""
 
 import base64
+import csv
+import io
 import json
 import socket
+import subprocess
+import sys
 import threading
 import unicodedata
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, quote, urlsplit
 
+import pyarrow.parquet as pq
 import pytest
 
 from tests.toy import stories
@@ -63,6 +68,16 @@ def shown(result):
     return text
 
 
+def files_with_secrets(folder):
+    def content(file):
+        if file.suffix == ".parquet":
+            return str(pq.read_table(file).to_pylist()).encode()
+        return file.read_bytes()
+
+    files = (file for file in folder.rglob("*") if file.is_file())
+    return [file for file in files if b"Hush" in content(file) or "Hush" in str(file)]
+
+
 def test_files_behind_a_password_are_scored_and_named_without_it(nhg, site):
     site.files["/a.txt"] = "floods hit town\n"
     url = site.url("/a.txt")
@@ -111,3 +126,36 @@ def test_copied_control_codes_are_written_as_text_on_one_line(nhg, toy_model, si
     assert r"\u001b[2" in result.stdout
     if options:
         assert all(json.loads(line)["candidates"] for line in lines)
+
+
+@pytest.mark.slow
+def test_a_run_keeps_no_credentials_and_a_new_token_trains_nothing_again(
+    nhg, site, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("NHG_CACHE_DIR", str(tmp_path / "cache"))
+    table = io.StringIO()
+    rows = [(headline, source) for source, headline in stories(600)]
+    csv.writer(table).writerows([("title", "body"), *rows, ("a", "row", "too", "wide")])
+    site.files["/a.csv"] = table.getvalue()
+    run = ["run", "--preset", "tiny", "--out", "run", "--registry", "registry", "--verbose"]
+    run += ["--set", "mle.max_steps=2", "--set", "mrt.max_steps=1"]
+    run += ["--set", f"data.beam_options=[--s3_secret_access_key, {KEY}]"]
+
+    results = [nhg(*run, "--data", site.url("/a.csv", token), cwd=tmp_path) for token in TOKENS]
+    assert [result.returncode for result in results] == [0, 0], results[0].stderr[-2000:]
+    first, second = map(shown, results)
+    assert "malformed" in first
+    assert "train-mle: unchanged" in second
+    assert "http://***@127.0.0.1" in (tmp_path / "run/report.html").read_text()
+    assert files_with_secrets(tmp_path) == []
+
+
+@pytest.mark.slow
+def test_row_ids_made_from_a_file_s_name_hold_no_token(site, tmp_path):
+    record = "<doc id={0}>\n<summary>\n新闻{0}\n</summary>\n"
+    record += "<short_text>\n今天新闻多{0}\n</short_text>\n</doc>\n"
+    site.files["/PART_I"] = "".join(map(record.format, range(5)))
+    command = [sys.executable, "-m", "data_prep.lcsts", "--input", site.url("/PART_I")]
+    result = subprocess.run([*command, "--output", tmp_path / "c"], capture_output=True, text=True)
+    assert "5  train" in shown(result)
+    assert files_with_secrets(tmp_path) == []

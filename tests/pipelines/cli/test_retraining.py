@@ -79,3 +79,35 @@ def test_new_data_retrains_old_data_costs_nothing_and_no_worse_model_goes_live(
     listed = json.loads(nhg("models", "list", "--registry", registry, "--json").stdout)
     assert [it["parent"] for it in listed["versions"][:2]] == [None, 1]
     assert len(listed["versions"]) == ruined["version"]
+
+
+@pytest.mark.slow
+def test_a_broken_week_stops_the_run_and_accepting_it_leaves_the_gate_shut(nhg, tmp_path):
+    (news := tmp_path / "news").mkdir()
+    pairs, registry = stories(1000), tmp_path / "registry"
+    archive(str(news / "1.csv"), pairs[:600])
+    archive(str(tmp_path / "trusted.csv"), pairs[900:])
+    command = ["run", "--preset", "tiny", "--data", news, "--out", tmp_path / "run"]
+    command += ["--registry", registry, "--trusted", tmp_path / "trusted.csv"]
+    command += ["--set", "retrain.from_live=true", "--set", "mrt.max_steps=0"]
+    first = nhg(*command)
+    assert "Promoted: version 1" in first.stdout, first.stderr
+    assert "700  read" in first.stdout
+    assert "trusted articles" in first.stdout
+    assert "mrt" not in first.stderr + first.stdout
+    live = live_model_url(str(registry))
+
+    (news / "1.csv").rename(news / "renamed.csv")
+    assert "Nothing new: this training gave version 1" in nhg(*command).stdout
+
+    rows = [("Subscribe to read this story", text) for text, _ in pairs[600:900]]
+    with (news / "2.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([("title", "text"), *rows])
+    stopped = nhg(*command)
+    assert (stopped.returncode, stopped.stdout, "mle step" in stopped.stderr) == (1, "", False)
+    assert "Subscribe to read this story" in stopped.stderr.splitlines()[-1]
+
+    accepted = nhg(*command, "--accept-data", "--set", "data.test_share=0.2")
+    assert accepted.returncode == 0, accepted.stderr
+    assert "dropped: trained_on" in accepted.stdout
+    assert live_model_url(str(registry)) == live

@@ -84,7 +84,7 @@ def test_compile_writes_the_specification_and_runs_nothing(tmp_path):
         (["--out", "out"], "--data"),
         (["--data", "missing.csv", "--out", "out"], "missing.csv"),
         (["--data", "{corpus}", "--out", "out", "--duc", "no-duc"], "no-duc"),
-        (["--data", "{corpus}", "--out", "{corpus}"], "choose a new or empty folder"),
+        (["--data", "{corpus}", "--out", "{corpus}"], "is a corpus folder, not a study folder"),
         (["--data", "{corpus}", "--out", "out", "--wait"], "add --host"),
         (["--data", "{corpus}", "--out", "out", "--preset", "huge"], "huge"),
         (["--data", "{corpus}", "--out", "out", "--set", "mle.speed=3"], "mle.speed"),

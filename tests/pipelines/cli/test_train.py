@@ -12,8 +12,9 @@ from nhg_core.registry.store import live_model_url
 from nhg_core.storage.digests import file_digests
 from nhg_core.storage.folders import file_system
 from pipelines.cli.main import app
+from tests.data_prep.samples import names
 from tests.nhg_core.training.runs import at_step
-from tests.toy import stories, write_corpus
+from tests.toy import write_corpus
 
 STORED = Path(__file__).parents[2] / "stored"
 QUICK = [
@@ -137,7 +138,7 @@ def test_a_preset_replaces_a_starting_models_decoding_settings(train, model, tmp
 
 
 def test_a_model_records_how_many_items_it_was_really_tuned_on(model, tmp_path):
-    pairs = stories(20)
+    pairs = [(f"{name} won the cup .", f"{name} wins") for name in names(20)]
     corpus = write_corpus(
         tmp_path / "c", train=pairs[:9], validation=pairs[9:16], duc2003=pairs[17:]
     )

@@ -33,15 +33,17 @@ def test_the_run_id_is_the_only_output(cli, kubeflow):
 
 def test_every_option_reaches_the_run(cli, kubeflow):
     kubeflow.multi_user, kubeflow.token, kubeflow.prefix = True, "secret", "/pipeline"
-    urls = {name: f"gs://news/{name}" for name in ("duc", "registry", "out", "checkpoints")}
-    options = [part for name, url in urls.items() for part in (f"--{name}", url)]
+    places = ("duc", "registry", "out", "checkpoints", "validation", "test", "trusted")
+    urls = {name: f"gs://news/{name}" for name in places}
+    options = [f"--{name}={url}" for name, url in urls.items()] + ["--accept-data"]
     options += ["--namespace", "desk", "--experiment", "wire", "--token", "secret", "--name", "one"]
     options += ["--gpus", "2", "--preset", "tiny", "--set", "seed=4242", "--format", "jsonl"]
     assert cli("submit", *JOB, *options).code == 0
     assert kubeflow.sent("POST", "experiments") == [{"display_name": "wire", "namespace": "desk"}]
     [run] = kubeflow.sent("POST", "runs")
     assert (run["display_name"], [run["experiment_id"]]) == ("one", list(kubeflow.experiments))
-    assert run["runtime_config"]["parameters"] == {"data": "s3://news/archive", **urls}
+    parameters = {"data": "s3://news/archive", "accept_data": True, **urls}
+    assert run["runtime_config"]["parameters"] == parameters
     executors = pipeline_of(run)["deploymentSpec"]["executors"].values()
     assert {each["container"]["image"] for each in executors} == {"registry.example/nhg:1"}
     text = json.dumps(run)

@@ -36,7 +36,7 @@ def test_the_plain_network_is_one_training_in_five_studies_and_in_a_run():
     run = step_settings(load_settings("survey"))
     for name, row in rows.items():
         training = training_of(plan := planned(name), row)
-        assert (plan.corpus_of(training).model_dump_json(), training.mle) == (run.data, run.mle)
+        assert (plan.corpus_of(training).to_parameter(), training.mle) == (run.data, run.mle)
 
 
 def test_rewards_share_their_mle_and_lengths_their_model():

@@ -1,0 +1,32 @@
+"""What became of a corpus's input rows, as plain text."""
+
+from collections.abc import Mapping
+
+from nhg_core.corpus.format import SPLITS, CorpusManifest
+
+_MOST_FILES = 5
+
+
+def counts_text(manifest: CorpusManifest) -> str:
+    counts = manifest.counts
+    lines = [f"{counts.read:>11,}  read"]
+    for part in dict.fromkeys([*SPLITS, *counts.kept]):
+        count, info = counts.kept.get(part, 0), manifest.splits.get(part)
+        about = f" ({info.origin}, checksum {info.checksum})" if info else ""
+        lines.append(f"{count:>11,}  {part}{about if count else ' (empty)'}")
+    for reason, count in sorted(counts.dropped.items(), key=lambda item: -item[1]):
+        lines.append(f"{count:>11,}  dropped: {reason}")
+    for name, count in manifest.duc_trained_on.items():
+        lines.append(f"{count:>11,}  left out of {name}: trained_on")
+    if len(manifest.inputs) > 1:
+        # The files that gave least, since a total hides one that gave nothing.
+        poor = [it for it in manifest.inputs if 2 * sum(it.dropped.values()) >= it.read]
+        poor.sort(key=lambda it: (it.read - sum(it.dropped.values())) / max(it.read, 1))
+        for file in poor[:_MOST_FILES]:
+            dropped = f", of which dropped: {listed(file.dropped)}" if file.read else ""
+            lines.append(f"{file.name} has {file.read:,} rows{dropped}")
+    return "\n".join(lines)
+
+
+def listed(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{name} {count:,}" for name, count in counts.items()) or "none"

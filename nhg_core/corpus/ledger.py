@@ -1,0 +1,114 @@
+"""A corpus's ledger: a line for each input row, kept or lost, in the input's order.
+
+The data check reads it. It holds what the splits no longer show: where rows were lost, and how a
+headline fits the whole of its article.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from nhg_core.corpus.overlap import article_hashes, text_hashes
+
+SCHEMA = pa.schema(
+    [
+        ("file", pa.string()),  # as the manifest names it
+        ("id", pa.string()),  # or the place of a row that has none
+        ("reason", pa.string()),  # for dropping it, or empty
+        ("excerpt", pa.string()),  # of a dropped row
+        ("key", pa.uint64()),  # the same in a later corpus; 0 for a dropped row
+        ("headline", pa.uint64()),  # a hash
+        ("source", pa.uint64()),
+        ("headline_length", pa.int32()),  # in tokens
+        ("source_length", pa.int32()),
+        ("is_unrelated", pa.bool_()),  # the headline does not belong to the text
+        ("is_swapped", pa.bool_()),  # the headline is longer than the text
+        ("is_scored", pa.bool_()),  # the input itself holds it out
+    ]
+)
+
+_CHARACTERS_READ = 2_000
+_EXCERPT_CHARACTERS = 70
+_NEIGHBOURS = (-5, -4, -3, -2, -1, 1, 2, 3, 4, 5)
+# Five letters stand for a stem, in any language. Shorter words are mostly function words.
+_TERM = re.compile(r"(?=([\u3400-\u9fff]{2}))|(\d+|[^\W\d\u3400-\u9fff]{4,5})[^\W\d\u3400-\u9fff]*")
+_CHINESE_GAP = re.compile(r"(?<=[\u3400-\u9fff]) (?=[\u3400-\u9fff])")
+
+
+class Row(NamedTuple):
+    """An input row as it was saved, and what the job made of it."""
+
+    id: str
+    reason: str = ""
+    raw_headline: str = ""
+    raw_text: str = ""
+    headline: str = ""  # as tokens
+    source: str = ""
+    is_scored: bool = False
+
+
+def ledger_table(rows: Sequence[Row], file: str) -> pa.Table:
+    headlines, sources = [row.headline for row in rows], [row.source for row in rows]
+    is_kept = np.array([not row.reason for row in rows], dtype=bool)
+    columns = [
+        [file] * len(rows),
+        [row.id for row in rows],
+        [row.reason for row in rows],
+        [excerpt(row.raw_headline, row.raw_text) if row.reason else "" for row in rows],
+        article_hashes(sources, headlines)[:, 1] * is_kept,
+        text_hashes(map(str.lower, headlines)),
+        text_hashes(map(str.lower, sources)),
+        [text.count(" ") + 1 for text in headlines],
+        [text.count(" ") + 1 for text in sources],
+        _unrelated(rows),
+        [len(row.raw_headline) > len(row.raw_text) > 0 for row in rows],
+        [row.is_scored for row in rows],
+    ]
+    return pa.table(columns, schema=SCHEMA)
+
+
+def to_file(table: pa.Table) -> bytes:
+    sink = pa.BufferOutputStream()
+    options = pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
+    with pa.ipc.new_stream(sink, table.schema, options=options) as writer:
+        writer.write_table(table)
+    return bytes(sink.getvalue().to_pybytes())
+
+
+def excerpt(headline: str, text: str) -> str:
+    """The start of both sides of a row, on one line."""
+    if not (headline or text):
+        return ""
+    starts = (" ".join(side[: 4 * _EXCERPT_CHARACTERS].split()) for side in (headline, text))
+    title, opening = (
+        start if len(start) <= _EXCERPT_CHARACTERS else f"{start[:_EXCERPT_CHARACTERS]}..."
+        for start in starts
+    )
+    return f'headline "{title}", text "{opening}"'
+
+
+def _unrelated(rows: Sequence[Row]) -> list[bool]:
+    """Whether a headline shares no word with its text, or few, and more with a text near by.
+
+    One week's stories share names, so a few shared words alone prove nothing.
+    """
+    kept = [index for index, row in enumerate(rows) if not row.reason]
+    texts = [_terms(rows[index].raw_text) for index in kept]
+    found = [False] * len(rows)
+    for position, index in enumerate(kept):
+        headline = _terms(rows[index].headline)
+        shared = len(headline & texts[position])
+        if 2 * shared < len(headline):
+            others = (texts[(position + step) % len(texts)] for step in _NEIGHBOURS)
+            found[index] = not shared or any(len(headline & it) > shared for it in others)
+    return found
+
+
+def _terms(text: str) -> set[str]:
+    """The stems of words, numbers, and pairs of Chinese characters."""
+    start = text[:_CHARACTERS_READ].lower()
+    start = start if start.isascii() else _CHINESE_GAP.sub("", start)
+    return {pair or stem for pair, stem in _TERM.findall(start)}

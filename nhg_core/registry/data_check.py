@@ -1,0 +1,89 @@
+"""The check on a run's data, between preparing it and training on it."""
+
+from collections.abc import Sequence
+
+import pyarrow as pa
+
+from nhg_core.corpus.anomalies import Anomaly, examine, shrinkage
+from nhg_core.corpus.counts import counts_text
+from nhg_core.corpus.evaluation_set import spread
+from nhg_core.corpus.ledger import excerpt
+from nhg_core.corpus.reading import Corpus, open_corpus
+from nhg_core.errors import InputError
+from nhg_core.logs import log
+from nhg_core.registry.baselines import Baselines
+from nhg_core.registry.store import Registry
+from nhg_core.scoring.checks import is_foreign
+
+_EXAMPLES, _ROWS_TO_LOOK_UP = 3, 30
+_HEADLINES_FOR_SCRIPT = 200
+_UNSCORABLE = (
+    "most headlines are in a script that ROUGE cannot see, so the scores, MRT's reward and the "
+    "gate would count only digits and Latin letters"
+)
+
+
+def check_data(corpus_url: str, registry: Registry | None, accept: bool) -> None:
+    """Raise `InputError` for a broken export. With `accept`, only log what is wrong with it.
+
+    A registry keeps the corpus as its next baseline, so an accepted fault stops no later run.
+    """
+    baselines, baseline, live = None, None, None
+    if registry:
+        history, baselines = registry.history(), Baselines(registry.url)
+        live = history.versions[history.live] if history.live else None
+        baseline = baselines.current(live.corpus if live else None)
+    with open_corpus(corpus_url) as corpus:
+        for line in counts_text(corpus.manifest).splitlines():
+            log.info("data: %s", line)
+        ledger = corpus.ledger()
+        anomalies, profile, keys, new_rows = examine(ledger, corpus.manifest, baseline)
+        if live and not baseline:  # a registry of NHG 0.1 knows only this of the live corpus
+            anomalies += shrinkage(profile.read, live.training_pairs)
+        if is_unscorable := _is_unscorable(corpus):
+            is_accepted = baseline is not None and baseline.profile.is_unscorable
+            anomalies += [] if is_accepted else [Anomaly(_UNSCORABLE, [])]
+        examples = [_examples(anomaly, ledger, corpus) for anomaly in anomalies]
+    for anomaly, lines in zip(anomalies, examples, strict=True):
+        for line in (anomaly.cause, *(f"  {example}" for example in lines)):
+            log.warning("data check: %s", line)
+    if anomalies and not accept:
+        example = f" For example {examples[0][0]}." if examples[0] else ""
+        more = f" The log names {len(anomalies) - 1} more." if anomalies[1:] else ""
+        cause = anomalies[0].cause + ("" if anomalies[0].cause.endswith("?") else ".")
+        raise InputError(
+            f"the data looks broken, so nothing was trained: {cause}{example}{more} "
+            "Mend the data or, if it is as it should be, run once with --accept-data"
+        )
+    profile.accepted = [anomaly.cause for anomaly in anomalies]
+    profile.is_unscorable = is_unscorable
+    verdict = "accepted as it is" if anomalies else "passed"
+    log.info("data check: %s%s", verdict, f", with {new_rows:,} new rows" if baseline else "")
+    if baselines:
+        baselines.add(profile, keys)
+
+
+def _is_unscorable(corpus: Corpus) -> bool:
+    _, items = corpus.training_data(_HEADLINES_FOR_SCRIPT)
+    foreign = sum(is_foreign(references[0]) for references in items.references)
+    return corpus.text.language == "en" and 2 * foreign > len(items.references)
+
+
+def _examples(anomaly: Anomaly, ledger: pa.Table, corpus: Corpus) -> list[str]:
+    chosen = [anomaly.rows[at] for at in spread(len(anomaly.rows), _ROWS_TO_LOOK_UP)]
+    rows = ledger.take(pa.array(chosen, pa.int64())).to_pylist()
+    texts = _excerpts([row["id"] for row in rows if not row["reason"]], corpus)
+    found = [(row["id"], row["excerpt"] or texts.get(row["id"])) for row in rows]
+    found.sort(key=lambda example: not example[1])  # a duplicate's text is in no split
+    return [f"{name}: {text}" if text else name for name, text in found[:_EXAMPLES]]
+
+
+def _excerpts(ids: Sequence[str], corpus: Corpus) -> dict[str, str]:
+    """Of kept pairs, for those ids that just one has."""
+    found: dict[str, list[str]] = {name: [] for name in ids}
+    for _, block in corpus.blocks() if ids else ():
+        columns = block["id"], block["headline_written"], block["source_written"]
+        for name, headline, source in zip(*columns, strict=True):
+            if name in found and len(found[name]) < 2:
+                found[name].append(excerpt(headline, source))
+    return {name: texts[0] for name, texts in found.items() if len(texts) == 1}
