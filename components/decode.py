@@ -13,8 +13,13 @@ def decode(
     validation_size: int,
     headlines: Output[Dataset],
     request: str = "{}",
+    checkpoints: str = "",
+    test_size: int = 0,
 ) -> None:
-    """A `validation_size` of 0 stands for all. `request` is a study's `DecodeRequest`."""
+    """One model's headlines. A size of 0 stands for all. `request` is a study's `DecodeRequest`.
+
+    A retry finds its finished chunks under `checkpoints` or, without it, in the artifact's bucket.
+    """
     from components.not_measured import reason_of, skip_decoding
     from components.step import step
     from nhg_core.decoding.request import DecodeRequest

@@ -17,8 +17,9 @@ def evaluate(
     mrt_model: Input[Model] = None,
     mrt_headlines: Input[Dataset] = None,
     matched_headlines: Input[Dataset] = None,
+    settings: str = "{}",
 ) -> None:
-    """A run without MRT has none of the last three."""
+    """The run folder. A run without MRT has no MRT model, MRT headlines or matched headlines."""
     from pathlib import Path
 
     from components.step import step
