@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 from kfp import compiler, dsl
 from kfp.compiler.compiler_utils import KubernetesManifestOptions
 
+from components.base import renamed
 from components.check import check_data
 from components.decode import decode, decode_matched
 from components.evaluate import evaluate
@@ -35,7 +36,7 @@ def compile_pipeline(
     """`settings` become the defaults of the pipeline's parameters. Each step sees only its own."""
     for_data, for_mle, for_mrt, for_decoding = step_settings(settings, gpus)
     image = image or default_image(gpus)
-    for_evaluation = settings.evaluate.model_dump_json(exclude={"validation_size"})
+    for_evaluation = settings.evaluate.model_dump_json(exclude={"validation_size", "test_size"})
     for_retraining = settings.retrain.model_dump_json()
     for_gate = settings.gate.model_dump_json()
 
@@ -50,12 +51,14 @@ def compile_pipeline(
         test: str = "",
         trusted: str = "",
         accept_data: bool = False,
+        no_cache: bool = False,
         data_settings: str = for_data,
         mle_settings: str = for_mle,
         mrt_settings: str = for_mrt,
         runtime_settings: str = for_decoding,
         evaluate_settings: str = for_evaluation,
         validation_size: int = settings.evaluate.validation_size or 0,
+        test_size: int = settings.evaluate.test_size or 0,
         retrain_settings: str = for_retraining,
         gate_settings: str = for_gate,
     ) -> Outputs:
@@ -102,12 +105,14 @@ def compile_pipeline(
         decodings: dict[str, dsl.PipelineTask] = {}
         results: dict[str, Any] = {}
         for name, stage in stages.items():
-            decodings[name] = decode(
+            decodings[name] = renamed(decode, f"decode-{name}")(
                 model=stage.output,
                 corpus=corpus,
                 settings=runtime_settings,
                 validation_size=validation_size,
-            ).set_display_name(f"decode-{name}")
+                test_size=test_size,
+                checkpoints=root,
+            )
             results |= {f"{name}_model": stage.output, f"{name}_headlines": decodings[name].output}
         if "mrt" in stages:
             decodings["matched"] = decode_matched(
@@ -119,7 +124,7 @@ def compile_pipeline(
                 runtime_settings=runtime_settings,
             )
             results["matched_headlines"] = decodings["matched"].output
-        evaluating = evaluate(data=data, corpus=corpus, **results)
+        evaluating = evaluate(data=data, corpus=corpus, settings=evaluate_settings, **results)
         promoting = promote(
             run=evaluating.outputs["run"],
             corpus=corpus,

@@ -42,6 +42,7 @@ def compile_study(file: Path, plan: StudyPlan, image: str | None = None) -> None
         duc: str = "",
         out: str = "",
         checkpoints: str = "",
+        no_cache: bool = False,
         design: str = design_text,
     ) -> dsl.Artifact:
         steps = _Steps(plan, image or default_image(plan.gpus), data, duc, checkpoints)

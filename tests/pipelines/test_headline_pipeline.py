@@ -22,9 +22,9 @@ def test_steps_are_chained_by_typed_artifacts(tmp_path):
         "check-data": {"snapshot", "prepare"},
         "train-mle": {"snapshot", "prepare", "check-data"},
         "train-mrt": {"snapshot", "prepare", "train-mle"},
-        "decode": {"prepare", "train-mle"},
-        "decode-2": {"prepare", "train-mrt"},
-        "decode-matched": {"prepare", "train-mle", "decode", "decode-2"},
+        "decode-mle": {"snapshot", "prepare", "train-mle"},
+        "decode-mrt": {"snapshot", "prepare", "train-mrt"},
+        "decode-matched": {"prepare", "train-mle", "decode-mle", "decode-mrt"},
         "evaluate": set(tasks) - {"snapshot", "check-data", "evaluate", "promote"},
         "promote": {"check-data", "prepare", "evaluate"},
     }
@@ -33,11 +33,17 @@ def test_steps_are_chained_by_typed_artifacts(tmp_path):
     assert outputs["report"]["artifactType"]["schemaTitle"] == "system.HTML"
 
 
+def test_every_task_is_shown_under_its_key(tmp_path):
+    [spec] = compiled(tmp_path)
+    for key, task in spec["root"]["dag"]["tasks"].items():
+        assert task["taskInfo"]["name"] == key
+
+
 def test_without_steps_of_mrt_its_tasks_are_left_out(tmp_path):
     compile_pipeline(tmp_path / "p.yaml", load_settings("tiny", None, ["mrt.max_steps=0"]))
     tasks = yaml.safe_load((tmp_path / "p.yaml").read_text())["root"]["dag"]["tasks"]
     first = {"snapshot", "prepare", "check-data"}
-    assert set(tasks) == {*first, "train-mle", "decode", "evaluate", "promote"}
+    assert set(tasks) == {*first, "train-mle", "decode-mle", "evaluate", "promote"}
 
 
 def test_the_specification_itself_turns_caching_off_for_the_steps_that_look_outside(tmp_path):
