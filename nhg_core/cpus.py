@@ -1,0 +1,83 @@
+"""How many CPUs this process may use, and how its threads share them with other programs."""
+
+import ctypes
+import os
+import platform
+import struct
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from math import inf
+from pathlib import Path, PurePosixPath
+
+_PROC = Path("/proc/self")
+
+_SPINS = "2000"  # OpenMP's own 300,000 last milliseconds, on a core that the awaited thread needs
+_TIME_SLICE_NANOSECONDS = 100_000  # the shortest that Linux grants
+_SCHED_SETATTR = {"x86_64": 314, "aarch64": 274}  # glibc has no wrapper before 2.41
+
+
+def available_cpus() -> int:
+    """The CPUs of this process's affinity, or the whole CPUs of its cgroup's quota if fewer."""
+    allowed = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    return max(1, int(min([allowed, *map(_quota, _cgroup_folders())])))
+
+
+def thread_variables(threads: int) -> dict[str, str]:
+    """The environment for so many threads. Where the two differ, torch goes by MKL's."""
+    return dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS"), str(threads))
+
+
+def share_cpus() -> None:
+    """Fit the thread pools of this process and its children to a limited or busy machine.
+
+    Programs call this before they import torch; the library never does. What the user has set
+    stands. The number of threads never follows the load, since it decides how sums are rounded.
+    """
+    if not os.environ.get("OMP_NUM_THREADS") and (cpus := available_cpus()) < (os.cpu_count() or 1):
+        os.environ["OMP_NUM_THREADS"] = str(cpus)  # MKL, OpenBLAS and Arrow read it too
+    if "OMP_WAIT_POLICY" not in os.environ:
+        os.environ.setdefault("GOMP_SPINCOUNT", _SPINS)
+    request_time_slice(_TIME_SLICE_NANOSECONDS)
+
+
+def request_time_slice(nanoseconds: int) -> None:
+    """Ask Linux for turns of this length, for this thread and those that it starts.
+
+    A training step wakes its threads thousands of times. With the usual slice, each time waits
+    for another program's turn to end; with a shorter one, the thread runs at once. Its share of
+    the CPU stays the same. Kernels before 6.12 ignore the request, and a sandbox may refuse it.
+    """
+    call = _SCHED_SETATTR.get(platform.machine()) if sys.platform == "linux" else None
+    with suppress(OSError):
+        if call and os.sched_getscheduler(0) == os.SCHED_OTHER:
+            nice = os.getpriority(os.PRIO_PROCESS, 0)
+            # struct sched_attr: size, policy, flags, nice, priority, runtime, deadline, period
+            attributes = struct.pack("IIQiIQQQ", 48, os.SCHED_OTHER, 0, nice, 0, nanoseconds, 0, 0)
+            ctypes.CDLL(None).syscall(call, 0, attributes, 0)
+
+
+def _cgroup_folders() -> Iterator[Path]:
+    """This process's CPU cgroups, of version 1 or 2, and their visible parents."""
+    try:
+        groups = [line.split(":", 2) for line in (_PROC / "cgroup").read_text().splitlines()]
+        mounts = [line.split() for line in (_PROC / "mountinfo").read_text().splitlines()]
+    except (OSError, ValueError):
+        return
+    paths = {name: PurePosixPath(path) for _, names, path in groups for name in names.split(",")}
+    for _, _, _, root, folder, *_, kind, _, options in mounts:
+        has_cpu = kind == "cgroup2" or (kind == "cgroup" and "cpu" in options.split(","))
+        if has_cpu and (path := paths.get("" if kind == "cgroup2" else "cpu")):
+            # A container's mount starts at its own cgroup, whatever the host calls that.
+            own = path.relative_to(root) if path.is_relative_to(root) else PurePosixPath()
+            yield from (Path(folder, group) for group in (own, *own.parents))
+
+
+def _quota(cgroup: Path) -> float:
+    """In CPUs. No limit is spelt `max` in version 2, and -1 in version 1."""
+    for names in (["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]):
+        with suppress(OSError, ValueError):
+            quota, period = map(int, " ".join((cgroup / it).read_text() for it in names).split())
+            if quota > 0:
+                return quota / period
+    return inf
