@@ -75,6 +75,17 @@ Token = Annotated[
         help="A bearer token. The variable keeps it out of the process list.",
     ),
 ]
+TokenFile = Annotated[
+    str | None,
+    text_option("--token-file", "FILE", "Holds the token, and is read again for each request."),
+]
+ServiceAccount = Annotated[
+    str | None,
+    text_option("--service-account", "NAME", "The Kubernetes service account of the run's pods."),
+]
+NoClusterCache = Annotated[
+    bool, typer.Option("--no-cache", help="Run every step, even where Kubeflow has its result.")
+]
 Experiment = Annotated[
     str, text_option("--experiment", "NAME", "Groups the runs; created if missing.")
 ]

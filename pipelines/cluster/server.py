@@ -5,18 +5,24 @@ import io
 import re
 import textwrap
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 from kfp_server_api import ApiException
 from urllib3 import exceptions
 
+from nhg_core.credentials import find_credentials
 from nhg_core.errors import InputError
 from pipelines.cluster.transport import Client, StrangeReply, json_object
+from pipelines.cluster.versions import SUPPORTED, parse_version
+
+STANDALONE_NAMESPACE = "kubeflow"  # where the pods run on a server with one user
 
 _CHECK_HOST = "check --host, which on a full Kubeflow ends in /pipeline"
 _STRANGE = f"its reply is not that of Kubeflow Pipelines 2; {_CHECK_HOST}"
-_GIVE_TOKEN = "give a valid token in NHG_TOKEN or --token"
+_GIVE_TOKEN = "give a valid token in NHG_TOKEN, --token or --token-file"
+_UNKNOWN_FIELD = re.compile("unknown template format|unknown field")
 
 
 class ServerError(InputError):
@@ -29,13 +35,58 @@ class ServerError(InputError):
         return self.status is None or self.status in (408, 429) or self.status >= 500
 
 
+class _Token:
+    """A bearer token, given as it is or in a file that another program renews."""
+
+    def __init__(self, token: str | None, file: str | None) -> None:
+        self._file = Path(file).expanduser() if file else None
+        self.seen: set[str] = set()
+        self._latest = self._read(self._file) if self._file else _checked_token(token)
+        if self._latest:
+            self.seen.add(self._latest)
+
+    def current(self) -> str:
+        # A pipe can be read once, and a file that is being renewed is empty or gone for a moment.
+        with contextlib.suppress(InputError, OSError):
+            if self._file and self._file.is_file():
+                self._latest = self._read(self._file)
+                self.seen.add(self._latest)
+        return self._latest
+
+    @staticmethod
+    def _read(file: Path) -> str:
+        try:
+            token = _checked_token(file.read_text(encoding="utf-8-sig", errors="replace"))
+        except OSError as error:
+            if any(find_credentials(str(file))):
+                raise InputError("--token-file takes a file: put the token in NHG_TOKEN") from None
+            raise InputError(f"cannot read --token-file {file}: {error.strerror}") from None
+        if not token:
+            raise InputError(f"--token-file {file} is empty: write a token to it")
+        return token
+
+
 class Server:
-    def __init__(self, host: str, token: str | None = None, namespace: str | None = None) -> None:
+    def __init__(
+        self,
+        host: str,
+        token: str | None = None,
+        namespace: str | None = None,
+        token_file: str | None = None,
+    ) -> None:
+        """`token_file` goes before `token`, which may be an old one from the environment."""
         self.host = _checked_host(host)
         self.namespace = namespace
-        self._token = _checked_token(token)
-        self.client = Client(self.host, self._token, namespace)
-        if self.call("reach Kubeflow", self.client.is_multi_user) and not namespace:
+        self.has_token_file = bool(token_file)
+        self._token = _Token(token, token_file)
+        self.client = Client(
+            self.host, self._token.current if self._token.seen else None, namespace
+        )
+        health = self.call("reach Kubeflow", self.client.health)
+        # The API server gives the first of each pair of keys, and the UI's proxy the second.
+        self.version = parse_version(health.get("tag_name") or health.get("apiServerTagName"))
+        self.is_multi_user = bool(health.get("multi_user") or health.get("apiServerMultiUser"))
+        if self.is_multi_user and not namespace:
             raise InputError(f"{self.host} has several users: name your profile with --namespace")
 
     def call(self, action: str, method: Callable[..., Any], **arguments: Any) -> Any:
@@ -73,7 +124,8 @@ class Server:
 
     def quote(self, text: str) -> str:
         """What the server said, on one short line and without the token."""
-        text = text.replace(self._token, "<token>") if self._token else text
+        for token in sorted(self._token.seen, key=len, reverse=True):
+            text = text.replace(token, "<token>")
         printable = "".join(letter if letter.isprintable() else " " for letter in text)
         return textwrap.shorten(printable, 300, placeholder=" ...")
 
@@ -88,12 +140,18 @@ class Server:
                 "or else correct --host"
             )
         body = json_object(error.body)
-        said = self.quote(str(body.get("message") or body.get("error") or ""))
+        message = str(body.get("message") or body.get("error") or "")
+        said = self.quote(message)
         answer = f"it answered {status}" + (f" ({said})" if said else "")
         if status == 401:
             return f"{answer}; {_GIVE_TOKEN}"
         if status == 403:
             return f"{answer}; check --namespace, and {_GIVE_TOKEN} that has rights there"
+        if _UNKNOWN_FIELD.search(message):  # comes as an internal error, but never passes
+            return (
+                f"{answer}; it cannot read the pipeline: leave cluster.retry_policy unset, "
+                f"and check that its version is among {SUPPORTED}"
+            )
         if status >= 500 or status == 429:
             return f"{answer}; try again later, or read the log of the ml-pipeline deployment"
         return answer if said and "code" in body else f"{answer}; {_CHECK_HOST}"
@@ -121,6 +179,8 @@ def _checked_host(host: str) -> str:
     if "@" in host:  # not repeated in the message, as it may hold a password
         raise InputError(f"--host cannot hold a user or password: {_GIVE_TOKEN}")
     address = re.split("[?#]", host.strip())[0].rstrip("/")  # as copied from a browser
+    if re.search(r"aiplatform\.googleapis\.com|console\.cloud\.google\.com", address):
+        raise InputError("Vertex AI is not supported: give a Kubeflow Pipelines server as --host")
     try:
         parts = urlsplit(address)
         is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
@@ -133,8 +193,8 @@ def _checked_host(host: str) -> str:
     return address
 
 
-def _checked_token(token: str | None) -> str | None:
+def _checked_token(token: str | None) -> str:
     token = (token or "").strip().removeprefix("Bearer ")
     if not re.fullmatch("[!-~]*", token):  # http.client would refuse it, and quote it
         raise InputError("the token holds a space, a line break or other than ASCII: copy it again")
-    return token or None
+    return token

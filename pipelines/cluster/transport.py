@@ -6,6 +6,7 @@ services, a service account's files and `~/.config/kfp`, to which it also writes
 
 import json
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import kfp
@@ -55,7 +56,8 @@ class _Api(ApiClient):
 
 
 class Client(kfp.Client):
-    def __init__(self, host: str, token: str | None, namespace: str | None) -> None:
+    def __init__(self, host: str, token: Callable[[], str] | None, namespace: str | None) -> None:
+        """`token` is called for each request."""
         self._host, self._token = host, token
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", FutureWarning)  # that it needs a version 2 backend
@@ -66,14 +68,19 @@ class Client(kfp.Client):
         for service in services:
             service.api_client = api
 
-    def is_multi_user(self) -> bool:
-        """Asks once, where `get_kfp_healthz` would log tracebacks for 25 seconds."""
-        return bool(self._healthz_api.healthz_service_get_healthz().multi_user)
+    def health(self) -> dict[str, Any]:
+        """The whole reply of healthz, of which kfp's own model drops the version.
+
+        Asks once, where `get_kfp_healthz` would log tracebacks for 25 seconds.
+        """
+        self._healthz_api.healthz_service_get_healthz()
+        return json_object(self._healthz_api.api_client.last_response.data)
 
     def _load_config(self, *_: Any, **__: Any) -> Configuration:
         config = Configuration(host=self._host)
-        if self._token:
-            config.api_key["authorization"] = self._token
+        if token := self._token:
+            config.api_key["authorization"] = token()
+            config.refresh_api_key_hook = lambda own: own.api_key.update(authorization=token())
             config.api_key_prefix["authorization"] = "Bearer"
         return config
 
