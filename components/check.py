@@ -21,7 +21,7 @@ def check_data(
     from nhg_core.registry.format import Recipe
     from nhg_core.registry.store import Registry
 
-    with step():
+    with step(corpus):
         store = Registry(registry) if registry else None
         check_data(corpus.path, store, accept)
         if store is None:

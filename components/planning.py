@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from components.cache_salt import current_salt
 from components.places import Places, check_places
 from data_prep.config import DataConfig
 from data_prep.fingerprint import data_fingerprint, files_fingerprint
@@ -28,6 +29,7 @@ class Plan(NamedTuple):
     recipe: str  # as JSON
     backbone: str  # its fingerprint, or empty
     gate: bool  # whether the corpus needs pairs for one
+    salt: str  # as JSON
 
 
 class Start(NamedTuple):
@@ -42,6 +44,7 @@ def plan_run(
     mle: str,
     mrt: str,
     backbone: str | None = None,
+    no_cache: bool = False,
 ) -> Plan:
     """`mle` and `mrt` are the stages' settings, as their steps get them."""
     check_places(places, retrain, backbone)
@@ -63,7 +66,8 @@ def plan_run(
             recipe.start = starting_version(history, recipe.start_key)
         init = _checked_start(registry, history, recipe)
     as_json, has_gate = recipe.model_dump_json(), bool(places.registry)
-    return Plan(fingerprint, recipe.code, init, checkpoints, as_json, pretrained, has_gate)
+    salt = current_salt(checkpoints, no_cache).model_dump_json()
+    return Plan(fingerprint, recipe.code, init, checkpoints, as_json, pretrained, has_gate, salt)
 
 
 def input_fingerprints(places: Places, data: DataConfig) -> tuple[str, str]:

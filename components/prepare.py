@@ -18,12 +18,14 @@ def prepare(
     trusted: str = "",
     gate: bool = False,
     init: str = "",
+    salt: str = "{}",
 ) -> None:
     """An empty `data` stands for the default news corpus, and another empty place for none.
 
-    `fingerprint` and `code` are here for the cache, which sees arguments and never content.
+    `fingerprint`, `code` and `salt` are here for the cache, which never sees content.
     `init` is the model that training will start from, whose articles must not be scored.
     """
+    from components.cache_salt import SALT
     from components.places import Places
     from components.planning import check_unchanged
     from components.step import step
@@ -47,3 +49,4 @@ def prepare(
         check_unchanged(places, config, fingerprint)
         # Every later step takes the corpus, so new code reruns them even if the rows are the same.
         corpus.metadata.update(fingerprint=manifest.fingerprint, code=code, **manifest.counts.kept)
+        corpus.metadata[SALT] = salt

@@ -27,7 +27,7 @@ def promote(
     from nhg_core.reports.publishing import publish_run
     from nhg_core.reports.run_format import BEST_MODEL
 
-    with step():
+    with step(corpus, run):
         decision = None
         if registry:
             decision = offer(

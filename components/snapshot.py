@@ -19,6 +19,7 @@ def snapshot(
     validation: str = "",
     test: str = "",
     trusted: str = "",
+    no_cache: bool = False,
 ) -> NamedTuple(  # type: ignore[valid-type]
     "Plan",
     fingerprint=str,
@@ -28,6 +29,7 @@ def snapshot(
     recipe=str,
     backbone=str,
     gate=bool,
+    salt=str,
 ):
     import json
 
@@ -45,4 +47,5 @@ def snapshot(
             mle_settings,
             mrt_settings,
             json.loads(mle_settings).get("model", {}).get("backbone"),
+            no_cache,
         )

@@ -4,6 +4,9 @@ import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from kfp.dsl import Artifact
+
+from components.cache_salt import SALT, Salt, check_artifacts
 from nhg_core.errors import exit_on_input_error
 from nhg_core.logs import show_progress
 
@@ -11,16 +14,32 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 @contextmanager
-def step() -> Iterator[None]:
-    """Show progress lines and a short message for a user's mistake; clean up when told to stop."""
+def step(*inputs: Artifact | None, salt: str = "") -> Iterator[None]:
+    """Show progress lines and a short message for a user's mistake; clean up when told to stop.
+
+    `inputs` are the step's artifacts, which may be cached and since deleted. `salt` is for a step
+    that takes no corpus.
+    """
     show_progress()
     earlier = {number: signal.signal(number, _unwind) for number in _STOP_SIGNALS}
     try:
-        with exit_on_input_error():
+        with exit_on_input_error(), _noticing_losses([it for it in inputs if it], salt):
             yield
     finally:
         for number, handler in earlier.items():
             signal.signal(number, handler)
+
+
+@contextmanager
+def _noticing_losses(inputs: list[Artifact], salt: str) -> Iterator[None]:
+    salt = next((it.metadata[SALT] for it in inputs if SALT in it.metadata), salt)
+    used = Salt.model_validate_json(salt or "{}")
+    check_artifacts(inputs, used)
+    try:
+        yield
+    except Exception:
+        check_artifacts(inputs, used, checksums=True)  # too slow for a step that has no trouble
+        raise
 
 
 def _unwind(number: int, frame: object) -> None:

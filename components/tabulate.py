@@ -1,29 +1,41 @@
-"""The end of a study: its loops' headlines in one folder, and from that the table."""
+"""The end of a study: its rows' headlines in one folder, and from that the table."""
 
 from kfp.dsl import HTML, Artifact, Dataset, Input, Markdown, Output
 
 from components.base import component
 
+PARTS = tuple(f"part{number}" for number in range(1, 9))  # of `gather`
+
 
 @component
 def gather(
-    parts: Input[list[Dataset]],
+    salt: str,
     headlines: Output[Dataset],
+    part1: Input[Dataset],
+    part2: Input[Dataset] = None,
+    part3: Input[Dataset] = None,
+    part4: Input[Dataset] = None,
+    part5: Input[Dataset] = None,
+    part6: Input[Dataset] = None,
+    part7: Input[Dataset] = None,
+    part8: Input[Dataset] = None,
     earlier: Input[Dataset] = None,
 ) -> None:
-    """Adds one loop's headlines to the `earlier` ones: a step's inputs are fixed in number."""
+    """Adds some decodings' headlines to the `earlier` ones: a step's inputs are fixed in number."""
     import shutil
     from pathlib import Path
 
     from components.step import step
     from nhg_core.decoding.headline_folder import HEADLINES
 
-    with step():
+    parts = [part for part in (part1, part2, part3, part4, part5, part6, part7, part8) if part]
+    with step(*parts, salt=salt):
         if earlier:
             shutil.copytree(earlier.path, headlines.path, dirs_exist_ok=True)
         for part in parts:
-            key = HEADLINES.read_manifest(part.path)["key"]
-            shutil.copytree(part.path, Path(headlines.path, key), dirs_exist_ok=True)
+            with HEADLINES.reading(part.path) as folder:
+                copy = Path(headlines.path, folder.manifest["key"])
+                shutil.copytree(folder.path, copy, dirs_exist_ok=True)
 
 
 @component
@@ -45,7 +57,7 @@ def tabulate(
     from nhg_core.studies.design import Design
     from nhg_core.studies.tabulate import write_study
 
-    with step():
+    with step(corpus):
         wanted = Design.model_validate_json(design)
         write_study(wanted, corpus.path, Path(headlines.path), study.path)
         shutil.copyfile(Path(study.path, format.MARKDOWN), table.path)

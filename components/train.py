@@ -23,7 +23,7 @@ def train_mle(
     from components.not_measured import skip_training
     from components.step import step
 
-    with step():
+    with step(corpus):
         if not_measured:
             return skip_training(model, not_measured)
         from components.training import train_stage
@@ -42,7 +42,7 @@ def train_mrt(
     from components.not_measured import reason_of, skip_training
     from components.step import step
 
-    with step():
+    with step(corpus, init):
         if reason := reason_of(init):
             return skip_training(model, reason)
         from components.training import train_stage

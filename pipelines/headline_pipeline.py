@@ -73,6 +73,7 @@ def compile_pipeline(
             retrain_settings=retrain_settings,
             mle_settings=mle_settings,
             mrt_settings=mrt_settings,
+            no_cache=no_cache,
             **splits,
         )
         plan, root = looking.outputs, looking.outputs["checkpoint_root"]
@@ -82,6 +83,7 @@ def compile_pipeline(
             settings=data_settings,
             fingerprint=plan["fingerprint"],
             code=plan["code"],
+            salt=plan["salt"],
             gate=plan["gate"],
             init=plan["init"],
             **splits,

@@ -1,17 +1,20 @@
 """Runs a study on this machine."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+from kfp.local.orchestrator import enhanced_dag_orchestrator as orchestrator
 
 from data_prep.inputs import check_inputs
 from nhg_core.logs import log
 from nhg_core.studies.format import MARKDOWN, STUDY, publish_study
 from pipelines.local_run import local_places, local_runner
-from pipelines.step_loops import running_loops
 from pipelines.step_output import StepOutput
-from pipelines.study.pipeline import NUMBER, compile_study
+from pipelines.study.pipeline import compile_study, named_trainings
 from pipelines.study.plan import StudyPlan
 
 
@@ -23,18 +26,8 @@ def run_study(
     STUDY.check_destination(out)
     places = local_places(data, duc)
     plan.check_places(places._replace(out=out))
-    output, started = StepOutput(verbose), count(1)
-
-    @contextmanager
-    def announced(item: Mapping[str, str]) -> Iterator[None]:
-        training = plan.trainings[int(item[NUMBER])]
-        seed = f" (seed {training.seed})" if len(plan.design.seeds) > 1 else ""
-        output.subject = "; ".join(training.rows) + seed
-        log.info("study: %d of %d: %s", next(started), len(plan.trainings), output.subject)
-        yield
-        output.subject = ""
-
-    with local_runner(out, use_cache=True) as runner, running_loops(announced):
+    output = StepOutput(verbose)
+    with local_runner(out, use_cache=True) as runner, announcing_trainings(plan, output):
         compile_study(runner.specification, plan, image)
         outputs = runner.run(
             {"data": places.data, "duc": places.duc}, output, image, plan.backbones
@@ -42,3 +35,22 @@ def run_study(
         folder = outputs["Output"].path
         publish_study(folder, out)
         return Path(folder, MARKDOWN).read_text(encoding="utf-8")
+
+
+@contextmanager
+def announcing_trainings(plan: StudyPlan, output: StepOutput) -> Iterator[None]:
+    """Name each training's rows when its sub-DAG starts, and in the message of a failed step."""
+    trainings, started, execute = named_trainings(plan), count(1), orchestrator.execute_task
+
+    def announced(*, task_name: str, **others: Any) -> Any:
+        if not (training := trainings.get(task_name)):
+            return execute(task_name=task_name, **others)
+        seed = f" (seed {training.seed})" if len(plan.design.seeds) > 1 else ""
+        output.subject = "; ".join(training.rows) + seed
+        log.info("study: %d of %d: %s", next(started), len(trainings), output.subject)
+        result = execute(task_name=task_name, **others)
+        output.subject = ""
+        return result
+
+    with patch.object(orchestrator, "execute_task", announced):
+        yield

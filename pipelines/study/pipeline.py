@@ -1,40 +1,44 @@
-"""The DAG of a study. A local run and a cluster get the same compiled specification."""
+"""The DAG of a study. A local run and a cluster get the same compiled specification.
+
+It has no loop and no list of artifacts: Kubeflow 2.5 cannot collect a loop's outputs, and later
+releases cannot fetch a list that is partly cached. Each training is a sub-DAG, because a DAG's
+text becomes one argument of a process, which every row's settings together would make too long.
+"""
 
 import json
-from collections import defaultdict
+from collections import Counter
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from kfp import compiler, dsl
 
+from components.base import renamed
 from components.decode import decode
 from components.equip import equip
+from components.places import GIVEN
 from components.prepare import prepare
 from components.snapshot import snapshot
-from components.tabulate import gather, tabulate
+from components.tabulate import PARTS, gather, tabulate
 from components.train import train_mle, train_mrt
 from data_prep.config import DataConfig
 from pipelines.cluster.placement import Role, default_image, place
 from pipelines.study.plan import StudyPlan, Training
 
 NAME = "nhg-study"
-NUMBER = "number"  # in a loop's item: the place of its training in the plan
 
 
-class _Loop(NamedTuple):
-    """What the items of one ParallelFor have in common, since they share its body."""
-
-    data: DataConfig
-    corpus: DataConfig
-    backbone: str | None
-    mle_decodings: int
-    mrt_decodings: tuple[int, ...]  # for each MRT stage
+def named_trainings(plan: StudyPlan) -> dict[str, Training]:
+    """By the names of their sub-DAGs."""
+    return {f"training-{number}": it for number, it in enumerate(plan.trainings, 1)}
 
 
 def compile_study(file: Path, plan: StudyPlan, image: str | None = None) -> None:
     # kfp would fill in a {{placeholder}} in a row's name. In JSON only strings can hold two braces.
     design_text = plan.design.model_dump_json().replace("{{", "{\\u007b")
+    tasks = _Tasks(plan, image or default_image(plan.gpus))
+    # kfp cannot define one pipeline inside another.
+    graphs = [(it, _training_graph(name, it, tasks)) for name, it in named_trainings(plan).items()]
 
     @dsl.pipeline(name=NAME, description="Train several headline systems, and compare them.")
     def pipeline(
@@ -45,81 +49,99 @@ def compile_study(file: Path, plan: StudyPlan, image: str | None = None) -> None
         no_cache: bool = False,
         design: str = design_text,
     ) -> dsl.Artifact:
-        steps = _Steps(plan, image or default_image(plan.gpus), data, duc, checkpoints)
-        earlier: dict[str, Any] = {}
-        for loop, items in _loops(plan).items():
-            for parts in steps.fan_out(loop, items):
-                earlier = {"earlier": steps.placed(gather(parts=parts, **earlier), "light").output}
-        corpus = steps.corpus(plan.plain)
-        table = tabulate(corpus=corpus, headlines=earlier["earlier"], design=design, out=out)
-        return steps.placed(table, "light").set_caching_options(False).outputs["study"]
+        shared = _SharedSteps(tasks, data, duc, checkpoints, no_cache)
+        headlines = []
+        for training, graph in graphs:
+            inputs = shared.inputs_of(training)
+            headlines += graph(checkpoints=checkpoints, **inputs).outputs.values()
+        gathered: dict[str, Any] = {}
+        for start in range(0, len(headlines), len(PARTS)):
+            parts = dict(zip(PARTS, headlines[start:], strict=False))
+            step = tasks.add(gather, "light", salt=shared.look(None)["salt"], **parts, **gathered)
+            # Uncached, so that no artifact but the rows' own can be lost.
+            gathered = {"earlier": step.set_caching_options(False).output}
+        inputs = {"corpus": shared.corpus(plan.plain), "headlines": gathered["earlier"]}
+        table = tasks.add(tabulate, "light", design=design, out=out, **inputs)
+        return table.set_caching_options(False).outputs["study"]
 
     compiler.Compiler().compile(pipeline, str(file))
 
 
-def _loops(plan: StudyPlan) -> dict[_Loop, list[dict[str, str]]]:
-    loops = defaultdict(list)
-    for number, training in enumerate(plan.trainings):
-        counts = [len(requests) for _, requests in _stages(training)]
-        corpus = plan.corpus_of(training)
-        loop = _Loop(training.data, corpus, training.backbone, counts[0], tuple(counts[1:]))
-        item = {NUMBER: str(number), "runtime": training.runtime}
-        for stage, (settings, requests) in enumerate(_stages(training)):
-            item[f"stage{stage}"] = settings
-            item |= {f"request{stage}_{at}": request for at, request in enumerate(requests)}
-        loops[loop].append(item)
-    return loops
+class _Tasks:
+    """Adds placed tasks. No two share a name, since Kubeflow looks names up across sub-DAGs."""
 
+    def __init__(self, plan: StudyPlan, image: str) -> None:
+        self.plan, self._image = plan, image
+        self._uses: Counter[str] = Counter()
 
-def _stages(training: Training) -> list[tuple[str, list[str]]]:
-    """Settings and requests to decode: MLE's, then those of each MRT stage."""
-    tuned = [(mrt, requests) for mrt, requests in training.decodings.items() if mrt]
-    return [(training.mle, training.decodings.get("", [])), *tuned]
-
-
-class _Steps:
-    """Adds tasks to the pipeline that is being defined, each distinct one once."""
-
-    def __init__(self, plan: StudyPlan, image: str, data: str, duc: str, checkpoints: str) -> None:
-        self._plan, self._image = plan, image
-        self._data, self._duc, self._checkpoints = data, duc, checkpoints
-        self._look, self._equip = cache(self._add_snapshot), cache(self._add_equip)
-        self.corpus = cache(self._add_prepare)
-
-    def placed(self, task: dsl.PipelineTask, role: Role) -> dsl.PipelineTask:
-        place(task, role, self._plan.settings.cluster, self._image, self._plan.gpus)
+    def add(self, step: Any, role: Role, /, **arguments: Any) -> dsl.PipelineTask:
+        self._uses[step.name] += 1
+        number = self._uses[step.name]
+        task = renamed(step, f"{step.name}-{number}" if number > 1 else step.name)(**arguments)
+        place(task, role, self.plan.settings.cluster, self._image, self.plan.gpus)
         return task
 
-    def fan_out(self, loop: _Loop, items: list[dict[str, str]]) -> list[dsl.Collected]:
-        """Returns a list of headlines for each decoding step of the loop's body."""
-        corpus, seen = self.corpus(loop.corpus), self._look(loop.backbone)
-        shared = {"corpus": corpus, "checkpoints": self._checkpoints}
-        is_plain = loop.data == self._plan.plain
-        lack = {} if is_plain else {"not_measured": self._equip(loop.data)["lack"]}
+
+def _training_graph(name: str, training: Training, tasks: _Tasks) -> Any:
+    """A pipeline of MLE, the MRT stages that start from it, and an output for each decoding."""
+    plan = tasks.plan
+    count = sum(map(len, training.decodings.values()))
+    fields = [(f"headlines{number}", dsl.Dataset) for number in range(count)]
+    outputs: Any = NamedTuple("Outputs", fields)  # type: ignore[misc]
+
+    def graph(
+        corpus: dsl.Input[dsl.Dataset], backbone: str, checkpoints: str, not_measured: str = ""
+    ) -> outputs:
+        shared = {"corpus": corpus, "checkpoints": checkpoints}
+        # A plain row's arguments are those of a run, with which it shares the local cache.
+        lack = {} if training.data == plan.plain else {"not_measured": not_measured}
+        start = {"init": "", "backbone": backbone, **lack}
+        mle = tasks.add(train_mle, "train", settings=training.mle, **start, **shared).output
         headlines = []
-        with dsl.ParallelFor(items) as item:
-            mle = train_mle(
-                init="", backbone=seen["backbone"], settings=item.stage0, **lack, **shared
-            )
-            for stage, count in enumerate((loop.mle_decodings, *loop.mrt_decodings)):
-                settings = getattr(item, f"stage{stage}")
-                task = train_mrt(init=mle.output, settings=settings, **shared) if stage else mle
-                model = self.placed(task, "train").output
-                for at in range(count):
-                    decoding = decode(
-                        model=model,
-                        corpus=corpus,
-                        settings=item.runtime,
-                        validation_size=self._plan.design.validation_size,
-                        request=getattr(item, f"request{stage}_{at}"),
-                    )
-                    headlines.append(self.placed(decoding, "decode").output)
-        return list(map(dsl.Collected, headlines))
+        for mrt, requests in training.decodings.items():
+            model = mle
+            if mrt:
+                model = tasks.add(train_mrt, "train", init=mle, settings=mrt, **shared).output
+            for request in requests:
+                decoding = tasks.add(
+                    decode,
+                    "decode",
+                    model=model,
+                    settings=training.runtime,
+                    validation_size=plan.design.validation_size,
+                    test_size=plan.settings.evaluate.test_size or 0,
+                    request=request,
+                    **shared,
+                )
+                headlines.append(decoding.output)
+        return outputs(*headlines)
+
+    return dsl.pipeline(graph, name=name)
+
+
+class _SharedSteps:
+    """Adds the steps before training to the pipeline that is being defined, each of them once."""
+
+    def __init__(
+        self, tasks: _Tasks, data: str, duc: str, checkpoints: str, no_cache: bool
+    ) -> None:
+        self._tasks, self._plan = tasks, tasks.plan
+        self._places = {"data": data, "duc": duc}
+        self._checkpoints, self._no_cache = checkpoints, no_cache
+        self.look, self._equip = cache(self._add_snapshot), cache(self._add_equip)
+        self.corpus = cache(self._add_prepare)
+
+    def inputs_of(self, training: Training) -> dict[str, Any]:
+        inputs = {"corpus": self.corpus(self._plan.corpus_of(training))}
+        inputs["backbone"] = self.look(training.backbone)["backbone"]
+        if training.data != self._plan.plain:
+            inputs["not_measured"] = self._equip(training.data)["lack"]
+        return inputs
 
     def _add_snapshot(self, backbone: str | None) -> Any:
-        task = snapshot(
-            data=self._data,
-            duc=self._duc,
+        task = self._tasks.add(
+            snapshot,
+            "light",
             registry="",
             out="",
             checkpoints=self._checkpoints,
@@ -127,23 +149,26 @@ class _Steps:
             retrain_settings="{}",
             mle_settings=json.dumps({"model": {"backbone": backbone}}),
             mrt_settings="{}",
+            no_cache=self._no_cache,
+            **self._places,
         )
-        return self.placed(task, "light").set_caching_options(False).outputs
+        return task.set_caching_options(False).outputs
 
     def _add_equip(self, data: DataConfig) -> Any:
-        task = equip(data=self._data, duc=self._duc, wanted=data.to_parameter())
+        task = self._tasks.add(equip, "light", wanted=data.to_parameter(), **self._places)
         # A tool may have been installed since the last run.
-        return self.placed(task, "light").set_caching_options(False).outputs
+        return task.set_caching_options(False).outputs
 
     def _add_prepare(self, data: DataConfig) -> Any:
         is_plain = data == self._plan.plain
-        settings = data.to_parameter() if is_plain else self._equip(data)["settings"]
-        seen = self._look(None)
-        task = prepare(
-            data=self._data,
-            duc=self._duc,
-            settings=settings,
-            fingerprint=seen["fingerprint"],
-            code=seen["code"],
+        seen = self.look(None)
+        task = self._tasks.add(
+            prepare,
+            "prepare",
+            settings=data.to_parameter() if is_plain else self._equip(data)["settings"],
+            # Those that are empty too, as in a run, with which a study shares the local cache.
+            **{name: seen[name] for name in ("fingerprint", "code", "salt", "gate", "init")},
+            **dict.fromkeys(GIVEN, ""),
+            **self._places,
         )
-        return self.placed(task, "prepare").outputs["corpus"]
+        return task.outputs["corpus"]

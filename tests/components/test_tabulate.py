@@ -9,7 +9,7 @@ from nhg_core.storage.folders import file_system
 from nhg_core.studies.design import Design
 
 
-def test_the_headlines_of_two_loops_become_one_table_in_a_bucket(toy_model, toy_corpus, tmp_path):
+def test_the_headlines_of_two_rows_become_one_table_in_a_bucket(toy_model, toy_corpus, tmp_path):
     def made(kind, name):
         return kind(uri=str(tmp_path / name))
 
@@ -18,7 +18,7 @@ def test_the_headlines_of_two_loops_become_one_table_in_a_bucket(toy_model, toy_
         request = DecodeRequest(sets=["test"], changes=changes, key=key).model_dump_json()
         decode.python_func(model, corpus, "{}", 0, part := made(dsl.Dataset, key), request)
         assert sorted(it.name for it in Path(part.path).iterdir()) == ["manifest.json", "test.txt"]
-        gather.python_func([part], gathered := made(dsl.Dataset, f"with-{key}"), earlier)
+        gather.python_func("", gathered := made(dsl.Dataset, f"with-{key}"), part, earlier=earlier)
         earlier = gathered
     rows = [{"name": key, "keys": [key]} for key in ("short", "free")]
     design = Design(title="Two", preset="tiny", seeds=[1], sets=["test"], rows=rows)

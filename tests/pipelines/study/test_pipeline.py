@@ -1,7 +1,12 @@
 import json
+import re
+from collections import Counter
 
 import yaml
 
+from pipelines.headline_pipeline import compile_pipeline
+from pipelines.settings import load_settings
+from pipelines.step_output import step_name
 from pipelines.study.definition import Study, load_study
 from pipelines.study.pipeline import compile_study
 from pipelines.study.plan import plan_study
@@ -9,22 +14,46 @@ from pipelines.study.plan import plan_study
 
 def compiled(folder, plan):
     compile_study(folder / "study.yaml", plan, "team/nhg:7")
-    return next(yaml.safe_load_all((folder / "study.yaml").read_text()))
+    return next(yaml.load_all((folder / "study.yaml").read_text(), yaml.CSafeLoader))
 
 
-def test_one_loop_trains_every_row_and_seed_on_one_corpus(tmp_path):
+def dags(spec):
+    return [it for it in (spec["root"], *spec["components"].values()) if "dag" in it]
+
+
+def test_every_row_and_seed_is_trained_on_one_corpus_with_no_loop(tmp_path):
     study = load_study("encoders").model_copy(update={"seeds": (1, 2)})
     spec = compiled(tmp_path, plan_study(study))
-    tasks = spec["root"]["dag"]["tasks"]
-    [loop] = [task for task in tasks.values() if "parameterIterator" in task]
-    assert len(json.loads(loop["parameterIterator"]["items"]["raw"])) == 8
-    assert set(spec["components"][loop["componentRef"]["name"]]["dag"]["tasks"]) == {
-        "train-mle",
-        "decode",
-    }
-    others = {name: it["cachingOptions"] for name, it in tasks.items() if it is not loop}
-    cached = {"enableCache": True}
-    assert others == {"snapshot": {}, "prepare": cached, "gather": cached, "tabulate": {}}
+    tasks = [it for dag in dags(spec) for it in dag["dag"]["tasks"].items()]
+    assert all(key == task["taskInfo"]["name"] for key, task in tasks)
+    assert len(dict(tasks)) == len(tasks)
+    once = dict.fromkeys(("snapshot", "prepare", "gather", "tabulate"), 1)
+    each = dict.fromkeys(("training", "train-mle", "decode"), 8)
+    assert Counter(step_name(key) for key, _ in tasks) == once | each
+    uncached = {key for key, task in tasks if not task["cachingOptions"]}
+    assert uncached == {"snapshot", "gather", "tabulate"}
+    assert not re.search("parameterIterator|isArtifactList", json.dumps(spec))
+
+
+def test_the_largest_study_fits_the_limits_of_a_process_and_of_etcd(tmp_path):
+    study = load_study("systems").model_copy(update={"seeds": (1, 2, 3)})
+    spec = compiled(tmp_path, plan_study(study, gpus=1))
+    for dag in dags(spec):
+        # On Kubeflow 2.5, one variable holds it twice, as a string in JSON.
+        assert 2 * len(json.dumps(json.dumps(dag, separators=(",", ":")))) < 120 * 1024
+    assert len(json.dumps(spec, separators=(",", ":"))) < 1.5 * 2**20 / 2
+
+
+def test_a_study_gives_its_steps_the_arguments_of_a_run_and_so_shares_the_local_cache(tmp_path):
+    study = compiled(tmp_path, plan_study(Study(title="One", preset="tiny", rows=[{"name": "a"}])))
+    compile_pipeline(tmp_path / "run.yaml", load_settings("tiny", None, []))
+    run = yaml.safe_load((tmp_path / "run.yaml").read_text())["root"]
+    ours = {key: task for dag in dags(study) for key, task in dag["dag"]["tasks"].items()}
+    for step, parameter in {"prepare": "data_settings", "train-mle": "mle_settings"}.items():
+        given = ours[step]["inputs"]["parameters"]
+        assert given.keys() == run["dag"]["tasks"][step]["inputs"]["parameters"].keys()
+        settings = run["inputDefinitions"]["parameters"][parameter]["defaultValue"]
+        assert given["settings"]["runtimeValue"]["constant"] == settings
 
 
 def test_training_and_decoding_get_the_gpus(tmp_path):
