@@ -4,9 +4,9 @@ kfp runs a component's body on its own, without the module around it, so each bo
 needs. Settings arrive as JSON text, because kfp turns the integers of a dictionary into floats.
 """
 
+from collections.abc import Callable
 from copy import copy
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from kfp import dsl
@@ -15,8 +15,18 @@ from nhg_core import __version__
 
 DEFAULT_IMAGE = f"nhg:{__version__}"
 
-# The image holds NHG and kfp already: nothing is installed at run time.
-component = partial(dsl.component, base_image=DEFAULT_IMAGE, install_kfp_package=False)
+
+def component(function: Callable[..., Any]) -> Any:
+    made = dsl.component(
+        function,
+        base_image=DEFAULT_IMAGE,
+        install_kfp_package=False,  # the image holds NHG and kfp already
+        artifact_previews=False,  # they are for files, and warn about every output that is a folder
+    )
+    # That adds a flag at the end, where a local run looks for the function's name.
+    arguments = made.component_spec.implementation.container.args
+    arguments.insert(0, arguments.pop())
+    return made
 
 
 def renamed(original: Any, name: str) -> Any:

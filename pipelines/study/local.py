@@ -19,7 +19,13 @@ from pipelines.study.plan import StudyPlan
 
 
 def run_study(
-    plan: StudyPlan, data: str, duc: str | None, out: str, image: str | None, verbose: bool
+    plan: StudyPlan,
+    data: str,
+    duc: str | None,
+    out: str,
+    image: str | None,
+    verbose: bool,
+    use_cache: bool = True,
 ) -> str:
     """Publish the study's folder at `out`, and return its tables in Markdown."""
     check_inputs(data, plan.plain, duc)
@@ -27,7 +33,7 @@ def run_study(
     places = local_places(data, duc)
     plan.check_places(places._replace(out=out))
     output = StepOutput(verbose)
-    with local_runner(out, use_cache=True) as runner, announcing_trainings(plan, output):
+    with local_runner(out, use_cache) as runner, announcing_trainings(plan, output):
         compile_study(runner.specification, plan, image)
         outputs = runner.run(
             {"data": places.data, "duc": places.duc}, output, image, plan.backbones
