@@ -28,6 +28,7 @@ def compile(
     assignments: Assignments = None,
 ) -> None:
     """Write the pipeline's specification, for a Kubeflow cluster."""
+    from pipelines.cluster.locations import check_beam_runner
     from pipelines.cluster.secrets import check_no_secrets
     from pipelines.headline_pipeline import compile_pipeline
     from pipelines.settings import load_settings
@@ -35,6 +36,7 @@ def compile(
 
     settings = load_settings(preset, config, assignments or ())
     check_no_secrets(settings)
+    check_beam_runner(settings.data.beam_options)
     export_specification(
         lambda file: compile_pipeline(file, settings, image, gpus, format), out, format, namespace
     )

@@ -1,5 +1,6 @@
 """What the options of several commands share."""
 
+import re
 from typing import Annotated, Any
 
 import typer
@@ -11,6 +12,15 @@ def not_empty(option: typer.CallbackParam, value: str | None) -> str | None:
     """An unset shell variable must not pass for the default, or for the current folder."""
     if value == "":
         raise InputError(f"{option.opts[0]} cannot be empty")
+    return value
+
+
+def account_name(option: typer.CallbackParam, value: str | None) -> str | None:
+    """Kubeflow takes any name, and fails only when it comes to make a pod."""
+    if not_empty(option, value) and not re.fullmatch(
+        r"[a-z0-9]([-.a-z0-9]*[a-z0-9])?", value or ""
+    ):
+        raise InputError(f"{option.opts[0]} takes a name of lower-case letters, digits, - and .")
     return value
 
 
@@ -81,7 +91,12 @@ TokenFile = Annotated[
 ]
 ServiceAccount = Annotated[
     str | None,
-    text_option("--service-account", "NAME", "The Kubernetes service account of the run's pods."),
+    typer.Option(
+        "--service-account",
+        metavar="NAME",
+        callback=account_name,
+        help="The Kubernetes service account of the run's pods.",
+    ),
 ]
 NoClusterCache = Annotated[
     bool, typer.Option("--no-cache", help="Run every step, even where Kubeflow has its result.")

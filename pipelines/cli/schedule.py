@@ -1,5 +1,6 @@
 """`nhg schedule`."""
 
+import dataclasses
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -49,10 +50,13 @@ def create(
     validation: options.ValidationSource = None,
     test: options.TestSource = None,
     trusted: options.TrustedSource = None,
+    no_cache: options.NoClusterCache = False,
     gpus: options.Gpus = 0,
+    service_account: options.ServiceAccount = None,
     experiment: options.Experiment = "nhg",
     namespace: options.Namespace = None,
     token: options.Token = None,
+    token_file: options.TokenFile = None,
     data_format: options.DataFormat = None,
     preset: options.Preset = "small",
     config: options.ConfigFile = None,
@@ -72,8 +76,9 @@ def create(
         from pipelines.cluster.new_schedule import default_name, ensure_schedule
         from pipelines.cluster.server import Server
 
-        server = Server(host, token, namespace)
+        server = Server(host, token, namespace, token_file)
         name = name or default_name(places.registry)
+        job = dataclasses.replace(job, service_account=service_account, no_cache=no_cache)
         kept, outcome = ensure_schedule(server, job, times, name, experiment, replace)
     print(f"{outcome.capitalize()}: {kept}")
     if kept.is_active:
@@ -84,14 +89,17 @@ def create(
 
 @schedule.command("list")
 def list_all(
-    host: options.Host, namespace: options.Namespace = None, token: options.Token = None
+    host: options.Host,
+    namespace: options.Namespace = None,
+    token: options.Token = None,
+    token_file: options.TokenFile = None,
 ) -> None:
     """List the namespace's schedules."""
     from pipelines.cluster.schedules import list_schedules
     from pipelines.cluster.server import Server
 
     rows = [("NAME", "ID", "STATE", "CRON", "NEXT")]
-    for each in list_schedules(Server(host, token, namespace)):
+    for each in list_schedules(Server(host, token, namespace, token_file)):
         cron = each.cron
         state = "active" if each.is_active else "paused"
         when = cron.line if cron else f"Kubeflow's {each.trigger!r}"
@@ -111,12 +119,13 @@ def pause(
     which: Which = None,
     namespace: options.Namespace = None,
     token: options.Token = None,
+    token_file: options.TokenFile = None,
 ) -> None:
     """Start no more runs until the schedule is resumed."""
     from pipelines.cluster.schedules import find_schedule, set_active
     from pipelines.cluster.server import Server
 
-    server = Server(host, token, namespace)
+    server = Server(host, token, namespace, token_file)
     found = find_schedule(server, which)
     set_active(server, found, False)
     print(f"Paused: {found}")
@@ -128,12 +137,13 @@ def resume(
     which: Which = None,
     namespace: options.Namespace = None,
     token: options.Token = None,
+    token_file: options.TokenFile = None,
 ) -> None:
     """Let a paused schedule start runs again."""
     from pipelines.cluster.schedules import find_schedule, set_active
     from pipelines.cluster.server import Server
 
-    server = Server(host, token, namespace)
+    server = Server(host, token, namespace, token_file)
     found = find_schedule(server, which)
     set_active(server, found, True)
     print(f"Resumed: {found}")
@@ -147,12 +157,13 @@ def delete(
     which: Which = None,
     namespace: options.Namespace = None,
     token: options.Token = None,
+    token_file: options.TokenFile = None,
 ) -> None:
     """Delete a schedule. The registry and its models stay."""
     from pipelines.cluster.schedules import delete_schedule, find_schedule
     from pipelines.cluster.server import Server
 
-    server = Server(host, token, namespace)
+    server = Server(host, token, namespace, token_file)
     found = find_schedule(server, which)
     delete_schedule(server, found)
     print(f"Deleted: {found}")

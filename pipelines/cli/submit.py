@@ -2,6 +2,7 @@
 
 import time
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -27,7 +28,9 @@ def submit(
     test: options.TestSource = None,
     trusted: options.TrustedSource = None,
     accept_data: options.AcceptData = False,
+    no_cache: options.NoClusterCache = False,
     gpus: options.Gpus = 0,
+    service_account: options.ServiceAccount = None,
     name: Annotated[
         str | None,
         typer.Option(
@@ -37,6 +40,7 @@ def submit(
     experiment: options.Experiment = "nhg",
     namespace: options.Namespace = None,
     token: options.Token = None,
+    token_file: options.TokenFile = None,
     data_format: options.DataFormat = None,
     preset: options.Preset = "small",
     config: options.ConfigFile = None,
@@ -51,7 +55,10 @@ def submit(
     places = Places(data, *(place or "" for place in others))
     changes = options.with_format(assignments, data_format)
     job = compiled_job(places, image, gpus, load_settings(preset, config, changes), accept_data)
-    start_and_follow(job, host, token, namespace, experiment, name or timed_name("nhg"), wait)
+    name = name or timed_name("nhg")
+    start_and_follow(
+        job, host, token, namespace, experiment, name, wait, token_file, service_account, no_cache
+    )
 
 
 def timed_name(kind: str) -> str:
@@ -66,12 +73,18 @@ def start_and_follow(
     experiment: str,
     name: str,
     wait: bool,
+    token_file: str | None = None,
+    service_account: str | None = None,
+    no_cache: bool = False,
 ) -> None:
     with compiling as job:
+        from pipelines.cluster.progress import steps_with_retries
         from pipelines.cluster.runs import follow_run, run_page, start_run
         from pipelines.cluster.server import Server
 
-        server = Server(host, token, namespace)
+        server = Server(host, token, namespace, token_file)
+        retried = steps_with_retries(job.specification) if wait else {}
+        job = replace(job, service_account=service_account, no_cache=no_cache)
         run_id = start_run(server, job, name, experiment)
     page = run_page(server, run_id)
     try:
@@ -79,10 +92,13 @@ def start_and_follow(
         log.info("started %s: %s", name, page)
         if not wait:
             return
-        state = follow_run(server, run_id)
+        state, failures = follow_run(server, run_id, retried)
     except KeyboardInterrupt:
         log.warning("stopped waiting, but the run goes on. See it, or terminate it, at %s", page)
         raise typer.Exit(130) from None
     print(state)
+    if state == "FAILED":
+        for failure in failures:
+            log.info("%s", failure)
     if state != "SUCCEEDED":
         raise InputError(f"the run ended as {state}: its steps' logs are at {page}")

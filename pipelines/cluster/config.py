@@ -6,11 +6,13 @@ only when it comes to make the pod, which may be a week later.
 
 import re
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, NonNegativeInt
+from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, model_validator
 
 from nhg_core.config import Config
+from nhg_core.errors import InputError
+from pipelines.cluster.deadlines import LONGEST_HOURS
 
 _DOMAIN = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*"
 _WORD = r"[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?"
@@ -40,6 +42,16 @@ def _labels(value: Any) -> dict[str, Any]:
     return dict(_dotted(value or {}))
 
 
+def _variables(value: Any) -> dict[str, Any]:
+    if value is not None and not isinstance(value, dict):
+        # A ValueError would be shown with the value, which may be a secret.
+        raise InputError(
+            "give each variable as a key, as in cluster.env.NAME=VALUE "
+            "or cluster.env_secrets.NAME=SECRET/KEY"
+        )
+    return dict(_dotted(value or {}))
+
+
 def _dotted(groups: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in groups.items():
         if isinstance(value, dict):
@@ -55,22 +67,41 @@ LabelValue = Annotated[str, _like(f"({_WORD})?", "Kubernetes allows no such valu
 Taint = Annotated[str, _like(TAINT, "write KEY[=VALUE][:EFFECT], as in spot=true:NoSchedule")]
 Resource = Annotated[str, _like(f"{_DOMAIN}/{_WORD}", "name a resource, such as nvidia.com/gpu")]
 SecretName = Annotated[str, _like(_DOMAIN, "give the name of a Kubernetes Secret, not its content")]
+SecretKey = Annotated[
+    str, _like(rf"{_DOMAIN}/[-\w.]+", "write SECRET/KEY: a Kubernetes Secret, and a key in it")
+]
+Name = Annotated[str, _like(_DOMAIN, "Kubernetes allows no such name")]
+Variable = Annotated[
+    str, _like(r"[A-Za-z_]\w*", "a variable's name has letters, digits and _, and no digit first")
+]
+Value = Annotated[str, _like(r"(?s)(?!.*\{\{).*", "Argo would take {{ for a placeholder")]
 Endpoint = Annotated[
     str, _like(r"https?://[^\s@?]+", "give an http(s) URL, and put keys in cluster.s3_secret")
 ]
 
 
 class Resources(Config):
-    """What the pod of one kind of step asks for. None leaves it to the namespace's defaults."""
+    """What the pod of one kind of step asks for. None leaves it to the namespace's defaults.
 
-    cpu: Cores | None = None
-    memory: Size | None = None
+    By default there are requests, since a pod without any is the first to be evicted, and no
+    limits. The requests fit a small node: a pod that fits none would wait for ever.
+    """
+
+    cpu: Cores | None = "1"
+    memory_request: Size | None = "2Gi"
+    memory: Size | None = None  # a limit, and the request in place of `memory_request`
+    ephemeral_storage: Size | None = None  # a volume of the pod's own, for temporary files
+    deadline_hours: Annotated[float, Field(gt=0, le=LONGEST_HOURS)] | None = None  # of an attempt
+
+
+class TrainingResources(Resources):
+    memory_request: Size | None = "4Gi"  # MRT of `paper` peaks at 3.4 GB
 
 
 class ClusterConfig(Config):
     light: Resources = Resources()
     prepare: Resources = Resources()
-    train: Resources = Resources()
+    train: TrainingResources = TrainingResources()
     decode: Resources = Resources()
 
     # For training and decoding. The other steps keep off the costly nodes.
@@ -81,8 +112,18 @@ class ClusterConfig(Config):
 
     # For every step.
     retries: NonNegativeInt = 3
-    retry_policy: Literal["Always", "OnError", "OnFailure"] | None = "Always"
+    retry_policy: Literal["Always", "OnError", "OnFailure"] | None = None  # needs Kubeflow 2.18
     pull_secrets: Annotated[tuple[SecretName, ...], BeforeValidator(_listed)] = ()
     s3_secret: SecretName | None = None
     s3_endpoint: Endpoint | None = None
     gcs_secret: SecretName | None = None
+    env: Annotated[dict[Variable, Value], BeforeValidator(_variables)] = {}  # noqa: RUF012
+    env_secrets: Annotated[dict[Variable, SecretKey], BeforeValidator(_variables)] = {}  # noqa: RUF012
+    model_cache: Name | None = None  # a PersistentVolumeClaim for Hugging Face's downloads
+    storage_class: Name | None = None  # of `ephemeral_storage`
+
+    @model_validator(mode="after")
+    def _gives_each_variable_once(self) -> Self:
+        if twice := sorted(self.env.keys() & self.env_secrets.keys()):
+            raise ValueError(f"{twice[0]} is in both env and env_secrets: remove one")
+        return self

@@ -8,8 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from components.places import Places, check_places
-from pipelines.cluster.locations import check_reachable
+from nhg_core.errors import InputError
+from nhg_core.logs import log
+from pipelines.cluster.locations import check_beam_runner, check_reachable
 from pipelines.cluster.secrets import check_no_secrets
+from pipelines.cluster.versions import FIRST_WITH_RETRY_POLICY, OLDEST, SUPPORTED, Version
 from pipelines.settings import Settings
 
 
@@ -21,10 +24,26 @@ class Job:
     settings: Settings
     specification: Path
     accept_data: bool = False
+    no_cache: bool = False
+    service_account: str | None = None
+
+    def check_version(self, version: Version | None) -> None:
+        """Refuse by name what a server of this version would refuse without saying why."""
+        if version and version < FIRST_WITH_RETRY_POLICY and self.settings.cluster.retry_policy:
+            raise InputError(
+                f"cluster.retry_policy needs Kubeflow Pipelines {FIRST_WITH_RETRY_POLICY}, and "
+                f"this server is {version}: leave it unset, and see Retries in docs/cluster.md"
+            )
+        if version and version < OLDEST:
+            log.warning("this is Kubeflow Pipelines %s, and NHG supports %s", version, SUPPORTED)
 
     def arguments(self) -> dict[str, Any]:
         """For kfp's client. No `enable_caching`: either value would override every task's own."""
-        return {"pipeline_package_path": str(self.specification), "params": self.parameters()}
+        return {
+            "pipeline_package_path": str(self.specification),
+            "params": self.parameters() | ({"no_cache": True} if self.no_cache else {}),
+            "service_account": self.service_account,
+        }
 
     def parameters(self) -> dict[str, Any]:
         return self.places._asdict() | ({"accept_data": True} if self.accept_data else {})
@@ -35,6 +54,7 @@ def compiled_job(
     places: Places, image: str, gpus: int, settings: Settings, accept_data: bool = False
 ) -> Iterator[Job]:
     check_no_secrets(settings)
+    check_beam_runner(settings.data.beam_options)
     check_reachable(places, settings.model.backbone)
     # As the first step does, which may be a week away.
     check_places(places, settings.retrain, settings.model.backbone)

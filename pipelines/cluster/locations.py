@@ -1,6 +1,8 @@
 """Which places a cluster's pods can reach, and may be told of."""
 
+import argparse
 import re
+from collections.abc import Sequence
 
 from fsspec import available_protocols
 
@@ -11,6 +13,7 @@ from nhg_core.errors import InputError
 from nhg_core.models.backbone.source import is_hub_name
 
 _ON_THIS_MACHINE = ("file", "local", "memory")
+_RUNNERS_IN_THE_POD = ("direct", "bundlebaseddirect", "switchingdirect", "fnapi", "prism")
 
 
 def check_reachable(places: Places, backbone: str | None = None) -> None:
@@ -19,6 +22,19 @@ def check_reachable(places: Places, backbone: str | None = None) -> None:
             _check_url(f"--{name}", name, url)
     if backbone and not is_hub_name(backbone):
         _check_url("model.backbone", "backbone", backbone)
+
+
+def check_beam_runner(beam_options: Sequence[str]) -> None:
+    """`prepare` writes to its pod's disk, which a worker on another machine cannot reach."""
+    parser = argparse.ArgumentParser(add_help=False)  # as Beam, it takes abbreviations
+    parser.add_argument("--runner", nargs="?")
+    runner = parser.parse_known_args(beam_options)[0].runner or "direct"
+    if runner.lower().rpartition(".")[2].removesuffix("runner") not in _RUNNERS_IN_THE_POD:
+        raise InputError(
+            f"data.beam_options names the runner {runner}, whose workers cannot reach the disk of "
+            "a cluster's pod: use --direct_num_workers=N, or prepare the corpus on that runner "
+            "beforehand and give it as --data"
+        )
 
 
 def _check_url(option: str, name: str, url: str) -> None:

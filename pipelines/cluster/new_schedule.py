@@ -33,6 +33,7 @@ def default_name(registry: str) -> str:
 def ensure_schedule(
     server: Server, job: Job, cron: Cron, name: str, experiment: str, replace: bool
 ) -> tuple[Schedule, Outcome]:
+    job.check_version(server.version)
     description = _description(job, cron, experiment)
     schedules = list_schedules(server)
     same = [each for each in schedules if each.description == description]
@@ -79,6 +80,8 @@ def _description(job: Job, cron: Cron, experiment: str) -> str:
         "image": job.image,
         "gpus": str(job.gpus),
         "experiment": experiment,
+        **({"account": job.service_account} if job.service_account else {}),
+        **({"cache": "off"} if job.no_cache else {}),
         "settings": job.settings.model_dump_json(),
         "pipeline": job.specification.read_text(encoding="utf-8"),
     }
@@ -90,8 +93,9 @@ def _check_replaceable(old: Schedule, description: str, replace: bool) -> None:
     if not old.description.startswith(MARK):
         raise InputError(f"the schedule {old} was not made by nhg: choose another --name")
     if not replace:
-        before = old.description.split()
-        changed = [part.partition("=")[0] for part in description.split() if part not in before]
+        before, after = old.description.split(), description.split()
+        differing = [part for part in (*after, *before) if (part in before) != (part in after)]
+        changed = dict.fromkeys(part.partition("=")[0] for part in differing)
         # The pipeline differs whenever the image or a setting does; alone, it means an upgrade.
         causes = [part for part in changed if part != "pipeline"] or ["version of nhg or kfp"]
         raise InputError(

@@ -1,15 +1,15 @@
 """Gives a task its image, its resources and its place on the cluster."""
 
 import re
-from typing import Literal
+from math import ceil
 
 from kfp import kubernetes
 from kfp.dsl import PipelineTask
 
 from components.base import DEFAULT_IMAGE
 from pipelines.cluster.config import TAINT, ClusterConfig, Resources
-
-Role = Literal["light", "prepare", "train", "decode"]
+from pipelines.cluster.deadlines import DEFAULT_HOURS
+from pipelines.cluster.deadlines import Role as Role
 
 _S3_ENDPOINT = "AWS_ENDPOINT_URL"
 _GCS_KEY = "GOOGLE_APPLICATION_CREDENTIALS"
@@ -17,51 +17,98 @@ CLUSTER_VARIABLES = (_S3_ENDPOINT, _GCS_KEY)  # their values mean nothing outsid
 
 _S3_KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
 _GCS_FOLDER = "/var/run/secrets/nhg-gcs"
+_MODEL_CACHE_FOLDER = "/model-cache"
+_SCRATCH_FOLDER = "/scratch"
 
-# Argo counts `backoff_max_duration` from the start of the first attempt, and retries nothing after
-# it. With kfp's default of an hour, long training would never survive a pre-emption.
-_RETRY_WINDOW = "30d"
+# Kubeflow 2.17 does not retry a step that exits, so a step must outlast a brief fault of its
+# bucket. botocore's own default is five attempts, within about eight seconds.
+_S3_RETRIES = {"AWS_RETRY_MODE": "standard", "AWS_MAX_ATTEMPTS": "10"}
+
+_DAY = 24 * 3600
+_LONGEST_RETRY_WINDOW = 3650 * _DAY
 
 
 def default_image(gpus: int) -> str:
     return f"{DEFAULT_IMAGE}-cuda" if gpus else DEFAULT_IMAGE  # as `make image` tags them
 
 
-def place(task: PipelineTask, role: Role, config: ClusterConfig, image: str, gpus: int) -> None:
+def place(
+    task: PipelineTask,
+    role: Role,
+    config: ClusterConfig,
+    image: str,
+    gpus: int,
+    hours: float | None = None,
+) -> None:
+    """`hours` is the task's deadline, unless the settings give one."""
+    resources: Resources = getattr(config, role)
     task.set_container_image(image)
-    _request(task, getattr(config, role))
-    _give_access(task, config)
+    if config.pull_secrets:
+        kubernetes.set_image_pull_secrets(task, list(config.pull_secrets))
+    _request(task, resources)
+    _set_variables(task, config, _mount_volumes(task, config, resources))
+    _limit_time(task, config, resources.deadline_hours or hours or DEFAULT_HOURS[role])
     if role in ("train", "decode"):
         _choose_nodes(task, config)
         if gpus:
             _give_gpus(task, role, config, gpus)
-    if config.retries:  # any node may be pre-empted, and the next run may be a week away
-        task.set_retry(
-            config.retries,
-            backoff_duration="30s",
-            backoff_max_duration=_RETRY_WINDOW,
-            policy=config.retry_policy,
-        )
 
 
 def _request(task: PipelineTask, resources: Resources) -> None:
     if resources.cpu:  # a limit would only throttle the step while cores are idle
         task.set_cpu_request(resources.cpu)
+    if request := resources.memory or resources.memory_request:
+        task.set_memory_request(request)
     if resources.memory:
-        task.set_memory_request(resources.memory).set_memory_limit(resources.memory)
+        task.set_memory_limit(resources.memory)
 
 
-def _give_access(task: PipelineTask, config: ClusterConfig) -> None:
-    """Secrets are named here, and read by Kubernetes when it starts the pod."""
-    if config.pull_secrets:
-        kubernetes.set_image_pull_secrets(task, list(config.pull_secrets))
-    if config.s3_secret:
-        kubernetes.use_secret_as_env(task, config.s3_secret, {key: key for key in _S3_KEYS})
-    if config.s3_endpoint:
-        task.set_env_variable(_S3_ENDPOINT, config.s3_endpoint)
+def _mount_volumes(
+    task: PipelineTask, config: ClusterConfig, resources: Resources
+) -> dict[str, str]:
+    """Returns the variables that lead the step to them."""
+    variables = {}
     if config.gcs_secret:
         kubernetes.use_secret_as_volume(task, config.gcs_secret, _GCS_FOLDER)
-        task.set_env_variable(_GCS_KEY, f"{_GCS_FOLDER}/key.json")
+        variables[_GCS_KEY] = f"{_GCS_FOLDER}/key.json"
+    if config.model_cache:
+        kubernetes.mount_pvc(task, config.model_cache, _MODEL_CACHE_FOLDER)
+        variables["HF_HOME"] = _MODEL_CACHE_FOLDER
+    if size := resources.ephemeral_storage:  # no specification can request room on the node
+        kubernetes.add_ephemeral_volume(
+            task, "nhg-scratch", _SCRATCH_FOLDER, ["ReadWriteOnce"], size, config.storage_class
+        )
+        variables["TMPDIR"] = _SCRATCH_FOLDER
+    return variables
+
+
+def _set_variables(task: PipelineTask, config: ClusterConfig, paths: dict[str, str]) -> None:
+    """The user's own go before ours. Secrets are only named: Kubernetes reads them for the pod."""
+    endpoint = {_S3_ENDPOINT: config.s3_endpoint} if config.s3_endpoint else {}
+    values = _S3_RETRIES | endpoint | paths | config.env
+    for variable, value in values.items():
+        if variable not in config.env_secrets:
+            task.set_env_variable(variable, value)
+    keys = {key: f"{config.s3_secret}/{key}" for key in _S3_KEYS if config.s3_secret}
+    for variable, source in (keys | config.env_secrets).items():
+        secret, _, key = source.partition("/")
+        # Kubeflow 2.14 refuses the field `optional`, which only None leaves out.
+        kubernetes.use_secret_as_env(task, secret, {key: variable}, optional=None)
+
+
+def _limit_time(task: PipelineTask, config: ClusterConfig, hours: float) -> None:
+    seconds = ceil(hours * 3600)
+    kubernetes.set_timeout(task, seconds)  # the pod's activeDeadlineSeconds, so for each attempt
+    if config.retries:  # any node may be pre-empted, and the next run may be a week away
+        # Argo counts this window from the start of the first attempt, and at its end stops even
+        # one that is running. So it has room for them all, and for their wait for a node.
+        window = min((config.retries + 1) * seconds + 30 * _DAY, _LONGEST_RETRY_WINDOW)
+        task.set_retry(
+            config.retries,
+            backoff_duration="30s",
+            backoff_max_duration=f"{window}s",
+            policy=config.retry_policy,
+        )
 
 
 def _choose_nodes(task: PipelineTask, config: ClusterConfig) -> None:

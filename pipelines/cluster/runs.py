@@ -1,21 +1,29 @@
 """Starts a run on a cluster, and follows it to its end."""
 
+from collections.abc import Mapping
 from datetime import timedelta
 from time import monotonic, sleep
-from typing import Any
+from typing import Any, NamedTuple
 
 from nhg_core.errors import InputError
 from nhg_core.logs import log
 from pipelines.cluster.job import Job
-from pipelines.cluster.server import Server, ServerError
+from pipelines.cluster.progress import Step, logs_command, read_steps
+from pipelines.cluster.server import STANDALONE_NAMESPACE, Server, ServerError
 
 _FINAL_STATES = ("SUCCEEDED", "FAILED", "CANCELED", "SKIPPED")
 _LONGEST_PAUSE_SECONDS = 15
 _LONGEST_OUTAGE_SECONDS = 600
 
 
+class Ending(NamedTuple):
+    state: str
+    failures: list[str]  # for each failed step, its name and the command that shows its log
+
+
 def start_run(server: Server, job: Job, name: str, experiment: str) -> str:
     """Returns the run's id."""
+    job.check_version(server.version)
     experiment_id = server.experiment(experiment).experiment_id
     try:
         run = server.create(
@@ -38,8 +46,8 @@ def run_page(server: Server, run_id: str) -> str:
     return f"{server.host}/#/runs/details/{run_id}"
 
 
-def follow_run(server: Server, run_id: str) -> str:
-    """Log each change of the run and of its steps, and return its final state."""
+def follow_run(server: Server, run_id: str, retried: Mapping[str, bool]) -> Ending:
+    """Log each change of the run and of the steps in `retried`, until the run ends."""
     start = last_reply = monotonic()
     shown: dict[str, str] = {}
     pause, is_down = 1.0, False
@@ -49,7 +57,8 @@ def follow_run(server: Server, run_id: str) -> str:
         except ServerError as error:
             if error.status == 404:
                 raise
-            if not error.may_pass or monotonic() - last_reply > _LONGEST_OUTAGE_SECONDS:
+            may_pass = error.may_pass or (error.status == 401 and server.has_token_file)
+            if not may_pass or monotonic() - last_reply > _LONGEST_OUTAGE_SECONDS:
                 raise InputError(f"{error}. The run goes on: {run_page(server, run_id)}") from None
             if not is_down:
                 log.warning("%s. Trying again for %d minutes", error, _LONGEST_OUTAGE_SECONDS // 60)
@@ -58,30 +67,35 @@ def follow_run(server: Server, run_id: str) -> str:
             if is_down:
                 log.info("the server answers again")
             last_reply, is_down = monotonic(), False
-            for key, line in _progress(run).items():
+            steps = read_steps(run, retried, server.version)
+            for key, line in _progress(run, steps).items():
                 if shown.get(key) != line:
                     elapsed = timedelta(seconds=round(last_reply - start))
                     log.info("%s  %s", elapsed, server.quote(line))
                     shown[key] = line
             if run.state in _FINAL_STATES:
-                return str(run.state)
+                return Ending(str(run.state), _failures(server, run_id, steps))
         sleep(pause)
         pause = min(1.25 * pause, _LONGEST_PAUSE_SECONDS)
 
 
-def _progress(run: Any) -> dict[str, str]:
+def _progress(run: Any, steps: list[Step]) -> dict[str, str]:
     """A line for each step and for the run, under keys that stay the same from poll to poll."""
-    tasks = (run.run_details and run.run_details.task_details) or ()
-    steps = {
-        task.task_id or task.display_name: _line(task.display_name, task)
-        for task in tasks
-        if task.display_name and not task.display_name.endswith("-driver")  # Kubeflow's own pods
-    }
-    whole = {"": _line("run", run)}
-    return steps | whole if run.state in _FINAL_STATES else whole | steps
+    is_known = run.state not in (None, "RUNTIME_STATE_UNSPECIFIED")
+    state = run.state.lower() if is_known else "pending"
+    whole = {"": _line(Step("run", state, (run.error and run.error.message) or ""))}
+    lines = {step.name: _line(step) for step in steps}
+    return lines | whole if run.state in _FINAL_STATES else whole | lines
 
 
-def _line(name: str, item: Any) -> str:
-    is_known = item.state not in (None, "RUNTIME_STATE_UNSPECIFIED")
-    cause = f" ({item.error.message})" if item.error and item.error.message else ""
-    return f"{name}: {item.state.lower() if is_known else 'pending'}{cause}"
+def _line(step: Step) -> str:
+    return f"{step.name}: {step.state}" + (f" ({step.cause})" if step.cause else "")
+
+
+def _failures(server: Server, run_id: str, steps: list[Step]) -> list[str]:
+    namespace = server.namespace or STANDALONE_NAMESPACE
+    failed = [step for step in steps if step.has_failed] or [Step("the run", "failed")]
+    return [
+        server.quote(f"the log of {step.name}: {logs_command(step.pod, run_id, namespace)}")
+        for step in failed
+    ]

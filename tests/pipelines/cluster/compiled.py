@@ -35,7 +35,9 @@ def pod_of(name, step):
     resources = step.get("resources", {})
     requests = {"cpu": "resourceCpuRequest", "memory": "resourceMemoryRequest"}
     requests = {key: resources[field] for key, field in requests.items() if field in resources}
-    limits = {"memory": resources["resourceMemoryLimit"]} if "memory" in requests else {}
+    limits = (
+        {"memory": resources["resourceMemoryLimit"]} if "resourceMemoryLimit" in resources else {}
+    )
     if accelerator := resources.get("accelerator"):
         limits[accelerator["resourceType"]] = accelerator["resourceCount"]
     variables = list(step.get("env", []))
@@ -52,6 +54,19 @@ def pod_of(name, step):
         source = {"secretName": secret["secretName"]}
         volumes.append({"name": secret["secretName"], "secret": source})
         mounts.append({"name": secret["secretName"], "mountPath": secret["mountPath"]})
+    for number, claim in enumerate(step.get("pvcMount", [])):
+        source = {"claimName": claim["constant"]}
+        volumes.append({"name": f"claim-{number}", "persistentVolumeClaim": source})
+        mounts.append({"name": f"claim-{number}", "mountPath": claim["mountPath"]})
+    for disk in step.get("genericEphemeralVolume", []):
+        claim = {
+            "accessModes": disk["accessModes"],
+            "resources": {"requests": {"storage": disk["size"]}},
+            "storageClassName": disk.get("storageClassName"),
+        }
+        source = {"volumeClaimTemplate": {"spec": claim}}
+        volumes.append({"name": disk["volumeName"], "ephemeral": source})
+        mounts.append({"name": disk["volumeName"], "mountPath": disk["mountPath"]})
     container = {
         "name": "main",
         "image": step["image"],
@@ -60,6 +75,7 @@ def pod_of(name, step):
         "volumeMounts": mounts,
     }
     spec = {
+        "activeDeadlineSeconds": int(step["activeDeadlineSeconds"]),
         "containers": [container],
         "imagePullSecrets": [{"name": it["secretName"]} for it in step.get("imagePullSecret", [])],
         "nodeSelector": step.get("nodeSelector", {}).get("labels", {}),

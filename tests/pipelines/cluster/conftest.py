@@ -10,6 +10,7 @@ from nhg_core import console
 from nhg_core.logs import log
 from pipelines import headline_pipeline
 from pipelines.cli.main import main
+from tests.pipelines.cluster import releases
 from tests.pipelines.cluster.kubeflow_server import Kubeflow
 
 
@@ -28,8 +29,14 @@ class Result:
         return line
 
 
+@pytest.fixture(scope="session")
+def _protos():
+    """Before any request, which a first download could make time out."""
+    releases.load_all()
+
+
 @pytest.fixture
-def kubeflow():
+def kubeflow(_protos):
     server = Kubeflow()
     yield server
     server.close()

@@ -1,4 +1,7 @@
-"""A loopback server that keeps experiments, runs and schedules as Kubeflow Pipelines does."""
+"""A loopback server that keeps experiments, runs and schedules as Kubeflow Pipelines does.
+
+It reads each specification with the protos of its release, and lists a run's steps as Argo's nodes.
+"""
 
 import json
 import threading
@@ -7,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
 from urllib.parse import parse_qsl, urlsplit
 
-from tests.pipelines.cluster import kubeflow_schema
+from tests.pipelines.cluster import argo, kubeflow_schema, releases
 
 API = "/apis/v2beta1/"
 HANG, DROP = "hang", "drop"
@@ -30,12 +33,22 @@ def refusal(status, message):
     return status, {"code": 2, "message": message}
 
 
+@dataclass
+class View:
+    """A moment of a run. Without `steps`, all of them are in the run's state."""
+
+    state: str
+    steps: dict | None = None  # as `argo.workflow` takes them
+
+
 class Kubeflow:
-    def __init__(self):
+    def __init__(self, release="2.17.0"):
+        self.release = self.tag = release
+        self.failed_pods = {}  # by step, as of the last view
         self.requests, self.faults = [], []
         self.experiments, self.runs, self.schedules = {}, {}, {}
         self.multi_user, self.token, self.prefix = False, None, ""
-        self.polls = [{"state": "SUCCEEDED"}]  # the next views of a run; the last one stays
+        self.polls = [View("SUCCEEDED")]  # the next views of a run; the last one stays
         self.intercept = lambda request: None  # may give HANG, DROP or (status, body[, headers])
         self._ids, self._closing = count(1), threading.Event()
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
@@ -79,19 +92,21 @@ class Kubeflow:
             self._closing.wait(30)
         if kubeflow_schema.SCHEMA.exists():
             # A test's odd replies are meant to break the schema, but its requests are not.
-            status, reply = (200, {}) if is_odd or answer == DROP else answer
+            # The server writes healthz by hand, with more keys than its schema has.
+            is_exempt = is_odd or answer == DROP or request.path == "healthz"
+            status, reply = (200, {}) if is_exempt else answer
             exchange = (method.lower(), API + request.path, query, body, status, reply)
             self.faults += kubeflow_schema.faults(*exchange)
         return answer
 
     def _answer(self, request):
+        if request.path == "healthz":
+            return 200, {"commit_sha": "0", "tag_name": self.tag, "multi_user": self.multi_user}
         if self.token and request.headers.get("authorization") != f"Bearer {self.token}":
             return refusal(401, "User identity is empty")
         kind, _, rest = request.path.partition("/")
         identity, _, verb = rest.partition(":")
         query, body = request.query, request.body
-        if kind == "healthz":
-            return 200, {"multi_user": self.multi_user}
         if request.method == "GET" and not rest:
             if self.multi_user and not query.get("namespace"):
                 return refusal(400, "A namespace is required in multi-user mode")
@@ -102,12 +117,21 @@ class Kubeflow:
             return refusal(404, f"{identity} not found")
         if kind == "runs":
             view = self.polls.pop(0) if len(self.polls) > 1 else self.polls[0]
+            if isinstance(view, View):
+                view = self._details(self.runs[identity], view)
             return (200, self.runs[identity] | view) if isinstance(view, dict) else view
         if request.method == "DELETE":
             del self.schedules[identity]
         else:
             self.schedules[identity]["status"] = f"{verb.upper()}D"
         return 200, {}
+
+    def _details(self, run, view):
+        pipeline = pipeline_of(run)
+        every = dict.fromkeys(pipeline["root"]["dag"]["tasks"], view.state)
+        steps = every if view.steps is None else view.steps
+        nodes, self.failed_pods = argo.workflow(pipeline, self.release, view.state, steps)
+        return {"state": view.state, "run_details": {"task_details": nodes}}
 
     def _page(self, kind, query):
         items = (self.experiments if kind == "experiments" else self.schedules).values()
@@ -130,6 +154,8 @@ class Kubeflow:
             return 200, self.experiments[identity]
         if not (parent := self.experiments.get(body.get("experiment_id"))):
             return refusal(404, "The experiment was not found")
+        if fault := releases.refusal(self.release, body["pipeline_spec"]):
+            return refusal(500, f"Failed to create a new run: InternalServerError: {fault}")
         declared = pipeline_of(body)["root"]["inputDefinitions"]["parameters"]
         if unknown := body["runtime_config"]["parameters"].keys() - declared.keys():
             return refusal(400, f"The pipeline has no parameters {unknown}")

@@ -22,6 +22,7 @@ SETTINGS = [
     *(f"node_selector.{LABEL}=nvidia-l4", "tolerations=spot=true:NoSchedule"),
     *("train.cpu=3500m", "train.memory=16Gi", "light.cpu=0.5", "pull_secrets=registry"),
     *("s3_secret=s3", "s3_endpoint=http://store:9000", "gcs_secret=gcs"),
+    *("env.HF_HUB_OFFLINE=1", "env_secrets.HF_TOKEN=hub/token"),
 ]
 
 

@@ -5,6 +5,7 @@ import pytest
 import yaml
 
 from nhg_core.errors import InputError
+from pipelines.cluster.locations import check_beam_runner
 from pipelines.settings import load_settings
 from tests.pipelines.cluster.compiled import compile_text, pod_of, steps_of
 
@@ -33,13 +34,82 @@ def test_training_gets_every_gpu_and_decoding_one_in_old_and_new_fields(tmp_path
 
 def test_each_kind_of_step_has_its_own_cpu_and_memory_in_old_and_new_fields(tmp_path):
     found = steps(tmp_path, "train.cpu=1500m", "train.memory=16G", "prepare.cpu=8")
-    assert found["prepare"]["resources"] == {"cpuRequest": 8, "resourceCpuRequest": "8"}
+    assert pod_of("prepare", found["prepare"])["spec"]["containers"][0]["resources"] == {
+        "requests": {"cpu": "8", "memory": "2Gi"},
+        "limits": {},
+    }
     assert found["train-mle"]["resources"] == {
         **{"cpuRequest": 1.5, "memoryRequest": 16, "memoryLimit": 16},
         **{"resourceCpuRequest": "1500m", "resourceMemoryRequest": "16G"},
         "resourceMemoryLimit": "16G",
     }
-    assert having(found, "resources") == {"prepare", "train"}
+
+
+def test_every_step_has_requests_and_a_deadline_and_no_limit_by_default(tmp_path):
+    for name, step in steps(tmp_path).items():
+        pod = pod_of(name, step)["spec"]
+        requests = {"cpu": "1", "memory": "4Gi" if name.startswith("train") else "2Gi"}
+        assert pod["containers"][0]["resources"] == {"requests": requests, "limits": {}}
+        assert pod["activeDeadlineSeconds"] >= 6 * 3600
+
+
+def test_requests_can_be_left_out_and_a_deadline_set(tmp_path):
+    found = steps(
+        tmp_path, "light.cpu=null", "light.memory_request=null", "train.deadline_hours=1.5"
+    )
+    assert having(found, "resources") == {"prepare", "train", "decode"}
+    assert found["train-mrt"]["activeDeadlineSeconds"] == "5400"
+
+
+def environment(step):
+    [container] = pod_of("any", step)["spec"]["containers"]
+    variables = {it["name"]: it.get("value") or it["valueFrom"] for it in container["env"]}
+    assert len(variables) == len(container["env"])
+    return variables
+
+
+def test_every_step_gets_the_user_s_variables_which_go_before_ours(tmp_path):
+    plain = ("env.HF_ENDPOINT=https://hub.example", "env.AWS_MAX_ATTEMPTS=2", "s3_secret=s3")
+    secret = ("env_secrets.HF_TOKEN=hub/token", "env_secrets.AWS_SECRET_ACCESS_KEY=other/key")
+    for variables in map(environment, steps(tmp_path, *plain, *secret).values()):
+        assert variables["HF_ENDPOINT"] == "https://hub.example"
+        assert variables["AWS_MAX_ATTEMPTS"] == "2"
+        assert variables["HF_TOKEN"] == {"secretKeyRef": {"name": "hub", "key": "token"}}
+        assert variables["AWS_SECRET_ACCESS_KEY"]["secretKeyRef"]["name"] == "other"
+        assert variables["AWS_ACCESS_KEY_ID"]["secretKeyRef"]["name"] == "s3"
+
+
+def test_the_model_cache_and_temporary_files_lie_on_their_volumes(tmp_path):
+    found = steps(tmp_path, "model_cache=hub", "train.ephemeral_storage=50Gi", "storage_class=ssd")
+    pod = pod_of("train-mle", found["train-mle"])["spec"]
+    volumes = {volume["name"]: volume for volume in pod["volumes"]}
+    at = {it["mountPath"]: volumes[it["name"]] for it in pod["containers"][0]["volumeMounts"]}
+    variables = environment(found["train-mle"])
+    assert at[variables["HF_HOME"]]["persistentVolumeClaim"] == {"claimName": "hub"}
+    claim = at[variables["TMPDIR"]]["ephemeral"]["volumeClaimTemplate"]["spec"]
+    assert (claim["resources"]["requests"]["storage"], claim["storageClassName"]) == ("50Gi", "ssd")
+    assert having(found, "genericEphemeralVolume") == {"train"}
+
+
+def test_a_pod_outlasts_a_brief_fault_of_its_bucket(tmp_path, kubeflow, monkeypatch):
+    s3fs = pytest.importorskip("s3fs")
+    for name, value in environment(steps(tmp_path)["promote"]).items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr("botocore.retries.standard.ExponentialBackoff.delay_amount", lambda *_: 0)
+    fault = 500, b"<Error><Code>InternalError</Code></Error>"
+    replies = [*[fault] * 8, (200, b"content")]
+    kubeflow.handle = lambda *_: replies.pop(0)  # any loopback server will do for a bucket
+    store = s3fs.S3FileSystem(anon=True, endpoint_url=kubeflow.url, skip_instance_cache=True)
+    store.retries = 1  # so that only botocore retries, and nothing sleeps
+    reply = store.call_s3("get_object", Bucket="news", Key="file")
+    assert (reply["ContentLength"], replies) == (len(b"content"), [])
+
+
+def test_a_beam_runner_with_workers_elsewhere_is_refused(tmp_path):
+    with pytest.raises(InputError, match="DataflowRunner, whose workers cannot reach"):
+        compile_text(tmp_path, "--set", "data.beam_options=[--runner, DataflowRunner]")
+    assert not list(tmp_path.iterdir())
+    check_beam_runner(["--runner=DirectRunner", "--direct_num_workers=4", "--region=eu"])
 
 
 def test_selectors_and_tolerations_are_for_training_and_decoding(tmp_path):
@@ -61,13 +131,11 @@ def test_labels_with_dots_merge_across_a_file_and_single_keys(tmp_path):
 
 
 def test_a_pod_that_is_pre_empted_after_days_of_training_is_retried(tmp_path):
-    found = steps(tmp_path)
-    policy = found["train-mle"]["retryPolicy"]
-    assert all(step["retryPolicy"] == policy for step in found.values())
-    assert policy["maxRetryCount"] == 3
-    assert policy["policy"].endswith("ALWAYS")  # a step that saves on SIGTERM exits with 143
-    assert int(policy["backoffMaxDuration"].removesuffix("s")) > 14 * 24 * 3600
-    assert "policy" not in steps(tmp_path, "retry_policy=null")["train-mle"]["retryPolicy"]
+    for step in steps(tmp_path).values():
+        policy, deadline = step["retryPolicy"], int(step["activeDeadlineSeconds"])
+        assert policy["maxRetryCount"] == 3
+        # At the end of this window Argo stops even an attempt that is running.
+        assert int(policy["backoffMaxDuration"].removesuffix("s")) > 4 * deadline + 14 * 24 * 3600
     assert not having(steps(tmp_path, "retries=0"), "retryPolicy")
 
 
@@ -115,6 +183,13 @@ def test_every_step_can_pull_its_image_and_reach_the_bucket(tmp_path):
         ("tolerations=spot:noschedule", "KEY[=VALUE][:EFFECT]"),
         ("s3_secret=wJalr/K7MDENG", "name of a Kubernetes Secret"),
         ("s3_endpoint=http://user:password@store", "cluster.s3_secret"),
+        ("env.2FAST=yes", "no digit first"),
+        ("env.NAME=run-{{workflow.name}}", "placeholder"),
+        ("env=A=1", "cluster.env.NAME=VALUE"),
+        ("env_secrets.HF_TOKEN=hf_abc", "SECRET/KEY"),
+        ("model_cache=/mnt/hub", "no such name"),
+        ("train.ephemeral_storage=50", "16Gi"),
+        ("train.deadline_hours=0", "greater than 0"),
         ("retries=-1", "greater than or equal to 0"),
     ],
 )

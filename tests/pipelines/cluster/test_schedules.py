@@ -170,3 +170,21 @@ def test_a_failed_or_repeated_page_creates_nothing(cli, kubeflow):
         kubeflow.intercept = lambda r, page=second_page: page if r.query.get("page_token") else None
         assert cli(*CREATE).error
     assert len(kubeflow.schedules) == 3
+
+
+def test_a_schedule_keeps_its_account_and_cache_switch_and_notices_their_loss(cli, kubeflow):
+    sets = ("--test", "s3://news/test")
+    options = ("--service-account", "trainer", "--no-cache")
+    assert cli("schedule", "create", *WEEKLY, *sets, *options).code == 0
+    [body] = kubeflow.sent("POST", "recurringruns")
+    assert body["service_account"] == "trainer"
+    assert body["runtime_config"]["parameters"]["no_cache"] is True
+    assert len(body["description"]) <= 255  # of Kubeflow's column
+    assert "differs in: account, cache." in cli("schedule", "create", *WEEKLY, *sets).error
+
+
+def test_every_schedule_command_takes_a_token_file(cli, kubeflow, tmp_path):
+    kubeflow.token = "t0ps3cret"
+    (file := tmp_path / "token").write_text("t0ps3cret\n")
+    for command in (("create", *WEEKLY), ("list",), ("pause",), ("resume",), ("delete",)):
+        assert cli("schedule", *command, "--token-file", str(file)).code == 0

@@ -66,6 +66,9 @@ def test_a_secret_anywhere_in_a_beam_option_is_refused_and_not_repeated(options)
         beam("--service_account_email=nhg@project.iam.gserviceaccount.com"),
         beam("--sdk_location=https://files/sdk.tgz?versionId=3HL4kqtJlcpXroDTDmJ&raw=1"),
         "data.headline_column=password",
+        "cluster.env={HF_HUB_DISABLE_IMPLICIT_TOKEN: 1, TOKENIZERS_PARALLELISM: false}",
+        "cluster.env={AWS_DEFAULT_REGION: eu-west-1, FSSPEC_S3_ENDPOINT_URL: 'http://s3:9000'}",
+        "cluster.env_secrets={HF_TOKEN: my-secret/token, DB_PASSWORD: db/password}",
         "cluster.s3_secret=bucket-keys",
         "cluster.pull_secrets=[my-secret, token]",
     ],
@@ -95,6 +98,10 @@ def test_no_specification_is_written_with_a_secret(tmp_path, command, setting):
         ("--duc", "s3://KEY:hu/sh@news/duc"),
         ("--checkpoints", "sftp://ann:hush@files.example/checkpoints"),
         ("--set", beam(IN_A_VALUE)),
+        ("--set", "cluster.env.HF_TOKEN=hush"),
+        ("--set", "cluster.env.FSSPEC_S3_KEY=hush"),
+        ("--set", "cluster.env.HTTPS_PROXY=http://ann:hush@proxy:3128"),
+        ("--set", "cluster.env_secrets.HF_TOKEN=hush"),
     ],
 )
 def test_no_secret_is_sent_to_a_cluster(cli, kubeflow, command, arguments):

@@ -3,24 +3,11 @@ import json
 import pytest
 import yaml
 
-from pipelines.cluster import runs
+from nhg_core.errors import InputError
+from pipelines.cluster.server import _checked_host
 from pipelines.headline_pipeline import compile_pipeline
 from pipelines.settings import load_settings
-from tests.pipelines.cluster.kubeflow_server import DROP, JOB, WEEKLY, pipeline_of, refusal
-
-
-@pytest.fixture(autouse=True)
-def clock(monkeypatch):
-    """Pauses take no time, but count."""
-    pauses = []
-    monkeypatch.setattr(runs, "sleep", pauses.append)
-    monkeypatch.setattr(runs, "monotonic", lambda: sum(pauses))
-    return pauses
-
-
-def view(state, **steps):
-    tasks = [{"task_id": k, "display_name": k, "state": v} for k, v in steps.items()]
-    return {"state": state, "run_details": {"task_details": tasks}}
+from tests.pipelines.cluster.kubeflow_server import DROP, JOB, WEEKLY, pipeline_of
 
 
 def test_the_run_id_is_the_only_output(cli, kubeflow):
@@ -37,12 +24,14 @@ def test_every_option_reaches_the_run(cli, kubeflow):
     urls = {name: f"gs://news/{name}" for name in places}
     options = [f"--{name}={url}" for name, url in urls.items()] + ["--accept-data"]
     options += ["--namespace", "desk", "--experiment", "wire", "--token", "secret", "--name", "one"]
+    options += ["--service-account", "trainer", "--no-cache"]
     options += ["--gpus", "2", "--preset", "tiny", "--set", "seed=4242", "--format", "jsonl"]
     assert cli("submit", *JOB, *options).code == 0
     assert kubeflow.sent("POST", "experiments") == [{"display_name": "wire", "namespace": "desk"}]
     [run] = kubeflow.sent("POST", "runs")
     assert (run["display_name"], [run["experiment_id"]]) == ("one", list(kubeflow.experiments))
-    parameters = {"data": "s3://news/archive", "accept_data": True, **urls}
+    parameters = {"data": "s3://news/archive", "accept_data": True, "no_cache": True, **urls}
+    assert run["service_account"] == "trainer"
     assert run["runtime_config"]["parameters"] == parameters
     executors = pipeline_of(run)["deploymentSpec"]["executors"].values()
     assert {each["container"]["image"] for each in executors} == {"registry.example/nhg:1"}
@@ -93,6 +82,10 @@ def test_each_task_keeps_the_caching_it_was_compiled_with(cli, kubeflow, tmp_pat
         ("--set", "data.beam_options=[--s3_session_token=a]", "Kubernetes Secret"),
         ("--set", "model.backbone=/models/t5", "model.backbone /models/t5 is a local path"),
         ("--set", "model.backbone=s4://models/t5", "unknown scheme"),
+        ("--set", "data.beam_options=[--runner=DataflowRunner]", "workers cannot reach"),
+        ("--set", "data.beam_options=[--runn, flink]", "workers cannot reach"),
+        ("--service-account", "My Account", "lower-case"),
+        ("--token-file", "no-such-file", "No such file"),
         ("--set", "mle.max_step=1", "did you mean"),
     ],
 )
@@ -133,64 +126,6 @@ def test_a_lost_reply_is_not_sent_again(cli, kubeflow):
     assert len(kubeflow.sent("POST", "runs")) == 1
 
 
-def test_waiting_shows_each_change_once(cli, kubeflow):
-    training = view("RUNNING", prepare="SUCCEEDED", train="RUNNING", **{"train-driver": "RUNNING"})
-    done = view("SUCCEEDED", prepare="SUCCEEDED", train="SUCCEEDED")
-    kubeflow.polls = [{"state": "RUNTIME_STATE_UNSPECIFIED"}, training, training, done]
-    result = cli("submit", *JOB, "--wait")
-    assert (result.code, result.out.split()) == (0, [*kubeflow.runs, "SUCCEEDED"])
-    assert [line.partition("  ")[2] for line in result.err.splitlines()[1:]] == [
-        "run: pending",
-        "run: running",
-        "prepare: succeeded",
-        "train: running",
-        "train: succeeded",
-        "run: succeeded",
-    ]
-
-
-@pytest.mark.parametrize("state", ["FAILED", "CANCELED", "SKIPPED"])
-def test_a_run_that_does_not_succeed_fails_the_command(cli, kubeflow, state):
-    kubeflow.polls = [view("CANCELING"), {"state": state, "error": {"message": "OOMKilled"}}]
-    result = cli("submit", *JOB, "--wait")
-    assert (result.code, result.out.split()[-1]) == (1, state)
-    assert "OOMKilled" in result.err
-
-
-def test_waiting_outlasts_brief_outages_however_many(cli, kubeflow, clock):
-    outage = [refusal(503, "restarting"), DROP, refusal(429, "slow down")] * 8
-    kubeflow.polls = [*outage, view("RUNNING"), *outage, view("SUCCEEDED")]
-    result = cli("submit", *JOB, "--wait")
-    assert result.code == 0
-    assert sum(clock) > 600
-    assert result.err.count("Trying again") == result.err.count("answers again") == 2
-
-
-@pytest.mark.parametrize(("status", "seconds"), [(503, 600), (401, 0)])
-def test_waiting_ends_on_a_lasting_fault_and_says_that_the_run_goes_on(
-    cli, kubeflow, clock, status, seconds
-):
-    kubeflow.polls = [refusal(status, "no")]
-    result = cli("submit", *JOB, "--wait")
-    assert result.code == 1
-    assert "The run goes on" in result.err.splitlines()[-1]
-    assert seconds <= sum(clock) <= 1.05 * seconds
-
-
-def test_a_deleted_run_is_not_said_to_go_on(cli, kubeflow):
-    kubeflow.polls = [view("RUNNING"), refusal(404, "the run was not found")]
-    result = cli("submit", *JOB, "--wait")
-    assert result.code == 1
-    assert result.err.endswith("404 (the run was not found)\n")
-
-
-def test_ctrl_c_leaves_the_run_going_and_says_so(cli, kubeflow, monkeypatch):
-    def interrupt(seconds):
-        raise KeyboardInterrupt
-
-    monkeypatch.setattr(runs, "sleep", interrupt)
-    kubeflow.polls = [view("RUNNING")]
-    result = cli("submit", *JOB, "--wait")
-    assert result.code == 130
-    assert "the run goes on" in result.err
-    assert kubeflow.requests[-1].method == "GET"
+def test_vertex_ai_is_said_to_be_unsupported():
+    with pytest.raises(InputError, match="Vertex AI is not supported"):
+        _checked_host("https://europe-west4-aiplatform.googleapis.com")

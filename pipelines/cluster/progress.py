@@ -1,0 +1,139 @@
+"""The steps of a run and their pods, read from the nodes of its Argo workflow.
+
+Kubeflow lists every node, with its display name, its state and the ids of its children. It gives
+neither a node's own id nor its pod. But an id is a hash of the node's full name, such as
+`WORKFLOW.root.train-mle.executor(1)`, so the ids tell which nodes exist, and a pod's name ends in
+the same hash.
+"""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import count, takewhile
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import yaml
+
+from pipelines.cluster.versions import NEWEST, Version
+
+# Other releases name the template of a pod with retries otherwise, or may do so.
+_FIRST_WITH_RETRY_TEMPLATE = Version(2, 14)
+
+
+class Step(NamedTuple):
+    name: str
+    state: str  # in lower case, as it is shown
+    cause: str = ""  # where the server gives one
+    pod: str = ""  # of a failed step: its name, or with `.*` in it a pattern of that name
+
+    @property
+    def has_failed(self) -> bool:
+        return self.state.startswith("failed")
+
+
+def steps_with_retries(specification: Path) -> dict[str, bool]:
+    """The key of each task of a compiled pipeline, and whether the task has retries."""
+    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+    pipeline = next(yaml.load_all(specification.read_text(encoding="utf-8"), loader))
+    return {key: "retryPolicy" in task for key, task in pipeline["root"]["dag"]["tasks"].items()}
+
+
+def read_steps(run: Any, retried: Mapping[str, bool], version: Version | None) -> list[Step]:
+    """Those of the steps in `retried` that have begun, in the order in which they did."""
+    nodes = (run.run_details and run.run_details.task_details) or ()
+    workflow = _Workflow(nodes)
+    # Argo may retry a whole step under the same name, and the last node of a name counts.
+    latest = {node.display_name: node for node in sorted(nodes, key=lambda n: str(n.start_time))}
+    steps = []
+    for name, node in latest.items():
+        key = (name or "").removesuffix("-driver")
+        if key not in retried or node.state in (None, "RUNTIME_STATE_UNSPECIFIED"):
+            continue
+        driver = latest.get(f"{key}-driver")  # the pod that looks in the cache and plans the step's
+        if (name != key) != bool(driver and driver.state == "FAILED"):
+            continue
+        state, pod = node.state.lower(), ""
+        executor = workflow.last_attempt("root", key, "executor")
+        attempts = workflow.attempts(executor)
+        if name != key:
+            state = "failed to start"
+            pod = workflow.pod(workflow.last_attempt("root", name), "system-container-driver")
+        elif state == "failed":
+            pod = workflow.pod(executor, _template(retried[key], version))
+            pod = pod or workflow.pod(workflow.last_attempt("root", key), ".*")
+        elif state == "succeeded" and retried[key] and executor and not attempts:
+            state = "cached"
+        elif state == "running" and attempts > 1:
+            state = f"running, attempt {attempts}"
+        inner = _innermost(node, nodes) if node.state == "FAILED" else node
+        error = inner.error or node.error
+        steps.append(Step(key, state, (error and error.message) or "", pod or inner.pod_name or ""))
+    return steps
+
+
+def logs_command(pod: str, run_id: str, namespace: str) -> str:
+    """Without a `pod`, for the last lines of every pod of the run."""
+    logs = f"kubectl logs -n {namespace} -c main"
+    if not pod:
+        return f"{logs} -l pipeline/runid={run_id} --prefix"
+    if ".*" in pod:
+        pod = f"$(kubectl get pods -n {namespace} -o name | grep '{pod}$')"
+    return f"{logs} {pod}"
+
+
+def _innermost(node: Any, nodes: Sequence[Any]) -> Any:
+    """A step's last attempt, where the server links nodes as its schema allows, or else `node`."""
+    links = {link for child in node.child_tasks or () for link in (child.task_id, child.pod_name)}
+    below = [
+        other
+        for other in nodes
+        if (other.display_name or "").startswith("executor") and other is not node
+        if (links - {None}) & {other.task_id, other.pod_name}
+    ]
+    last = max(below, key=lambda other: str(other.display_name), default=None)
+    return _innermost(last, [other for other in nodes if other is not node]) if last else node
+
+
+def _template(has_retries: bool, version: Version | None) -> str:
+    if not has_retries:
+        return "system-container-impl"
+    is_known = version and _FIRST_WITH_RETRY_TEMPLATE <= version <= NEWEST
+    return "retry-system-container-impl" if is_known else ".*"
+
+
+class _Workflow:
+    """Which nodes exist, by their full names. An empty name stands for a node that does not."""
+
+    def __init__(self, nodes: Sequence[Any]) -> None:
+        self._ids = {child.pod_name or "" for node in nodes for child in node.child_tasks or ()}
+        prefixes = Counter(identity.rpartition("-")[0] for identity in self._ids)
+        self._name = max(prefixes, key=prefixes.__getitem__, default="")
+
+    def last_attempt(self, *path: str) -> str:
+        """Where a template has retries, each attempt is a further node: `NAME(0)`, `NAME(1)`."""
+        name = self._with_last_number(self._name)
+        for part in path:
+            if not self._exists(name := f"{name}.{part}"):
+                return ""
+            name = self._with_last_number(name)
+        return name
+
+    def attempts(self, last: str) -> int:
+        return int(last.rpartition("(")[2][:-1]) + 1 if last.endswith(")") else 0
+
+    def pod(self, node: str, template: str) -> str:
+        return node and f"{self._name}-{template}-{_fnv1a(node)}"
+
+    def _with_last_number(self, name: str) -> str:
+        return [name, *takewhile(self._exists, (f"{name}({number})" for number in count()))][-1]
+
+    def _exists(self, name: str) -> bool:
+        return f"{self._name}-{_fnv1a(name)}" in self._ids
+
+
+def _fnv1a(text: str) -> int:
+    """The 32-bit FNV-1a hash, by which Argo names nodes and pods."""
+    value = 0x811C9DC5
+    for byte in text.encode():
+        value = (value ^ byte) * 0x01000193 % 2**32
+    return value
