@@ -78,12 +78,12 @@ def start_and_follow(
     no_cache: bool = False,
 ) -> None:
     with compiling as job:
-        from pipelines.cluster.progress import steps_with_retries
+        from pipelines.cluster.progress import read_tasks
         from pipelines.cluster.runs import follow_run, run_page, start_run
         from pipelines.cluster.server import Server
 
         server = Server(host, token, namespace, token_file)
-        retried = steps_with_retries(job.specification) if wait else {}
+        tasks = read_tasks(job.specification) if wait else {}
         job = replace(job, service_account=service_account, no_cache=no_cache)
         run_id = start_run(server, job, name, experiment)
     page = run_page(server, run_id)
@@ -92,7 +92,7 @@ def start_and_follow(
         log.info("started %s: %s", name, page)
         if not wait:
             return
-        state, failures = follow_run(server, run_id, retried)
+        state, failures = follow_run(server, run_id, tasks)
     except KeyboardInterrupt:
         log.warning("stopped waiting, but the run goes on. See it, or terminate it, at %s", page)
         raise typer.Exit(130) from None

@@ -7,7 +7,7 @@ the same hash.
 """
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import count, takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -31,15 +31,29 @@ class Step(NamedTuple):
         return self.state.startswith("failed")
 
 
-def steps_with_retries(specification: Path) -> dict[str, bool]:
-    """The key of each task of a compiled pipeline, and whether the task has retries."""
+class Task(NamedTuple):
+    path: tuple[str, ...]  # the DAGs that hold it, from `root` inwards
+    has_retries: bool
+
+
+def read_tasks(specification: Path) -> dict[str, Task]:
+    """The tasks of a compiled pipeline that run in a pod, by their keys, which never repeat."""
     loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
     pipeline = next(yaml.load_all(specification.read_text(encoding="utf-8"), loader))
-    return {key: "retryPolicy" in task for key, task in pipeline["root"]["dag"]["tasks"].items()}
+
+    def within(component: Any, *path: str) -> Iterator[tuple[str, Task]]:
+        for key, task in component["dag"]["tasks"].items():
+            inner = pipeline["components"][task["componentRef"]["name"]]
+            if "dag" in inner:
+                yield from within(inner, *path, key)
+            else:
+                yield key, Task(path, "retryPolicy" in task)
+
+    return dict(within(pipeline["root"], "root"))
 
 
-def read_steps(run: Any, retried: Mapping[str, bool], version: Version | None) -> list[Step]:
-    """Those of the steps in `retried` that have begun, in the order in which they did."""
+def read_steps(run: Any, tasks: Mapping[str, Task], version: Version | None) -> list[Step]:
+    """Those of `tasks` that have begun, in the order in which they did."""
     nodes = (run.run_details and run.run_details.task_details) or ()
     workflow = _Workflow(nodes)
     # Argo may retry a whole step under the same name, and the last node of a name counts.
@@ -47,21 +61,22 @@ def read_steps(run: Any, retried: Mapping[str, bool], version: Version | None) -
     steps = []
     for name, node in latest.items():
         key = (name or "").removesuffix("-driver")
-        if key not in retried or node.state in (None, "RUNTIME_STATE_UNSPECIFIED"):
+        if key not in tasks or node.state in (None, "RUNTIME_STATE_UNSPECIFIED"):
             continue
         driver = latest.get(f"{key}-driver")  # the pod that looks in the cache and plans the step's
         if (name != key) != bool(driver and driver.state == "FAILED"):
             continue
+        path, has_retries = tasks[key]
         state, pod = node.state.lower(), ""
-        executor = workflow.last_attempt("root", key, "executor")
+        executor = workflow.last_attempt(*path, key, "executor")
         attempts = workflow.attempts(executor)
         if name != key:
             state = "failed to start"
-            pod = workflow.pod(workflow.last_attempt("root", name), "system-container-driver")
+            pod = workflow.pod(workflow.last_attempt(*path, name), "system-container-driver")
         elif state == "failed":
-            pod = workflow.pod(executor, _template(retried[key], version))
-            pod = pod or workflow.pod(workflow.last_attempt("root", key), ".*")
-        elif state == "succeeded" and retried[key] and executor and not attempts:
+            pod = workflow.pod(executor, _template(has_retries, version))
+            pod = pod or workflow.pod(workflow.last_attempt(*path, key), ".*")
+        elif state == "succeeded" and has_retries and executor and not attempts:
             state = "cached"
         elif state == "running" and attempts > 1:
             state = f"running, attempt {attempts}"

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from nhg_core.errors import InputError
 from nhg_core.logs import log
 from pipelines.cluster.job import Job
-from pipelines.cluster.progress import Step, logs_command, read_steps
+from pipelines.cluster.progress import Step, Task, logs_command, read_steps
 from pipelines.cluster.server import STANDALONE_NAMESPACE, Server, ServerError
 
 _FINAL_STATES = ("SUCCEEDED", "FAILED", "CANCELED", "SKIPPED")
@@ -46,8 +46,8 @@ def run_page(server: Server, run_id: str) -> str:
     return f"{server.host}/#/runs/details/{run_id}"
 
 
-def follow_run(server: Server, run_id: str, retried: Mapping[str, bool]) -> Ending:
-    """Log each change of the run and of the steps in `retried`, until the run ends."""
+def follow_run(server: Server, run_id: str, tasks: Mapping[str, Task]) -> Ending:
+    """Log each change of the run and of its `tasks`, until the run ends."""
     start = last_reply = monotonic()
     shown: dict[str, str] = {}
     pause, is_down = 1.0, False
@@ -67,7 +67,7 @@ def follow_run(server: Server, run_id: str, retried: Mapping[str, bool]) -> Endi
             if is_down:
                 log.info("the server answers again")
             last_reply, is_down = monotonic(), False
-            steps = read_steps(run, retried, server.version)
+            steps = read_steps(run, tasks, server.version)
             for key, line in _progress(run, steps).items():
                 if shown.get(key) != line:
                     elapsed = timedelta(seconds=round(last_reply - start))

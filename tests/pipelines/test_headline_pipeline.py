@@ -14,7 +14,7 @@ def compiled(tmp_path, **options):
 
 
 def test_steps_are_chained_by_typed_artifacts(tmp_path):
-    [spec] = compiled(tmp_path)
+    spec, _ = compiled(tmp_path)
     tasks = spec["root"]["dag"]["tasks"]
     assert {name: set(task.get("dependentTasks", [])) for name, task in tasks.items()} == {
         "snapshot": set(),
@@ -34,14 +34,14 @@ def test_steps_are_chained_by_typed_artifacts(tmp_path):
 
 
 def test_every_task_is_shown_under_its_key(tmp_path):
-    [spec] = compiled(tmp_path)
+    spec, _ = compiled(tmp_path)
     for key, task in spec["root"]["dag"]["tasks"].items():
         assert task["taskInfo"]["name"] == key
 
 
 def test_without_steps_of_mrt_its_tasks_are_left_out(tmp_path):
     compile_pipeline(tmp_path / "p.yaml", load_settings("tiny", None, ["mrt.max_steps=0"]))
-    tasks = yaml.safe_load((tmp_path / "p.yaml").read_text())["root"]["dag"]["tasks"]
+    tasks = next(yaml.safe_load_all((tmp_path / "p.yaml").read_text()))["root"]["dag"]["tasks"]
     first = {"snapshot", "prepare", "check-data"}
     assert set(tasks) == {*first, "train-mle", "decode-mle", "evaluate", "promote"}
 
@@ -84,7 +84,7 @@ def test_settings_become_the_defaults_of_parameters(tmp_path):
 
 
 def test_every_step_runs_in_the_given_image_and_installs_nothing(tmp_path):
-    [spec] = compiled(tmp_path, image="team/nhg:7")
+    spec, _ = compiled(tmp_path, image="team/nhg:7")
     containers = [it["container"] for it in spec["deploymentSpec"]["executors"].values()]
     assert {container["image"] for container in containers} == {"team/nhg:7"}
     assert "pip install" not in json.dumps(containers)

@@ -94,7 +94,8 @@ def test_a_corpus_is_not_taken_for_a_model(toy_corpus):
 def test_compile_writes_the_specification(tmp_path):
     call("compile", "--out", tmp_path / "new" / "p.yaml", "--preset", "paper")
     assert (
-        yaml.safe_load((tmp_path / "new" / "p.yaml").read_text())["pipelineInfo"]["name"] == "nhg"
+        next(yaml.safe_load_all((tmp_path / "new" / "p.yaml").read_text()))["pipelineInfo"]["name"]
+        == "nhg"
     )
 
 

@@ -21,35 +21,53 @@ def fnv1a(text):
     return reduce(lambda sum, byte: (sum ^ byte) * 16777619 & 0xFFFFFFFF, text.encode(), 2166136261)
 
 
+def step_keys(pipeline, component=None):
+    """Of the tasks that run in a pod, also within sub-DAGs."""
+    keys = []
+    for key, task in (component or pipeline["root"])["dag"]["tasks"].items():
+        inner = pipeline["components"][task["componentRef"]["name"]]
+        keys += step_keys(pipeline, inner) if "dag" in inner else [key]
+    return keys
+
+
 def workflow(pipeline, release, state, steps):
     """`steps` gives each step that has begun a state, or a list of the states of its attempts."""
-    nodes = _Nodes(retries_all=release.startswith("2.17"))
-    tasks = pipeline["root"]["dag"]["tasks"]
-    assert steps.keys() <= tasks.keys()
-    top = nodes.add(WORKFLOW, None, [state])
-    driver = nodes.add(f"{top}.root-driver", [top], ["SUCCEEDED"])
-    root = nodes.add(f"{top}.root", [driver], [state])
-    last, failed_pods = {}, {}
-    needs = {key: task.get("dependentTasks", []) for key, task in tasks.items()}
-    for key in (key for key in TopologicalSorter(needs).static_order() if key in steps):
+    assert steps.keys() <= set(step_keys(pipeline))
+    nodes, failed_pods = _Nodes(retries_all=release.startswith("2.17")), {}
+
+    def add_dag(name, component, parents):
+        driver = nodes.add(f"{name}-driver", parents, ["SUCCEEDED"])
+        dag = nodes.add(name, [driver], [state])
+        tasks, last = component["dag"]["tasks"], {}
+        needs = {key: task.get("dependentTasks", []) for key, task in tasks.items()}
+        for key in TopologicalSorter(needs).static_order():
+            inner = pipeline["components"][tasks[key]["componentRef"]["name"]]
+            before = [last[other] for other in needs[key] if other in last] or [dag]
+            if key in steps:
+                last[key] = add_step(f"{dag}.{key}", key, "retryPolicy" in tasks[key], before)
+            elif "dag" in inner and steps.keys() & step_keys(pipeline, inner):
+                last[key] = add_dag(f"{dag}.{key}", inner, before)
+        return [dag, *last.values()][-1]
+
+    def add_step(name, key, has_retries, parents):
         states = steps[key] if isinstance(steps[key], list) else [steps[key]]
-        parents = [last[other] for other in needs[key] if other in last] or [root]
         if states == [NOT_STARTED]:
-            driver = nodes.add(f"{root}.{key}-driver", parents, ["FAILED"])
-            nodes.add(f"{root}.{key}", [driver], ["SKIPPED"], retries=False)
+            driver = nodes.add(f"{name}-driver", parents, ["FAILED"])
             failed_pods[key] = f"{WORKFLOW}-system-container-driver-{fnv1a(driver)}"
-            continue
-        driver = nodes.add(f"{root}.{key}-driver", parents, ["SUCCEEDED"])
+            return nodes.add(name, [driver], ["SKIPPED"], retries=False)
+        driver = nodes.add(f"{name}-driver", parents, ["SUCCEEDED"])
         if states == [CACHED]:
-            step = nodes.add(f"{root}.{key}", [driver], ["SUCCEEDED"])
-            last[key] = nodes.add(f"{step}.executor", [step], ["SKIPPED"], retries=False)
-            continue
-        step = nodes.add(f"{root}.{key}", [driver], states[-1:])
-        has_retries = "retryPolicy" in tasks[key]
-        last[key] = nodes.add(f"{step}.executor", [step], states, has_retries or None)
+            step = nodes.add(name, [driver], ["SUCCEEDED"])
+            return nodes.add(f"{step}.executor", [step], ["SKIPPED"], retries=False)
+        step = nodes.add(name, [driver], states[-1:])
+        pod = nodes.add(f"{step}.executor", [step], states, has_retries or None)
         if states[-1] == "FAILED":
             prefix = "retry-" if has_retries and release != "2.5.0" else ""
-            failed_pods[key] = f"{WORKFLOW}-{prefix}system-container-impl-{fnv1a(last[key])}"
+            failed_pods[key] = f"{WORKFLOW}-{prefix}system-container-impl-{fnv1a(pod)}"
+        return pod
+
+    top = nodes.add(WORKFLOW, None, [state])
+    add_dag(f"{top}.root", pipeline["root"], [top])
     return Workflow([nodes.by_name[name] for name in sorted(nodes.by_name, key=fnv1a)], failed_pods)
 
 

@@ -128,7 +128,7 @@ class Kubeflow:
 
     def _details(self, run, view):
         pipeline = pipeline_of(run)
-        every = dict.fromkeys(pipeline["root"]["dag"]["tasks"], view.state)
+        every = dict.fromkeys(argo.step_keys(pipeline), view.state)
         steps = every if view.steps is None else view.steps
         nodes, self.failed_pods = argo.workflow(pipeline, self.release, view.state, steps)
         return {"state": view.state, "run_details": {"task_details": nodes}}

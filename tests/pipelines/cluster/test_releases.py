@@ -28,6 +28,10 @@ def test_every_release_parses_the_specification_strictly(cli, kubeflow, command,
         RELEASES
     )
     pipeline = pipeline_of(body)
+    platform = body["pipeline_spec"]["platform_spec"]["platforms"]["kubernetes"]
+    pods = platform["deploymentSpec"]["executors"]
+    assert pods.keys() == pipeline["deploymentSpec"]["executors"].keys()
+    assert all(int(pod["activeDeadlineSeconds"]) > 0 for pod in pods.values())
     for parent in (pipeline["root"], *pipeline["components"].values()):
         for key, task in parent.get("dag", {}).get("tasks", {}).items():
             assert task["taskInfo"]["name"] == key  # 2.5 stores by one, and looks up by the other

@@ -78,6 +78,14 @@ def test_each_failed_step_comes_with_the_command_for_its_last_pod(cli, kubeflow,
     assert named == kubeflow.failed_pods
 
 
+def test_the_steps_within_a_study_s_trainings_are_shown_too(cli, kubeflow):
+    kubeflow.polls = [View("FAILED", {"train-mle": CACHED, "train-mrt": ["FAILED", "FAILED"]})]
+    study = ("study", "rewards", *JOB, "--out", "s3://news/rewards")
+    result = cli(*study, "--wait")
+    assert changes(result) == ["train-mle: cached", "train-mrt: failed", "run: failed"]
+    assert f"-c main {kubeflow.failed_pods['train-mrt']}\n" in result.err
+
+
 def test_a_failure_whose_pod_is_unknown_comes_with_its_cause_and_every_pod_s_log(cli, kubeflow):
     node = {"display_name": "prepare", "state": "FAILED", "error": {"message": "OOMKilled"}}
     kubeflow.polls = [{"state": "FAILED", "run_details": {"task_details": [node]}}]

@@ -47,7 +47,7 @@ def test_the_largest_study_fits_the_limits_of_a_process_and_of_etcd(tmp_path):
 def test_a_study_gives_its_steps_the_arguments_of_a_run_and_so_shares_the_local_cache(tmp_path):
     study = compiled(tmp_path, plan_study(Study(title="One", preset="tiny", rows=[{"name": "a"}])))
     compile_pipeline(tmp_path / "run.yaml", load_settings("tiny", None, []))
-    run = yaml.safe_load((tmp_path / "run.yaml").read_text())["root"]
+    run = next(yaml.safe_load_all((tmp_path / "run.yaml").read_text()))["root"]
     ours = {key: task for dag in dags(study) for key, task in dag["dag"]["tasks"].items()}
     for step, parameter in {"prepare": "data_settings", "train-mle": "mle_settings"}.items():
         given = ours[step]["inputs"]["parameters"]
