@@ -10,6 +10,10 @@ from contextlib import suppress
 from math import inf
 from pathlib import Path, PurePosixPath
 
+from nhg_core.errors import InputError
+
+CPUS_VARIABLE = "NHG_CPUS"  # for a share that no quota enforces, such as a pod's request
+
 _PROC = Path("/proc/self")
 
 _SPINS = "2000"  # OpenMP's own 300,000 last milliseconds, on a core that the awaited thread needs
@@ -18,9 +22,12 @@ _SCHED_SETATTR = {"x86_64": 314, "aarch64": 274}  # glibc has no wrapper before 
 
 
 def available_cpus() -> int:
-    """The CPUs of this process's affinity, or the whole CPUs of its cgroup's quota if fewer."""
+    """The fewest whole CPUs that this process's affinity, cgroup quotas and `NHG_CPUS` allow."""
     allowed = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    return max(1, int(min([allowed, *map(_quota, _cgroup_folders())])))
+    share = os.environ.get(CPUS_VARIABLE) or str(allowed)
+    if not share.isdecimal():
+        raise InputError(f"{CPUS_VARIABLE} must be a whole number of CPUs, not {share!r}")
+    return max(1, int(min([allowed, int(share), *map(_quota, _cgroup_folders())])))
 
 
 def thread_variables(threads: int) -> dict[str, str]:

@@ -1,11 +1,15 @@
 """Where and in which precision a network runs, chosen when the program starts."""
 
 import ctypes
+import os
 import platform
+import re
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from pydantic import PositiveInt
+from pydantic import Field, PositiveInt
 
 from nhg_core.config import Config
 from nhg_core.errors import InputError
@@ -16,21 +20,97 @@ if TYPE_CHECKING:  # settings are read by commands that must start without torch
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 
+_DEVICES, _DRIVER = Path("/dev"), Path("/proc/driver/nvidia/version")
+_OLDEST_DRIVERS = {"12": 525, "13": 580}  # by CUDA's major version
+_OTHER_BUILDS = "see https://pytorch.org/get-started/locally/"
+
 
 class RuntimeConfig(Config):
     device: Literal["auto", "cpu", "cuda"] = "auto"
     precision: Literal["auto", "float32", "bfloat16"] = "auto"  # of training
     processes: PositiveInt = 1  # that train together: one for each GPU
+    # Of each process; None takes the CPUs available. It is never dumped, so that no checkpoint,
+    # cached step or registry depends on it. A pipeline's steps get it in their environment.
+    threads: int | None = Field(None, ge=1, le=1_024, exclude=True)
 
 
 def choose_device(config: RuntimeConfig) -> "torch.device":
+    """The device to compute on. torch takes `config.threads` from here on, if that is set."""
     import torch
 
-    if config.device == "cuda" and not torch.cuda.is_available():
-        raise InputError("runtime.device is cuda, but torch finds no GPU here")
-    if config.device == "cpu" or not torch.cuda.is_available():
+    if config.threads:
+        torch.set_num_threads(config.threads)
+    if config.device == "cpu":
         return torch.device("cpu")
-    return torch.device("cuda")
+    if not (reason := why_no_gpu(config.processes)):
+        return torch.device("cuda")
+    if config.device == "cuda":
+        raise InputError(f"the device cuda is asked for, but {reason}")
+    if torch.cuda.is_available() or (_has_nvidia_device() and not _is_hidden()):
+        _warn_once(f"using the CPU although there is an NVIDIA device: {reason}")
+    return torch.device("cpu")
+
+
+def why_no_gpu(cards: int = 1) -> str | None:
+    """What keeps torch from using the first `cards` GPUs, with the remedy. None if nothing does."""
+    import torch
+
+    cuda = torch.version.cuda
+    if torch.cuda.is_available():
+        found = range(min(cards, torch.cuda.device_count()) if cuda else 0)  # ROCm has no `cuda`
+        return next(filter(None, map(_why_unsupported, found)), None)
+    missing = f"torch {torch.__version__} finds no GPU"
+    if not cuda:
+        return f"{missing}, as it is built without CUDA: for a build with it, {_OTHER_BUILDS}"
+    if _is_hidden():
+        return f"{missing}, as CUDA_VISIBLE_DEVICES hides them all: unset it"
+    oldest, driver = _OLDEST_DRIVERS.get(cuda.partition(".")[0]), nvidia_driver()
+    missing += f". It is built for CUDA {cuda}"
+    missing += f", which needs NVIDIA driver {oldest} or newer" if oldest else ""
+    if not driver:
+        return f"{missing}, and no driver is loaded: install one"
+    if oldest and int(driver.partition(".")[0]) < oldest:
+        remedy = "upgrade the driver, or install a torch for an older CUDA"
+        return f"{missing}, and the driver is {driver}: {remedy} ({_OTHER_BUILDS})"
+    remedy = "check that nvidia-smi lists a card, and that a container is given one"
+    return f"{missing}, and the driver is {driver}: {remedy}"
+
+
+def nvidia_driver() -> str | None:
+    """The version of the loaded driver."""
+    with suppress(OSError):
+        if found := re.search(r"NVRM.*?\s(\d{3,}\.[\d.]+)", _DRIVER.read_text()):
+            return found[1]
+    return None
+
+
+def _why_unsupported(index: int) -> str | None:
+    """torch calls any card available, and fails at the first kernel on one that it lacks."""
+    import torch
+
+    card = torch.cuda.get_device_properties(index)
+    built = re.findall(r"(sm|compute)_(\d+)(\d)", " ".join(torch.cuda.get_arch_list()))
+    for kind, major, minor in built:
+        # Machine code runs within its major version; PTX is compiled for any later card.
+        is_no_older = (card.major, card.minor) >= (int(major), int(minor))
+        if is_no_older and (kind == "compute" or card.major == int(major)):
+            return None
+    if not built:
+        return None
+    supported = ", ".join(dict.fromkeys(f"{major}.{minor}" for _, major, minor in built))
+    return (
+        f"the {card.name} has compute capability {card.major}.{card.minor}, and torch "
+        f"{torch.__version__} for CUDA {torch.version.cuda} supports {supported}: install a torch "
+        f"for another CUDA ({_OTHER_BUILDS}), or choose another card with CUDA_VISIBLE_DEVICES"
+    )
+
+
+def _has_nvidia_device() -> bool:
+    return any(_DEVICES.glob("nvidia[0-9]*"))
+
+
+def _is_hidden() -> bool:
+    return os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
 
 
 def choose_precision(config: RuntimeConfig, device: "torch.device") -> str:

@@ -27,6 +27,7 @@ _PASSED_ON = (
     "MKL_NUM_",
     "OMP_",
     "NHG_AMR_PARSER",
+    "NHG_CPUS",
 )
 
 # Variables that name a file, and where their libraries look when they are not set.

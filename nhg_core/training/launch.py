@@ -16,8 +16,10 @@ from torch.distributed.elastic.multiprocessing.errors import ChildFailedError
 from torch.distributed.launcher.api import LaunchConfig, elastic_launch
 
 import nhg_core
+from nhg_core.cpus import thread_variables
 from nhg_core.errors import InputError
 from nhg_core.logs import log
+from nhg_core.runtime import RuntimeConfig
 from nhg_core.storage.scratch import scratch_folder
 from nhg_core.training.config import TrainingConfig
 from nhg_core.training.rendezvous import LOOPBACK, LOOPBACK_ONLY
@@ -49,16 +51,16 @@ def launch(job: Job) -> None:
         (folder / JOB).write_bytes(TypeAdapter(Job).dump_json(job))
         try:
             # Dropping the agent makes it send SIGTERM to the workers, and wait while they save.
-            signals.unless_stopped(lambda: _run_agent(folder, job.config.runtime.processes))
+            signals.unless_stopped(lambda: _run_agent(folder, job.config.runtime))
         except ChildFailedError as error:
             raise _failure(folder, error) from None
 
 
-def _run_agent(folder: Path, processes: int) -> None:
+def _run_agent(folder: Path, runtime: RuntimeConfig) -> None:
     config = LaunchConfig(
         min_nodes=1,
         max_nodes=1,
-        nproc_per_node=processes,
+        nproc_per_node=runtime.processes,
         run_id="nhg",
         max_restarts=0,
         logs_specs=DefaultLogsSpecs(str(folder / "logs")),
@@ -73,7 +75,7 @@ def _run_agent(folder: Path, processes: int) -> None:
     paths = [str(Path(nhg_core.__file__).parents[1]), os.environ.get("PYTHONPATH")]
     environment = LOOPBACK_ONLY | {
         "TORCH_DISABLE_SHARE_RDZV_TCP_STORE": "1",
-        "OMP_NUM_THREADS": str(max(1, torch.get_num_threads() // processes)),
+        **thread_variables(runtime.threads or max(1, torch.get_num_threads() // runtime.processes)),
         "PYTHONPATH": os.pathsep.join(filter(None, paths)),  # this very copy of the library
     }
     arguments = map(str, (folder, os.getpid(), log.getEffectiveLevel()))

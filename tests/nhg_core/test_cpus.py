@@ -8,6 +8,7 @@ import pytest
 
 from nhg_core import cpus
 from nhg_core.cpus import available_cpus, share_cpus
+from nhg_core.errors import InputError
 
 V1 = "37 36 0:33 {root} {folder} rw shared:9 - cgroup cgroup rw,cpu,cpuacct"
 V2 = "46 36 0:42 {root} {folder} rw,relatime - cgroup2 cgroup2 rw"
@@ -59,6 +60,14 @@ def test_the_cpus_are_the_fewest_that_affinity_and_any_quota_allow(
 
 def test_without_cgroups_the_affinity_counts(node):
     assert available_cpus() == 16
+
+
+def test_a_pods_request_counts_as_a_quota(node):
+    os.environ["NHG_CPUS"] = "3"
+    assert available_cpus() == 3
+    os.environ["NHG_CPUS"] = "500m"
+    with pytest.raises(InputError, match="NHG_CPUS must be a whole number"):
+        available_cpus()
 
 
 def test_threads_follow_the_quota_unless_the_user_has_set_them(node):
