@@ -2,10 +2,11 @@
 
 import os
 import shlex
+import signal
 import subprocess
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,6 @@ from kfp.local.orchestrator import task_executor
 
 from nhg_core.console import mask_credentials
 from nhg_core.logs import log
-from pipelines.cluster.placement import CLUSTER_VARIABLES
 from pipelines.step_container import Containers
 
 # Beam's threads can keep a stopped step alive. Training has no limit: a save can take minutes.
@@ -32,7 +32,7 @@ def starting_steps(
     Either way it gets `variables` in its environment.
     """
     containers = Containers(image, shared) if image else None
-    start = partial(_start, containers, variables or {})
+    start = partial(_start, containers, dict(variables or {}))
     execute = task_executor.execute_single_task
     load_outputs = executor_output_utils.load_executor_output
 
@@ -63,14 +63,13 @@ def starting_steps(
 
 def _start(
     containers: Containers | None,
-    given: Mapping[str, str],
+    variables: dict[str, str],
     full_command: list[str],
     env_vars: dict[str, str],
 ) -> int:
+    """`env_vars` are the specification's. They describe a pod, so they are left out."""
     # The step prints its arguments. The other parts of the command are its source code.
     mask_credentials([part for part in full_command if part.startswith("{")])
-    variables = {key: value for key, value in env_vars.items() if key not in CLUSTER_VARIABLES}
-    variables |= given
     if containers is None:
         return run_step(full_command, variables)
     with containers.running(full_command, variables) as command:
@@ -96,20 +95,32 @@ def run_step(full_command: list[str], env_vars: dict[str, str] | None = None) ->
         errors="replace",
         env=os.environ | (env_vars or {}),
     ) as process:
-        deadline = threading.Timer(_SECONDS_TO_CLEAN_UP, process.kill)
         try:
             return _relay(process)
         except KeyboardInterrupt:
-            process.terminate()
-            if full_command[-1].startswith("train_"):  # the component's name
-                log.info("stopping once the checkpoint is saved; Ctrl-C again stops without it")
+            _stop(process, is_training=full_command[-1].startswith("train_"))  # the component
+            raise
+        finally:
+            process.kill()
+
+
+def _stop(process: subprocess.Popen[str], is_training: bool) -> None:
+    """Wait for the step's end. Only Ctrl-C cuts that short: a supervisor may repeat SIGTERM."""
+    deadline = threading.Timer(_SECONDS_TO_CLEAN_UP, process.kill)
+    earlier = signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    try:
+        process.terminate()
+        # A signal to the group also ends a `tee` that reads our output. `log` exits on that.
+        with suppress(BrokenPipeError, SystemExit):
+            if is_training:
+                log.info("stopping once the checkpoint is saved; Ctrl-C stops without it")
             else:
                 deadline.start()
             _relay(process)
-            raise
-        finally:
-            deadline.cancel()
-            process.kill()
+        process.communicate()
+    finally:
+        deadline.cancel()
+        signal.signal(signal.SIGTERM, earlier)
 
 
 def _relay(process: subprocess.Popen[str]) -> int:

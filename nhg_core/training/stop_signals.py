@@ -1,11 +1,34 @@
-"""Holding back SIGTERM and Ctrl-C until training has saved its work."""
+"""Stopping on SIGTERM and Ctrl-C, and holding them back until training has saved its work."""
 
 import signal
 import threading
+import time
 from collections.abc import Callable
+from math import inf
 from typing import Any, NoReturn, Self, TypeVar
 
 T = TypeVar("T")
+
+_SECONDS_OF_ECHO = 1.0
+
+
+def interrupt_on_signals() -> None:
+    """Raise `KeyboardInterrupt` on SIGTERM as on Ctrl-C, and once for each request to stop.
+
+    One request often arrives twice: by the process group, and from a parent such as `make` or
+    `timeout`. The echo must not cut short the saving and cleaning that the first began.
+    """
+    last = -inf
+
+    def interrupt(number: int, frame: object) -> None:
+        nonlocal last
+        if time.monotonic() - last > _SECONDS_OF_ECHO:
+            last = time.monotonic()
+            raise KeyboardInterrupt
+
+    signal.signal(signal.SIGTERM, interrupt)
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:  # a shell may ignore it
+        signal.signal(signal.SIGINT, interrupt)
 
 
 class _Interrupted(BaseException):

@@ -80,6 +80,9 @@ import os, signal, sys, time
 def save(*_):
     time.sleep(0.3)
     print("saving", flush=True)
+    if sys.argv[1] == "by SIGTERM too":
+        os.kill(os.getppid(), signal.SIGTERM)
+        time.sleep(0.1)
     if sys.argv[1] == "twice":
         os.kill(os.getppid(), signal.SIGINT)
         time.sleep(60)
@@ -93,18 +96,25 @@ time.sleep(60)
 
 @pytest.mark.parametrize(
     ("stopped", "step", "saves"),
-    [("once", "train_mle", True), ("twice", "train_mle", False), ("once", "prepare", False)],
+    [
+        ("once", "train_mle", True),
+        ("twice", "train_mle", False),
+        ("once", "prepare", False),
+        ("by SIGTERM too", "train_mle", True),
+    ],
 )
 def test_stopped_training_has_time_to_save_unless_it_is_stopped_again(
     capsys, monkeypatch, stopped, step, saves
 ):
     monkeypatch.setattr(step_process, "_SECONDS_TO_CLEAN_UP", 0.05)
     earlier = signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell may ignore it
+    on_sigterm = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):
             run_step([sys.executable, "-c", SLOW_TO_SAVE, stopped, step])
     finally:
         signal.signal(signal.SIGINT, earlier)
+        signal.signal(signal.SIGTERM, on_sigterm)
     assert ("saved" in capsys.readouterr().out) == saves
 
 
