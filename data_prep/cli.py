@@ -3,7 +3,6 @@
 import argparse
 import atexit
 import gc
-import signal
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, get_args
@@ -11,40 +10,14 @@ from typing import Any, get_args
 from pydantic import ValidationError
 
 from data_prep.config import DataConfig, Format
+from data_prep.flags import FLAGS, check_beam_flags, flag_name
 from nhg_core.console import guard_console
 from nhg_core.corpus.counts import counts_text
 from nhg_core.errors import InputError, exit_on_input_error
 from nhg_core.logs import show_progress
+from nhg_core.training.stop_signals import interrupt_on_signals
 
 _FORMATS = [name for literal in get_args(Format) for name in get_args(literal)]
-
-# Each is a field of `DataConfig`, which holds its type and default.
-_FLAGS: dict[str, dict[str, Any]] = {
-    "format": {"choices": _FORMATS, "help": "recognised by content unless given"},
-    "recipe": {"choices": ["default", "rush"], "help": "rush is the original, accidents included"},
-    "sentences": {"metavar": "N|all", "help": "how many of an article's sentences to keep"},
-    "language": {"choices": ["en", "zh"], "help": "recognised unless given"},
-    "tokenized": {
-        "action": argparse.BooleanOptionalAction,
-        "help": "the text is preprocessed already; recognised unless given",
-    },
-    "chinese_unit": {"choices": ["characters", "words"], "help": "words need nhg[chinese]"},
-    "min_rating": {"metavar": "N", "help": "lowest rating of a validation or test pair"},
-    "headline_column": {"metavar": "NAME", "help": "found by its usual names unless given"},
-    "body_column": {"metavar": "NAME", "help": "found by its usual names unless given"},
-    "encoding": {"metavar": "NAME", "help": "of an archive; recognised unless given"},
-    "min_count": {"metavar": "N", "help": "words seen less often in training become <unk>"},
-    "validation_share": {"metavar": "X", "help": "share to hold out for validation"},
-    "test_share": {"metavar": "X", "help": "share to hold out for testing"},
-    "max_malformed": {"metavar": "X", "help": "share of a file's rows that may be malformed"},
-    "annotate": {"metavar": "LIST", "help": "any of tags, parse and amr, joined by commas"},
-    "amr_column": {"metavar": "NAME", "help": "of graphs in PENMAN notation, if it is not amr"},
-    "keep_unlabelled": {
-        "action": "store_const",
-        "const": True,
-        "help": "keep articles that have no headline",
-    },
-}
 _COMMON = (
     "format",
     "min_count",
@@ -59,14 +32,17 @@ _GIVEN = ("validation", "test")
 
 def run_command(name: str, description: str, flags: Sequence[str], **defaults: str) -> None:
     guard_console()
-    arguments, beam_options = _parser(name, description, flags).parse_known_args()
+    parser = _parser(name, description, flags)
+    arguments, beam_options = parser.parse_known_args()
     show_progress()
     # Beam's modules and a batch's rows are many objects with few cycles: sweeping them is waste.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that staged files are removed
+    interrupt_on_signals()  # so that staged files are removed
     with exit_on_input_error():
         _refuse_stray(beam_options)
+        own = [name for action in parser._actions for name in action.option_strings]
+        check_beam_flags(beam_options, own)
         given = {key: getattr(arguments, key) for key in (*_COMMON, *flags)}
         settings = defaults | {key: value for key, value in given.items() if value is not None}
         config = _config({**settings, "beam_options": beam_options})
@@ -91,7 +67,7 @@ def _parser(name: str, description: str, flags: Sequence[str]) -> argparse.Argum
     parser = argparse.ArgumentParser(
         prog=f"python -m data_prep.{name}",
         description=description,
-        epilog="Other flags go to Beam. For all cores: --direct_num_workers=0",
+        epilog="Other flags go to Beam. For all CPUs: --direct_num_workers=0",
         allow_abbrev=False,
     )
     parser.add_argument("--input", required=True, metavar="SRC", help="file, folder, glob or URL")
@@ -108,9 +84,10 @@ def _parser(name: str, description: str, flags: Sequence[str]) -> argparse.Argum
         "--holdout", action="store_true", help="hold out pairs for each split that the input lacks"
     )
     for key in (*flags, *_COMMON):
-        options, default = dict(_FLAGS[key]), DataConfig.model_fields[key].default
+        options, default = dict(FLAGS[key]), DataConfig.model_fields[key].default
+        options |= {"choices": _FORMATS} if key == "format" else {}
         options["help"] += f" (default: {default})" if default else ""
-        parser.add_argument(f"--{key.replace('_', '-')}", **options)
+        parser.add_argument(flag_name(key), **options)
     return parser
 
 
@@ -137,5 +114,5 @@ def _config(settings: dict[str, Any]) -> DataConfig:
     except ValidationError as error:
         first = error.errors()[0]
         problem = first["msg"].lower().removeprefix("value error, ")
-        flag = str(first["loc"][0]).replace("_", "-")
-        raise InputError(f"--{flag} {first['input']}: {problem}") from None
+        flag = flag_name(str(first["loc"][0]))
+        raise InputError(f"{flag} {first['input']}: {problem}") from None

@@ -9,24 +9,24 @@ from apache_beam.options.pipeline_options import PipelineOptions
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 from apache_beam.transforms.environments import SubprocessSDKEnvironment
 
+from data_prep.flags import check_beam_flags, runner_name
+from nhg_core.cpus import available_cpus
 from nhg_core.errors import InputError
 
 _DASK_RUNNER = "apache_beam.runners.dask.dask_runner.DaskRunner"
 _DASK_PARTITIONS = (4, 128)  # limits; the cost of Dask's shuffle grows faster than their number
-_JOB_SERVERS = ("portable", "flink", "spark", "prism")
 
 
 def make_pipeline(
     flags: Sequence[str],
 ) -> tuple[beam.Pipeline, int]:
     """A pipeline, and the number of partitions that its runner wants, if it cannot add any."""
+    check_beam_flags(flags)
     flags, partitions = list(flags), 1
     given = PipelineOptions(flags).get_all_options()
-    runner = (given["runner"] or "direct").lower().rpartition(".")[2].removesuffix("runner")
+    runner = runner_name(given["runner"])
     if runner == "dask":
         flags, partitions = _dask_flags(flags)
-    if runner not in _JOB_SERVERS:  # these declare options of their own
-        _refuse_unknown(flags)
     if runner in ("direct", "fnapi"):  # Beam's default runner would download Prism
         return _local_pipeline(flags, given["direct_running_mode"], given["direct_num_workers"]), 1
     try:
@@ -36,6 +36,9 @@ def make_pipeline(
 
 
 def _local_pipeline(flags: list[str], mode: str, workers: int) -> beam.Pipeline:
+    if workers == 0:  # Beam would count the node's cores, and each worker is a whole process
+        workers = available_cpus()
+        flags = [*flags, f"--direct_num_workers={workers}"]
     if mode == "multi_threading" or (mode == "in_memory" and workers == 1):
         return beam.Pipeline(FnApiRunner(), PipelineOptions(flags))
     # What multi_processing does, but with a quiet worker. That mode would put back Beam's own.
@@ -65,11 +68,3 @@ def _dask_flags(flags: list[str]) -> tuple[list[str], int]:
         raise InputError(f"cannot reach the Dask scheduler: {error}") from None
     partitions = min(max(2 * threads, _DASK_PARTITIONS[0]), _DASK_PARTITIONS[1])
     return [*flags, f"--dask_npartitions={partitions}"], partitions
-
-
-def _refuse_unknown(flags: list[str]) -> None:
-    """Beam would ignore a misspelt flag."""
-    options = PipelineOptions(flags)
-    known = options.get_all_options()
-    if unknown := sorted(options.get_all_options(retain_unknown_options=True).keys() - known):
-        raise InputError(f"--{unknown[0]} is an option neither of this command nor of Beam")
