@@ -18,6 +18,7 @@ from components.places import GIVEN, Places, check_places
 from data_prep.default_data import fetch_default_data
 from data_prep.inputs import is_local, named_with
 from nhg_core.corpus.format import CorpusManifest
+from nhg_core.cpus import thread_variables
 from nhg_core.errors import InputError
 from nhg_core.logs import log
 from nhg_core.registry.format import Decision
@@ -61,9 +62,8 @@ def run_locally(
     places = local_places(data, duc, registry, splits)
     settings = with_absolute_backbone(settings)
     backbone = settings.model.backbone
-    RUN.check_destination(out)
-    check_places(places._replace(out=out), settings.retrain, backbone)
-    with local_runner(out, use_cache) as runner:
+    check_run(places, out, settings)
+    with local_runner(out, use_cache, settings.runtime.threads) as runner:
         compile_pipeline(runner.specification, settings, image, gpus)
         if places.registry:  # now, so that a container is given this folder and not its parent
             Registry(places.registry, create=True)
@@ -77,10 +77,24 @@ def run_locally(
         return Outcome(metrics, decision, corpus)
 
 
+def check_run(places: Places, out: str, settings: Settings) -> None:
+    RUN.check_destination(out)
+    check_places(places._replace(out=out), settings.retrain, settings.model.backbone)
+
+
+def run_arguments(places: Mapping[str, str], checkpoints: Path, **switches: bool) -> dict[str, Any]:
+    return {**places, **switches, "checkpoints": str(checkpoints)}
+
+
+def step_cache() -> StepCache:
+    return StepCache(cache_folder() / "steps")
+
+
 @dataclass(frozen=True)
 class LocalRunner:
     work: Path
     cache: StepCache | None
+    threads: int | None
 
     @property
     def specification(self) -> Path:
@@ -103,11 +117,11 @@ class LocalRunner:
         shared = [str(cache.folder if cache else work)]
         shared += [place for place in places.values() if "://" in place or os.path.isabs(place)]
         shared += [other for name in ("data", *GIVEN) for other in named_with(places.get(name, ""))]
-        variables: dict[str, str] = {}
+        variables = thread_variables(self.threads) if self.threads else {}
         for access in map(container_access, backbones if image else ()):
             shared += access.paths
             variables |= access.variables
-        arguments = {**places, **switches, "checkpoints": str(cache.checkpoints if cache else work)}
+        arguments = run_arguments(places, cache.checkpoints if cache else work, **switches)
         local.init(local.SubprocessRunner(use_venv=False), str(work), str(work / "workspace"))
         with (
             starting_steps(image, shared, variables),
@@ -125,15 +139,15 @@ class LocalRunner:
 
 
 @contextmanager
-def local_runner(out: str, use_cache: bool) -> Iterator[LocalRunner]:
+def local_runner(out: str, use_cache: bool, threads: int | None = None) -> Iterator[LocalRunner]:
     """The outputs of a run last as long as this context."""
     if not use_cache:
         with _workspace(out) as work:
-            yield LocalRunner(work, None)
+            yield LocalRunner(work, None, threads)
         return
-    cache = StepCache(cache_folder() / "steps")
+    cache = step_cache()
     with cache.in_use(), scratch_folder(cache.scratch) as scratch:
-        yield LocalRunner(scratch, cache)
+        yield LocalRunner(scratch, cache, threads)
 
 
 def local_places(

@@ -78,6 +78,14 @@ class StepCache:
         with patch.object(task_executor, "execute_single_task", execute):
             yield
 
+    def peek(self, task: dict[str, Any]) -> dict[str, dsl.Artifact] | None:
+        """The outputs that a run would reuse for `task`. This takes no lock and leaves no trace."""
+        return self._read(self._finished / self._key(task))
+
+    def has_any(self, task_spec: Any) -> bool:
+        """Whether this step has a result here, for whatever inputs."""
+        return any(self._finished.glob(f"{step_name(task_spec.task_info.name)}-*/{_RECORD}"))
+
     def _execute(self, execute: Callable[..., Result], **task: Any) -> Result:
         spec = task["task_spec"]
         if not spec.caching_options.enable_cache:
@@ -87,6 +95,8 @@ class StepCache:
         name = step_name(spec.task_info.name)
         with self._alone_with(entry, name):
             if (outputs := self._read(entry)) is not None:
+                with suppress(OSError):  # another user's entry serves as well
+                    entry.touch()
                 log.info("%s: unchanged, so its result is reused", name)
                 return outputs, Status.SUCCESS
             shutil.rmtree(entry, ignore_errors=True)
@@ -151,7 +161,6 @@ class StepCache:
                     return None
                 self._content[uri] = record["content"]
                 outputs[name] = create_artifact_instance(record | {"uri": uri})
-            entry.touch()
         except (OSError, ValueError, KeyError):
             return None
         return outputs

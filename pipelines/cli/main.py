@@ -1,14 +1,18 @@
 """The entry point of `nhg`."""
 
-import os
-import signal
+from typing import Annotated
 
 import typer
 
+from nhg_core import __version__
 from nhg_core.console import guard_console
+from nhg_core.cpus import share_cpus
 from nhg_core.errors import exit_on_input_error
 from nhg_core.logs import show_progress
+from nhg_core.training.stop_signals import interrupt_on_signals
 from pipelines.cli.compile import compile
+from pipelines.cli.corpus_flags import with_corpus_flags
+from pipelines.cli.doctor import doctor
 from pipelines.cli.export import export
 from pipelines.cli.generate import generate
 from pipelines.cli.models import models
@@ -29,20 +33,40 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(run)
-for command in (train, generate, serve, export, score, review, study, compile, submit, presets):
+_PASSING_ON = {"allow_extra_args": True, "ignore_unknown_options": True}  # to Beam
+app.command(context_settings=_PASSING_ON)(with_corpus_flags(run))
+for command in (train, generate, serve, export, score, review):
     app.command()(command)
+for command in (study, compile, submit):
+    app.command()(with_corpus_flags(command))
+app.command()(presets)
+app.command()(doctor)
 app.add_typer(schedule, name="schedule")
 app.add_typer(models, name="models")
+
+
+def _print_version(is_wanted: bool) -> None:
+    if is_wanted:
+        print(f"nhg {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:
     guard_console()
     show_progress()
-    # Unwind on SIGTERM as on Ctrl-C, so that unfinished folders are removed.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    # By default torch's idle threads spin for milliseconds, which makes training many times slower
-    # as soon as another program wants a core.
-    os.environ.setdefault("GOMP_SPINCOUNT", "2000")
+    interrupt_on_signals()  # so that unfinished folders are removed
     with exit_on_input_error():
+        share_cpus()
         app(prog_name="nhg")

@@ -1,7 +1,7 @@
 """`nhg run`."""
 
 import time
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -66,6 +66,12 @@ def run(
     no_cache: Annotated[
         bool, typer.Option("--no-cache", help="Reuse no earlier step, and keep none.")
     ] = False,
+    dry_run: Annotated[
+        bool,
+        typer.Option(
+            "--dry-run", help="Show the columns, some pairs, the settings and the cached steps."
+        ),
+    ] = False,
     validation: ValidationSource = None,
     test: TestSource = None,
     trusted: TrustedSource = None,
@@ -82,6 +88,7 @@ def run(
     in $NHG_CACHE_DIR. Further options go to Beam.
     """
     from data_prep.duc.reading import read_duc
+    from data_prep.flags import check_beam_flags
     from data_prep.inputs import check_inputs
     from pipelines.settings import load_settings
 
@@ -90,12 +97,23 @@ def run(
             f"unexpected argument {context.args[0]}: name the articles with --data, "
             "and put a glob in quotes"
         )
+    options = context.command.get_params(context)
+    own_flags = [flag for option in options for flag in (*option.opts, *option.secondary_opts)]
     settings = load_settings(preset, config, with_format(assignments, data_format))
     beam_options = (*settings.data.beam_options, *context.args)
+    check_beam_flags(beam_options, own_flags)
     data_config = settings.data.model_copy(update={"beam_options": beam_options})
     settings = settings.model_copy(update={"data": data_config})
     sources = {"validation": validation, "test": test, "trusted": trusted}
     splits = {name: source for name, source in sources.items() if source}
+    out = out or time.strftime("runs/%Y%m%d-%H%M%S")
+    how: dict[str, Any] = {"accept_data": accept_data, "image": image, "gpus": gpus}
+    how |= {"registry": registry, "splits": splits, "use_cache": not no_cache}
+    if dry_run:
+        from pipelines.dry_run import describe_run
+
+        print(describe_run(data, duc, out, settings, **how))
+        return
     if data is not None:
         check_inputs(data, settings.data, duc, splits)
     elif duc is not None:
@@ -107,21 +125,8 @@ def run(
     from nhg_core.reports.terminal import summary_text
     from pipelines.local_run import run_locally
 
-    out = out or time.strftime("runs/%Y%m%d-%H%M%S")
     log.info("run: preset %s on %s", preset, data or CREDIT)
-    metrics, decision, corpus = run_locally(
-        data,
-        duc,
-        out,
-        settings,
-        verbose,
-        registry=registry,
-        splits=splits,
-        accept_data=accept_data,
-        image=image,
-        gpus=gpus,
-        use_cache=not no_cache,
-    )
+    metrics, decision, corpus = run_locally(data, duc, out, settings, verbose, **how)
     print(f"Data\n{counts_text(corpus)}\n\n{summary_text(metrics)}")
     folder = out.rstrip("/")
     why = "the better on validation" if "mrt" in metrics["systems"] else "without MRT"
