@@ -57,14 +57,33 @@ RUN --mount=type=secret,id=pip-config --mount=type=secret,id=pip-cert \
 
 
 FROM tools AS cuda
+# PyPI's PyTorch needs driver 580 and a Turing GPU, or newer. For older ones, give cu126.
+ARG CUDA=
 RUN --mount=type=secret,id=pip-config --mount=type=secret,id=pip-cert \
     --mount=type=bind,from=wheels,target=/wheels \
-    python3 /pins/image_packages.py install cuda
+    python3 /pins/image_packages.py install cuda ${CUDA}
 COPY --from=builder /installed/opt/nhg /opt/nhg
 # PyTorch's wheels bring CUDA. These ask NVIDIA's container runtime for the host's driver.
 ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility \
     LD_LIBRARY_PATH=/usr/local/nvidia/lib64
+# The image has no C compiler, which torch's Triton kernels would need.
+ENV TORCH_DISABLE_NATIVE_JIT=1
 USER 10001:10001
+
+
+# A worker for Dataflow, Flink or Spark, without PyTorch. Like Beam's own image it runs as root,
+# since the runner mounts the folders in which `boot` stages files.
+FROM tools AS beam
+RUN --mount=type=secret,id=pip-config --mount=type=secret,id=pip-cert \
+    --mount=type=bind,from=wheels,target=/wheels \
+    python3 /pins/image_packages.py install beam
+# The tag must be the version of apache-beam in requirements.lock.
+COPY --from=docker.io/apache/beam_python3.11_sdk:2.78.0 /opt/apache/beam /opt/apache/beam
+COPY --from=builder /installed/opt/nhg /opt/nhg
+# Or `boot` would start Python in a new virtual environment, which cannot see /opt/nhg.
+ENV RUN_PYTHON_SDK_IN_DEFAULT_ENVIRONMENT=1
+ENTRYPOINT ["/opt/apache/beam/boot"]
+CMD []
 
 
 FROM tools AS cpu

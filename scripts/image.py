@@ -20,17 +20,21 @@ PIP_OTHERS = ("default-timeout", "no-index", "proxy", "retries", "timeout", "tru
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
-    for name in ("--target", "--image", "--base", "--builder"):
+    for name in ("--target", "--image", "--base", "--builder", "--cuda"):
         parser.add_argument(name, default="")
     given, options = parser.parse_known_args()
     target = given.target or "cpu"
-    if target not in ("cpu", "cuda"):
-        sys.exit(f"error: TARGET must be cpu or cuda, not {target}")
+    if target not in ("beam", "cpu", "cuda"):
+        sys.exit(f"error: TARGET must be cpu, cuda or beam, not {target}")
+    if given.cuda and not (target == "cuda" and re.fullmatch(r"cu\d{3}", given.cuda)):
+        sys.exit("error: CUDA names a build of PyTorch, as in TARGET=cuda CUDA=cu126")
     builder = choose_builder(given.builder)
-    image = given.image or default_name(target)
+    image = given.image or default_name(given.cuda or target)
     command = [builder, *BUILDERS[builder], "--target", target, "--tag", image]
     if given.base:
         command += ["--build-arg", f"BASE={given.base}"]
+    if given.cuda:
+        command += ["--build-arg", f"CUDA={given.cuda}"]
     with tempfile.TemporaryDirectory() as scratch:
         command += pip_options(pip_settings(), target, Path(scratch))
         if subprocess.run([*command, *options, str(ROOT)], stdout=sys.stderr).returncode:

@@ -4,6 +4,7 @@ The lock file also pins the development tools, so here it only constrains the ve
 """
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -12,6 +13,7 @@ import tomllib
 from pathlib import Path
 
 EXTRAS = ("backbone", "chinese", "gs", "s3")
+BEAM_EXTRAS = ("chinese", "gs", "s3")
 
 HERE = Path(__file__).resolve().parent
 LOCK = "requirements.lock"
@@ -24,29 +26,46 @@ PIP_INSTALL = [
 
 def write_list(folder: Path) -> None:
     project = tomllib.loads((HERE.parent / "pyproject.toml").read_text())["project"]
-    extras = [name for extra in EXTRAS for name in project["optional-dependencies"][extra]]
+
+    def requirements(extras: tuple[str, ...]) -> list[str]:
+        optional = [name for extra in extras for name in project["optional-dependencies"][extra]]
+        return [*project["dependencies"], *optional]
+
+    for_beam = [name for name in requirements(BEAM_EXTRAS) if not re.match(r"torch\b", name)]
     folder.mkdir()
-    (folder / "requirements.txt").write_text("\n".join([*project["dependencies"], *extras, ""]))
+    (folder / "requirements.txt").write_text("\n".join([*requirements(EXTRAS), ""]))
+    (folder / "beam.txt").write_text("\n".join([*for_beam, "apache-beam[gcp]", ""]))
     for file in (HERE.parent / LOCK, Path(__file__)):
         shutil.copyfile(file, folder / file.name)  # without its mode, which would spoil the cache
 
 
-def install(name: str) -> None:
-    """`name` is a target of the Dockerfile, `annotators`, or else a single package."""
+def install(name: str, build: str = "") -> None:
+    """`name` is a target of the Dockerfile, `annotators`, or else a single package.
+
+    `build` is PyTorch's, such as cu126, where PyPI's will not do.
+    """
     os.environ.update({key: file for key, file in SECRETS.items() if os.path.exists(file)})
     os.environ["PIP_NO_CACHE_DIR"] = "1"
     if name == "annotators":
         install_annotators()
         return
-    if name not in ("cpu", "cuda"):
+    if name not in ("beam", "cpu", "cuda"):
         subprocess.run([*PIP_INSTALL, name], check=True)
         return
-    if name == "cpu":
-        install_cpu_torch()
-    subprocess.run([*PIP_INSTALL, "--requirement", str(HERE / "requirements.txt")], check=True)
-    cuda = "import torch.version; print(torch.version.cuda or '', end='')"
-    if name == "cuda" and not subprocess.check_output([sys.executable, "-c", cuda]):
+    if name == "cpu" or build:
+        install_torch(build or "cpu")
+    listed = HERE / ("beam.txt" if name == "beam" else "requirements.txt")
+    subprocess.run([*PIP_INSTALL, "--requirement", str(listed)], check=True)
+    if name == "cuda":
+        check_cuda(build)
+
+
+def check_cuda(build: str) -> None:
+    ask = "import torch.version; print(torch.version.cuda or '', end='')"
+    if not (cuda := subprocess.check_output([sys.executable, "-c", ask], text=True)):
         sys.exit("error: pip chose a PyTorch without CUDA: drop the CPU index from its settings")
+    if build and build != f"cu{cuda.replace('.', '')}":
+        sys.exit(f"error: pip chose a PyTorch for CUDA {cuda}, not {build}: check its settings")
 
 
 def install_annotators() -> None:
@@ -60,21 +79,21 @@ def install_annotators() -> None:
     )
 
 
-def install_cpu_torch() -> None:
+def install_torch(build: str) -> None:
     """From pip's indexes if they have it, or else through uv, which knows where it is published."""
     [torch] = [pin for pin in (HERE / LOCK).read_text().split() if pin.startswith("torch==")]
-    if subprocess.run([*PIP_INSTALL, "--no-deps", f"{torch}+cpu"]).returncode == 0:
+    if subprocess.run([*PIP_INSTALL, "--no-deps", f"{torch}+{build}"]).returncode == 0:
         return
     with tempfile.TemporaryDirectory() as scratch:
         subprocess.run([*PIP_INSTALL, "--target", scratch, "uv"], check=True)
         uv = [f"{scratch}/bin/uv", "pip", "install", "--python", sys.executable, "--no-cache"]
-        options = ["--compile-bytecode", "--torch-backend", "cpu", "--no-deps"]
+        options = ["--compile-bytecode", "--torch-backend", build, "--no-deps"]
         subprocess.run([*uv, *options, torch], check=True)
 
 
 if __name__ == "__main__":
-    command, argument = sys.argv[1:]
+    command, argument, *rest = sys.argv[1:]
     if command == "list":
         write_list(Path(argument))
     else:
-        install(argument)
+        install(argument, *rest)
