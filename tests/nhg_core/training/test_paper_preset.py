@@ -1,3 +1,4 @@
+import pytest
 import torch
 
 from nhg_core.models.folder import Model
@@ -28,3 +29,18 @@ def test_the_papers_model_builds_at_full_size_and_takes_a_step_of_each_objective
         assert Updater(list(network.parameters()), stage).update()
         gain = network.output.words.bias.detach() - before
         assert gain[pairs[0].ids[0]] > 0  # the reference's words became likelier
+
+
+@pytest.mark.parametrize("name", ["paper", "best"])
+def test_a_gpu_preset_takes_a_larger_mrt_batch_in_one_group(name):
+    plain, gpu = load_settings(name), load_settings(f"{name}-gpu")
+    assert gpu.mle.batch_size >= 4 * plain.mle.batch_size
+    assert gpu.mrt.batch_size >= 4 * plain.mrt.batch_size
+    candidates = gpu.mrt.batch_size * (gpu.mrt.samples + gpu.mrt.include_reference)
+    assert candidates <= gpu.mrt.candidate_budget
+
+
+def test_the_papers_gpu_preset_keeps_the_network_and_gives_mrt_time():
+    gpu = load_settings("paper-gpu")
+    assert gpu.model == load_settings("paper").model
+    assert gpu.mrt.patience * gpu.mrt.checkpoint_steps * gpu.mrt.batch_size >= 300_000

@@ -1,0 +1,17 @@
+description: The network of `paper`, in larger batches than its recipe. For a GPU of 40 GB; unmeasured.
+extends: paper
+# A step launches as many kernels for a large batch as for a small one, and the launches take the time.
+mle:
+  batch_size: 512
+  max_epochs: 15
+  checkpoint_steps: 2000  # a quarter of an epoch of Gigaword
+mrt:
+  batch_size: 32
+  candidate_budget: 3232  # the whole batch at once: 100 samples and the reference of each source
+  max_epochs: 1
+  checkpoint_steps: 1000  # patience then lasts 320,000 sources
+decode:
+  batch_size: 256
+evaluate:
+  validation_size: 10000
+  test_size: 10000
