@@ -3,14 +3,14 @@
 import os
 import platform
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
-from nhg_core.kernels.products import product
+from nhg_core.kernels.products import multiplies_rightly, product
 
 Layer = Callable[[Tensor], Tensor]
 
@@ -38,8 +38,9 @@ class LinearPrecision(TorchFunctionMode):
         if func is not nn.functional.linear or kwargs:
             return func(*args, **(kwargs or {}))
         inputs, weight, bias = args[0], args[1], args[2] if len(args) > 2 else None
-        owner = weight if weight._base is None else weight._base
-        if not isinstance(owner, nn.Parameter) or weight.numel() < _SMALLEST_WEIGHT:
+        owners = weight, getattr(weight, "_base", None)  # it may be a slice of a parameter
+        is_parameter = any(isinstance(owner, nn.Parameter) for owner in owners)
+        if not is_parameter or weight.numel() < _SMALLEST_WEIGHT:
             return func(*args)
         key = (weight.data_ptr(), weight.shape, None if bias is None else bias.data_ptr())
         if key not in self._layers:
@@ -58,7 +59,12 @@ def _bfloat16(weight: Tensor, bias: Tensor | None) -> Layer:
 
 def has_int8(device: torch.device) -> bool:
     is_x86 = device.type == "cpu" and platform.machine() in ("x86_64", "AMD64")
-    return is_x86 and torch.backends.mkldnn.is_available()
+    return is_x86 and _int8_works()
+
+
+@cache
+def _int8_works() -> bool:
+    return multiplies_rightly(lambda inputs, weight, bias: int8_layer(weight, bias)(inputs))
 
 
 def int8_layer(weight: Tensor, bias: Tensor | None, has_outliers: bool = False) -> Layer:

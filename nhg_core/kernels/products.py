@@ -1,6 +1,6 @@
 """Matrix products, by the library that is faster on this CPU."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 
@@ -18,8 +18,23 @@ def prefers_onednn() -> bool:
     return (
         "AMD" in features.get("cpu_name", "")
         and torch.backends.cpu.get_cpu_capability() == "AVX512"
-        and torch.backends.mkldnn.is_available()
+        and multiplies_rightly(_onednn_linear)
     )
+
+
+def multiplies_rightly(linear: Callable[[Tensor, Tensor, Tensor], Tensor]) -> bool:
+    """Try a stand-in for `linear` that rests on operators which torch may change or drop."""
+    weight = torch.arange(64, dtype=torch.float32, device="cpu").view(4, 16) / 64
+    inputs, bias = 1 - weight[:2], weight[:, 0].clone()
+    with in_float32():
+        try:
+            return torch.allclose(linear(inputs, weight, bias), inputs @ weight.T + bias, rtol=0.05)
+        except (AttributeError, RuntimeError, TypeError):
+            return False
+
+
+def _onednn_linear(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
 
 
 def product(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -30,7 +45,7 @@ def product(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tenso
             return product(weight.contiguous(), inputs).T.contiguous()
         if not (weight.is_contiguous() or weight.T.is_contiguous()):
             weight = weight.contiguous()  # oneDNN has only a slow loop for other strides
-        return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
+        return _onednn_linear(inputs, weight, bias)
     return torch.nn.functional.linear(inputs, weight, bias)
 
 

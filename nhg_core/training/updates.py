@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 import torch
@@ -18,6 +19,7 @@ class Updater:
         self._config = config
         self._weights = weights
         self._optimizer = _optimizer(self._weights, config)
+        self._skips_by_itself = config.optimizer != "adam" or _adam_honours_found_inf()
         self._average = copy_weights(self._weights) if config.average else None
         self._updates = self._weights[0].new_zeros((), dtype=torch.float64)
 
@@ -26,7 +28,8 @@ class Updater:
         is_finite = nn.utils.clip_grad_norm_(self._weights, self._config.clip_norm).isfinite()
         # This is how GradScaler has a fused optimiser skip a step on the device.
         self._optimizer.found_inf = (~is_finite).float()  # type: ignore[attr-defined]
-        self._optimizer.step()
+        if self._skips_by_itself or is_finite:
+            self._optimizer.step()
         self._optimizer.zero_grad()
         self._updates += is_finite
         self._follow(is_finite)
@@ -76,8 +79,18 @@ def set_weights(weights: Sequence[Tensor], values: Sequence[Tensor]) -> None:
         weight.copy_(value)
 
 
+@cache
+def _adam_honours_found_inf() -> bool:
+    """That attribute is private to torch. Without it, the host must look at each gradient."""
+    weight = nn.Parameter(torch.zeros(1, device="cpu"))
+    weight.grad = torch.ones_like(weight)
+    adam = torch.optim.Adam([weight], fused=True)
+    adam.found_inf = weight.new_ones(())  # type: ignore[attr-defined]
+    adam.step()
+    return not weight.item()
+
+
 def _optimizer(weights: list[nn.Parameter], config: StageConfig) -> torch.optim.Optimizer:
-    """Each must honour `found_inf`."""
     if config.optimizer == "adam":
         return torch.optim.Adam(weights, config.learning_rate, fused=True)
     # The paper gives no constants; these are Zeiler's, which its laboratory's toolkit uses too.
