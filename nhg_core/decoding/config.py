@@ -38,7 +38,7 @@ class DecodeConfig(Config):
     selection: Selection = "likeliest"
     # ABS+: rewards for a word that ends a unigram, bigram or trigram of the source, or goes back.
     extractive: tuple[Weight, Weight, Weight, Weight] | None = None
-    batch_size: PositiveInt = 32  # changes speed and memory; in float32, never the headlines
+    batch_size: PositiveInt = 32  # changes speed, memory and rounding, which can flip a near tie
     # These two trade exactness for speed.
     precision: Literal["float32", "bfloat16", "int8"] = "float32"  # of the matrix products
     shortlist: Annotated[int, Field(ge=100)] | None = None  # frequent words, beside the source's

@@ -9,10 +9,12 @@ from nhg_core.decoding.beam_search import beam_search
 from nhg_core.decoding.brief import Brief, Draft
 from nhg_core.decoding.config import DecodeConfig
 from nhg_core.decoding.limits import Limits
+from nhg_core.kernels.cuda import without_tf32
 from nhg_core.kernels.low_precision import LinearPrecision
 from nhg_core.logs import log
 from nhg_core.models.folder import Model
 from nhg_core.models.interface import keep_sources, pad
+from nhg_core.models.memory import how_to_free, is_lack_of_memory, naming_lack_of_memory
 from nhg_core.runtime import search_precision
 
 # One text's, from the strictest to the most lenient. The next is tried, with a wider beam, only if
@@ -20,7 +22,10 @@ from nhg_core.runtime import search_precision
 Briefs = Sequence[Brief]
 Converted = dict[str, LinearPrecision]  # one network's weights, by precision
 
-_MAX_BATCH_HYPOTHESES = 1_000  # a wide beam makes batches smaller, so memory stays bounded
+# A wide beam makes batches smaller, so memory stays bounded. A GPU that runs out says so, and the
+# batch is halved, but Linux would kill the process.
+_MAX_BATCH_HYPOTHESES = 1_000
+_MAX_GPU_BATCH_HYPOTHESES = 10_000
 _RETRY_BEAM = 8
 _SECONDS_BETWEEN_LINES = 30
 
@@ -36,7 +41,12 @@ class Searcher:
         self._model, self._keep = model, keep
         self._config = config = config.model_copy(update={"replace_unknown": replaces})
         self._retry = config.model_copy(update={"beam": max(config.beam, _RETRY_BEAM)})
-        self._limits = Limits(vocabulary, config, model.separator, network.device, is_printed)
+        self._remedy = f"lower the beam, or {how_to_free(network.device)}"
+        with naming_lack_of_memory("the search", self._remedy):
+            self._limits = Limits(vocabulary, config, model.separator, network.device, is_printed)
+        is_gpu = network.device.type == "cuda"
+        hypotheses = _MAX_GPU_BATCH_HYPOTHESES if is_gpu else _MAX_BATCH_HYPOTHESES
+        self._batch_size = max(1, min(config.batch_size, hypotheses // config.beam))
         precision = search_precision(config.precision, network.device)
         self._products = converted.setdefault(
             precision, LinearPrecision(precision, network.has_outliers)
@@ -46,8 +56,8 @@ class Searcher:
         """`briefs` takes the number of a text. An empty text gets no drafts."""
         found: list[list[Draft]] = [[] for _ in written]
         for rows in self._batches(written):
-            with self._products, torch.no_grad():
-                batch = self._search_batch([briefs(row) for row in rows])
+            with naming_lack_of_memory("the search", self._remedy):
+                batch = self._search_within_memory([briefs(row) for row in rows])
             for row, drafts in zip(rows, batch, strict=True):
                 found[row] = drafts
         return found
@@ -57,20 +67,32 @@ class Searcher:
         # A Source is many times the size of its text, so only one batch of them exists at a time.
         lengths = [len(self._model.source(text).ids) for text in written]
         rows = sorted((row for row, size in enumerate(lengths) if size), key=lengths.__getitem__)
-        size = max(1, min(self._config.batch_size, _MAX_BATCH_HYPOTHESES // self._config.beam))
-        last_line = time.monotonic()
+        size, last_line = self._batch_size, time.monotonic()
         for start in range(0, len(rows), size):
             if time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
                 last_line = time.monotonic()
                 log.info(f"decoded {start:,} of {len(rows):,} articles")
             yield rows[start : start + size]
 
+    def _search_within_memory(self, briefs: Sequence[Briefs]) -> list[list[Draft]]:
+        """A batch that does not fit is searched in halves."""
+        try:
+            with self._products, torch.no_grad():
+                return self._search_batch(briefs)
+        except (MemoryError, RuntimeError) as error:
+            if len(briefs) == 1 or not is_lack_of_memory(error):
+                raise
+        # Out here, the failed attempt's traceback no longer holds its tensors.
+        middle = len(briefs) // 2
+        halves = briefs[:middle], briefs[middle:]
+        return [drafts for half in halves for drafts in self._search_within_memory(half)]
+
     def _search_batch(self, briefs: Sequence[Briefs]) -> list[list[Draft]]:
         network, limits, keep = self._model.network.eval(), self._limits, self._keep
         first = [options[0] for options in briefs]
         sources = pad([brief.source.ids for brief in first], network.device)
         # TensorFloat-32 rounds enough to make a search depend on what else is in the batch.
-        with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        with without_tf32(network.device):
             encoding = network.encode(sources, [brief.source for brief in first])
         found = beam_search(network, encoding, sources, first, self._config, limits, keep)
         for attempt in range(1, max(map(len, briefs))):

@@ -37,9 +37,10 @@ def draw(weights: Tensor, rows: Tensor, noise: Tensor) -> Tensor:
 
 def _invert(weights: Tensor, share: Tensor) -> tuple[Tensor, Tensor]:
     """The entry in which a share of the sum falls, and how far into that entry it falls."""
-    running = weights.cumsum(dim=1)
+    # A GPU sums in parallel, so its running sum can rise, or fall, at an entry that has no weight.
+    running = weights.cumsum(dim=1).masked_fill_(weights == 0, 0)
     # Rounding must not carry the target to the sum itself, past the last entry with any weight.
-    target = share.clamp(0, 1 - 2**-23) * running[:, -1:]
-    entry = (running <= target).sum(dim=1, keepdim=True) % weights.shape[1]
+    target = share.clamp(0, 1 - 2**-23) * running.amax(dim=1, keepdim=True)
+    entry = (running > target).max(dim=1, keepdim=True).indices  # the first, or else 0
     size = weights.gather(1, entry)
     return entry, (target - running.gather(1, entry) + size) / size

@@ -12,11 +12,13 @@ from safetensors import SafetensorError
 from nhg_core.annotation.record import NO_ANNOTATIONS, Annotations
 from nhg_core.decoding.config import DecodeConfig
 from nhg_core.errors import InputError
+from nhg_core.kernels.cuda import use_prebuilt_kernels
 from nhg_core.models.backbone.source import require_libraries
 from nhg_core.models.building import build_network
 from nhg_core.models.config import ModelConfig
 from nhg_core.models.format import BACKBONE, MODEL, TRAINED_ON, VOCABULARY, WEIGHTS
-from nhg_core.models.interface import HeadlineModel
+from nhg_core.models.interface import HOST, HeadlineModel
+from nhg_core.models.memory import how_to_free, is_lack_of_memory, naming_lack_of_memory
 from nhg_core.models.vocabulary import Lexicon, Source, Vocabulary
 from nhg_core.text.config import TextConfig
 from nhg_core.text.normalise import normalise, split_tokens
@@ -48,7 +50,15 @@ class Model:
         require_libraries()
         from nhg_core.models.backbone.loading import open_backbone
 
-        return cls(*open_backbone(name, config.prompt, text), config, text, decode)
+        with naming_lack_of_memory("loading the model", how_to_free(HOST)):
+            return cls(*open_backbone(name, config.prompt, text), config, text, decode)
+
+    def to(self, device: torch.device) -> "Model":
+        """Move the network, and make `device` ready to run it."""
+        use_prebuilt_kernels(device)
+        with naming_lack_of_memory("loading the model", how_to_free(device)):
+            self.network.to(device)
+        return self
 
     @property
     def separator(self) -> str:
@@ -98,7 +108,10 @@ def save_model(model: Model, folder: Path) -> None:
 
 def load_model(url: str, device: torch.device) -> Model:
     """One model whole, with its files held to their checksums, or else an `InputError`."""
-    with MODEL.reading(url) as (folder, manifest, _):
+    with (
+        MODEL.reading(url) as (folder, manifest, _),
+        naming_lack_of_memory("loading the model", how_to_free(HOST)),
+    ):
         try:
             config = ModelConfig(**manifest["model"])
             text, decode = TextConfig(**manifest["text"]), DecodeConfig(**manifest["decode"])
@@ -110,7 +123,9 @@ def load_model(url: str, device: torch.device) -> Model:
                 safetensors.torch.load_model(model.network, folder / WEIGHTS)
             model.origin = manifest["origin"]
         except (OSError, KeyError, TypeError, ValueError, RuntimeError, SafetensorError) as error:
+            if is_lack_of_memory(error):
+                raise
             cause = " ".join(str(error).split())[:200]
             raise InputError(f"the model folder {url} is damaged: {cause}") from None
-    model.network.to(device).eval()
-    return model
+    model.network.eval()
+    return model.to(device)

@@ -5,6 +5,7 @@ from itertools import islice
 
 from nhg_core.decoding.writer import Candidate
 from nhg_core.errors import InputError
+from nhg_core.models.memory import LackOfMemoryError
 from nhg_core.serving.desk import Desk, best_headline
 from nhg_core.serving.messages import Attribution, HeadlineRequest, HeadlineResponse, ScoredHeadline
 
@@ -27,7 +28,7 @@ def answer_all(desk: Desk, requests: Sequence[HeadlineRequest]) -> list[Outcome]
 
 def _for_a_future(error: BaseException) -> Exception:
     """A future refuses StopIteration, and SystemExit would stop the event loop."""
-    if isinstance(error, InputError):
+    if isinstance(error, InputError) and not isinstance(error, LackOfMemoryError):
         return error
     failure = RuntimeError("the search failed")
     failure.__cause__ = error

@@ -8,6 +8,7 @@ from nhg_core.decoding.attention_map import AttentionMap, attention_maps
 from nhg_core.decoding.writer import Candidate, Writer
 from nhg_core.errors import InputError
 from nhg_core.models.folder import Model, load_model
+from nhg_core.models.memory import how_to_free, naming_lack_of_memory
 from nhg_core.registry.format import Version
 from nhg_core.registry.store import Registry
 from nhg_core.runtime import RuntimeConfig, choose_device
@@ -63,7 +64,8 @@ class Desk:
         return [best_headline(candidates) for part in found for candidates in part]
 
     def attend(self, candidates: Sequence[Candidate]) -> list[AttentionMap]:
-        with self._lock:
+        remedy = f"ask for fewer, or {how_to_free(self.model.network.device)}"
+        with self._lock, naming_lack_of_memory("making the attention maps", remedy):
             return attention_maps(self.model, candidates)
 
     def warmed_up(self) -> "Desk":

@@ -13,6 +13,7 @@ from typing import NamedTuple, TypeVar
 from nhg_core.logs import log
 from nhg_core.registry.format import REGISTRY, Version
 from nhg_core.registry.store import Registry
+from nhg_core.runtime import RuntimeConfig
 from nhg_core.serving.desk import Desk
 
 _POLLS_BETWEEN_TRIES = 15  # at loading a model that has failed, which may be a long download
@@ -42,11 +43,18 @@ class Supply:
 class LiveSupply(Supply):
     """Follows a registry. Reads and loads run in threads of their own, since a store can hang."""
 
-    def __init__(self, url: str, poll_seconds: float, stale_seconds: float) -> None:
+    def __init__(
+        self,
+        url: str,
+        poll_seconds: float,
+        stale_seconds: float,
+        runtime: RuntimeConfig | None = None,
+    ) -> None:
         self._url, self._poll_seconds, self._stale_seconds = url, poll_seconds, stale_seconds
+        self._runtime = runtime
         registry = Registry(url)
         number, self._version = registry.live()
-        super().__init__(_load(registry, number, self._version))
+        super().__init__(_load(registry, number, self._version, runtime))
         self._registry: Registry | None = registry
         self._reading: Future[_Live] | None = None
         self._missed_looks = 0  # in a row, at which no read had ended
@@ -109,7 +117,7 @@ class LiveSupply(Supply):
             self.problem = failure
             return False
         if self._loading is None or self._loading[0] != live.version:
-            self._loading = live.version, _start(partial(_load, *live))
+            self._loading = live.version, _start(partial(_load, *live, self._runtime))
         loading = self._loading[1]
         if not wait([loading], self._stale_seconds).done:
             problem = f"version {live.number} is live, but has not loaded yet"
@@ -148,5 +156,5 @@ def _read_live(url: str, registry: Registry | None) -> _Live:
     return _Live(registry, *registry.live())
 
 
-def _load(registry: Registry, number: int, version: Version) -> Desk:
-    return Desk.load_version(registry, number, version).warmed_up()
+def _load(registry: Registry, number: int, version: Version, runtime: RuntimeConfig | None) -> Desk:
+    return Desk.load_version(registry, number, version, runtime).warmed_up()

@@ -27,11 +27,26 @@ class DamagedError(Exception):
     """The files are not what was written."""
 
 
-def write_checkpoint(checkpoint: Checkpoint, folder: Path) -> None:
+class Snapshot(NamedTuple):
+    """A checkpoint in host memory of its own, which further training cannot change."""
+
+    state: str
+    tensors: dict[str, Tensor]
+    curves: bytes
+
+
+def take_snapshot(checkpoint: Checkpoint) -> Snapshot:
     tensors: dict[str, Tensor] = {}
-    (folder / _STATE).write_text(json.dumps(_pack(checkpoint.state, "", tensors)) + "\n")
-    (folder / _CURVES).write_bytes(checkpoint.curves)
-    safetensors.torch.save_file(tensors, folder / _TENSORS)
+    state = json.dumps(_pack(checkpoint.state, "", tensors))
+    return Snapshot(state, tensors, checkpoint.curves)
+
+
+def write_checkpoint(snapshot: Snapshot, folder: Path) -> None:
+    """This uses the snapshot up."""
+    (folder / _STATE).write_text(snapshot.state + "\n")
+    (folder / _CURVES).write_bytes(snapshot.curves)
+    safetensors.torch.save_file(snapshot.tensors, folder / _TENSORS)
+    snapshot.tensors.clear()  # training goes on beside an upload, and needs the memory
     shutil.copymode(folder / _STATE, folder / _TENSORS)  # safetensors ignores the umask
     checksums = {name: file_digest(folder / name) for name in sorted(CHECKPOINT.entries)}
     CHECKPOINT.write_manifest(folder, {"sha256": checksums})
@@ -70,7 +85,7 @@ def read_recipe(fs: Any, path: str) -> dict[str, Any]:
 def _pack(value: Any, name: str, tensors: dict[str, Tensor]) -> Any:
     """Move tensors into `tensors`, and mark what JSON would change: tuples and integer keys."""
     if isinstance(value, Tensor):
-        # A copy, because safetensors refuses tensors that share memory.
+        # Always a copy: training goes on, and safetensors refuses tensors that share memory.
         tensors[name] = torch.empty(value.shape, dtype=value.dtype).copy_(value.detach())
         return {"$tensor": name}
     if isinstance(value, dict):

@@ -7,6 +7,7 @@ import os
 import re
 import uuid
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -23,8 +24,10 @@ from nhg_core.storage.staging import published_files
 from nhg_core.training.checkpoint_format import (
     Checkpoint,
     DamagedError,
+    Snapshot,
     read_checkpoint,
     read_recipe,
+    take_snapshot,
     write_checkpoint,
 )
 from nhg_core.training.config import TrainingConfig
@@ -36,6 +39,8 @@ from nhg_core.training.recipe import (
     recipe_of,
     software_changes,
 )
+
+SAVING_THREAD = "checkpoint"
 
 _NAME = re.compile(r"step-\d{9,}-[0-9a-f]{8}")
 _PARTIAL, _LOCK, _OWNER = ".partial-", ".nhg-lock", ".nhg-owner"
@@ -65,6 +70,10 @@ def folder_for(out: str, chosen: str | None) -> str:
     return folder
 
 
+class _TakenOverError(InputError):
+    """The one fault in saving that ends a run."""
+
+
 class Checkpoints:
     def __init__(self, url: str, recipe: Recipe, resume_anyway: bool = False) -> None:
         """With `resume_anyway`, other code or libraries than the checkpoints' are accepted."""
@@ -77,6 +86,7 @@ class Checkpoints:
         self._is_local = isinstance(self._fs, LocalFileSystem)
         self._token = uuid.uuid4().hex.encode()
         self.newest: str | None = None  # the name of the last one known to be whole
+        self._saving: Future[bool] | None = None
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -122,21 +132,28 @@ class Checkpoints:
             raise
 
     def save(self, step: int, checkpoint: Checkpoint) -> bool:
-        """A full disk or a bucket that is down costs this checkpoint, but not the run."""
-        name = f"step-{step:09}-{uuid.uuid4().hex[:8]}"
+        """Write a checkpoint, and say whether it is whole."""
+        self.start_saving(step, checkpoint)
+        return self.finish_saving()
+
+    def start_saving(self, step: int, checkpoint: Checkpoint) -> None:
+        """Copy a checkpoint, and write it in the background once the one before is done."""
+        self.finish_saving()
         record = {"recipe": self.recipe, "earlier_software": self.earlier_software}
-        checkpoint = checkpoint._replace(state=record | checkpoint.state)
-        try:
+        with self._warning_of_faults(step):
             self._check_owner()
-            (self._write_to_disk if self._is_local else self._upload)(name, checkpoint)
-            self._check_owner()
-            kept, self.newest = {self.newest, name}, name
-            self._remove_all_but(kept)
-        except InputError:
-            raise
-        except Exception as error:  # each store has errors of its own
-            log.warning("could not save step %d in %s: %s", step, self.url, error)
-        return self.newest == name
+            snapshot = take_snapshot(checkpoint._replace(state=record | checkpoint.state))
+            thread = ThreadPoolExecutor(1, SAVING_THREAD)
+            self._saving = thread.submit(self._write, step, snapshot)
+            thread.shutdown(wait=False)
+
+    def finish_saving(self) -> bool:
+        """Wait for the save in the background, and say whether there was one that succeeded."""
+        if self._saving is None:
+            return False
+        wait([self._saving])
+        saving, self._saving = self._saving, None
+        return saving.result()
 
     def clear(self) -> None:
         """Remove the checkpoints and nothing else, unless another run has taken them over."""
@@ -184,19 +201,28 @@ class Checkpoints:
             log.warning("no checkpoint in %s is whole: starting afresh", self.url)
         return None
 
-    def _write_to_disk(self, name: str, checkpoint: Checkpoint) -> None:
+    def _write(self, step: int, snapshot: Snapshot) -> bool:
+        name = f"step-{step:09}-{uuid.uuid4().hex[:8]}"
+        with self._warning_of_faults(step):
+            (self._write_to_disk if self._is_local else self._upload)(name, snapshot)
+            self._check_owner()
+            kept, self.newest = {self.newest, name}, name
+            self._remove_all_but(kept)
+        return self.newest == name
+
+    def _write_to_disk(self, name: str, snapshot: Snapshot) -> None:
         partial = Path(self._path, _PARTIAL + name)
         partial.mkdir(parents=True)
         try:
-            write_checkpoint(checkpoint, partial)
+            write_checkpoint(snapshot, partial)
             _flush(*partial.iterdir(), partial)  # a node can lose power after the rename
             _flush(partial.rename(partial.with_name(name)).parent)
         finally:
             self._remove(partial.name)
 
-    def _upload(self, name: str, checkpoint: Checkpoint) -> None:
+    def _upload(self, name: str, snapshot: Snapshot) -> None:
         with scratch_folder() as scratch:
-            write_checkpoint(checkpoint, scratch)
+            write_checkpoint(snapshot, scratch)
             # The manifest marks the checkpoint as whole, so it goes last.
             for file in sorted(scratch.iterdir(), key=lambda file: file.name == MANIFEST):
                 self._fs.put_file(str(file), f"{self._path}/{name}/{file.name}")
@@ -213,7 +239,7 @@ class Checkpoints:
 
     def _check_owner(self) -> None:
         if not self._is_owner():
-            raise InputError(
+            raise _TakenOverError(
                 f"a later run has taken over the checkpoints in {self.url}, so this one stops: "
                 "to train twice at once, give each run its own --checkpoints"
             )
@@ -242,6 +268,16 @@ class Checkpoints:
             for name in (_OWNER, _LOCK):
                 Path(self._path, name).unlink(missing_ok=True)
             os.rmdir(self._path)  # only if it is empty
+
+    @contextmanager
+    def _warning_of_faults(self, step: int) -> Iterator[None]:
+        """A full disk or a bucket that is down costs this checkpoint, but not the run."""
+        try:
+            yield
+        except _TakenOverError:
+            raise
+        except Exception as error:  # each store has errors of its own
+            log.warning("could not save step %d in %s: %s", step, self.url, error)
 
     @contextmanager
     def _naming_faults(self) -> Iterator[None]:

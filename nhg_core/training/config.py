@@ -31,12 +31,13 @@ class StageConfig(Config):
     batch_size: Count = 80  # sources per update, over all processes
     max_steps: NonNegativeInt = 1_000_000
     max_epochs: PositiveInt | None = None
-    max_minutes: PositiveFloat | None = None  # the one limit that a seed does not reproduce
+    max_minutes: PositiveFloat | None = None  # ends at another step each time, whatever the seed
     checkpoint_steps: PositiveInt = 5_000  # between validations; the best checkpoint is kept
     checkpoint_minutes: PositiveFloat = 5.0  # between saves, where validations are further apart
     patience: PositiveInt = 10  # checkpoints without a gain before training stops
     stop_on: Literal["duc2003", "validation", "both"] = "duc2003"  # validation without DUC
     validation_size: PositiveInt = 2_000  # at most so many items of a set at each checkpoint
+    deterministic: bool = False  # on a GPU, slower kernels with which a seed repeats, as on a CPU
 
 
 class MleConfig(StageConfig):

@@ -59,7 +59,8 @@ class Loop:
         self,
         batches: Iterator[list[Pair]],
         validate: Callable[[StopSignals], Validation | None],
-        save: Callable[[], bool],
+        start_saving: Callable[[], None],
+        finish_saving: Callable[[], bool],
         is_warm_start: bool,
     ) -> Outcome:
         """Train, and leave the best weights in the network. A warm start competes as step 0."""
@@ -73,7 +74,9 @@ class Loop:
                     time.monotonic() - saved_at >= 60 * config.checkpoint_minutes,
                 )
                 if stop:
-                    if self.step and save():
+                    if self.step:
+                        start_saving()
+                    if finish_saving():
                         log.info(f"saved step {self.step:,}: run the same command to resume")
                     signals.obey(stop)
                 if self._owes_validation(bool(is_late), is_warm_start):
@@ -81,9 +84,10 @@ class Loop:
                         continue  # stopped: the resumed run will still owe it
                     wants_save = True
                 if wants_save and self.step:
-                    save()
+                    start_saving()
                     saved_at = time.monotonic()
                 if stopped_by := self._limit_reached(bool(is_late)):
+                    finish_saving()
                     break
                 self._advance(next(batches))
         self._stopping.restore()

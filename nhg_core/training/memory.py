@@ -1,14 +1,14 @@
 """Settings that need more memory than the machine has are a mistake to name, not a crash."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 
 import torch
 
 from nhg_core.errors import InputError
 from nhg_core.models.building import build_network
 from nhg_core.models.config import ModelConfig
+from nhg_core.models.memory import naming_lack_of_memory
 from nhg_core.models.vocabulary import Vocabulary
 
 # In float32: the weight, its gradient, two of the optimiser's and the best checkpoint's.
@@ -29,17 +29,9 @@ def check_network_fits(config: ModelConfig, vocabulary: Vocabulary, device: torc
         )
 
 
-@contextmanager
-def naming_lack_of_memory(stage: str) -> Iterator[None]:
-    try:
-        yield
-    except (MemoryError, RuntimeError) as error:
-        # torch has a class for a GPU's lack of memory, and only a message for the CPU's.
-        is_memory = isinstance(error, MemoryError | torch.OutOfMemoryError)
-        if not is_memory and "DefaultCPUAllocator" not in str(error):
-            raise
-        keys = "mrt.candidate_budget, mrt.batch_size" if stage == "mrt" else "mle.batch_size"
-        raise InputError(f"{stage} ran out of memory: lower {keys} or the model's sizes") from None
+def naming_oversized_batches(stage: str) -> AbstractContextManager[None]:
+    keys = "mrt.candidate_budget, mrt.batch_size" if stage == "mrt" else "mle.batch_size"
+    return naming_lack_of_memory(stage, f"lower {keys} or the model's sizes")
 
 
 def _total_bytes(device: torch.device) -> int:

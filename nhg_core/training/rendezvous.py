@@ -57,9 +57,8 @@ def join_team(config: RuntimeConfig, device: torch.device) -> Team:
             os.environ.update(LOOPBACK_ONLY | os.environ)
             if os.environ.get("TORCHELASTIC_USE_AGENT_STORE") != "True":
                 store = _loopback_store(team)
-        backend = "cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo"
-        dist.init_process_group(
-            backend, store=store, rank=team.rank, world_size=team.size, timeout=_PATIENCE
+        dist.init_process_group(  # for what passes between hosts; `Team` makes one for gradients
+            "gloo", store=store, rank=team.rank, world_size=team.size, timeout=_PATIENCE
         )
         # Not sooner: a process that fails must say why before the others notice that it is gone.
         atexit.register(lambda: dist.is_initialized() and dist.destroy_process_group())

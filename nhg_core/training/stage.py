@@ -26,7 +26,7 @@ from nhg_core.training.checkpoints import Checkpoints
 from nhg_core.training.config import StageConfig, TrainingConfig
 from nhg_core.training.loop import Loop, judge_once
 from nhg_core.training.maximum_likelihood import MaximumLikelihood
-from nhg_core.training.memory import naming_lack_of_memory
+from nhg_core.training.memory import naming_oversized_batches
 from nhg_core.training.minimum_risk import MinimumRisk
 from nhg_core.training.monitor import Monitor
 from nhg_core.training.objective import Objective
@@ -78,15 +78,21 @@ class Stage:
         judge = partial(validate, model, sets, self.config.tune, team)
 
         in_training = model.network.in_training(model.config)
-        with closing(monitor), naming_lack_of_memory(self.name), in_training:
+        with closing(monitor), naming_oversized_batches(self.name), in_training:
             loop = self._loop(model, monitor, earlier) if parameters else None
             del earlier  # several times the size of the network
             if loop is None:
                 outcome = judge_once(judge, monitor, team)
             else:
-                save = partial(self._save, model, loop, monitor, saved)
-                with closing(self._batches(corpus, rows, model, loop.step)) as order:
-                    outcome = loop.fit(order, judge, save, bool(init or model.config.backbone))
+                start = partial(self._start_saving, model, loop, monitor, saved)
+                finish = partial(team.lead, saved.finish_saving)
+                order = self._batches(corpus, rows, model, loop.step)
+                try:
+                    is_warm_start = bool(init or model.config.backbone)
+                    outcome = loop.fit(order, judge, start, finish, is_warm_start)
+                finally:
+                    order.close()
+                    saved.finish_saving()  # a fault in a later step must not cost this checkpoint
         model.origin = {
             "objective": self.name,
             "corpus": corpus.manifest.fingerprint,
@@ -105,11 +111,11 @@ class Stage:
         }
         return model
 
-    def _save(self, model: Model, loop: Loop, monitor: Monitor, saved: Checkpoints) -> bool:
+    def _start_saving(self, model: Model, loop: Loop, monitor: Monitor, saved: Checkpoints) -> None:
         known = model.vocabulary
         words = known.words[2:] if isinstance(known, Vocabulary) else None
         state = {"hardware": self.hardware, **loop.state_dict(), "vocabulary": words}
-        return self.team.lead(lambda: saved.save(loop.step, Checkpoint(state, monitor.curves())))
+        self.team.lead(lambda: saved.start_saving(loop.step, Checkpoint(state, monitor.curves())))
 
     def _batches(
         self, corpus: Corpus, rows: Dataset, model: Model, start: int

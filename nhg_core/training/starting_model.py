@@ -35,8 +35,7 @@ def cold_start(
     for part in model.network.modules():
         if isinstance(part, Counted):
             part.count(_counted_sources(model, corpus))
-    model.network.to(device)
-    return model
+    return model.to(device)
 
 
 def _counted_sources(model: Model, corpus: Corpus) -> Iterator[Source]:
@@ -65,8 +64,7 @@ def pretrained_start(
     model.config = model.config.model_copy(update={"backbone": repository})
     record = {"name": repository, "note": _note(model)} | ({"commit": commit} if commit else {})
     model.origin = {"backbone": record}
-    model.network.to(device)
-    return model
+    return model.to(device)
 
 
 def warm_start(url: str, corpus: Corpus, config: TrainingConfig, device: torch.device) -> Model:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any, TypeVar
 
 import torch
@@ -13,6 +14,10 @@ from torch.nn.parallel import DistributedDataParallel
 from nhg_core.errors import InputError
 
 T = TypeVar("T")
+
+# The backend for gradients, and how long it waits for the slowest process's step. One process that
+# hangs holds every GPU for that long.
+_GRADIENT_GROUPS = {"cuda": ("nccl", timedelta(minutes=10)), "cpu": ("gloo", timedelta(hours=2))}
 
 
 @dataclass(frozen=True)
@@ -66,14 +71,19 @@ class Team:
         """
         if self.size == 1:
             return lambda loss: loss
+        self.highest(0)  # some may still be loading, which the short deadline is not meant for
+        backend, timeout = _GRADIENT_GROUPS[weights[0].device.type]
         with self._in_contact():
-            parallel = DistributedDataParallel(_Zero(weights), gradient_as_bucket_view=True)
-        parallel.register_comm_hook(None, _sum)
+            group = dist.new_group(backend=backend, timeout=timeout)
+            parallel = DistributedDataParallel(
+                _Zero(weights), process_group=group, gradient_as_bucket_view=True
+            )
+        parallel.register_comm_hook(group, _sum)
 
         def add_up(loss: Tensor) -> Tensor:
             with self._in_contact():
                 parallel().backward()
-                dist.all_reduce(loss)
+                dist.all_reduce(loss, group=group)
             return loss
 
         # The first reduction rearranges the buckets, and with them the order of additions.
@@ -107,7 +117,7 @@ class _Zero(nn.Module):
         return torch.stack([weight.sum() for weight in self.weights]).sum() * 0
 
 
-def _sum(state: None, bucket: dist.GradBucket) -> torch.futures.Future[Tensor]:
+def _sum(group: "dist.ProcessGroup", bucket: dist.GradBucket) -> torch.futures.Future[Tensor]:
     """Not the default mean: each share's loss is already divided by the whole batch's size."""
-    work = dist.all_reduce(bucket.buffer(), async_op=True)
+    work = dist.all_reduce(bucket.buffer(), group=group, async_op=True)
     return work.get_future().then(lambda done: done.value()[0])

@@ -8,6 +8,7 @@ import torch
 
 from nhg_core.corpus.reading import Corpus, open_corpus
 from nhg_core.errors import InputError
+from nhg_core.kernels.cuda import deterministic_algorithms
 from nhg_core.logs import log
 from nhg_core.models.backbone.source import is_hub_name, pinned, split_revision
 from nhg_core.models.folder import load_model, save_model
@@ -98,6 +99,8 @@ def _train(
 ) -> None:
     reuse_freed_memory()
     with ExitStack() as stack:
+        if stage.settings.deterministic:
+            stack.enter_context(deterministic_algorithms(stage.device))
         if not stage.team.leads:
             stage.run(_shared_corpus(corpus_url, stage.team, stack), init, saved, logs=None)
             return

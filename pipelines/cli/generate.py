@@ -13,6 +13,11 @@ from pipelines.cli.options import not_empty
 if TYPE_CHECKING:
     from nhg_core.decoding.writer import Candidate
 
+Device = Annotated[
+    Literal["auto", "cpu", "cuda"],
+    typer.Option(help="auto takes a GPU if there is one. CUDA_VISIBLE_DEVICES says which."),
+]
+
 _LINE_SEPARATORS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}  # legal in JSON
 
 
@@ -81,6 +86,7 @@ def generate(
         int | None,
         typer.Option(metavar="N", help="Write only the N most frequent words and the article's."),
     ] = None,
+    device: Device = "auto",
 ) -> None:
     """Write one headline for each line or row of input, in order.
 
@@ -111,11 +117,11 @@ def generate(
         raise InputError(f"--{error.option.replace('_', '-')} {error.fault}") from None
     bodies = read_bodies(file, file_format, column)
 
-    from nhg_core.runtime import reuse_freed_memory
+    from nhg_core.runtime import RuntimeConfig, reuse_freed_memory
     from nhg_core.serving.desk import ARTICLES_AT_ONCE, Desk, best_headline
 
     reuse_freed_memory()
-    desk = Desk.load(model)
+    desk = Desk.load(model, runtime=RuntimeConfig(device=device))
     as_line = _json_line if candidates else best_headline
     size = 1 if file == "-" and sys.stdin.isatty() else ARTICLES_AT_ONCE
     while batch := list(islice(bodies, size)):

@@ -6,6 +6,7 @@ import typer
 
 from nhg_core.errors import InputError
 from nhg_core.logs import log
+from pipelines.cli.generate import Device
 from pipelines.cli.options import not_empty
 
 
@@ -40,6 +41,7 @@ def serve(
     max_characters: Annotated[int | None, _limit("The longest article.")] = None,
     max_queue: Annotated[int | None, _limit("The most articles that may wait.")] = None,
     poll_seconds: Annotated[int | None, _limit("Between looks at the registry.")] = None,
+    device: Device = "auto",
 ) -> None:
     """Write headlines over HTTP, and on a web page."""
     if (model is None) == (registry is None):
@@ -70,16 +72,17 @@ def serve(
     listen(address).close()  # named before the wait for the model, and closed until it is ready
 
     with stopping_in_time(config):
-        from nhg_core.runtime import reuse_freed_memory
+        from nhg_core.runtime import RuntimeConfig, reuse_freed_memory
         from nhg_core.serving.app import build_app
         from nhg_core.serving.desk import Desk
         from nhg_core.serving.supply import LiveSupply, Supply
 
         reuse_freed_memory()
+        runtime = RuntimeConfig(device=device)
         if model is not None:
-            supply = Supply(Desk.load(model).warmed_up())
+            supply = Supply(Desk.load(model, runtime=runtime).warmed_up())
         else:
-            supply = LiveSupply(str(registry), config.poll_seconds, config.stale_seconds)
+            supply = LiveSupply(str(registry), config.poll_seconds, config.stale_seconds, runtime)
         app = build_app(supply, config, token, host if address.is_loopback else None)
         server = http_server(app, config)
         with listen(address) as listener:

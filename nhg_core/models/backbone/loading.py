@@ -23,6 +23,7 @@ from nhg_core.models.backbone.source import (
 )
 from nhg_core.models.backbone.subwords import Subwords
 from nhg_core.models.backbone.t5 import T5Backbone
+from nhg_core.models.memory import is_lack_of_memory
 from nhg_core.storage.folders import local_copy
 from nhg_core.text.config import TextConfig
 
@@ -39,6 +40,8 @@ def open_backbone(name: str, prompt: str, text: TextConfig) -> tuple[Backbone, S
         except InputError:
             raise
         except Exception as error:  # the hub, the tokenizers and safetensors each have their own
+            if is_lack_of_memory(error):
+                raise
             cause = " ".join(str(error).split())[:300]
             raise InputError(f"cannot load the backbone {name}: {cause}") from None
         if note := caveat(folder):
@@ -101,6 +104,7 @@ def _read(place: str, revision: str | None, name: str) -> tuple[Any, Any]:
         trust_remote_code=False,
         dtype=torch.float32,
         attn_implementation="eager",  # the one that gives its attention weights
+        use_kernels=False,  # or on a GPU it would fetch native code from the hub, and run it
         output_loading_info=True,
     )
     if missing := sorted(account["missing_keys"]):

@@ -105,3 +105,15 @@ def test_int8_neither_overflows_nor_lets_one_row_affect_another():
         together, alone = layer(inputs), layer(inputs[:1])
     torch.testing.assert_close(together, layer(inputs), rtol=1e-4, atol=0)
     assert torch.equal(together[:1], alone)
+
+
+def test_a_draw_takes_no_zero_when_the_running_sum_wavers_as_on_a_gpu(monkeypatch):
+    torch.manual_seed(0)
+    weights, cumsum = (torch.rand(1, 500) < 0.05).float(), torch.Tensor.cumsum
+
+    def wavering(values, dim):  # far more than a parallel scan does, so that draws meet it
+        return cumsum(values, dim) * (1 + 0.01 * torch.randn_like(values))
+
+    monkeypatch.setattr(torch.Tensor, "cumsum", wavering)
+    drawn = draw(weights, torch.zeros(5_000, dtype=torch.long), torch.rand(5_000))
+    assert set(drawn.tolist()) == set(weights[0].nonzero()[:, 0].tolist())

@@ -12,6 +12,8 @@ from nhg_core import api
 from nhg_core.errors import InputError
 from nhg_core.registry import by_hand
 from nhg_core.registry.store import Registry
+from nhg_core.runtime import RuntimeConfig
+from nhg_core.serving import desk
 from nhg_core.serving import supply as module
 from nhg_core.serving.desk import Desk
 from nhg_core.serving.supply import LiveSupply
@@ -40,6 +42,15 @@ def state(client):
     assert answer["version"] == health["version"] == metric(client, "nhg_model_version")
     assert metric(client, "nhg_model_stale") == (health["status"] == "degraded")
     return answer["version"], health.get("problem")
+
+
+def test_each_live_version_is_loaded_on_the_device_asked_for(registry, monkeypatch):
+    asked, choose = [], desk.choose_device
+    monkeypatch.setattr(desk, "choose_device", lambda it: asked.append(it.device) or choose(it))
+    supply = LiveSupply(registry.url, NEVER, PATIENCE, RuntimeConfig(device="cpu"))
+    by_hand.promote(registry, 2)
+    supply.look()
+    assert (supply.desk.version, asked) == (2, ["cpu", "cpu"])
 
 
 def test_a_damaged_version_leaves_the_old_one_answering_until_it_is_mended(registry, monkeypatch):

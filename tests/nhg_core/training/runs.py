@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 from contextlib import contextmanager
 from pathlib import Path
 from unittest.mock import patch
@@ -12,6 +13,7 @@ from unittest.mock import patch
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from nhg_core.training.checkpoints import SAVING_THREAD
 from nhg_core.training.monitor import Monitor
 from nhg_core.training.train import train
 from pipelines.settings import load_settings
@@ -57,13 +59,21 @@ class Job:
         )
 
 
+def wait_for_saves():
+    for thread in threading.enumerate():
+        if thread.name.startswith(SAVING_THREAD):
+            thread.join()
+
+
 @contextmanager
 def at_step(step, action):
+    """Act after this step, once earlier saves are done."""
     real = Monitor.step
 
     def wrapped(self, number, *rest):
         real(self, number, *rest)
         if number == step:
+            wait_for_saves()
             action()
 
     with patch.object(Monitor, "step", wrapped):

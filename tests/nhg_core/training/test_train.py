@@ -14,7 +14,7 @@ from nhg_core.runtime import has_bfloat16
 from nhg_core.text.config import TextConfig
 from nhg_core.training.batches import batches
 from nhg_core.training.config import MleConfig
-from nhg_core.training.memory import naming_lack_of_memory
+from nhg_core.training.memory import naming_oversized_batches
 from nhg_core.training.train import train
 from nhg_core.training.updates import Updater
 from pipelines.settings import load_settings
@@ -96,9 +96,9 @@ def test_settings_that_cannot_give_a_model_are_named(changes, message, toy_corpu
 
 
 def test_a_lack_of_memory_is_named_and_no_other_fault_is_taken_for_one():
-    with pytest.raises(InputError, match=r"mrt\.candidate_budget"), naming_lack_of_memory("mrt"):
+    with pytest.raises(InputError, match=r"mrt\.candidate_budget"), naming_oversized_batches("mrt"):
         torch.empty(2**60)
-    with pytest.raises(RuntimeError, match="negative dimension"), naming_lack_of_memory("mrt"):
+    with pytest.raises(RuntimeError, match="negative dimension"), naming_oversized_batches("mrt"):
         torch.empty(-1)
 
 

@@ -1,16 +1,20 @@
 """Run under torchrun: each process holds the team's gradient to the one it finds alone."""
 
+from datetime import timedelta
 from unittest.mock import patch
 
+import pytest
 import torch
 import torch.distributed as dist
 
+from nhg_core.errors import InputError
 from nhg_core.runtime import RuntimeConfig
 from nhg_core.training.batches import make_pair
 from nhg_core.training.config import MrtConfig
 from nhg_core.training.maximum_likelihood import MaximumLikelihood
 from nhg_core.training.minimum_risk import MinimumRisk
 from nhg_core.training.rendezvous import join_team
+from nhg_core.training.team import _GRADIENT_GROUPS
 from tests.toy import CPU, gradient, random_model
 
 TEXTS = [("a yak bb", "yak a"), ("cccc", "cccc bb a a"), ("bb bb gnu a", "bb"), ("a", "a bb")]
@@ -39,9 +43,23 @@ def compare(team, architecture, name):
         torch.testing.assert_close(found, expected, atol=1e-6, rtol=1e-4)
 
 
+def give_up_on_a_process_that_hangs(team):
+    """The deadline for gradients is not that for the leader's long tasks."""
+    with patch.dict(_GRADIENT_GROUPS, cpu=("gloo", timedelta(seconds=5))):
+        add_up = team.adder([torch.nn.Parameter(torch.ones(2))])
+
+    def wait_in_vain():
+        with pytest.raises(InputError, match="lost the others"):
+            add_up(torch.zeros(()))
+        return "gave up"
+
+    assert team.lead(wait_in_vain) == "gave up"
+
+
 if __name__ == "__main__":
     team = join_team(RuntimeConfig(), CPU)
     for architecture in ("paper", "small"):
         for name in ("mle", "mrt"):
             compare(team, architecture, name)
+    give_up_on_a_process_that_hangs(team)
     print(f"equal in process {team.rank} of {team.size}\n", end="")

@@ -14,6 +14,7 @@ def _arrange(what, when):
 
     from nhg_core.errors import InputError
     from nhg_core.training import checkpoint_format, monitor, validation
+    from tests.nhg_core.training.runs import wait_for_saves
 
     real_step = monitor.Monitor.step
 
@@ -24,6 +25,7 @@ def _arrange(what, when):
         real_step(self, number, *rest)
         if number != when:
             return
+        wait_for_saves()
         if what == "kill":
             kill()
         elif what == "kill-validating":
