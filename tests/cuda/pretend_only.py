@@ -1,0 +1,138 @@
+"""Tests that look inside the pretend device. `test_pretend_device.py` runs them."""
+
+import os
+from contextlib import nullcontext
+from unittest.mock import patch
+
+import pytest
+import torch
+
+from nhg_core import api
+from nhg_core.errors import InputError
+from nhg_core.models.encoders import RecurrentEncoder
+from nhg_core.serving import app, listening, shutdown
+from nhg_core.training.updates import Updater
+from pipelines.cli.generate import generate
+from pipelines.cli.serve import serve
+from pipelines.settings import load_settings
+from tests.cuda import test_gpu
+from tests.cuda.test_gpu import BRIEF, ON_GPU, UNTUNED, corpus  # noqa: F401
+from tests.cuda.work import CUDA, loss_and_gradient, objective_of, pairs_of, search, toy
+from tests.nhg_core.serving.running import MODEL
+from tests.nhg_core.training.runs import Job
+
+
+def under_autocast(gru, words):
+    with torch.autocast("cuda", torch.bfloat16):
+        gru(words)
+
+
+MIXED = "same device"
+# Each is given an encoder's cuDNN layer, and (S, E) inputs for it on the device.
+FAULTS = {
+    "add": (MIXED, lambda _, x: x + x.cpu()),
+    "cat": (MIXED, lambda _, x: torch.cat([x, x.cpu()])),
+    "matmul": (MIXED, lambda _, x: x @ x.cpu().T),
+    "numpy": ("to numpy", lambda _, x: x.numpy()),
+    "index_select": (MIXED, lambda _, x: x.index_select(0, torch.arange(1))),
+    "host_by_gpu": (MIXED, lambda _, x: x.cpu()[torch.arange(1, device=CUDA)]),
+    "generator": ("generator", lambda *_: torch.rand(2, device=CUDA, generator=torch.Generator())),
+    "dtypes": ("same dtype", lambda _, x: x @ x.bfloat16().T),
+    "onednn": (
+        "CUDA backend",
+        lambda _, x: torch.ops.mkldnn._linear_pointwise(x, x, None, "none", [], ""),
+    ),
+    "rnn_autocast": ("float16", under_autocast),
+    "rnn_eval": ("training mode", lambda gru, x: gru.eval()(x)[0].sum().backward()),
+}
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_a_fault_planted_in_the_encoder_fails_the_comparison_with_the_cpu(name, monkeypatch):
+    (message, fault), forward = FAULTS[name], RecurrentEncoder.forward
+
+    def faulty(self, embedded, is_word):
+        if embedded.is_cuda:
+            fault(self.ahead, embedded[0].detach())
+        return forward(self, embedded, is_word)
+
+    monkeypatch.setattr(RecurrentEncoder, "forward", faulty)
+    with pytest.raises((RuntimeError, TypeError), match=message):
+        test_gpu.test_mle_mrt_and_search_give_the_cpus_results("paper")
+
+
+@pytest.mark.parametrize(
+    ("name", "work"), [("paper", lambda model: loss_and_gradient(model, "mle")), ("flan", search)]
+)
+def test_no_compiler_is_needed_even_if_torch_was_imported_first(name, work):
+    triton = torch.backends.python_native.triton
+    triton.enable()
+    with toy(name, CUDA) as model:
+        work(model)
+        triton.enable()
+        with pytest.raises(RuntimeError, match="C compiler"):
+            work(model)
+
+
+def test_a_backbone_asks_the_hub_for_no_kernels():
+    assert os.environ["HF_HUB_OFFLINE"] == "1"  # so asking would raise
+    with toy("bart", CUDA) as model:
+        assert loss_and_gradient(model, "mle")[1].norm() > 0
+        assert not model.network.transformer.use_kernels
+
+
+def test_a_search_encodes_without_tf32_and_leaves_the_programs_choice(gpu):
+    with torch.backends.flags(fp32_precision="tf32"), toy("small", CUDA) as model:
+        assert all(search(model))
+        cudnn = torch.backends.cudnn
+        assert (cudnn.rnn.fp32_precision, cudnn.conv.fp32_precision) == ("tf32", "tf32")
+    assert gpu.cudnn_precisions == {"ieee"}
+
+
+@pytest.mark.parametrize("deterministic", [False, True])
+def test_deterministic_training_adds_in_a_fixed_order(deterministic, gpu, corpus, tmp_path):  # noqa: F811
+    changes = [*BRIEF, *UNTUNED, *ON_GPU, f"mle.deterministic={deterministic}"]
+    Job(corpus).run(tmp_path / "model", *changes)
+    assert bool(gpu.unordered_sums) != deterministic
+    assert not torch.are_deterministic_algorithms_enabled()
+
+
+@pytest.mark.parametrize(
+    ("name", "preset", "waits", "kernels"),
+    [("paper", "paper", 0, 950), ("small", "small", 0, 570), ("flan", "best", 1, 1_100)],
+)
+def test_an_mle_step_keeps_to_its_waits_and_kernels(name, preset, waits, kernels, gpu):
+    with toy(name, CUDA) as model:
+        updater = Updater([*model.network.trained_weights().values()], load_settings(preset).mle)
+        for _ in range(2):  # the first step makes the optimiser's state
+            gpu.waits.clear(), gpu.kernels.clear()
+            objective_of(model, "mle", "bfloat16").backward(pairs_of(model))
+            updater.update()
+        assert gpu.waits.total() <= waits, gpu.waits
+        assert gpu.kernels.total() <= kernels
+
+
+def full_gpu():
+    return patch.object(torch.nn.Module, "to", side_effect=torch.OutOfMemoryError("CUDA is full"))
+
+
+def test_a_full_gpu_is_named_when_a_model_is_loaded_or_built(corpus, tmp_path):  # noqa: F811
+    message = "loading the model ran out of memory: free the GPU"
+    with full_gpu(), pytest.raises(InputError, match=message):
+        api.load(MODEL)
+    with full_gpu(), pytest.raises(InputError, match=message):
+        Job(corpus).run(tmp_path / "model", *ON_GPU)
+
+
+@pytest.mark.parametrize(("device", "uses_gpu"), [("auto", True), ("cuda", True), ("cpu", False)])
+def test_generate_and_serve_run_on_the_device_asked_for(device, uses_gpu, gpu, tmp_path):
+    (file := tmp_path / "articles.txt").write_text("Harn sold its old ferry on Friday.\n")
+    generate(MODEL, str(file), beam=1, min_words=1, max_bytes=9, device=device)
+    assert bool(gpu.kernels) == uses_gpu
+    with (
+        patch.object(app, "build_app") as build,
+        patch.object(listening, "http_server"),
+        patch.object(shutdown, "stopping_in_time", nullcontext),
+    ):
+        serve(MODEL, port=0, device=device)
+    assert build.call_args.args[0].desk.model.network.device.type == ("cuda" if uses_gpu else "cpu")
