@@ -58,10 +58,10 @@ RUN --mount=type=secret,id=pip-config --mount=type=secret,id=pip-cert \
 
 FROM tools AS cuda
 # PyPI's PyTorch needs driver 580 and a Turing GPU, or newer. For older ones, give cu126.
-ARG CUDA=
+ARG TORCH_BUILD=
 RUN --mount=type=secret,id=pip-config --mount=type=secret,id=pip-cert \
     --mount=type=bind,from=wheels,target=/wheels \
-    python3 /pins/image_packages.py install cuda ${CUDA}
+    python3 /pins/image_packages.py install cuda ${TORCH_BUILD}
 COPY --from=builder /installed/opt/nhg /opt/nhg
 # PyTorch's wheels bring CUDA. These ask NVIDIA's container runtime for the host's driver.
 ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility \

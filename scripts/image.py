@@ -27,14 +27,14 @@ def main() -> None:
     if target not in ("beam", "cpu", "cuda"):
         sys.exit(f"error: TARGET must be cpu, cuda or beam, not {target}")
     if given.cuda and not (target == "cuda" and re.fullmatch(r"cu\d{3}", given.cuda)):
-        sys.exit("error: CUDA names a build of PyTorch, as in TARGET=cuda CUDA=cu126")
+        sys.exit("error: TORCH_BUILD goes with TARGET=cuda, and is a name such as cu126")
     builder = choose_builder(given.builder)
     image = given.image or default_name(given.cuda or target)
     command = [builder, *BUILDERS[builder], "--target", target, "--tag", image]
     if given.base:
         command += ["--build-arg", f"BASE={given.base}"]
     if given.cuda:
-        command += ["--build-arg", f"CUDA={given.cuda}"]
+        command += ["--build-arg", f"TORCH_BUILD={given.cuda}"]
     with tempfile.TemporaryDirectory() as scratch:
         command += pip_options(pip_settings(), target, Path(scratch))
         if subprocess.run([*command, *options, str(ROOT)], stdout=sys.stderr).returncode:
