@@ -4,9 +4,11 @@ import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
 
 import torch
 
+_BACKENDS: Any = torch.backends  # its modules replace themselves with objects that have no types
 _CUDNN_LOCK = threading.RLock()
 
 
@@ -17,7 +19,7 @@ def use_prebuilt_kernels(device: torch.device) -> None:
     """
     if device.type == "cuda" and os.environ.get("TORCH_DISABLE_NATIVE_JIT") != "0":
         with suppress(AttributeError):  # a torch that has no such kernels
-            torch.backends.python_native.triton.disable()
+            _BACKENDS.python_native.triton.disable()
 
 
 @contextmanager
@@ -27,7 +29,7 @@ def without_tf32(device: torch.device) -> Iterator[None]:
         yield
         return
     # Not `cudnn.flags`, which raises once the program has used `fp32_precision`.
-    switches = torch.backends.cudnn.rnn, torch.backends.cudnn.conv
+    switches = _BACKENDS.cudnn.rnn, _BACKENDS.cudnn.conv
     with _CUDNN_LOCK:  # or two threads would restore each other's values
         earlier = [switch.fp32_precision for switch in switches]
         try:
