@@ -12,6 +12,7 @@ import apache_beam as beam
 
 from data_prep.job.annotating import annotate_piece, cut_into_pieces, distinct_shards
 from data_prep.job.extraction import extract_pairs, read_part
+from data_prep.job.faults import as_brief_fault
 from data_prep.job.plan import CHECKSUMS, FAILURE, Job
 from data_prep.job.selection import select
 from data_prep.job.writing import build_vocabularies, count_words, write_shard
@@ -75,14 +76,22 @@ def _guarded(element: Any, function: Callable[[Any, Job], Iterable[Any]], job: J
     """Leave a user's mistake for the launcher to report, and skip all work that follows it.
 
     Raised here, it would be retried, and come back wrapped in each runner's own tracebacks.
+    A brief fault is raised, since a retry may well succeed.
     """
-    if job.scratch.has(FAILURE):
-        return []
     try:
-        return list(function(element, job))
-    except (InputError, OSError) as error:
-        job.scratch.put(FAILURE, (str(error) or repr(error)).encode(errors="replace"))
-        return []
+        if job.scratch.has(FAILURE):
+            return []
+        try:
+            return list(function(element, job))
+        except (InputError, OSError) as error:
+            if as_brief_fault(error):
+                raise
+            job.scratch.put(FAILURE, (str(error) or repr(error)).encode(errors="replace"))
+            return []
+    except Exception as error:
+        if fault := as_brief_fault(error):
+            raise fault from None  # the cause may quote a signed address
+        raise
 
 
 def _record_checksums(checksums: list[tuple[str, str]], job: Job) -> Iterator[None]:

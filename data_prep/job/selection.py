@@ -1,10 +1,13 @@
 """The decisions that take the whole corpus: splits, overlap and duplicates.
 
 They are made on 64-bit hashes, a batch at a time. A byte per pair stays in memory: its verdict.
+The hashes are fetched once, and read again from this worker's temporary folder.
 """
 
 from collections import Counter
 from collections.abc import Iterator
+from tempfile import SpooledTemporaryFile
+from typing import IO
 
 import numpy as np
 from pydantic import BaseModel
@@ -17,6 +20,7 @@ from nhg_core.errors import InputError
 SELECTION = "selection.json"
 SHARD_ROWS = 100_000
 HASHES_IN_MEMORY = 1_000_000
+_KEY_BYTES_IN_MEMORY = 16 << 20
 
 _VERDICTS = (*PARTS, "test_overlap", "duplicate", "trained_on")
 _TRAIN, _VALIDATION, _TEST, _UNLABELLED, _GATE, _TRUSTED, _OVERLAP, _DUPLICATE, _TRAINED_ON = range(
@@ -39,14 +43,15 @@ class Selection(BaseModel):
 def select(batches: list[Batch], job: Job) -> Iterator[Shard]:
     """Store each pair's verdict and the counts, and yield the files that the corpus will have."""
     batches = sorted(batches, key=lambda batch: batch.name)
-    chooser = _Chooser([batch.name for batch in batches], job)
-    held_out = chooser.hold_out() if job.holdout or job.source.policy.always_hold_out else []
-    if job.gate and not chooser.totals()["gate"]:
-        chooser.hold_out_for_gate()
-    chooser.drop_trained_on()
-    chooser.drop_overlap()
-    if job.source.policy.drop_duplicates:
-        chooser.drop_duplicates()
+    with SpooledTemporaryFile(_KEY_BYTES_IN_MEMORY) as spool:
+        chooser = _Chooser([batch.name for batch in batches], job, spool)
+        held_out = chooser.hold_out() if job.holdout or job.source.policy.always_hold_out else []
+        if job.gate and not chooser.totals()["gate"]:
+            chooser.hold_out_for_gate()
+        chooser.drop_trained_on()
+        chooser.drop_overlap()
+        if job.source.policy.drop_duplicates:
+            chooser.drop_duplicates()
 
     totals = chooser.totals()
     dropped = Counter({reason: totals[reason] for reason in _VERDICTS[len(PARTS) :]})
@@ -98,9 +103,17 @@ def chosen_rows(batch: str, split: str, job: Job) -> np.ndarray:
 
 
 class _Chooser:
-    def __init__(self, names: list[str], job: Job) -> None:
+    def __init__(self, names: list[str], job: Job, spool: IO[bytes]) -> None:
         self.job = job
-        self.verdicts = {name: self._column(name, "split").copy() for name in names}
+        self.verdicts: dict[str, np.ndarray] = {}
+        self._spool = spool
+        self._offsets: dict[tuple[str, str], int] = {}  # in the spool, by batch and column
+        for name in names:
+            keys = job.scratch.get_table(f"keys/{name}")
+            self.verdicts[name] = keys["split"].to_numpy().copy()
+            for column in set(keys.column_names) - {"split"}:
+                self._offsets[name, column] = spool.tell()
+                spool.write(keys[column].to_numpy().astype(np.uint64).tobytes())
         self.notes: list[str] = []
         self._trained_on = NO_HASHES
         if job.scratch.has(TRAINED_ON):
@@ -222,8 +235,9 @@ class _Chooser:
     def _articles(self, name: str) -> Hashes:
         return np.stack([self._column(name, "letters"), self._column(name, "story")], axis=1)
 
-    def _column(self, name: str, column: str) -> np.ndarray:
-        return np.asarray(self.job.scratch.get_table(f"keys/{name}")[column].to_numpy())
+    def _column(self, name: str, column: str) -> Hashes:
+        self._spool.seek(self._offsets[name, column])
+        return np.frombuffer(self._spool.read(8 * len(self.verdicts[name])), np.uint64)
 
 
 def _shards(split: str, verdicts: dict[str, np.ndarray]) -> Iterator[Shard]:

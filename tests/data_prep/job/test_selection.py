@@ -38,6 +38,7 @@ def run_steps(articles, policy, folder):
         patch.setattr(extraction, "BATCH_RECORDS", 4)
         patch.setattr(selection, "SHARD_ROWS", 5)
         patch.setattr(selection, "HASHES_IN_MEMORY", 7)
+        patch.setattr(selection, "_KEY_BYTES_IN_MEMORY", 200)
         read = list(extraction.read_part(0, job))
         batches = [done for batch in read for done in extraction.extract_pairs(batch, job)]
         shards = list(selection.select(batches[::-1], job))  # a shuffle keeps no order
@@ -92,3 +93,14 @@ def test_batched_steps_equal_the_plain_version(tmp_path_factory, records, min_co
     policy = Policy(min_count, always_hold_out=True, drop_duplicates=True)
     folder = tmp_path_factory.mktemp("steps")
     assert run_steps(articles, policy, folder) == plain_version(articles, min_count)
+
+
+def test_the_keys_of_each_batch_are_fetched_once(tmp_path, monkeypatch):
+    reads, get = Counter(), Scratch.get
+    monkeypatch.setattr(Scratch, "get", lambda self, name: reads.update([name]) or get(self, name))
+    articles = [
+        Article(str(n), "abc"[n % 3], f"{'abcde'[n % 5]} {'x' * (n % 7)}y") for n in range(40)
+    ]
+    policy = Policy(1, always_hold_out=True, drop_duplicates=True)
+    assert run_steps(articles, policy, tmp_path) == plain_version(articles, 1)
+    assert [count for name, count in reads.items() if name.startswith("keys/")] == [1] * 10
