@@ -25,14 +25,17 @@ def decode(
     from nhg_core.decoding.request import DecodeRequest
     from nhg_core.runtime import RuntimeConfig
 
-    with step():
+    with step(corpus, model):
         wanted = DecodeRequest.model_validate_json(request)
         if reason := reason_of(model):
             return skip_decoding(headlines, wanted.key, reason)
+        from components.training import _in_bucket_of
         from nhg_core.decoding.decode_corpus import decode_corpus
 
         runtime = RuntimeConfig.model_validate_json(settings)
-        decode_corpus(model.path, corpus.path, headlines.path, runtime, validation_size, wanted)
+        root = checkpoints or _in_bucket_of(headlines.uri)
+        paths = model.path, corpus.path, headlines.path
+        decode_corpus(*paths, runtime, validation_size, wanted, test_size, root)
 
 
 @component
@@ -51,7 +54,7 @@ def decode_matched(
     from nhg_core.reports.config import EvaluateConfig
     from nhg_core.runtime import RuntimeConfig
 
-    with step():
+    with step(corpus, model, own, other):
         size = EvaluateConfig.model_validate_json(settings).matched_size
         runtime = RuntimeConfig.model_validate_json(runtime_settings)
         decode_matched(model.path, corpus.path, own.path, other.path, headlines.path, size, runtime)

@@ -25,19 +25,24 @@ def evaluate(
     from components.step import step
     from data_prep.default_data import CREDIT, is_default_data
     from nhg_core.redaction import redact
+    from nhg_core.reports.config import EvaluateConfig
+    from nhg_core.reports.figures import describe_items
     from nhg_core.reports.run_folder import Stage, write_run
 
-    with step():
+    with step(corpus, mle_model, mle_headlines, mrt_model, mrt_headlines, matched_headlines):
         stages, matched = {"mle": Stage(mle_model.path, mle_headlines.path)}, None
         if mrt_model:
             stages["mrt"] = Stage(mrt_model.path, mrt_headlines.path)
             matched = matched_headlines.path
         name = redact(data) if data and not is_default_data(data) else CREDIT
-        result = write_run(corpus.path, stages, matched, name, run.path)
+        size = EvaluateConfig.model_validate_json(settings).analysis_size
+        result = write_run(corpus.path, stages, matched, name, run.path, size)
         Path(report.path).write_text(result.report, encoding="utf-8")
         for system, sets in result.metrics["systems"].items():
             for name, scores in sets.items():
                 for key in ("rouge1", "rouge2", "rougeL", "mean_words"):
                     metrics.log_metric(f"{system}.{name}.{key}", round(scores[key], 2))
+                if "sample_of" in scores:
+                    metrics.metadata[f"{name}.items"] = describe_items(scores)
                 if note := scores.get("note"):
                     metrics.metadata["note"] = note

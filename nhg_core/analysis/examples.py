@@ -1,4 +1,4 @@
-"""Every example of a set with its category, and each stage's headline, scores and errors."""
+"""The examples of a set, each with its category, and each stage's headline, scores and errors."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
@@ -40,8 +40,10 @@ class Example(BaseModel):
         return fmean(self.systems["mrt"].rouge) - fmean(self.systems["mle"].rouge)
 
 
-def analyse(items: EvaluationSet, headlines: Mapping[str, Sequence[str]]) -> list[Example]:
-    """`headlines` holds each stage's, in the order of the set."""
+def analyse(
+    items: EvaluationSet, headlines: Mapping[str, Sequence[str]], rows: Sequence[int] | None = None
+) -> list[Example]:
+    """`headlines` holds each stage's, in order. For a sample, `rows` are its places in the set."""
     protocol = PROTOCOLS[items.protocol]
     language, written = protocol.language, items.written or items.sources
     names = known_names(written)
@@ -69,7 +71,7 @@ def analyse(items: EvaluationSet, headlines: Mapping[str, Sequence[str]]) -> lis
         examples.append(
             Example(
                 id=f"{items.name}-{digest(shown, *shown_references)}",
-                line=row + 1,
+                line=(rows[row] if rows else row) + 1,
                 article=shown,
                 article_length=protocol.length(source),
                 references=shown_references,

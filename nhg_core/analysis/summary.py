@@ -15,7 +15,8 @@ from nhg_core.scoring.rouge import METRICS
 _LENGTH_BANDS = 5
 
 
-def summarise(examples: Sequence[Example], protocol: str) -> dict[str, Any]:
+def summarise(examples: Sequence[Example], protocol: str, total: int = 0) -> dict[str, Any]:
+    """`total` is the size of the corpus's set, where the examples are a sample of it."""
     length, stages = PROTOCOLS[protocol].length, list(examples[0].systems)
     lines = {"reference": [line for it in examples for line in it.references]}
     lines |= {stage: [it.systems[stage].headline for it in examples] for stage in stages}
@@ -23,6 +24,7 @@ def summarise(examples: Sequence[Example], protocol: str) -> dict[str, Any]:
     novel |= {stage: [it.systems[stage].novel for it in examples] for stage in stages}
     return {
         "protocol": protocol,
+        **({"sample_of": total} if total > len(examples) else {}),
         "overall": group_scores(examples, examples),
         "categories": {
             key: group_scores([it for it in examples if it.category == key], examples)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 from nhg_core.annotation.record import Annotations
 from nhg_core.corpus.overlap import Hashes, article_hashes, is_among
@@ -17,6 +18,14 @@ class EvaluationSet:
     protocol: str
     written: list[str] | None = None  # the sources with their case and digits
     annotations: list[Annotations] | None = None  # None where the corpus has none
+
+    @property
+    def size(self) -> int:
+        return len(self.sources)
+
+    @property
+    def total(self) -> int:
+        return self.size
 
     def sample(self, size: int) -> "EvaluationSet":
         """At most `size` items, spread evenly, because corpora come sorted by source and date."""
@@ -42,6 +51,24 @@ class EvaluationSet:
             written=self.written and [self.written[row] for row in rows],
             annotations=self.annotations and [self.annotations[row] for row in rows],
         )
+
+
+class ReportedSet(Protocol):
+    """What a report needs of a set, be it an `EvaluationSet` or a `StoredSet`."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def protocol(self) -> str: ...
+    @property
+    def references(self) -> list[tuple[str, ...]]: ...
+    @property
+    def size(self) -> int: ...
+    @property
+    def total(self) -> int:
+        """More than `size` where the set is an even sample of the corpus's."""
+
+    def take(self, rows: Sequence[int]) -> EvaluationSet: ...
 
 
 def spread(total: int, size: int) -> list[int]:

@@ -28,6 +28,7 @@ from nhg_core.corpus.format import (
 )
 from nhg_core.corpus.ledger import SCHEMA, Row, ledger_table
 from nhg_core.corpus.overlap import WRITTEN_COLUMNS, Hashes, is_among, table_hashes
+from nhg_core.corpus.stored_set import StoredSet, parquet_chunks
 from nhg_core.corpus.word_counts import frequent_words
 from nhg_core.errors import InputError
 from nhg_core.logs import log
@@ -36,6 +37,7 @@ from nhg_core.text.normalise import normalise
 
 _HELD_OUT_ONE_IN = 20
 _BLOCK_ROWS = 50_000
+_SCORED_COLUMNS = (*WRITTEN_COLUMNS, *ANNOTATION_COLUMNS)
 
 
 class Corpus:
@@ -48,19 +50,8 @@ class Corpus:
 
     def split(self, name: str) -> datasets.Dataset | None:
         """The rows of a split in their stored order, or None if it has none."""
-        expected = self.manifest.counts.kept.get(name, 0)
-        if not expected:
+        if not (files := self._files(name)):
             return None
-        files = sorted((self._folder / name).glob("*.parquet"))
-        try:
-            found = sum(pq.read_metadata(file).num_rows for file in files)
-        except (OSError, ValueError) as error:
-            raise InputError(f"{self.url}/{name} holds a damaged file: {error}") from None
-        if found != expected:
-            raise InputError(
-                f"{self.url}/{name} holds {found:,} pairs, but its manifest says {expected:,}: "
-                "prepare the corpus again"
-            )
         datasets.disable_progress_bars()
         return datasets.Dataset.from_parquet(self._links(name, files), cache_dir=str(self._cache))
 
@@ -81,7 +72,8 @@ class Corpus:
             train, validation = (train.select(np.flatnonzero(s)) for s in (~held_out, held_out))
         if validation_size:  # before the texts are read
             validation = validation.select(spread(len(validation), validation_size))
-        return train, self._as_evaluation_set("validation", validation)
+        columns = [column for column in _SCORED_COLUMNS if column in validation.column_names]
+        return train, self._as_evaluation_set("validation", validation.select_columns(columns)[:])
 
     def unlabelled(self) -> datasets.Dataset | None:
         """Articles without headlines: `id`, `source`, `source_written` and any annotations."""
@@ -109,11 +101,9 @@ class Corpus:
 
     def ledger(self) -> pa.Table:
         """The stored ledger or, without one, what the splits tell of their rows."""
-        try:
+        with self._naming_damage(LEDGER):
             files = sorted((self._folder / LEDGER).glob("*.arrow"))
             tables = [pa.ipc.open_stream(file.read_bytes()).read_all() for file in files]
-        except (OSError, ValueError) as error:
-            raise InputError(f"{self.url}/{LEDGER} holds a damaged file: {error}") from None
         for split, block in () if tables else self.blocks():
             texts = zip(
                 block["id"], block["headline_written"], block["source_written"], strict=True
@@ -136,17 +126,55 @@ class Corpus:
     def evaluation_set(self, name: str) -> EvaluationSet | None:
         if name in DUC_SETS:
             return self._duc(name)
-        rows = self.split(name)
-        return None if rows is None else self._as_evaluation_set(name, rows)
+        return items.load() if (items := self._stored_set(name)) else None
 
-    def reported_sets(self, validation_size: int | None = None) -> list[EvaluationSet]:
-        sets = [found for name in REPORTED_SETS if (found := self.evaluation_set(name))]
-        return [
-            items.sample(validation_size)
-            if validation_size and items.name == "validation"
-            else items
-            for items in sets
-        ]
+    def reported_sets(
+        self, validation_size: int | None = None, test_size: int | None = None
+    ) -> list[StoredSet]:
+        """The sets that a run scores, each whole or an even sample of the given size."""
+        sizes = {"validation": validation_size, "test": test_size}
+        found = filter(None, map(self._stored_set, REPORTED_SETS))
+        return [items.sample(sizes.get(items.name)) for items in found]
+
+    def _stored_set(self, name: str) -> StoredSet | None:
+        if name in DUC_SETS:
+            return StoredSet.of(items) if (items := self._duc(name)) else None
+        if not (files := self._files(name)):
+            return None
+
+        def read(rows: Sequence[int], size: int) -> Iterator[EvaluationSet]:
+            with self._naming_damage(name):
+                for table in parquet_chunks(files, _SCORED_COLUMNS, rows, size):
+                    yield self._as_evaluation_set(name, table.to_pydict())
+
+        total = self.manifest.counts.kept[name]
+        return StoredSet(name, self._protocol, total, range(total), read)
+
+    def _files(self, name: str) -> list[Path]:
+        """The Parquet files of a split, which hold as many rows as the manifest says."""
+        expected = self.manifest.counts.kept.get(name, 0)
+        if not expected:
+            return []
+        files = sorted((self._folder / name).glob("*.parquet"))
+        with self._naming_damage(name):
+            found = sum(pq.read_metadata(file).num_rows for file in files)
+        if found != expected:
+            raise InputError(
+                f"{self.url}/{name} holds {found:,} pairs, but its manifest says {expected:,}: "
+                "prepare the corpus again"
+            )
+        return files
+
+    @contextmanager
+    def _naming_damage(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, ValueError) as error:
+            raise InputError(f"{self.url}/{name} holds a damaged file: {error}") from None
+
+    @property
+    def _protocol(self) -> str:
+        return "lcsts" if self.text.language == "zh" else "gigaword"
 
     @cached_property
     def _train(self) -> datasets.Dataset:
@@ -178,17 +206,15 @@ class Corpus:
         for start in range(0, len(table), _BLOCK_ROWS):
             yield start, table.slice(start, _BLOCK_ROWS)
 
-    def _as_evaluation_set(self, name: str, rows: datasets.Dataset) -> EvaluationSet:
+    def _as_evaluation_set(self, name: str, columns: Mapping[str, list[str]]) -> EvaluationSet:
         # Rare words stay as they are: as <unk>, any two of them would match each other.
-        chinese = self.text.language == "zh"
-        table = rows.select_columns(["source_written", "headline_written"])[:]
-        sources = [normalise(text, self.text) for text in table["source_written"]]
-        references = [(normalise(text, self.text),) for text in table["headline_written"]]
-        protocol = "lcsts" if chinese else "gigaword"
-        present = [column for column in ANNOTATION_COLUMNS if column in rows.column_names]
-        annotations = _annotations(rows.select_columns(present).to_list()) if present else None
-        written = table["source_written"]
-        return EvaluationSet(name, sources, list(references), protocol, written, annotations)
+        written = columns["source_written"]
+        sources = [normalise(text, self.text) for text in written]
+        references = [(normalise(text, self.text),) for text in columns["headline_written"]]
+        present = [column for column in ANNOTATION_COLUMNS if column in columns]
+        cells = zip(*(columns[column] for column in present), strict=True)
+        annotations = _annotations([dict(zip(present, row, strict=True)) for row in cells])
+        return EvaluationSet(name, sources, list(references), self._protocol, written, annotations)
 
     def _duc(self, name: str) -> EvaluationSet | None:
         file = self._folder / DUC_FOLDER / f"{name}.jsonl"

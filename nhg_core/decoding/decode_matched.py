@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from nhg_core.corpus.evaluation_set import EvaluationSet, spread
 from nhg_core.corpus.reading import open_corpus
-from nhg_core.decoding.headline_folder import HEADLINES, read_headlines, write_lines
+from nhg_core.decoding.chunk_store import CHUNK_SIZE
+from nhg_core.decoding.headline_folder import HEADLINES, open_headlines, write_lines
 from nhg_core.decoding.headlines import decode_set
 from nhg_core.logs import log
 from nhg_core.models.folder import Model, load_model
@@ -57,11 +58,18 @@ def _by_set(
 ) -> dict[str, list[str]]:
     reuse_freed_memory()
     model = load_model(model_url, choose_device(runtime))
-    both, found = (read_headlines(own_url), read_headlines(other_url)), {}
-    with open_corpus(corpus_url) as corpus:
-        sets = corpus.reported_sets(len(both[0].get("validation", ())))
-    for items in sets:
-        rows = spread(len(items.sources), size)
-        own, other = ([by_set[items.name][row] for row in rows] for by_set in both)
-        found[items.name] = matched_headlines(model, items.sample(size), own, other)
+    found: dict[str, list[str]] = {}
+    with (
+        open_corpus(corpus_url) as corpus,
+        open_headlines(own_url) as own,
+        open_headlines(other_url) as other,
+    ):
+        for items in corpus.reported_sets(*own.set_sizes()):
+            rows = spread(items.size, size)
+            both = (own[items.name], other[items.name])
+            ours, theirs = ([lines[row] for row in rows] for lines in both)
+            lines = found[items.name] = []
+            for chunk in items.sample(size).chunks(CHUNK_SIZE):
+                part = slice(len(lines), len(lines) + chunk.size)
+                lines += matched_headlines(model, chunk, ours[part], theirs[part])
     return found

@@ -1,6 +1,7 @@
 """The folder in which one model's headlines pass from decoding to evaluation."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 from nhg_core.corpus.evaluation_set import REPORTED_SETS
@@ -11,13 +12,39 @@ HEADLINES = FolderFormat(
 )
 
 
-def write_lines(file: Path, lines: Sequence[str]) -> None:
-    file.write_bytes("".join(f"{line}\n" for line in lines).encode())
+class HeadlineFiles(Mapping[str, list[str]]):
+    """A system's headlines by set. Each use reads the file, so that none stay in memory."""
+
+    def __init__(self, files: Mapping[str, Path]) -> None:
+        self.files = files
+
+    def __getitem__(self, name: str) -> list[str]:
+        with self.files[name].open("rb") as stream:
+            return [line[:-1].decode() for line in stream]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.files)
+
+    def __len__(self) -> int:
+        return len(self.files)
+
+    def set_sizes(self) -> tuple[int, int]:
+        """How many validation and test items were decoded."""
+        return len(self.get("validation", ())), len(self.get("test", ()))
+
+
+def write_lines(file: Path, lines: Iterable[str]) -> None:
+    with file.open("wb") as stream:
+        stream.writelines(f"{line}\n".encode() for line in lines)
+
+
+@contextmanager
+def open_headlines(url: str) -> Iterator[HeadlineFiles]:
+    with HEADLINES.reading(url) as (folder, manifest, _):
+        yield HeadlineFiles({name: folder / f"{name}.txt" for name in manifest["sets"]})
 
 
 def read_headlines(url: str) -> dict[str, list[str]]:
     """By the name of the set."""
-    with HEADLINES.reading(url) as (folder, manifest, _):
-        names = manifest["sets"]
-        texts = {name: (folder / f"{name}.txt").read_bytes().decode() for name in names}
-    return {name: text.split("\n")[:-1] for name, text in texts.items()}
+    with open_headlines(url) as headlines:
+        return dict(headlines)

@@ -1,4 +1,4 @@
-"""A run's `analysis/`: the counts, and every example, so that a sample can be scored again."""
+"""A run's `analysis/`: the counts and the examples, so that a sample can be scored again."""
 
 import json
 from collections.abc import Iterator, Mapping, Sequence

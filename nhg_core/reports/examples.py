@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from nhg_core.corpus.evaluation_set import EvaluationSet
+from nhg_core.corpus.evaluation_set import ReportedSet
 
 
 class Example(NamedTuple):
@@ -14,17 +14,27 @@ class Example(NamedTuple):
 
 
 def spread_examples(
-    data: EvaluationSet, headlines: Mapping[str, Mapping[str, Sequence[str]]], count: int
+    data: ReportedSet, headlines: Mapping[str, Mapping[str, Sequence[str]]], count: int
 ) -> list[Example]:
+    rows = middle_rows(data.size, count)
+    items, lines = data.take(rows), headlines_at(headlines, data.name, rows)
     return [
         Example(
-            line=item + 1,
-            source=data.sources[item],
-            references=data.references[item],
-            headlines={system: by_set[data.name][item] for system, by_set in headlines.items()},
+            line=row + 1,
+            source=items.sources[index],
+            references=items.references[index],
+            headlines={system: found[index] for system, found in lines.items()},
         )
-        for item in middle_rows(len(data.sources), count)
+        for index, row in enumerate(rows)
     ]
+
+
+def headlines_at(
+    headlines: Mapping[str, Mapping[str, Sequence[str]]], name: str, rows: Sequence[int]
+) -> dict[str, list[str]]:
+    """Each system's headlines for these rows of one set."""
+    whole = ((system, by_set[name]) for system, by_set in headlines.items())
+    return {system: [lines[row] for row in rows] for system, lines in whole}
 
 
 def middle_rows(size: int, count: int) -> list[int]:
@@ -33,6 +43,6 @@ def middle_rows(size: int, count: int) -> list[int]:
     return [(2 * stretch + 1) * size // (2 * count) for stretch in range(count)]
 
 
-def shown_set(sets: Sequence[EvaluationSet]) -> EvaluationSet:
+def shown_set(sets: Sequence[ReportedSet]) -> ReportedSet:
     """Where there is room for only one."""
     return next((data for data in sets if data.name == "test"), sets[0])

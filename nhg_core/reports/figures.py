@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from nhg_core.corpus.evaluation_set import ReportedSet
 from nhg_core.scoring.protocols import PROTOCOLS
 
 SYSTEM_LABELS = {"lead": "Lead", "mle": "MLE", "mrt": "MRT"}
@@ -20,10 +21,21 @@ def is_trained(origin: Mapping[str, Any]) -> bool:
     return origin["parameters"] > 0
 
 
+def sample_mark(items: ReportedSet) -> dict[str, int]:
+    """The field by which the scores of a capped set say how large the whole is."""
+    return {"sample_of": items.total} if items.size < items.total else {}
+
+
+def describe_items(scores: Mapping[str, Any]) -> str:
+    """For example `2,000 items (an even sample of 380,000)`."""
+    items = f"{scores['items']:,} item{'' if scores['items'] == 1 else 's'}"
+    total = scores.get("sample_of")
+    return f"{items} (an even sample of {total:,})" if total else items
+
+
 def describe_scoring(scores: Mapping[str, Any]) -> str:
     """For example `500 items, recall on the first 75 bytes`."""
-    protocol = PROTOCOLS[scores["protocol"]]
-    items = f"{scores['items']:,} item{'' if scores['items'] == 1 else 's'}"
+    protocol, items = PROTOCOLS[scores["protocol"]], describe_items(scores)
     measure = "recall" if protocol.measure == "recall" else "F1"
     limit = f" on the first {protocol.max_bytes} bytes" if protocol.max_bytes else ""
     return f"{items}, {measure}{limit}{' on characters' if protocol.language == 'zh' else ''}"

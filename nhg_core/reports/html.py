@@ -14,7 +14,7 @@ from nhg_core.analysis.categories import CATEGORIES
 from nhg_core.analysis.examples import Example
 from nhg_core.analysis.mistakes import ERRORS
 from nhg_core.analysis.word_maps import WordMap
-from nhg_core.corpus.evaluation_set import EvaluationSet
+from nhg_core.corpus.evaluation_set import ReportedSet
 from nhg_core.reports import curves, figures
 from nhg_core.reports.examples import shown_set
 from nhg_core.reports.listing import MOST_LISTED, listed_examples
@@ -31,7 +31,7 @@ class Findings(NamedTuple):
 
 def render_report(
     metrics: Mapping[str, Any],
-    sets: Sequence[EvaluationSet],
+    sets: Sequence[ReportedSet],
     findings: Findings,
     histories: Mapping[str, Sequence[Mapping[str, float | None]]],
     facts: Mapping[str, str],
@@ -41,10 +41,19 @@ def render_report(
         data.name: {system: scores[data.name] for system, scores in metrics["systems"].items()}
         for data in sets
     }
+    analysed = {
+        data.name: {
+            "protocol": data.protocol,
+            "items": (size := len(findings.examples[data.name])),
+            "sample_of": data.total if size < data.total else None,
+        }
+        for data in sets
+    }
     script = files(__package__).joinpath("templates/report.js").read_text(encoding="utf-8")
     template = _environment().get_template("report.html")
     return template.render(
         by_set=by_set,
+        analysed=analysed,
         paired_tests=metrics["paired_tests"],
         matched_length=metrics.get("matched_length", {}),
         kept=better_stage(metrics),

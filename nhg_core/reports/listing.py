@@ -1,4 +1,4 @@
-"""Which examples the page lists. The counts cover all; the list is bounded, as the file is."""
+"""Which examples the page lists. The counts cover all that were analysed; the list is shorter."""
 
 from collections.abc import Sequence
 from heapq import nlargest, nsmallest

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from nhg_core.corpus.evaluation_set import EvaluationSet, spread
+from nhg_core.corpus.evaluation_set import EvaluationSet, ReportedSet, spread
 from nhg_core.reports.repeat_share import repeat_share
 from nhg_core.scoring.protocols import PROTOCOLS
 from nhg_core.scoring.system_scores import SystemScores
@@ -17,7 +17,7 @@ class Matched(NamedTuple):
 
 
 def line_up(
-    sets: Sequence[EvaluationSet],
+    sets: Sequence[ReportedSet],
     mle: Mapping[str, Sequence[str]],
     mrt: Mapping[str, Sequence[str]],
 ) -> list[Matched]:
@@ -25,9 +25,9 @@ def line_up(
     found = []
     for data in sets:
         if ours := list(mle.get(data.name, ())):
-            rows = spread(len(data.sources), len(ours))
-            headlines = {"mle": ours, "mrt": [mrt[data.name][row] for row in rows]}
-            found.append(Matched(data.sample(len(ours)), [row + 1 for row in rows], headlines))
+            rows, theirs = spread(data.size, len(ours)), mrt[data.name]
+            headlines = {"mle": ours, "mrt": [theirs[row] for row in rows]}
+            found.append(Matched(data.take(rows), [row + 1 for row in rows], headlines))
     return found
 
 

@@ -57,7 +57,7 @@ def score_sample(run: RunAnalysis, rows: Iterable[Row], name: str) -> dict[str, 
         raise InputError(
             f"{unknown[0].place}: {run.url} has no example {unknown[0].id!r} "
             f"({len(unknown):,} of {len(by_id):,} ids are unknown): leave the ids as they were "
-            "exported, and name a run on the same data"
+            "exported, and name a run on the same data, with the same evaluate.analysis_size"
         )
     return {
         split: rescore(list(examples.values()), by_id, run.protocols[split], run.text)

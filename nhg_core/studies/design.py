@@ -60,6 +60,7 @@ class Design(Config):
     seeds: tuple[int, ...]
     sets: tuple[SetName, ...]
     validation_size: int = 0  # 0 stands for all
+    test_size: int = 0
     rows: tuple[RowDesign, ...]
     comparisons: tuple[Comparison, ...] = ()
 

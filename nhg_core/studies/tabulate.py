@@ -11,6 +11,7 @@ from nhg_core.corpus.reading import open_corpus
 from nhg_core.decoding.headline_folder import write_lines
 from nhg_core.decoding.request import requested_sets
 from nhg_core.logs import log
+from nhg_core.reports.figures import sample_mark
 from nhg_core.studies.design import Design
 from nhg_core.studies.entries import Entry, entries_of
 from nhg_core.studies.format import CSV, HEADLINE_FILES, HTML, LATEX, MARKDOWN, RESULTS, STUDY
@@ -23,11 +24,14 @@ from nhg_core.studies.tables import document_of
 def write_study(design: Design, corpus_url: str, decoded: Path, out: str) -> None:
     """`decoded` holds a folder of headlines under each of the design's keys."""
     with open_corpus(corpus_url) as corpus:
-        sets = requested_sets(corpus, design.sets, design.validation_size)
+        stored = requested_sets(corpus, design.sets, design.validation_size, design.test_size)
+        sets = [items.load() for items in stored]
     entries = list(entries_of(design, sets, decoded))
     log.info("tabulate: scoring %d rows", len(entries))
     versions = {"format_version": STUDY.version, "code_version": __version__}
     results: dict[str, Any] = versions | study_results(design, sets, entries)
+    for items in stored:
+        results["sets"][items.name] |= sample_mark(items)
     document = document_of(results)
     with STUDY.publishing(out) as folder:
         (folder / HEADLINE_FILES).mkdir()

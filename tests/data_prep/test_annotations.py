@@ -63,7 +63,7 @@ def test_all_rows_get_tags_and_only_tested_ones_get_trees(lines, tmp_path):
         train, validation = corpus.training_data()
         assert all(len(r["pos"].split()) == len(r["ner"].split()) == 5 for r in train)
         assert set(train["parse"]) == {""}
-        for items in (validation.sample(2), *corpus.reported_sets()):
+        for items in (validation.sample(2), *(it.load() for it in corpus.reported_sets())):
             for source, found in zip(items.sources, items.annotations, strict=True):
                 assert f" {source.split()[0]})" in found.parse
                 assert len(found.pos.split()) == len(source.split())
@@ -95,7 +95,7 @@ def test_graphs_beside_line_files_need_no_tool_and_count_only_when_used(
         last = corpus.evaluation_set("validation").select(slice(2, 3))
         assert last.annotations == [Annotations(amr=f"(x / {names(8)[7].lower()} :mod -)")]
     with open_corpus(str(tmp_path / "unused")) as corpus:
-        assert [items.annotations for items in corpus.reported_sets()] == [None] * 3
+        assert [items.load().annotations for items in corpus.reported_sets()] == [None] * 3
     write(lines / "test.amr.txt", "(o / other)")
     assert prepare(lines, tmp_path / "new", annotate="amr").fingerprint != manifest.fingerprint
 

@@ -23,7 +23,8 @@ def findings_of(sets, headlines):
 
 
 def page_of(metrics, sets, headlines, histories=None, facts=None):
-    return render_report(metrics, sets, findings_of(sets, headlines), histories or {}, facts or {})
+    histories = histories or {stage: [] for stage in STAGES}
+    return render_report(metrics, sets, findings_of(sets, headlines), histories, facts or {})
 
 
 def write_toy_run(out, sets, headlines, text, with_report=False):

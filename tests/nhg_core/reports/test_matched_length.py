@@ -73,7 +73,8 @@ def test_a_backbone_s_note_follows_every_table(metrics):
 
 
 def test_facts_name_the_backbone_and_the_tuned_settings_where_a_model_has_them():
-    corpus = SimpleNamespace(counts=SimpleNamespace(kept={"train": 9}, dropped={}))
+    counts = SimpleNamespace(kept={"train": 9}, dropped={})
+    corpus = SimpleNamespace(counts=counts, duc_trained_on={})
     plain = dict.fromkeys(("parameters", "seed", "steps", "best_step"), 1)
     plain |= {"device": "cpu", "precision": "float32", "stopped_by": "time", "validated_on": ["a"]}
     tuning = {"sets": ["duc2003"], "items": 60, "chosen": {"beam": 4, "max_bytes": None}}
