@@ -14,6 +14,7 @@ from components.prepare import prepare
 from components.promote import promote
 from components.snapshot import snapshot
 from components.train import train_mle, train_mrt
+from pipelines.cluster.deadlines import training_hours
 from pipelines.cluster.placement import Role, default_image, place
 from pipelines.settings import Settings
 from pipelines.step_settings import step_settings
@@ -142,12 +143,14 @@ def compile_pipeline(
         roles: dict[Role, list[dsl.PipelineTask]] = {
             "light": [looking, checking, evaluating, promoting],
             "prepare": [preparing],
-            "train": list(stages.values()),
             "decode": list(decodings.values()),
         }
         for role, tasks in roles.items():
             for task in tasks:
                 place(task, role, settings.cluster, image, gpus)
+        for task, own in zip(stages.values(), (for_mle, for_mrt), strict=False):
+            hours = training_hours(own, settings.model.backbone, gpus)
+            place(task, "train", settings.cluster, image, gpus, hours)
         return Outputs(evaluating.outputs["run"], promoting.output)
 
     compiler.Compiler().compile(

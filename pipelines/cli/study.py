@@ -56,6 +56,11 @@ def study(
     experiment: options.Experiment = "nhg",
     namespace: options.Namespace = None,
     token: options.Token = None,
+    token_file: options.TokenFile = None,
+    service_account: options.ServiceAccount = None,
+    no_cache: Annotated[
+        bool, typer.Option("--no-cache", help="Run every step, even where a cache has its result.")
+    ] = False,
 ) -> None:
     """Train several systems on the same data and budget, and print one table of their scores.
 
@@ -71,12 +76,16 @@ def study(
     plan = plan_study(definition, preset, given, only or (), gpus)
     if not host:
         for_cluster = {"--wait": wait, "--checkpoints": checkpoints, "--namespace": namespace}
+        for_cluster |= {"--token-file": token_file, "--service-account": service_account}
         _refuse(for_cluster, "is for a cluster: add --host")
     if compile_to:
         from pipelines.study.cluster import export_study
 
         for_running = {"--host": host, "--data": data, "--duc": duc, "--out": out}
-        _refuse(for_running, "is for running the study, which --compile does not")
+        _refuse(
+            for_running | {"--no-cache": no_cache},
+            "is for running the study, which --compile does not",
+        )
         export_study(plan, compile_to, image)
         print(compile_to)
     elif not data or not out:
@@ -88,11 +97,15 @@ def study(
             raise InputError("--host needs --image: an image in which NHG is installed")
         places = Places(data, duc or "", out=out, checkpoints=checkpoints or "")
         job = study_job(plan, places, image)
-        start_and_follow(job, host, token, namespace, experiment, timed_name("nhg-study"), wait)
+        access = {"token_file": token_file, "service_account": service_account}
+        run = timed_name("nhg-study")
+        start_and_follow(
+            job, host, token, namespace, experiment, run, wait, no_cache=no_cache, **access
+        )
     else:
         from pipelines.study.local import run_study
 
-        print(run_study(plan, data, duc, out, image, verbose), end="")
+        print(run_study(plan, data, duc, out, image, verbose, not no_cache), end="")
         log.info("study: the tables and the headlines are in %s", out)
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from components.places import Places
 from pipelines.cluster.job import Job
-from pipelines.cluster.locations import check_reachable
+from pipelines.cluster.locations import check_beam_runner, check_reachable
 from pipelines.cluster.secrets import check_no_secrets
 from pipelines.specification import export_specification
 from pipelines.study.pipeline import compile_study
@@ -18,7 +18,7 @@ from pipelines.study.plan import StudyPlan
 
 @contextmanager
 def study_job(plan: StudyPlan, places: Places, image: str) -> Iterator[Job]:
-    _check_no_secrets(plan)
+    _check_settings(plan)
     for backbone in plan.backbones:
         check_reachable(places, backbone)
     plan.check_places(places)
@@ -29,7 +29,7 @@ def study_job(plan: StudyPlan, places: Places, image: str) -> Iterator[Job]:
 
 
 def export_study(plan: StudyPlan, file: str, image: str | None) -> None:
-    _check_no_secrets(plan)
+    _check_settings(plan)
     export_specification(partial(compile_study, plan=plan, image=image), file)
 
 
@@ -38,9 +38,10 @@ class _StudyJob(Job):
         return self.places.given()  # a study's pipeline has no registry
 
 
-def _check_no_secrets(plan: StudyPlan) -> None:
+def _check_settings(plan: StudyPlan) -> None:
     check_no_secrets(plan.settings)
     for training in plan.trainings:
         check_no_secrets({"data": training.data.model_dump(mode="json")})
+        check_beam_runner(training.data.beam_options)
         for stage in filter(None, (training.mle, *training.decodings)):
             check_no_secrets(json.loads(stage))

@@ -25,7 +25,7 @@ def run_study(
     out: str,
     image: str | None,
     verbose: bool,
-    use_cache: bool = True,
+    use_cache: bool,
 ) -> str:
     """Publish the study's folder at `out`, and return its tables in Markdown."""
     check_inputs(data, plan.plain, duc)

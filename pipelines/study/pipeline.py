@@ -22,6 +22,7 @@ from components.snapshot import snapshot
 from components.tabulate import PARTS, gather, tabulate
 from components.train import train_mle, train_mrt
 from data_prep.config import DataConfig
+from pipelines.cluster.deadlines import training_hours
 from pipelines.cluster.placement import Role, default_image, place
 from pipelines.study.plan import StudyPlan, Training
 
@@ -74,11 +75,13 @@ class _Tasks:
         self.plan, self._image = plan, image
         self._uses: Counter[str] = Counter()
 
-    def add(self, step: Any, role: Role, /, **arguments: Any) -> dsl.PipelineTask:
+    def add(
+        self, step: Any, role: Role, hours: float | None = None, /, **arguments: Any
+    ) -> dsl.PipelineTask:
         self._uses[step.name] += 1
         number = self._uses[step.name]
         task = renamed(step, f"{step.name}-{number}" if number > 1 else step.name)(**arguments)
-        place(task, role, self.plan.settings.cluster, self._image, self.plan.gpus)
+        place(task, role, self.plan.settings.cluster, self._image, self.plan.gpus, hours)
         return task
 
 
@@ -89,6 +92,10 @@ def _training_graph(name: str, training: Training, tasks: _Tasks) -> Any:
     fields = [(f"headlines{number}", dsl.Dataset) for number in range(count)]
     outputs: Any = NamedTuple("Outputs", fields)  # type: ignore[misc]
 
+    def train(step: Any, settings: str, **inputs: Any) -> Any:
+        hours = training_hours(settings, training.backbone, plan.gpus)
+        return tasks.add(step, "train", hours, settings=settings, **inputs).output
+
     def graph(
         corpus: dsl.Input[dsl.Dataset], backbone: str, checkpoints: str, not_measured: str = ""
     ) -> outputs:
@@ -96,12 +103,12 @@ def _training_graph(name: str, training: Training, tasks: _Tasks) -> Any:
         # A plain row's arguments are those of a run, with which it shares the local cache.
         lack = {} if training.data == plan.plain else {"not_measured": not_measured}
         start = {"init": "", "backbone": backbone, **lack}
-        mle = tasks.add(train_mle, "train", settings=training.mle, **start, **shared).output
+        mle = train(train_mle, training.mle, **start, **shared)
         headlines = []
         for mrt, requests in training.decodings.items():
             model = mle
             if mrt:
-                model = tasks.add(train_mrt, "train", init=mle, settings=mrt, **shared).output
+                model = train(train_mrt, mrt, init=mle, **shared)
             for request in requests:
                 decoding = tasks.add(
                     decode,

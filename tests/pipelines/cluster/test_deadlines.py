@@ -3,6 +3,7 @@ import pytest
 from pipelines.cluster.deadlines import training_hours
 from pipelines.settings import load_settings
 from pipelines.step_settings import step_settings
+from tests.pipelines.cluster.kubeflow_server import JOB
 
 WEEK = 7 * 24
 
@@ -29,3 +30,17 @@ def test_each_stage_s_deadline_follows_its_own_max_minutes():
     mle, mrt = hours("paper", "mle.max_minutes=60", f"mrt.max_minutes={60 * 4 * WEEK}", gpus=1)
     assert 1 < mle < 12
     assert 4 * WEEK < mrt < 6 * WEEK
+
+
+@pytest.mark.parametrize("command", [("submit",), ("study", "rewards", "--out", "s3://news/out")])
+def test_each_training_pod_gets_the_deadline_of_its_own_stage(cli, kubeflow, command):
+    budgets = ("--set", "mle.max_minutes=48", "--set", "mrt.max_minutes=480")
+    assert cli(*command, *JOB, *budgets).code == 0
+    [run] = kubeflow.sent("POST", "runs")
+    platform = run["pipeline_spec"]["platform_spec"]["platforms"]["kubernetes"]
+    found = {
+        (label.split("-")[2], int(pod["activeDeadlineSeconds"]) / 3600)
+        for label, pod in platform["deploymentSpec"]["executors"].items()
+        if label.startswith("exec-train")
+    }
+    assert found == {("mle", 7), ("mrt", 16)}
