@@ -116,7 +116,7 @@ def _training_graph(name: str, training: Training, tasks: _Tasks) -> Any:
                     model=model,
                     settings=training.runtime,
                     validation_size=plan.design.validation_size,
-                    test_size=plan.settings.evaluate.test_size or 0,
+                    test_size=plan.design.test_size,
                     request=request,
                     **shared,
                 )

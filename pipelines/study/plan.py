@@ -108,6 +108,7 @@ def plan_study(
         seeds=seeds,
         sets=study.sets,
         validation_size=common.evaluate.validation_size or 0,
+        test_size=common.evaluate.test_size or 0,
         rows=rows,
         comparisons=[it for it in study.comparisons if {it.better, it.than} <= names],
     )

@@ -56,6 +56,14 @@ def test_a_study_gives_its_steps_the_arguments_of_a_run_and_so_shares_the_local_
         assert given["settings"]["runtimeValue"]["constant"] == settings
 
 
+def test_decoding_and_the_table_take_the_same_sample_of_the_test_set(tmp_path):
+    study = Study(title="One", set={"evaluate.test_size": 7}, rows=[{"name": "a"}])
+    spec = compiled(tmp_path, plan_study(study))
+    given = spec["components"]["comp-training-1"]["dag"]["tasks"]["decode"]["inputs"]["parameters"]
+    design = json.loads(spec["root"]["inputDefinitions"]["parameters"]["design"]["defaultValue"])
+    assert given["test_size"]["runtimeValue"]["constant"] == design["test_size"] == 7
+
+
 def test_training_and_decoding_get_the_gpus(tmp_path):
     spec = compiled(tmp_path, plan_study(load_study("rewards"), gpus=2))
     containers = {k: it["container"] for k, it in spec["deploymentSpec"]["executors"].items()}
