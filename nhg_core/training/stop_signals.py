@@ -1,11 +1,14 @@
 """Stopping on SIGTERM and Ctrl-C, and holding them back until training has saved its work."""
 
+import logging
 import signal
 import threading
 import time
 from collections.abc import Callable
 from math import inf
 from typing import Any, NoReturn, Self, TypeVar
+
+from nhg_core.logs import log
 
 T = TypeVar("T")
 
@@ -42,8 +45,10 @@ class StopSignals:
         self.received = 0  # the signal's number
         self._earlier: dict[int, Any] = {}
         self._interrupts = False
+        self._unlogged: list[logging.LogRecord] = []
 
     def __enter__(self) -> Self:
+        log.addFilter(self._may_log)
         if threading.current_thread() is threading.main_thread():
             for number in (signal.SIGINT, signal.SIGTERM):
                 if signal.getsignal(number) not in (signal.SIG_IGN, None):
@@ -79,6 +84,15 @@ class StopSignals:
             if self._interrupts:
                 raise _Interrupted
 
+    def _may_log(self, record: logging.LogRecord) -> bool:
+        """Not until the save: the signal may have ended the reader, and `log` exits on that."""
+        if self.received:
+            self._unlogged.append(record)
+        return not self.received
+
     def _restore(self) -> None:
         while self._earlier:
             signal.signal(*self._earlier.popitem())
+        log.removeFilter(self._may_log)
+        while self._unlogged:
+            log.handle(self._unlogged.pop(0))

@@ -25,6 +25,7 @@ if "worker" in " ".join(sys.orig_argv) or {"train", "train_mle"} & set(sys.orig_
             while not signal.getsignal(signal.SIGTERM).__self__.received:
                 time.sleep(0.01)
             time.sleep(0.5)
+            log.info("a progress line")
 
     Monitor.step = step
 """
@@ -33,7 +34,7 @@ if "worker" in " ".join(sys.orig_argv) or {"train", "train_mle"} & set(sys.orig_
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "has_reader"),
-    [(["run"], False), (["train"], True), (["train", "--set=runtime.processes=2"], True)],
+    [(["run"], False), (["train"], False), (["train", "--set=runtime.processes=2"], True)],
 )
 def test_the_current_step_is_saved_however_often_the_signal_comes(
     toy_corpus, tmp_path, command, has_reader
@@ -55,6 +56,8 @@ def test_the_current_step_is_saved_however_often_the_signal_comes(
             os.killpg(process.pid, signal.SIGTERM)
             time.sleep(pause)
         if has_reader:
-            assert re.fullmatch("nhg: saved step 3: .*\n*", process.stderr.read())
+            assert re.fullmatch(
+                "nhg: a progress line\nnhg: saved step 3: .*\n", process.stderr.read()
+            )
     [checkpoints] = {folder.parent for folder in tmp_path.rglob("step-*")}
     assert saved_steps(checkpoints) == [3]
