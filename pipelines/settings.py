@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from data_prep.config import DataConfig
 from nhg_core.console import mask_credentials
+from nhg_core.cpus import thread_variables
 from nhg_core.credentials import url_credentials
 from nhg_core.decoding.config import TuneConfig
 from nhg_core.errors import InputError
@@ -101,6 +102,10 @@ def settings_from(preset: Mapping[str, Any], changes: Sequence[Mapping[str, Any]
             f"model.backbone holds {credential.name}, which would be stored with the model: "
             "give a folder, or a bucket whose keys are in the environment"
         )
+    if threads := settings.runtime.threads:  # a pod's variables are in no cache key
+        env = settings.cluster.env | thread_variables(threads)
+        cluster = settings.cluster.model_copy(update={"env": env})
+        settings = settings.model_copy(update={"cluster": cluster})
     return settings
 
 

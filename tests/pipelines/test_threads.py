@@ -6,11 +6,13 @@ import sys
 
 import pytest
 import torch
+import yaml
 from kfp import dsl, local
 
 from components.base import component
 from nhg_core.training.recipe import recipe_of
 from nhg_core.training.train import train
+from pipelines.headline_pipeline import compile_pipeline
 from pipelines.local_run import local_runner
 from pipelines.settings import load_settings
 from pipelines.step_output import StepOutput
@@ -31,6 +33,21 @@ def test_threads_change_no_checkpoint_or_cache_key(toy_corpus):
     assert step_settings(changed) == step_settings(plain)
     assert "threads" not in "".join(step_settings(plain))  # as stored registries have them
     assert recipe_of(toy_corpus, changed, "mle", None) == recipe_of(toy_corpus, plain, "mle", None)
+
+
+def pod_variables(file, *changes):
+    """Of each step, by its task's name."""
+    compile_pipeline(file, load_settings("tiny", None, changes))
+    executors = next(yaml.safe_load_all(file.read_text()))["deploymentSpec"]["executors"]
+    return {
+        name.removeprefix("exec-"): {it["name"]: it["value"] for it in executor["container"]["env"]}
+        for name, executor in executors.items()
+    }
+
+
+def test_pods_get_the_threads_that_are_set(tmp_path):
+    for variables in pod_variables(tmp_path / "pipeline.yaml", THREE).values():
+        assert variables["OMP_NUM_THREADS"] == variables["MKL_NUM_THREADS"] == "3"
 
 
 @component
