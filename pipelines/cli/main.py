@@ -37,8 +37,8 @@ _PASSING_ON = {"allow_extra_args": True, "ignore_unknown_options": True}  # to B
 app.command(context_settings=_PASSING_ON)(with_corpus_flags(run))
 for command in (train, generate, serve, export, score, review):
     app.command()(command)
-for command in (study, compile, submit):
-    app.command()(with_corpus_flags(command))
+for on_data in (study, compile, submit):
+    app.command()(with_corpus_flags(on_data))
 app.command()(presets)
 app.command()(doctor)
 app.add_typer(schedule, name="schedule")
