@@ -29,6 +29,7 @@ def toy(name, device):
         best = load_settings("best").model
         like_best = {"frozen_layers": 2, "lora_rank": 2} if name == "flan" else {}
         model = random_backbone(name, prompt=best.prompt, **like_best)
+        model.vocabulary._ids_per_word = 2  # a random network would spell one word on and on
     else:
         model = random_system(name, words=_WORDS)
     model.decode = model.decode.model_copy(update={"beam": 3, "max_words": 4})
