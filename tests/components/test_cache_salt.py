@@ -8,6 +8,8 @@ from kfp import dsl
 
 from components.cache_salt import SALT, current_salt
 from components.check import check_data
+from components.decode import decode, decode_matched
+from components.evaluate import evaluate
 from components.promote import promote
 from components.step import step
 from components.tabulate import gather, tabulate
@@ -15,7 +17,17 @@ from components.train import train_mle, train_mrt
 from nhg_core.errors import InputError
 from nhg_core.models.format import MODEL
 
-STEPS = (check_data, train_mle, train_mrt, promote, gather, tabulate)
+STEPS = (
+    check_data,
+    train_mle,
+    train_mrt,
+    decode,
+    decode_matched,
+    evaluate,
+    promote,
+    gather,
+    tabulate,
+)
 INPUTS = [
     pytest.param(component, name, id=f"{component.name}-{name}")
     for component in STEPS
@@ -35,12 +47,13 @@ def root():
 
 
 @pytest.mark.parametrize(("component", "lost"), INPUTS)
-def test_a_step_notices_the_loss_of_any_input(component, lost, toy_model, root, tmp_path, capsys):
+def test_a_step_notices_the_loss_of_any_input(component, lost, root, tmp_path, capsys):
+    MODEL.write_manifest(tmp_path, {})
     salt, function = current_salt(root), component.python_func
     arguments = dict.fromkeys(inspect.signature(function).parameters, salt.model_dump_json())
     for name, spec in component.component_spec.inputs.items():
         if spec.type.startswith("system."):
-            arguments[name] = dsl.Model(uri=str(tmp_path / "gone") if name == lost else toy_model)
+            arguments[name] = dsl.Model(uri=str(tmp_path / "gone" if name == lost else tmp_path))
     if "corpus" in arguments:
         arguments["corpus"].metadata[SALT] = salt.model_dump_json()
     with pytest.raises(SystemExit):
