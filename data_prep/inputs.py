@@ -10,7 +10,7 @@ from contextlib import suppress
 from itertools import chain
 from typing import Literal
 
-from data_prep.archives.splits import is_clear, split_in_name
+from data_prep.archives.splits import splits_by_name
 from data_prep.config import DataConfig
 from data_prep.duc.reading import read_duc
 from data_prep.listing import list_files
@@ -104,18 +104,23 @@ def open_source(source: str, config: DataConfig) -> Source:
     if config.amr_column:
         raise InputError(f"amr_column is for tables, and {source} is not one")
 
+    paired = {*parallel, *parallel.values()}
+    rest = [it for it in others if not (it in paired or (taken and _DOCUMENTATION.search(it)))]
+    named = dict(zip(files, splits_by_name(files), strict=True))
+    tables = list(_tables({file: named[file] for file in rest}, config))
     # The standard test set must not be mixed with the raw months that it was drawn from.
-    replaced = dict.fromkeys({split_of(file) for file in parallel}.intersection(SCORED))
+    splits = {*map(split_of, parallel), *(table.moves.get(None) for table in tables)}
     members = [
-        Member(opener(raw[kind], config), replaced)
+        Member(opener(raw[kind], config), dict.fromkeys(splits.intersection(SCORED)))
         for kind, opener in zip(_OPENINGS, (open_gigaword, open_lcsts), strict=True)
         if raw[kind]
     ]
+    tables.sort(key=lambda table: bool(table.moves))
     if wanted == "parallel" or parallel:
-        members.append(Member(open_parallel_files(others, config), {}))
-    paired = {*parallel, *parallel.values()}
-    rest = [it for it in others if not (it in paired or (taken and _DOCUMENTATION.search(it)))]
-    return combine([*members, *_tables(rest, config)])
+        lines = Member(open_parallel_files(others, config), {})
+        trains = any(split_of(file) not in SCORED for file in parallel)
+        tables = [lines, *tables] if trains else [*tables, lines]
+    return combine([*members, *tables])  # the first sets the policy, so it is one that trains
 
 
 def with_given(main: Source, given: Given, config: DataConfig) -> Source:
@@ -125,8 +130,17 @@ def with_given(main: Source, given: Given, config: DataConfig) -> Source:
         opened = _open_given(source, config)
         records = chain.from_iterable(map(opened.read, opened.parts))
         moves: dict[str | None, str | None] = dict.fromkeys(_ANY_SPLIT, split)
-        if any(isinstance(it, Article) and it.split == split for it in records):
-            moves = dict.fromkeys(_ANY_SPLIT) | {split: split}  # as of a folder with all splits
+        own = set()
+        for record in records:
+            own |= {record.split} if isinstance(record, Article) else set()
+            if split in own:
+                moves = dict.fromkeys(_ANY_SPLIT) | {split: split}
+                break
+        if len(own) > 1 and split not in own:
+            raise InputError(
+                f"--{split} {source} has splits of its own, and {split} is not among them: "
+                "name just the files to use"
+            )
         members.append(Member(opened, moves))
     return combine(members)
 
@@ -170,15 +184,18 @@ def _listed(source: str) -> list[str]:
     return sorted({*files, *named_with(source)})
 
 
-def _tables(files: list[str], config: DataConfig) -> Iterator[Member]:
-    """Archives among the notes and checksums that lie beside a benchmark's files."""
+def _tables(files: Mapping[str, str | None], config: DataConfig) -> Iterator[Member]:
+    """Archives among the notes and checksums that lie beside a benchmark's files.
+
+    `files` gives the split that each one's names assign.
+    """
     if not files:
         return
     from data_prep.archives.columns import NoArticlesError
     from data_prep.archives.files import claims_to_be_a_table, is_clutter
     from data_prep.sources.archive import open_archive
 
-    for file in files:
+    for file, split in files.items():
         name = file.rpartition("/")[2]
         if is_clutter(name):
             continue
@@ -188,8 +205,8 @@ def _tables(files: list[str], config: DataConfig) -> Iterator[Member]:
             if claims_to_be_a_table(name):
                 raise
             continue
-        split = split_in_name(name) if is_clear(name) else None
-        yield Member(table, dict.fromkeys((None, "train"), split) if split else {})
+        moves = dict.fromkeys((None, "train"), split) if split in SCORED else {}
+        yield Member(table, moves)
 
 
 def _is_corpus(source: str) -> bool:

@@ -106,6 +106,8 @@ def prepare_corpus(
             if trained_on.size:
                 job.scratch.put(TRAINED_ON, to_bytes(trained_on))
             manifest = _run(job, source, config)
+            for file in manifest.inputs[len(main.parts) :]:
+                file.is_given = True
             if earlier:
                 _inherit(manifest, earlier, len(main.parts))
                 _copy(source, staging.folder, [LEDGER], prefix="0-")  # before any given input's

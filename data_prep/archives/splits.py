@@ -81,7 +81,10 @@ def is_clear(name: str) -> bool:
     words = _words(name)
     telling = [word for word in words if word not in _FILLERS]
     if telling and telling[-1] in SPLIT_NAMES:
-        return True
+        # A story's slug can end so too, as in `north-korea-missile-test`.
+        is_slug = len(telling) > 2 and re.search(rf"[- ]{telling[-1]}", name.lower())
+        if not is_slug:
+            return True
     has_set = any(a in SPLIT_NAMES and b in ("set", "split") for a, b in pairwise(words))
     return has_set or "holdout" in words or "heldout" in words
 

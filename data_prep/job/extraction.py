@@ -24,7 +24,7 @@ _PLAIN_FIELDS = Article._fields[:-1]
 def read_part(index: int, job: Job) -> Iterator[Batch]:
     """Only this step is bound to one worker per file. Any worker can take a batch from it."""
     records = job.source.read(job.source.parts[index])
-    keeps_ledger = job.source.owner(index).policy.keeps_ledger
+    lists_lost = job.source.owner(index).policy.ledger == "all"
     number = 0
     while True:
         batch, size = Batch(f"{index:07}-{number:07}"), 0
@@ -34,7 +34,7 @@ def read_part(index: int, job: Job) -> Iterator[Batch]:
             batch.read += 1
             if isinstance(record, Dropped):
                 batch.drop(*record)
-                if keeps_ledger and record.reason not in LEFT_OUT:
+                if lists_lost and record.reason not in LEFT_OUT:
                     lost.append((str(len(articles)), job.short(record.place), record.reason))
             else:
                 articles.append(record)
@@ -44,7 +44,7 @@ def read_part(index: int, job: Job) -> Iterator[Batch]:
         if not batch.read:
             return
         job.scratch.put_table(f"articles/{batch.name}", _article_table(articles))
-        if keeps_ledger:
+        if lists_lost:
             job.scratch.put_table(f"lost/{batch.name}", _table(lost, ["after", "place", "reason"]))
         yield batch
         number += 1
@@ -77,10 +77,15 @@ def extract_pairs(batch: Batch, job: Job) -> Iterator[Batch]:
     if job.source.policy.headlines_overlap:
         keys["headline"] = text_hashes(row[2] for row in rows)
     if job.source.policy.drop_duplicates:  # with their digits: two days' figures are two stories
-        keys["pair"] = text_hashes(f"{row[3]}\n{row[4]}".lower() for row in rows)
+        whole = [PARTS.index(split) for split in SCORED] if owner.policy.whole_test_sets else []
+        keys["pair"] = text_hashes(
+            f"{batch.name} {number}" if split in whole else f"{row[3]}\n{row[4]}".lower()
+            for number, (row, split) in enumerate(zip(rows, splits, strict=True))
+        )
     job.scratch.put_table(f"keys/{batch.name}", pa.table(keys))
     job.scratch.put_table(f"pairs/{batch.name}", _table(rows, (*COLUMNS, *job.annotations)))
-    if owner.policy.keeps_ledger:
+    # Kept rows alone need no ledger, since the splits show them, unless another input has one.
+    if owner.policy.ledger == "all" or (owner.policy.ledger == "kept" and owner is not job.source):
         _write_ledger(batch, articles, outcomes, job)
     yield batch
 
@@ -101,7 +106,8 @@ def _extract(article: Article, source: Source, job: Job) -> Pair | str:
 def _write_ledger(
     batch: Batch, articles: Sequence[Article], outcomes: Sequence[Pair | str], job: Job
 ) -> None:
-    lost = job.scratch.get_table(f"lost/{batch.name}").to_pylist()
+    lists_lost = job.source.owner(batch.part).policy.ledger == "all"
+    lost = job.scratch.get_table(f"lost/{batch.name}").to_pylist() if lists_lost else []
     rows = [(int(it["after"]), ledger.Row(it["place"], it["reason"])) for it in lost]
     for position, (article, pair) in enumerate(zip(articles, outcomes, strict=True)):
         saved = article.headline, article.body
@@ -109,7 +115,7 @@ def _write_ledger(
             is_scored = article.split in SCORED
             row = ledger.Row(article.id, "", *saved, pair.headline, pair.source, is_scored)
             rows.append((position, row))
-        elif isinstance(pair, str) and pair not in LEFT_OUT:
+        elif lists_lost and isinstance(pair, str) and pair not in LEFT_OUT:
             rows.append((position, ledger.Row(article.id, pair, *saved)))
     rows.sort(key=lambda row: row[0])
     file = job.short(job.source.name(job.source.parts[batch.part]))

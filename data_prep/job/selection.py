@@ -45,6 +45,7 @@ def select(batches: list[Batch], job: Job) -> Iterator[Shard]:
         chooser.hold_out_for_gate()
     chooser.drop_trained_on()
     chooser.drop_overlap()
+    chooser.drop_tested_from_validation()
     if job.source.policy.drop_duplicates:
         chooser.drop_duplicates()
 
@@ -156,7 +157,7 @@ class _Chooser:
         highest = NO_HASHES
         for verdicts, hashes in self._scan("source"):
             offered = hashes[(verdicts == _TRAIN) & self._is_for_gate(hashes)]
-            highest = np.sort(np.concatenate([highest, offered]))[-wanted:]
+            highest = np.unique(np.concatenate([highest, offered]))[-wanted:]
         for name, verdicts in self.verdicts.items():
             is_new = ~is_among(self._articles(name), self._trained_on)
             is_chosen = is_among(self._column(name, "source"), highest)
@@ -199,6 +200,14 @@ class _Chooser:
             learnt = [_TRAIN, _UNLABELLED] if column == "letters" else [_TRAIN]
             for verdicts, hashes in self._scan(column) if known.size else ():
                 verdicts[np.isin(verdicts, learnt) & is_among(hashes, known)] = _OVERLAP
+
+    def drop_tested_from_validation(self) -> None:
+        """Drop validation pairs that are test pairs too, since validation chooses the model."""
+        for column in ("letters", "story"):
+            tested = [hashes[verdicts == _TEST] for verdicts, hashes in self._scan(column)]
+            known = np.unique(np.concatenate([NO_HASHES, *tested]))
+            for verdicts, hashes in self._scan(column) if known.size else ():
+                verdicts[(verdicts == _VALIDATION) & is_among(hashes, known)] = _OVERLAP
 
     def drop_duplicates(self) -> None:
         """Keep the first of equal pairs. Each pass takes one residue of the hashes."""

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 from data_prep.config import DataConfig
 from data_prep.records import Article, Dropped, Pair
@@ -19,8 +20,9 @@ class Policy:
     always_hold_out: bool = False
     drop_duplicates: bool = False
     headlines_overlap: bool = False  # sharing just its headline with a test pair drops a pair
-    # A benchmark's recipe drops rows by design, so a ledger of them would tell of no fault.
-    keeps_ledger: bool = True
+    # Which rows the ledger lists. A benchmark's recipe drops rows by design, and a corpus may
+    # bring a ledger of its own.
+    ledger: Literal["all", "kept", "none"] = "all"
     whole_test_sets: bool = False  # validation and test rows line up with the input's
     keep_unlabelled: bool = False  # `extract` then gives a pair whose headline is empty
 

@@ -15,6 +15,7 @@ from nhg_core.annotation.record import Annotations
 from nhg_core.corpus.format import (
     ANNOTATION_COLUMNS,
     CORPUS,
+    LEDGER,
     PARTS,
     SCORED,
     UNLABELLED,
@@ -92,7 +93,10 @@ def open_corpus(url: str, manifest: CorpusManifest, config: DataConfig) -> Sourc
         parts += map(fs.unstrip_protocol, files)
     is_given = "min_count" in config.model_fields_set
     min_count = config.min_count if is_given else manifest.settings.get("min_count")
-    policy = Policy(min_count, CARRIED_OVER, whole_test_sets=True, keeps_ledger=False)
+    has_ledger = any(name.startswith(f"{LEDGER}/") for name in own)
+    policy = Policy(
+        min_count, CARRIED_OVER, whole_test_sets=True, ledger="none" if has_ledger else "kept"
+    )
     return Corpus(tuple(parts), manifest.text, policy, manifest)
 
 

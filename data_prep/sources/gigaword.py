@@ -122,7 +122,7 @@ def open_gigaword(files: list[str], config: DataConfig) -> Source:
     policy = Policy(
         config.min_count,
         split_origin="Gigaword's standard months",
-        keeps_ledger=False,
+        ledger="kept",
         keep_unlabelled=config.keep_unlabelled,
     )
     return Gigaword(

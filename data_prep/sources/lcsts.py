@@ -58,7 +58,7 @@ def open_lcsts(files: list[str], config: DataConfig) -> Source:
         config.min_count,
         split_origin="LCSTS's parts",
         headlines_overlap=True,
-        keeps_ledger=False,
+        ledger="kept",
         keep_unlabelled=config.keep_unlabelled,
     )
     return Lcsts(tuple(files), text_config("zh", config), policy, config.min_rating)

@@ -25,6 +25,7 @@ Rows = NDArray[np.intp]
 
 # By how much a symptom's share of a group must exceed the usual, as a share of the healthy rows.
 _LOSS_LIMIT, _REPEAT_LIMIT, _UNRELATED_LIMIT, _MILD_LIMIT = 0.2, 0.1, 0.4, 0.5
+_ALL_LOSSES_LIMIT = 0.35
 _SHRINK_LIMIT = 0.1
 _LENGTH_FACTOR = 2.5  # from the median, either way
 _FEWEST_REPEATS = 5
@@ -36,6 +37,11 @@ _FEWEST_IN_STRETCH, _STRETCH_OF_NEW = 12, 0.002
 _MILD_OF_NEW = 0.02
 
 _NOUNS = {"headline": "headline", "source": "opening"}
+_EDGES = {
+    "headline_start": "have a headline that starts with the same words",
+    "headline_end": "have a headline that ends in the same words",
+    "source_start": "have a text that starts with the same words",
+}
 _LOSSES = {
     "no_text": "have no text",
     "no_headline": "have no headline",
@@ -52,7 +58,7 @@ class Profile(BaseModel):
 
     corpus: str  # its fingerprint
     text: TextConfig
-    read: int
+    read: int  # from the main input
     kept: int  # rows of the ledger
     lost: dict[str, int]  # likewise, by reason
     rates: dict[str, float]  # by symptom
@@ -102,12 +108,14 @@ def examine(ledger: pa.Table, manifest: CorpusManifest, baseline: Baseline | Non
     is_alike = baseline is not None and baseline.profile.text == manifest.text
     usual_lengths = baseline.profile.median_lengths if baseline and is_alike else medians
     symptoms = list(_symptoms(ledger, reasons, is_new, usual_lengths))
+    habits = list(_habits(ledger, is_kept, is_new))
 
+    read = manifest.counts.read - sum(file.read for file in manifest.inputs if file.is_given)
     broken = list(_broken_files(manifest))
     known = baseline.profile.broken_files if baseline else []
     anomalies = [Anomaly(cause, []) for cause in broken if cause not in known]
-    anomalies += shrinkage(manifest.counts.read, baseline.read) if baseline else []
-    for symptom in symptoms:
+    anomalies += shrinkage(read, baseline.read) if baseline else []
+    for symptom in symptoms + (habits if baseline else []):
         usual = baseline.profile.rates.get(symptom.name, 0.0) if baseline else None
         rows = np.flatnonzero(is_new & symptom.applies)
         if found := _worst_group(symptom, rows, files, is_scored, usual):
@@ -115,10 +123,12 @@ def examine(ledger: pa.Table, manifest: CorpusManifest, baseline: Baseline | Non
     profile = Profile(
         corpus=manifest.fingerprint,
         text=manifest.text,
-        read=manifest.counts.read,
+        read=read,
         kept=int(is_kept.sum()),
         lost={name: int(reasons.mask(name).sum()) for name in reasons.names if name},
-        rates={it.name: float(it.shown.sum() / max(it.applies.sum(), 1)) for it in symptoms},
+        rates={
+            it.name: float(it.shown.sum() / max(it.applies.sum(), 1)) for it in symptoms + habits
+        },
         median_lengths=medians,
         broken_files=broken,
     )
@@ -184,6 +194,9 @@ def _symptoms(
     for name in filter(None, reasons.names):
         wording = _LOSSES.get(name, f"are dropped as {name}")
         yield _Symptom(name, wording, _LOSS_LIMIT, reasons.mask(name) & ~is_swapped, every)
+    yield _Symptom(
+        "lost", "are dropped, for one reason or another", _ALL_LOSSES_LIMIT, ~is_kept, every
+    )
     headlines, sources = (_repeated(ledger[side].to_numpy(), is_kept, is_new) for side in _NOUNS)
     wording = "have the same headline as many others"
     yield _Symptom("repeated headline", wording, _REPEAT_LIMIT, headlines, is_kept)
@@ -204,6 +217,15 @@ def _symptoms(
             yield _Symptom(
                 f"{size} {side}", wording, _MILD_LIMIT, shown & is_kept, is_kept, is_mild=True
             )
+
+
+def _habits(ledger: pa.Table, is_kept: Mask, is_new: Mask) -> Iterator[_Symptom]:
+    """Symptoms that a house style could explain, so they count only as a change from a baseline."""
+    for column, wording in _EDGES.items():
+        shown = _repeated(ledger[column].to_numpy(), is_kept, is_new)
+        yield _Symptom(column, f"{wording} as many others", _UNRELATED_LIMIT, shown, is_kept, True)
+    wording = "have a headline that is just the start of their text"
+    yield _Symptom("copied", wording, _UNRELATED_LIMIT, ledger["is_copied"].to_numpy(), is_kept)
 
 
 def _repeated(hashes: Hashes, is_kept: Mask, is_new: Mask) -> Mask:

@@ -49,6 +49,7 @@ class FileCounts(BaseModel):
     name: str
     read: int
     dropped: dict[str, int]  # by reason
+    is_given: bool = False  # for one split, beside the main input
     revision: str | None = None  # the commit of a data set on the hub
 
 

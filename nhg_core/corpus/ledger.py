@@ -22,16 +22,21 @@ SCHEMA = pa.schema(
         ("key", pa.uint64()),  # the same in a later corpus; 0 for a dropped row
         ("headline", pa.uint64()),  # a hash
         ("source", pa.uint64()),
+        ("headline_start", pa.uint64()),  # a hash of its first few tokens
+        ("headline_end", pa.uint64()),
+        ("source_start", pa.uint64()),
         ("headline_length", pa.int32()),  # in tokens
         ("source_length", pa.int32()),
         ("is_unrelated", pa.bool_()),  # the headline does not belong to the text
         ("is_swapped", pa.bool_()),  # the headline is longer than the text
+        ("is_copied", pa.bool_()),  # the source starts with the headline
         ("is_scored", pa.bool_()),  # the input itself holds it out
     ]
 )
 
 _CHARACTERS_READ = 2_000
 _EXCERPT_CHARACTERS = 70
+_EDGE = 3  # tokens
 _NEIGHBOURS = (-5, -4, -3, -2, -1, 1, 2, 3, 4, 5)
 # Five letters stand for a stem, in any language. Shorter words are mostly function words.
 _TERM = re.compile(r"(?=([\u3400-\u9fff]{2}))|(\d+|[^\W\d\u3400-\u9fff]{4,5})[^\W\d\u3400-\u9fff]*")
@@ -61,10 +66,14 @@ def ledger_table(rows: Sequence[Row], file: str) -> pa.Table:
         article_hashes(sources, headlines)[:, 1] * is_kept,
         text_hashes(map(str.lower, headlines)),
         text_hashes(map(str.lower, sources)),
+        text_hashes(map(_start, headlines)),
+        text_hashes(" ".join(text.lower().rsplit(" ", _EDGE)[-_EDGE:]) for text in headlines),
+        text_hashes(map(_start, sources)),
         [text.count(" ") + 1 for text in headlines],
         [text.count(" ") + 1 for text in sources],
         _unrelated(rows),
         [len(row.raw_headline) > len(row.raw_text) > 0 for row in rows],
+        [bool(row.headline) and row.source.startswith(row.headline) for row in rows],
         [row.is_scored for row in rows],
     ]
     return pa.table(columns, schema=SCHEMA)
@@ -88,6 +97,10 @@ def excerpt(headline: str, text: str) -> str:
         for start in starts
     )
     return f'headline "{title}", text "{opening}"'
+
+
+def _start(tokens: str) -> str:
+    return " ".join(tokens.lower().split(" ", _EDGE)[:_EDGE])
 
 
 def _unrelated(rows: Sequence[Row]) -> list[bool]:

@@ -29,10 +29,11 @@ class Baselines:
         if not self._names:
             return None
         since = self._since(live_corpus) or self._names[-1:]
-        first, *later = profiles = list(map(self._profile, since))
-        # Shrinking counts from the live model's corpus, or it could go unseen a little at a time.
-        read = min([first.read, *(profile.read for profile in later if profile.accepted)])
-        return Baseline(profiles[-1], self._keys(since[-1]), read)
+        read = 0
+        for profile in map(self._profile, since):
+            # Shrinking counts from the largest, or it could go unseen a little at a time.
+            read = profile.read if profile.accepted else max(read, profile.read)
+        return Baseline(profile, self._keys(since[-1]), read)
 
     def keys_of(self, corpus: str) -> Hashes:
         """Of the rows of the corpus with this fingerprint; none if it was never checked."""

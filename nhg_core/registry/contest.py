@@ -76,6 +76,7 @@ def judge(candidate: Entrant, live: Entrant | None, corpus: Corpus, config: Gate
         ours, theirs = ([headlines[row] for row in rows] for headlines in (ours, theirs))
         evidence.earlier = compare(ours, theirs, items.take(rows))
         evidence.objections += gate.earlier_objections(evidence.earlier, opponent, config)
+        evidence.objections += gate.stock_word_objections(ours, theirs, items.take(rows))
     origins = (MODEL.read_manifest(it.model_url)["origin"] for it in entrants)
     evidence.notes = list(dict.fromkeys(filter(None, map(backbone_note, origins))))
     return evidence

@@ -1,5 +1,6 @@
 """The rules by which a candidate's headlines are held against an opponent's."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 from typing import NamedTuple
@@ -16,6 +17,8 @@ from nhg_core.scoring.protocols import Protocol, find_protocol
 from nhg_core.scoring.rouge import METRICS
 from nhg_core.scoring.signature import signature
 from nhg_core.scoring.summary import item_percentages
+
+_MOST_STOCK_SHARE = 0.4  # of headlines, beyond both the opponent's and the references'
 
 
 class Entrant(NamedTuple):
@@ -79,6 +82,26 @@ def earlier_objections(comparison: Comparison, opponent: str, config: GateConfig
             f"it is {-comparison.difference:.2f} worse than {opponent} on the articles from "
             f"before that version (p={comparison.p_value:.3f}): look at the newer ones"
         )
+
+
+def stock_word_objections(
+    candidate: Sequence[str], opponent: Sequence[str], items: EvaluationSet
+) -> Iterator[str]:
+    """On sound articles, a word that is suddenly everywhere was learnt from spoilt ones."""
+    tokens = find_protocol(items.protocol).tokens
+    references = [group[0] for group in items.references]
+    ours, *others = (
+        Counter(word for text in texts for word in set(tokens(text)))
+        for texts in (candidate, opponent, references)
+    )
+    usual = others[0] | others[1]
+    for word, excess in (ours - usual).most_common(1):
+        if excess > _MOST_STOCK_SHARE * len(candidate):
+            yield (
+                f'it writes "{word}" in {ours[word] / len(candidate):.0%} of its headlines for '
+                f"articles where at most {usual[word] / len(candidate):.0%} had that word: "
+                "look for a stock phrase in the newer articles"
+            )
 
 
 def _behaviour(

@@ -67,7 +67,7 @@ class StudyPlan:
             "annotate": [kind for data in alike for kind in data.annotate],
             "keep_unlabelled": any(data.keep_unlabelled for data in alike),
         }
-        return DataConfig(**bare.model_dump() | extras)
+        return DataConfig(**bare.model_dump(exclude_unset=True) | extras)
 
 
 def plan_study(

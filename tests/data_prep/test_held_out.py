@@ -210,6 +210,44 @@ def test_a_table_beside_parallel_files_is_read(tmp_path):
     assert prepare(tmp_path / "in", tmp_path / "out").counts.kept["train"] == 14
 
 
+@pytest.mark.parametrize("name", ["test/articles.csv", "test_cnn.csv"])
+def test_a_table_beside_parallel_files_is_held_out_by_its_names(tmp_path, name):
+    folder = parallel(tmp_path / "in", "train", TOKENS[:9])
+    write_csv(write(folder / name, ""), STORIES[20:25])
+    assert prepare(folder, tmp_path / "out").counts.kept == {"train": 9, "validation": 0, "test": 5}
+
+
+def test_an_archive_beside_parallel_test_files_is_still_an_archive(tmp_path):
+    folder = parallel(tmp_path / "in", "test", 2 * TOKENS[100:103])
+    write_csv(folder / "archive.csv", 2 * STORIES[:60])
+    counts = prepare(folder, tmp_path / "out").counts
+    assert (counts.dropped, counts.kept["test"]) == ({"duplicate": 60}, 6)
+
+
+def test_a_story_whose_slug_ends_in_test_is_no_test_set(tmp_path):
+    write_csv(write(tmp_path / "in/politics.csv", ""), STORIES[:200])
+    write_csv(tmp_path / "in/north-korea-missile-test.csv", STORIES[200:203])
+    assert prepare(tmp_path / "in", tmp_path / "out").splits["test"].origin == "held out"
+
+
+def test_no_test_pair_helps_to_choose_the_model(tmp_path):
+    folder = parallel(parallel(tmp_path / "in", "train", TOKENS[:9]), "test", TOKENS[20:25])
+    counts = prepare(parallel(folder, "valid", TOKENS[22:30]), tmp_path / "out").counts
+    assert counts.kept == {"train": 9, "validation": 5, "test": 5}
+    assert counts.dropped == {"test_overlap": 3}
+
+
+def test_duplicates_do_not_shrink_the_gate(tmp_path):
+    source = write_csv(tmp_path / "a.csv", 2 * STORIES)
+    assert prepare(source, tmp_path / "out", gate=True).counts.kept["gate"] == 50
+
+
+def test_a_given_input_with_other_splits_alone_is_refused(tmp_path):
+    folder = str(as_tables(tmp_path / "in"))
+    with pytest.raises(InputError, match="validation is not among them"):
+        prepare(folder, tmp_path / "out", given={"validation": folder})
+
+
 def test_flags_apply_to_a_corpus_that_is_the_input_or_are_refused(tmp_path):
     source, first = write_csv(tmp_path / "a.csv", STORIES[:80]), tmp_path / "first"
     prepare(source, first, {"min_count": 2})

@@ -52,6 +52,13 @@ BROKEN = {
     "does not belong": with_titles(WEEK, [row["title"] for row in WEEK[::-1]]),
     "swapped": lines({**row, "title": row["body"], "body": row["title"]} for row in WEEK),
     "same opening": lines({**row, "body": f"{NOTICE} in full today."} for row in WEEK),
+    "starts with the same": with_titles(WEEK, [f"{NOTICE}: {row['title']}" for row in WEEK]),
+    "ends in the same": with_titles(WEEK, [f"{row['title']}, says the Post" for row in WEEK]),
+    "just the start": with_titles(WEEK, [" ".join(row["body"].split()[:5]) for row in WEEK]),
+    "one reason or another": lines(
+        row | [{"title": ""}, {"body": ""}, {"body": "Read " * 999}, {}, {}, {}][number % 6]
+        for number, row in enumerate(WEEK)
+    ),
     "shorter headline": with_titles(WEEK, [row["title"].split()[-1] for row in WEEK]),
 }
 
@@ -146,6 +153,29 @@ def test_shrinking_a_little_each_week_counts_from_the_live_models_corpus(tmp_pat
         check(tmp_path, registry, all=lines(ARCHIVE[:790]))
     check(tmp_path, registry, accept=True, all=lines(ARCHIVE[:790]))
     check(tmp_path, registry, all=lines(ARCHIVE[:795]))
+
+
+def test_a_loss_is_seen_though_the_archive_is_still_larger_than_the_live_models(tmp_path, registry):
+    check(tmp_path, registry, all=lines(ARCHIVE), more=lines(news(400, 5)))
+    with pytest.raises(InputError, match="where it had 1,300"):
+        check(tmp_path, registry, all=lines(ARCHIVE + WEEK))
+
+
+def test_a_given_set_neither_hides_the_main_input_nor_counts_towards_its_size(tmp_path, registry):
+    (test := tmp_path / "test.jsonl").write_text(lines(news(200, 6)))
+    (archive := tmp_path / "all.jsonl").write_text(lines(ARCHIVE))
+    pairs = [(row["body"], NOTICE) for row in ARCHIVE[:200] if row["body"]]
+    spoilt = write_corpus(tmp_path / "spoilt", train=pairs[10:], validation=pairs[:10])
+
+    def checked(source):
+        out = str(tmp_path / "corpus")
+        prepare_corpus(str(source), out, DataConfig(), holdout=True, given={"test": str(test)})
+        check_data(out, registry if source == archive else None, accept=False)
+
+    with pytest.raises(InputError, match="same headline"):
+        checked(spoilt)
+    checked(archive)
+    check(tmp_path, registry, all=lines(ARCHIVE + WEEK))
 
 
 def test_a_registry_of_the_release_still_tells_a_shrunken_archive(tmp_path):

@@ -281,8 +281,9 @@ def test_a_gain_on_spoilt_articles_is_no_reason_to_get_worse_on_sound_ones(
     later, candidate = corpus_of(tmp_path / "later", **parts), variant("next", beam=3)
     decision = run(registry, candidate, later)
     assert decision.evidence.comparison.difference > 5
-    [objection] = decision.evidence.objections
+    objection, *others = decision.evidence.objections
     assert (decision.live, guard in objection) == (1, True)
+    assert ["stock phrase" in it for it in others] == [True] * ("before" in guard)
     if "trusted" in guard:
         assert (decision.evidence.trusted_articles, decision.evidence.trusted_left_out) == (10, 5)
         assert run(registry, candidate, later, {"max_trusted_loss": 50}).status == "live"

@@ -39,6 +39,11 @@ def test_the_plain_network_is_one_training_in_five_studies_and_in_a_run():
         assert (plan.corpus_of(training).to_parameter(), training.mle) == (run.data, run.mle)
 
 
+def test_no_row_overrides_the_rare_words_of_a_prepared_corpus():
+    plan = planned("systems")
+    assert not any("min_count" in plan.corpus_of(it).to_parameter() for it in plan.trainings)
+
+
 def test_rewards_share_their_mle_and_lengths_their_model():
     [training] = planned("rewards").trainings
     rewards = [json.loads(mrt)["mrt"]["reward"] for mrt in training.decodings if mrt]
