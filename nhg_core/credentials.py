@@ -36,7 +36,8 @@ _BEAM_OPTIONS = [
     ),
 ]
 _KUBERNETES_SECRET = re.compile(r"(cluster\.)?(s3|gcs)_secret=[a-z0-9][-a-z0-9.]*")
-_NO_VALUE = re.compile(r"(?i:|true|false|none|null)|[\[{].*|(/[\w.-]+)+\.\w+|(/[a-z0-9_.-]+){2,}")
+_NO_VALUE = re.compile(r"(?i:|true|false|none|null)|[\[{]\s*(\\*[\"'].*|[\]}].*)?", re.DOTALL)
+_PATH = re.compile(r"(/[\w.-]+)+\.\w+|(/[a-z0-9_.-]+){2,}|[\w./-]+\.(json|pem|p12)")
 
 _ASSIGNMENT = re.compile(
     r"""(?<![\w.-]) (?: (?P<name>[\w.-]+) (?: [\\"']* \s* = | [\\"']+ \s* : | :(?!//|\d+\b) )
@@ -104,13 +105,23 @@ def _in_text(text: str) -> Iterator[Credential]:
 
 def _named(name: str, value: str) -> Iterator[Credential]:
     is_harmless = _NO_VALUE.fullmatch(value) or _KUBERNETES_SECRET.fullmatch(f"{name}={value}")
+    if _PATH.fullmatch(value) and not _is_beam_key(name):
+        return
     if _is_secret_name(name) and not is_harmless:
         yield Credential(name, value)
 
 
 def _is_secret_name(name: str) -> bool:
-    words = re.findall("[a-z0-9]+", re.sub("(?<=[a-z])(?=[A-Z])", "_", name).lower())
-    plain = "_".join(words)
-    if name.startswith("--") and len(plain) > 3 and any(o.startswith(plain) for o in _BEAM_OPTIONS):
-        return True
-    return bool(_SECRET_NAME.search(plain)) and not _ABOUT_A_SECRET.search(plain)
+    plain = _plain(name)
+    is_named_so = bool(_SECRET_NAME.search(plain)) and not _ABOUT_A_SECRET.search(plain)
+    return is_named_so or _is_beam_key(name)
+
+
+def _is_beam_key(name: str) -> bool:
+    plain = _plain(name)
+    is_option = name.startswith("--") and len(plain) > 3
+    return is_option and any(option.startswith(plain) for option in _BEAM_OPTIONS)
+
+
+def _plain(name: str) -> str:
+    return "_".join(re.findall("[a-z0-9]+", re.sub("(?<=[a-z])(?=[A-Z])", "_", name).lower()))

@@ -8,9 +8,14 @@ HIDDEN = "***"
 _NO_LOGIN = ("abfs", "abfss", "az", "file", "oci", "tar", "wasb", "wasbs", "zip")
 _LOGIN = re.compile(
     r"""(?P<scheme>[a-z0-9]{0,20})://(?P<login>
-        [^/?\#\s"]{1,4096}
-        # A password that should have been percent-encoded. A port is none.
-        | [^/?\#\s":@\[]{0,256} : (?![\s:] | \d+\b) (?:(?!://)[^\n"@]){1,1024}
+        # Passwords that should have been percent-encoded: after a user's e-mail address, and
+        # with an @ that no host's name follows.
+        [^/?\#\s":]{1,256} @ [\w.-]{1,256} : (?!\d+(?:[/?\s]|$)) [^\s"=]{1,1024}
+        | [^/?\#\s":@]{1,256} : [^/\s"=]{0,256} @ [\w-]{0,64} [/?\#] [^\s"=]{0,1024}
+        | [^/?\#\s"]{1,4096}
+        # Any other such password. A port is none, but a bucket has no port.
+        | [^/?\#\s":@\[]{0,256} : (?![\s:] | \d+(?![\w\#])) (?:(?!://)[^\n"@]){1,1024}
+        | (?: (?<=s3://) | (?<=gs://) ) [^/\s":@]{1,256} : [^\s"@:]{1,1024}
     )@""",
     re.IGNORECASE | re.VERBOSE,
 )

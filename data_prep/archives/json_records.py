@@ -96,7 +96,8 @@ def _line_records(lines: Iterator[str], name: str) -> Records:
         if unfinished:
             yield unfinished, None
         record = _parse(line)
-        is_open = not line.endswith("}\n") and line.lstrip().startswith("{")
+        # A file that was cut by a crash may end in zero bytes.
+        is_open = not line.endswith("}\n") and line.lstrip().startswith(("{", "\0"))
         unfinished = place if record is None and is_open else None
         if not unfinished:
             yield place, record

@@ -1,6 +1,5 @@
 """Exporting a sample of a run for people to label, and scoring what they send back."""
 
-import os
 from collections.abc import Iterable, Iterator
 from heapq import nsmallest
 from typing import Any
@@ -18,10 +17,7 @@ def export_sample(run: RunAnalysis, out: str, split: str, size: int, seed: int) 
     """Write a random sample to a new CSV file, and give its size. A larger one includes it."""
     if not out.lower().endswith(".csv"):
         raise InputError(f"{out}: the sample is a CSV file, so its name must end in .csv")
-    (fs, path), (run_fs, run_path) = file_system(out), file_system(run.url)
-    inside = os.path.realpath(path).startswith(os.path.realpath(run_path) + os.sep)
-    if inside and fs.protocol == run_fs.protocol:
-        raise InputError(f"{out} is in the run folder, which the next run replaces: go outside it")
+    fs, path = file_system(out)
     distinct = _distinct(run.examples(split))
     sample = nsmallest(size, distinct, key=lambda example: digest(str(seed), example.id))
     if not sample:

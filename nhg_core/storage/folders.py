@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
@@ -13,6 +14,7 @@ from fsspec.core import url_to_fs
 from fsspec.implementations.local import LocalFileSystem
 
 from nhg_core.errors import InputError
+from nhg_core.redaction import logins
 from nhg_core.storage.inventory import (
     FILES,
     MANIFEST,
@@ -30,6 +32,8 @@ __all__ = ["MANIFEST", "FolderFormat", "file_system", "local_copy", "reaching"]
 
 def file_system(url: str) -> tuple[Any, str]:
     """The file system of a path or URL, and the path within it."""
+    if any(re.search("[/?#]", login) for login in logins(url)):  # it would pass for a host's name
+        raise InputError(f"cannot open {url}: percent-encode any /, ? or # in its password")
     try:
         fs, path = url_to_fs(url)
     except (ImportError, ValueError) as error:  # a driver is missing, or the scheme is unknown

@@ -20,18 +20,21 @@ _LITTER = re.compile(
     re.IGNORECASE,
 )
 
-# The first release's manifests list no files. These are the names that it wrote.
+# The names that NHG writes, for a manifest that lists no files, as those of 0.1.0 do not.
 _SET = "(validation|test|duc2004)"
 _CURVES = r"tensorboard/(mle|mrt)/events\.out\.tfevents\.(0|\d+\.[^/]+\.\d+\.\d+)"
 _NETWORK = (
-    r"weights\.safetensors|vocabulary\.json"
+    r"weights\.safetensors|vocabulary\.json|trained-on\.bin"
     r"|backbone/(model(-\d{5}-of-\d{5})?\.safetensors|model\.safetensors\.index\.json"
     r"|((generation_|tokenizer_)?config|tokenizer|special_tokens_map|added_tokens)\.json"
     r"|(target_)?vocab\.json|(vocab|merges)\.txt|(source|target)\.spm|chat_template\.jinja"
     r"|(spiece|tokenizer|sentencepiece\.bpe)\.model)"
 )
 _UNLISTED = {
-    "corpus": r"(train|validation|test|unlabelled)/part-\d{5}\.parquet|duc/duc200[34]\.jsonl",
+    "corpus": (
+        r"(train|validation|test|unlabelled|gate|trusted)/part-\d{5}\.parquet"
+        r"|duc/duc200[34]\.jsonl|ledger/[\d-]+\.arrow"
+    ),
     "model": f"{_NETWORK}|{_CURVES}",
     "headlines": rf"{_SET}\.txt",
     "run": (

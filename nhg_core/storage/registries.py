@@ -51,7 +51,9 @@ def _is_registry(fs: Any, folder: str) -> bool:
         return bool(json.loads(fs.cat_file(f"{folder}/{MANIFEST}"))["kind"] == "registry")
     except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
         return False
-    except PermissionError:  # a writer's rights may end at its own prefix
-        return False
+    except OSError as error:  # a writer's rights may end at its own prefix
+        if isinstance(error, PermissionError) or str(error).startswith("Forbidden"):  # gcsfs's 403
+            return False
+        raise
     except (ValueError, KeyError, TypeError):  # somebody else's file
         return False

@@ -23,6 +23,7 @@ ABANDONED_AFTER_SECONDS = 24 * 3600
 _SECONDS_TO_TAKE_LOCK = 60
 
 _NO_ROOM = tuple(map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)))
+_NUMBERED = r"\[Errno \d+\] {0}|{0} \(os error \d+\)"
 _REMEDY = "and repeat the command"
 
 
@@ -115,8 +116,11 @@ def lack_of_room(error: BaseException | None) -> str | None:
     It goes by the text, since safetensors, tokenizers, shutil and Beam keep nothing else of it.
     """
     while error is not None:
-        if words := next((words for words in _NO_ROOM if words in str(error)), None):
-            return words
+        # Our own errors quote users' text, so in those the words need the system's number too.
+        forms = _NUMBERED if isinstance(error, InputError) else "{0}"
+        for words in _NO_ROOM:
+            if re.search(forms.format(words), str(error)):
+                return words
         error = error.__cause__ or (None if error.__suppress_context__ else error.__context__)
     return None
 

@@ -11,7 +11,7 @@ import shutil
 import sys
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path, PurePosixPath
@@ -22,7 +22,14 @@ from fsspec.implementations.local import LocalFileSystem
 from nhg_core.errors import InputError
 from nhg_core.logs import log
 from nhg_core.storage import scratch
-from nhg_core.storage.inventory import MANIFEST, names_on_disk, own_files, parse_manifest
+from nhg_core.storage.inventory import (
+    FILES,
+    MANIFEST,
+    find_damage,
+    names_on_disk,
+    own_files,
+    parse_manifest,
+)
 
 __all__ = ["MANIFEST", "Staging", "destination", "published_files", "staging_on_disk"]
 
@@ -65,7 +72,7 @@ class Destination(ABC):
                 if earlier := parse_manifest(self.read(f"{self.path}/{MANIFEST}")):
                     check(earlier)
                 names = set(self.names(self.path))
-                self._publish(root, names, own_files(earlier, names))
+                self._publish(root, names, self._unaltered(earlier, own_files(earlier, names)))
 
     @contextmanager
     def own_root(self) -> Iterator[str]:
@@ -195,6 +202,18 @@ class Destination(ABC):
         with suppress(Exception):  # the folder is whole, and the root goes next
             self.fs.rm_file(f"{root}/{_JOURNAL}")
 
+    def _unaltered(self, manifest: Mapping[str, Any] | None, own: set[str]) -> set[str]:
+        """A file of NHG's that somebody has written over is theirs, and so is a model around it."""
+        listed = (manifest or {}).get(FILES, {})
+        altered = self._altered({name: listed[name] for name in own if name in listed})
+        inner = tuple(it.removesuffix(MANIFEST) for it in altered if it.endswith(f"/{MANIFEST}"))
+        return {name for name in own - altered if not name.startswith(inner)}
+
+    def _altered(self, files: Mapping[str, Mapping[str, Any]]) -> set[str]:
+        """By size alone, since a checksum would mean a download."""
+        sizes = file_sizes(self.fs, self.path) if files else {}
+        return {name for name, record in files.items() if sizes.get(name) != record["size"]}
+
     def _say_kept(self, name: str, free_name: str) -> None:
         log.warning(
             "%s was not written by NHG, which now needs its name: it is kept as %s",
@@ -246,8 +265,14 @@ class _Disk(Destination):
         if self._is_dead(root):  # a living job removes its own
             self._discard(Path(root))
 
+    def _altered(self, files: Mapping[str, Mapping[str, Any]]) -> set[str]:
+        return {name for name, record in files.items() if find_damage(self._target, {name: record})}
+
     def _publish(self, root: str, names: set[str], own: set[str]) -> None:
         new, earlier = Path(root, _NEW), Path(root, _EARLIER)
+        with suppress(OSError):  # there is no folder yet, or its group is not ours to give
+            shutil.copymode(self._target, new)
+            os.chown(new, -1, self._target.stat().st_gid)
         if names != own or scratch.folders_named(self._target, _PREFIX):
             super()._publish(root, names, own)
         elif not names:

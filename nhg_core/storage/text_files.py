@@ -15,6 +15,7 @@ from fsspec.implementations.local import LocalFileSystem
 from isal import igzip
 
 from nhg_core.errors import InputError
+from nhg_core.storage.folders import file_system
 
 MAX_LINE_CHARACTERS = 4_000_000
 
@@ -124,7 +125,8 @@ def iter_lines(url: str, encoding: str | None = None) -> Iterator[str]:
 
 
 def _open(url: str) -> Any:
-    fs, path = url_to_fs(url)
+    file_system(url)  # refuses what is no address
+    fs, path = url_to_fs(url)  # with any final slash
     if isinstance(fs, LocalFileSystem):
         return open(path, "rb")  # fsspec's local files must be seekable, and a pipe is not
     if is_web_address(url):

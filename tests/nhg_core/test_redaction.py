@@ -1,8 +1,12 @@
 import json
+from unittest.mock import patch
 
 import pytest
 
+from nhg_core.errors import InputError
 from nhg_core.redaction import printable, redact
+from nhg_core.storage.folders import file_system
+from nhg_core.storage.text_files import open_binary
 
 
 @pytest.mark.parametrize(
@@ -10,7 +14,12 @@ from nhg_core.redaction import printable, redact
     [
         ("http://ann:pw@host:81/a.csv?token=T", "http://***@host:81/a.csv?token=***"),
         ("HTTPS://ghp_token@host/a.csv", "HTTPS://***@host/a.csv"),
-        ("ftp://ann:p@ss@host/a@b.csv", "ftp://***@host/a@b.csv"),
+        ("ftp://ann:p@ss@host.org/a@b.csv", "ftp://***@host.org/a@b.csv"),
+        ("http://ann@corp.com:Se#cret9@host/a.csv", "http://***@host/a.csv"),
+        ("http://ann:P@ss/word9@host/a.csv", "http://***@host/a.csv"),
+        ("http://ann:2024#Xy9@host/a.csv", "http://***@host/a.csv"),
+        ("s3://KEY:12/cd+ef@bucket/a", "s3://***@bucket/a"),
+        ("http://ann:pw@host/a?to=a@b.org&token=T", "http://***@host/a?to=***&token=***"),
         ("s3://KEY:se/cr+et@bucket/a", "s3://***@bucket/a"),
         ("http://ann:two words#?@host/a", "http://***@host/a"),
         (
@@ -48,6 +57,18 @@ def test_the_credentials_of_every_url_are_hidden(text, shown):
 )
 def test_text_without_credentials_is_left_alone(text):
     assert redact(text) == text
+
+
+@pytest.mark.parametrize("password", ["P@ss/word9", "2024#Xy9"])
+def test_a_password_that_would_pass_for_a_host_is_refused_before_connecting(password):
+    url = f"http://ann:{password}@127.0.0.1:9/a.csv"
+    for reach in (file_system, lambda url: open_binary(url).__enter__()):
+        with (
+            patch("socket.getaddrinfo", side_effect=AssertionError("it looked a host up")),
+            pytest.raises(InputError, match="percent-encode") as refusal,
+        ):
+            reach(url)
+        assert password[-4:] not in str(refusal.value)
 
 
 def test_control_codes_are_spelt_out_and_other_text_is_kept():

@@ -54,7 +54,9 @@ BROKEN = {
     "same opening": lines({**row, "body": f"{NOTICE} in full today."} for row in WEEK),
     "starts with the same": with_titles(WEEK, [f"{NOTICE}: {row['title']}" for row in WEEK]),
     "ends in the same": with_titles(WEEK, [f"{row['title']}, says the Post" for row in WEEK]),
-    "just the start": with_titles(WEEK, [" ".join(row["body"].split()[:5]) for row in WEEK]),
+    "just the start": with_titles(
+        WEEK, [row["body"][:40].rpartition(" ")[0] for row in WEEK]
+    ).replace(" opened the", ""),
     "one reason or another": lines(
         row | [{"title": ""}, {"body": ""}, {"body": "Read " * 999}, {}, {}, {}][number % 6]
         for number, row in enumerate(WEEK)
@@ -120,6 +122,11 @@ def test_an_empty_file_and_a_shrunken_archive_stop_the_run(tmp_path, registry):
         check(tmp_path, registry, all=lines(ARCHIVE), week="")
     with pytest.raises(InputError, match="has 700 rows, where it had 900"):
         check(tmp_path, registry, all=lines(ARCHIVE[:700]))
+
+
+def test_a_file_that_ends_in_zero_bytes_is_cut(tmp_path):
+    with pytest.raises(InputError, match="cut short"):
+        check(tmp_path, None, all=lines(WEEK) + 999 * "\0")
 
 
 def test_ordinary_growth_passes_in_any_layout(tmp_path, registry):

@@ -393,3 +393,30 @@ def test_each_librarys_error_for_lack_of_room_is_one_line_and_spares_the_folder(
     assert all(f"cannot write {url} (File too large): make room" in line for line in lines)
     assert contents(url) == whole("first")
     assert sorted(os.listdir(tmp_path)) == ["notes", "source"]
+
+
+def test_a_file_that_the_user_wrote_over_is_theirs(url):
+    def publish(page):
+        with NOTES.publishing(url) as folder:
+            (folder / "pages").mkdir()
+            (folder / "pages" / page).write_text("ours")
+            NOTES.write_manifest(folder, {})
+
+    publish("a")
+    fs, path = file_system(url)
+    fs.pipe_file(f"{path}/pages/a", b"a day's work")
+    publish("b")
+    assert fs.cat_file(f"{path}/pages/a") == b"a day's work"
+
+
+def test_a_private_folder_stays_private(tmp_path):
+    (folder := tmp_path / "notes").mkdir(mode=0o700)
+    for _ in range(2):
+        with NOTES.publishing(str(folder)) as new:
+            NOTES.write_manifest(new, {})
+        assert folder.stat().st_mode & 0o777 == 0o700
+
+
+def test_an_error_that_quotes_a_headline_is_no_full_disk():
+    with pytest.raises(InputError, match=r"^the headline is"), scratch_folder():
+        raise InputError('the headline is "File too large"')

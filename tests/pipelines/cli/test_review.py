@@ -216,11 +216,10 @@ def test_an_export_holds_only_its_sample_and_no_example_twice(run, tmp_path):
     assert len({row.id for row in read_sheet(str(file))}) == 4
 
 
-def test_an_export_never_replaces_a_file_or_goes_where_a_run_would_remove_it(run, tmp_path):
+def test_an_export_never_replaces_a_file(run, tmp_path):
     (file := tmp_path / "mine.csv").write_text("an afternoon's work")
     for arguments, message in [
         (["--export", file], "exists"),
-        (["--export", run / "analysis" / "sample.csv"], "in the run folder"),
         (["--export", tmp_path / "sample.xlsx"], "must end in .csv"),
         (["--export", tmp_path / "new.csv", "--split", "test"], "choose validation, duc2004"),
         (["--export", tmp_path / "new.csv", "--score", file], "either"),

@@ -34,6 +34,9 @@ def beam(*options):
         ["--profiler_extra_args=--rate 5 --password hush"],
         ["--S3-Secret-Access-Key=hush"],
         ["--s3_sec=hush"],
+        ["--s3_secret_access_key={hush"],
+        ["--s3_secret_access_key=/hush/ab12cd"],
+        ["--environment_options=docker_env=DB_PASSWORD=[hush!a"],
         ["--s3_sess", "-hush"],
         ["--azure_conn", "hush"],
         ["--dask_client_address=tcp://ann:hush@dask:8786"],
@@ -53,6 +56,7 @@ def test_a_secret_anywhere_in_a_beam_option_is_refused_and_not_repeated(options)
 @pytest.mark.parametrize(
     "setting",
     [
+        beam("--environment_options=GOOGLE_APPLICATION_CREDENTIALS=key.json"),
         beam("--tokenized", "--direct_num_workers", "2"),
         beam("--no_auth", "--enable_hot_key_logging", "--job_name=token-counter"),
         beam("--dataflow_kms_key=projects/p/keys/k", "--labels=key=value"),
