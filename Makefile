@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Two test workers with one thread each; more threads than cores would slow both.
 PYTEST := OMP_NUM_THREADS=1 MKL_NUM_THREADS=1 $(BIN)/pytest
 
-.PHONY: setup annotators run test test-slow test-containers bench image lint lock
+.PHONY: setup annotators run test test-slow test-gpu test-containers bench image lint lock
 
 setup:
 	@"$(PYTHON)" scripts/environment.py setup
@@ -22,6 +22,11 @@ test: setup
 test-slow: setup
 	$(PYTEST) -n 2 -m slow $(ARGS)
 
+# Holds a real GPU to the CPU's results. Without one it fails, so that no skip looks like a pass.
+test-gpu: setup
+	@$(BIN)/python -c "import sys; from nhg_core.runtime import why_no_gpu; sys.exit(why_no_gpu())"
+	$(PYTEST) -m gpu $(ARGS)
+
 # Needs podman or Docker. It builds the image first, unless IMAGE names one that is built already.
 test-containers: setup
 ifndef IMAGE
@@ -34,7 +39,8 @@ bench: setup
 
 image:
 	@"$(PYTHON)" scripts/image.py --target "$(TARGET)" --image "$(IMAGE)" --base "$(BASE)" \
-		--builder "$(BUILDER)" $(if $(ANNOTATORS),--build-arg ANNOTATORS=1) $(BUILD_ARGS)
+		--builder "$(BUILDER)" --cuda "$(TORCH_BUILD)" \
+		$(if $(ANNOTATORS),--build-arg ANNOTATORS=1) $(BUILD_ARGS)
 
 lint: setup
 	$(BIN)/ruff check .

@@ -29,11 +29,11 @@ def decode(
         wanted = DecodeRequest.model_validate_json(request)
         if reason := reason_of(model):
             return skip_decoding(headlines, wanted.key, reason)
-        from components.training import _in_bucket_of
+        from components.training import in_bucket_of
         from nhg_core.decoding.decode_corpus import decode_corpus
 
         runtime = RuntimeConfig.model_validate_json(settings)
-        root = checkpoints or _in_bucket_of(headlines.uri)
+        root = checkpoints or in_bucket_of(headlines.uri)
         paths = model.path, corpus.path, headlines.path
         decode_corpus(*paths, runtime, validation_size, wanted, test_size, root)
 

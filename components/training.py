@@ -38,7 +38,7 @@ def train_stage(
         init = None
     if not init and (name := config.model.backbone):
         config = with_backbone(config, _as_fingerprinted(name, backbone))
-    root = root or _in_bucket_of(model.uri)
+    root = root or in_bucket_of(model.uri)
     checkpoints = folder_under(root, corpus, config, objective, init) if root else None
     with _alone_with(checkpoints, objective):
         # The artifact is this step's own, so a model there is an earlier attempt's.
@@ -75,7 +75,7 @@ def _alone_with(checkpoints: str | None, objective: str) -> Iterator[None]:
         lock.release()
 
 
-def _in_bucket_of(uri: str) -> str:
+def in_bucket_of(uri: str) -> str:
     scheme, _, path = uri.partition("://")
     # Not beside the artifact, whose address is new in each run.
     root = f"{scheme}://{path.partition('/')[0]}/nhg-checkpoints"

@@ -145,7 +145,9 @@ def has_bfloat16(device: "torch.device") -> bool:
     features = torch.cpu.get_capabilities()
     native = features.get("avx512_bf16") or features.get("amx_bf16")
     # oneDNN also says yes where it would only emulate, and no where the user has capped it.
-    return bool(native and torch.ops.mkldnn._is_mkldnn_bf16_supported())
+    with suppress(AttributeError):  # the operator is private, and float32 is always safe
+        return bool(native and torch.ops.mkldnn._is_mkldnn_bf16_supported())
+    return False
 
 
 def reuse_freed_memory() -> None:

@@ -77,7 +77,7 @@ def write_run(
         metrics["backbone"] = origins[best].get("backbone")
         metrics["trained"] = is_trained(origins[best])
 
-        mapped = stages if metrics["trained"] else {best: stages[best]}
+        mapped = stages if metrics["trained"] else {str(best): stages[best]}
         maps = _sample_maps(shown_set(sets), mapped, decoded)
         examples = {it.name: _analysed(it, decoded, analysis_size) for it in sets}
         summaries = {it.name: summarise(examples[it.name], it.protocol, it.total) for it in sets}

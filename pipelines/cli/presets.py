@@ -14,7 +14,10 @@ def presets(
 
     found = {name: load_settings(name) for name in preset_names()}
     if as_json:
-        print(json.dumps({k: v.model_dump(mode="json") for k, v in found.items()}, indent=2))
+        values = {name: settings.model_dump(mode="json") for name, settings in found.items()}
+        for name, settings in found.items():
+            values[name]["runtime"]["threads"] = settings.runtime.threads  # no dump has it
+        print(json.dumps(values, indent=2))
         return
     width = max(map(len, found))
     for name, settings in found.items():

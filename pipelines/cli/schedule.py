@@ -7,6 +7,7 @@ import typer
 
 from nhg_core.logs import log
 from pipelines.cli import options
+from pipelines.cli.corpus_flags import with_corpus_flags
 
 if TYPE_CHECKING:
     from pipelines.cluster.cron import Cron
@@ -23,6 +24,7 @@ _TIME = "%a %Y-%m-%d %H:%M UTC"
 
 
 @schedule.command()
+@with_corpus_flags
 def create(
     host: options.Host,
     data: options.DataUrl,

@@ -7,13 +7,13 @@ from kfp import kubernetes
 from kfp.dsl import PipelineTask
 
 from components.base import DEFAULT_IMAGE
+from nhg_core.cpus import CPUS_VARIABLE
 from pipelines.cluster.config import TAINT, ClusterConfig, Resources
 from pipelines.cluster.deadlines import DEFAULT_HOURS
 from pipelines.cluster.deadlines import Role as Role
 
 _S3_ENDPOINT = "AWS_ENDPOINT_URL"
 _GCS_KEY = "GOOGLE_APPLICATION_CREDENTIALS"
-CLUSTER_VARIABLES = (_S3_ENDPOINT, _GCS_KEY)  # their values mean nothing outside the cluster
 
 _S3_KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
 _GCS_FOLDER = "/var/run/secrets/nhg-gcs"
@@ -46,7 +46,7 @@ def place(
     if config.pull_secrets:
         kubernetes.set_image_pull_secrets(task, list(config.pull_secrets))
     _request(task, resources)
-    _set_variables(task, config, _mount_volumes(task, config, resources))
+    _set_variables(task, config, _mount_volumes(task, config, resources) | _cpus(role, resources))
     _limit_time(task, config, resources.deadline_hours or hours or DEFAULT_HOURS[role])
     if role in ("train", "decode"):
         _choose_nodes(task, config)
@@ -61,6 +61,17 @@ def _request(task: PipelineTask, resources: Resources) -> None:
         task.set_memory_request(request)
     if resources.memory:
         task.set_memory_limit(resources.memory)
+
+
+def _cpus(role: Role, resources: Resources) -> dict[str, str]:
+    """A request is no quota, so the step is told of it.
+
+    The default request is only a floor, except for Beam, whose workers each take memory.
+    """
+    if not (cpu := resources.cpu) or not (role == "prepare" or "cpu" in resources.model_fields_set):
+        return {}
+    cores = float(cpu.removesuffix("m")) / (1000 if cpu.endswith("m") else 1)
+    return {CPUS_VARIABLE: str(max(1, int(cores)))}
 
 
 def _mount_volumes(
@@ -82,10 +93,10 @@ def _mount_volumes(
     return variables
 
 
-def _set_variables(task: PipelineTask, config: ClusterConfig, paths: dict[str, str]) -> None:
+def _set_variables(task: PipelineTask, config: ClusterConfig, ours: dict[str, str]) -> None:
     """The user's own go before ours. Secrets are only named: Kubernetes reads them for the pod."""
     endpoint = {_S3_ENDPOINT: config.s3_endpoint} if config.s3_endpoint else {}
-    values = _S3_RETRIES | endpoint | paths | config.env
+    values = _S3_RETRIES | endpoint | ours | config.env
     for variable, value in values.items():
         if variable not in config.env_secrets:
             task.set_env_variable(variable, value)

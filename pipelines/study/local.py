@@ -33,7 +33,10 @@ def run_study(
     places = local_places(data, duc)
     plan.check_places(places._replace(out=out))
     output = StepOutput(verbose)
-    with local_runner(out, use_cache) as runner, announcing_trainings(plan, output):
+    with (
+        local_runner(out, use_cache, plan.settings.runtime.threads) as runner,
+        announcing_trainings(plan, output),
+    ):
         compile_study(runner.specification, plan, image)
         outputs = runner.run(
             {"data": places.data, "duc": places.duc}, output, image, plan.backbones

@@ -50,6 +50,12 @@ def test_pods_get_the_threads_that_are_set(tmp_path):
         assert variables["OMP_NUM_THREADS"] == variables["MKL_NUM_THREADS"] == "3"
 
 
+def test_a_pod_is_told_of_its_cpu_request(tmp_path):
+    pods = pod_variables(tmp_path / "pipeline.yaml", "cluster.train.cpu=4500m")
+    told = [pods[step].get("NHG_CPUS") for step in ("prepare", "train-mle", "decode-mle")]
+    assert told == ["1", "4", None]
+
+
 @component
 def telling_threads(checkpoints: str) -> str:
     import os
@@ -77,7 +83,7 @@ NHG = (
 )
 
 
-@pytest.mark.parametrize("program", [NHG])
+@pytest.mark.parametrize("program", [NHG, "import components.step"])
 def test_a_program_with_one_cpu_runs_one_thread_that_hardly_spins(program):
     variables = {k: v for k, v in os.environ.items() if "OMP_" not in k and "MKL_" not in k}
     variables |= {"NHG_CPUS": "1", "OMP_DISPLAY_ENV": "verbose"}
