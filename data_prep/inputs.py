@@ -104,6 +104,11 @@ def open_source(source: str, config: DataConfig) -> Source:
     if config.amr_column:
         raise InputError(f"amr_column is for tables, and {source} is not one")
 
+    lines = (
+        [Member(open_parallel_files(others, config), {})]
+        if wanted == "parallel" or parallel
+        else []
+    )
     paired = {*parallel, *parallel.values()}
     rest = [it for it in others if not (it in paired or (taken and _DOCUMENTATION.search(it)))]
     named = dict(zip(files, splits_by_name(files), strict=True))
@@ -116,11 +121,9 @@ def open_source(source: str, config: DataConfig) -> Source:
         if raw[kind]
     ]
     tables.sort(key=lambda table: bool(table.moves))
-    if wanted == "parallel" or parallel:
-        lines = Member(open_parallel_files(others, config), {})
-        trains = any(split_of(file) not in SCORED for file in parallel)
-        tables = [lines, *tables] if trains else [*tables, lines]
-    return combine([*members, *tables])  # the first sets the policy, so it is one that trains
+    trains = any(split_of(file) not in SCORED for file in parallel)
+    members += lines + tables if trains else tables + lines
+    return combine(members)  # the first sets the policy, so it is one that trains
 
 
 def with_given(main: Source, given: Given, config: DataConfig) -> Source:

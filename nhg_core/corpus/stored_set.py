@@ -36,6 +36,11 @@ class StoredSet:
         return len(self.rows)
 
     @property
+    def sources(self) -> list[str]:
+        """Read anew at each use."""
+        return [text for chunk in self.chunks() for text in chunk.sources]
+
+    @property
     def references(self) -> list[tuple[str, ...]]:
         """Read anew at each use."""
         return [texts for chunk in self.chunks() for texts in chunk.references]

@@ -4,11 +4,13 @@ extends: paper
 mle:
   batch_size: 512
   max_epochs: 15
+  max_steps: 120000  # enough for those epochs of Gigaword; a pod's deadline follows from it
   checkpoint_steps: 2000  # a quarter of an epoch of Gigaword
 mrt:
   batch_size: 32
   candidate_budget: 3232  # the whole batch at once: 100 samples and the reference of each source
   max_epochs: 1
+  max_steps: 120000
   checkpoint_steps: 1000  # patience then lasts 320,000 sources
 decode:
   batch_size: 256

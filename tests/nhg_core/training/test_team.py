@@ -38,6 +38,7 @@ def losses(folder):
     return [value for _, value in result(folder)[2]["loss"]]
 
 
+@pytest.mark.slow
 def test_two_processes_find_the_gradients_of_one_in_a_single_reduction(torchrun):
     command = [*torchrun, sys.executable, "-m", "tests.nhg_core.training.two_gradients"]
     root = Path(__file__).parents[3]

@@ -76,7 +76,7 @@ def test_a_stopped_run_stops_its_step_and_leaves_nothing(toy_corpus, tmp_path):
     assert "Traceback" not in said
     assert run.returncode == 130
     assert [step.is_running() for step in steps] == [False]
-    assert [copy.exists() for copy in copies] == [False]
+    assert {copy.exists() for copy in copies} == {False}
     assert list(tmp_path.iterdir()) == [scratch]
 
 

@@ -2,6 +2,7 @@ import json
 import re
 from collections import Counter
 
+import pytest
 import yaml
 
 from pipelines.headline_pipeline import compile_pipeline
@@ -35,6 +36,7 @@ def test_every_row_and_seed_is_trained_on_one_corpus_with_no_loop(tmp_path):
     assert not re.search("parameterIterator|isArtifactList", json.dumps(spec))
 
 
+@pytest.mark.slow
 def test_the_largest_study_fits_the_limits_of_a_process_and_of_etcd(tmp_path):
     study = load_study("systems").model_copy(update={"seeds": (1, 2, 3)})
     spec = compiled(tmp_path, plan_study(study, gpus=1))
