@@ -1,6 +1,6 @@
 """MLE steps of preset `small`, alone and while other programs keep every core busy.
 
-    python benchmarks/contention.py [--checkout DIR] [--steps N] [--slice NANOSECONDS]
+    python benchmarks/contention.py [--checkout DIR] [--steps N]
 
 `--checkout` measures another copy of NHG. Variables such as OMP_NUM_THREADS, GOMP_SPINCOUNT and
 OMP_WAIT_POLICY reach the training. It needs an idle machine. The last line is JSON.
@@ -39,7 +39,6 @@ def busy_cores() -> Iterator[None]:
 def measure(corpus: Path, options: argparse.Namespace) -> dict[str, Any]:
     """The loops start here, so that they inherit nothing that NHG sets for its own process."""
     command = [sys.executable, "-P", __file__, f"--train={corpus}", f"--steps={options.steps}"]
-    command += [] if options.slice is None else [f"--slice={options.slice}"]
     environment = os.environ | {"PYTHONPATH": str(options.checkout.resolve())}
     with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment) as training:
         assert training.stdout
@@ -50,7 +49,7 @@ def measure(corpus: Path, options: argparse.Namespace) -> dict[str, Any]:
     return {"alone": alone, "busy": busy, "slowdown": round(busy["seconds"] / alone["seconds"], 2)}
 
 
-def train(corpus: Path, steps: int, time_slice: int | None) -> None:
+def train(corpus: Path, steps: int) -> None:
     """Run `nhg train`, and print a line of JSON after each of two stretches of steps."""
     from pipelines.cli import main as cli
 
@@ -76,8 +75,6 @@ def train(corpus: Path, steps: int, time_slice: int | None) -> None:
         with patch.object(Monitor, "step", lambda *_: next(clock)):
             app(**arguments)
 
-    if time_slice is not None:
-        patch("nhg_core.cpus._TIME_SLICE_NANOSECONDS", time_slice).start()
     sys.argv[1:] = ["train", f"--data={corpus}", f"--out={corpus.parent / 'model'}"]
     sys.argv += ["--preset=small", "--set=runtime.device=cpu", "--set=mle.checkpoint_steps=9999"]
     app = cli.app
@@ -89,11 +86,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--checkout", type=Path, default=ROOT)
     parser.add_argument("--steps", type=int, default=100)
-    parser.add_argument("--slice", type=int, help="the time slice to ask for; 0 is Linux's own")
     parser.add_argument("--train", type=Path, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.train:
-        return train(options.train, options.steps, options.slice)
+        return train(options.train, options.steps)
     sys.path.insert(0, str(ROOT))
     from benchmarks.training_memory import write_corpus
 

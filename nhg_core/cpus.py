@@ -1,9 +1,6 @@
 """How many CPUs this process may use, and how its threads share them with other programs."""
 
-import ctypes
 import os
-import platform
-import struct
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -17,8 +14,6 @@ CPUS_VARIABLE = "NHG_CPUS"  # for a share that no quota enforces, such as a pod'
 _PROC = Path("/proc/self")
 
 _SPINS = "2000"  # OpenMP's own 300,000 last milliseconds, on a core that the awaited thread needs
-_TIME_SLICE_NANOSECONDS = 100_000  # the shortest that Linux grants
-_SCHED_SETATTR = {"x86_64": 314, "aarch64": 274}  # glibc has no wrapper before 2.41
 
 
 def available_cpus() -> int:
@@ -45,23 +40,6 @@ def share_cpus() -> None:
         os.environ["OMP_NUM_THREADS"] = str(cpus)  # MKL, OpenBLAS and Arrow read it too
     if "OMP_WAIT_POLICY" not in os.environ:
         os.environ.setdefault("GOMP_SPINCOUNT", _SPINS)
-    request_time_slice(_TIME_SLICE_NANOSECONDS)
-
-
-def request_time_slice(nanoseconds: int) -> None:
-    """Ask Linux for turns of this length, for this thread and those that it starts.
-
-    A training step wakes its threads thousands of times. With the usual slice, each time waits
-    for another program's turn to end; with a shorter one, the thread runs at once. Its share of
-    the CPU stays the same. Kernels before 6.12 ignore the request, and a sandbox may refuse it.
-    """
-    call = _SCHED_SETATTR.get(platform.machine()) if sys.platform == "linux" else None
-    with suppress(OSError):
-        if call and os.sched_getscheduler(0) == os.SCHED_OTHER:
-            nice = os.getpriority(os.PRIO_PROCESS, 0)
-            # struct sched_attr: size, policy, flags, nice, priority, runtime, deadline, period
-            attributes = struct.pack("IIQiIQQQ", 48, os.SCHED_OTHER, 0, nice, 0, nanoseconds, 0, 0)
-            ctypes.CDLL(None).syscall(call, 0, attributes, 0)
 
 
 def _cgroup_folders() -> Iterator[Path]:

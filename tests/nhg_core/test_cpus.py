@@ -1,8 +1,4 @@
 import os
-import re
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
@@ -18,7 +14,6 @@ V2 = "46 36 0:42 {root} {folder} rw,relatime - cgroup2 cgroup2 rw"
 def node(tmp_path, monkeypatch):
     """A function that puts this process into a cgroup, on 16 of a machine's 64 CPUs."""
     monkeypatch.setattr(cpus, "_PROC", tmp_path)
-    monkeypatch.setattr(cpus, "request_time_slice", lambda _: None)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(16)))
     monkeypatch.setattr(os, "cpu_count", lambda: 64)
     monkeypatch.setattr(os, "environ", {})
@@ -84,22 +79,3 @@ def test_a_whole_machine_keeps_torchs_own_count_of_physical_cores(node, monkeypa
     monkeypatch.setattr(os, "cpu_count", lambda: 16)
     share_cpus()
     assert "OMP_NUM_THREADS" not in os.environ
-
-
-LATER_THREAD = """
-import os, threading
-from nhg_core.cpus import share_cpus
-print(os.nice(3))
-share_cpus()
-threading.Thread(target=lambda: print(os.nice(0), open("/proc/thread-self/sched").read())).start()
-"""
-
-
-def test_later_threads_get_short_turns_at_the_same_priority():
-    kernel = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
-    if kernel < (6, 12) or not Path("/proc/thread-self/sched").exists():
-        pytest.skip("needs Linux 6.12, with the scheduler's statistics")
-    said = subprocess.check_output([sys.executable, "-c", LATER_THREAD], text=True)
-    before, after = said.split()[:2]
-    assert before == after
-    assert re.search(r"se\.slice\s*:\s*100000\n", said)
