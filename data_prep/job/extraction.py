@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from data_prep.job.plan import Batch, Job
-from data_prep.job.scratch import write_file
+from data_prep.job.scratch import arrow_stream, write_file
 from data_prep.records import LEFT_OUT, Article, Dropped, Pair
 from data_prep.sources.base import Source
 from nhg_core.annotation.record import Annotations
@@ -120,7 +120,7 @@ def _write_ledger(
     rows.sort(key=lambda row: row[0])
     file = job.short(job.source.name(job.source.parts[batch.part]))
     table = ledger.ledger_table([row for _, row in rows], file)
-    write_file(f"{job.output}/{LEDGER}/{batch.name}.arrow", ledger.to_file(table))
+    write_file(f"{job.output}/{LEDGER}/{batch.name}.arrow", arrow_stream(table, "zstd"))
 
 
 def _article_table(articles: list[Article]) -> pa.Table:

@@ -50,15 +50,20 @@ class Scratch:
         return len(published_files(fs, f"{path}/{folder}"))
 
     def put_table(self, name: str, table: pa.Table) -> None:
-        sink = pa.BufferOutputStream()
-        options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
-        with pa.ipc.new_stream(sink, table.schema, options=options) as writer:
-            writer.write_table(table)
-        self.put(name, sink.getvalue().to_pybytes())
+        self.put(name, arrow_stream(table, "lz4"))
 
     def get_table(self, name: str) -> pa.Table:
         options = pa.ipc.IpcReadOptions(use_threads=False)
         return pa.ipc.open_stream(self.get(name), options=options).read_all()
+
+
+def arrow_stream(table: pa.Table, compression: str) -> bytes:
+    """The table in Arrow's IPC stream format."""
+    sink = pa.BufferOutputStream()
+    options = pa.ipc.IpcWriteOptions(compression=compression, use_threads=False)
+    with pa.ipc.new_stream(sink, table.schema, options=options) as writer:
+        writer.write_table(table)
+    return bytes(sink.getvalue().to_pybytes())
 
 
 def write_file(url: str, content: bytes) -> None:

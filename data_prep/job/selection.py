@@ -208,19 +208,20 @@ class _Chooser:
         """Drop training pairs and unlabelled articles that recur among the pairs to be scored."""
         headlines = ["headline"] if self.job.source.policy.headlines_overlap else []
         for column in ("letters", "story", *headlines):
-            scored = [hashes[np.isin(it, _SCORED)] for it, hashes in self._scan(column)]
-            known = np.unique(np.concatenate([NO_HASHES, *scored]))
             learnt = [_TRAIN, _UNLABELLED] if column == "letters" else [_TRAIN]
-            for verdicts, hashes in self._scan(column) if known.size else ():
-                verdicts[np.isin(verdicts, learnt) & is_among(hashes, known)] = _OVERLAP
+            self._drop_twins(column, among=learnt, of=_SCORED)
 
     def drop_tested_from_validation(self) -> None:
         """Drop validation pairs that are test pairs too, since validation chooses the model."""
         for column in ("letters", "story"):
-            tested = [hashes[verdicts == _TEST] for verdicts, hashes in self._scan(column)]
-            known = np.unique(np.concatenate([NO_HASHES, *tested]))
-            for verdicts, hashes in self._scan(column) if known.size else ():
-                verdicts[(verdicts == _VALIDATION) & is_among(hashes, known)] = _OVERLAP
+            self._drop_twins(column, among=[_VALIDATION], of=[_TEST])
+
+    def _drop_twins(self, column: str, among: list[int], of: list[int]) -> None:
+        """Drop rows with a verdict `among` those that share a hash with a row `of` the others."""
+        kept = [hashes[np.isin(verdicts, of)] for verdicts, hashes in self._scan(column)]
+        known = np.unique(np.concatenate([NO_HASHES, *kept]))
+        for verdicts, hashes in self._scan(column) if known.size else ():
+            verdicts[np.isin(verdicts, among) & is_among(hashes, known)] = _OVERLAP
 
     def drop_duplicates(self) -> None:
         """Keep the first of equal pairs. Each pass takes one residue of the hashes."""

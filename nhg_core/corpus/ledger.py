@@ -79,14 +79,6 @@ def ledger_table(rows: Sequence[Row], file: str) -> pa.Table:
     return pa.table(columns, schema=SCHEMA)
 
 
-def to_file(table: pa.Table) -> bytes:
-    sink = pa.BufferOutputStream()
-    options = pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
-    with pa.ipc.new_stream(sink, table.schema, options=options) as writer:
-        writer.write_table(table)
-    return bytes(sink.getvalue().to_pybytes())
-
-
 def excerpt(headline: str, text: str) -> str:
     """The start of both sides of a row, on one line."""
     if not (headline or text):

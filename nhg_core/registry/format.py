@@ -13,7 +13,6 @@ VERSIONS = "versions"  # a folder each, which counts once an event names it
 CHECKPOINTS = "checkpoints"
 CHECKS = "checks"  # of the corpora that passed the data check
 MODEL_FOLDER = "model"
-TRAINED_ON = "trained-on.bin"
 
 REGISTRY = FolderFormat(
     "registry", version=1, entries=frozenset({LOG, VERSIONS, CHECKPOINTS, CHECKS})

@@ -18,12 +18,11 @@ from pathlib import Path
 from fsspec.implementations.local import LocalFileSystem
 
 from nhg_core.errors import InputError
-from nhg_core.models.format import MODEL
+from nhg_core.models.format import MODEL, TRAINED_ON
 from nhg_core.registry.format import (
     LOG,
     MODEL_FOLDER,
     REGISTRY,
-    TRAINED_ON,
     VERSIONS,
     Event,
     Version,
