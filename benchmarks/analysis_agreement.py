@@ -15,9 +15,9 @@ from typing import NamedTuple
 
 from nhg_core.analysis.categories import CATEGORIES, estimate_category
 from nhg_core.analysis.examples import digest
-from nhg_core.analysis.mistakes import ERRORS, Judge
+from nhg_core.analysis.mistakes import ERRORS, ErrorDetector
 from nhg_core.analysis.names import known_names
-from nhg_core.analysis.words import Text
+from nhg_core.analysis.words import ContentWords
 from nhg_core.errors import InputError, exit_on_input_error
 from nhg_core.reports.analysis_folder import RunAnalysis
 from nhg_core.reports.terminal import table_text
@@ -39,12 +39,12 @@ def compare(run: RunAnalysis, labels: Sequence[dict[str, str]]) -> list[Pair]:
     pairs = []
     for label in labels:
         if example := examples.get(label["id"]):
-            article = Text(example.article, language)
-            references = [Text(it, language) for it in example.references]
+            article = ContentWords(example.article, language)
+            references = [ContentWords(it, language) for it in example.references]
             headline = example.systems["mrt"].headline
             errors = (
                 set(label["errors"].split()),
-                {*Judge(article, references, names).errors(headline)},
+                {*ErrorDetector(article, references, names).errors(headline)},
             )
             category = label["category"], estimate_category(article, references)
             pairs.append(Pair(category, errors if digest(headline) == label["headline"] else None))

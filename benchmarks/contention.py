@@ -69,10 +69,12 @@ def train(corpus: Path, steps: int) -> None:
         raise SystemExit
 
     def timed_app(**arguments: Any) -> None:
-        from nhg_core.training.monitor import Monitor  # only now: `main` has prepared for torch
+        from nhg_core.training.monitor import (
+            MetricsLogger,
+        )  # only now: `main` has prepared for torch
 
         clock = stretches()
-        with patch.object(Monitor, "step", lambda *_: next(clock)):
+        with patch.object(MetricsLogger, "step", lambda *_: next(clock)):
             app(**arguments)
 
     sys.argv[1:] = ["train", f"--data={corpus}", f"--out={corpus.parent / 'model'}"]

@@ -68,11 +68,11 @@ def write_model(out: Path, words: list[str]) -> None:
     from nhg_core.models.config import ModelConfig
     from nhg_core.models.folder import Model, save_model
     from nhg_core.models.format import MODEL
-    from nhg_core.models.vocabulary import Vocabulary
+    from nhg_core.models.vocabulary import WordVocabulary
     from nhg_core.text.config import TextConfig
 
     config = ModelConfig(embedding_size=64, hidden_size=64)
-    model = Model.build(config, Vocabulary(words), TextConfig(), DecodeConfig())
+    model = Model.build(config, WordVocabulary(words), TextConfig(), DecodeConfig())
     model.origin = {
         "parameters": sum(weight.numel() for weight in model.network.parameters()),
         **dict.fromkeys(("seed", "steps", "best_step"), 0),

@@ -6,11 +6,13 @@ from components.base import component
 
 
 @component
-def equip(data: str, duc: str, wanted: str) -> NamedTuple("Equipment", settings=str, lack=str):  # type: ignore[valid-type]
+def check_tools(data: str, duc: str, wanted: str) -> NamedTuple(
+    "Equipment", settings=str, lack=str
+):  # type: ignore[valid-type]
     """`wanted` holds `data.` settings."""
-    from components.equipment import equipment_for
+    from components.equipment import find_missing_tools
     from components.step import step
     from data_prep.config import DataConfig
 
     with step():
-        return equipment_for(DataConfig.from_parameter(wanted), data, duc)
+        return find_missing_tools(DataConfig.from_parameter(wanted), data, duc)

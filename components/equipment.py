@@ -8,21 +8,21 @@ from data_prep.config import DataConfig
 from data_prep.duc.reading import read_duc
 from data_prep.duc.storing import sets_to_store
 from data_prep.inputs import open_source
-from data_prep.sources.corpus import Corpus
+from data_prep.sources.corpus import PreparedCorpus
 from nhg_core.errors import InputError
 from nhg_core.text import chinese
 
 
-class Equipment(NamedTuple):
+class ToolCheck(NamedTuple):
     settings: str  # as JSON, without what cannot be had
     lack: str  # what to install or supply, or empty
 
 
-def equipment_for(wanted: DataConfig, data: str, duc: str) -> Equipment:
+def find_missing_tools(wanted: DataConfig, data: str, duc: str) -> ToolCheck:
     """Only a missing tool or column is a lack. A fault in the input still raises `InputError`."""
     source = open_source(data, wanted)
     given = read_duc(duc, graphs="amr" in wanted.annotation_fields) if duc else None
-    sets = sets_to_store(given, data if isinstance(source, Corpus) else None)
+    sets = sets_to_store(given, data if isinstance(source, PreparedCorpus) else None)
     lacks = {}
     for kind in (*wanted.annotate, *(["amr"] if wanted.amr_column else [])):
         alone = DataConfig(annotate=(kind,))
@@ -34,7 +34,7 @@ def equipment_for(wanted: DataConfig, data: str, duc: str) -> Equipment:
         lacks["words"] = _complaint(chinese.words, "")
         usable["chinese_unit"] = "characters" if lacks["words"] else "words"
     lack = "; ".join(dict.fromkeys(filter(None, lacks.values())))
-    return Equipment(wanted.model_copy(update=usable).to_parameter(), lack)
+    return ToolCheck(wanted.model_copy(update=usable).to_parameter(), lack)
 
 
 def _complaint(check: Callable[..., object], *arguments: object) -> str:

@@ -27,12 +27,12 @@ def evaluate(
     from nhg_core.redaction import redact
     from nhg_core.reports.config import EvaluateConfig
     from nhg_core.reports.figures import describe_items
-    from nhg_core.reports.run_folder import Stage, write_run
+    from nhg_core.reports.run_folder import SystemFolders, write_run
 
     with step(corpus, mle_model, mle_headlines, mrt_model, mrt_headlines, matched_headlines):
-        stages, matched = {"mle": Stage(mle_model.path, mle_headlines.path)}, None
+        stages, matched = {"mle": SystemFolders(mle_model.path, mle_headlines.path)}, None
         if mrt_model:
-            stages["mrt"] = Stage(mrt_model.path, mrt_headlines.path)
+            stages["mrt"] = SystemFolders(mrt_model.path, mrt_headlines.path)
             matched = matched_headlines.path
         name = redact(data) if data and not is_default_data(data) else CREDIT
         size = EvaluateConfig.model_validate_json(settings).analysis_size

@@ -13,7 +13,7 @@ READ = ("data", "duc", *GIVEN)
 WRITTEN = ("registry", "out", "checkpoints")
 
 
-class Places(NamedTuple):
+class RunPaths(NamedTuple):
     """Paths or URLs. An empty one stands for none, or for the default corpus."""
 
     data: str = ""
@@ -32,7 +32,7 @@ class Places(NamedTuple):
         return {name: place for name, place in self._asdict().items() if place}
 
 
-def check_places(places: Places, retrain: RetrainConfig, backbone: str | None = None) -> None:
+def check_paths(places: RunPaths, retrain: RetrainConfig, backbone: str | None = None) -> None:
     """Opens nothing, so it serves on a machine that only submits the run, too."""
     if retrain.from_live and not places.registry:
         raise InputError("retrain.from_live needs a registry to find the live model in: --registry")

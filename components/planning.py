@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from components.cache_salt import current_salt
-from components.places import Places, check_places
+from components.places import RunPaths, check_paths
 from data_prep.config import DataConfig
 from data_prep.fingerprint import data_fingerprint, files_fingerprint
 from data_prep.inputs import named_with
@@ -38,7 +38,7 @@ class Start(NamedTuple):
 
 
 def plan_run(
-    places: Places,
+    places: RunPaths,
     data: DataConfig,
     retrain: RetrainConfig,
     mle: str,
@@ -47,7 +47,7 @@ def plan_run(
     no_cache: bool = False,
 ) -> Plan:
     """`mle` and `mrt` are the stages' settings, as their steps get them."""
-    check_places(places, retrain, backbone)
+    check_paths(places, retrain, backbone)
     if places.out:
         RUN.check_destination(places.out)
     pretrained = backbone_fingerprint(backbone) if backbone else ""
@@ -70,7 +70,7 @@ def plan_run(
     return Plan(fingerprint, recipe.code, init, checkpoints, as_json, pretrained, has_gate, salt)
 
 
-def input_fingerprints(places: Places, data: DataConfig) -> tuple[str, str]:
+def input_fingerprints(places: RunPaths, data: DataConfig) -> tuple[str, str]:
     """Of all that a run reads, and of DUC alone."""
     duc = places.duc and files_fingerprint(places.duc)
     found: list[object] = [places.data and data_fingerprint(places.data, data.format), duc]
@@ -80,7 +80,7 @@ def input_fingerprints(places: Places, data: DataConfig) -> tuple[str, str]:
     return digest(found), duc
 
 
-def check_unchanged(places: Places, data: DataConfig, fingerprint: str) -> None:
+def check_unchanged(places: RunPaths, data: DataConfig, fingerprint: str) -> None:
     """The cache would keep a corpus of newer rows under the older `fingerprint`."""
     if input_fingerprints(places, data)[0] != fingerprint:
         raise InputError(

@@ -26,7 +26,7 @@ def prepare(
     `init` is the model that training will start from, whose articles must not be scored.
     """
     from components.cache_salt import SALT
-    from components.places import Places
+    from components.places import RunPaths
     from components.planning import check_unchanged
     from components.step import step
     from data_prep.config import DataConfig
@@ -35,7 +35,7 @@ def prepare(
 
     with step():
         config = DataConfig.from_parameter(settings)
-        places = Places(data, duc, validation=validation, test=test, trusted=trusted)
+        places = RunPaths(data, duc, validation=validation, test=test, trusted=trusted)
         manifest = prepare_corpus(
             data or fetch_default_data(),
             corpus.path,

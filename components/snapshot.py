@@ -33,7 +33,7 @@ def snapshot(
 ):
     import json
 
-    from components.places import Places
+    from components.places import RunPaths
     from components.planning import plan_run
     from components.step import step
     from data_prep.config import DataConfig
@@ -41,7 +41,7 @@ def snapshot(
 
     with step():
         return plan_run(
-            Places(data, duc, registry, out, checkpoints, validation, test, trusted),
+            RunPaths(data, duc, registry, out, checkpoints, validation, test, trusted),
             DataConfig.from_parameter(data_settings),
             RetrainConfig.model_validate_json(retrain_settings),
             mle_settings,

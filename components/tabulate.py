@@ -54,11 +54,11 @@ def tabulate(
 
     from components.step import step
     from nhg_core.studies import format
-    from nhg_core.studies.design import Design
+    from nhg_core.studies.design import TableSpec
     from nhg_core.studies.tabulate import write_study
 
     with step(corpus):
-        wanted = Design.model_validate_json(design)
+        wanted = TableSpec.model_validate_json(design)
         write_study(wanted, corpus.path, Path(headlines.path), study.path)
         shutil.copyfile(Path(study.path, format.MARKDOWN), table.path)
         shutil.copyfile(Path(study.path, format.HTML), report.path)

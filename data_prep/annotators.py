@@ -2,15 +2,15 @@
 
 from data_prep.config import DataConfig
 from data_prep.duc.storing import DucSets, lacking
-from data_prep.sources.base import Source
+from data_prep.sources.base import RawCorpus
 from nhg_core.annotation.complete import require_tools
 from nhg_core.errors import InputError
 
 
-def check_annotators(source: Source, duc: DucSets, config: DataConfig) -> None:
+def check_annotators(source: RawCorpus, duc: DucSets, config: DataConfig) -> None:
     if not (wanted := config.annotation_fields):
         return
-    require_tools(set(wanted) - source.brings(), source.text.language)
+    require_tools(set(wanted) - source.provided_annotations(), source.text.language)
     try:
         require_tools(lacking(duc, wanted), "en")
     except InputError as error:

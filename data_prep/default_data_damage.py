@@ -30,7 +30,7 @@ _FALSE_HYPHEN = re.compile(
 _LOST_CELL_END = re.compile(r'"\?,\S.*')  # the next CSV cell has run into this one
 
 
-def mend(article: Article) -> Article:
+def fix_encoding(article: Article) -> Article:
     headline = _LOST_CELL_END.sub('"', article.headline)
     return article._replace(headline=_mend(headline), body=_mend(article.body))
 

@@ -15,7 +15,7 @@ from data_prep.config import DataConfig
 from data_prep.duc.reading import read_duc
 from data_prep.listing import list_files
 from data_prep.records import Article
-from data_prep.sources.base import Source
+from data_prep.sources.base import RawCorpus
 from data_prep.sources.combined import Member, combine
 from data_prep.sources.gigaword import open_gigaword
 from data_prep.sources.lcsts import open_lcsts
@@ -71,19 +71,19 @@ def check_inputs(
     if config.annotation_fields:
         from data_prep.annotators import check_annotators  # these import pyarrow
         from data_prep.duc.storing import sets_to_store
-        from data_prep.sources.corpus import Corpus
+        from data_prep.sources.corpus import PreparedCorpus
 
-        sets = sets_to_store(duc_data, source if isinstance(main, Corpus) else None)
+        sets = sets_to_store(duc_data, source if isinstance(main, PreparedCorpus) else None)
         check_annotators(opened, sets, config)
 
 
-def open_source(source: str, config: DataConfig) -> Source:
+def open_source(source: str, config: DataConfig) -> RawCorpus:
     """`config.format` names the kind of a folder's main files. Others with pairs are read too."""
     wanted = config.format
     if wanted == "corpus" or (wanted is None and _is_stored(source) and _is_corpus(source)):
-        from data_prep.sources.corpus import open_corpus  # imports pyarrow
+        from data_prep.sources.corpus import open_prepared  # imports pyarrow
 
-        return open_corpus(source, read_corpus_manifest(source), config)
+        return open_prepared(source, read_corpus_manifest(source), config)
     may_be_benchmark = wanted in (*_OPENINGS, "parallel") or (not wanted and _is_stored(source))
     files = _listed(source) if may_be_benchmark else []
     raw = {kind: _files_of(kind, files, certain=wanted == kind) for kind in _OPENINGS}
@@ -126,7 +126,7 @@ def open_source(source: str, config: DataConfig) -> Source:
     return combine(members)  # the first sets the policy, so it is one that trains
 
 
-def with_given(main: Source, given: Given, config: DataConfig) -> Source:
+def with_given(main: RawCorpus, given: Given, config: DataConfig) -> RawCorpus:
     """`main`, with other inputs in place of some of its splits. Its own pairs for those go."""
     members = [Member(main, dict.fromkeys(given))]
     for split, source in given.items():
@@ -160,10 +160,10 @@ def named_with(source: str) -> list[str]:
     return []
 
 
-def _open_given(source: str, config: DataConfig) -> Source:
+def _open_given(source: str, config: DataConfig) -> RawCorpus:
     """The main input's column names apply if this one has them too."""
 
-    def opened(*ignored: str) -> Source:
+    def opened(*ignored: str) -> RawCorpus:
         kept = config.model_dump(exclude={*_OF_ONE_INPUT, *ignored}, exclude_defaults=True)
         return open_source(source, DataConfig(**kept))
 

@@ -15,13 +15,13 @@ from data_prep.duc.overlap import DucOverlap
 from data_prep.duc.reading import read_duc
 from data_prep.duc.storing import DucSets, sets_to_store, store_duc
 from data_prep.inputs import Given, open_source, with_given
-from data_prep.job.plan import ANNOTATED, CHECKSUMS, TRAINED_ON, Job
+from data_prep.job.plan import ANNOTATED, CHECKSUMS, TRAINED_ON, JobPlan
 from data_prep.job.runner import run_job
 from data_prep.job.scratch import Scratch, write_file
 from data_prep.job.selection import SELECTION, Selection, check_counts, check_malformed
 from data_prep.sources.archive import Archive
-from data_prep.sources.base import Source
-from data_prep.sources.corpus import CARRIED_OVER, HELD_OUT, Corpus
+from data_prep.sources.base import RawCorpus
+from data_prep.sources.corpus import CARRIED_OVER, HELD_OUT, PreparedCorpus
 from nhg_core.corpus.format import (
     ANNOTATION_COLUMNS,
     CORPUS,
@@ -75,7 +75,7 @@ def prepare_corpus(
     opened = with_given(main, given, config)
     if isinstance(main, Archive):
         _check_apart(source, output)
-    earlier = main.manifest if isinstance(main, Corpus) else None
+    earlier = main.manifest if isinstance(main, PreparedCorpus) else None
     present = earlier.annotations if earlier else []
     duc_sets = sets_to_store(duc_data, source if earlier else None)
     check_annotators(opened, duc_sets, config)
@@ -85,11 +85,11 @@ def prepare_corpus(
     with CORPUS.staging(output) as staging:
         _check_writable(staging.scratch, output)
         has_work = duc_data or given or gate or init or not set(wanted).issubset(present)
-        if isinstance(main, Corpus) and not has_work and _is_ready(main, holdout):
+        if isinstance(main, PreparedCorpus) and not has_work and _is_ready(main, holdout):
             _copy(source, staging.folder, (*PARTS, LEDGER))
             manifest = main.manifest
         else:
-            job = Job(
+            job = JobPlan(
                 source=opened,
                 duc=DucOverlap(duc_data.documents) if duc_data else None,
                 holdout=holdout,
@@ -120,7 +120,7 @@ def prepare_corpus(
     return manifest
 
 
-def _is_ready(corpus: Corpus, holdout: bool) -> bool:
+def _is_ready(corpus: PreparedCorpus, holdout: bool) -> bool:
     """Whether a corpus that is given as input can be copied as it is."""
     manifest = corpus.manifest
     if holdout and not all(manifest.counts.kept.get(split) for split in SPLITS):
@@ -141,7 +141,7 @@ def _without(sets: DucSets, trained_on: Hashes) -> tuple[DucSets, dict[str, int]
     return kept, left_out
 
 
-def _root(source: Source) -> str:
+def _root(source: RawCorpus) -> str:
     names = [redact(source.name(part)) for part in source.parts]
     folder, slash, _ = commonprefix(names).rpartition("/")  # noqa: RUF071 (URLs too)
     return folder + slash
@@ -163,7 +163,7 @@ def _check_writable(scratch: str, output: str) -> None:
         raise InputError(f"cannot write {output}: {error}") from None
 
 
-def _run(job: Job, source: str, config: DataConfig) -> CorpusManifest:
+def _run(job: JobPlan, source: str, config: DataConfig) -> CorpusManifest:
     log.info("preparing %s", source)
     run_job(job, config.beam_options)
     if not job.scratch.has(SELECTION):
@@ -218,7 +218,7 @@ def _run(job: Job, source: str, config: DataConfig) -> CorpusManifest:
     )
 
 
-def _settings(job: Job, config: DataConfig) -> dict[str, Any]:
+def _settings(job: JobPlan, config: DataConfig) -> dict[str, Any]:
     # Beam's options may hold credentials, and never change the rows.
     return config.model_dump(mode="json", exclude={"beam_options"}) | {
         "min_count": job.source.policy.min_count,

@@ -8,14 +8,14 @@ from unittest.mock import patch
 from data_prep.archives.columns import Columns, cell_text
 from data_prep.archives.options import ArchiveOptions
 from data_prep.records import Article, Pair
-from data_prep.sources.base import Source
+from data_prep.sources.base import RawCorpus
 from nhg_core.redaction import redact
 
 _PARTS, _PAIRS, _RECORDS = 10, 3, 200  # the most that are listed, shown, and read of each part
 _CHARACTERS = 300
 
 
-def preview_text(source: Source) -> str:
+def preview_text(source: RawCorpus) -> str:
     lines, pairs = [f"  language: {source.text.language}"], []
     for index, part in enumerate(source.parts[:_PARTS]):
         columns, found = _first_pairs(source, index)
@@ -30,7 +30,7 @@ def preview_text(source: Source) -> str:
     return "\n".join(lines)
 
 
-def _first_pairs(source: Source, index: int) -> tuple[str, list[Pair]]:
+def _first_pairs(source: RawCorpus, index: int) -> tuple[str, list[Pair]]:
     """A part's columns in words, and its pairs. Every reader of tables asks `Columns.find`."""
     find, chosen = Columns.find, []
 
@@ -49,7 +49,7 @@ def _first_pairs(source: Source, index: int) -> tuple[str, list[Pair]]:
         return columns, [*first, *islice(pairs, _PAIRS - 1)]
 
 
-def _pairs(source: Source, index: int) -> Iterator[Pair]:
+def _pairs(source: RawCorpus, index: int) -> Iterator[Pair]:
     for record in islice(source.read(source.parts[index]), _RECORDS):
         pair = source.owner(index).extract(record) if isinstance(record, Article) else None
         if isinstance(pair, Pair):

@@ -15,10 +15,10 @@ from nhg_core.runtime import RuntimeConfig
 from nhg_core.scoring.checks import Column, check_columns
 from nhg_core.scoring.protocols import find_protocol
 from nhg_core.scoring.system_scores import SystemScores
-from nhg_core.serving.options import Options
+from nhg_core.serving.options import GenerationOptions
 
 if TYPE_CHECKING:
-    from nhg_core.serving.desk import Desk
+    from nhg_core.serving.desk import Predictor
 
 __all__ = ["Candidate", "Generator", "InputError", "load", "load_live", "score"]
 
@@ -41,7 +41,7 @@ class Generator:
     `shortlist` and `tokenized`.
     """
 
-    def __init__(self, desk: "Desk") -> None:
+    def __init__(self, desk: "Predictor") -> None:
         self._desk = desk
 
     @property
@@ -60,12 +60,12 @@ class Generator:
 
     def headlines(self, articles: Iterable[str], **options: Any) -> list[str]:
         """One for each article, in order. Several times as fast as one call for each."""
-        return self._desk.headlines(_articles(articles), Options(candidates=1, **options))
+        return self._desk.headlines(_articles(articles), GenerationOptions(candidates=1, **options))
 
     def candidates(self, article: str, count: int = 5, **options: Any) -> list[Candidate]:
         """Up to `count` different headlines, best first."""
-        asked = Options(candidates=operator.index(count), **options)
-        [found] = self._desk.write(_articles([article]), asked)
+        asked = GenerationOptions(candidates=operator.index(count), **options)
+        [found] = self._desk.generate(_articles([article]), asked)
         return [Candidate(it.headline, it.score, it.log_prob) for it in found]
 
 
@@ -74,9 +74,9 @@ def load(model: str | os.PathLike[str], *, device: str = "auto") -> Generator:
     if not (url := os.fspath(model)):
         raise InputError("the model's path cannot be empty")
     runtime = _runtime(device)
-    from nhg_core.serving.desk import Desk
+    from nhg_core.serving.desk import Predictor
 
-    return Generator(Desk.load(url, runtime=runtime))
+    return Generator(Predictor.load(url, runtime=runtime))
 
 
 def load_live(registry: str | os.PathLike[str], *, device: str = "auto") -> Generator:
@@ -87,9 +87,9 @@ def load_live(registry: str | os.PathLike[str], *, device: str = "auto") -> Gene
         raise InputError("the registry's path cannot be empty")
     runtime, store = _runtime(device), Registry(url)
     number, version = store.live()
-    from nhg_core.serving.desk import Desk
+    from nhg_core.serving.desk import Predictor
 
-    return Generator(Desk.load_version(store, number, version, runtime))
+    return Generator(Predictor.load_version(store, number, version, runtime))
 
 
 def score(

@@ -131,7 +131,7 @@ def _train_once(config: "ModelConfig", device: "torch.device", precision: str) -
     from nhg_core.annotation.record import Annotations
     from nhg_core.decoding.config import DecodeConfig
     from nhg_core.models.folder import Model
-    from nhg_core.models.vocabulary import Vocabulary
+    from nhg_core.models.vocabulary import WordVocabulary
     from nhg_core.text.config import TextConfig
     from nhg_core.training.batches import make_pair
     from nhg_core.training.maximum_likelihood import MaximumLikelihood
@@ -140,7 +140,7 @@ def _train_once(config: "ModelConfig", device: "torch.device", precision: str) -
         _save_tiny_t5(config.backbone)
         model = Model.pretrained(config.backbone, config, TextConfig(), DecodeConfig())
     else:
-        vocabulary = Vocabulary(_HEADLINE.lower().split())
+        vocabulary = WordVocabulary(_HEADLINE.lower().split())
         model = Model.build(config, vocabulary, TextConfig(), DecodeConfig())
     if not list(model.network.parameters()):
         return False

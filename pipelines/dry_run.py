@@ -31,7 +31,7 @@ from nhg_core.registry import data_check, store
 from nhg_core.storage.folders import MANIFEST, FolderFormat, file_system
 from nhg_core.storage.places import cache_folder
 from pipelines.headline_pipeline import compile_pipeline
-from pipelines.local_run import check_run, local_places, run_arguments, step_cache
+from pipelines.local_run import check_run, local_paths, run_arguments, step_cache
 from pipelines.settings import Settings
 from pipelines.step_backbone import with_absolute_backbone
 from pipelines.step_cache import StepCache
@@ -54,7 +54,7 @@ def describe_run(
     use_cache: bool = True,
 ) -> str:
     """The report, or the `InputError` with which `run_locally` would start."""
-    places = local_places(data, duc, registry, splits)
+    places = local_paths(data, duc, registry, splits)
     settings = with_absolute_backbone(settings)
     check_run(places, out, settings)
     cache = step_cache() if use_cache else None

@@ -15,7 +15,7 @@ from components.promote import promote
 from components.snapshot import snapshot
 from components.train import train_mle, train_mrt
 from pipelines.cluster.deadlines import training_hours
-from pipelines.cluster.placement import Role, default_image, place
+from pipelines.cluster.placement import Role, default_image, configure_task
 from pipelines.settings import Settings
 from pipelines.step_settings import step_settings
 
@@ -147,10 +147,10 @@ def compile_pipeline(
         }
         for role, tasks in roles.items():
             for task in tasks:
-                place(task, role, settings.cluster, image, gpus)
+                configure_task(task, role, settings.cluster, image, gpus)
         for task, own in zip(stages.values(), (for_mle, for_mrt), strict=False):
             hours = training_hours(own, settings.model.backbone, gpus)
-            place(task, "train", settings.cluster, image, gpus, hours)
+            configure_task(task, "train", settings.cluster, image, gpus, hours)
         return Outputs(evaluating.outputs["run"], promoting.output)
 
     compiler.Compiler().compile(

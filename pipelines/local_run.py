@@ -14,7 +14,7 @@ from kfp import local
 from kfp.components import load_component_from_file
 from pydantic import TypeAdapter
 
-from components.places import GIVEN, Places, check_places
+from components.places import GIVEN, RunPaths, check_paths
 from data_prep.default_data import fetch_default_data
 from data_prep.inputs import is_local, named_with
 from nhg_core.corpus.format import CorpusManifest
@@ -30,13 +30,13 @@ from nhg_core.storage.places import cache_folder
 from nhg_core.storage.scratch import new_name, scratch_folder
 from pipelines.headline_pipeline import compile_pipeline
 from pipelines.settings import Settings
-from pipelines.step_backbone import container_access, with_absolute_backbone
+from pipelines.step_backbone import backbone_mounts, with_absolute_backbone
 from pipelines.step_cache import StepCache
 from pipelines.step_output import StepOutput
 from pipelines.step_process import starting_steps
 
 
-class Outcome(NamedTuple):
+class RunResult(NamedTuple):
     metrics: dict[str, Any]
     decision: Decision | None
     corpus: CorpusManifest
@@ -55,11 +55,11 @@ def run_locally(
     image: str | None = None,
     gpus: int = 0,
     use_cache: bool = True,
-) -> Outcome:
+) -> RunResult:
     """Publish the run folder at `out`. With `image`, each step runs in a container."""
     if image and not data:
         data = fetch_default_data()  # a container would download it anew, if it could
-    places = local_places(data, duc, registry, splits)
+    places = local_paths(data, duc, registry, splits)
     settings = with_absolute_backbone(settings)
     backbone = settings.model.backbone
     check_run(places, out, settings)
@@ -74,12 +74,12 @@ def run_locally(
         publish_run(outputs["run"].path, decision, out)
         metrics = json.loads(Path(outputs["run"].path, METRICS_FILE).read_bytes())
         corpus = CorpusManifest(**RUN.read_manifest(outputs["run"].path)["corpus"])
-        return Outcome(metrics, decision, corpus)
+        return RunResult(metrics, decision, corpus)
 
 
-def check_run(places: Places, out: str, settings: Settings) -> None:
+def check_run(places: RunPaths, out: str, settings: Settings) -> None:
     RUN.check_destination(out)
-    check_places(places._replace(out=out), settings.retrain, settings.model.backbone)
+    check_paths(places._replace(out=out), settings.retrain, settings.model.backbone)
 
 
 def run_arguments(places: Mapping[str, str], checkpoints: Path, **switches: bool) -> dict[str, Any]:
@@ -118,7 +118,7 @@ class LocalRunner:
         shared += [place for place in places.values() if "://" in place or os.path.isabs(place)]
         shared += [other for name in ("data", *GIVEN) for other in named_with(places.get(name, ""))]
         variables = thread_variables(self.threads) if self.threads else {}
-        for access in map(container_access, backbones if image else ()):
+        for access in map(backbone_mounts, backbones if image else ()):
             shared += access.paths
             variables |= access.variables
         arguments = run_arguments(places, cache.checkpoints if cache else work, **switches)
@@ -150,14 +150,14 @@ def local_runner(out: str, use_cache: bool, threads: int | None = None) -> Itera
         yield LocalRunner(scratch, cache, threads)
 
 
-def local_places(
+def local_paths(
     data: str | None,
     duc: str | None,
     registry: str | None = None,
     splits: Mapping[str, str] | None = None,
-) -> Places:
+) -> RunPaths:
     """With the one name for each that means it in any process."""
-    return Places(
+    return RunPaths(
         data=_absolute_source(data or ""),
         duc=_absolute(duc or ""),
         registry=_absolute(registry or ""),

@@ -9,7 +9,7 @@ from nhg_core.models.backbone.source import is_hub_name
 from pipelines.settings import Settings
 
 
-class Access(NamedTuple):
+class Mounts(NamedTuple):
     """What a container needs from this machine."""
 
     paths: list[str]
@@ -26,15 +26,15 @@ def with_absolute_backbone(settings: Settings) -> Settings:
     return settings.model_copy(update={"model": model})
 
 
-def container_access(backbone: str | None) -> Access:
+def backbone_mounts(backbone: str | None) -> Mounts:
     if backbone and os.path.isdir(backbone):
         # A snapshot in the Hugging Face cache holds only links, to files outside it.
         links = (file for file in Path(backbone).rglob("*") if file.is_symlink() and file.exists())
-        return Access([backbone, *(str(link.resolve()) for link in links)], {})
-    return _hub_access() if backbone and is_hub_name(backbone) else Access([], {})
+        return Mounts([backbone, *(str(link.resolve()) for link in links)], {})
+    return _hub_access() if backbone and is_hub_name(backbone) else Mounts([], {})
 
 
-def _hub_access() -> Access:
+def _hub_access() -> Mounts:
     from huggingface_hub import constants
 
     variables = {key: value for key, value in os.environ.items() if key.startswith("HF_")}
@@ -49,4 +49,4 @@ def _hub_access() -> Access:
             raise InputError(
                 f"cannot create {folder} ({error.strerror}): set {key} to a writable folder"
             ) from None
-    return Access(list(folders.values()), variables | folders)
+    return Mounts(list(folders.values()), variables | folders)

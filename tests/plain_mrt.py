@@ -11,11 +11,11 @@ import torch
 from torch import Tensor
 
 from nhg_core.models.folder import Model
-from nhg_core.models.vocabulary import END_ID, NO_WORD, UNK_ID
+from nhg_core.models.vocabulary import EOS_ID, PAD_ID, UNK_ID
 from nhg_core.scoring.protocols import PROTOCOLS
 from nhg_core.scoring.rouge import References
 from nhg_core.text.normalise import UNK
-from nhg_core.training.batches import Pair
+from nhg_core.training.batches import TrainingPair
 from nhg_core.training.config import MrtConfig
 from tests.plain_network import PlainNetwork
 
@@ -32,7 +32,7 @@ class PlainMinimumRisk:
         self._device = model.network.device
         self._precision = precision
 
-    def backward(self, pairs: Sequence[Pair]) -> Tensor:
+    def backward(self, pairs: Sequence[TrainingPair]) -> Tensor:
         """Algorithm 2, averaged over the batch."""
         total = torch.zeros((), device=self._device)
         for pair in pairs:
@@ -42,37 +42,37 @@ class PlainMinimumRisk:
         return total
 
     @torch.no_grad()
-    def draw_candidates(self, pair: Pair) -> Candidates:
+    def draw_candidates(self, pair: TrainingPair) -> Candidates:
         """Algorithm 1."""
         network, config = self._network.eval(), self._config
-        previous = torch.full((config.samples, 1), END_ID, device=self._device)
+        previous = torch.full((config.samples, 1), EOS_ID, device=self._device)
         has_ended = torch.zeros_like(previous, dtype=torch.bool)
         words, attended = [], []
         with self._autocast():
             encoding = network.encode(self._repeated(pair, config.samples))
-            state = network.start(encoding, 1)
+            state = network.init_state(encoding, 1)
             for _ in range(ceil(config.max_length_ratio * len(pair.words)) + 1):
                 step = network.step(encoding, state, previous)
                 probs = (step.log_probs[:, 0] / config.temperature).softmax(dim=-1)  # (N, V)
                 previous, state = torch.multinomial(probs, 1), step.state
                 words.append(previous)
                 attended.append(step.attention.argmax(dim=-1))
-                has_ended |= previous == END_ID
+                has_ended |= previous == EOS_ID
                 if has_ended.all():
                     break
 
         candidates = {tuple(pair.ids): pair.words} if config.include_reference else {}
         samples = zip(torch.cat(words, 1).tolist(), torch.cat(attended, 1).tolist(), strict=True)
         for row, places in samples:
-            ids = tuple(row[: row.index(END_ID) + 1] if END_ID in row else row)
+            ids = tuple(row[: row.index(EOS_ID) + 1] if EOS_ID in row else row)
             if ids not in candidates:
                 candidates[ids] = self._spell(ids, places, pair)
         return candidates
 
-    def risk(self, pair: Pair, candidates: Candidates) -> Tensor:
+    def risk(self, pair: TrainingPair, candidates: Candidates) -> Tensor:
         """Equation 4."""
         network, longest = self._network.train(), max(map(len, candidates))
-        rows = [[*ids, *[NO_WORD] * (longest - len(ids))] for ids in candidates]
+        rows = [[*ids, *[PAD_ID] * (longest - len(ids))] for ids in candidates]
         headlines = torch.tensor(rows, device=self._device)[:, None]  # (N, 1, T)
         with self._autocast():
             encoding = network.encode(self._repeated(pair, len(rows)))
@@ -80,7 +80,7 @@ class PlainMinimumRisk:
         weights = (self._config.sharpness * log_probs).softmax(dim=0)
         return -(weights * weights.new_tensor(self._rewards(pair, candidates))).sum()
 
-    def _rewards(self, pair: Pair, candidates: Candidates) -> list[float]:
+    def _rewards(self, pair: TrainingPair, candidates: Candidates) -> list[float]:
         config, tokens = self._config, PROTOCOLS["gigaword"].tokens
         # An unknown word of the reference counts towards its length, and matches nothing.
         reference = References([tokens(" ".join(pair.words).replace(UNK, "0unmatched0"))])
@@ -97,18 +97,18 @@ class PlainMinimumRisk:
             rewards.append(total / len(config.reward))
         return rewards
 
-    def _spell(self, ids: Sequence[int], attended: Sequence[int], pair: Pair) -> list[str]:
+    def _spell(self, ids: Sequence[int], attended: Sequence[int], pair: TrainingPair) -> list[str]:
         vocabulary, words = self._model.vocabulary, []
         for word, place in zip(ids, attended, strict=False):
             if word >= len(vocabulary):
                 words.append(pair.source.surface[word - len(vocabulary)])
             elif word == UNK_ID and self._model.decode.replace_unknown:
                 words.append(pair.source.surface[place])
-            elif word != END_ID:
+            elif word != EOS_ID:
                 words.append(vocabulary.words[word])
         return words
 
-    def _repeated(self, pair: Pair, times: int) -> Tensor:
+    def _repeated(self, pair: TrainingPair, times: int) -> Tensor:
         return torch.tensor([pair.source.ids], device=self._device).repeat(times, 1)  # (N, S)
 
     def _autocast(self) -> torch.autocast:

@@ -10,9 +10,9 @@ import torch
 from torch import nn
 from torch.nn.functional import dropout, pad
 
-from nhg_core.models.decoders import BahdanauDecoder
-from nhg_core.models.interface import HeadlineModel, Step
-from nhg_core.models.vocabulary import END_ID, NO_WORD, UNK_ID
+from nhg_core.models.decoders import FusedBahdanauDecoder
+from nhg_core.models.interface import HeadlineModel, StepOutput
+from nhg_core.models.vocabulary import EOS_ID, PAD_ID, UNK_ID
 
 
 class PlainNetwork(HeadlineModel):
@@ -23,18 +23,18 @@ class PlainNetwork(HeadlineModel):
 
     def encode(self, sources, details=()):
         encoder, embedded = self.fast.encoder, self._embed(self.fast.source_words, sources)
-        last, rows = (sources != NO_WORD).sum(dim=1) - 1, torch.arange(len(sources))
+        last, rows = (sources != PAD_ID).sum(dim=1) - 1, torch.arange(len(sources))
         states = _run(encoder.ahead, embedded)[0]
         summary = states[rows, last]
         if encoder.back is not None:
             places = torch.arange(sources.shape[1], device=sources.device)
-            mirror = rows[:, None], torch.where(sources == NO_WORD, places, last[:, None] - places)
+            mirror = rows[:, None], torch.where(sources == PAD_ID, places, last[:, None] - places)
             back = _run(encoder.back, embedded[mirror])[0][mirror]
             states, summary = torch.cat([states, back], -1), torch.cat([summary, back[:, 0]], -1)
         states = self._drop(states)
         return sources, states, self.fast.decoder.key(states), summary
 
-    def start(self, encoding, hypotheses):
+    def init_state(self, encoding, hypotheses):
         decoder = self.fast.decoder
         hidden = decoder.bridge(encoding[3]).float().tanh()[:, None].repeat(1, hypotheses, 1)
         used = torch.zeros_like(encoding[0], dtype=torch.bool)[:, None].repeat(1, hypotheses, 1)
@@ -43,14 +43,14 @@ class PlainNetwork(HeadlineModel):
     def step(self, encoding, state, previous, shortlist=None):
         features, attention, state = self._decode(encoding, state, previous[..., None])
         log_probs = self._log_probs(features, attention, encoding[0])
-        return Step(log_probs[:, :, 0], attention[:, :, 0], state)
+        return StepOutput(log_probs[:, :, 0], attention[:, :, 0], state)
 
     def score(self, encoding, headlines):
         headlines = headlines.to(self.device)
-        previous = pad(headlines[..., :-1], (1, 0), value=END_ID).clamp(min=END_ID)
-        state = self.start(encoding, headlines.shape[1])
+        previous = pad(headlines[..., :-1], (1, 0), value=EOS_ID).clamp(min=EOS_ID)
+        state = self.init_state(encoding, headlines.shape[1])
         features, attention, _ = self._decode(encoding, state, previous)
-        sources, _, _ = is_word = (headlines != NO_WORD).nonzero(as_tuple=True)
+        sources, _, _ = is_word = (headlines != PAD_ID).nonzero(as_tuple=True)
         picked = (part[is_word][:, None, None] for part in (features, attention))
         probs = self._probs(*picked, encoding[0][sources])[:, 0, 0]  # (words, V)
         log_probs = probs.gather(1, headlines[is_word][:, None])[:, 0].log()
@@ -61,10 +61,10 @@ class PlainNetwork(HeadlineModel):
         decoder, embedded = self.fast.decoder, self._embed(self.fast.headline_words, previous)
 
         def attend(scores):  # (B, K, T, S)
-            weights = scores.float().masked_fill((ids == NO_WORD)[:, None, None], -inf).softmax(-1)
+            weights = scores.float().masked_fill((ids == PAD_ID)[:, None, None], -inf).softmax(-1)
             return torch.einsum("bkts,bsm->bktm", weights, states), weights
 
-        if isinstance(decoder, BahdanauDecoder):
+        if isinstance(decoder, FusedBahdanauDecoder):
             steps = []
             for word in embedded.split(1, dim=2):
                 mixed = decoder.query(state[0])[:, :, None] + keys[:, None]
@@ -107,11 +107,11 @@ class PlainNetwork(HeadlineModel):
         if not self.copies:
             return probs
         gate = self.fast.output.gate(features).float().sigmoid()
-        places = ids.clamp(min=END_ID)[:, None, None].expand_as(attention)
+        places = ids.clamp(min=EOS_ID)[:, None, None].expand_as(attention)
         return pad(gate * probs, (0, ids.shape[1])).scatter_add_(3, places, (1 - gate) * attention)
 
     def _embed(self, table, ids):
-        known = torch.where(ids >= len(table.weight), UNK_ID, ids.clamp(min=END_ID))
+        known = torch.where(ids >= len(table.weight), UNK_ID, ids.clamp(min=EOS_ID))
         return self._drop(nn.functional.embedding(known, table.weight))
 
     def _drop(self, values):

@@ -15,7 +15,7 @@ from nhg_core.decoding.config import DecodeConfig
 from nhg_core.models.config import ModelConfig
 from nhg_core.models.folder import Model
 from nhg_core.models.interface import pad
-from nhg_core.models.vocabulary import END_ID, Vocabulary
+from nhg_core.models.vocabulary import EOS_ID, WordVocabulary
 from nhg_core.text.config import TextConfig
 from nhg_core.text.normalise import UNK, normalise, split_tokens
 
@@ -106,7 +106,7 @@ def write_corpus(folder, text=None, duc2003=None, annotate=None, **splits):
 def counted_vocabulary(texts, size):
     """The most frequent words of normalised texts, counted plainly; ties go by spelling."""
     counts = Counter(word for text in texts for word in split_tokens(text) if word != UNK)
-    return Vocabulary(sorted(counts, key=lambda word: (-counts[word], word))[: size - 2])
+    return WordVocabulary(sorted(counts, key=lambda word: (-counts[word], word))[: size - 2])
 
 
 def random_model(architecture="small", words=("a", "bb", "cccc"), seed=0, scale=4.0, text=None):
@@ -117,7 +117,7 @@ def random_model(architecture="small", words=("a", "bb", "cccc"), seed=0, scale=
         return random_backbone(architecture, seed)
     torch.manual_seed(seed)
     config = ModelConfig(embedding_size=6, hidden_size=8, **ARCHITECTURES[architecture])
-    model = Model.build(config, Vocabulary(words), text or TextConfig(), DecodeConfig())
+    model = Model.build(config, WordVocabulary(words), text or TextConfig(), DecodeConfig())
     with torch.no_grad():
         for weight in model.network.parameters():
             weight *= scale
@@ -127,8 +127,8 @@ def random_model(architecture="small", words=("a", "bb", "cccc"), seed=0, scale=
 
 def every_headline(model, source, lengths):
     """The ids of each headline of these lengths that the network can write, with its end mark."""
-    words = {*range(END_ID + 1, len(model.vocabulary)), *(source.ids * model.network.copies)}
-    return [(*ids, END_ID) for n in lengths for ids in itertools.product(sorted(words), repeat=n)]
+    words = {*range(EOS_ID + 1, len(model.vocabulary)), *(source.ids * model.network.copies)}
+    return [(*ids, EOS_ID) for n in lengths for ids in itertools.product(sorted(words), repeat=n)]
 
 
 def log_probs_of(model, source, headlines):

@@ -5,7 +5,7 @@ import torch
 from nhg_core.annotation.record import Annotations
 from nhg_core.decoding.config import DecodeConfig
 from nhg_core.models.folder import Model
-from nhg_core.models.vocabulary import Vocabulary
+from nhg_core.models.vocabulary import WordVocabulary
 from nhg_core.text.config import TextConfig
 from pipelines.settings import load_settings
 
@@ -47,14 +47,14 @@ def annotations_of(text):
 
 
 def source_of(model, text, wanted_bytes=9):
-    return model.source(text, None, annotations_of(text), wanted_bytes)
+    return model.encode_source(text, None, annotations_of(text), wanted_bytes)
 
 
 def random_system(name, *changes, words=("a", "bb", "cccc"), seed=0, scale=2.0):
     torch.manual_seed(seed)
     sizes = ["model.embedding_size=6", "model.hidden_size=8", "model.encoder_size=4"]
     config = settings_of(name, *sizes, *changes).model
-    model = Model.build(config, Vocabulary(words), TextConfig(), DecodeConfig())
+    model = Model.build(config, WordVocabulary(words), TextConfig(), DecodeConfig())
     with torch.no_grad():
         for weight in model.network.parameters():
             weight *= scale
@@ -64,5 +64,7 @@ def random_system(name, *changes, words=("a", "bb", "cccc"), seed=0, scale=2.0):
 
 def first_step(model, source):
     network = model.network
-    encoding = network.read([source])
-    return network.step(encoding, network.start(encoding, 1), torch.zeros(1, 1, dtype=torch.long))
+    encoding = network.encode_sources([source])
+    return network.step(
+        encoding, network.init_state(encoding, 1), torch.zeros(1, 1, dtype=torch.long)
+    )

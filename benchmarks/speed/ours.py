@@ -17,7 +17,7 @@ from benchmarks.speed.workload import TextPair, read_pairs, sample_batches, voca
 from nhg_core.decoding.headlines import benchmark_headlines
 from nhg_core.models.folder import Model, load_model, save_model
 from nhg_core.models.format import MODEL
-from nhg_core.models.vocabulary import Vocabulary
+from nhg_core.models.vocabulary import WordVocabulary
 from nhg_core.runtime import RuntimeConfig, choose_device, reuse_freed_memory
 from nhg_core.text.config import TextConfig
 from nhg_core.training.batches import batches
@@ -26,7 +26,7 @@ from nhg_core.training.maximum_likelihood import MaximumLikelihood
 from nhg_core.training.minimum_risk import MinimumRisk
 from nhg_core.training.objective import Objective
 from nhg_core.training.train import train
-from nhg_core.training.updates import Updater
+from nhg_core.training.updates import OptimizerStep
 from pipelines.settings import Settings, load_settings
 from tests.plain_mrt import PlainMinimumRisk
 
@@ -107,7 +107,7 @@ def _epochs(
     # Without the loop's prefetching, which would read the timed batches during the warm-up.
     order, updater = (
         batches(rows, model, stage.batch_size, seed=1),
-        Updater(list(model.network.parameters()), stage),
+        OptimizerStep(list(model.network.parameters()), stage),
     )
 
     def epoch() -> None:
@@ -132,8 +132,10 @@ def _device(job: Job) -> torch.device:
 
 
 def _untrained(job: Job, settings: Settings) -> Model:
-    words = vocabulary_words(read_pairs(job), settings.model.vocabulary_size - len(Vocabulary([])))
-    model = Model.build(settings.model, Vocabulary(words), TextConfig(), settings.decode)
+    words = vocabulary_words(
+        read_pairs(job), settings.model.vocabulary_size - len(WordVocabulary([]))
+    )
+    model = Model.build(settings.model, WordVocabulary(words), TextConfig(), settings.decode)
     model.network.to(_device(job))
     return model
 

@@ -24,7 +24,7 @@ _CHINESE = re.compile("[\u4e00-\u9fff]")
 _FULL_STOPS = (".", "。", '."', ".”")
 
 
-class Row(NamedTuple):
+class CsvRow(NamedTuple):
     place: str
     cells: list[str] | None  # None if the row is malformed
     is_cut: bool = False  # the file ends inside it
@@ -34,11 +34,11 @@ def allow_long_cells() -> None:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_CHARACTERS))
 
 
-def split_rows(lines: "Lines", delimiter: str, width: int) -> Iterator[Row]:
+def split_rows(lines: "Lines", delimiter: str, width: int) -> Iterator[CsvRow]:
     """The rows below a header of `width` cells, blank ones too."""
     table = _Table(lines, delimiter, width)
     held: _Record | None = None  # a row that later lines may turn out to belong to
-    blanks: list[Row] = []  # those after it
+    blanks: list[CsvRow] = []  # those after it
     while record := table.read():
         if record.cells is not None and not any(map(str.strip, record.cells)):
             if held:
@@ -51,7 +51,7 @@ def split_rows(lines: "Lines", delimiter: str, width: int) -> Iterator[Row]:
             blanks.clear()
             continue
         if held:
-            yield Row(held.place, None) if held.is_note else held.row
+            yield CsvRow(held.place, None) if held.is_note else held.row
             yield from blanks
             blanks.clear()
         held = record if record.is_open or len(record.cells or ()) < width else None
@@ -73,8 +73,8 @@ class _Record(NamedTuple):
     is_note: bool = False  # a lone sentence: malformed among the rows, but harmless below them
 
     @property
-    def row(self) -> Row:
-        return Row(self.place, self.cells, self.is_cut)
+    def row(self) -> CsvRow:
+        return CsvRow(self.place, self.cells, self.is_cut)
 
     @property
     def is_ended(self) -> bool:

@@ -109,7 +109,7 @@ def document_tables(
     head: str, rest: io.TextIOWrapper, name: str, has_columns: HasColumns
 ) -> Iterator[tuple[Keys, Records]]:
     """Each array or object of articles in a document, with the keys that lead to it."""
-    feed = Feed(head, rest, name)
+    feed = BoundedJsonStream(head, rest, name)
     main, fields = (
         ("item", set()) if head.lstrip().startswith("[") else _main_array(head, has_columns)
     )
@@ -238,7 +238,7 @@ def _is_table(value: Any, has_columns: HasColumns) -> bool:
 
 
 def _placed(
-    found: Iterator[tuple[Keys, Any]], feed: "Feed"
+    found: Iterator[tuple[Keys, Any]], feed: "BoundedJsonStream"
 ) -> Iterator[tuple[Keys, tuple[str, Any]]]:
     try:
         for keys, value in found:
@@ -250,7 +250,7 @@ def _placed(
         ) from None
 
 
-class Feed:
+class BoundedJsonStream:
     """UTF-8 for ijson, which would otherwise gather a record of any size."""
 
     def __init__(self, head: str, rest: io.TextIOWrapper, name: str) -> None:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from data_prep.job.plan import Job, Shard
+from data_prep.job.plan import JobPlan, Shard
 from data_prep.job.selection import chosen_rows
-from nhg_core.annotation.complete import complete, require_tools
+from nhg_core.annotation.complete import annotate, require_tools
 from nhg_core.annotation.record import Annotations
 from nhg_core.corpus.format import SCORED
 from nhg_core.errors import InputError
@@ -26,12 +26,12 @@ class Piece:
         return f"annotations/{self.shard.split}-{self.batch}-{self.start}"
 
 
-def cut_into_pieces(shard: Shard, job: Job) -> Iterator[Piece]:
+def cut_into_pieces(shard: Shard, job: JobPlan) -> Iterator[Piece]:
     for batch in shard.batches:
         yield from _pieces(shard, batch, job)
 
 
-def annotate_piece(piece: Piece, job: Job) -> Iterator[Shard]:
+def annotate_piece(piece: Piece, job: JobPlan) -> Iterator[Shard]:
     split, language = piece.shard.split, job.source.text.language
     pairs = job.scratch.get_table(f"pairs/{piece.batch}")
     rows = pairs.filter(chosen_rows(piece.batch, split, job)).slice(piece.start, PIECE_ROWS)
@@ -45,17 +45,17 @@ def annotate_piece(piece: Piece, job: Job) -> Iterator[Shard]:
                 require_tools([field], language)
             except InputError as error:
                 raise InputError(f"{rows['id'][cells.index('')]} has no {field}: {error}") from None
-    found = complete(rows["source_written"].to_pylist(), known, fields, language)
+    found = annotate(rows["source_written"].to_pylist(), known, fields, language)
     columns = {name: [getattr(item, name) for item in found] for name in job.annotations}
     job.scratch.put_table(piece.name, pa.table(columns))
     yield piece.shard
 
 
-def distinct_shards(shards: list[Shard], job: Job) -> Iterator[Shard]:
+def distinct_shards(shards: list[Shard], job: JobPlan) -> Iterator[Shard]:
     yield from dict.fromkeys(shards)
 
 
-def with_annotations(rows: pa.Table, shard: Shard, batch: str, job: Job) -> pa.Table:
+def with_annotations(rows: pa.Table, shard: Shard, batch: str, job: JobPlan) -> pa.Table:
     """A batch's chosen rows, with what `annotate_piece` found for them."""
     found = pa.concat_tables(job.scratch.get_table(p.name) for p in _pieces(shard, batch, job))
     for name in job.annotations:
@@ -63,6 +63,6 @@ def with_annotations(rows: pa.Table, shard: Shard, batch: str, job: Job) -> pa.T
     return rows
 
 
-def _pieces(shard: Shard, batch: str, job: Job) -> list[Piece]:
+def _pieces(shard: Shard, batch: str, job: JobPlan) -> list[Piece]:
     count = int(chosen_rows(batch, shard.split, job).sum())
     return [Piece(shard, batch, start) for start in range(0, count, PIECE_ROWS)]

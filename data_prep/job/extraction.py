@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 
-from data_prep.job.plan import Batch, Job
+from data_prep.job.plan import Batch, JobPlan
 from data_prep.job.scratch import arrow_stream, write_file
 from data_prep.records import LEFT_OUT, Article, Dropped, Pair
-from data_prep.sources.base import Source
+from data_prep.sources.base import RawCorpus
 from nhg_core.annotation.record import Annotations
 from nhg_core.corpus import ledger
 from nhg_core.corpus.format import ANNOTATION_COLUMNS, COLUMNS, LEDGER, PARTS, SCORED, UNLABELLED
@@ -21,7 +21,7 @@ BATCH_CHARACTERS = 4_000_000
 _PLAIN_FIELDS = Article._fields[:-1]
 
 
-def read_part(index: int, job: Job) -> Iterator[Batch]:
+def read_part(index: int, job: JobPlan) -> Iterator[Batch]:
     """Only this step is bound to one worker per file. Any worker can take a batch from it."""
     records = job.source.read(job.source.parts[index])
     lists_lost = job.source.owner(index).policy.ledger == "all"
@@ -50,7 +50,7 @@ def read_part(index: int, job: Job) -> Iterator[Batch]:
         number += 1
 
 
-def extract_pairs(batch: Batch, job: Job) -> Iterator[Batch]:
+def extract_pairs(batch: Batch, job: JobPlan) -> Iterator[Batch]:
     """Store a batch's pairs, and beside them the hashes that choosing among them takes."""
     batch = Batch(batch.name, batch.read, dict(batch.dropped), list(batch.faults))
     articles = list(_articles(job.scratch.get_table(f"articles/{batch.name}")))
@@ -90,7 +90,7 @@ def extract_pairs(batch: Batch, job: Job) -> Iterator[Batch]:
     yield batch
 
 
-def _extract(article: Article, source: Source, job: Job) -> Pair | str:
+def _extract(article: Article, source: RawCorpus, job: JobPlan) -> Pair | str:
     """The article's pair, or the reason for dropping it."""
     pair = source.extract(article)
     if isinstance(pair, str):
@@ -104,19 +104,19 @@ def _extract(article: Article, source: Source, job: Job) -> Pair | str:
 
 
 def _write_ledger(
-    batch: Batch, articles: Sequence[Article], outcomes: Sequence[Pair | str], job: Job
+    batch: Batch, articles: Sequence[Article], outcomes: Sequence[Pair | str], job: JobPlan
 ) -> None:
     lists_lost = job.source.owner(batch.part).policy.ledger == "all"
     lost = job.scratch.get_table(f"lost/{batch.name}").to_pylist() if lists_lost else []
-    rows = [(int(it["after"]), ledger.Row(it["place"], it["reason"])) for it in lost]
+    rows = [(int(it["after"]), ledger.LedgerRow(it["place"], it["reason"])) for it in lost]
     for position, (article, pair) in enumerate(zip(articles, outcomes, strict=True)):
         saved = article.headline, article.body
         if isinstance(pair, Pair) and pair.headline:
             is_scored = article.split in SCORED
-            row = ledger.Row(article.id, "", *saved, pair.headline, pair.source, is_scored)
+            row = ledger.LedgerRow(article.id, "", *saved, pair.headline, pair.source, is_scored)
             rows.append((position, row))
         elif lists_lost and isinstance(pair, str) and pair not in LEFT_OUT:
-            rows.append((position, ledger.Row(article.id, pair, *saved)))
+            rows.append((position, ledger.LedgerRow(article.id, pair, *saved)))
     rows.sort(key=lambda row: row[0])
     file = job.short(job.source.name(job.source.parts[batch.part]))
     table = ledger.ledger_table([row for _, row in rows], file)

@@ -13,13 +13,13 @@ import apache_beam as beam
 from data_prep.job.annotating import annotate_piece, cut_into_pieces, distinct_shards
 from data_prep.job.extraction import extract_pairs, read_part
 from data_prep.job.faults import as_brief_fault
-from data_prep.job.plan import CHECKSUMS, FAILURE, Job
+from data_prep.job.plan import CHECKSUMS, FAILURE, JobPlan
 from data_prep.job.selection import select
 from data_prep.job.writing import build_vocabularies, count_words, write_shard
 from nhg_core.errors import InputError
 
 
-def build_graph(pipeline: beam.Pipeline, job: Job, partitions: int) -> None:
+def build_graph(pipeline: beam.Pipeline, job: JobPlan, partitions: int) -> None:
     # Dask never has more partitions than the first collection has elements, so that is padded.
     slots = range(max(len(job.source.parts), partitions))
     shards = (
@@ -68,11 +68,13 @@ class _Gather(beam.PTransform):
         return elements | beam.Map(_by_nothing) | beam.GroupByKey() | beam.Map(_each_value)
 
 
-def _step(function: Callable[[Any, Job], Iterable[Any]], job: Job) -> beam.PTransform:
+def _step(function: Callable[[Any, JobPlan], Iterable[Any]], job: JobPlan) -> beam.PTransform:
     return beam.FlatMap(_guarded, function, job)
 
 
-def _guarded(element: Any, function: Callable[[Any, Job], Iterable[Any]], job: Job) -> list[Any]:
+def _guarded(
+    element: Any, function: Callable[[Any, JobPlan], Iterable[Any]], job: JobPlan
+) -> list[Any]:
     """Leave a user's mistake for the launcher to report, and skip all work that follows it.
 
     Raised here, it would be retried, and come back wrapped in each runner's own tracebacks.
@@ -94,7 +96,7 @@ def _guarded(element: Any, function: Callable[[Any, Job], Iterable[Any]], job: J
         raise
 
 
-def _record_checksums(checksums: list[tuple[str, str]], job: Job) -> Iterator[None]:
+def _record_checksums(checksums: list[tuple[str, str]], job: JobPlan) -> Iterator[None]:
     job.scratch.put(CHECKSUMS, json.dumps(dict(sorted(checksums))).encode())
     yield None
 

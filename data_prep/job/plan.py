@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from data_prep.duc.overlap import DucOverlap
 from data_prep.job.scratch import Scratch
-from data_prep.sources.base import Source
+from data_prep.sources.base import RawCorpus
 from nhg_core.redaction import redact
 
 # Working files in which the workers report to the launcher.
@@ -19,8 +19,8 @@ MAX_LOGGED_FAULTS = 20
 
 
 @dataclass(frozen=True)
-class Job:
-    source: Source
+class JobPlan:
+    source: RawCorpus
     duc: DucOverlap | None
     holdout: bool  # training needs all three splits, whatever the input brings
     validation_share: float

@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from typing import Any
 
 from data_prep.job.faults import brief_fault_in
-from data_prep.job.plan import FAILURE, Job
+from data_prep.job.plan import FAILURE, JobPlan
 from nhg_core.errors import InputError
 from nhg_core.logs import log
 
@@ -17,7 +17,7 @@ _SECONDS_TO_CANCEL = 120
 _DASK_RETRIES = 3
 
 
-def run_job(job: Job, beam_options: Sequence[str]) -> None:
+def run_job(job: JobPlan, beam_options: Sequence[str]) -> None:
     with _quiet_beam(), _reporting_brief_faults():
         # Beam takes seconds to import, and logs while it does.
         import grpc
@@ -74,7 +74,7 @@ def _retrying(runner: object) -> AbstractContextManager[Any]:
     return dask.annotate(retries=_DASK_RETRIES)
 
 
-def _cancel(result: Any, name: str, job: Job) -> None:
+def _cancel(result: Any, name: str, job: JobPlan) -> None:
     """Stop the job unless it has ended, and wait until the runner says that it has stopped."""
     from apache_beam.runners.runner import PipelineState
 
@@ -125,7 +125,7 @@ def _quiet_beam() -> Iterator[None]:
 
 
 @contextmanager
-def _progress(job: Job) -> Iterator[None]:
+def _progress(job: JobPlan) -> Iterator[None]:
     """Report from the working files, which is the one view that every runner gives."""
     finished = threading.Event()
 

@@ -12,7 +12,7 @@ from typing import IO
 import numpy as np
 from pydantic import BaseModel
 
-from data_prep.job.plan import MAX_LOGGED_FAULTS, TRAINED_ON, Batch, Job, Shard
+from data_prep.job.plan import MAX_LOGGED_FAULTS, TRAINED_ON, Batch, JobPlan, Shard
 from nhg_core.corpus.format import PARTS, SCORED, SPLITS, UNLABELLED, Counts, FileCounts
 from nhg_core.corpus.overlap import NO_HASHES, Hashes, from_bytes, is_among
 from nhg_core.errors import InputError
@@ -40,7 +40,7 @@ class Selection(BaseModel):
     first_malformed: dict[int, str]  # a place, by part
 
 
-def select(batches: list[Batch], job: Job) -> Iterator[Shard]:
+def select(batches: list[Batch], job: JobPlan) -> Iterator[Shard]:
     """Store each pair's verdict and the counts, and yield the files that the corpus will have."""
     batches = sorted(batches, key=lambda batch: batch.name)
     with SpooledTemporaryFile(_KEY_BYTES_IN_MEMORY) as spool:
@@ -82,7 +82,7 @@ def select(batches: list[Batch], job: Job) -> Iterator[Shard]:
         yield from _shards(split, chooser.verdicts)
 
 
-def _file_counts(batches: list[Batch], job: Job) -> list[FileCounts]:
+def _file_counts(batches: list[Batch], job: JobPlan) -> list[FileCounts]:
     source = job.source
     files = [
         FileCounts(
@@ -97,14 +97,14 @@ def _file_counts(batches: list[Batch], job: Job) -> list[FileCounts]:
     return files
 
 
-def chosen_rows(batch: str, split: str, job: Job) -> np.ndarray:
+def chosen_rows(batch: str, split: str, job: JobPlan) -> np.ndarray:
     """A mask over the batch's pairs."""
     verdicts = np.frombuffer(job.scratch.get(f"verdicts/{batch}"), dtype=np.int8)
     return np.asarray(verdicts == PARTS.index(split))
 
 
 class _Chooser:
-    def __init__(self, names: list[str], job: Job, spool: IO[bytes]) -> None:
+    def __init__(self, names: list[str], job: JobPlan, spool: IO[bytes]) -> None:
         self.job = job
         self.verdicts: dict[str, np.ndarray] = {}
         self._spool = spool

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from data_prep.job.annotating import with_annotations
-from data_prep.job.plan import ANNOTATED, Job, Shard
+from data_prep.job.plan import ANNOTATED, JobPlan, Shard
 from data_prep.job.scratch import write_file
 from data_prep.job.selection import chosen_rows
 from nhg_core.corpus.format import COLUMNS, UNLABELLED, UNLABELLED_COLUMNS
@@ -18,7 +18,7 @@ _SIDES = ("source", "headline")  # each has its own vocabulary, as in Rush et al
 _NO_COUNTS = pa.schema([("word", pa.string()), ("count", pa.int64())]).empty_table()
 
 
-def count_words(shard: Shard, job: Job) -> Iterator[Shard]:
+def count_words(shard: Shard, job: JobPlan) -> Iterator[Shard]:
     if shard.split == "train" and job.source.policy.min_count:
         totals = dict.fromkeys(_SIDES, _NO_COUNTS)
         for table in _rows(shard, job):
@@ -30,7 +30,7 @@ def count_words(shard: Shard, job: Job) -> Iterator[Shard]:
     yield shard
 
 
-def build_vocabularies(shards: list[Shard], job: Job) -> Iterator[Shard]:
+def build_vocabularies(shards: list[Shard], job: JobPlan) -> Iterator[Shard]:
     """Without training pairs there is no vocabulary: it would turn every word into `<unk>`."""
     training = [shard for shard in shards if shard.split == "train"]
     if training and (min_count := job.source.policy.min_count):
@@ -43,7 +43,7 @@ def build_vocabularies(shards: list[Shard], job: Job) -> Iterator[Shard]:
     yield from shards
 
 
-def write_shard(shard: Shard, job: Job) -> Iterator[tuple[str, str]]:
+def write_shard(shard: Shard, job: JobPlan) -> Iterator[tuple[str, str]]:
     """Write one Parquet file, and yield its name with a checksum of its rows.
 
     Annotations have a checksum apart: they do not make a test set another one.
@@ -80,7 +80,7 @@ def _lines(table: pa.Table, names: Sequence[str]) -> bytes:
     return "".join(lines.to_pylist()).encode()
 
 
-def _rows(shard: Shard, job: Job) -> Iterator[pa.Table]:
+def _rows(shard: Shard, job: JobPlan) -> Iterator[pa.Table]:
     for batch in shard.batches:
         yield job.scratch.get_table(f"pairs/{batch}").filter(chosen_rows(batch, shard.split, job))
 

@@ -16,9 +16,9 @@ from data_prep.archives import (
 from data_prep.archives.mappings import RECORDS_SURVEYED
 from data_prep.config import DataConfig
 from data_prep.default_data import is_default_data
-from data_prep.default_data_damage import mend
+from data_prep.default_data_damage import fix_encoding
 from data_prep.records import Article, Dropped, Pair
-from data_prep.sources.base import Policy, Source, text_config
+from data_prep.sources.base import Policy, RawCorpus, text_config
 from data_prep.sources.parallel import benchmark_pair
 from data_prep.sources.sample import language_of, punctuation_balance, sample_texts
 from nhg_core.text.cleaning import clean_body, clean_headline, is_fragment
@@ -35,7 +35,7 @@ _AFTER_HEADLINE = re.compile(r"\.?\n\n|(?:\.|(?<=[?!])) (?=[A-Z])| (?=(?:The|An?
 
 
 @dataclass(frozen=True)
-class Archive(Source):
+class Archive(RawCorpus):
     options: ArchiveOptions
     tokenized: bool  # a copy of a benchmark, such as Hugging Face's `gigaword`
     is_default_corpus: bool = False
@@ -53,7 +53,7 @@ class Archive(Source):
         if self.tokenized:
             return benchmark_pair(article, self)
         if self.is_default_corpus:
-            article = mend(article)
+            article = fix_encoding(article)
         title, sentences = clean_headline(article.headline), self.text.sentences
         headline = tokenise_headline(title, self.text)
         if not (headline or self.policy.keep_unlabelled):
@@ -74,7 +74,7 @@ class Archive(Source):
             return "headline_length"
         return Pair(source, headline)
 
-    def brings(self) -> set[str]:
+    def provided_annotations(self) -> set[str]:
         if not self.options.graphs:
             return set()
         records = islice(chain.from_iterable(map(self.read, self.parts)), RECORDS_SURVEYED)
@@ -105,7 +105,7 @@ def archive_options(config: DataConfig) -> ArchiveOptions:
     )
 
 
-def open_archive(source: str, config: DataConfig) -> Source:
+def open_archive(source: str, config: DataConfig) -> RawCorpus:
     options = archive_options(config)
     parts = tuple(find_archive_parts(source, options))
     texts = sample_texts(chain.from_iterable(read_archive(part, options) for part in parts))

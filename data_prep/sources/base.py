@@ -28,7 +28,7 @@ class Policy:
 
 
 @dataclass(frozen=True)
-class Source(ABC):
+class RawCorpus(ABC):
     """An input, cut into `parts` that can be read independently. Workers get a pickled copy."""
 
     parts: tuple[str, ...]
@@ -43,7 +43,7 @@ class Source(ABC):
     def extract(self, article: Article) -> Pair | str:
         """Clean, tokenise and filter one record. A string is the reason for dropping it."""
 
-    def owner(self, index: int) -> "Source":
+    def owner(self, index: int) -> "RawCorpus":
         """The source whose `extract`, `annotations` and policy apply to the part at `index`."""
         return self
 
@@ -55,7 +55,7 @@ class Source(ABC):
         """The commit on the hub that a part is read at."""
         return None
 
-    def brings(self) -> set[str]:
+    def provided_annotations(self) -> set[str]:
         """The annotations that the input has, to judge by its first records."""
         return set()
 

@@ -7,20 +7,20 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from data_prep.records import OTHER_SPLIT, Article, Dropped, Pair
-from data_prep.sources.base import Source
+from data_prep.sources.base import RawCorpus
 from nhg_core.errors import InputError
 
 
 class Member(NamedTuple):
     """One input of several, and what becomes of its records."""
 
-    source: Source
+    source: RawCorpus
     # From the split that the input gives a record to the one that it takes. None drops it.
     moves: Mapping[str | None, str | None]
 
 
 @dataclass(frozen=True)
-class Combined(Source):
+class Combined(RawCorpus):
     """Its text settings and policy are the first member's. A part is `number:own part`."""
 
     members: tuple[Member, ...]
@@ -38,7 +38,7 @@ class Combined(Source):
     def extract(self, article: Article) -> Pair | str:
         return self.members[0].source.extract(article)
 
-    def owner(self, index: int) -> Source:
+    def owner(self, index: int) -> RawCorpus:
         starts = [0, *accumulate(len(member.source.parts) for member in self.members)]
         number = bisect_right(starts, index) - 1
         return self.members[number].source.owner(index - starts[number])
@@ -51,15 +51,15 @@ class Combined(Source):
         member, own = self._split(part)
         return member.source.revision(own)
 
-    def brings(self) -> set[str]:
-        return set.intersection(*(member.source.brings() for member in self.members))
+    def provided_annotations(self) -> set[str]:
+        return set.intersection(*(member.source.provided_annotations() for member in self.members))
 
     def _split(self, part: str) -> tuple[Member, str]:
         number, _, own = part.partition(":")
         return self.members[int(number)], own
 
 
-def combine(members: Sequence[Member]) -> Source:
+def combine(members: Sequence[Member]) -> RawCorpus:
     """All members are then tokenised as the first is."""
     first = members[0].source
     if len(members) == 1 and not members[0].moves:
@@ -76,7 +76,7 @@ def combine(members: Sequence[Member]) -> Source:
     return Combined(parts, first.text, first.policy, alike)
 
 
-def _with_text_of(first: Source, source: Source) -> Source:
+def _with_text_of(first: RawCorpus, source: RawCorpus) -> RawCorpus:
     source = replace(source, text=first.text)
     if isinstance(source, Combined):
         members = tuple(

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 
 from data_prep.config import DataConfig
 from data_prep.records import Article, Dropped, Pair
-from data_prep.sources.base import Policy, Source
+from data_prep.sources.base import Policy, RawCorpus
 from nhg_core.annotation.record import Annotations
 from nhg_core.corpus.format import (
     ANNOTATION_COLUMNS,
@@ -33,7 +33,7 @@ _FIXED = ("recipe", "tokenized", "min_rating", "headline_column", "body_column",
 
 
 @dataclass(frozen=True)
-class Corpus(Source):
+class PreparedCorpus(RawCorpus):
     """The words as written are read, so that rare words are judged by the new training split."""
 
     manifest: CorpusManifest
@@ -49,7 +49,7 @@ class Corpus(Source):
                     headline = row.get("headline_written", "")
                     yield Article(row["id"], headline, row["source_written"], split, known)
 
-    def brings(self) -> set[str]:
+    def provided_annotations(self) -> set[str]:
         has_all_splits = all(self.manifest.counts.kept.values())  # pairs held out have no trees
         return set(self.manifest.annotations) - (set() if has_all_splits else {"parse"})
 
@@ -71,7 +71,7 @@ class Corpus(Source):
         return Pair(article.body, article.headline)
 
 
-def open_corpus(url: str, manifest: CorpusManifest, config: DataConfig) -> Source:
+def open_prepared(url: str, manifest: CorpusManifest, config: DataConfig) -> RawCorpus:
     """Of `config`, a `min_count` applies. Settings that need the first input are refused."""
     _refuse_other_settings(url, manifest, config)
     fs, path = file_system(url)
@@ -97,7 +97,7 @@ def open_corpus(url: str, manifest: CorpusManifest, config: DataConfig) -> Sourc
     policy = Policy(
         min_count, CARRIED_OVER, whole_test_sets=True, ledger="none" if has_ledger else "kept"
     )
-    return Corpus(tuple(parts), manifest.text, policy, manifest)
+    return PreparedCorpus(tuple(parts), manifest.text, policy, manifest)
 
 
 def _refuse_other_settings(url: str, manifest: CorpusManifest, config: DataConfig) -> None:

@@ -7,7 +7,7 @@ from itertools import islice
 
 from data_prep.config import DataConfig
 from data_prep.records import Article, Dropped, Pair
-from data_prep.sources.base import Policy, Source, text_config
+from data_prep.sources.base import Policy, RawCorpus, text_config
 from data_prep.sources.gigaword_annotations import entity_tags, tree_annotations
 from data_prep.sources.gigaword_months import split_of
 from data_prep.sources.gigaword_sgml import read_documents
@@ -28,7 +28,7 @@ _PARAGRAPH_BREAK = "\f"
 
 
 @dataclass(frozen=True)
-class Gigaword(Source):
+class Gigaword(RawCorpus):
     rush: bool  # reproduce the original scripts, accidents included
     entities: bool  # whether to read those of Annotated Gigaword
 
@@ -56,7 +56,7 @@ class Gigaword(Source):
                     known = Annotations(ner=entity_tags(body, document.sentences))
                 yield Article(document.id, headline, body, split, known)
 
-    def brings(self) -> set[str]:
+    def provided_annotations(self) -> set[str]:
         return {"pos", "ner", "parse"} if all(map(_has_trees, self.parts)) else set()
 
     def annotations(self, article: Article, pair: Pair) -> Annotations:
@@ -115,7 +115,7 @@ class Gigaword(Source):
         return " ".join(tokens[: tokens.index(".") + 1] if "." in tokens else tokens)
 
 
-def open_gigaword(files: list[str], config: DataConfig) -> Source:
+def open_gigaword(files: list[str], config: DataConfig) -> RawCorpus:
     rush = config.recipe == "rush"
     if rush and config.sentences != 1:
         raise InputError("the rush recipe takes one sentence: leave `sentences` at 1")

@@ -39,7 +39,7 @@ def _fitted(tags: list[str], tokens: Sequence[str], filler: str) -> list[str]:
 
 def _cut(tree: Tree, length: int) -> None:
     for node in tree.walk():
-        node.children = [c for c in node.children if min(c.places(), default=length) < length]
+        node.children = [c for c in node.children if min(c.positions(), default=length) < length]
 
 
 def _plain(word: str) -> str:

@@ -16,7 +16,7 @@ _START = "<DOC "
 _ATTRIBUTES = re.compile(r'\s*id="([^"]*)"(?:\s+type="([^"]*)")?[^>]*>')
 
 
-class Document(NamedTuple):
+class GigawordDocument(NamedTuple):
     """Text is as in the file: wrapped, with its entities, or as parse trees."""
 
     id: str
@@ -26,7 +26,7 @@ class Document(NamedTuple):
     sentences: str = ""  # the XML in which Annotated Gigaword describes each token
 
 
-def read_documents(url: str, paragraphs: int | None) -> Iterator[Document | Dropped]:
+def read_documents(url: str, paragraphs: int | None) -> Iterator[GigawordDocument | Dropped]:
     """Stream a file's documents, each with at most so many of its first paragraphs."""
     for number, piece in enumerate(_pieces(url), start=1):
         tag = _ATTRIBUTES.match(piece)
@@ -39,7 +39,7 @@ def read_documents(url: str, paragraphs: int | None) -> Iterator[Document | Drop
             yield Dropped("malformed", f"{url}, document {number}")
         else:
             headline = _elements(piece, "<HEADLINE>", "</HEADLINE>", 1)
-            yield Document(
+            yield GigawordDocument(
                 tag[1],
                 tag[2] or "story",
                 headline[0] if headline else "",

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from data_prep.config import DataConfig
 from data_prep.records import Article, Dropped, Pair
-from data_prep.sources.base import Policy, Source, text_config
+from data_prep.sources.base import Policy, RawCorpus, text_config
 from nhg_core.errors import InputError
 from nhg_core.redaction import redact
 from nhg_core.storage.text_files import iter_lines
@@ -21,7 +21,7 @@ _VALIDATION_NAME = re.compile(r"part[ _-]?(ii|2)(?![a-z\d])|valid|dev", re.IGNOR
 
 
 @dataclass(frozen=True)
-class Lcsts(Source):
+class Lcsts(RawCorpus):
     min_rating: int
 
     def read(self, part: str) -> Iterator[Article | Dropped]:
@@ -53,7 +53,7 @@ class Lcsts(Source):
         return Pair(source, headline) if source else "no_text"
 
 
-def open_lcsts(files: list[str], config: DataConfig) -> Source:
+def open_lcsts(files: list[str], config: DataConfig) -> RawCorpus:
     policy = Policy(
         config.min_count,
         split_origin="LCSTS's parts",

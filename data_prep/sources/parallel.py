@@ -9,7 +9,7 @@ from data_prep.archives.splits import SPLIT_NAMES
 from data_prep.config import DataConfig
 from data_prep.graph_files import graphs_beside
 from data_prep.records import Article, Dropped, Pair
-from data_prep.sources.base import Policy, Source, text_config
+from data_prep.sources.base import Policy, RawCorpus, text_config
 from data_prep.sources.sample import language_of, punctuation_balance, sample_texts
 from nhg_core.annotation.record import NO_ANNOTATIONS, Annotations
 from nhg_core.errors import InputError
@@ -34,7 +34,7 @@ _UNK_SPELLING = re.compile(r"(?<![^ ])UNK(?![^ ])")
 
 
 @dataclass(frozen=True)
-class ParallelFiles(Source):
+class ParallelFiles(RawCorpus):
     headline_files: dict[str, str]  # by source file
     tokenized: bool
     graph_files: dict[str, str]  # likewise, where graphs are asked for and there is one
@@ -42,7 +42,7 @@ class ParallelFiles(Source):
     def read(self, part: str) -> Iterator[Article | Dropped]:
         return _read(part, self.headline_files[part], self.graph_files.get(part))
 
-    def brings(self) -> set[str]:
+    def provided_annotations(self) -> set[str]:
         return {"amr"} if len(self.graph_files) == len(self.parts) else set()
 
     def extract(self, article: Article) -> Pair | str:
@@ -53,7 +53,7 @@ class ParallelFiles(Source):
         return checked_pair(article, source, headline, self.policy)
 
 
-def benchmark_pair(article: Article, source: Source) -> Pair | str:
+def benchmark_pair(article: Article, source: RawCorpus) -> Pair | str:
     """A pair whose text is preprocessed already, with one spelling of the unknown word."""
     body, headline = (
         _UNK_SPELLING.sub(UNK, tokens) if "UNK" in tokens else tokens
@@ -103,7 +103,7 @@ def companions(file: str) -> Iterator[str]:
             yield folder + slash + "".join([*words[:index], other, *words[index + 1 :]])
 
 
-def open_parallel_files(files: list[str], config: DataConfig) -> Source:
+def open_parallel_files(files: list[str], config: DataConfig) -> RawCorpus:
     found = find_parallel_files(files)
     if lone := [file for file, partner in found.items() if not partner]:
         raise InputError(f"{lone[0]} has no file of headlines beside it, such as train.title.txt")

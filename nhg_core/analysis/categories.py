@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from nhg_core.analysis.quantities import Quantities
-from nhg_core.analysis.words import Text
+from nhg_core.analysis.quantities import NumberMatcher
+from nhg_core.analysis.words import ContentWords
 from nhg_core.text.printing.words import HAN
 
 # The least share of a reference's content that the article holds, if it is more than a weak clue.
@@ -27,45 +27,45 @@ _CHINESE_QUOTATION = re.compile(
 _CHINESE_SPEECH = "[^。!?]{0,20}?(?:称|说|表示|指出|认为|强调|宣布|:)"
 
 
-class Kind(NamedTuple):
+class Label(NamedTuple):
     label: str
     rule: str
 
 
 # In the order of Table 9.
 CATEGORIES = {
-    "subset": Kind(
+    "subset": Label(
         "Proper subset", "The article holds every content word and number of the reference."
     ),
-    "quotation": Kind(
+    "quotation": Label(
         "Quotation",
         "The reference quotes two words or more (six Chinese characters), ends on who says "
         "so, or has a colon beside what looks like a speaker.",
     ),
-    "paraphrase": Kind(
+    "paraphrase": Label(
         "Paraphrase",
         f"The article holds at least {_CLUE['en']:.0%} of the reference's content words "
         f"({_CLUE['zh']:.0%} of its Chinese characters), and the reference works out no number.",
     ),
-    "domain": Kind("Domain knowledge", "No rule finds it: it needs a person's label."),
-    "numeric": Kind(
+    "domain": Label("Domain knowledge", "No rule finds it: it needs a person's label."),
+    "numeric": Label(
         "Numeric reasoning",
         "As a paraphrase, but the article has numbers and the reference has another.",
     ),
-    "weak_clue": Kind("Weak clue", "All the rest."),
+    "weak_clue": Label("Weak clue", "All the rest."),
 }
 ESTIMATED = tuple(key for key in CATEGORIES if key != "domain")
 
 
-def estimate_category(article: Text, references: Sequence[Text]) -> str:
+def estimate_category(article: ContentWords, references: Sequence[ContentWords]) -> str:
     """The commonest of the references' categories. A tie goes to the earliest."""
     votes = Counter(_category(article, reference) for reference in references)
     return max(ESTIMATED, key=votes.__getitem__)
 
 
-def _category(article: Text, reference: Text) -> str:
+def _category(article: ContentWords, reference: ContentWords) -> str:
     lacking = article.lacks(reference.words)
-    quantities = Quantities(article)
+    quantities = NumberMatcher(article)
     has_new_number = bool(quantities.lacking(reference))
     if reference.words and not lacking and not has_new_number:
         return "subset"
@@ -77,7 +77,7 @@ def _category(article: Text, reference: Text) -> str:
     return "numeric" if has_new_number and quantities.are_any else "paraphrase"
 
 
-def _quotes(article: Text, reference: Text) -> bool:
+def _quotes(article: ContentWords, reference: ContentWords) -> bool:
     line = reference.plain.strip()
     # What stands beside a colon is more often a topic than a speaker, so the article has its say.
     if article.language != "zh":

@@ -7,22 +7,22 @@ from statistics import fmean
 from pydantic import BaseModel, Field
 
 from nhg_core.analysis.categories import estimate_category
-from nhg_core.analysis.mistakes import Judge
+from nhg_core.analysis.mistakes import ErrorDetector
 from nhg_core.analysis.names import known_names
-from nhg_core.analysis.words import Text, readable
+from nhg_core.analysis.words import ContentWords, readable
 from nhg_core.corpus.evaluation_set import EvaluationSet
 from nhg_core.scoring.protocols import PROTOCOLS
 from nhg_core.scoring.summary import item_percentages
 
 
-class Outcome(BaseModel):
+class AnalysedHeadline(BaseModel):
     headline: str
     rouge: tuple[float, float, float]  # percentages, in the order of METRICS
     errors: dict[str, str]  # as `Judge.errors` gives them
     novel: tuple[int, int]  # content words that the article lacks, and all content words
 
 
-class Example(BaseModel):
+class AnalysedExample(BaseModel):
     id: str  # the same in any run that has this article and these references in this set
     line: int  # from 1, as in the headline files
     article: str
@@ -30,7 +30,7 @@ class Example(BaseModel):
     references: tuple[str, ...] = Field(min_length=1)
     novel: tuple[int, int]  # of the references together
     category: str  # an estimate
-    systems: dict[str, Outcome]
+    systems: dict[str, AnalysedHeadline]
 
     @property
     def change(self) -> float:
@@ -42,7 +42,7 @@ class Example(BaseModel):
 
 def analyse(
     items: EvaluationSet, headlines: Mapping[str, Sequence[str]], rows: Sequence[int] | None = None
-) -> list[Example]:
+) -> list[AnalysedExample]:
     """`headlines` holds each stage's, in order. For a sample, `rows` are its places in the set."""
     protocol = PROTOCOLS[items.protocol]
     language, written = protocol.language, items.written or items.sources
@@ -53,14 +53,17 @@ def analyse(
     }
     examples = []
     for row, (source, lines) in enumerate(zip(written, items.references, strict=True)):
-        article, references = Text(source, language), [Text(it, language) for it in lines]
-        judge = Judge(article, references, names)
+        article, references = (
+            ContentWords(source, language),
+            [ContentWords(it, language) for it in lines],
+        )
+        judge = ErrorDetector(article, references, names)
         systems = {
             stage: {
                 "headline": (headline := headlines[stage][row]),
                 "rouge": [round(score, 3) for score in scores[stage][row]],
                 "errors": judge.errors(headline),
-                "novel": _novel(article, [Text(headline, language)]),
+                "novel": _novel(article, [ContentWords(headline, language)]),
             }
             for stage in headlines
         }
@@ -69,7 +72,7 @@ def analyse(
             [readable(it, language) for it in lines],
         )
         examples.append(
-            Example(
+            AnalysedExample(
                 id=f"{items.name}-{digest(shown, *shown_references)}",
                 line=(rows[row] if rows else row) + 1,
                 article=shown,
@@ -87,6 +90,6 @@ def digest(*texts: str) -> str:
     return hashlib.sha256("\n".join(texts).encode(errors="replace")).hexdigest()[:12]
 
 
-def _novel(article: Text, lines: Sequence[Text]) -> tuple[int, int]:
+def _novel(article: ContentWords, lines: Sequence[ContentWords]) -> tuple[int, int]:
     words = [word for line in lines for word in line.words]
     return len(article.lacks(words)), len(words)

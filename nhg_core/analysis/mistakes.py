@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from itertools import combinations
 
-from nhg_core.analysis.categories import Kind
+from nhg_core.analysis.categories import Label
 from nhg_core.analysis.names import lacking_names
-from nhg_core.analysis.quantities import Quantities
-from nhg_core.analysis.words import Text, Word, in_pairs, joined
+from nhg_core.analysis.quantities import NumberMatcher
+from nhg_core.analysis.words import ContentWords, ContentWord, in_pairs, joined
 from nhg_core.scoring.protocols import PROTOCOLS
 from nhg_core.scoring.rouge import References
 from nhg_core.text.repeats import FUNCTION_WORDS, repeats_word
@@ -17,36 +17,36 @@ _LOW_ROUGE = 0.5
 _LOOSE_ENDS = FUNCTION_WORDS | {"'s", "after", "against", "amid", "into", "its", "that"}
 
 ERRORS = {
-    "missing": Kind(
+    "missing": Label(
         "Missing salient information",
         f"The headline has under {_SALIENT:.0%} of the salient words: those that the "
         "article shares with the reference, or with at least half of several.",
     ),
-    "repeated": Kind(
+    "repeated": Label(
         "Repeated words",
         "A content word or a pair of Chinese characters comes twice, or any English token "
         "twice in a row.",
     ),
-    "extra": Kind(
+    "extra": Label(
         "Extra words",
         "Two content words (two Chinese characters in a row) are in neither the article nor a "
         "reference, or the headline ends on a word such as “in” or “the”.",
     ),
-    "order": Kind(
+    "order": Label(
         "Word order",
         f"Nothing salient is missing, but at least {_SWAPPED:.0%} of the pairs of words stand in "
         "an order that neither the article nor a reference has.",
     ),
-    "evaluation": Kind(
+    "evaluation": Label(
         "Likely evaluation error",
         "The headline has the salient words and no other error, yet its ROUGE-1 F1 is under "
         f"{100 * _LOW_ROUGE:.0f} against every reference.",
     ),
-    "number": Kind(
+    "number": Label(
         "Number not in the article",
         "In figures or in words. Where digits are masked as #, only a wrong shape shows.",
     ),
-    "name": Kind(
+    "name": Label(
         "Name not in the article",
         "A listed name, or a word that the set's articles capitalise. In Chinese: a listed place, "
         "a word in Latin letters, a title in 《》, or a speaker before a colon.",
@@ -54,13 +54,15 @@ ERRORS = {
 }
 
 
-class Judge:
+class ErrorDetector:
     """Of the headlines for one article. `names` are from `known_names`."""
 
-    def __init__(self, article: Text, references: Sequence[Text], names: frozenset[str]) -> None:
+    def __init__(
+        self, article: ContentWords, references: Sequence[ContentWords], names: frozenset[str]
+    ) -> None:
         self._article, self._references, self._names = article, references, names
         self._language = article.language
-        self._quantities = Quantities(article)
+        self._quantities = NumberMatcher(article)
         shared = {
             word.stem: word
             for reference in references
@@ -71,7 +73,7 @@ class Judge:
 
     def errors(self, line: str) -> dict[str, str]:
         """By the keys of ERRORS, each with the words that show it, where there are any."""
-        headline, found = Text(line, self._language), {}
+        headline, found = ContentWords(line, self._language), {}
         left_out = headline.lacks(self._salient)
         kept = len(self._salient) - len(left_out)
         if not headline.words or (left_out and kept / len(self._salient) < _SALIENT):
@@ -92,7 +94,7 @@ class Judge:
             found["evaluation"] = ""
         return found
 
-    def _extra_words(self, line: str, headline: Text, counted: list[str]) -> str:
+    def _extra_words(self, line: str, headline: ContentWords, counted: list[str]) -> str:
         """`counted` are names and numbers, which have errors of their own."""
         new = self._article.lacks(headline.words)
         new = [word for word in new if not any(it.has(word) for it in self._references)]
@@ -104,7 +106,7 @@ class Judge:
         loose = [last for last in line.lower().split()[-1:] if last in _LOOSE_ENDS]
         return " ".join(dict.fromkeys(words + loose))
 
-    def _is_out_of_order(self, words: list[Word]) -> bool:
+    def _is_out_of_order(self, words: list[ContentWord]) -> bool:
         texts = (self._article, *self._references)
         known = {word.stem: word for word in words if self._article.has(word)}
         places = [[text.place(word) for text in texts] for word in known.values()]
@@ -114,7 +116,7 @@ class Judge:
         ]
         return bool(swapped) and sum(swapped) / len(swapped) >= _SWAPPED
 
-    def _best_rouge(self, headline: Text) -> float:
+    def _best_rouge(self, headline: ContentWords) -> float:
         # Not the set's own score: DUC's recall over four references is low for any headline.
         tokens = PROTOCOLS["lcsts" if self._language == "zh" else "gigaword"].tokens
         ours = tokens(headline.plain)

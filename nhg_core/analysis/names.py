@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from nhg_core.analysis.words import Text
+from nhg_core.analysis.words import ContentWords
 from nhg_core.text.printing.words import HAN, NAMES, is_common
 
 _LISTED = frozenset(name[0] for name in NAMES if len(name) == 1) | {"us"}
@@ -32,7 +32,9 @@ def known_names(articles: Iterable[str]) -> frozenset[str]:
     return _LISTED.union(key for key in map(str.lower, capitalised) if not is_common(key))
 
 
-def lacking_names(headline: Text, article: Text, names: frozenset[str]) -> list[str]:
+def lacking_names(
+    headline: ContentWords, article: ContentWords, names: frozenset[str]
+) -> list[str]:
     if headline.language == "zh":
         text = article.plain.lower()
         found = [it for it in _CHINESE_NAME.findall(headline.plain) if it.lower() not in text]

@@ -3,7 +3,7 @@
 import re
 from functools import cached_property, lru_cache
 
-from nhg_core.analysis.words import Text
+from nhg_core.analysis.words import ContentWords
 from nhg_core.text.numbers import Numbers
 
 _UNITS = ["", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
@@ -32,17 +32,17 @@ _DIGIT = re.compile(r"[\d#]")
 _NO_NUMBERS = Numbers("")
 
 
-class Quantities:
+class NumberMatcher:
     """An article's numbers. Where English digits are masked as #, only their shape is known."""
 
-    def __init__(self, article: Text) -> None:
+    def __init__(self, article: ContentWords) -> None:
         self._article = article
 
     @property
     def are_any(self) -> bool:
         return bool(_numbers_in(self._article))
 
-    def lacking(self, line: Text) -> list[str]:
+    def lacking(self, line: ContentWords) -> list[str]:
         return [
             number
             for number in dict.fromkeys(_numbers_in(line))
@@ -64,7 +64,7 @@ class Quantities:
         return {_DIGIT.sub("#", piece) for piece in self._spellings}
 
 
-def _numbers_in(text: Text) -> list[str]:
+def _numbers_in(text: ContentWords) -> list[str]:
     # In Chinese, which is never masked, # marks a topic.
     line = text.plain.replace("#", " ") if text.language == "zh" else text.plain
     return [it for it in _PIECE.findall(line.lower()) if _is_number(it)]

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from nhg_core.analysis.categories import CATEGORIES
-from nhg_core.analysis.examples import Example
-from nhg_core.analysis.sheet import Row
+from nhg_core.analysis.examples import AnalysedExample
+from nhg_core.analysis.sheet import SheetRow
 from nhg_core.analysis.summary import group_scores
 from nhg_core.errors import InputError
 from nhg_core.scoring.protocols import PROTOCOLS
@@ -17,9 +17,9 @@ from nhg_core.text.normalise import normalise
 from nhg_core.text.tokenise import tokenise_headline
 
 
-def merged(rows: Iterable[Row]) -> dict[str, Row]:
+def merged(rows: Iterable[SheetRow]) -> dict[str, SheetRow]:
     """By id. Several people may each have a row for one example."""
-    found: dict[str, Row] = {}
+    found: dict[str, SheetRow] = {}
     for row in rows:
         if first := found.get(row.id):
             if first.category and row.category and first.category != row.category:
@@ -31,7 +31,10 @@ def merged(rows: Iterable[Row]) -> dict[str, Row]:
 
 
 def rescore(
-    examples: Sequence[Example], rows: Mapping[str, Row], protocol: str, text: TextConfig
+    examples: Sequence[AnalysedExample],
+    rows: Mapping[str, SheetRow],
+    protocol: str,
+    text: TextConfig,
 ) -> dict[str, Any]:
     """`rows` has one for each example. Where it names no category, the estimate stands."""
     new = {it.id: _as_references(rows[it.id], protocol, text) for it in examples}
@@ -39,7 +42,7 @@ def rescore(
     for example in examples:
         groups[rows[example.id].category or example.category].append(example)
 
-    def scores(group: Sequence[Example]) -> dict[str, Any]:
+    def scores(group: Sequence[AnalysedExample]) -> dict[str, Any]:
         return {
             **group_scores(group, examples),
             "labelled": sum(bool(rows[it.id].category) for it in group),
@@ -56,7 +59,7 @@ def rescore(
 
 
 def _old_and_new(
-    examples: Sequence[Example], new: Mapping[str, Sequence[str]], protocol: str
+    examples: Sequence[AnalysedExample], new: Mapping[str, Sequence[str]], protocol: str
 ) -> dict[str, Any] | None:
     """The same examples under both kinds of reference."""
     if not examples:
@@ -74,7 +77,7 @@ def _old_and_new(
     }
 
 
-def _as_references(row: Row, protocol: str, text: TextConfig) -> list[str]:
+def _as_references(row: SheetRow, protocol: str, text: TextConfig) -> list[str]:
     """Typed text, spelt as the run's references are."""
     if text.language == "zh":  # scored by character, so this needs no segmenter
         text = text.model_copy(update={"unit": "characters"})

@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from typing import NamedTuple
 
 from nhg_core.analysis.categories import CATEGORIES
-from nhg_core.analysis.examples import Example
+from nhg_core.analysis.examples import AnalysedExample
 from nhg_core.errors import InputError
 
 # What a spreadsheet would run as a formula. Quotes count, so that `unguarded` is exact.
@@ -25,7 +25,7 @@ _OTHER_NAMES = {
 }
 
 
-class Row(NamedTuple):
+class SheetRow(NamedTuple):
     place: str  # in the file, for messages
     id: str
     category: str  # a key of CATEGORIES, a name of the user's own, or empty
@@ -40,7 +40,7 @@ def unguarded(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and re.match(FORMULA, cell) else cell
 
 
-def sheet_bytes(examples: Sequence[Example]) -> bytes:
+def sheet_bytes(examples: Sequence[AnalysedExample]) -> bytes:
     """Without the systems' headlines, which would sway whoever writes a reference."""
     most = max(len(it.references) for it in examples)
     old = [f"reference {n}" for n in range(1, most + 1)]
@@ -59,7 +59,9 @@ def is_header(cells: Sequence[str]) -> bool:
     return "id" in keys and ("category" in keys or any(map(_NEW_REFERENCE.fullmatch, keys)))
 
 
-def read_rows(header: Sequence[str], rows: Iterable[tuple[str, Sequence[str]]]) -> Iterator[Row]:
+def read_rows(
+    header: Sequence[str], rows: Iterable[tuple[str, Sequence[str]]]
+) -> Iterator[SheetRow]:
     """`rows` are the places and cells under a header that `is_header` accepts."""
     keys = list(map(_key, header))
     for place, cells in rows:
@@ -78,7 +80,7 @@ def read_rows(header: Sequence[str], rows: Iterable[tuple[str, Sequence[str]]]) 
                 f"{place}: the spreadsheet took a cell for a formula, and saved {broken}: "
                 "type it again with ' in front"
             )
-        yield Row(place, identifier, next(iter(categories), ""), references)
+        yield SheetRow(place, identifier, next(iter(categories), ""), references)
 
 
 def _key(name: str) -> str:

@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Any
 
 from nhg_core.analysis.categories import ESTIMATED
-from nhg_core.analysis.examples import Example
+from nhg_core.analysis.examples import AnalysedExample
 from nhg_core.analysis.mistakes import ERRORS
 from nhg_core.scoring.protocols import PROTOCOLS
 from nhg_core.scoring.rouge import METRICS
@@ -15,7 +15,7 @@ from nhg_core.scoring.rouge import METRICS
 _LENGTH_BANDS = 5
 
 
-def summarise(examples: Sequence[Example], protocol: str, total: int = 0) -> dict[str, Any]:
+def summarise(examples: Sequence[AnalysedExample], protocol: str, total: int = 0) -> dict[str, Any]:
     """`total` is the size of the corpus's set, where the examples are a sample of it."""
     length, stages = PROTOCOLS[protocol].length, list(examples[0].systems)
     lines = {"reference": [line for it in examples for line in it.references]}
@@ -42,7 +42,9 @@ def summarise(examples: Sequence[Example], protocol: str, total: int = 0) -> dic
     }
 
 
-def group_scores(examples: Sequence[Example], whole: Sequence[Example]) -> dict[str, Any]:
+def group_scores(
+    examples: Sequence[AnalysedExample], whole: Sequence[AnalysedExample]
+) -> dict[str, Any]:
     """A row of Table 9, for a group of the `whole` set. An empty one has None for each stage."""
     stages, total = whole[0].systems, len(whole)
     scores = {stage: _means(it.systems[stage].rouge for it in examples) for stage in stages}
@@ -53,7 +55,7 @@ def _means(rows: Iterable[Sequence[float]]) -> dict[str, float] | None:
     return dict(zip(METRICS, map(fmean, zip(*rows, strict=True)), strict=False)) or None
 
 
-def _error_counts(examples: Sequence[Example], stage: str) -> dict[str, int]:
+def _error_counts(examples: Sequence[AnalysedExample], stage: str) -> dict[str, int]:
     counts = Counter(key for it in examples for key in it.systems[stage].errors or ["none"])
     return {key: counts[key] for key in (*ERRORS, "none")}
 
@@ -69,11 +71,11 @@ def _share(counts: Sequence[tuple[int, int]]) -> float:
     return 100 * part / max(whole, 1)
 
 
-def _by_article_length(examples: Sequence[Example]) -> list[dict[str, Any]]:
+def _by_article_length(examples: Sequence[AnalysedExample]) -> list[dict[str, Any]]:
     """Bands of about equal size. Articles of one length stay together, so there may be fewer."""
     ordered = sorted(it.article_length for it in examples)
     ends = [ordered[(n * len(ordered) - 1) // _LENGTH_BANDS] for n in range(1, _LENGTH_BANDS + 1)]
-    bands: list[list[Example]] = [[] for _ in ends]
+    bands: list[list[AnalysedExample]] = [[] for _ in ends]
     for example in examples:
         bands[bisect_left(ends, example.article_length)].append(example)
     return [

@@ -60,15 +60,15 @@ def _attention(
 ) -> list[WordMap | None]:
     from nhg_core.decoding.attention_map import attention_maps
     from nhg_core.decoding.headlines import as_scored
-    from nhg_core.decoding.writer import Writer
+    from nhg_core.decoding.writer import HeadlineGenerator
     from nhg_core.models.folder import load_model
     from nhg_core.models.interface import HOST
 
     model = load_model(model_url, HOST)
     config = model.decode.for_protocol(items.protocol)
     # The whole beam, since other hardware may have ranked two close candidates the other way.
-    writer = Writer(model, config, config.beam)
-    beams = writer.benchmark(items.written or items.sources, annotations=items.annotations)
+    writer = HeadlineGenerator(model, config, config.beam)
+    beams = writer.from_tokenized(items.written or items.sources, annotations=items.annotations)
     maps: list[WordMap | None] = []
     for beam, listed in zip(beams, headlines, strict=True):
         same = [it for it in beam if as_scored([it.headline], model, items) == [listed]]

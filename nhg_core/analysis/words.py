@@ -29,7 +29,7 @@ _SHORTEST_ROOT = 4  # "iraq" in "iraqi", and the "chin" of "china" and "chinese"
 _LONGEST_INITIALS = 4
 
 
-class Word(NamedTuple):
+class ContentWord(NamedTuple):
     written: str
     key: str  # lower case, without accents or full stops
     stem: str
@@ -45,7 +45,7 @@ def plain(text: str, language: str) -> str:
     return _PLACEHOLDER.sub(" ", unicodedata.normalize("NFKC", readable(text, language)))
 
 
-class Text:
+class ContentWords:
     """An article, a reference or a headline."""
 
     def __init__(self, text: str, language: str) -> None:
@@ -54,7 +54,7 @@ class Text:
         pattern = _CHINESE_UNIT if language == "zh" else WORD
         self.words = list(filter(None, map(_content_word, pattern.findall(self.plain))))
 
-    def place(self, word: Word) -> int | None:
+    def place(self, word: ContentWord) -> int | None:
         """Where among `words` this word first stands, in any form."""
         for form in _forms(word):
             if form in self._places:
@@ -63,13 +63,13 @@ class Text:
             return self._initials.get(word.key)
         return None
 
-    def has(self, word: Word) -> bool:
+    def has(self, word: ContentWord) -> bool:
         return self.place(word) is not None
 
-    def lacks(self, words: Iterable[Word]) -> list[Word]:
+    def lacks(self, words: Iterable[ContentWord]) -> list[ContentWord]:
         return [word for word in words if not self.has(word)]
 
-    def shared_with(self, other: "Text") -> list[Word]:
+    def shared_with(self, other: "ContentWords") -> list[ContentWord]:
         """One Chinese character is shared by chance, so it needs a neighbour that is shared too."""
         if self.language != "zh":
             return [word for word in self.words if other.has(word)]
@@ -94,29 +94,31 @@ class Text:
         }
 
 
-def in_pairs(words: Sequence[Word], text: str) -> list[Word]:
+def in_pairs(words: Sequence[ContentWord], text: str) -> list[ContentWord]:
     """The Chinese characters that `text` has together with the one before or after."""
     pairs = (pair for pair in pairwise(words) if pair[0].written + pair[1].written in text)
     return list(dict.fromkeys(word for pair in pairs for word in pair))
 
 
-def joined(words: Iterable[Word], language: str) -> str:
+def joined(words: Iterable[ContentWord], language: str) -> str:
     """Each word once, to show a reader."""
     return ("" if language == "zh" else " ").join(dict.fromkeys(word.written for word in words))
 
 
 @lru_cache(maxsize=2**16)
-def _content_word(written: str) -> Word | None:
+def _content_word(written: str) -> ContentWord | None:
     key = key_of(written).replace(".", "")
     is_letter = len(key) == 1 and key.isascii()
     if key in _NOT_CONTENT or is_letter or not key.isalpha():
         return None
     # ROUGE stems no word of three letters, such as "won" or "met".
-    return Word(written, key, (irregular_forms().get(key) or stem(key)) if key.isascii() else key)
+    return ContentWord(
+        written, key, (irregular_forms().get(key) or stem(key)) if key.isascii() else key
+    )
 
 
 @lru_cache(maxsize=2**16)
-def _forms(word: Word) -> tuple[str, ...]:
+def _forms(word: ContentWord) -> tuple[str, ...]:
     """Two words count as one if they share a form."""
     forms = [word.stem, _SHORT_FOR.get(word.key, word.key)[:_SHARED_START]]
     if (word.key,) in NAMES:

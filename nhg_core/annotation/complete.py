@@ -28,7 +28,7 @@ def require_tools(fields: Collection[str], language: str) -> None:
         parser_command()
 
 
-def complete(
+def annotate(
     written: Sequence[str],
     known: Sequence[Annotations] | None,
     fields: Collection[str],

@@ -6,9 +6,9 @@ simplifies what it reads, chooses among what it finds, and stands in where nothi
 
 from collections.abc import Sequence
 
-from nhg_core.annotation.dependencies import Word, project
+from nhg_core.annotation.dependencies import DependencyNode, project
 from nhg_core.annotation.link_grammar import link_grammar
-from nhg_core.annotation.stand_ins import StandIn, stand_ins
+from nhg_core.annotation.stand_ins import Placeholder, stand_ins
 from nhg_core.annotation.tagger import analyse
 from nhg_core.annotation.tags import known_pos
 from nhg_core.annotation.trees import Tree, write_tree
@@ -24,7 +24,7 @@ def parse(texts: Sequence[Sequence[str]]) -> list[str]:
     sentences = [_first_sentence(tokens) for tokens in texts]
     trees = []
     for tokens, analysed in zip(sentences, analyse(sentences, without="ner"), strict=True):
-        sketch = project([Word(known_pos(t.tag_), t.dep_, t.head.i) for t in analysed])
+        sketch = project([DependencyNode(known_pos(t.tag_), t.dep_, t.head.i) for t in analysed])
         trees.append(write_tree(_best_reading(sketch, tokens), tokens))
     return trees
 
@@ -45,7 +45,7 @@ def _best_reading(sketch: Tree, tokens: Sequence[str]) -> Tree:
     return best if agreement(best) >= LEAST_AGREEMENT else sketch
 
 
-def _restored(tree: Tree, plain: list[StandIn]) -> list[Tree]:
+def _restored(tree: Tree, plain: list[Placeholder]) -> list[Tree]:
     """The tree with our own tokens in place of the stand-ins."""
     if tree.place is not None:
         return plain[tree.place].parts

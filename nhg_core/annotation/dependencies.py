@@ -12,13 +12,13 @@ _BARE_VERBS = frozenset({"aux", "auxpass", "amod", "compound", "prep"})  # these
 _Dependents = list[tuple[str, Tree]]  # each with its relation
 
 
-class Word(NamedTuple):
+class DependencyNode(NamedTuple):
     tag: str
     relation: str
     head: int  # a root is its own head
 
 
-def project(words: Sequence[Word]) -> Tree:
+def project(words: Sequence[DependencyNode]) -> Tree:
     dependents: list[list[int]] = [[] for _ in words]
     heads = _without_crossings([word.head for word in words])
     for at, head in enumerate(heads):

@@ -75,7 +75,7 @@ class LinkGrammar:
             finally:
                 self._c.sentence_delete(sentence)
         trees = filter(None, map(read_tree, dict.fromkeys(texts)))
-        return [tree for tree in trees if len(tree.places()) == len(words)]
+        return [tree for tree in trees if len(tree.positions()) == len(words)]
 
     def _printed(self, index: int, sentence: int) -> str:
         if not (linkage := self._c.linkage_create(index, sentence, self._options)):

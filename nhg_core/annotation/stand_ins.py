@@ -19,18 +19,20 @@ _BY_TAG = {
 }
 
 
-class StandIn(NamedTuple):
+class Placeholder(NamedTuple):
     word: str
     parts: list[Tree]  # what it stands for
 
 
-def stand_ins(sketch: Tree, tokens: Sequence[str], knows: Callable[[str], bool]) -> list[StandIn]:
+def stand_ins(
+    sketch: Tree, tokens: Sequence[str], knows: Callable[[str], bool]
+) -> list[Placeholder]:
     """Every token is in the parts of one stand-in, unless none has a word."""
-    found: list[StandIn] = []
+    found: list[Placeholder] = []
     leading: list[Tree] = []
     for unit in _units(sketch):
         if word := _word(unit, tokens, knows):
-            found.append(StandIn(word, [*leading, unit]))
+            found.append(Placeholder(word, [*leading, unit]))
             leading = []
         else:
             (found[-1].parts if found else leading).append(unit)
@@ -48,7 +50,7 @@ def _units(tree: Tree) -> Iterator[Tree]:
 
 def _word(unit: Tree, tokens: Sequence[str], knows: Callable[[str], bool]) -> str:
     head = unit.children[-1] if unit.children else unit
-    word = printed(tokens[head.places()[0]]).lower()
+    word = printed(tokens[head.positions()[0]]).lower()
     if unit.children:
         return "yesterday" if _WHEN.fullmatch(word) else _BY_TAG[head.label]
     if word == "i":

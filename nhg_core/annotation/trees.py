@@ -30,7 +30,7 @@ class Tree:
             yield (node := waiting.pop())
             waiting += reversed(node.children)
 
-    def places(self) -> list[int]:
+    def positions(self) -> list[int]:
         return [node.place for node in self.walk() if node.place is not None]
 
 

@@ -79,7 +79,7 @@ class Anomaly(NamedTuple):
     rows: list[int]  # of the ledger, that show it
 
 
-class Findings(NamedTuple):
+class DataCheckResult(NamedTuple):
     anomalies: list[Anomaly]
     profile: Profile
     keys: Hashes
@@ -95,7 +95,9 @@ class _Symptom(NamedTuple):
     is_mild: bool = False  # one outlet's habits can show it, so a small group does not count
 
 
-def examine(ledger: pa.Table, manifest: CorpusManifest, baseline: Baseline | None) -> Findings:
+def examine(
+    ledger: pa.Table, manifest: CorpusManifest, baseline: Baseline | None
+) -> DataCheckResult:
     reasons, files = _codes(ledger["reason"]), _codes(ledger["file"])
     keys = _keys(ledger, reasons, files)
     is_new = _new_rows(keys, reasons, baseline)
@@ -132,7 +134,7 @@ def examine(ledger: pa.Table, manifest: CorpusManifest, baseline: Baseline | Non
         median_lengths=medians,
         broken_files=broken,
     )
-    return Findings(anomalies, profile, np.unique(keys), int(is_new.sum()))
+    return DataCheckResult(anomalies, profile, np.unique(keys), int(is_new.sum()))
 
 
 def shrinkage(read: int, earlier: int) -> list[Anomaly]:

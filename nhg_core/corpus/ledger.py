@@ -43,7 +43,7 @@ _TERM = re.compile(r"(?=([\u3400-\u9fff]{2}))|(\d+|[^\W\d\u3400-\u9fff]{4,5})[^\
 _CHINESE_GAP = re.compile(r"(?<=[\u3400-\u9fff]) (?=[\u3400-\u9fff])")
 
 
-class Row(NamedTuple):
+class LedgerRow(NamedTuple):
     """An input row as it was saved, and what the job made of it."""
 
     id: str
@@ -55,7 +55,7 @@ class Row(NamedTuple):
     is_scored: bool = False
 
 
-def ledger_table(rows: Sequence[Row], file: str) -> pa.Table:
+def ledger_table(rows: Sequence[LedgerRow], file: str) -> pa.Table:
     headlines, sources = [row.headline for row in rows], [row.source for row in rows]
     is_kept = np.array([not row.reason for row in rows], dtype=bool)
     columns = [
@@ -95,7 +95,7 @@ def _start(tokens: str) -> str:
     return " ".join(tokens.lower().split(" ", _EDGE)[:_EDGE])
 
 
-def _unrelated(rows: Sequence[Row]) -> list[bool]:
+def _unrelated(rows: Sequence[LedgerRow]) -> list[bool]:
     """Whether a headline shares no word with its text, or few, and more with a text near by.
 
     One week's stories share names, so a few shared words alone prove nothing.

@@ -26,7 +26,7 @@ from nhg_core.corpus.format import (
     CorpusManifest,
     read_corpus_manifest,
 )
-from nhg_core.corpus.ledger import SCHEMA, Row, ledger_table
+from nhg_core.corpus.ledger import SCHEMA, LedgerRow, ledger_table
 from nhg_core.corpus.overlap import WRITTEN_COLUMNS, Hashes, is_among, table_hashes
 from nhg_core.corpus.stored_set import StoredSet, parquet_chunks
 from nhg_core.corpus.word_counts import frequent_words
@@ -108,7 +108,7 @@ class Corpus:
             texts = zip(
                 block["id"], block["headline_written"], block["source_written"], strict=True
             )
-            rows = [Row(name, "", h, s, h, s, split != "train") for name, h, s in texts]
+            rows = [LedgerRow(name, "", h, s, h, s, split != "train") for name, h, s in texts]
             tables.append(ledger_table(rows, file=""))
         return pa.concat_tables([SCHEMA.empty_table(), *tables])
 

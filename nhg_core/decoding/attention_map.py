@@ -10,10 +10,10 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from nhg_core.decoding.selection import Candidate
+from nhg_core.decoding.selection import RankedHeadline
 from nhg_core.models.folder import Model
 from nhg_core.models.interface import pad
-from nhg_core.models.vocabulary import END_ID, NO_WORD, Source
+from nhg_core.models.vocabulary import EOS_ID, PAD_ID, Source
 from nhg_core.text.detokenise import detokenise
 
 _CANDIDATES_AT_ONCE = 32
@@ -26,7 +26,7 @@ class AttentionMap(NamedTuple):
     weights: list[list[float]]  # a row for each headline word, which sums to 1 over the source
 
 
-def attention_maps(model: Model, candidates: Sequence[Candidate]) -> list[AttentionMap]:
+def attention_maps(model: Model, candidates: Sequence[RankedHeadline]) -> list[AttentionMap]:
     """One for each candidate that a `Writer` of this model gave."""
     maps = []
     for start in range(0, len(candidates), _CANDIDATES_AT_ONCE):
@@ -37,28 +37,28 @@ def attention_maps(model: Model, candidates: Sequence[Candidate]) -> list[Attent
 
 
 @torch.no_grad()
-def _replay(model: Model, candidates: Sequence[Candidate]) -> Tensor:
+def _replay(model: Model, candidates: Sequence[RankedHeadline]) -> Tensor:
     """(B, T, S) attention of the step that wrote each id."""
     network = model.network.eval()
-    encoding = network.read([_source_of(it) for it in candidates])
-    state, rows = network.start(encoding, 1), []
-    for previous in pad([(END_ID, *it.ids[:-1]) for it in candidates], network.device).unbind(1):
+    encoding = network.encode_sources([_source_of(it) for it in candidates])
+    state, rows = network.init_state(encoding, 1), []
+    for previous in pad([(EOS_ID, *it.ids[:-1]) for it in candidates], network.device).unbind(1):
         _, attention, state = network.step(encoding, state, previous[:, None])
         rows.append(attention[:, 0])
     return torch.stack(rows, dim=1).float().cpu()
 
 
-def _source_of(candidate: Candidate) -> Source:
+def _source_of(candidate: RankedHeadline) -> Source:
     if candidate.source is None:
         raise ValueError(f"the candidate {candidate.headline!r} has no source to attend to")
     return candidate.source
 
 
-def _by_word(model: Model, candidate: Candidate, attention: Tensor) -> AttentionMap:
+def _by_word(model: Model, candidate: RankedHeadline, attention: Tensor) -> AttentionMap:
     source, ids = _source_of(candidate), candidate.ids[:-1]
-    headline = model.vocabulary.spell(candidate.ids, candidate.places, source)
+    headline = model.vocabulary.decode(candidate.ids, candidate.positions, source)
     weights = attention[: len(ids), : len(source.ids)]  # (T, S)
-    if model.vocabulary.in_pieces:
+    if model.vocabulary.is_subword:
         rows = _shares(model, source, ids, headline)
         # The prompt and the end mark are no words of the article, so their weight is left out.
         columns = _shares(model, source, source.ids, [model.config.prompt, *source.words])[:, 1:]
@@ -74,7 +74,7 @@ def _shares(model: Model, source: Source, ids: Sequence[int], words: Sequence[st
 
     They are matched by their characters, since a tokenizer may drop or respell some.
     """
-    pieces = ["".join(model.vocabulary.spell([it], [NO_WORD], source)) for it in ids]
+    pieces = ["".join(model.vocabulary.decode([it], [PAD_ID], source)) for it in ids]
     (cut, piece_at), (whole, word_at) = _characters(pieces), _characters(words)
     pairs = []
     for _, start, end, first, last in SequenceMatcher(None, cut, whole, False).get_opcodes():

@@ -4,52 +4,54 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from nhg_core.models.vocabulary import END_ID, Lexicon, Source
+from nhg_core.models.vocabulary import EOS_ID, Vocabulary, Source
 
 
-class Draft(NamedTuple):
+class Hypothesis(NamedTuple):
     ids: tuple[int, ...] = ()
-    places: tuple[int, ...] = ()  # of each id in the source
+    positions: tuple[int, ...] = ()  # of each id in the source
     log_prob: float = 0.0
     text: str = ""  # as it would be printed
     words: int = 0
     source: Source | None = None  # of an ended draft
 
     @property
-    def is_ended(self) -> bool:
-        return self.ids[-1:] == (END_ID,)
+    def is_finished(self) -> bool:
+        return self.ids[-1:] == (EOS_ID,)
 
 
-Guard = Callable[[Draft], bool]  # whether a draft may stand
+Constraint = Callable[[Hypothesis], bool]  # whether a draft may stand
 
 
 @dataclass(frozen=True)
-class Brief:
+class Constraints:
     source: Source
-    vocabulary: Lexicon
+    vocabulary: Vocabulary
     min_words: int
     max_words: int
     join: Callable[[list[str]], str] = " ".join  # from tokens to the printed text
-    guards: tuple[Guard, ...] = ()
+    guards: tuple[Constraint, ...] = ()
     cut_at: int | None = None  # bytes; a word that would pass them gives way to the end mark
     must_fill: bool = False  # whether that is the only way to end
 
-    def is_cut_before(self, draft: Draft, word: int, place: int) -> bool:
+    def is_cut_before(self, draft: Hypothesis, word: int, place: int) -> bool:
         """Never within a word."""
-        if self.cut_at is None or word == END_ID:
+        if self.cut_at is None or word == EOS_ID:
             return False
-        tokens = self.vocabulary.spell((*draft.ids, word), (*draft.places, place), self.source)
+        tokens = self.vocabulary.decode((*draft.ids, word), (*draft.positions, place), self.source)
         return len(tokens) > draft.words and len(self.join(tokens).encode()) > self.cut_at
 
-    def draft(self, ids: tuple[int, ...], places: tuple[int, ...], log_prob: float) -> Draft | None:
+    def draft(
+        self, ids: tuple[int, ...], places: tuple[int, ...], log_prob: float
+    ) -> Hypothesis | None:
         """None if the brief rules these ids out."""
-        if self.guards or self.vocabulary.in_pieces or ids[-1] == END_ID:
-            tokens = self.vocabulary.spell(ids, places, self.source)
-            source = self.source if ids[-1] == END_ID else None
-            draft = Draft(ids, places, log_prob, self.join(tokens), len(tokens), source)
+        if self.guards or self.vocabulary.is_subword or ids[-1] == EOS_ID:
+            tokens = self.vocabulary.decode(ids, places, self.source)
+            source = self.source if ids[-1] == EOS_ID else None
+            draft = Hypothesis(ids, places, log_prob, self.join(tokens), len(tokens), source)
         else:  # nothing would read the text
-            draft = Draft(ids, places, log_prob, words=len(ids))
-        if draft.words > self.max_words or (draft.is_ended and draft.words < self.min_words):
+            draft = Hypothesis(ids, places, log_prob, words=len(ids))
+        if draft.words > self.max_words or (draft.is_finished and draft.words < self.min_words):
             return None
         for guard in self.guards:
             if not guard(draft):

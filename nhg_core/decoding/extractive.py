@@ -7,18 +7,18 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from nhg_core.models.vocabulary import NO_WORD, UNK_ID
+from nhg_core.models.vocabulary import PAD_ID, UNK_ID
 
 Weights = tuple[float, float, float, float]  # unigram, bigram, trigram, reordering
 
 
-def features(sources: Tensor, before: Tensor, last: Tensor) -> Tensor:
+def extractive_features(sources: Tensor, before: Tensor, last: Tensor) -> Tensor:
     """(B, K, S, 4) zeros and ones for the word at each place, after two (B, K) ids.
 
     They say that it stands in the source, that it ends a bigram or a trigram that does, and that
     it stands there before the last word. A word has the same features at all its places.
     """
-    is_word = (sources != NO_WORD)[:, None]
+    is_word = (sources != PAD_ID)[:, None]
     is_last, is_before = ((ids[..., None] == sources[:, None]) & is_word for ids in (last, before))
     bigram = pad(is_last, (1, 0))[..., :-1]
     trigram = bigram & pad(is_before, (2, 0))[..., :-2]
@@ -33,14 +33,16 @@ def as_written(sources: Tensor, width: int | None) -> Tensor:
     return sources if width is None else sources.masked_fill(sources >= width, UNK_ID)
 
 
-def reward(
+def add_extractive_scores(
     log_probs: Tensor, sources: Tensor, before: Tensor, last: Tensor, weights: Weights
 ) -> None:
     """Add the weighted features to (B, K, V) `log_probs`."""
     sources = as_written(sources, log_probs.shape[2])
-    gains = features(sources, before, last).float() @ log_probs.new_tensor(weights)  # (B, K, S)
+    gains = extractive_features(sources, before, last).float() @ log_probs.new_tensor(
+        weights
+    )  # (B, K, S)
     # Padding acts as the first word again, so all places of one id write the same value.
-    is_padding = sources == NO_WORD
+    is_padding = sources == PAD_ID
     gains = torch.where(is_padding[:, None], gains[..., :1], gains)
     ids = torch.where(is_padding, sources[:, :1], sources)[:, None].expand_as(gains)
     log_probs.scatter_(2, ids, log_probs.gather(2, ids) + gains)

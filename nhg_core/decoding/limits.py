@@ -9,21 +9,21 @@ from math import inf
 import torch
 from torch import Tensor
 
-from nhg_core.decoding.brief import Brief, Draft
+from nhg_core.decoding.brief import Constraints, Hypothesis
 from nhg_core.decoding.config import DecodeConfig
 from nhg_core.errors import InputError
-from nhg_core.models.interface import Step, pad
-from nhg_core.models.vocabulary import END_ID, UNK_ID, Lexicon
+from nhg_core.models.interface import StepOutput, pad
+from nhg_core.models.vocabulary import EOS_ID, UNK_ID, Vocabulary
 
-Beams = Sequence[tuple[Brief, Sequence[Draft]]]
+Beams = Sequence[tuple[Constraints, Sequence[Hypothesis]]]
 
 _NATS_WITHIN_A_WORD = 2.0
 
 
-class Limits:
+class LengthMask:
     def __init__(
         self,
-        vocabulary: Lexicon,
+        vocabulary: Vocabulary,
         config: DecodeConfig,
         separator: str,
         device: torch.device,
@@ -34,8 +34,8 @@ class Limits:
         self._vocabulary = vocabulary
         self._whole_words = whole_words or config.max_bytes is not None
         self._is_inner = None  # (V,) whether an id goes on with a word
-        if vocabulary.in_pieces:
-            self._is_inner = torch.tensor(vocabulary.inner_ids(), device=device)
+        if vocabulary.is_subword:
+            self._is_inner = torch.tensor(vocabulary.continuation_mask(), device=device)
         if config.max_bytes is not None:
             sizes = vocabulary.byte_sizes(separator)
             self._sizes = torch.tensor(sizes, device=device)
@@ -47,7 +47,7 @@ class Limits:
                     "lower the minimum of words or raise the maximum of bytes"
                 )
 
-    def apply(self, step: Step, sources: Tensor, beams: Beams) -> None:
+    def apply(self, step: StepOutput, sources: Tensor, beams: Beams) -> None:
         """Set to -inf, in `step.log_probs`, whatever breaks a limit."""
         log_probs, is_inner = step.log_probs, self._is_inner
         if is_inner is not None and self._whole_words:
@@ -58,7 +58,7 @@ class Limits:
         width = log_probs.shape[1]
         short, full, last = [], [], []
         for row, (brief, drafts) in enumerate(beams):
-            most_ids = self._vocabulary.most_ids(brief.max_words)
+            most_ids = self._vocabulary.max_ids(brief.max_words)
             for place, draft in enumerate(drafts, row * width):
                 if len(draft.ids) >= most_ids:
                     last.append(place)
@@ -67,25 +67,25 @@ class Limits:
                 if draft.words < brief.min_words:
                     short.append(place)
         flat = log_probs.view(-1, log_probs.shape[2])  # (B * K, V)
-        flat[short, END_ID] = -inf
-        flat[last, END_ID + 1 :] = -inf
+        flat[short, EOS_ID] = -inf
+        flat[last, EOS_ID + 1 :] = -inf
         if full and is_inner is not None:
-            flat[full, END_ID + 1 :] = flat[full].masked_fill(~is_inner, -inf)[:, END_ID + 1 :]
+            flat[full, EOS_ID + 1 :] = flat[full].masked_fill(~is_inner, -inf)[:, EOS_ID + 1 :]
         # fixLen and fixRng must see the word that overflows, to end the headline in its place.
         if self._config.max_bytes is not None and any(it.cut_at is None for it, _ in beams):
             room = pad([[self._room(b, d) for d in drafts] for b, drafts in beams], self._device)
             log_probs.masked_fill_(self._next_sizes(step, sources, beams) > room[..., None], -inf)
 
-    def _room(self, brief: Brief, draft: Draft) -> int:
+    def _room(self, brief: Constraints, draft: Hypothesis) -> int:
         """Bytes for the next id, once those are set aside that `min_words` still wants."""
         assert self._config.max_bytes is not None
         reserved = max(brief.min_words - draft.words - 1, 0) * self._shortest
         used = len(draft.text.encode()) if draft.text else -self._gap  # no separator comes first
         return self._config.max_bytes - used - reserved
 
-    def _next_sizes(self, step: Step, sources: Tensor, beams: Beams) -> Tensor:
+    def _next_sizes(self, step: StepOutput, sources: Tensor, beams: Beams) -> Tensor:
         """(B, K, V) bytes that each next id would add, with the separator before it."""
-        if self._vocabulary.in_pieces:
+        if self._vocabulary.is_subword:
             return self._sizes
         rows = [[len(w.encode()) + self._gap for w in brief.source.surface] for brief, _ in beams]
         rows = [row + [0] * (sources.shape[1] - len(row)) for row in rows]
@@ -94,9 +94,9 @@ class Limits:
         table = torch.nn.functional.pad(self._sizes, (0, sources.shape[1])).repeat(count, 1)
         # A word that the source holds is printed as one of its spellings there: allow the longest.
         table.scatter_reduce_(
-            1, sources.clamp(min=END_ID), source_sizes, "amax", include_self=False
+            1, sources.clamp(min=EOS_ID), source_sizes, "amax", include_self=False
         )
-        table[:, END_ID] = 0
+        table[:, EOS_ID] = 0
         table = table[:, None, :width].repeat(1, hypotheses, 1)
         if self._config.replace_unknown:
             table[..., UNK_ID] = source_sizes.gather(1, step.attention.argmax(dim=-1))

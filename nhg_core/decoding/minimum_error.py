@@ -5,16 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from nhg_core.decoding.brief import Draft
-from nhg_core.decoding.extractive import Weights, as_written, features
-from nhg_core.models.vocabulary import END_ID
+from nhg_core.decoding.brief import Hypothesis
+from nhg_core.decoding.extractive import Weights, as_written, extractive_features
+from nhg_core.models.vocabulary import EOS_ID
 
 # Tried for one weight while the others stand. Going back may only cost, as in ABS+'s own tuning.
 _GRIDS = (*[np.arange(-2, 4.01, 0.25)] * 3, np.arange(-4, 0.01, 0.25))
 _SWEEPS = 3
 
 
-class Pool:
+class NBestPool:
     """For each source, every draft's log-probability, four counts, divisor and ROUGE."""
 
     def __init__(self, length_penalty: float, sources: int) -> None:
@@ -23,7 +23,7 @@ class Pool:
 
     def add(
         self,
-        drafts: Sequence[tuple[int, Draft]],
+        drafts: Sequence[tuple[int, Hypothesis]],
         scores: Sequence[float],
         weights: Weights,
         width: int | None,
@@ -54,9 +54,9 @@ class Pool:
         return weights[0], weights[1], weights[2], weights[3]
 
 
-def feature_counts(draft: Draft, width: int | None) -> list[float]:
+def feature_counts(draft: Hypothesis, width: int | None) -> list[float]:
     assert draft.source is not None
     source = as_written(torch.tensor([draft.source.ids]), width)
-    ids = torch.tensor([[END_ID, END_ID, *draft.ids]])
-    found = features(source, ids[:, :-2], ids[:, 1:-1])[0]  # (T, S, 4)
+    ids = torch.tensor([[EOS_ID, EOS_ID, *draft.ids]])
+    found = extractive_features(source, ids[:, :-2], ids[:, 1:-1])[0]  # (T, S, 4)
     return (found * (ids[0, 2:, None] == source)[..., None]).amax(dim=1).sum(dim=0).tolist()

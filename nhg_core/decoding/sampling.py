@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 
 from nhg_core.decoding.alignment import align
-from nhg_core.kernels.blocks import draw
-from nhg_core.models.interface import HeadlineModel, keep_hypotheses, keep_sources
-from nhg_core.models.vocabulary import END_ID, NO_WORD, Source
+from nhg_core.kernels.blocks import sample_categorical
+from nhg_core.models.interface import HeadlineModel, reorder_beam, select_batch
+from nhg_core.models.vocabulary import EOS_ID, PAD_ID, Source
 
 
 @torch.no_grad()
@@ -24,7 +24,7 @@ def sample(
     replace_unknown: bool = True,
     details: Sequence[Source] = (),
 ) -> tuple[Tensor, Tensor]:
-    """(B, K, T) ids, and their places in the source, both padded with NO_WORD.
+    """(B, K, T) ids, and their places in the source, both padded with PAD_ID.
 
     `noise` is (B, K, T), uniform in [0, 1), and decides every draw, so the samples don't depend
     on how a batch is split. A sample that reaches its source's (B,) `max_lengths` is cut there,
@@ -32,22 +32,22 @@ def sample(
     for those that have ended.
     """
     encoding = network.encode(sources, details)
-    state = network.start(encoding, 1)
-    ids = torch.full_like(noise, NO_WORD, dtype=torch.long)
+    state = network.init_state(encoding, 1)
+    ids = torch.full_like(noise, PAD_ID, dtype=torch.long)
     places = ids.clone()
     rows = torch.arange(len(sources), device=sources.device)  # (B,) places in `ids`
-    previous = torch.full_like(sources[:, :1], END_ID)  # (B, U)
+    previous = torch.full_like(sources[:, :1], EOS_ID)  # (B, U)
     prefix = torch.zeros_like(ids[..., 0])  # (B, K) each sample's place among the U
     is_open = torch.ones_like(prefix, dtype=torch.bool)
 
     for length in range(noise.shape[2]):
         step = network.step(encoding, state, previous)
         words = _draw(step.log_probs, prefix, noise[rows, :, length], temperature)  # (B, K)
-        [attention] = keep_hypotheses((step.attention,), prefix)
+        [attention] = reorder_beam((step.attention,), prefix)
         found_at = align(words, attention, sources, replace_unknown)
-        ids[rows, :, length] = words.masked_fill(~is_open, NO_WORD)
-        places[rows, :, length] = found_at.masked_fill(~is_open, NO_WORD)
-        is_open = is_open & (words != END_ID) & (length + 1 < max_lengths[rows])[:, None]
+        ids[rows, :, length] = words.masked_fill(~is_open, PAD_ID)
+        places[rows, :, length] = found_at.masked_fill(~is_open, PAD_ID)
+        is_open = is_open & (words != EOS_ID) & (length + 1 < max_lengths[rows])[:, None]
 
         size = step.log_probs.shape[2]
         keys, prefix, counts = _distinct(prefix * size + words, is_open)
@@ -56,24 +56,26 @@ def sample(
             break
         keys = keys[:, : max(widths)]
         is_unused = torch.arange(keys.shape[1], device=keys.device) >= counts[:, None]
-        state = keep_hypotheses(step.state, keys // size)
-        previous = (keys % size).masked_fill(is_unused, NO_WORD)
+        state = reorder_beam(step.state, keys // size)
+        previous = (keys % size).masked_fill(is_unused, PAD_ID)
         if not all(widths):
             kept = counts.nonzero()[:, 0]
-            encoding, state = keep_sources(encoding, kept), keep_sources(state, kept)
-            sources, rows, previous, prefix, is_open = keep_sources(
+            encoding, state = select_batch(encoding, kept), select_batch(state, kept)
+            sources, rows, previous, prefix, is_open = select_batch(
                 (sources, rows, previous, prefix, is_open), kept
             )
     return ids, places
 
 
 def _draw(log_probs: Tensor, prefix: Tensor, noise: Tensor, temperature: float) -> Tensor:
-    """One random number a draw, where multinomial needs V. A diverged network draws END_ID."""
+    """One random number a draw, where multinomial needs V. A diverged network draws EOS_ID."""
     if temperature != 1.0:
         log_probs = log_probs.sub_(log_probs.amax(dim=-1, keepdim=True)).div_(temperature)
     count, width = log_probs.shape[:2]
     rows = prefix + width * torch.arange(count, device=prefix.device)[:, None]
-    return draw(log_probs.exp_().flatten(0, 1), rows.flatten(), noise.flatten()).view_as(prefix)
+    return sample_categorical(
+        log_probs.exp_().flatten(0, 1), rows.flatten(), noise.flatten()
+    ).view_as(prefix)
 
 
 def _distinct(keys: Tensor, is_open: Tensor) -> tuple[Tensor, Tensor, Tensor]:

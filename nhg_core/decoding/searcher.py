@@ -6,20 +6,20 @@ from collections.abc import Callable, Iterator, Sequence
 import torch
 
 from nhg_core.decoding.beam_search import beam_search
-from nhg_core.decoding.brief import Brief, Draft
+from nhg_core.decoding.brief import Constraints, Hypothesis
 from nhg_core.decoding.config import DecodeConfig
-from nhg_core.decoding.limits import Limits
+from nhg_core.decoding.limits import LengthMask
 from nhg_core.kernels.cuda import without_tf32
 from nhg_core.kernels.low_precision import LinearPrecision
 from nhg_core.logs import log
 from nhg_core.models.folder import Model
-from nhg_core.models.interface import keep_sources, pad
-from nhg_core.models.memory import how_to_free, is_lack_of_memory, naming_lack_of_memory
+from nhg_core.models.interface import select_batch, pad
+from nhg_core.models.memory import how_to_free, is_oom, report_oom
 from nhg_core.runtime import search_precision
 
 # One text's, from the strictest to the most lenient. The next is tried, with a wider beam, only if
 # no headline meets one.
-Briefs = Sequence[Brief]
+Briefs = Sequence[Constraints]
 Converted = dict[str, LinearPrecision]  # one network's weights, by precision
 
 # A wide beam makes batches smaller, so memory stays bounded. A GPU that runs out says so, and the
@@ -30,20 +30,22 @@ _RETRY_BEAM = 8
 _SECONDS_BETWEEN_LINES = 30
 
 
-class Searcher:
+class BatchedSearch:
     """It keeps converted weights, so the network must not change while it lives."""
 
     def __init__(
         self, model: Model, config: DecodeConfig, keep: int, is_printed: bool, converted: Converted
     ) -> None:
         network, vocabulary = model.network, model.vocabulary
-        replaces = (config.replace_unknown or is_printed) and not vocabulary.in_pieces
+        replaces = (config.replace_unknown or is_printed) and not vocabulary.is_subword
         self._model, self._keep = model, keep
         self._config = config = config.model_copy(update={"replace_unknown": replaces})
         self._retry = config.model_copy(update={"beam": max(config.beam, _RETRY_BEAM)})
         self._remedy = f"lower the beam, or {how_to_free(network.device)}"
-        with naming_lack_of_memory("the search", self._remedy):
-            self._limits = Limits(vocabulary, config, model.separator, network.device, is_printed)
+        with report_oom("the search", self._remedy):
+            self._limits = LengthMask(
+                vocabulary, config, model.separator, network.device, is_printed
+            )
         is_gpu = network.device.type == "cuda"
         hypotheses = _MAX_GPU_BATCH_HYPOTHESES if is_gpu else _MAX_BATCH_HYPOTHESES
         self._batch_size = max(1, min(config.batch_size, hypotheses // config.beam))
@@ -52,11 +54,13 @@ class Searcher:
             precision, LinearPrecision(precision, network.has_outliers)
         )
 
-    def search(self, written: Sequence[str], briefs: Callable[[int], Briefs]) -> list[list[Draft]]:
+    def search(
+        self, written: Sequence[str], briefs: Callable[[int], Briefs]
+    ) -> list[list[Hypothesis]]:
         """`briefs` takes the number of a text. An empty text gets no drafts."""
-        found: list[list[Draft]] = [[] for _ in written]
+        found: list[list[Hypothesis]] = [[] for _ in written]
         for rows in self._batches(written):
-            with naming_lack_of_memory("the search", self._remedy):
+            with report_oom("the search", self._remedy):
                 batch = self._search_within_memory([briefs(row) for row in rows])
             for row, drafts in zip(rows, batch, strict=True):
                 found[row] = drafts
@@ -65,7 +69,7 @@ class Searcher:
     def _batches(self, written: Sequence[str]) -> Iterator[list[int]]:
         """The rows that hold any text, by length."""
         # A Source is many times the size of its text, so only one batch of them exists at a time.
-        lengths = [len(self._model.source(text).ids) for text in written]
+        lengths = [len(self._model.encode_source(text).ids) for text in written]
         rows = sorted((row for row, size in enumerate(lengths) if size), key=lengths.__getitem__)
         size, last_line = self._batch_size, time.monotonic()
         for start in range(0, len(rows), size):
@@ -74,20 +78,20 @@ class Searcher:
                 log.info(f"decoded {start:,} of {len(rows):,} articles")
             yield rows[start : start + size]
 
-    def _search_within_memory(self, briefs: Sequence[Briefs]) -> list[list[Draft]]:
+    def _search_within_memory(self, briefs: Sequence[Briefs]) -> list[list[Hypothesis]]:
         """A batch that does not fit is searched in halves."""
         try:
             with self._products, torch.no_grad():
                 return self._search_batch(briefs)
         except (MemoryError, RuntimeError) as error:
-            if len(briefs) == 1 or not is_lack_of_memory(error):
+            if len(briefs) == 1 or not is_oom(error):
                 raise
         # Out here, the failed attempt's traceback no longer holds its tensors.
         middle = len(briefs) // 2
         halves = briefs[:middle], briefs[middle:]
         return [drafts for half in halves for drafts in self._search_within_memory(half)]
 
-    def _search_batch(self, briefs: Sequence[Briefs]) -> list[list[Draft]]:
+    def _search_batch(self, briefs: Sequence[Briefs]) -> list[list[Hypothesis]]:
         network, limits, keep = self._model.network.eval(), self._limits, self._keep
         first = [options[0] for options in briefs]
         sources = pad([brief.source.ids for brief in first], network.device)
@@ -100,7 +104,7 @@ class Searcher:
             if not rows:
                 break
             kept, lenient = pad([rows], network.device)[0], [briefs[row][attempt] for row in rows]
-            part = keep_sources(encoding, kept)
+            part = select_batch(encoding, kept)
             again = beam_search(network, part, sources[kept], lenient, self._retry, limits, keep)
             for row, drafts in zip(rows, again, strict=True):
                 found[row] = drafts

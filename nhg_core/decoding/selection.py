@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from math import exp
 from typing import NamedTuple
 
-from nhg_core.decoding.brief import Draft
+from nhg_core.decoding.brief import Hypothesis
 from nhg_core.decoding.config import DecodeConfig
 from nhg_core.models.vocabulary import Source
 from nhg_core.scoring.protocols import PROTOCOLS
@@ -13,7 +13,7 @@ from nhg_core.scoring.rouge import METRICS, References
 _MOST_REFERENCES = 50  # so that the cost grows with the beam, and not with its square
 
 
-class Candidate(NamedTuple):
+class RankedHeadline(NamedTuple):
     headline: str
     score: float  # what ranked it; higher is better
     log_prob: float
@@ -22,14 +22,16 @@ class Candidate(NamedTuple):
     source: Source | None = None  # as the network read it
 
 
-def ranked(drafts: Sequence[Draft], config: DecodeConfig, language: str) -> list[Candidate]:
+def rerank(
+    drafts: Sequence[Hypothesis], config: DecodeConfig, language: str
+) -> list[RankedHeadline]:
     """Best first. Ranking one source's drafts in another way needs no new search."""
     scores = [draft.log_prob / len(draft.ids) ** config.length_penalty for draft in drafts]
     if config.selection == "mbr" and scores:
         weights = [exp(score - max(scores)) for score in scores]
         scores = expected_rouge([draft.text for draft in drafts], weights, language)
     found = (
-        Candidate(it.text, score, it.log_prob, it.ids, it.places, it.source)
+        RankedHeadline(it.text, score, it.log_prob, it.ids, it.positions, it.source)
         for it, score in zip(drafts, scores, strict=True)
     )
     return sorted(found, key=lambda candidate: (-candidate.score, -candidate.log_prob))

@@ -6,13 +6,13 @@ from statistics import fmean
 from typing import Any
 
 from nhg_core.corpus.evaluation_set import EvaluationSet
-from nhg_core.decoding.brief import Draft
+from nhg_core.decoding.brief import Hypothesis
 from nhg_core.decoding.config import DecodeConfig, TuneConfig
 from nhg_core.decoding.extractive import Weights
-from nhg_core.decoding.headlines import as_scored, firsts
-from nhg_core.decoding.minimum_error import Pool
-from nhg_core.decoding.selection import ranked
-from nhg_core.decoding.writer import Writer
+from nhg_core.decoding.headlines import as_scored, top_headlines
+from nhg_core.decoding.minimum_error import NBestPool
+from nhg_core.decoding.selection import rerank
+from nhg_core.decoding.writer import HeadlineGenerator
 from nhg_core.logs import log
 from nhg_core.models.folder import Model
 from nhg_core.scoring.summary import mean_rouge, percentage_array
@@ -67,14 +67,18 @@ def headlines_by_ranking(
     found = _whole_beams(model, decode, items)
     language = model.text.language
     return [
-        as_scored(firsts([ranked(drafts, config, language) for drafts in found]), model, items)
+        as_scored(
+            top_headlines([rerank(drafts, config, language) for drafts in found]), model, items
+        )
         for config in (decode.model_copy(update=settings) for settings in all_settings)
     ]
 
 
-def _whole_beams(model: Model, decode: DecodeConfig, items: EvaluationSet) -> list[list[Draft]]:
-    writer = Writer(model, decode.for_protocol(items.protocol), candidates=decode.beam)
-    return writer.benchmark_drafts(items.written or items.sources, None, items.annotations)
+def _whole_beams(
+    model: Model, decode: DecodeConfig, items: EvaluationSet
+) -> list[list[Hypothesis]]:
+    writer = HeadlineGenerator(model, decode.for_protocol(items.protocol), candidates=decode.beam)
+    return writer.search_tokenized(items.written or items.sources, None, items.annotations)
 
 
 def _ranking_trials(model: Model, config: TuneConfig, items: EvaluationSet) -> Iterator[Trial]:
@@ -94,11 +98,11 @@ def _duc_trials(model: Model, config: TuneConfig, items: EvaluationSet) -> Itera
 
 def _extractive_trials(model: Model, config: TuneConfig, items: EvaluationSet) -> Iterator[Trial]:
     """Search, fit the weights to all drafts seen so far, and search again."""
-    pool, planned = Pool(model.decode.length_penalty, len(items.sources)), list(_STARTS)
+    pool, planned = NBestPool(model.decode.length_penalty, len(items.sources)), list(_STARTS)
     for weights in planned:
         decode = model.decode.model_copy(update={"extractive": weights})
         found = _whole_beams(model, decode, items)
-        best = firsts([ranked(drafts, decode, model.text.language) for drafts in found])
+        best = top_headlines([rerank(drafts, decode, model.text.language) for drafts in found])
         yield _trial({"extractive": weights}, as_scored(best, model, items), items)
         drafts = [(row, draft) for row, it in enumerate(found) for draft in it]
         if drafts:

@@ -6,22 +6,20 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import Literal
 
-from nhg_core.annotation.complete import complete
+from nhg_core.annotation.complete import annotate
 from nhg_core.annotation.record import Annotations
 from nhg_core.decoding import guards
-from nhg_core.decoding.brief import Brief, Draft, Guard
+from nhg_core.decoding.brief import Constraints, Hypothesis, Constraint
 from nhg_core.decoding.config import DecodeConfig
-from nhg_core.decoding.searcher import Briefs, Converted, Searcher
-from nhg_core.decoding.selection import Candidate, ranked
+from nhg_core.decoding.searcher import Briefs, Converted, BatchedSearch
+from nhg_core.decoding.selection import RankedHeadline, rerank
 from nhg_core.models.folder import Model
 from nhg_core.text.cleaning import clean_body, plain_text
 from nhg_core.text.detokenise import detokenise
 from nhg_core.text.normalise import UNK, normalise
-from nhg_core.text.printing.polish import Polisher
+from nhg_core.text.printing.polish import PostProcessor
 from nhg_core.text.sentences import opening
 from nhg_core.text.tokenise import tokenise, tokenise_benchmark
-
-__all__ = ["Candidate", "Writer"]
 
 _SENTENCES_FOR_CASE = 10
 _SHORTEST_OPENING = 20  # bytes
@@ -31,7 +29,7 @@ _OVERLONG = re.compile(r"(?<![^ ])[^ ]{100,}")
 _RANGE_BYTES = 5  # by which fixRng may fall short
 
 
-class Writer:
+class HeadlineGenerator:
     """Build one for many calls. The network must not change while it lives.
 
     The writers of one model may share what they have `converted`.
@@ -49,14 +47,14 @@ class Writer:
         self._config = config.model_copy(update={"beam": max(config.beam, candidates)})
         is_reranked = config.selection == "mbr" or config.length_penalty
         self._keep = self._config.beam if is_reranked else candidates
-        self._in_pieces = model.vocabulary.in_pieces or self._language == "zh"
+        self._in_pieces = model.vocabulary.is_subword or self._language == "zh"
 
-    def articles(
+    def from_articles(
         self,
         articles: Sequence[str],
         case: Literal["sentence", "title"] = "sentence",
         annotations: Sequence[Annotations] | None = None,
-    ) -> list[list[Candidate]]:
+    ) -> list[list[RankedHeadline]]:
         """Raw text in, and headlines fit to print out. An empty article gets none."""
         text, limit = self._model.text, self._config.max_bytes
         sentences = text.sentences and max(text.sentences, _SENTENCES_FOR_CASE)
@@ -64,7 +62,9 @@ class Writer:
         bodies = [clean_body(it, sentences) or plain_text(it) for it in articles]
         openings = [_opening(body, text.sentences) for body in bodies]
         written = [_OVERLONG.sub(UNK, tokenise(it, text)) for it in openings]
-        notes = complete(written, annotations, self._model.network.reads, self._language)
+        notes = annotate(
+            written, annotations, self._model.network.required_annotations, self._language
+        )
 
         def briefs(row: int) -> Briefs:
             article = openings[row]
@@ -77,35 +77,37 @@ class Writer:
 
         found = []
         for body, drafts in zip(bodies, self._for_print.search(written, briefs), strict=True):
-            polisher = Polisher(body, self._language)
-            polished: dict[str, Candidate] = {}
-            for candidate in ranked(drafts, self._config, self._language):
-                headline = polisher.polish(candidate.headline, case, limit)
+            polisher = PostProcessor(body, self._language)
+            polished: dict[str, RankedHeadline] = {}
+            for candidate in rerank(drafts, self._config, self._language):
+                headline = polisher.process(candidate.headline, case, limit)
                 polished.setdefault(headline, candidate._replace(headline=headline))
             found.append(list(polished.values())[: self._candidates])
         return found
 
-    def benchmark(
+    def from_tokenized(
         self,
         lines: Sequence[str],
         lengths: Sequence[int] | None = None,
         annotations: Sequence[Annotations] | None = None,
-    ) -> list[list[Candidate]]:
+    ) -> list[list[RankedHeadline]]:
         """Benchmark text in and out. Where the input has real digits, they come back."""
-        found = self.benchmark_drafts(lines, lengths, annotations)
-        return [ranked(it, self._config, self._language)[: self._candidates] for it in found]
+        found = self.search_tokenized(lines, lengths, annotations)
+        return [rerank(it, self._config, self._language)[: self._candidates] for it in found]
 
-    def benchmark_drafts(
+    def search_tokenized(
         self,
         lines: Sequence[str],
         lengths: Sequence[int] | None = None,
         annotations: Sequence[Annotations] | None = None,
-    ) -> list[list[Draft]]:
+    ) -> list[list[Hypothesis]]:
         """`lengths` asks each headline for exactly so many tokens, unless that is 0."""
         model = self._model
         with_digits = model.text.model_copy(update={"mask_digits": False})
         written = [tokenise_benchmark(line, model.text) for line in lines]
-        notes = complete(written, annotations, self._model.network.reads, self._language)
+        notes = annotate(
+            written, annotations, self._model.network.required_annotations, self._language
+        )
 
         def join(words: list[str]) -> str:
             return normalise(model.separator.join(words), with_digits)
@@ -121,14 +123,14 @@ class Writer:
         return self._for_benchmarks.search(written, briefs)
 
     @cached_property
-    def _for_print(self) -> Searcher:
-        return Searcher(
+    def _for_print(self) -> BatchedSearch:
+        return BatchedSearch(
             self._model, self._config, self._keep, is_printed=True, converted=self._converted
         )
 
     @cached_property
-    def _for_benchmarks(self) -> Searcher:
-        return Searcher(
+    def _for_benchmarks(self) -> BatchedSearch:
+        return BatchedSearch(
             self._model, self._config, self._keep, is_printed=False, converted=self._converted
         )
 
@@ -138,19 +140,19 @@ class Writer:
         surface: str,
         notes: Annotations,
         join: Callable[[list[str]], str],
-        needed: list[Guard],
-    ) -> Brief:
+        needed: list[Constraint],
+    ) -> Constraints:
         model, config = self._model, self._config
         if config.max_bytes is not None:
             needed = [guards.within_bytes(config.max_bytes), *needed]
         wanted = min(filter(None, (config.target_bytes, config.max_bytes)), default=None)
-        source = model.source(written, surface, notes, wanted)
+        source = model.encode_source(written, surface, notes, wanted)
         cut_at = None if config.length_control == "limit" else config.max_bytes
         must_fill = cut_at is not None and config.length_control == "fixlen"
         words = config.min_words, config.max_words
-        return Brief(source, model.vocabulary, *words, join, (*needed,), cut_at, must_fill)
+        return Constraints(source, model.vocabulary, *words, join, (*needed,), cut_at, must_fill)
 
-    def _leniently(self, brief: Brief, wanted: list[Guard]) -> Briefs:
+    def _leniently(self, brief: Constraints, wanted: list[Constraint]) -> Briefs:
         """The wanted guards are the first thing to give way, and then any least length."""
         if brief.cut_at and self._config.length_control == "fixrng":
             wanted = [guards.at_least_bytes(brief.cut_at - _RANGE_BYTES), *wanted]

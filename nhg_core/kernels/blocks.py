@@ -6,7 +6,7 @@ from torch import Tensor
 _BLOCK = 64
 
 
-def largest(values: Tensor, count: int) -> tuple[Tensor, Tensor]:
+def topk(values: Tensor, count: int) -> tuple[Tensor, Tensor]:
     """`values.topk(count)` of (N, V) values. The winners lie in the `count` highest blocks."""
     blocks = values.shape[1] // _BLOCK
     if blocks < 4 * count:
@@ -20,7 +20,7 @@ def largest(values: Tensor, count: int) -> tuple[Tensor, Tensor]:
     return found, places.gather(1, which)
 
 
-def draw(weights: Tensor, rows: Tensor, noise: Tensor) -> Tensor:
+def sample_categorical(weights: Tensor, rows: Tensor, noise: Tensor) -> Tensor:
     """For each of (D,) rows of (N, V) weights, the place where their running sum passes `noise`.
 
     `noise` is a share of the row's sum, in [0, 1). A row that is not finite gives place 0.

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from nhg_core.kernels.low_precision import Layer, has_int8, int8_layer
-from nhg_core.kernels.products import in_float32, product
+from nhg_core.kernels.products import in_float32, linear
 
 
 @contextmanager
@@ -51,7 +51,7 @@ class _Frozen:
         if self._feeds_softmax:
             # That gradient is one large entry and thousands of tiny ones. int8 would drop those
             # at every step alike, and training would drift.
-            return partial(product, weight=weight)
+            return partial(linear, weight=weight)
         return int8_layer(weight.contiguous(), None, has_outliers=True)
 
 

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
-from nhg_core.kernels.products import multiplies_rightly, product
+from nhg_core.kernels.products import multiplies_rightly, linear
 
 Layer = Callable[[Tensor], Tensor]
 
@@ -49,12 +49,12 @@ class LinearPrecision(TorchFunctionMode):
 
 
 def _float32(weight: Tensor, bias: Tensor | None) -> Layer:
-    return partial(product, weight=weight.contiguous(), bias=bias)
+    return partial(linear, weight=weight.contiguous(), bias=bias)
 
 
 def _bfloat16(weight: Tensor, bias: Tensor | None) -> Layer:
     weight, bias = weight.bfloat16(), None if bias is None else bias.bfloat16()
-    return lambda inputs: product(inputs.bfloat16(), weight, bias).float()
+    return lambda inputs: linear(inputs.bfloat16(), weight, bias).float()
 
 
 def has_int8(device: torch.device) -> bool:

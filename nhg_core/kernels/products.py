@@ -37,12 +37,12 @@ def _onednn_linear(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tenso
     return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
 
 
-def product(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`inputs @ weight.T + bias`, for callers that need no gradient or work it out themselves."""
     if inputs.is_cpu and inputs.dtype == torch.float32 and prefers_onednn():
         if bias is None and not inputs.is_contiguous() and inputs.numel() > weight.numel():
             # oneDNN would copy the inputs into rows, but takes a weight either way round.
-            return product(weight.contiguous(), inputs).T.contiguous()
+            return linear(weight.contiguous(), inputs).T.contiguous()
         if not (weight.is_contiguous() or weight.T.is_contiguous()):
             weight = weight.contiguous()  # oneDNN has only a slow loop for other strides
         return _onednn_linear(inputs, weight, bias)

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from nhg_core.kernels.products import for_products, product
+from nhg_core.kernels.products import for_products, linear
 
 Uses = list[tuple[Tensor, Tensor]]  # each step's inputs, and the gradient of its outputs
 
@@ -45,7 +45,7 @@ class _AfterAllUses(torch.autograd.Function):
         inputs, gradient = (torch.cat(part) for part in zip(*ctx.uses, strict=True))
         ctx.uses.clear()
         of_bias = gradient.sum(dim=0) if ctx.needs_input_grad[1] else None
-        return product(gradient.T, inputs.T), of_bias, None
+        return linear(gradient.T, inputs.T), of_bias, None
 
 
 class _Use(torch.autograd.Function):
@@ -55,11 +55,11 @@ class _Use(torch.autograd.Function):
     ) -> Tensor:
         ctx.save_for_backward(inputs, link, weight)
         ctx.uses = uses
-        return product(inputs, weight, bias)
+        return linear(inputs, weight, bias)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         inputs, link, weight = ctx.saved_tensors
         ctx.uses.append((inputs.detach(), gradient))
-        of_inputs = product(gradient, weight.T) if ctx.needs_input_grad[0] else None
+        of_inputs = linear(gradient, weight.T) if ctx.needs_input_grad[0] else None
         return of_inputs, link.detach(), None, None, None

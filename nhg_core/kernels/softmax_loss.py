@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from nhg_core.kernels.products import for_products, product
+from nhg_core.kernels.products import for_products, linear
 
 
 def picked_log_softmax(
@@ -27,7 +27,7 @@ class _PickedLogSoftmax(torch.autograd.Function):
         ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor, rows: Tensor, words: Tensor
     ) -> Tensor:
         inputs, weight, bias = map(for_products, (inputs, weight, bias))
-        logits = product(inputs, weight, bias)  # (N, V)
+        logits = linear(inputs, weight, bias)  # (N, V)
         picked, highest = logits[rows, words].float(), logits.amax(dim=1).float()
         probs = torch.softmax(logits, 1, out=logits)
         # The likeliest word's probability cannot underflow, so it gives the normaliser.
@@ -42,8 +42,8 @@ class _PickedLogSoftmax(torch.autograd.Function):
         inputs, weight, probs, rows, words = ctx.saved_tensors
         scale = -gradient.new_zeros(len(inputs)).index_add_(0, rows, gradient)[:, None]  # (N, 1)
         picks = gradient[:, None]  # (P, 1)
-        of_inputs = (product(probs, weight.T) * scale).index_add_(0, rows, picks * weight[words])
-        of_weight = product(probs.T, (inputs * scale).to(probs.dtype).T).float()
+        of_inputs = (linear(probs, weight.T) * scale).index_add_(0, rows, picks * weight[words])
+        of_weight = linear(probs.T, (inputs * scale).to(probs.dtype).T).float()
         of_weight.index_add_(0, words, picks * inputs[rows])
         of_bias = (scale.T.to(probs.dtype) @ probs)[0].float().index_add_(0, words, gradient)
         return of_inputs, of_weight, of_bias, None, None

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from nhg_core.kernels.products import in_float32
 from nhg_core.models.interface import Encoding
-from nhg_core.models.vocabulary import NO_WORD
+from nhg_core.models.vocabulary import PAD_ID
 
 
 class Memory(NamedTuple):
@@ -36,7 +36,7 @@ def attend(scores: Tensor, memory: Memory) -> tuple[Tensor, Tensor]:
 
 
 def without_padding(scores: Tensor, memory: Memory) -> Tensor:
-    return scores.masked_fill((memory.ids == NO_WORD)[:, None], -inf)
+    return scores.masked_fill((memory.ids == PAD_ID)[:, None], -inf)
 
 
 @in_float32()

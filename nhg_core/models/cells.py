@@ -28,7 +28,7 @@ def from_inputs(layer: nn.Module, inputs: Tensor) -> Tensor:
     return linear(inputs, layer.get_parameter("weight_ih_l0"), layer.get_parameter("bias_ih_l0"))
 
 
-class Recurrence:
+class CellStep:
     """Serves one forward pass. A GRU's state is (hidden,), and an LSTM's is (hidden, cell)."""
 
     def __init__(self, layer: nn.Module) -> None:
@@ -42,7 +42,7 @@ class Recurrence:
         return self._advance(of_inputs.float(), of_hidden.float(), state)
 
 
-class Stack(nn.Module):
+class StackedCell(nn.Module):
     """A decoder's layers, one step at a time. A state holds each layer's parts, from the lowest."""
 
     def __init__(

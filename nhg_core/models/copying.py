@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from torch.nn.functional import logsigmoid, pad
 
 from nhg_core.kernels.products import in_float32
-from nhg_core.models.outputs import Picks, Softmax, SoftmaxOutput
-from nhg_core.models.vocabulary import END_ID, NO_WORD
+from nhg_core.models.outputs import Targets, Softmax, SoftmaxOutput
+from nhg_core.models.vocabulary import EOS_ID, PAD_ID
 
 # Stands for the log of zero wherever a gradient passes, since that of -inf is NaN.
 NEVER = -1e9
@@ -24,7 +24,7 @@ def mixed_distribution(
     log_probs = pad(generated, (0, sources.shape[1]), value=-inf)  # (B, K, W + S)
     log_probs += logsigmoid(gate)
     # Padding acts as the first word again, so all places of one id write the same value.
-    ids = torch.where(sources == NO_WORD, sources[:, :1], sources)
+    ids = torch.where(sources == PAD_ID, sources[:, :1], sources)
     is_same = (ids[:, :, None] == ids[:, None]).float()  # (B, S, S)
     with in_float32():
         copied = (log_attention.exp() @ is_same).log() + logsigmoid(-gate)  # (B, K, S)
@@ -32,7 +32,7 @@ def mixed_distribution(
     return log_probs.scatter_(2, ids, torch.logaddexp(log_probs.gather(2, ids), copied))
 
 
-def mixed_score(generated: Tensor, gate: Tensor, picks: Picks) -> Tensor:
+def mixed_score(generated: Tensor, gate: Tensor, picks: Targets) -> Tensor:
     """The same for (P,) words."""
     is_other = picks.sources[picks.after] != picks.words[:, None]  # (P, S)
     weights = picks.log_attention.index_select(0, picks.after)
@@ -62,10 +62,10 @@ class CopyOutput(SoftmaxOutput):
     def _gate(self, feature_size: int, embedding_size: int) -> nn.Module:
         return nn.Linear(feature_size, 1)
 
-    def _gates(self, picks: Picks) -> Tensor:
+    def _gates(self, picks: Targets) -> Tensor:
         return self.gate(picks.features).float()[:, 0].index_select(0, picks.after)  # (P,)
 
-    def _mixed(self, picks: Picks, softmax: Softmax) -> Tensor:
+    def _mixed(self, picks: Targets, softmax: Softmax) -> Tensor:
         generated = softmax.picked.masked_fill(picks.words >= self.words.out_features, NEVER)
         return mixed_score(generated, self._gates(picks), picks)
 
@@ -73,7 +73,7 @@ class CopyOutput(SoftmaxOutput):
 class SwitchOutput(CopyOutput):
     """Nallapati et al.'s. MLE shows the switch: point at an unknown word's first place, only."""
 
-    def _mixed(self, picks: Picks, softmax: Softmax) -> Tensor:
+    def _mixed(self, picks: Targets, softmax: Softmax) -> Tensor:
         if not picks.is_taught:
             return super()._mixed(picks, softmax)
         gate, places = self._gates(picks), picks.words - self.words.out_features
@@ -100,13 +100,13 @@ class SharedSoftmax(SoftmaxOutput):
     ) -> Tensor:
         readout = self.dropout(self.readout(features))
         generated = self._generated(readout, sources, shortlist)
-        end = (readout * self.words.weight[END_ID]).sum(dim=-1) + self.words.bias[END_ID]
-        gate = end - generated[..., END_ID] - log_attention.logsumexp(dim=-1)  # (B, K)
+        end = (readout * self.words.weight[EOS_ID]).sum(dim=-1) + self.words.bias[EOS_ID]
+        gate = end - generated[..., EOS_ID] - log_attention.logsumexp(dim=-1)  # (B, K)
         return mixed_distribution(
             generated, gate[..., None], log_attention.log_softmax(-1), sources
         )
 
-    def _mixed(self, picks: Picks, softmax: Softmax) -> Tensor:
+    def _mixed(self, picks: Targets, softmax: Softmax) -> Tensor:
         scores = picks.log_attention
         gate = softmax.log_normaliser() - scores.logsumexp(dim=1).index_select(0, picks.after)
         generated = softmax.picked.masked_fill(picks.words >= self.words.out_features, NEVER)

@@ -12,16 +12,16 @@ import torch
 from torch import Tensor, nn
 
 from nhg_core.models.interface import to_device
-from nhg_core.models.vocabulary import END_ID, Source
+from nhg_core.models.vocabulary import EOS_ID, Source
 
 
-class Counted(nn.Module, ABC):
+class CorpusStatistic(nn.Module, ABC):
     @abstractmethod
     def count(self, sources: Iterable[Source]) -> None:
         """Each source wants as many bytes as its headline has."""
 
 
-class InverseFrequency(Counted):
+class Idf(CorpusStatistic):
     """log(sources / sources that hold the word). An unseen word counts as held by one."""
 
     table: Tensor  # (W + 1,)
@@ -33,15 +33,15 @@ class InverseFrequency(Counted):
     def count(self, sources: Iterable[Source]) -> None:
         holding: Counter[int] = Counter()
         for source in sources:
-            holding.update({END_ID, *source.ids})  # the end mark's count is that of the sources
+            holding.update({EOS_ID, *source.ids})  # the end mark's count is that of the sources
         counts = [holding[word] or 1 for word in range(len(self.table) - 1)]
-        self.table.copy_((holding[END_ID] / torch.tensor([*counts, 1])).log())
+        self.table.copy_((holding[EOS_ID] / torch.tensor([*counts, 1])).log())
 
     def forward(self, ids: Tensor) -> Tensor:
-        return self.table[ids.clamp(END_ID, len(self.table) - 1)]
+        return self.table[ids.clamp(EOS_ID, len(self.table) - 1)]
 
 
-class WantedBytes(Counted):
+class TargetLength(CorpusStatistic):
     """The length that each source asks for, or else the mean of the training headlines."""
 
     usual: Tensor

@@ -17,14 +17,14 @@ from nhg_core.kernels.dropout import Dropout
 from nhg_core.kernels.products import in_float32
 from nhg_core.kernels.repeated_linear import RepeatedLinear
 from nhg_core.models.attention import Memory, attend, energies, read_places
-from nhg_core.models.cells import RECURRENT_LAYERS, Recurrence, from_inputs
+from nhg_core.models.cells import RECURRENT_LAYERS, CellStep, from_inputs
 from nhg_core.models.config import Cell
-from nhg_core.models.interface import Encoding, State, keep_sources
-from nhg_core.models.prefixes import Prefixes
-from nhg_core.models.vocabulary import END_ID, Source
+from nhg_core.models.interface import Encoding, State, select_batch
+from nhg_core.models.prefixes import PrefixTrie
+from nhg_core.models.vocabulary import EOS_ID, Source
 
 
-class Decoded(NamedTuple):
+class DecoderOutput(NamedTuple):
     """Each has (B, K) rows after a step, and N after teacher forcing."""
 
     hidden: Tensor  # (..., H)
@@ -35,25 +35,25 @@ class Decoded(NamedTuple):
 class Decoder(nn.Module, ABC):
     size: int  # of its hidden state and its context together
     shows_word = True  # whether the output layer also sees the last word
-    reads: tuple[str, ...] = ()  # annotations
+    required_annotations: tuple[str, ...] = ()  # annotations
 
     @abstractmethod
-    def remember(self, memory: Memory, details: Sequence[Source]) -> Encoding:
+    def precompute(self, memory: Memory, details: Sequence[Source]) -> Encoding:
         """Work out, once, what every step needs. The keys come as the encoder's addresses."""
 
     @abstractmethod
-    def start(self, encoding: Encoding, hypotheses: int) -> State: ...
+    def init_state(self, encoding: Encoding, hypotheses: int) -> State: ...
 
     @abstractmethod
     def step(
         self, encoding: Encoding, state: State, previous: Tensor, embedded: Tensor
-    ) -> tuple[Decoded, State]:
+    ) -> tuple[DecoderOutput, State]:
         """Read the (B, K) previous ids, given with their embeddings."""
 
     @abstractmethod
-    def force(
-        self, encoding: Encoding, prefixes: Prefixes, headlines: Tensor, embedded: Tensor
-    ) -> Decoded:
+    def teacher_force(
+        self, encoding: Encoding, prefixes: PrefixTrie, headlines: Tensor, embedded: Tensor
+    ) -> DecoderOutput:
         """Read every prefix of (B, K, T) headlines, given its last word's (N, E) embedding."""
 
 
@@ -67,10 +67,10 @@ class AttentiveDecoder(Decoder):
         self.key = nn.Linear(memory_size, size, bias=False)
         self.size = size + memory_size
 
-    def remember(self, memory: Memory, details: Sequence[Source]) -> Encoding:
+    def precompute(self, memory: Memory, details: Sequence[Source]) -> Encoding:
         return memory._replace(keys=self.key(memory.keys).float())
 
-    def start(self, encoding: Encoding, hypotheses: int) -> State:
+    def init_state(self, encoding: Encoding, hypotheses: int) -> State:
         first = self._first(Memory(*encoding))
         return tuple(part[:, None].expand(-1, hypotheses, -1) for part in first)
 
@@ -79,7 +79,7 @@ class AttentiveDecoder(Decoder):
         return (hidden, torch.zeros_like(hidden)) if isinstance(self.rnn, nn.LSTM) else (hidden,)
 
 
-class BahdanauDecoder(AttentiveDecoder):
+class FusedBahdanauDecoder(AttentiveDecoder):
     """The paper's decoder: s[j-1] scores the source, and s[j] = f(s[j-1], y[j-1], c[j])."""
 
     def __init__(self, cell: Cell, embedding_size: int, size: int, memory_size: int) -> None:
@@ -87,14 +87,14 @@ class BahdanauDecoder(AttentiveDecoder):
         self.query = nn.Linear(size, size)
         self.energy = nn.Linear(size, 1, bias=False)
 
-    def start(self, encoding: Encoding, hypotheses: int) -> State:
+    def init_state(self, encoding: Encoding, hypotheses: int) -> State:
         """The state's last part is a number that hypotheses share if their states are equal."""
         numbers = torch.arange(len(encoding[0]), device=encoding[0].device)
-        return (*super().start(encoding, hypotheses), numbers[:, None].expand(-1, hypotheses))
+        return (*super().init_state(encoding, hypotheses), numbers[:, None].expand(-1, hypotheses))
 
     def step(
         self, encoding: Encoding, state: State, previous: Tensor, embedded: Tensor
-    ) -> tuple[Decoded, State]:
+    ) -> tuple[DecoderOutput, State]:
         memory = Memory(*encoding)
         # Hypotheses that grew from one parent differ only in their last word, which enters the
         # cell alone. So attention and most products are taken once a parent, and one once a word.
@@ -106,31 +106,31 @@ class BahdanauDecoder(AttentiveDecoder):
         of_word, of_context, bias = self._input_weights(embedded)
         gates = words.for_all(linear(words.once(embedded.flatten(0, 1)), of_word, bias))
         gates += parents.for_all(linear(parents.once(context.flatten(0, 1)), of_context))
-        recur = Recurrence(self.rnn)
+        recur = CellStep(self.rnn)
         new = recur(gates, tuple(own), parents.for_all(recur.from_hidden(hidden)))
         numbers = torch.arange(len(numbers), device=numbers.device)
         state = tuple(part.unflatten(0, shape) for part in (*new, numbers))
-        return Decoded(state[0], context, log_weights), state
+        return DecoderOutput(state[0], context, log_weights), state
 
-    def force(
-        self, encoding: Encoding, prefixes: Prefixes, headlines: Tensor, embedded: Tensor
-    ) -> Decoded:
+    def teacher_force(
+        self, encoding: Encoding, prefixes: PrefixTrie, headlines: Tensor, embedded: Tensor
+    ) -> DecoderOutput:
         memory = Memory(*encoding)
         of_word, of_context, bias = self._input_weights(embedded)
         from_words = linear(embedded, of_word, bias)
-        from_context, recur = RepeatedLinear(of_context), Recurrence(self.rnn)
+        from_context, recur = RepeatedLinear(of_context), CellStep(self.rnn)
         query = RepeatedLinear(self.query.weight, self.query.bias)
         state, steps = self._first(memory), []
         for level, gates in zip(prefixes.levels, from_words.split(prefixes.sizes), strict=True):
-            state = keep_sources(state, level.parents)
+            state = select_batch(state, level.parents)
             if level.kept is not None:
-                memory = Memory(*keep_sources(memory, level.kept))
+                memory = Memory(*select_batch(memory, level.kept))
             queries = level.grid.spread(2 * query(state[0]))[:, :, None]  # (B, K, 1, H)
             scores = energies(torch.add(queries, memory.keys[:, None], alpha=2), self.energy)
             context, log_weights = map(level.grid.collect, attend(scores, memory))
             state = recur(gates + from_context(context), state)
             steps.append((state[0], context, log_weights))
-        return Decoded(*map(torch.cat, zip(*steps, strict=True)))
+        return DecoderOutput(*map(torch.cat, zip(*steps, strict=True)))
 
     def _input_weights(self, embedded: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The cell's weights for the word and for the context, and its bias."""
@@ -139,7 +139,7 @@ class BahdanauDecoder(AttentiveDecoder):
         return of_word, of_context, self.rnn.get_parameter("bias_ih_l0")
 
 
-class LuongDecoder(AttentiveDecoder):
+class FusedCopyAwareDecoder(AttentiveDecoder):
     """s[j] scores the source and is not fed the context, so attention runs outside the time loop.
 
     Two signals stand in for that feedback, and both come from the words already written. The cell
@@ -152,29 +152,29 @@ class LuongDecoder(AttentiveDecoder):
         self.reuse = nn.Linear(size, 1)
         self.dropout = Dropout()
 
-    def start(self, encoding: Encoding, hypotheses: int) -> State:
+    def init_state(self, encoding: Encoding, hypotheses: int) -> State:
         used = torch.zeros_like(encoding[0], dtype=torch.bool)[:, None].expand(-1, hypotheses, -1)
-        return (*super().start(encoding, hypotheses), used)  # used: (B, K, S)
+        return (*super().init_state(encoding, hypotheses), used)  # used: (B, K, S)
 
     def step(
         self, encoding: Encoding, state: State, previous: Tensor, embedded: Tensor
-    ) -> tuple[Decoded, State]:
+    ) -> tuple[DecoderOutput, State]:
         memory = Memory(*encoding)
-        # END_ID stands in no source, so the first step matches nothing.
+        # EOS_ID stands in no source, so the first step matches nothing.
         stands = previous[..., None] == memory.ids[:, None]  # (B, K, S)
         used = state[-1] | stands
         inputs = torch.cat([embedded, read_places(stands, memory)], dim=-1).flatten(0, 1)
         own = tuple(part.flatten(0, 1) for part in state[:-1])
-        own = Recurrence(self.rnn)(from_inputs(self.rnn, inputs), own)
+        own = CellStep(self.rnn)(from_inputs(self.rnn, inputs), own)
         state = tuple(part.unflatten(0, previous.shape) for part in own)
         hidden = self.dropout(state[0])
-        return Decoded(hidden, *self._look(hidden, used, memory)), (*state, used)
+        return DecoderOutput(hidden, *self._look(hidden, used, memory)), (*state, used)
 
-    def force(
-        self, encoding: Encoding, prefixes: Prefixes, headlines: Tensor, embedded: Tensor
-    ) -> Decoded:
+    def teacher_force(
+        self, encoding: Encoding, prefixes: PrefixTrie, headlines: Tensor, embedded: Tensor
+    ) -> DecoderOutput:
         memory = Memory(*encoding)
-        previous = nn.functional.pad(headlines[..., :-1], (1, 0), value=END_ID)
+        previous = nn.functional.pad(headlines[..., :-1], (1, 0), value=EOS_ID)
         stands = previous[..., None] == memory.ids[:, None, None]  # (B, K, T, S)
         grid, places = prefixes.grid, prefixes.places
         stands, used = (
@@ -182,12 +182,14 @@ class LuongDecoder(AttentiveDecoder):
         )
         read = grid.collect(read_places(stands, memory))  # (N, M)
         all_gates = from_inputs(self.rnn, torch.cat([embedded, read], dim=-1))
-        state, recur, steps = self._first(memory), Recurrence(self.rnn), []
+        state, recur, steps = self._first(memory), CellStep(self.rnn), []
         for level, gates in zip(prefixes.levels, all_gates.split(prefixes.sizes), strict=True):
-            state = recur(gates, keep_sources(state, level.parents))
+            state = recur(gates, select_batch(state, level.parents))
             steps.append(state[0])
         hidden = self.dropout(torch.cat(steps))
-        return Decoded(hidden, *map(grid.collect, self._look(grid.spread(hidden), used, memory)))
+        return DecoderOutput(
+            hidden, *map(grid.collect, self._look(grid.spread(hidden), used, memory))
+        )
 
     @in_float32()
     def _look(self, hidden: Tensor, used: Tensor, memory: Memory) -> tuple[Tensor, Tensor]:

@@ -8,51 +8,54 @@ from torch import Tensor
 from nhg_core.kernels.dropout import Dropout
 from nhg_core.models.attention import Memory
 from nhg_core.models.config import ModelConfig
-from nhg_core.models.decoders import Decoded
+from nhg_core.models.decoders import DecoderOutput
 from nhg_core.models.inputs import Features, WordEmbedding
-from nhg_core.models.interface import Encoding, HeadlineModel, State, Step, to_device
-from nhg_core.models.outputs import Output, Picks
-from nhg_core.models.parts import decoder_of, encoder_of, output_of
-from nhg_core.models.prefixes import prefixes_of
-from nhg_core.models.vocabulary import NO_WORD, Source, Vocabulary
+from nhg_core.models.interface import Encoding, HeadlineModel, State, StepOutput, to_device
+from nhg_core.models.outputs import Output, Targets
+from nhg_core.models.parts import build_decoder, build_encoder, build_output
+from nhg_core.models.prefixes import build_prefix_trie
+from nhg_core.models.vocabulary import PAD_ID, Source, WordVocabulary
 
 
 class EncoderDecoder(HeadlineModel):
     output: Output
 
-    def __init__(self, config: ModelConfig, vocabulary: Vocabulary) -> None:
+    def __init__(self, config: ModelConfig, vocabulary: WordVocabulary) -> None:
         super().__init__()
         self.copies = config.output != "softmax"
         self.source_words = WordEmbedding(len(vocabulary), config.embedding_size)
         self.headline_words = WordEmbedding(len(vocabulary), config.embedding_size)
         self.features = Features(config, len(vocabulary))
-        self.encoder, memory_size = encoder_of(config, self.features.size)
+        self.encoder, memory_size = build_encoder(config, self.features.size)
         self.dropout = Dropout()
-        self.decoder = decoder_of(config, vocabulary, memory_size)
-        self.reads = (*self.features.reads, *self.decoder.reads)
+        self.decoder = build_decoder(config, vocabulary, memory_size)
+        self.required_annotations = (
+            *self.features.required_annotations,
+            *self.decoder.required_annotations,
+        )
         self.feature_size = self.decoder.size + self.decoder.shows_word * config.embedding_size
-        self.output = output = output_of(config, len(vocabulary), self.feature_size)
+        self.output = output = build_output(config, len(vocabulary), self.feature_size)
         if config.tie_embeddings:
             output.words.weight = self.headline_words.weight = self.source_words.weight
 
     def encode(self, sources: Tensor, details: Sequence[Source] = ()) -> Encoding:
         inputs = self.features(self.source_words(sources), sources, details)
-        read, summary, addresses = self.encoder(inputs, sources != NO_WORD)
+        read, summary, addresses = self.encoder(inputs, sources != PAD_ID)
         states = self.dropout(read.float())
         keys = states if addresses is read else addresses
-        return self.decoder.remember(Memory(sources, states, keys, summary), details)
+        return self.decoder.precompute(Memory(sources, states, keys, summary), details)
 
-    def start(self, encoding: Encoding, hypotheses: int) -> State:
-        return self.decoder.start(encoding, hypotheses)
+    def init_state(self, encoding: Encoding, hypotheses: int) -> State:
+        return self.decoder.init_state(encoding, hypotheses)
 
     def step(
         self, encoding: Encoding, state: State, previous: Tensor, shortlist: int | None = None
-    ) -> Step:
+    ) -> StepOutput:
         embedded = self.headline_words(previous)  # (B, K, E)
         decoded, state = self.decoder.step(encoding, state, previous, embedded)
         features, scores = self._features(decoded, embedded), decoded.log_attention
         log_probs = self.output.distribution(features, scores, Memory.of(encoding).ids, shortlist)
-        return Step(log_probs, scores.softmax(dim=-1), state)
+        return StepOutput(log_probs, scores.softmax(dim=-1), state)
 
     def score(self, encoding: Encoding, headlines: Tensor, smoothing: float = 0.0) -> Tensor:
         return self._forced(encoding, headlines, smoothing, is_taught=False)
@@ -63,11 +66,11 @@ class EncoderDecoder(HeadlineModel):
     def _forced(
         self, encoding: Encoding, headlines: Tensor, smoothing: float, is_taught: bool
     ) -> Tensor:
-        prefixes = prefixes_of(headlines, self.device)
+        prefixes = build_prefix_trie(headlines, self.device)
         headlines = to_device(headlines, self.device)
         embedded = self.headline_words(prefixes.previous)  # (N, E)
-        decoded = self.decoder.force(encoding, prefixes, headlines, embedded)
-        picks = Picks(
+        decoded = self.decoder.teacher_force(encoding, prefixes, headlines, embedded)
+        picks = Targets(
             self._features(decoded, embedded),
             decoded.log_attention,
             Memory.of(encoding).ids[prefixes.sources],
@@ -79,6 +82,6 @@ class EncoderDecoder(HeadlineModel):
         padded = log_probs.new_zeros(headlines.numel())
         return padded.index_copy(0, prefixes.word_places, log_probs).view(headlines.shape)
 
-    def _features(self, decoded: Decoded, embedded: Tensor) -> Tensor:
+    def _features(self, decoded: DecoderOutput, embedded: Tensor) -> Tensor:
         word = [embedded] if self.decoder.shows_word else []
         return torch.cat([decoded.hidden, decoded.context, *word], dim=-1)

@@ -6,11 +6,11 @@ import torch
 from torch import Tensor, nn
 
 from nhg_core.kernels.dropout import Dropout
-from nhg_core.models.cells import RECURRENT_LAYERS, Recurrence, Recurrent, from_inputs
+from nhg_core.models.cells import RECURRENT_LAYERS, CellStep, Recurrent, from_inputs
 from nhg_core.models.config import Cell
 
 
-class Encoded(NamedTuple):
+class EncoderOutput(NamedTuple):
     states: Tensor  # (B, S, M), which attention reads
     summary: Tensor  # (B, M)
     addresses: Tensor  # (B, S, M), by which attention chooses
@@ -30,10 +30,10 @@ class RecurrentEncoder(nn.Module):
             above = RecurrentEncoder(cell, self.memory_size, size, bidirectional, layers - 1)
             self.dropout, self.above = Dropout(), above
 
-    def forward(self, embedded: Tensor, is_word: Tensor) -> Encoded:
+    def forward(self, embedded: Tensor, is_word: Tensor) -> EncoderOutput:
         states, summary = self._read(embedded, is_word)
         if self.above is None:
-            return Encoded(states, summary, states)
+            return EncoderOutput(states, summary, states)
         return self.above(self.dropout(states.float()), is_word)
 
     def _read(self, embedded: Tensor, is_word: Tensor) -> tuple[Tensor, Tensor]:
@@ -66,7 +66,7 @@ def _run(layer: Recurrent, inputs: Tensor) -> Tensor:
         # gradients, scaled down by the sharpness, would underflow there.
         with torch.autocast("cuda", enabled=False):
             return layer(inputs)[0]
-    recur, states = Recurrence(layer), [inputs.new_zeros(inputs.shape[1], layer.hidden_size)]
+    recur, states = CellStep(layer), [inputs.new_zeros(inputs.shape[1], layer.hidden_size)]
     for gates in from_inputs(layer, inputs):
         states += recur(gates, (states[-1],))
     return torch.stack(states[1:])

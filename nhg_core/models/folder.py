@@ -18,8 +18,8 @@ from nhg_core.models.building import build_network
 from nhg_core.models.config import ModelConfig
 from nhg_core.models.format import BACKBONE, MODEL, TRAINED_ON, VOCABULARY, WEIGHTS
 from nhg_core.models.interface import HOST, HeadlineModel
-from nhg_core.models.memory import how_to_free, is_lack_of_memory, naming_lack_of_memory
-from nhg_core.models.vocabulary import Lexicon, Source, Vocabulary
+from nhg_core.models.memory import how_to_free, is_oom, report_oom
+from nhg_core.models.vocabulary import Vocabulary, Source, WordVocabulary
 from nhg_core.text.config import TextConfig
 from nhg_core.text.normalise import normalise, split_tokens
 
@@ -30,7 +30,7 @@ _LOWERED = TextConfig(mask_digits=False)
 @dataclass
 class Model:
     network: HeadlineModel
-    vocabulary: Lexicon
+    vocabulary: Vocabulary
     config: ModelConfig
     text: TextConfig
     decode: DecodeConfig
@@ -39,7 +39,7 @@ class Model:
 
     @classmethod
     def build(
-        cls, config: ModelConfig, vocabulary: Vocabulary, text: TextConfig, decode: DecodeConfig
+        cls, config: ModelConfig, vocabulary: WordVocabulary, text: TextConfig, decode: DecodeConfig
     ) -> "Model":
         return cls(build_network(config, vocabulary), vocabulary, config, text, decode)
 
@@ -50,13 +50,13 @@ class Model:
         require_libraries()
         from nhg_core.models.backbone.loading import open_backbone
 
-        with naming_lack_of_memory("loading the model", how_to_free(HOST)):
+        with report_oom("loading the model", how_to_free(HOST)):
             return cls(*open_backbone(name, config.prompt, text), config, text, decode)
 
     def to(self, device: torch.device) -> "Model":
         """Move the network, and make `device` ready to run it."""
         use_prebuilt_kernels(device)
-        with naming_lack_of_memory("loading the model", how_to_free(device)):
+        with report_oom("loading the model", how_to_free(device)):
             self.network.to(device)
         return self
 
@@ -71,7 +71,7 @@ class Model:
             return split_tokens(normalise(written, self.text))
         return split_tokens(normalise(written, _LOWERED if self.config.lowercase else _AS_WRITTEN))
 
-    def source(
+    def encode_source(
         self,
         written: str,
         surface: str | None = None,
@@ -81,14 +81,16 @@ class Model:
         """Read tokens as written. `surface` holds the same tokens as a headline prints them."""
         limit = self.config.max_source_words
         words = self.tokens(written)[:limit]
-        read = self.vocabulary.source(words, split_tokens(surface)[:limit] if surface else None)
+        read = self.vocabulary.encode_source(
+            words, split_tokens(surface)[:limit] if surface else None
+        )
         gap = len(self.separator)
         return Source(read.words, read.surface, read.ids, annotations, wanted_bytes, gap)
 
 
 def save_model(model: Model, folder: Path) -> None:
     """Fill a folder that `MODEL.publishing` gave."""
-    if isinstance(model.vocabulary, Vocabulary):
+    if isinstance(model.vocabulary, WordVocabulary):
         # named_parameters lists a tied table once, and safetensors stores no tensor twice.
         tensors = (*model.network.named_parameters(), *model.network.named_buffers())
         weights = {name: value.detach().cpu() for name, value in tensors}
@@ -110,7 +112,7 @@ def load_model(url: str, device: torch.device) -> Model:
     """One model whole, with its files held to their checksums, or else an `InputError`."""
     with (
         MODEL.reading(url) as (folder, manifest, _),
-        naming_lack_of_memory("loading the model", how_to_free(HOST)),
+        report_oom("loading the model", how_to_free(HOST)),
     ):
         try:
             config = ModelConfig(**manifest["model"])
@@ -118,12 +120,12 @@ def load_model(url: str, device: torch.device) -> Model:
             if config.backbone:
                 model = Model.pretrained(str(folder / BACKBONE), config, text, decode)
             else:
-                words = Vocabulary(json.loads((folder / VOCABULARY).read_bytes()))
+                words = WordVocabulary(json.loads((folder / VOCABULARY).read_bytes()))
                 model = Model.build(config, words, text, decode)
                 safetensors.torch.load_model(model.network, folder / WEIGHTS)
             model.origin = manifest["origin"]
         except (OSError, KeyError, TypeError, ValueError, RuntimeError, SafetensorError) as error:
-            if is_lack_of_memory(error):
+            if is_oom(error):
                 raise
             cause = " ".join(str(error).split())[:200]
             raise InputError(f"the model folder {url} is damaged: {cause}") from None

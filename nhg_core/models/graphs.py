@@ -14,11 +14,11 @@ from nhg_core.annotation.graphs import Node, graph_tree
 from nhg_core.kernels.products import in_float32
 from nhg_core.models.attention import Memory
 from nhg_core.models.config import ModelConfig
-from nhg_core.models.decoders import Decoded
-from nhg_core.models.hints import Hint, Own
+from nhg_core.models.decoders import DecoderOutput
+from nhg_core.models.hints import Conditioner, Own
 from nhg_core.models.inputs import WordEmbedding
 from nhg_core.models.interface import pad
-from nhg_core.models.vocabulary import Source, Vocabulary
+from nhg_core.models.vocabulary import Source, WordVocabulary
 
 _ROLES = 1_024  # rows that roles are hashed to; AMR has about 200, with their inverses
 _NO_GRAPH = [Node("", "", -1)]
@@ -27,7 +27,7 @@ _NO_GRAPH = [Node("", "", -1)]
 class TreeLstm(nn.Module):
     """A node hears from each child its state and the role of the edge between them."""
 
-    def __init__(self, config: ModelConfig, vocabulary: Vocabulary) -> None:
+    def __init__(self, config: ModelConfig, vocabulary: WordVocabulary) -> None:
         super().__init__()
         self._vocabulary, self._size = vocabulary, config.hidden_size
         self.concepts = WordEmbedding(len(vocabulary), config.embedding_size)
@@ -60,7 +60,7 @@ class TreeLstm(nn.Module):
         """By depth, each node's slot, concept, role, and parent's row in the level above."""
         levels: list[list[list[int]]] = []
         for row, tree in enumerate(trees):
-            concepts = self._vocabulary.headline([node.concept for node in tree], None)
+            concepts = self._vocabulary.encode_target([node.concept for node in tree], None)
             found = {-1: (-1, 0)}  # each node's depth, and its row there
             for place, node in enumerate(tree):
                 depth, parent = found[node.parent]
@@ -72,13 +72,13 @@ class TreeLstm(nn.Module):
         return levels
 
 
-class GraphAttention(Hint):
+class GraphAttention(Conditioner):
     """The decoder's state weighs the nodes, and their mean joins the context."""
 
     parts = 2
-    reads = ("amr",)
+    required_annotations = ("amr",)
 
-    def __init__(self, config: ModelConfig, vocabulary: Vocabulary) -> None:
+    def __init__(self, config: ModelConfig, vocabulary: WordVocabulary) -> None:
         super().__init__()
         self.context_size = size = config.hidden_size
         self.tree, self.query = TreeLstm(config, vocabulary), nn.Linear(size, size, bias=False)
@@ -90,8 +90,8 @@ class GraphAttention(Hint):
 
     @in_float32()
     def after(
-        self, memory: Memory, own: Own, carried: Tensor, decoded: Decoded
-    ) -> tuple[Decoded, Tensor]:
+        self, memory: Memory, own: Own, carried: Tensor, decoded: DecoderOutput
+    ) -> tuple[DecoderOutput, Tensor]:
         nodes, is_padding = own
         scores = self.query(decoded.hidden.float()) @ nodes.mT  # (B, K, G)
         read = scores.masked_fill(is_padding[:, None], -inf).softmax(dim=-1) @ nodes

@@ -11,10 +11,10 @@ from torch import Tensor, nn
 
 from nhg_core.kernels.products import in_float32
 from nhg_core.models.attention import Memory, without_padding
-from nhg_core.models.counts import WantedBytes
-from nhg_core.models.decoders import Decoded
+from nhg_core.models.counts import TargetLength
+from nhg_core.models.decoders import DecoderOutput
 from nhg_core.models.interface import State, pad
-from nhg_core.models.vocabulary import END_ID, UNK_ID, Source, Vocabulary
+from nhg_core.models.vocabulary import EOS_ID, UNK_ID, Source, WordVocabulary
 
 Own = tuple[Tensor, ...]  # a hint's part of the encoding, each (B, ...)
 
@@ -22,18 +22,18 @@ _MOST_BYTES = 300
 _BYTES_A_UNIT = 10  # keeps LenInit's first cell within reach of an LSTM's steps
 
 
-class Hint(nn.Module):
+class Conditioner(nn.Module):
     """It has `parts` tensors in the encoding, and carries one (B, K, ...) from step to step."""
 
     parts = 1
     input_size = 0  # of what it gives the decoder before a step
     context_size = 0  # of what it joins to the context after one
-    reads: tuple[str, ...] = ()
+    required_annotations: tuple[str, ...] = ()
 
     def encode(self, memory: Memory, details: Sequence[Source]) -> Own:
         raise NotImplementedError
 
-    def start(self, memory: Memory, own: Own, first: State) -> tuple[State, Tensor]:
+    def init_state(self, memory: Memory, own: Own, first: State) -> tuple[State, Tensor]:
         """The decoder's first (B, H) state, perhaps changed, and what to carry."""
         return first, memory.ids[:, 0]
 
@@ -44,12 +44,12 @@ class Hint(nn.Module):
         return [], carried
 
     def after(
-        self, memory: Memory, own: Own, carried: Tensor, decoded: Decoded
-    ) -> tuple[Decoded, Tensor]:
+        self, memory: Memory, own: Own, carried: Tensor, decoded: DecoderOutput
+    ) -> tuple[DecoderOutput, Tensor]:
         return decoded, carried
 
 
-class SelectiveRead(Hint):
+class SelectiveRead(Conditioner):
     """COPYNET's scores for copying, which take attention's place on the way to the output.
 
     The next step reads the states where the chosen word stands, weighed by those scores.
@@ -62,7 +62,7 @@ class SelectiveRead(Hint):
     def encode(self, memory: Memory, details: Sequence[Source]) -> Own:
         return (self.key(memory.states).float().tanh(),)
 
-    def start(self, memory: Memory, own: Own, first: State) -> tuple[State, Tensor]:
+    def init_state(self, memory: Memory, own: Own, first: State) -> tuple[State, Tensor]:
         return first, memory.states.new_zeros(memory.ids.shape)
 
     @in_float32()
@@ -76,21 +76,21 @@ class SelectiveRead(Hint):
 
     @in_float32()
     def after(
-        self, memory: Memory, own: Own, carried: Tensor, decoded: Decoded
-    ) -> tuple[Decoded, Tensor]:
+        self, memory: Memory, own: Own, carried: Tensor, decoded: DecoderOutput
+    ) -> tuple[DecoderOutput, Tensor]:
         scores = decoded.hidden.float() @ own[0].mT  # (B, K, S)
         return decoded._replace(log_attention=without_padding(scores, memory)), scores
 
 
-class RemainingLength(Hint):
+class LenEmb(Conditioner):
     """LenEmb: an embedding of the bytes that are left, which stop at zero."""
 
     parts = 3
     sizes: Tensor
 
-    def __init__(self, vocabulary: Vocabulary, size: int) -> None:
+    def __init__(self, vocabulary: WordVocabulary, size: int) -> None:
         super().__init__()
-        self.wanted, self.input_size = WantedBytes(), size
+        self.wanted, self.input_size = TargetLength(), size
         # Waves of many lengths, so that a rare row starts out between its neighbours.
         angles = torch.arange(_MOST_BYTES)[:, None] * torch.logspace(-0.5, -2, size)
         self.weight = nn.Parameter((angles + torch.arange(size) % 2 * torch.pi / 2).sin())
@@ -104,7 +104,7 @@ class RemainingLength(Hint):
         sizes = pad([[len(word.encode()) for word in it.words] for it in details], device)
         return self.wanted(details), pad([[it.gap for it in details]], device)[0], sizes
 
-    def start(self, memory: Memory, own: Own, first: State) -> tuple[State, Tensor]:
+    def init_state(self, memory: Memory, own: Own, first: State) -> tuple[State, Tensor]:
         wanted, gaps, _ = own
         return first, wanted + gaps  # the first word pays for a gap that it lacks
 
@@ -114,22 +114,22 @@ class RemainingLength(Hint):
         _, gaps, source_sizes = own
         known = len(self.sizes)
         copied = source_sizes.gather(1, (previous - known).clamp(min=0))
-        spent = torch.where(previous < known, self.sizes[previous.clamp(END_ID, known - 1)], copied)
-        left = (carried - (spent + gaps[:, None]) * (previous > END_ID)).clamp(min=0)
+        spent = torch.where(previous < known, self.sizes[previous.clamp(EOS_ID, known - 1)], copied)
+        left = (carried - (spent + gaps[:, None]) * (previous > EOS_ID)).clamp(min=0)
         return [nn.functional.embedding(left.clamp(max=_MOST_BYTES - 1), self.weight)], left
 
 
-class InitialLength(Hint):
+class LenInit(Conditioner):
     """LenInit: the first memory cell is a learnt vector times the wanted length."""
 
     def __init__(self, size: int) -> None:
         super().__init__()
-        self.wanted = WantedBytes()
+        self.wanted = TargetLength()
         self.weight = nn.Parameter(torch.randn(size) / 4)
 
     def encode(self, memory: Memory, details: Sequence[Source]) -> Own:
         return (self.wanted(details).clamp(max=_MOST_BYTES),)
 
-    def start(self, memory: Memory, own: Own, first: State) -> tuple[State, Tensor]:
+    def init_state(self, memory: Memory, own: Own, first: State) -> tuple[State, Tensor]:
         hidden, _, *rest = first
         return (hidden, own[0][:, None] / _BYTES_A_UNIT * self.weight, *rest), own[0]

@@ -8,9 +8,9 @@ from torch import Tensor, nn
 from nhg_core.annotation.tags import ENTITY_TYPES, POS_TAGS
 from nhg_core.kernels.dropout import Dropout
 from nhg_core.models.config import ModelConfig
-from nhg_core.models.counts import InverseFrequency
+from nhg_core.models.counts import Idf
 from nhg_core.models.interface import pad
-from nhg_core.models.vocabulary import END_ID, UNK_ID, Source
+from nhg_core.models.vocabulary import EOS_ID, UNK_ID, Source
 
 _TAGS = {"pos": POS_TAGS, "ner": ENTITY_TYPES}
 _BINS = 16  # of a word's count in its source, and of its IDF in nats
@@ -26,7 +26,7 @@ class WordEmbedding(nn.Module):
         self.dropout = Dropout()
 
     def forward(self, ids: Tensor) -> Tensor:
-        known = ids.clamp(min=END_ID).masked_fill(ids >= len(self.weight), UNK_ID)
+        known = ids.clamp(min=EOS_ID).masked_fill(ids >= len(self.weight), UNK_ID)
         return self.dropout(nn.functional.embedding(known, self.weight))
 
 
@@ -49,7 +49,7 @@ class Features(nn.Module):
         super().__init__()
         names, size = sorted(set(config.inputs)), config.embedding_size
         self.positions = Positions(config.max_source_words, size) if "position" in names else None
-        self.idf = InverseFrequency(vocabulary_size) if "idf" in names else None
+        self.idf = Idf(vocabulary_size) if "idf" in names else None
         rows = {"tf": _BINS, "idf": _BINS} | {name: len(it) + 1 for name, it in _TAGS.items()}
         self.tables = nn.ModuleDict(
             {name: nn.Embedding(rows[name], config.feature_size) for name in names if name in rows}
@@ -57,7 +57,7 @@ class Features(nn.Module):
         for table in self.tables.parameters():
             nn.init.normal_(table, std=2 / size**0.5)  # as the words are
         self.size = size + len(self.tables) * config.feature_size
-        self.reads = tuple(name for name in names if name in _TAGS)
+        self.required_annotations = tuple(name for name in names if name in _TAGS)
 
     def forward(self, embedded: Tensor, ids: Tensor, details: Sequence[Source]) -> Tensor:
         """(B, S, E) embeddings of (B, S) ids to (B, S, self.size)."""

@@ -14,7 +14,7 @@ import torch
 from torch import Tensor, nn
 
 from nhg_core.models.config import ModelConfig
-from nhg_core.models.vocabulary import NO_WORD, Source
+from nhg_core.models.vocabulary import PAD_ID, Source
 
 HOST = torch.device("cpu")
 
@@ -22,7 +22,7 @@ Encoding = tuple[Tensor, ...]  # each (B, ...), shared by all hypotheses of a so
 State = tuple[Any, ...]  # each tensor (B, K, ...); anything else is shared by all hypotheses
 
 
-class Step(NamedTuple):
+class StepOutput(NamedTuple):
     log_probs: Tensor  # (B, K, V), float32
     attention: Tensor  # (B, K, S), zero at padding
     state: State
@@ -31,39 +31,39 @@ class Step(NamedTuple):
 class HeadlineModel(nn.Module, ABC):
     copies: bool  # whether V runs on past the vocabulary, with an id for each place in the source
     has_outliers = False  # whether a few of a layer's inputs dwarf the rest, which int8 must mind
-    reads: tuple[str, ...] = ()  # the fields of a source's annotations that it needs
+    required_annotations: tuple[str, ...] = ()  # the fields of a source's annotations that it needs
     learns_unlabelled = False  # whether it has an `unlabelled_likelihood`
 
     @abstractmethod
     def encode(self, sources: Tensor, details: Sequence[Source] = ()) -> Encoding:
-        """Read (B, S) source ids, padded with NO_WORD.
+        """Read (B, S) source ids, padded with PAD_ID.
 
         `details` are the same sources whole, for a network that reads more than their ids.
         """
 
     @abstractmethod
-    def start(self, encoding: Encoding, hypotheses: int) -> State:
+    def init_state(self, encoding: Encoding, hypotheses: int) -> State:
         """The state before the first word, whose previous word is END_ID."""
 
     @abstractmethod
     def step(
         self, encoding: Encoding, state: State, previous: Tensor, shortlist: int | None = None
-    ) -> Step:
+    ) -> StepOutput:
         """The distribution of the word after the (B, K) ids in `previous`.
 
-        NO_WORD there marks an unused hypothesis, for which any finite result will do.
+        PAD_ID there marks an unused hypothesis, for which any finite result will do.
         With a `shortlist`, a network may rule out all but so many frequent words and the source's.
         """
 
     @abstractmethod
     def score(self, encoding: Encoding, headlines: Tensor, smoothing: float = 0.0) -> Tensor:
-        """Teacher-forced (B, K, T) log-probabilities of (B, K, T) ids; zero at NO_WORD.
+        """Teacher-forced (B, K, T) log-probabilities of (B, K, T) ids; zero at PAD_ID.
 
         The ids may be on the host, where their lengths can be read without waiting for a GPU.
         A share of `smoothing` of each comes from the mean over the vocabulary instead.
         """
 
-    def read(self, sources: Sequence[Source]) -> Encoding:
+    def encode_sources(self, sources: Sequence[Source]) -> Encoding:
         return self.encode(pad([source.ids for source in sources], self.device), sources)
 
     def likelihood(self, encoding: Encoding, headlines: Tensor, smoothing: float = 0.0) -> Tensor:
@@ -94,7 +94,7 @@ class HeadlineModel(nn.Module, ABC):
 def pad(rows: Sequence[Sequence[int]], device: torch.device = HOST) -> Tensor:
     """(rows, longest) ids."""
     width = max(map(len, rows))
-    padded = np.array([[*row, *[NO_WORD] * (width - len(row))] for row in rows], dtype=np.int64)
+    padded = np.array([[*row, *[PAD_ID] * (width - len(row))] for row in rows], dtype=np.int64)
     return to_device(torch.from_numpy(padded), device)
 
 
@@ -105,12 +105,12 @@ def to_device(tensor: Tensor, device: torch.device) -> Tensor:
     return tensor.to(device)
 
 
-def keep_sources(parts: State, rows: Tensor) -> State:
+def select_batch(parts: State, rows: Tensor) -> State:
     """The rows of an encoding or a state that have these numbers."""
     return tuple(it.index_select(0, rows) if isinstance(it, Tensor) else it for it in parts)
 
 
-def keep_hypotheses(parts: State, columns: Tensor) -> State:
+def reorder_beam(parts: State, columns: Tensor) -> State:
     """For each source, the hypotheses that the (B, K') `columns` name. A tensor comes first."""
     rows = torch.arange(len(columns), device=columns.device)[:, None]
     places = (rows * parts[0].shape[1] + columns).flatten()

@@ -14,24 +14,24 @@ _MESSAGES = (
 )
 
 
-class LackOfMemoryError(InputError):
+class OutOfMemoryError(InputError):
     """For whoever runs the program to mend, so a server does not blame its client."""
 
 
-def is_lack_of_memory(error: BaseException) -> bool:
+def is_oom(error: BaseException) -> bool:
     if isinstance(error, MemoryError | torch.OutOfMemoryError):
         return True
     return isinstance(error, RuntimeError) and any(words in str(error) for words in _MESSAGES)
 
 
 @contextmanager
-def naming_lack_of_memory(work: str, remedy: str) -> Iterator[None]:
+def report_oom(work: str, remedy: str) -> Iterator[None]:
     try:
         yield
     except (MemoryError, RuntimeError) as error:
-        if not is_lack_of_memory(error):
+        if not is_oom(error):
             raise
-        raise LackOfMemoryError(f"{work} ran out of memory: {remedy}") from None
+        raise OutOfMemoryError(f"{work} ran out of memory: {remedy}") from None
 
 
 def how_to_free(device: torch.device) -> str:

@@ -14,10 +14,10 @@ from torch.nn.functional import linear
 
 from nhg_core.kernels.dropout import Dropout
 from nhg_core.kernels.softmax_loss import picked_log_softmax
-from nhg_core.models.vocabulary import END_ID
+from nhg_core.models.vocabulary import EOS_ID
 
 
-class Picks(NamedTuple):
+class Targets(NamedTuple):
     """Words to score, each after one of N prefixes."""
 
     features: Tensor  # (N, F)
@@ -36,7 +36,7 @@ class Output(nn.Module, ABC):
         """(B, K, F) features, (B, K, S) attention and (B, S) ids to log-probabilities of all."""
 
     @abstractmethod
-    def score(self, picks: Picks, smoothing: float) -> Tensor:
+    def score(self, picks: Targets, smoothing: float) -> Tensor:
         """(P,) log-probabilities."""
 
 
@@ -82,7 +82,7 @@ class SoftmaxOutput(Output):
     ) -> Tensor:
         return self._generated(self.dropout(self.readout(features)), sources, shortlist)
 
-    def score(self, picks: Picks, smoothing: float) -> Tensor:
+    def score(self, picks: Targets, smoothing: float) -> Tensor:
         weight: Tensor = self.words.weight
         bias: Tensor = self.words.bias
         words = picks.words * (picks.words < len(weight))  # a copied word's result is ignored
@@ -96,7 +96,7 @@ class SoftmaxOutput(Output):
         # Of the softmax alone, or smoothing would hold a gate away from copying.
         return log_probs.lerp(softmax.mean_log_prob(), smoothing) if smoothing else log_probs
 
-    def _mixed(self, picks: Picks, softmax: Softmax) -> Tensor:
+    def _mixed(self, picks: Targets, softmax: Softmax) -> Tensor:
         return softmax.picked
 
     def _generated(self, readout: Tensor, sources: Tensor, shortlist: int | None) -> Tensor:
@@ -109,7 +109,7 @@ class SoftmaxOutput(Output):
         weight, bias = self.words.weight, self.words.bias
         is_repeat = (sources[:, :, None] == sources[:, None]).tril(-1).any(dim=-1)  # (B, S)
         is_added = (sources >= size) & (sources < len(weight)) & ~is_repeat
-        ids = sources.masked_fill(~is_added, END_ID)
+        ids = sources.masked_fill(~is_added, EOS_ID)
         added = readout @ weight[ids].mT + bias[ids].masked_fill(~is_added, -inf)[:, None]
         logits = torch.cat([linear(readout, weight[:size], bias[:size]), added], dim=-1)
         listed = logits.log_softmax(dim=-1, dtype=torch.float32)  # (B, K, size + S)
@@ -122,6 +122,6 @@ class SoftmaxOutput(Output):
 def batch_vocabulary(sources: Tensor, words: Tensor, size: int, whole: int) -> Tensor:
     """The large-vocabulary trick: a batch's own ids, topped up with frequent ones to `size`."""
     is_listed = torch.zeros(whole, dtype=torch.bool, device=words.device)
-    is_listed[sources.clamp(min=END_ID) * (sources < whole)] = is_listed[words] = True
+    is_listed[sources.clamp(min=EOS_ID) * (sources < whole)] = is_listed[words] = True
     is_listed |= (~is_listed).cumsum(dim=0) <= size - is_listed.sum()  # ids go by frequency
     return is_listed.nonzero()[:, 0]

@@ -4,15 +4,15 @@ from torch import nn
 
 from nhg_core.models import copying, stepwise
 from nhg_core.models.config import ModelConfig
-from nhg_core.models.decoders import BahdanauDecoder, Decoder, LuongDecoder
+from nhg_core.models.decoders import FusedBahdanauDecoder, Decoder, FusedCopyAwareDecoder
 from nhg_core.models.encoders import RecurrentEncoder
 from nhg_core.models.graphs import GraphAttention
-from nhg_core.models.hints import Hint, InitialLength, RemainingLength, SelectiveRead
+from nhg_core.models.hints import Conditioner, LenInit, LenEmb, SelectiveRead
 from nhg_core.models.outputs import SoftmaxOutput
-from nhg_core.models.vocabulary import Vocabulary
+from nhg_core.models.vocabulary import WordVocabulary
 from nhg_core.models.window_encoders import BagOfWords, Convolution, TimeDelay
 
-_FAST_DECODERS = {"bahdanau": BahdanauDecoder, "luong": LuongDecoder}
+_FAST_DECODERS = {"bahdanau": FusedBahdanauDecoder, "luong": FusedCopyAwareDecoder}
 _OUTPUTS = {
     "softmax": SoftmaxOutput,
     "copy": copying.CopyOutput,
@@ -22,7 +22,7 @@ _OUTPUTS = {
 }
 
 
-def encoder_of(config: ModelConfig, input_size: int) -> tuple[nn.Module, int]:
+def build_encoder(config: ModelConfig, input_size: int) -> tuple[nn.Module, int]:
     """The encoder, and the size of its states."""
     size, layers = config.encoder_size or config.hidden_size, config.encoder_layers
     encoder: BagOfWords | TimeDelay | Convolution | RecurrentEncoder
@@ -40,31 +40,31 @@ def encoder_of(config: ModelConfig, input_size: int) -> tuple[nn.Module, int]:
     return encoder, encoder.memory_size
 
 
-def decoder_of(config: ModelConfig, vocabulary: Vocabulary, memory_size: int) -> Decoder:
+def build_decoder(config: ModelConfig, vocabulary: WordVocabulary, memory_size: int) -> Decoder:
     hints = _hints(config, vocabulary, memory_size)
     if config.decoder == "nnlm":
-        return stepwise.Nnlm(config, memory_size, hints, len(vocabulary))
+        return stepwise.NnlmDecoder(config, memory_size, hints, len(vocabulary))
     is_plain = config.decoder != "elman" and config.decoder_layers == 1 and not hints
     if is_plain and (fast := _FAST_DECODERS.get(config.attention)):
         return fast(config.decoder, config.embedding_size, config.hidden_size, memory_size)
     if config.attention == "input-feeding":
-        return stepwise.InputFeeding(config, memory_size, hints)
+        return stepwise.InputFeedingDecoder(config, memory_size, hints)
     if config.attention == "luong":
-        return stepwise.Reusing(config, memory_size, hints)
-    return stepwise.AttendingFirst(config, memory_size, hints)
+        return stepwise.CopyAwareDecoder(config, memory_size, hints)
+    return stepwise.BahdanauDecoder(config, memory_size, hints)
 
 
-def output_of(config: ModelConfig, vocabulary_size: int, feature_size: int) -> SoftmaxOutput:
+def build_output(config: ModelConfig, vocabulary_size: int, feature_size: int) -> SoftmaxOutput:
     kind = _OUTPUTS[config.output]
     return kind(feature_size, config.embedding_size, vocabulary_size, config.batch_vocabulary)
 
 
-def _hints(config: ModelConfig, vocabulary: Vocabulary, memory_size: int) -> list[Hint]:
-    hints: list[Hint] = []
+def _hints(config: ModelConfig, vocabulary: WordVocabulary, memory_size: int) -> list[Conditioner]:
+    hints: list[Conditioner] = []
     if config.length == "embedding":
-        hints.append(RemainingLength(vocabulary, config.feature_size))
+        hints.append(LenEmb(vocabulary, config.feature_size))
     if config.length == "init":
-        hints.append(InitialLength(config.hidden_size))
+        hints.append(LenInit(config.hidden_size))
     if config.output == "copynet":
         hints.append(SelectiveRead(config.hidden_size, memory_size))
     if config.amr:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from nhg_core.models.interface import to_device
-from nhg_core.models.vocabulary import END_ID, NO_WORD
+from nhg_core.models.vocabulary import EOS_ID, PAD_ID
 
 Indexes = NDArray[np.int64]
 
@@ -39,13 +39,13 @@ class Level(NamedTuple):
     grid: Grid
 
 
-class Prefixes(NamedTuple):
+class PrefixTrie(NamedTuple):
     """Prefixes are listed level by level. Places count through the flat (B, K, T) headlines."""
 
     levels: list[Level]
     grid: Grid  # of all levels together
     sources: Tensor  # (N,)
-    previous: Tensor  # (N,) each prefix's last word; END_ID for the empty one
+    previous: Tensor  # (N,) each prefix's last word; EOS_ID for the empty one
     places: Tensor  # (N,) of one word that follows it
     word_prefixes: Tensor  # (P,) the prefix that each word of the headlines follows
     word_places: Tensor  # (P,)
@@ -55,11 +55,11 @@ class Prefixes(NamedTuple):
         return [len(level.parents) for level in self.levels]
 
 
-def prefixes_of(headlines: Tensor, device: torch.device) -> Prefixes:
+def build_prefix_trie(headlines: Tensor, device: torch.device) -> PrefixTrie:
     """The tree is built on the host, so headlines that are there make no GPU wait."""
     count, width, longest = headlines.shape
     words = headlines.flatten(0, 1).cpu().numpy()
-    previous = np.pad(words[:, :-1], ((0, 0), (1, 0)), constant_values=END_ID)
+    previous = np.pad(words[:, :-1], ((0, 0), (1, 0)), constant_values=EOS_ID)
     prefix = np.arange(count).repeat(width)  # each headline's, as a place in the latest level
     open_sources = np.arange(count)
     levels, places, word_prefixes, word_places = [], [], [], []
@@ -69,7 +69,7 @@ def prefixes_of(headlines: Tensor, device: torch.device) -> Prefixes:
         return to_device(torch.from_numpy(indexes), device)
 
     for length in range(longest):
-        rows = np.flatnonzero(words[:, length] != NO_WORD)
+        rows = np.flatnonzero(words[:, length] != PAD_ID)
         if not len(rows):
             break
         keys = prefix[rows] * ids + previous[rows, length]
@@ -86,7 +86,7 @@ def prefixes_of(headlines: Tensor, device: torch.device) -> Prefixes:
     at = np.concatenate(places)
     owners = at // (width * longest)
     lists = (owners, previous.flatten()[at], at, *map(np.concatenate, (word_prefixes, word_places)))
-    return Prefixes(levels, _grid(owners, count, device), *map(moved, lists))
+    return PrefixTrie(levels, _grid(owners, count, device), *map(moved, lists))
 
 
 def _grid(rows: Indexes, height: int, device: torch.device) -> Grid:

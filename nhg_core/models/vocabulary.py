@@ -12,9 +12,9 @@ from typing import Protocol
 from nhg_core.annotation.record import NO_ANNOTATIONS, Annotations
 from nhg_core.text.normalise import UNK
 
-END_ID = 0  # ends a headline, and is also the decoder's first input
+EOS_ID = 0  # ends a headline, and is also the decoder's first input
 UNK_ID = 1
-NO_WORD = -1  # pads tensors of ids
+PAD_ID = -1  # pads tensors of ids
 
 
 @dataclass(frozen=True)
@@ -29,33 +29,33 @@ class Source:
     gap: int = 1  # bytes between two of a headline's words
 
 
-class Lexicon(Protocol):
+class Vocabulary(Protocol):
     """What search and training ask of a vocabulary: this one of words, or a backbone's pieces."""
 
-    in_pieces: bool  # whether a word may take several ids
+    is_subword: bool  # whether a word may take several ids
 
     def __len__(self) -> int: ...
 
-    def most_ids(self, words: int) -> int:
+    def max_ids(self, words: int) -> int:
         """At which a search for so many words must end."""
 
-    def source(self, words: list[str], surface: list[str] | None = None) -> Source: ...
+    def encode_source(self, words: list[str], surface: list[str] | None = None) -> Source: ...
 
-    def headline(self, words: Sequence[str], copy_from: Source | None) -> list[int]:
+    def encode_target(self, words: Sequence[str], copy_from: Source | None) -> list[int]:
         """The ids of a headline, with its end mark."""
 
-    def spell(self, ids: Sequence[int], places: Sequence[int], source: Source) -> list[str]:
+    def decode(self, ids: Sequence[int], places: Sequence[int], source: Source) -> list[str]:
         """The surface tokens of ids that stand at these places of the source."""
 
-    def inner_ids(self) -> list[bool]:
+    def continuation_mask(self) -> list[bool]:
         """For each id, whether it goes on with the word before it."""
 
     def byte_sizes(self, separator: str) -> list[int]:
         """For each id, the bytes that it adds to a headline."""
 
 
-class Vocabulary:
-    in_pieces = False
+class WordVocabulary:
+    is_subword = False
 
     def __init__(self, words: Sequence[str]) -> None:
         # The end mark is spelt as nothing, so that no text can pass for it.
@@ -69,10 +69,10 @@ class Vocabulary:
     def __len__(self) -> int:
         return len(self.words)
 
-    def most_ids(self, words: int) -> int:
+    def max_ids(self, words: int) -> int:
         return words
 
-    def source(self, words: list[str], surface: list[str] | None = None) -> Source:
+    def encode_source(self, words: list[str], surface: list[str] | None = None) -> Source:
         unseen: dict[str, int] = {}
         ids = [
             self._ids.get(word) or unseen.setdefault(word, len(self) + place)
@@ -80,19 +80,19 @@ class Vocabulary:
         ]
         return Source(words, surface or words, ids)
 
-    def headline(self, words: Sequence[str], copy_from: Source | None) -> list[int]:
+    def encode_target(self, words: Sequence[str], copy_from: Source | None) -> list[int]:
         copied = dict(zip(copy_from.words, copy_from.ids, strict=True)) if copy_from else {}
-        return [*(self._ids.get(word) or copied.get(word, UNK_ID) for word in words), END_ID]
+        return [*(self._ids.get(word) or copied.get(word, UNK_ID) for word in words), EOS_ID]
 
-    def spell(self, ids: Sequence[int], places: Sequence[int], source: Source) -> list[str]:
+    def decode(self, ids: Sequence[int], places: Sequence[int], source: Source) -> list[str]:
         """An id with a place in the source is spelt as the source has it there."""
         return [
-            self.words[word] if place == NO_WORD else source.surface[place]
+            self.words[word] if place == PAD_ID else source.surface[place]
             for word, place in zip(ids, places, strict=False)
-            if word > END_ID
+            if word > EOS_ID
         ]
 
-    def inner_ids(self) -> list[bool]:
+    def continuation_mask(self) -> list[bool]:
         return [False] * len(self)
 
     def byte_sizes(self, separator: str) -> list[int]:

@@ -5,7 +5,7 @@ from math import inf
 from torch import Tensor, nn
 from torch.nn.functional import avg_pool1d, max_pool1d, pad
 
-from nhg_core.models.encoders import Encoded
+from nhg_core.models.encoders import EncoderOutput
 from nhg_core.models.inputs import Positions
 
 
@@ -19,9 +19,9 @@ class BagOfWords(nn.Module):
         super().__init__()
         self.memory_size, self._window = input_size, window
 
-    def forward(self, embedded: Tensor, is_word: Tensor) -> Encoded:
+    def forward(self, embedded: Tensor, is_word: Tensor) -> EncoderOutput:
         smoothed = avg_pool1d(_centred(embedded, is_word, self._window), self._window, stride=1)
-        return Encoded(smoothed.mT, _mean(embedded, is_word), embedded)
+        return EncoderOutput(smoothed.mT, _mean(embedded, is_word), embedded)
 
 
 class TimeDelay(nn.Module):
@@ -36,13 +36,13 @@ class TimeDelay(nn.Module):
         self.layers = nn.ModuleList(nn.Conv1d(below, size, window) for below in sizes)
         self.memory_size, self._window = size, window
 
-    def forward(self, embedded: Tensor, is_word: Tensor) -> Encoded:
+    def forward(self, embedded: Tensor, is_word: Tensor) -> EncoderOutput:
         states, found = embedded, []
         for layer in self.layers:
             found.append(layer(_centred(states, is_word, self._window)).float().tanh().mT)
             hidden = found[-1].masked_fill(~is_word[..., None], -inf).mT
             states, is_word = max_pool1d(hidden, 2, ceil_mode=True).mT, is_word[:, ::2]
-        return Encoded(found[0], states.amax(dim=1), found[0])
+        return EncoderOutput(found[0], states.amax(dim=1), found[0])
 
 
 class Convolution(nn.Module):
@@ -54,9 +54,9 @@ class Convolution(nn.Module):
         self.layer = nn.Conv1d(input_size, input_size, window)
         self.memory_size, self._window = input_size, window
 
-    def forward(self, embedded: Tensor, is_word: Tensor) -> Encoded:
+    def forward(self, embedded: Tensor, is_word: Tensor) -> EncoderOutput:
         aggregates = self.layer(_centred(self.positions(embedded), is_word, self._window))
-        return Encoded(embedded, _mean(embedded, is_word), aggregates.mT)
+        return EncoderOutput(embedded, _mean(embedded, is_word), aggregates.mT)
 
 
 def _centred(states: Tensor, is_word: Tensor, window: int) -> Tensor:

@@ -11,16 +11,16 @@ from nhg_core.corpus.evaluation_set import EvaluationSet
 from nhg_core.corpus.format import GATE, TRUSTED
 from nhg_core.corpus.overlap import is_among
 from nhg_core.corpus.reading import Corpus
-from nhg_core.decoding.headlines import firsts
+from nhg_core.decoding.headlines import top_headlines
 from nhg_core.decoding.lead import lead_headlines
-from nhg_core.decoding.writer import Writer
+from nhg_core.decoding.writer import HeadlineGenerator
 from nhg_core.logs import log
 from nhg_core.models.folder import load_model
 from nhg_core.models.format import MODEL
 from nhg_core.registry import gate
 from nhg_core.registry.config import GateConfig
-from nhg_core.registry.format import Evidence
-from nhg_core.registry.gate import Entrant, compare
+from nhg_core.registry.format import GateReport
+from nhg_core.registry.gate import Contender, compare
 from nhg_core.registry.start import text_settings
 from nhg_core.reports.figures import backbone_note
 from nhg_core.runtime import RuntimeConfig, choose_device
@@ -31,9 +31,11 @@ from nhg_core.text.normalise import split_tokens
 _MOST_WITH_ONE_HEADLINE = 2
 
 
-def judge(candidate: Entrant, live: Entrant | None, corpus: Corpus, config: GateConfig) -> Evidence:
+def evaluate_gate(
+    candidate: Contender, live: Contender | None, corpus: Corpus, config: GateConfig
+) -> GateReport:
     """Without a live model, the opponent is the lead baseline."""
-    evidence = Evidence(against=live.version if live else None, gate=config.model_dump())
+    evidence = GateReport(against=live.version if live else None, gate=config.model_dump())
     opponent = f"version {live.version}" if live else "the lead baseline"
     if live and (obstacle := _obstacle(text_settings(live.model_url), corpus.text)):
         evidence.objections = [f"it cannot be compared with {opponent}, which {obstacle}"]
@@ -82,7 +84,7 @@ def judge(candidate: Entrant, live: Entrant | None, corpus: Corpus, config: Gate
     return evidence
 
 
-def fair_articles(corpus: Corpus, name: str, entrants: Sequence[Entrant]) -> EvaluationSet:
+def fair_articles(corpus: Corpus, name: str, entrants: Sequence[Contender]) -> EvaluationSet:
     """A part of the corpus as plain text with its digits, without what could sway the verdict.
 
     That is an article that a model trained or was validated on, a second copy of one, and all but
@@ -111,11 +113,11 @@ def fair_articles(corpus: Corpus, name: str, entrants: Sequence[Entrant]) -> Eva
 def served_headlines(model_url: str, sets: Sequence[EvaluationSet]) -> list[list[str]]:
     """What `nhg generate` and `nhg serve` would write for each set's articles."""
     model = load_model(model_url, choose_device(RuntimeConfig(device="cpu")))
-    writer, found = Writer(model, model.decode), []
+    writer, found = HeadlineGenerator(model, model.decode), []
     for items in sets:
         # Tags and trees describe the corpus's tokens, and are made again. A graph has no tokens.
         graphs = items.annotations and [Annotations(amr=it.amr) for it in items.annotations]
-        found.append(firsts(writer.articles(items.sources, annotations=graphs)))
+        found.append(top_headlines(writer.from_articles(items.sources, annotations=graphs)))
     return found
 
 

@@ -42,7 +42,7 @@ class Version(BaseModel):
     recipe: Recipe
 
 
-class Behaviour(BaseModel):
+class GateMetrics(BaseModel):
     """Of one system's headlines. ROUGE is in percent, and shares are from 0 to 1."""
 
     rouge1: float
@@ -53,25 +53,25 @@ class Behaviour(BaseModel):
     empty: float
 
 
-class Comparison(BaseModel):
-    candidate: Behaviour
-    opponent: Behaviour
+class GateComparison(BaseModel):
+    candidate: GateMetrics
+    opponent: GateMetrics
     difference: float  # in the mean of ROUGE-1, 2 and L
     interval: list[float]
     p_value: float
     signature: str
 
 
-class Evidence(BaseModel):
+class GateReport(BaseModel):
     against: int | None  # the live version, or None for the lead baseline
     gate: dict[str, Any]  # its settings
     articles: int = 0  # that were scored
     left_out: int = 0  # of those held out for the gate: seen by either model, or repeated
-    comparison: Comparison | None = None
-    trusted: Comparison | None = None  # on the articles of --trusted
+    comparison: GateComparison | None = None
+    trusted: GateComparison | None = None  # on the articles of --trusted
     trusted_articles: int = 0
     trusted_left_out: int = 0
-    earlier: Comparison | None = None  # on those articles that the live model's corpus had too
+    earlier: GateComparison | None = None  # on those articles that the live model's corpus had too
     objections: list[str] = []  # none means that the candidate goes live
     notes: list[str] = []  # caveats on either model's scores
 
@@ -80,7 +80,7 @@ class Event(BaseModel):
     action: Literal["promoted", "turned down", "rolled back"]
     version: int
     added: Version | None = None  # in a version's first event
-    evidence: Evidence | None = None  # None for what a person did
+    evidence: GateReport | None = None  # None for what a person did
     time: str = Field(default_factory=lambda: datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"))
     id: str = Field(default_factory=lambda: uuid.uuid4().hex)  # tells a writer its own event
 
@@ -93,4 +93,4 @@ class Decision(BaseModel):
     is_new: bool  # False if an earlier run's decision stands
     live: int | None
     model: str  # the version's model folder
-    evidence: Evidence | None
+    evidence: GateReport | None

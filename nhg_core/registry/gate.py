@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from nhg_core.corpus.evaluation_set import EvaluationSet
 from nhg_core.corpus.overlap import NO_HASHES, Hashes
 from nhg_core.registry.config import GateConfig
-from nhg_core.registry.format import Behaviour, Comparison
+from nhg_core.registry.format import GateMetrics, GateComparison
 from nhg_core.scoring.bootstrap import paired_tests
 from nhg_core.scoring.protocols import Protocol, find_protocol
 from nhg_core.scoring.rouge import METRICS
@@ -21,20 +21,22 @@ from nhg_core.scoring.summary import item_percentages
 _MOST_STOCK_SHARE = 0.4  # of headlines, beyond both the opponent's and the references'
 
 
-class Entrant(NamedTuple):
+class Contender(NamedTuple):
     model_url: str
     trained_on: Hashes
     version: int | None = None
     corpus_keys: Hashes = NO_HASHES  # of the rows of the corpus that it came from
 
 
-def compare(candidate: Sequence[str], opponent: Sequence[str], items: EvaluationSet) -> Comparison:
+def compare(
+    candidate: Sequence[str], opponent: Sequence[str], items: EvaluationSet
+) -> GateComparison:
     ours, theirs = (
         np.array(item_percentages(headlines, items.references, items.protocol))  # (items, 3)
         for headlines in (candidate, opponent)
     )
     [test] = paired_tests(ours.mean(axis=1, keepdims=True), theirs.mean(axis=1, keepdims=True))
-    return Comparison(
+    return GateComparison(
         candidate=_behaviour(candidate, ours, items),
         opponent=_behaviour(opponent, theirs, items),
         signature=signature(find_protocol(items.protocol), items.references, items.name),
@@ -42,7 +44,7 @@ def compare(candidate: Sequence[str], opponent: Sequence[str], items: Evaluation
     )
 
 
-def objections(comparison: Comparison, opponent: str, config: GateConfig) -> Iterator[str]:
+def objections(comparison: GateComparison, opponent: str, config: GateConfig) -> Iterator[str]:
     """Each reason for which the candidate must not go live."""
     if comparison.difference <= 0:
         yield f"it does not beat {opponent}"
@@ -67,7 +69,9 @@ def objections(comparison: Comparison, opponent: str, config: GateConfig) -> Ite
         yield f"{found.empty:.1%} of its headlines are empty (over {limit})"
 
 
-def trusted_objections(comparison: Comparison, opponent: str, config: GateConfig) -> Iterator[str]:
+def trusted_objections(
+    comparison: GateComparison, opponent: str, config: GateConfig
+) -> Iterator[str]:
     if -comparison.difference > config.max_trusted_loss:
         yield (
             f"it is {-comparison.difference:.2f} worse than {opponent} on the trusted articles "
@@ -75,7 +79,9 @@ def trusted_objections(comparison: Comparison, opponent: str, config: GateConfig
         )
 
 
-def earlier_objections(comparison: Comparison, opponent: str, config: GateConfig) -> Iterator[str]:
+def earlier_objections(
+    comparison: GateComparison, opponent: str, config: GateConfig
+) -> Iterator[str]:
     """New rows that share a fault reward a model that learnt it. The earlier rows do not."""
     if comparison.difference < 0 and comparison.p_value <= config.significance:
         yield (
@@ -106,11 +112,11 @@ def stock_word_objections(
 
 def _behaviour(
     headlines: Sequence[str], scores: NDArray[np.float64], items: EvaluationSet
-) -> Behaviour:
+) -> GateMetrics:
     protocol = find_protocol(items.protocol)
     references = [reference for group in items.references for reference in group]
     reference_length = max(fmean(map(protocol.length, references)), 1)
-    return Behaviour(
+    return GateMetrics(
         **dict(zip(METRICS, scores.mean(axis=0).tolist(), strict=True)),
         length_ratio=fmean(map(protocol.length, headlines)) / reference_length,
         repetition=_repeated(headlines, protocol) - _repeated(references, protocol),

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from nhg_core.registry.format import Event, Evidence, Status, Version
+from nhg_core.registry.format import Event, GateReport, Status, Version
 
 
 class History:
@@ -37,7 +37,7 @@ class History:
             return action
         return "live" if number == self.live else "replaced"
 
-    def evidence(self, number: int) -> Evidence | None:
+    def evidence(self, number: int) -> GateReport | None:
         """Of the gate's latest decision on a version."""
         found = (event.evidence for event in reversed(self.events) if event.version == number)
         return next(filter(None, found), None)

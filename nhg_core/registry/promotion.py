@@ -10,8 +10,8 @@ from nhg_core.logs import log
 from nhg_core.models.format import MODEL
 from nhg_core.registry.baselines import Baselines
 from nhg_core.registry.config import GateConfig
-from nhg_core.registry.format import Decision, Event, Evidence, Recipe, Version
-from nhg_core.registry.gate import Entrant
+from nhg_core.registry.format import Decision, Event, GateReport, Recipe, Version
+from nhg_core.registry.gate import Contender
 from nhg_core.registry.history import History
 from nhg_core.registry.start import can_continue
 from nhg_core.registry.store import Registry, model_digest
@@ -94,17 +94,17 @@ def _deserves_another_look(number: int, history: History, config: GateConfig) ->
 
 def _newcomer(
     model: Path, version: Version, corpus: Corpus, registry: Registry, history: History
-) -> Entrant:
+) -> Contender:
     inherited = [_trained_on(registry, history, version.parent)] if version.parent else []
-    return Entrant(str(model), np.unique(np.concatenate([corpus.training_hashes(), *inherited])))
+    return Contender(str(model), np.unique(np.concatenate([corpus.training_hashes(), *inherited])))
 
 
-def _stored(registry: Registry, history: History, number: int) -> Entrant:
+def _stored(registry: Registry, history: History, number: int) -> Contender:
     version = history.versions[number]
     registry.check_model(version)
     trained_on = _trained_on(registry, history, number)
     keys = Baselines(registry.url).keys_of(version.corpus)
-    return Entrant(registry.model_url(version), trained_on, number, keys)
+    return Contender(registry.model_url(version), trained_on, number, keys)
 
 
 def _trained_on(registry: Registry, history: History, number: int) -> Hashes:
@@ -113,17 +113,19 @@ def _trained_on(registry: Registry, history: History, number: int) -> Hashes:
 
 
 def _evidence(
-    candidate: Entrant,
+    candidate: Contender,
     version: Version,
     corpus: Corpus,
     registry: Registry,
     history: History,
     config: GateConfig,
-) -> Evidence:
-    from nhg_core.registry.contest import judge  # imports torch, which unchanged data never needs
+) -> GateReport:
+    from nhg_core.registry.contest import (
+        evaluate_gate,
+    )  # imports torch, which unchanged data never needs
 
     live = _stored(registry, history, history.live) if history.live else None
-    evidence = judge(candidate, live, corpus, config)
+    evidence = evaluate_gate(candidate, live, corpus, config)
     for number, other in history.versions.items():
         is_same = other.digest == version.digest
         if history.status(number) == "rolled back" and (is_same or number == version.parent):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from nhg_core.analysis.examples import Example
+from nhg_core.analysis.examples import AnalysedExample
 from nhg_core.errors import InputError
 from nhg_core.reports.run_format import ANALYSIS, RUN
 from nhg_core.storage.folders import file_system
@@ -16,7 +16,7 @@ SUMMARY_FILE = "summary.json"
 
 
 def write_analysis(
-    run: Path, examples: Mapping[str, Sequence[Example]], summaries: Mapping[str, Any]
+    run: Path, examples: Mapping[str, Sequence[AnalysedExample]], summaries: Mapping[str, Any]
 ) -> None:
     """Both are by the name of the set."""
     folder = run / ANALYSIS
@@ -46,12 +46,12 @@ class RunAnalysis:
         except (ValueError, KeyError, TypeError, AttributeError):
             raise self._damaged(SUMMARY_FILE) from None
 
-    def examples(self, name: str) -> Iterator[Example]:
+    def examples(self, name: str) -> Iterator[AnalysedExample]:
         if name not in self.protocols:
             raise InputError(f"{self.url} has no set {name!r}: choose {', '.join(self.protocols)}")
         with open_binary(f"{self.url}/{ANALYSIS}/{name}.jsonl") as file:
             try:
-                yield from map(Example.model_validate_json, file)
+                yield from map(AnalysedExample.model_validate_json, file)
             except ValueError:
                 raise self._damaged(f"{name}.jsonl") from None
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from nhg_core.registry.format import Decision, Evidence
+from nhg_core.registry.format import Decision, GateReport
 from nhg_core.registry.history import History
 
 
@@ -30,7 +30,7 @@ def decision_text(decision: Decision) -> str:
     return "\n".join(lines)
 
 
-def _margin_text(evidence: Evidence) -> str:
+def _margin_text(evidence: GateReport) -> str:
     """For example `+1.20 against version 3 (p=0.004)`."""
     opponent = f"version {evidence.against}" if evidence.against else "lead"
     if not (found := evidence.comparison):

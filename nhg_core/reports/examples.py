@@ -6,7 +6,7 @@ from typing import NamedTuple
 from nhg_core.corpus.evaluation_set import ReportedSet
 
 
-class Example(NamedTuple):
+class ShownExample(NamedTuple):
     line: int  # from 1, as in the headline files
     source: str
     references: tuple[str, ...]
@@ -15,11 +15,11 @@ class Example(NamedTuple):
 
 def spread_examples(
     data: ReportedSet, headlines: Mapping[str, Mapping[str, Sequence[str]]], count: int
-) -> list[Example]:
+) -> list[ShownExample]:
     rows = middle_rows(data.size, count)
     items, lines = data.take(rows), headlines_at(headlines, data.name, rows)
     return [
-        Example(
+        ShownExample(
             line=row + 1,
             source=items.sources[index],
             references=items.references[index],

@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from nhg_core import __version__
 from nhg_core.analysis import sheet
 from nhg_core.analysis.categories import CATEGORIES
-from nhg_core.analysis.examples import Example
+from nhg_core.analysis.examples import AnalysedExample
 from nhg_core.analysis.mistakes import ERRORS
 from nhg_core.analysis.word_maps import WordMap
 from nhg_core.corpus.evaluation_set import ReportedSet
@@ -23,8 +23,8 @@ from nhg_core.scoring.protocols import PROTOCOLS
 from nhg_core.scoring.rouge import METRIC_LABELS
 
 
-class Findings(NamedTuple):
-    examples: Mapping[str, Sequence[Example]]  # by set
+class AnalysisResults(NamedTuple):
+    examples: Mapping[str, Sequence[AnalysedExample]]  # by set
     summaries: Mapping[str, Mapping[str, Any]]  # by set
     maps: Mapping[int, Mapping[str, WordMap]]  # by line of the `shown_set`, and by stage
 
@@ -32,7 +32,7 @@ class Findings(NamedTuple):
 def render_report(
     metrics: Mapping[str, Any],
     sets: Sequence[ReportedSet],
-    findings: Findings,
+    findings: AnalysisResults,
     histories: Mapping[str, Sequence[Mapping[str, float | None]]],
     facts: Mapping[str, str],
 ) -> str:

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from heapq import nlargest, nsmallest
 from operator import attrgetter
 
-from nhg_core.analysis.examples import Example
+from nhg_core.analysis.examples import AnalysedExample
 from nhg_core.corpus.evaluation_set import spread
 
 MOST_LISTED = 500  # of each set
 _EXTREMES = 25
 
 
-def listed_examples(examples: Sequence[Example]) -> dict[str, list[Example]]:
+def listed_examples(examples: Sequence[AnalysedExample]) -> dict[str, list[AnalysedExample]]:
     """By the title of the group. No example is in two."""
     change = attrgetter("change")
     gains = [it for it in nlargest(_EXTREMES, examples, key=change) if it.change > 0]

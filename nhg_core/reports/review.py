@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from heapq import nsmallest
 from typing import Any
 
-from nhg_core.analysis.examples import Example, digest
+from nhg_core.analysis.examples import AnalysedExample, digest
 from nhg_core.analysis.rescoring import merged, rescore
-from nhg_core.analysis.sheet import Row, sheet_bytes
+from nhg_core.analysis.sheet import SheetRow, sheet_bytes
 from nhg_core.errors import InputError
 from nhg_core.reports.analysis_folder import RunAnalysis
 from nhg_core.storage.exclusive import create_exclusively
@@ -29,7 +29,7 @@ def export_sample(run: RunAnalysis, out: str, split: str, size: int, seed: int) 
     return len(sample)
 
 
-def _distinct(examples: Iterable[Example]) -> Iterator[Example]:
+def _distinct(examples: Iterable[AnalysedExample]) -> Iterator[AnalysedExample]:
     """Only the ids are kept, since a large set's examples take a gigabyte."""
     seen = set()
     for example in examples:
@@ -38,7 +38,7 @@ def _distinct(examples: Iterable[Example]) -> Iterator[Example]:
             yield example
 
 
-def score_sample(run: RunAnalysis, rows: Iterable[Row], name: str) -> dict[str, Any]:
+def score_sample(run: RunAnalysis, rows: Iterable[SheetRow], name: str) -> dict[str, Any]:
     """By the name of the set. `name` is that of the sheet."""
     by_id = merged(rows)
     if not by_id:

@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from nhg_core.analysis.examples import Example, analyse
+from nhg_core.analysis.examples import AnalysedExample, analyse
 from nhg_core.analysis.summary import summarise
 from nhg_core.analysis.word_maps import WordMap, word_maps
 from nhg_core.corpus.evaluation_set import ReportedSet, spread
@@ -28,7 +28,7 @@ from nhg_core.reports.config import ANALYSIS_SIZE
 from nhg_core.reports.examples import headlines_at, middle_rows, shown_set
 from nhg_core.reports.facts import run_facts
 from nhg_core.reports.figures import backbone_note, is_trained
-from nhg_core.reports.html import Findings, render_report
+from nhg_core.reports.html import AnalysisResults, render_report
 from nhg_core.reports.matched_length import line_up, matched_table
 from nhg_core.reports.metrics import better_stage, evaluate
 from nhg_core.reports.run_format import BEST_MODEL, HEADLINE_FILES, METRICS_FILE, REPORT, RUN
@@ -37,7 +37,7 @@ from nhg_core.storage.folders import local_copy
 _MAPS = 6
 
 
-class Stage(NamedTuple):
+class SystemFolders(NamedTuple):
     model_url: str
     headlines_url: str
 
@@ -49,7 +49,7 @@ class Evaluation(NamedTuple):
 
 def write_run(
     corpus_url: str,
-    stages: Mapping[str, Stage],
+    stages: Mapping[str, SystemFolders],
     matched_url: str | None,
     data_name: str,
     out: str,
@@ -84,7 +84,9 @@ def write_run(
         write_analysis(folder, examples, summaries)
         histories = {name: origin["history"] for name, origin in origins.items()}
         facts = run_facts(data_name, corpus.manifest, origins, best)
-        report = render_report(metrics, sets, Findings(examples, summaries, maps), histories, facts)
+        report = render_report(
+            metrics, sets, AnalysisResults(examples, summaries, maps), histories, facts
+        )
 
         _copy_models(stages, best, folder)
         text = json.dumps(metrics, indent=2, ensure_ascii=False) + "\n"
@@ -109,13 +111,15 @@ def _leads(sets: Sequence[StoredSet], folder: Path) -> HeadlineFiles:
     return HeadlineFiles(files)
 
 
-def _analysed(items: StoredSet, headlines: Mapping[str, HeadlineFiles], size: int) -> list[Example]:
+def _analysed(
+    items: StoredSet, headlines: Mapping[str, HeadlineFiles], size: int
+) -> list[AnalysedExample]:
     rows = spread(items.size, size)
     return analyse(items.take(rows), headlines_at(headlines, items.name, rows), rows)
 
 
 def _sample_maps(
-    items: ReportedSet, stages: Mapping[str, Stage], headlines: Mapping[str, HeadlineFiles]
+    items: ReportedSet, stages: Mapping[str, SystemFolders], headlines: Mapping[str, HeadlineFiles]
 ) -> dict[int, dict[str, WordMap]]:
     """By line and stage."""
     rows = middle_rows(items.size, _MAPS)
@@ -127,7 +131,7 @@ def _sample_maps(
     return maps
 
 
-def _copy_models(stages: Mapping[str, Stage], best: str, folder: Path) -> None:
+def _copy_models(stages: Mapping[str, SystemFolders], best: str, folder: Path) -> None:
     """The better model, and the logs of both."""
     for name, stage in stages.items():
         with local_copy(stage.model_url) as model:

@@ -26,11 +26,11 @@ def size(words: Sequence[str], places: Iterable[int]) -> int:
 
 def trim_until(parse: str, words: Sequence[str], fits: Fits) -> list[int]:
     tree = read_tree(parse)
-    if tree is None or len(tree.places()) > len(words):
+    if tree is None or len(tree.positions()) > len(words):
         tree = flat_tree([""] * len(words))
     clause = _main_clause(tree, words)
     removed = low_content(clause, words)
-    kept = [at for at in clause.places() if at not in removed]
+    kept = [at for at in clause.positions() if at not in removed]
 
     def shorten(kept: list[int], *rules: Iterable[list[int]]) -> list[int]:
         for places in (places for rule in rules for places in rule):
@@ -56,7 +56,7 @@ def _main_clause(tree: Tree, words: Sequence[str]) -> Tree:
     """The lowest leftmost S with an NP and a VP: in "[S [S X] , police said]", X."""
 
     def start(node: Tree) -> int:
-        return next((at for at in node.places() if not is_punctuation(words[at])), len(words))
+        return next((at for at in node.positions() if not is_punctuation(words[at])), len(words))
 
     clauses = [node for node in tree.walk() if node.label == "S" and _subject(node) is not None]
     return min(reversed(clauses), key=start, default=tree)
@@ -79,27 +79,27 @@ def _xp_over_xp(clause: Tree) -> Iterator[list[int]]:
                 and node.children[0].children[-1].label == "POS"
             ):
                 continue  # [NP [NP Peru 's] president] has its head last
-            yield [at for child in node.children[1:] for at in child.places()]
+            yield [at for child in node.children[1:] for at in child.positions()]
 
 
 def _preposed_adjuncts(clause: Tree) -> Iterator[list[int]]:
-    yield [at for child in clause.children[: _subject(clause) or 0] for at in child.places()]
+    yield [at for child in clause.children[: _subject(clause) or 0] for at in child.positions()]
 
 
 def _trailing(clause: Tree, label: str) -> Iterator[list[int]]:
-    return (node.places() for node in _from_the_end(clause) if node.label == label)
+    return (node.positions() for node in _from_the_end(clause) if node.label == label)
 
 
 def _modifiers(clause: Tree, words: Sequence[str]) -> Iterator[list[int]]:
     """Adverbs, then adjectives before a noun, then nouns before a noun."""
     tokens = [node for node in clause.walk() if node.place is not None][::-1]
     for node in tokens:
-        if node.label.startswith("RB") and words[node.places()[0]].lower() not in _NEGATIONS:
-            yield node.places()
+        if node.label.startswith("RB") and words[node.positions()[0]].lower() not in _NEGATIONS:
+            yield node.positions()
     for tags in ({"JJ", "JJR", "JJS"}, _NOUNS):
         for phrase in _from_the_end(clause):
             if phrase.label == "NP" and phrase.children[-1].label in _NOUNS:
-                yield from (c.places() for c in phrase.children[:-1] if c.label in tags)
+                yield from (c.positions() for c in phrase.children[:-1] if c.label in tags)
 
 
 def _from_the_end(clause: Tree) -> list[Tree]:

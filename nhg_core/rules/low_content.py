@@ -39,15 +39,15 @@ def is_punctuation(word: str) -> bool:
 
 def low_content(tree: Tree, words: Sequence[str]) -> set[int]:
     """The places to remove. `words` must reach as far as the tree does."""
-    places = {at for at in tree.places() if is_punctuation(words[at])}
+    places = {at for at in tree.positions() if is_punctuation(words[at])}
     places.update(
         node.place for node in tree.walk() if node.place is not None and _is_article(node, words)
     )
     times = set(_time_places(words))
     # A preposition goes with its object: [PP on [NP Friday]], but not [PP on [NP Friday 's vote]].
     for node in tree.walk():
-        if node.label == "PP" and len(inside := node.places()) > 1:
-            first_object = node.children[1].places() if len(node.children) > 1 else inside[1:]
+        if node.label == "PP" and len(inside := node.positions()) > 1:
+            first_object = node.children[1].positions() if len(node.children) > 1 else inside[1:]
             rest = set(first_object) - places
             if rest and rest <= times:
                 places.add(inside[0])

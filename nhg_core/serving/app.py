@@ -24,13 +24,13 @@ from nhg_core.serving.messages import (
     HeadlineRequest,
     HeadlineResponse,
     Health,
-    Refusal,
+    ErrorResponse,
     limited_request,
 )
-from nhg_core.serving.metrics import Metrics
+from nhg_core.serving.metrics import ServerMetrics
 from nhg_core.serving.page import add_page
 from nhg_core.serving.reading import parse, read_body
-from nhg_core.serving.supply import Supply
+from nhg_core.serving.supply import ModelProvider
 
 _CLIENT_LEFT = 499  # as nginx counts it
 _REFUSALS = {
@@ -44,7 +44,7 @@ _REFUSALS = {
 
 
 def build_app(
-    supply: Supply,
+    supply: ModelProvider,
     config: ServeConfig,
     token: str | None = None,
     loopback_host: str | None = "localhost",
@@ -53,10 +53,10 @@ def build_app(
 
     def answer(requests: Sequence[HeadlineRequest]) -> list[Outcome]:
         metrics.batches.observe(sum(len(request.articles) for request in requests))
-        return answer_all(supply.desk, requests)
+        return answer_all(supply.predictor, requests)
 
     batcher = Batcher(answer, config.max_queue)
-    metrics = Metrics(supply, lambda: batcher.waiting)
+    metrics = ServerMetrics(supply, lambda: batcher.waiting)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -99,7 +99,7 @@ def build_app(
     @app.get("/healthz", response_model_exclude_none=True)
     async def health() -> Health:
         """Which model answers. It needs no token."""
-        desk, problem = supply.desk, supply.problem
+        desk, problem = supply.predictor, supply.problem
         return Health(
             status="degraded" if problem else "ok",
             language=desk.model.text.language,
@@ -121,7 +121,7 @@ def build_app(
 
 
 def _described(refusals: dict[int, str]) -> dict[int | str, dict[str, Any]]:
-    content = {"application/json": {"schema": Refusal.model_json_schema()}}
+    content = {"application/json": {"schema": ErrorResponse.model_json_schema()}}
     return {status: {"description": text, "content": content} for status, text in refusals.items()}
 
 
@@ -141,7 +141,7 @@ async def _unless_abandoned(
         departure.cancel()
 
 
-def _accounted_route(metrics: Metrics) -> type[APIRoute]:
+def _accounted_route(metrics: ServerMetrics) -> type[APIRoute]:
     """A route that gives each failure a status and a cause, and counts every outcome."""
 
     class AccountedRoute(APIRoute):

@@ -10,7 +10,7 @@ from math import ceil
 
 from nhg_core.serving.answers import Outcome
 from nhg_core.serving.messages import HeadlineRequest, HeadlineResponse
-from nhg_core.serving.options import Options
+from nhg_core.serving.options import GenerationOptions
 
 _BATCH_ARTICLES = 64  # a request with more is a batch of its own
 _PAUSE_SHARE = 0.2  # of the last batch's time
@@ -25,7 +25,7 @@ class QueueFull(Exception):
 @dataclass(eq=False)
 class _Job:
     request: HeadlineRequest
-    options: Options
+    options: GenerationOptions
     size: int
     done: asyncio.Future[HeadlineResponse]
 

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, create_model, model_validator
 from nhg_core.config import Config
 from nhg_core.decoding.config import Bytes, LengthControl, Penalty
 from nhg_core.serving.config import ServeConfig
-from nhg_core.serving.options import Case, Options
+from nhg_core.serving.options import Case, GenerationOptions
 
 # Tighter than the command's, since one request's search keeps all others waiting.
 _MOST_CANDIDATES = 10
@@ -42,9 +42,9 @@ class HeadlineRequest(Config):
             raise ValueError(f"with attribution, articles times candidates is at most {_MOST_MAPS}")
         return self
 
-    def options(self) -> Options:
+    def options(self) -> GenerationOptions:
         given = self.model_dump(exclude={"articles", "attribution", "case"}, exclude_none=True)
-        return Options(case=self.case or "sentence", **given)
+        return GenerationOptions(case=self.case or "sentence", **given)
 
 
 def limited_request(config: ServeConfig) -> type[HeadlineRequest]:
@@ -86,5 +86,5 @@ class Health(BaseModel):
     problem: str | None = Field(None, description="Why the model may not be the live one.")
 
 
-class Refusal(BaseModel):
+class ErrorResponse(BaseModel):
     detail: str = Field(description="The cause.")

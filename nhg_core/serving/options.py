@@ -26,7 +26,7 @@ class OptionError(InputError):
 
 
 @dataclass(frozen=True)
-class Options:
+class GenerationOptions:
     """Checked without a model or torch. None leaves the model's own setting."""
 
     tokenized: bool = False

@@ -14,7 +14,7 @@ from nhg_core.logs import log
 from nhg_core.registry.format import REGISTRY, Version
 from nhg_core.registry.store import Registry
 from nhg_core.runtime import RuntimeConfig
-from nhg_core.serving.desk import Desk
+from nhg_core.serving.desk import Predictor
 
 _POLLS_BETWEEN_TRIES = 15  # at loading a model that has failed, which may be a long download
 
@@ -27,11 +27,11 @@ class _Live(NamedTuple):
     version: Version
 
 
-class Supply:
+class ModelProvider:
     """`desk` is replaced whole, so whoever holds the old one can finish with it."""
 
-    def __init__(self, desk: Desk) -> None:
-        self.desk = desk
+    def __init__(self, desk: Predictor) -> None:
+        self.predictor = desk
         self.problem: str | None = None  # fit for anyone to read: the log has paths and causes
         self.failed_loads = 0
 
@@ -40,7 +40,7 @@ class Supply:
         yield
 
 
-class LiveSupply(Supply):
+class RegistryModelProvider(ModelProvider):
     """Follows a registry. Reads and loads run in threads of their own, since a store can hang."""
 
     def __init__(
@@ -58,7 +58,7 @@ class LiveSupply(Supply):
         self._registry: Registry | None = registry
         self._reading: Future[_Live] | None = None
         self._missed_looks = 0  # in a row, at which no read had ended
-        self._loading: tuple[Version, Future[Desk]] | None = None
+        self._loading: tuple[Version, Future[Predictor]] | None = None
         self._failure: tuple[Version | None, float] = None, -inf  # and when to try it again
 
     @contextmanager
@@ -68,7 +68,7 @@ class LiveSupply(Supply):
         def follow() -> None:
             while not stopped.wait(self._poll_seconds):
                 try:
-                    self.look()
+                    self.poll()
                 except RuntimeError as error:  # no thread can start, for now or because we exit
                     if not stopped.is_set():
                         self._report("the registry cannot be read", error)
@@ -79,7 +79,7 @@ class LiveSupply(Supply):
         finally:
             stopped.set()
 
-    def look(self) -> None:
+    def poll(self) -> None:
         """Change to the live version, once it has loaded and written a headline."""
         is_fresh = self._reading is None  # a late answer may predate a rollback
         live = self._read()
@@ -130,13 +130,13 @@ class LiveSupply(Supply):
             self._failure = live.version, time.monotonic() + pause
             self._report(failure, error)
             return False
-        self.desk, self._version, self._failure = loading.result(), live.version, (None, -inf)
+        self.predictor, self._version, self._failure = loading.result(), live.version, (None, -inf)
         log.info(f"version {live.number} now answers")
         return True
 
     def _report(self, problem: str, cause: object) -> None:
         if problem != self.problem:
-            log.warning(f"{problem}, so version {self.desk.version} still answers: {cause}")
+            log.warning(f"{problem}, so version {self.predictor.version} still answers: {cause}")
         self.problem = problem
 
 
@@ -156,5 +156,7 @@ def _read_live(url: str, registry: Registry | None) -> _Live:
     return _Live(registry, *registry.live())
 
 
-def _load(registry: Registry, number: int, version: Version, runtime: RuntimeConfig | None) -> Desk:
-    return Desk.load_version(registry, number, version, runtime).warmed_up()
+def _load(
+    registry: Registry, number: int, version: Version, runtime: RuntimeConfig | None
+) -> Predictor:
+    return Predictor.load_version(registry, number, version, runtime).warmed_up()

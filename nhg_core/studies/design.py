@@ -46,14 +46,14 @@ class Comparison(Config):
         return self
 
 
-class RowDesign(Config):
+class RowSpec(Config):
     name: str
     keys: tuple[str, ...]  # of its headlines, one for each seed
     bytes: int | None = None  # where scoring cuts a headline
     paper: dict[SetName, Figures] = Field(default_factory=dict)
 
 
-class Design(Config):
+class TableSpec(Config):
     title: str
     note: str = ""
     preset: str
@@ -61,7 +61,7 @@ class Design(Config):
     sets: tuple[SetName, ...]
     validation_size: int = 0  # 0 stands for all
     test_size: int = 0
-    rows: tuple[RowDesign, ...]
+    rows: tuple[RowSpec, ...]
     comparisons: tuple[Comparison, ...] = ()
 
 

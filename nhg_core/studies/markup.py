@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
-from nhg_core.studies.tables import Document, Table
+from nhg_core.studies.tables import StudyDocument, Table
 
 # A lone < cannot open a tag, nor a lone & an entity, and they read better without a backslash.
 _MARKDOWN_SIGNS = re.compile(r"[\\`*_\[\]|~$#]|[<&](?! )")
@@ -26,13 +26,13 @@ _LATEX_SIGNS = str.maketrans(
 )
 
 
-def as_markdown(document: Document) -> str:
+def as_markdown(document: StudyDocument) -> str:
     tables = ("\n".join(_markdown_lines(table)) for table in document.tables)
     notes = "\n".join(f"- {_markdown(note)}" for note in document.notes)
     return "\n\n".join([f"# {_markdown(document.title)}", *tables, notes]) + "\n"
 
 
-def as_latex(document: Document) -> str:
+def as_latex(document: StudyDocument) -> str:
     """Floats for `\\input`. The notes are the first one's caption."""
     sentences = (it if it[-1] in ".?!" else f"{it}." for it in (document.title, *document.notes))
     captions = [" ".join(sentences), "Paired differences."]
@@ -41,7 +41,7 @@ def as_latex(document: Document) -> str:
     return "\n".join(lines) + "\n"
 
 
-def as_html(document: Document) -> str:
+def as_html(document: StudyDocument) -> str:
     loader = ChoiceLoader([PackageLoader("nhg_core.studies"), PackageLoader("nhg_core.reports")])
     pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     return pages.get_template("study.html").render(document._asdict())

@@ -12,13 +12,13 @@ from nhg_core.scoring.protocols import PROTOCOLS
 from nhg_core.scoring.rouge import METRICS
 from nhg_core.scoring.signature import signature
 from nhg_core.scoring.summary import percentage_array
-from nhg_core.studies.design import Comparison, Design
-from nhg_core.studies.entries import Entry
+from nhg_core.studies.design import Comparison, TableSpec
+from nhg_core.studies.entries import RowResult
 from nhg_core.studies.statistics import Scores, differences, intervals, verdict
 
 
 def study_results(
-    design: Design, sets: Sequence[EvaluationSet], entries: Sequence[Entry]
+    design: TableSpec, sets: Sequence[EvaluationSet], entries: Sequence[RowResult]
 ) -> dict[str, Any]:
     measured = [entry for entry in entries if not entry.not_measured]
     scores = {it.name: {entry.row.name: _scores(entry, it) for entry in measured} for it in sets}
@@ -50,7 +50,7 @@ def study_results(
     }
 
 
-def _scores(entry: Entry, items: EvaluationSet) -> Scores:
+def _scores(entry: RowResult, items: EvaluationSet) -> Scores:
     """(seeds, items, metrics). Only headlines are cut: ROUGE's own -b cuts references too."""
 
     def cut(text: str) -> str:
@@ -60,7 +60,7 @@ def _scores(entry: Entry, items: EvaluationSet) -> Scores:
     return np.stack([percentage_array(it, items.references, items.protocol) for it in by_seed])
 
 
-def _summary(entry: Entry, items: EvaluationSet, scores: Scores) -> dict[str, Any]:
+def _summary(entry: RowResult, items: EvaluationSet, scores: Scores) -> dict[str, Any]:
     """Lengths are of the headlines as written, before any cut."""
     lines = [line for by_set in entry.headlines for line in by_set[items.name]]
     sizes, limit = [len(line.encode()) for line in lines], entry.row.bytes
@@ -74,7 +74,7 @@ def _summary(entry: Entry, items: EvaluationSet, scores: Scores) -> dict[str, An
     }
 
 
-def _description(entry: Entry) -> dict[str, Any]:
+def _description(entry: RowResult) -> dict[str, Any]:
     origins = [manifest["origin"] for manifest in entry.manifests]
     return {
         "name": entry.row.name,

@@ -25,15 +25,15 @@ class Table(NamedTuple):
     text_columns: int  # so many of the first hold words, and the rest figures
 
 
-class Document(NamedTuple):
+class StudyDocument(NamedTuple):
     title: str
     tables: list[Table]
     notes: list[str]
 
 
-def document_of(results: Results) -> Document:
+def document_of(results: Results) -> StudyDocument:
     tables = [_scores(results), *([_comparisons(results)] if results["comparisons"] else [])]
-    return Document(results["title"], tables, list(_notes(results)))
+    return StudyDocument(results["title"], tables, list(_notes(results)))
 
 
 def _scores(results: Results) -> Table:

@@ -12,8 +12,8 @@ from nhg_core.decoding.headline_folder import write_lines
 from nhg_core.decoding.request import requested_sets
 from nhg_core.logs import log
 from nhg_core.reports.figures import sample_mark
-from nhg_core.studies.design import Design
-from nhg_core.studies.entries import Entry, entries_of
+from nhg_core.studies.design import TableSpec
+from nhg_core.studies.entries import RowResult, row_results
 from nhg_core.studies.format import CSV, HEADLINE_FILES, HTML, LATEX, MARKDOWN, RESULTS, STUDY
 from nhg_core.studies.markup import as_html, as_latex, as_markdown
 from nhg_core.studies.results import study_results
@@ -21,12 +21,12 @@ from nhg_core.studies.spreadsheet import as_csv
 from nhg_core.studies.tables import document_of
 
 
-def write_study(design: Design, corpus_url: str, decoded: Path, out: str) -> None:
+def write_study(design: TableSpec, corpus_url: str, decoded: Path, out: str) -> None:
     """`decoded` holds a folder of headlines under each of the design's keys."""
     with open_corpus(corpus_url) as corpus:
         stored = requested_sets(corpus, design.sets, design.validation_size, design.test_size)
         sets = [items.load() for items in stored]
-    entries = list(entries_of(design, sets, decoded))
+    entries = list(row_results(design, sets, decoded))
     log.info("tabulate: scoring %d rows", len(entries))
     versions = {"format_version": STUDY.version, "code_version": __version__}
     results: dict[str, Any] = versions | study_results(design, sets, entries)
@@ -49,7 +49,7 @@ def write_study(design: Design, corpus_url: str, decoded: Path, out: str) -> Non
         STUDY.write_manifest(folder, {"corpus": corpus.manifest.model_dump(mode="json")})
 
 
-def _stems(entries: Sequence[Entry]) -> Iterator[str]:
+def _stems(entries: Sequence[RowResult]) -> Iterator[str]:
     """Names for files. The number keeps ABS apart from ABS+, whose sign is left out."""
     for number, entry in enumerate(entries):
         words = "-".join(re.findall(r"[^\W_]+", entry.row.name.lower()))[:50]
@@ -57,7 +57,7 @@ def _stems(entries: Sequence[Entry]) -> Iterator[str]:
 
 
 def _write_headlines(
-    folder: Path, stem: str, entry: Entry, seeds: Sequence[int]
+    folder: Path, stem: str, entry: RowResult, seeds: Sequence[int]
 ) -> dict[str, list[str]]:
     """Returns each set's files, by seed."""
     files: dict[str, list[str]] = {}

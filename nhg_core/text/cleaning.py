@@ -6,7 +6,7 @@ from itertools import islice
 from nhg_core.text.datelines import is_credit_line, strip_credits, strip_dateline
 from nhg_core.text.language import detect_language
 from nhg_core.text.markup import strip_markup
-from nhg_core.text.repair import repair
+from nhg_core.text.repair import fix_mojibake
 from nhg_core.text.sentences import split_sentences
 
 _PARAGRAPH_BREAK = re.compile(r"\n\s*\n|\u2029")
@@ -103,7 +103,7 @@ def _without_headings(paragraphs: list[str]) -> list[str]:
 def _plain(text: str) -> str:
     if "\\n" in text:  # some exports spell their line breaks out
         text = _ESCAPED_BREAK.sub(lambda breaks: "\n" * breaks[0].count("n"), text)
-    return repair(strip_markup(text.replace("\r\n", "\n").replace("\r", "\n")))
+    return fix_mojibake(strip_markup(text.replace("\r\n", "\n").replace("\r", "\n")))
 
 
 def _one_line(text: str) -> str:

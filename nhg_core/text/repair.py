@@ -11,7 +11,7 @@ _QUOTE_FOR_APOSTROPHE = re.compile(r'"(?<=[A-Za-z]")(?=(?:s|t|re|ve|ll|d|m)\b)')
 _RUN_TOGETHER = re.compile(r'\.(?<=[a-z]{3}\.)"?(?=[A-Z][a-z]++[ ,])')
 
 
-def repair(text: str) -> str:
+def fix_mojibake(text: str) -> str:
     if not text.isascii() and _MOJIBAKE.search(text):
         import ftfy
 

@@ -15,12 +15,12 @@ from nhg_core.annotation.record import NO_ANNOTATIONS, Annotations
 from nhg_core.decoding.config import MAX_WORDS
 from nhg_core.errors import InputError
 from nhg_core.models.folder import Model
-from nhg_core.models.vocabulary import UNK_ID, Source, Vocabulary
+from nhg_core.models.vocabulary import UNK_ID, Source, WordVocabulary
 
 _POOL_BATCHES = 50  # sorted by length together, so that a batch holds little padding
 
 
-class Pair(NamedTuple):
+class TrainingPair(NamedTuple):
     source: Source
     words: list[str]  # of the headline, as the model reads them
     ids: list[int]  # of the headline, with its end mark; none for an article without one
@@ -31,26 +31,26 @@ def make_pair(
     source_written: str,
     headline_written: str,
     annotations: Annotations = NO_ANNOTATIONS,
-) -> Pair:
+) -> TrainingPair:
     """The source wants a headline as long as this one."""
     words = model.tokens(headline_written)[:MAX_WORDS]
-    source = model.source(source_written, None, annotations)
+    source = model.encode_source(source_written, None, annotations)
     if not source.ids or not words:
         raise InputError("the corpus has a pair with an empty side: prepare it again")
-    ids = model.vocabulary.headline(words, source if model.network.copies else None)
+    ids = model.vocabulary.encode_target(words, source if model.network.copies else None)
     sizes = [len(word.encode()) for word in words]
-    if isinstance(known := model.vocabulary, Vocabulary):  # as the network will count them
+    if isinstance(known := model.vocabulary, WordVocabulary):  # as the network will count them
         sizes = [
             known.unknown_bytes if it == UNK_ID else n for n, it in zip(sizes, ids, strict=False)
         ]
-    return Pair(
+    return TrainingPair(
         replace(source, wanted_bytes=sum(sizes) + source.gap * (len(sizes) - 1)), words, ids
     )
 
 
 def batches(
     rows: Dataset, model: Model, size: int, seed: int, start: int = 0
-) -> Generator[list[Pair], None, None]:
+) -> Generator[list[TrainingPair], None, None]:
     """Epoch after epoch, each of ceil(rows / size) batches. The first `start` are never read."""
     rows = _with_annotations(rows, model, "source_written", "headline_written")
     first_epoch, skip = divmod(start, ceil(len(rows) / size))
@@ -73,35 +73,47 @@ def batches(
 
 
 def with_unlabelled(
-    order: Iterator[list[Pair]], rows: Dataset, model: Model, size: int, seed: int, start: int = 0
-) -> Generator[list[Pair], None, None]:
+    order: Iterator[list[TrainingPair]],
+    rows: Dataset,
+    model: Model,
+    size: int,
+    seed: int,
+    start: int = 0,
+) -> Generator[list[TrainingPair], None, None]:
     """Add to each batch `size` articles of `rows`, without headlines. Its step decides which."""
     rows = _with_annotations(rows, model, "source_written")
     for step, pairs in enumerate(order, start):
         pool = rows[np.random.default_rng([seed, step, 1]).integers(len(rows), size=size).tolist()]
         notes = zip(pool["source_written"], _annotations(pool, model), strict=False)
-        yield [*pairs, *(Pair(model.source(text, None, it), [], []) for text, it in notes)]
+        yield [
+            *pairs,
+            *(TrainingPair(model.encode_source(text, None, it), [], []) for text, it in notes),
+        ]
 
 
 def _with_annotations(rows: Dataset, model: Model, *columns: str) -> Dataset:
-    for name in model.network.reads:
+    for name in model.network.required_annotations:
         if name not in rows.column_names:
             # All that it reads, since the setting replaces a preset's list.
-            needed = ("tags" if it in ("pos", "ner") else it for it in model.network.reads)
+            needed = (
+                "tags" if it in ("pos", "ner") else it for it in model.network.required_annotations
+            )
             steps = ",".join(dict.fromkeys(needed))
             raise InputError(
                 f"this network reads the column {name}, which the corpus lacks: prepare it with "
                 f"--annotate {steps}, or give `nhg run` --set data.annotate={steps}"
             )
-    return rows.select_columns([*columns, *model.network.reads])
+    return rows.select_columns([*columns, *model.network.required_annotations])
 
 
 def _annotations(pool: dict[str, list[str]], model: Model) -> Iterator[Annotations]:
     for row in count():
-        yield Annotations(**{name: pool[name][row] or "" for name in model.network.reads})
+        yield Annotations(
+            **{name: pool[name][row] or "" for name in model.network.required_annotations}
+        )
 
 
-def prefetched(order: Iterator[list[Pair]]) -> Generator[list[Pair], None, None]:
+def prefetched(order: Iterator[list[TrainingPair]]) -> Generator[list[TrainingPair], None, None]:
     """The same endless batches, made a pool ahead in a thread, so that a GPU never waits."""
     thread = ThreadPoolExecutor(1)
     try:

@@ -32,7 +32,7 @@ _SECONDS_TO_SAVE = 120  # after a stop signal; then the agent kills
 
 
 @dataclass(frozen=True)
-class Job:
+class WorkerArguments:
     """The arguments of `train`."""
 
     corpus_url: str
@@ -45,10 +45,10 @@ class Job:
     resume_anyway: bool
 
 
-def launch(job: Job) -> None:
+def launch(job: WorkerArguments) -> None:
     """Return once the model is published, or raise what the first worker to fail raised."""
     with scratch_folder() as folder, StopSignals() as signals:
-        (folder / JOB).write_bytes(TypeAdapter(Job).dump_json(job))
+        (folder / JOB).write_bytes(TypeAdapter(WorkerArguments).dump_json(job))
         try:
             # Dropping the agent makes it send SIGTERM to the workers, and wait while they save.
             signals.unless_stopped(lambda: _run_agent(folder, job.config.runtime))

@@ -7,68 +7,70 @@ from typing import Any, NamedTuple
 
 from nhg_core.logs import log
 from nhg_core.models.interface import HeadlineModel
-from nhg_core.training.batches import Pair
+from nhg_core.training.batches import TrainingPair
 from nhg_core.training.config import StageConfig
 from nhg_core.training.early_stopping import EarlyStopping
-from nhg_core.training.monitor import Monitor
+from nhg_core.training.monitor import MetricsLogger
 from nhg_core.training.objective import Objective
-from nhg_core.training.randomness import Randomness
+from nhg_core.training.randomness import RngState
 from nhg_core.training.stop_signals import StopSignals
-from nhg_core.training.team import Team
-from nhg_core.training.updates import Updater, set_weights
+from nhg_core.training.team import DistributedContext
+from nhg_core.training.updates import OptimizerStep, set_weights
 from nhg_core.training.validation import Validation
 
 
-class Outcome(NamedTuple):
+class TrainingResult(NamedTuple):
     best_step: int
     steps: int
     stopped_by: str
 
 
-def judge_once(
-    validate: Callable[[StopSignals], Validation | None], monitor: Monitor, team: Team
-) -> Outcome:
+def validate_only(
+    validate: Callable[[StopSignals], Validation | None],
+    monitor: MetricsLogger,
+    team: DistributedContext,
+) -> TrainingResult:
     """All that a stage does for rules, which have no weights to train."""
     with StopSignals() as signals:
         while (result := validate(signals)) is None:
-            signals.obey(*team.highest(signals.received))
+            signals.exit_if_signalled(*team.all_reduce_max(signals.received))
     monitor.validation(0, result, is_best=True)
-    return Outcome(0, 0, "having no weights")
+    return TrainingResult(0, 0, "having no weights")
 
 
-class Loop:
+class Trainer:
     def __init__(
         self,
         network: HeadlineModel,
         objective: Objective,
         config: StageConfig,
-        monitor: Monitor,
-        randomness: Randomness,
-        team: Team,
+        monitor: MetricsLogger,
+        randomness: RngState,
+        team: DistributedContext,
     ) -> None:
         network.set_dropout(config.dropout)
         self._weights = network.trained_weights()
         weights = list(self._weights.values())
         self._objective, self._config, self._team = objective, config, team
         self._monitor, self._randomness = monitor, randomness
-        self._add_up = team.adder(weights)
-        self._updater, self._stopping = Updater(weights, config), EarlyStopping(weights)
+        self._add_up = team.gradient_reducer(weights)
+        self._updater, self._stopping = OptimizerStep(weights, config), EarlyStopping(weights)
         self.step = 0  # one batch each, so this is the position in the data too
 
     def fit(
         self,
-        batches: Iterator[list[Pair]],
+        batches: Iterator[list[TrainingPair]],
         validate: Callable[[StopSignals], Validation | None],
         start_saving: Callable[[], None],
         finish_saving: Callable[[], bool],
         is_warm_start: bool,
-    ) -> Outcome:
+    ) -> TrainingResult:
         """Train, and leave the best weights in the network. A warm start competes as step 0."""
         config, monitor = self._config, self._monitor
         saved_at = time.monotonic()
         with StopSignals() as signals:
             while True:
-                stop, is_late, wants_save = self._team.highest(
+                stop, is_late, wants_save = self._team.all_reduce_max(
                     signals.received,
                     monitor.minutes >= (config.max_minutes or inf) and self.step > 0,
                     time.monotonic() - saved_at >= 60 * config.checkpoint_minutes,
@@ -78,7 +80,7 @@ class Loop:
                         start_saving()
                     if finish_saving():
                         log.info(f"saved step {self.step:,}: run the same command to resume")
-                    signals.obey(stop)
+                    signals.exit_if_signalled(stop)
                 if self._owes_validation(bool(is_late), is_warm_start):
                     if not self._validate(lambda: validate(signals)):
                         continue  # stopped: the resumed run will still owe it
@@ -91,7 +93,7 @@ class Loop:
                     break
                 self._advance(next(batches))
         self._stopping.restore()
-        return Outcome(self._stopping.best_step, self.step, stopped_by)
+        return TrainingResult(self._stopping.best_step, self.step, stopped_by)
 
     def state_dict(self) -> dict[str, Any]:
         parts = {name: part.state_dict() for name, part in self._parts().items()}
@@ -103,7 +105,7 @@ class Loop:
         for name, part in self._parts().items():
             part.load_state_dict(state[name])
 
-    def _parts(self) -> dict[str, Updater | EarlyStopping | Randomness | Monitor]:
+    def _parts(self) -> dict[str, OptimizerStep | EarlyStopping | RngState | MetricsLogger]:
         return {
             "updater": self._updater,
             "stopping": self._stopping,
@@ -111,8 +113,8 @@ class Loop:
             "monitor": self._monitor,
         }
 
-    def _advance(self, pairs: list[Pair]) -> None:
-        loss = self._add_up(self._objective.backward(pairs, self._team.share))
+    def _advance(self, pairs: list[TrainingPair]) -> None:
+        loss = self._add_up(self._objective.backward(pairs, self._team.shard))
         self.step += 1
         self._monitor.step(self.step, loss, self._updater.update(), len(pairs))
 

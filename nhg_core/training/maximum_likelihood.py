@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from nhg_core.models.interface import HeadlineModel, pad
-from nhg_core.training.batches import Pair
+from nhg_core.training.batches import TrainingPair
 from nhg_core.training.objective import WHOLE, autocast
 
 
@@ -17,7 +17,7 @@ class MaximumLikelihood:
     precision: str = "float32"
     smoothing: float = 0.0
 
-    def backward(self, pairs: Sequence[Pair], share: slice = WHOLE) -> Tensor:
+    def backward(self, pairs: Sequence[TrainingPair], share: slice = WHOLE) -> Tensor:
         """The loss is the negative log-likelihood per headline word."""
         network, device = self.network.train(), self.network.device
         words = sum(len(pair.ids) for pair in pairs)
@@ -28,7 +28,7 @@ class MaximumLikelihood:
         terms = []
         with autocast(device, self.precision):
             if labelled:
-                encoding = network.read([pair.source for pair in labelled])
+                encoding = network.encode_sources([pair.source for pair in labelled])
                 headlines = pad([pair.ids for pair in labelled])[:, None]  # (B, 1, T)
                 terms.append(network.likelihood(encoding, headlines, self.smoothing).sum())
             if bare:

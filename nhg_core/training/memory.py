@@ -8,14 +8,16 @@ import torch
 from nhg_core.errors import InputError
 from nhg_core.models.building import build_network
 from nhg_core.models.config import ModelConfig
-from nhg_core.models.memory import naming_lack_of_memory
-from nhg_core.models.vocabulary import Vocabulary
+from nhg_core.models.memory import report_oom
+from nhg_core.models.vocabulary import WordVocabulary
 
 # In float32: the weight, its gradient, two of the optimiser's and the best checkpoint's.
 _BYTES_PER_PARAMETER = 5 * 4
 
 
-def check_network_fits(config: ModelConfig, vocabulary: Vocabulary, device: torch.device) -> None:
+def check_network_fits(
+    config: ModelConfig, vocabulary: WordVocabulary, device: torch.device
+) -> None:
     """Count before allocating: Linux grants too much memory, and later kills without a word."""
     with torch.device("meta"):
         network = build_network(config, vocabulary)
@@ -29,9 +31,9 @@ def check_network_fits(config: ModelConfig, vocabulary: Vocabulary, device: torc
         )
 
 
-def naming_oversized_batches(stage: str) -> AbstractContextManager[None]:
+def report_training_oom(stage: str) -> AbstractContextManager[None]:
     keys = "mrt.candidate_budget, mrt.batch_size" if stage == "mrt" else "mle.batch_size"
-    return naming_lack_of_memory(stage, f"lower {keys} or the model's sizes")
+    return report_oom(stage, f"lower {keys} or the model's sizes")
 
 
 def _total_bytes(device: torch.device) -> int:

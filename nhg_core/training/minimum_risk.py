@@ -8,15 +8,15 @@ from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
 from nhg_core.decoding.beam_search import beam_search
-from nhg_core.decoding.brief import Brief
+from nhg_core.decoding.brief import Constraints
 from nhg_core.decoding.config import DecodeConfig
-from nhg_core.decoding.limits import Limits
+from nhg_core.decoding.limits import LengthMask
 from nhg_core.decoding.sampling import sample
 from nhg_core.models.folder import Model
 from nhg_core.models.interface import pad, to_device
-from nhg_core.models.vocabulary import NO_WORD, Source
+from nhg_core.models.vocabulary import PAD_ID, Source
 from nhg_core.text.normalise import split_tokens
-from nhg_core.training.batches import Pair
+from nhg_core.training.batches import TrainingPair
 from nhg_core.training.config import MrtConfig
 from nhg_core.training.objective import WHOLE, autocast
 from nhg_core.training.rewards import Reward
@@ -47,7 +47,7 @@ class MinimumRisk:
         self._precision = precision
         self._reward = Reward(config, model.text.language)
 
-    def backward(self, pairs: Sequence[Pair], share: slice = WHOLE) -> Tensor:
+    def backward(self, pairs: Sequence[TrainingPair], share: slice = WHOLE) -> Tensor:
         """Lines 3 and 4 of Algorithm 2, averaged over the batch, within the candidate budget."""
         config = self._config
         longest = max(map(self._max_length, pairs))
@@ -68,7 +68,7 @@ class MinimumRisk:
             total += risk.detach()
         return total
 
-    def draw_candidates(self, pairs: Sequence[Pair], noise: Tensor) -> list[Candidates]:
+    def draw_candidates(self, pairs: Sequence[TrainingPair], noise: Tensor) -> list[Candidates]:
         """Algorithm 1. Each source's candidates are a set, so a headline counts once."""
         config, device = self._config, self._network.device
         sources = pad([pair.source.ids for pair in pairs], device)
@@ -90,20 +90,20 @@ class MinimumRisk:
             drawn = zip(pairs, found, ids.tolist(), places.tolist(), strict=True)
             for pair, candidates, all_ids, all_places in drawn:
                 for words, found_at in zip(all_ids, all_places, strict=True):
-                    key = tuple(word for word in words if word != NO_WORD)
+                    key = tuple(word for word in words if word != PAD_ID)
                     if key not in candidates:
-                        candidates[key] = self._model.vocabulary.spell(key, found_at, pair.source)
+                        candidates[key] = self._model.vocabulary.decode(key, found_at, pair.source)
         return found
 
     @torch.no_grad()
-    def search_candidates(self, pairs: Sequence[Pair]) -> list[Candidates]:
+    def search_candidates(self, pairs: Sequence[TrainingPair]) -> list[Candidates]:
         """The likeliest headlines in place of samples: those among which decoding will choose."""
         network, width = self._network.eval(), self._config.samples
         vocabulary, stored = self._model.vocabulary, self._model.decode
         config = DecodeConfig(beam=width, replace_unknown=stored.replace_unknown)
         sources = pad([pair.source.ids for pair in pairs], network.device)
-        briefs = [Brief(pair.source, vocabulary, 1, stored.max_words) for pair in pairs]
-        limits = Limits(vocabulary, config, " ", network.device)
+        briefs = [Constraints(pair.source, vocabulary, 1, stored.max_words) for pair in pairs]
+        limits = LengthMask(vocabulary, config, " ", network.device)
         with autocast(network.device, self._precision):
             encoding = network.encode(sources, [pair.source for pair in pairs])
             found = beam_search(network, encoding, sources, briefs, config, limits, width)
@@ -114,7 +114,7 @@ class MinimumRisk:
             for pair, drafts in zip(pairs, found, strict=True)
         ]
 
-    def risk(self, pairs: Sequence[Pair], candidates: Sequence[Candidates]) -> Tensor:
+    def risk(self, pairs: Sequence[TrainingPair], candidates: Sequence[Candidates]) -> Tensor:
         """The (B,) expected cost, where a candidate's cost is its negative reward."""
         config, device = self._config, self._network.device
         width = max(map(len, candidates))
@@ -128,7 +128,7 @@ class MinimumRisk:
         headlines = pad(rows).unflatten(0, (len(pairs), -1))  # (B, K, T)
         log_probs = self._log_probs([pair.source for pair in pairs], headlines)
         costs = -to_device(torch.tensor(rewards), device)
-        is_candidate = to_device(headlines[:, :width, 0] != NO_WORD, device)
+        is_candidate = to_device(headlines[:, :width, 0] != PAD_ID, device)
         risk = expected_risk(log_probs[:, :width], costs, is_candidate, config.sharpness)
         if not config.mle_weight:
             return risk
@@ -140,7 +140,7 @@ class MinimumRisk:
         network = self._network.train()
         parts = headlines.split(self._config.candidate_budget, dim=1)
         with autocast(network.device, self._precision):
-            encoding = network.read(sources)
+            encoding = network.encode_sources(sources)
             if len(parts) == 1:
                 return network.score(encoding, headlines).sum(dim=-1)
             # One source is over the budget, yet its softmax needs all candidates. So keep only
@@ -148,5 +148,5 @@ class MinimumRisk:
             scores = [checkpoint(network.score, encoding, p, use_reentrant=False) for p in parts]
         return torch.cat(scores, dim=1).sum(dim=-1)
 
-    def _max_length(self, pair: Pair) -> int:
+    def _max_length(self, pair: TrainingPair) -> int:
         return ceil(self._config.max_length_ratio * (len(pair.ids) - 1)) + 1  # with the end mark

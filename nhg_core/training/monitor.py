@@ -18,7 +18,7 @@ from nhg_core.training.validation import Validation
 _SECONDS_BETWEEN_LINES = 15
 
 
-class Monitor:
+class MetricsLogger:
     def __init__(
         self, stage: str, total_steps: int, folder: Path | None, curves: bytes = b""
     ) -> None:

@@ -7,13 +7,13 @@ from typing import Protocol
 import torch
 from torch import Tensor
 
-from nhg_core.training.batches import Pair
+from nhg_core.training.batches import TrainingPair
 
 WHOLE = slice(None)
 
 
 class Objective(Protocol):
-    def backward(self, pairs: Sequence[Pair], share: slice = WHOLE) -> Tensor:
+    def backward(self, pairs: Sequence[TrainingPair], share: slice = WHOLE) -> Tensor:
         """Add the gradient of the batch's loss to the network's, and return that loss.
 
         Only the terms of `pairs[share]` count, so that the shares of a batch add up to the whole.

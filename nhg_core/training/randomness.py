@@ -5,16 +5,16 @@ from typing import Any
 import numpy as np
 import torch
 
-from nhg_core.training.team import Team
+from nhg_core.training.team import DistributedContext
 
 
-class Randomness:
+class RngState:
     """`noise` runs alike in every process. torch's own generators, for dropout, run apart."""
 
-    def __init__(self, seed: int, device: torch.device, team: Team) -> None:
+    def __init__(self, seed: int, device: torch.device, team: DistributedContext) -> None:
         self._device, self._team = device, team
         self.noise = torch.Generator().manual_seed(_mixed(seed, 0))
-        if not team.leads:
+        if not team.is_main:
             torch.manual_seed(_mixed(seed, 1, team.rank))
 
     def state_dict(self) -> dict[str, Any]:

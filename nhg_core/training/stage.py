@@ -18,21 +18,21 @@ from nhg_core.decoding.tuning import tune
 from nhg_core.errors import InputError
 from nhg_core.logs import log
 from nhg_core.models.folder import Model
-from nhg_core.models.vocabulary import Vocabulary
+from nhg_core.models.vocabulary import WordVocabulary
 from nhg_core.runtime import choose_precision
-from nhg_core.training.batches import Pair, batches, prefetched, with_unlabelled
+from nhg_core.training.batches import TrainingPair, batches, prefetched, with_unlabelled
 from nhg_core.training.checkpoint_format import Checkpoint
 from nhg_core.training.checkpoints import Checkpoints
 from nhg_core.training.config import StageConfig, TrainingConfig
-from nhg_core.training.loop import Loop, judge_once
+from nhg_core.training.loop import Trainer, validate_only
 from nhg_core.training.maximum_likelihood import MaximumLikelihood
-from nhg_core.training.memory import naming_oversized_batches
+from nhg_core.training.memory import report_training_oom
 from nhg_core.training.minimum_risk import MinimumRisk
-from nhg_core.training.monitor import Monitor
+from nhg_core.training.monitor import MetricsLogger
 from nhg_core.training.objective import Objective
-from nhg_core.training.randomness import Randomness
+from nhg_core.training.randomness import RngState
 from nhg_core.training.starting_model import cold_start, pretrained_start, warm_start
-from nhg_core.training.team import Team
+from nhg_core.training.team import DistributedContext
 from nhg_core.training.validation import stopping_sets, unseen_sets, validate
 
 
@@ -41,7 +41,7 @@ class Stage:
     name: str  # of the objective
     config: TrainingConfig
     device: torch.device
-    team: Team
+    team: DistributedContext
 
     @property
     def settings(self) -> StageConfig:
@@ -53,14 +53,14 @@ class Stage:
         return {
             "device": self.device.type,
             "precision": choose_precision(self.config.runtime, self.device),
-            "processes": self.team.size,
+            "processes": self.team.world_size,
         }
 
     def run(self, corpus: Corpus, init: str | None, saved: Checkpoints, logs: Path | None) -> Model:
         """The trained model, with its origin."""
         settings, team = self.settings, self.team
         earlier = self._earlier(saved)
-        trained_on, validation, duc2003, left_out = team.lead(
+        trained_on, validation, duc2003, left_out = team.run_on_main(
             lambda: unseen_sets(corpus, init, self.name)
         )
         rows, _ = corpus.training_data(validation_size=1)
@@ -73,19 +73,19 @@ class Stage:
         if settings.max_epochs:
             epoch = ceil(len(rows) / settings.batch_size)
             total_steps = min(total_steps, settings.max_epochs * epoch)
-        monitor = Monitor(self.name, total_steps, logs, earlier.curves if earlier else b"")
+        monitor = MetricsLogger(self.name, total_steps, logs, earlier.curves if earlier else b"")
 
         judge = partial(validate, model, sets, self.config.tune, team)
 
         in_training = model.network.in_training(model.config)
-        with closing(monitor), naming_oversized_batches(self.name), in_training:
+        with closing(monitor), report_training_oom(self.name), in_training:
             loop = self._loop(model, monitor, earlier) if parameters else None
             del earlier  # several times the size of the network
             if loop is None:
-                outcome = judge_once(judge, monitor, team)
+                outcome = validate_only(judge, monitor, team)
             else:
                 start = partial(self._start_saving, model, loop, monitor, saved)
-                finish = partial(team.lead, saved.finish_saving)
+                finish = partial(team.run_on_main, saved.finish_saving)
                 order = self._batches(corpus, rows, model, loop.step)
                 try:
                     is_warm_start = bool(init or model.config.backbone)
@@ -106,20 +106,24 @@ class Stage:
             **outcome._asdict(),
             "history": monitor.history,
             "backbone": model.origin.get("backbone"),
-            "tuning": tune(model, self.config.tune, validation, duc2003) if team.leads else None,
+            "tuning": tune(model, self.config.tune, validation, duc2003) if team.is_main else None,
             "parent": model.origin if init else None,
         }
         return model
 
-    def _start_saving(self, model: Model, loop: Loop, monitor: Monitor, saved: Checkpoints) -> None:
+    def _start_saving(
+        self, model: Model, loop: Trainer, monitor: MetricsLogger, saved: Checkpoints
+    ) -> None:
         known = model.vocabulary
-        words = known.words[2:] if isinstance(known, Vocabulary) else None
+        words = known.words[2:] if isinstance(known, WordVocabulary) else None
         state = {"hardware": self.hardware, **loop.state_dict(), "vocabulary": words}
-        self.team.lead(lambda: saved.start_saving(loop.step, Checkpoint(state, monitor.curves())))
+        self.team.run_on_main(
+            lambda: saved.start_saving(loop.step, Checkpoint(state, monitor.curves()))
+        )
 
     def _batches(
         self, corpus: Corpus, rows: Dataset, model: Model, start: int
-    ) -> Generator[list[Pair], None, None]:
+    ) -> Generator[list[TrainingPair], None, None]:
         # The stages draw different orders, so that MRT does not start on what MLE saw first.
         seed = self.config.seed + (self.name == "mrt")
         order = batches(rows, model, self.settings.batch_size, seed, start)
@@ -136,9 +140,9 @@ class Stage:
         return prefetched(order) if self.device.type == "cuda" else order
 
     def _earlier(self, saved: Checkpoints) -> Checkpoint | None:
-        found = saved.take_over() if self.team.leads else None
-        name = self.team.lead(lambda: saved.newest)
-        return saved.read(name) if name and not self.team.leads else found
+        found = saved.take_over() if self.team.is_main else None
+        name = self.team.run_on_main(lambda: saved.newest)
+        return saved.read(name) if name and not self.team.is_main else found
 
     def _model(self, corpus: Corpus, init: str | None, earlier: Checkpoint | None) -> Model:
         torch.manual_seed(self.config.seed)
@@ -150,18 +154,18 @@ class Stage:
             words = earlier.state["vocabulary"]
         else:  # the end mark and <unk> take two places
             size = self.config.model.vocabulary_size - 2
-            words = self.team.lead(lambda: corpus.frequent_words(size))
+            words = self.team.run_on_main(lambda: corpus.frequent_words(size))
         return cold_start(words, corpus, self.config, self.device)
 
-    def _loop(self, model: Model, monitor: Monitor, earlier: Checkpoint | None) -> Loop:
-        randomness = Randomness(self.config.seed, self.device, self.team)
+    def _loop(self, model: Model, monitor: MetricsLogger, earlier: Checkpoint | None) -> Trainer:
+        randomness = RngState(self.config.seed, self.device, self.team)
         precision = self.hardware["precision"]
         objective: Objective = MaximumLikelihood(
             model.network, precision, self.config.mle.label_smoothing
         )
         if self.name == "mrt":
             objective = MinimumRisk(model, self.config.mrt, precision, randomness.noise)
-        loop = Loop(model.network, objective, self.settings, monitor, randomness, self.team)
+        loop = Trainer(model.network, objective, self.settings, monitor, randomness, self.team)
         if earlier:
             loop.load_state_dict(earlier.state)
             log.info(f"{self.name}: resuming after step {loop.step:,}")
@@ -172,7 +176,7 @@ class Stage:
         return loop
 
     def _announce(self, pairs: int, words: int, parameters: int, logs: Path | None) -> None:
-        name, size, batch = self.name, self.team.size, self.settings.batch_size
+        name, size, batch = self.name, self.team.world_size, self.settings.batch_size
         log.info(
             f"{name}: {pairs:,} pairs, {words:,} words, {parameters:,} parameters, "
             f"on {self.device.type} in {self.hardware['precision']}"

@@ -10,16 +10,16 @@ from nhg_core.corpus.reading import Corpus
 from nhg_core.errors import InputError
 from nhg_core.models.backbone.caveats import NOTE_KEY
 from nhg_core.models.backbone.source import split_revision
-from nhg_core.models.counts import Counted
+from nhg_core.models.counts import CorpusStatistic
 from nhg_core.models.folder import Model, load_model
-from nhg_core.models.vocabulary import Source, Vocabulary
+from nhg_core.models.vocabulary import Source, WordVocabulary
 from nhg_core.training.batches import make_pair
 from nhg_core.training.config import TrainingConfig
 from nhg_core.training.memory import check_network_fits
 
 if TYPE_CHECKING:
     from nhg_core.models.backbone.network import Backbone
-    from nhg_core.models.backbone.subwords import Subwords
+    from nhg_core.models.backbone.subwords import SubwordVocabulary
 
 _PAIRS_TO_CHECK = 100
 _PAIRS_TO_COUNT = 200_000
@@ -29,11 +29,11 @@ _MOST_UNREADABLE = 0.1
 def cold_start(
     words: list[str], corpus: Corpus, config: TrainingConfig, device: torch.device
 ) -> Model:
-    vocabulary = Vocabulary(words)
+    vocabulary = WordVocabulary(words)
     check_network_fits(config.model, vocabulary, device)
     model = Model.build(config.model, vocabulary, corpus.text, config.decode)
     for part in model.network.modules():
-        if isinstance(part, Counted):
+        if isinstance(part, CorpusStatistic):
             part.count(_counted_sources(model, corpus))
     return model.to(device)
 
@@ -51,7 +51,7 @@ def pretrained_start(
     model = Model.pretrained(name, config.model, corpus.text, config.decode)
     rows, _ = corpus.training_data(validation_size=1)
     texts = list(map(model.tokens, rows[spread(len(rows), _PAIRS_TO_CHECK)]["source_written"]))
-    share = cast("Subwords", model.vocabulary).unreadable_share(texts)
+    share = cast("SubwordVocabulary", model.vocabulary).unreadable_share(texts)
     if share > _MOST_UNREADABLE:
         raise InputError(
             f"the backbone {name} cannot read this corpus: its tokenizer lacks {share:.0%} of the "

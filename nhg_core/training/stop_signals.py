@@ -58,7 +58,7 @@ class StopSignals:
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         self._restore()
         if self.received and kind is None:
-            self.obey(self.received)
+            self.exit_if_signalled(self.received)
 
     def unless_stopped(self, work: Callable[[], T]) -> T | None:
         """Do work that is safe to drop at any point. A signal drops it, and gives None."""
@@ -71,7 +71,7 @@ class StopSignals:
         except _Interrupted:
             return None
 
-    def obey(self, number: int) -> NoReturn:
+    def exit_if_signalled(self, number: int) -> NoReturn:
         """End the program as it would have without us, but always by unwinding."""
         self._restore()
         if callable(handler := signal.getsignal(number)):

@@ -21,57 +21,59 @@ _GRADIENT_GROUPS = {"cuda": ("nccl", timedelta(minutes=10)), "cpu": ("gloo", tim
 
 
 @dataclass(frozen=True)
-class Team:
+class DistributedContext:
     """Every process must call the same methods in the same order."""
 
     rank: int = 0
-    size: int = 1
+    world_size: int = 1
 
     @property
-    def leads(self) -> bool:
+    def is_main(self) -> bool:
         """The leader alone logs and writes."""
         return self.rank == 0
 
     @property
-    def share(self) -> slice:
+    def shard(self) -> slice:
         """This process's part of a list. Of a short list it may be empty."""
-        return slice(self.rank, None, self.size)
+        return slice(self.rank, None, self.world_size)
 
-    def lead(self, work: Callable[[], T]) -> T:
+    def run_on_main(self, work: Callable[[], T]) -> T:
         """The leader does the work, and all get its result."""
-        box: list[Any] = [work() if self.leads else None]
-        if self.size > 1:
+        box: list[Any] = [work() if self.is_main else None]
+        if self.world_size > 1:
             with self._in_contact():
                 dist.broadcast_object_list(box, device=torch.device("cpu"))
         return box[0]
 
     def gather(self, value: T) -> list[T]:
         """Each process's value, by rank."""
-        values = [value] * self.size
-        if self.size > 1:
+        values = [value] * self.world_size
+        if self.world_size > 1:
             with self._in_contact():
                 dist.all_gather_object(values, value)
         return values
 
-    def highest(self, *values: int) -> list[int]:
+    def all_reduce_max(self, *values: int) -> list[int]:
         """Agree on what clocks and signals say. This stays on the host, so no GPU is waited for."""
-        if self.size == 1:
+        if self.world_size == 1:
             return list(values)
         agreed = torch.tensor(values, dtype=torch.int64)
         with self._in_contact():
             dist.all_reduce(agreed, dist.ReduceOp.MAX)
         return agreed.tolist()
 
-    def adder(self, weights: list[nn.Parameter]) -> Callable[[Tensor], Tensor]:
+    def gradient_reducer(self, weights: list[nn.Parameter]) -> Callable[[Tensor], Tensor]:
         """A function that sums the gradients of `weights` over the team, and the loss it is given.
 
         An objective calls backward several times, or for an empty share never. So those passes
         go round DistributedDataParallel, as under its `no_sync`, and one more pass that adds
         zero sets off the reduction: once per update, on every process.
         """
-        if self.size == 1:
+        if self.world_size == 1:
             return lambda loss: loss
-        self.highest(0)  # some may still be loading, which the short deadline is not meant for
+        self.all_reduce_max(
+            0
+        )  # some may still be loading, which the short deadline is not meant for
         backend, timeout = _GRADIENT_GROUPS[weights[0].device.type]
         with self._in_contact():
             group = dist.new_group(backend=backend, timeout=timeout)

@@ -18,7 +18,7 @@ from nhg_core.storage.folders import MANIFEST, file_system, reaching
 from nhg_core.storage.registries import check_outside_registry
 from nhg_core.training.checkpoints import Checkpoints, folder_for
 from nhg_core.training.config import TrainingConfig
-from nhg_core.training.launch import Job, launch
+from nhg_core.training.launch import WorkerArguments, launch
 from nhg_core.training.recipe import (
     SOFTWARE,
     Recipe,
@@ -27,9 +27,9 @@ from nhg_core.training.recipe import (
     recipe_of,
     software_changes,
 )
-from nhg_core.training.rendezvous import check_gpus, is_under_torchrun, join_team
+from nhg_core.training.rendezvous import check_gpus, is_under_torchrun, init_distributed
 from nhg_core.training.stage import Stage
-from nhg_core.training.team import Team
+from nhg_core.training.team import DistributedContext
 
 
 def train(
@@ -64,20 +64,26 @@ def train(
     must_launch = config.runtime.processes > 1 and not is_under_torchrun()
     if must_launch:
         check_gpus(config.runtime.processes, device)
-    team = join_team(config.runtime, device)
-    if not team.leads:
+    team = init_distributed(config.runtime, device)
+    if not team.is_main:
         log.setLevel(logging.ERROR)
     if not init and (name := config.model.backbone) and is_hub_name(name):
-        config = with_backbone(config, team.lead(lambda: _pinned_backbone(name, checkpoints)))
-    recipe = team.lead(lambda: recipe_of(corpus_url, config, objective, init))
+        config = with_backbone(
+            config, team.run_on_main(lambda: _pinned_backbone(name, checkpoints))
+        )
+    recipe = team.run_on_main(lambda: recipe_of(corpus_url, config, objective, init))
     saved = Checkpoints(checkpoints, recipe, resume_anyway)
-    if origin := team.lead(lambda: _finished(out, saved, overwrite)):
+    if origin := team.run_on_main(lambda: _finished(out, saved, overwrite)):
         return origin
     if must_launch:
-        launch(Job(corpus_url, out, config, objective, init, checkpoints, overwrite, resume_anyway))
+        launch(
+            WorkerArguments(
+                corpus_url, out, config, objective, init, checkpoints, overwrite, resume_anyway
+            )
+        )
     else:
         _train(Stage(objective, config, device, team), corpus_url, out, init, saved, overwrite)
-    return team.lead(lambda: MODEL.read_manifest(out)["origin"])
+    return team.run_on_main(lambda: MODEL.read_manifest(out)["origin"])
 
 
 def with_backbone(config: TrainingConfig, name: str) -> TrainingConfig:
@@ -101,7 +107,7 @@ def _train(
     with ExitStack() as stack:
         if stage.settings.deterministic:
             stack.enter_context(deterministic_algorithms(stage.device))
-        if not stage.team.leads:
+        if not stage.team.is_main:
             stage.run(_shared_corpus(corpus_url, stage.team, stack), init, saved, logs=None)
             return
         stack.enter_context(saved.locked())
@@ -129,9 +135,9 @@ def _train(
         saved.clear()
 
 
-def _shared_corpus(url: str, team: Team, stack: ExitStack) -> Corpus:
+def _shared_corpus(url: str, team: DistributedContext, stack: ExitStack) -> Corpus:
     """The processes of the leader's machine map its one unpacked copy."""
-    corpus = team.lead(lambda: stack.enter_context(open_corpus(url)))
+    corpus = team.run_on_main(lambda: stack.enter_context(open_corpus(url)))
     return corpus if corpus.is_open() else stack.enter_context(open_corpus(url))
 
 

@@ -12,7 +12,7 @@ from nhg_core.training.adadelta import Adadelta
 from nhg_core.training.config import StageConfig
 
 
-class Updater:
+class OptimizerStep:
     """Clips, steps the optimiser, and keeps a moving average of the weights if asked to."""
 
     def __init__(self, weights: list[nn.Parameter], config: StageConfig) -> None:

@@ -19,7 +19,7 @@ from nhg_core.scoring.summary import mean_rouge
 from nhg_core.text.normalise import split_tokens
 from nhg_core.training.config import StageConfig
 from nhg_core.training.stop_signals import StopSignals
-from nhg_core.training.team import Team
+from nhg_core.training.team import DistributedContext
 
 
 class Validation(NamedTuple):
@@ -71,7 +71,11 @@ def stopping_sets(
 
 
 def validate(
-    model: Model, sets: Sequence[EvaluationSet], tune: TuneConfig, team: Team, signals: StopSignals
+    model: Model,
+    sets: Sequence[EvaluationSet],
+    tune: TuneConfig,
+    team: DistributedContext,
+    signals: StopSignals,
 ) -> Validation | None:
     """Each process decodes its share. None if a signal stopped any of them."""
 
@@ -80,10 +84,10 @@ def validate(
             return headlines_by_ranking(model, model.decode, items, rankings(tune, model.decode))
         return [decode_set(model, items)]
 
-    shares = [items.select(team.share) for items in sets]
+    shares = [items.select(team.shard) for items in sets]
     gathered = team.gather(signals.unless_stopped(lambda: list(map(decode, shares))))
     decoded = [found for found in gathered if found is not None]  # by process, set and ranking
-    if len(decoded) < team.size:
+    if len(decoded) < team.world_size:
         return None
     results = (
         _scored(model, sets, [[by_set[ranking] for by_set in found] for found in decoded])
@@ -100,7 +104,7 @@ def _scored(
     for place, items in enumerate(sets):
         headlines = [""] * len(items.sources)
         for rank, found in enumerate(decoded):
-            headlines[Team(rank, len(decoded)).share] = found[place]
+            headlines[DistributedContext(rank, len(decoded)).shard] = found[place]
         rouge[items.name] = mean_rouge(headlines, items.references, items.protocol)
         chinese = model.text.language == "zh"
         lengths += [len(text if chinese else split_tokens(text)) for text in headlines]

@@ -17,7 +17,7 @@ from nhg_core.logs import log, show_progress
 
 def main(folder: Path, launcher: int, log_level: int) -> None:
     threading.Thread(target=_die_with, args=(launcher,), daemon=True).start()
-    from nhg_core.training.launch import CRASH, FAULT, JOB, Job
+    from nhg_core.training.launch import CRASH, FAULT, JOB, WorkerArguments
     from nhg_core.training.train import train
 
     show_progress()
@@ -25,7 +25,7 @@ def main(folder: Path, launcher: int, log_level: int) -> None:
     signal.signal(signal.SIGTERM, _unwind)
     sys.unraisablehook = _unless_an_exit
     try:
-        train(**vars(TypeAdapter(Job).validate_json((folder / JOB).read_bytes())))
+        train(**vars(TypeAdapter(WorkerArguments).validate_json((folder / JOB).read_bytes())))
     except (InputError, OSError) as error:
         _report(folder / FAULT, str(error))
     except Exception:

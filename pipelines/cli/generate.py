@@ -93,12 +93,12 @@ def generate(
     Search options that are not given take the model's own settings.
     """
     from data_prep.archives.bodies import read_bodies
-    from nhg_core.serving.options import OptionError, Options
+    from nhg_core.serving.options import OptionError, GenerationOptions
 
     if tokenized and case:
         raise InputError("--case cannot go with --tokenized, which writes benchmark text")
     try:  # mistakes are named before the wait for torch and the model
-        options = Options(
+        options = GenerationOptions(
             tokenized=tokenized,
             case=case,
             candidates=1 if candidates is None else candidates,
@@ -118,14 +118,14 @@ def generate(
     bodies = read_bodies(file, file_format, column)
 
     from nhg_core.runtime import RuntimeConfig, reuse_freed_memory
-    from nhg_core.serving.desk import ARTICLES_AT_ONCE, Desk, best_headline
+    from nhg_core.serving.desk import ARTICLES_AT_ONCE, Predictor, best_headline
 
     reuse_freed_memory()
-    desk = Desk.load(model, runtime=RuntimeConfig(device=device))
+    desk = Predictor.load(model, runtime=RuntimeConfig(device=device))
     as_line = _json_line if candidates else best_headline
     size = 1 if file == "-" and sys.stdin.isatty() else ARTICLES_AT_ONCE
     while batch := list(islice(bodies, size)):
-        found = desk.write(batch, options)
+        found = desk.generate(batch, options)
         sys.stdout.buffer.write("".join(f"{as_line(each)}\n" for each in found).encode())
         sys.stdout.buffer.flush()
 

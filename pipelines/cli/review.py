@@ -14,7 +14,7 @@ from nhg_core.logs import log
 from pipelines.cli.options import not_empty
 
 if TYPE_CHECKING:
-    from nhg_core.analysis.sheet import Row
+    from nhg_core.analysis.sheet import SheetRow
 
 _NO_HEADER = (
     "has no header with the column `id` beside `category` or `new reference`: "
@@ -62,7 +62,7 @@ def review(
         raise InputError("give either --export FILE or --score FILE")
 
 
-def read_sheet(url: str, encoding: str | None = None) -> list["Row"]:
+def read_sheet(url: str, encoding: str | None = None) -> list["SheetRow"]:
     """Here and not in the library, which may not import the table readers of `data_prep`."""
     from nhg_core.storage.text_files import bounded_lines, decoded, open_binary
 
@@ -76,7 +76,7 @@ def read_sheet(url: str, encoding: str | None = None) -> list["Row"]:
         return _delimited_rows(bounded_lines(decoded(stream, encoding), url), url)
 
 
-def _workbook_rows(file: io.BytesIO, name: str) -> list["Row"]:
+def _workbook_rows(file: io.BytesIO, name: str) -> list["SheetRow"]:
     from data_prep.archives.workbook import open_sheets
     from nhg_core.analysis.sheet import is_header, read_rows
 
@@ -102,7 +102,7 @@ def _rows_with_errors(sheet: Any) -> Iterator[list[str]]:
         yield [str(cell.value) if cell.data_type == "e" else text for text, cell in cells]
 
 
-def _delimited_rows(text: Iterator[str], name: str) -> list["Row"]:
+def _delimited_rows(text: Iterator[str], name: str) -> list["SheetRow"]:
     from data_prep.archives import delimited
     from nhg_core.analysis.sheet import is_header, read_rows
 

@@ -65,14 +65,14 @@ def create(
     assignments: options.Assignments = None,
 ) -> None:
     """Create a schedule, unless it exists, and print its next three times."""
-    from components.places import Places
+    from components.places import RunPaths
     from pipelines.cluster.cron import parse_cron
     from pipelines.cluster.job import compiled_job
     from pipelines.settings import load_settings
 
     times = parse_cron(cron)
     others = duc, registry, out, checkpoints, validation, test, trusted
-    places = Places(data, *(place or "" for place in others))
+    places = RunPaths(data, *(place or "" for place in others))
     changes = options.with_format(assignments, data_format)
     with compiled_job(places, image, gpus, load_settings(preset, config, changes)) as job:
         from pipelines.cluster.new_schedule import default_name, ensure_schedule

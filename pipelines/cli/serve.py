@@ -74,18 +74,22 @@ def serve(
     with stopping_in_time(config):
         from nhg_core.runtime import RuntimeConfig, reuse_freed_memory
         from nhg_core.serving.app import build_app
-        from nhg_core.serving.desk import Desk
-        from nhg_core.serving.supply import LiveSupply, Supply
+        from nhg_core.serving.desk import Predictor
+        from nhg_core.serving.supply import RegistryModelProvider, ModelProvider
 
         reuse_freed_memory()
         runtime = RuntimeConfig(device=device)
         if model is not None:
-            supply = Supply(Desk.load(model, runtime=runtime).warmed_up())
+            supply = ModelProvider(Predictor.load(model, runtime=runtime).warmed_up())
         else:
-            supply = LiveSupply(str(registry), config.poll_seconds, config.stale_seconds, runtime)
+            supply = RegistryModelProvider(
+                str(registry), config.poll_seconds, config.stale_seconds, runtime
+            )
         app = build_app(supply, config, token, host if address.is_loopback else None)
         server = http_server(app, config)
         with listen(address) as listener:
-            log.info(f"serving {model or f'version {supply.desk.version}'} at {url_of(listener)}")
+            log.info(
+                f"serving {model or f'version {supply.predictor.version}'} at {url_of(listener)}"
+            )
             server.run([listener])
     log.info("stopped")

@@ -66,7 +66,7 @@ def study(
 
     The same command again reuses the finished steps, and resumes the training that was stopped.
     """
-    from components.places import Places
+    from components.places import RunPaths
     from pipelines.settings import given_changes
     from pipelines.study.definition import load_study, with_seeds
     from pipelines.study.plan import plan_study
@@ -95,7 +95,7 @@ def study(
 
         if not image:
             raise InputError("--host needs --image: an image in which NHG is installed")
-        places = Places(data, duc or "", out=out, checkpoints=checkpoints or "")
+        places = RunPaths(data, duc or "", out=out, checkpoints=checkpoints or "")
         job = study_job(plan, places, image)
         access = {"token_file": token_file, "service_account": service_account}
         run = timed_name("nhg-study")

@@ -12,7 +12,7 @@ from nhg_core.logs import log
 from pipelines.cli import options
 
 if TYPE_CHECKING:
-    from pipelines.cluster.job import Job
+    from pipelines.cluster.job import ClusterJob
 
 
 def submit(
@@ -47,12 +47,12 @@ def submit(
     assignments: options.Assignments = None,
 ) -> None:
     """Start one run on a Kubeflow cluster, and print its id."""
-    from components.places import Places
+    from components.places import RunPaths
     from pipelines.cluster.job import compiled_job
     from pipelines.settings import load_settings
 
     others = duc, registry, out, checkpoints, validation, test, trusted
-    places = Places(data, *(place or "" for place in others))
+    places = RunPaths(data, *(place or "" for place in others))
     changes = options.with_format(assignments, data_format)
     job = compiled_job(places, image, gpus, load_settings(preset, config, changes), accept_data)
     name = name or timed_name("nhg")
@@ -66,7 +66,7 @@ def timed_name(kind: str) -> str:
 
 
 def start_and_follow(
-    compiling: "AbstractContextManager[Job]",
+    compiling: "AbstractContextManager[ClusterJob]",
     host: str,
     token: str | None,
     namespace: str | None,

@@ -2,7 +2,7 @@
 
 from nhg_core.errors import InputError
 from pipelines.cluster.server import STANDALONE_NAMESPACE, Server, ServerError
-from pipelines.cluster.versions import NEWEST, OLDEST, SUPPORTED, Version, what_is_retried
+from pipelines.cluster.versions import NEWEST, OLDEST, SUPPORTED, ServerVersion, what_is_retried
 
 Check = tuple[str, bool, str]  # its name, whether it passed, and the finding or the remedy
 
@@ -30,7 +30,7 @@ def check_server(
     return [*checks, accepted, ("namespace", True, found)]
 
 
-def _check_version(version: Version | None) -> tuple[bool, str]:
+def _check_version(version: ServerVersion | None) -> tuple[bool, str]:
     if version is None:
         return True, f"Kubeflow Pipelines that names no version; NHG supports {SUPPORTED}"
     name = f"Kubeflow Pipelines {version}"

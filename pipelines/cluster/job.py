@@ -7,18 +7,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from components.places import Places, check_places
+from components.places import RunPaths, check_paths
 from nhg_core.errors import InputError
 from nhg_core.logs import log
 from pipelines.cluster.locations import check_beam_runner, check_reachable
 from pipelines.cluster.secrets import check_no_secrets
-from pipelines.cluster.versions import FIRST_WITH_RETRY_POLICY, OLDEST, SUPPORTED, Version
+from pipelines.cluster.versions import FIRST_WITH_RETRY_POLICY, OLDEST, SUPPORTED, ServerVersion
 from pipelines.settings import Settings
 
 
 @dataclass(frozen=True)
-class Job:
-    places: Places
+class ClusterJob:
+    places: RunPaths
     image: str
     gpus: int
     settings: Settings
@@ -27,7 +27,7 @@ class Job:
     no_cache: bool = False
     service_account: str | None = None
 
-    def check_version(self, version: Version | None) -> None:
+    def check_version(self, version: ServerVersion | None) -> None:
         """Refuse by name what a server of this version would refuse without saying why."""
         if version and version < FIRST_WITH_RETRY_POLICY and self.settings.cluster.retry_policy:
             raise InputError(
@@ -51,17 +51,17 @@ class Job:
 
 @contextmanager
 def compiled_job(
-    places: Places, image: str, gpus: int, settings: Settings, accept_data: bool = False
-) -> Iterator[Job]:
+    places: RunPaths, image: str, gpus: int, settings: Settings, accept_data: bool = False
+) -> Iterator[ClusterJob]:
     check_no_secrets(settings)
     check_beam_runner(settings.data.beam_options)
     check_reachable(places, settings.model.backbone)
     # As the first step does, which may be a week away.
-    check_places(places, settings.retrain, settings.model.backbone)
+    check_paths(places, settings.retrain, settings.model.backbone)
 
     from pipelines.headline_pipeline import compile_pipeline  # slow, so after the checks
 
     with tempfile.TemporaryDirectory() as scratch:
         specification = Path(scratch, "pipeline.yaml")
         compile_pipeline(specification, settings, image, gpus, "ir")
-        yield Job(places, image, gpus, settings, specification, accept_data)
+        yield ClusterJob(places, image, gpus, settings, specification, accept_data)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from fsspec import available_protocols
 
-from components.places import GIVEN, WRITTEN, Places
+from components.places import GIVEN, WRITTEN, RunPaths
 from data_prep.archives.hugging_face import HUB_PREFIX
 from nhg_core.credentials import url_credentials
 from nhg_core.errors import InputError
@@ -16,7 +16,7 @@ _ON_THIS_MACHINE = ("file", "local", "memory")
 _RUNNERS_IN_THE_POD = ("direct", "bundlebaseddirect", "switchingdirect", "fnapi", "prism")
 
 
-def check_reachable(places: Places, backbone: str | None = None) -> None:
+def check_reachable(places: RunPaths, backbone: str | None = None) -> None:
     for name, url in places.given().items():
         if name not in ("data", *GIVEN) or not url.startswith(HUB_PREFIX):
             _check_url(f"--{name}", name, url)

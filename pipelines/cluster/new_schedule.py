@@ -11,7 +11,7 @@ from typing import Literal
 from components.places import GIVEN
 from nhg_core.errors import InputError
 from pipelines.cluster.cron import Cron
-from pipelines.cluster.job import Job
+from pipelines.cluster.job import ClusterJob
 from pipelines.cluster.schedules import (
     MARK,
     Schedule,
@@ -31,7 +31,7 @@ def default_name(registry: str) -> str:
 
 
 def ensure_schedule(
-    server: Server, job: Job, cron: Cron, name: str, experiment: str, replace: bool
+    server: Server, job: ClusterJob, cron: Cron, name: str, experiment: str, replace: bool
 ) -> tuple[Schedule, Outcome]:
     job.check_version(server.version)
     description = _description(job, cron, experiment)
@@ -70,7 +70,7 @@ def ensure_schedule(
     return kept, "replaced" if stale else "created" if is_new else "unchanged"
 
 
-def _description(job: Job, cron: Cron, experiment: str) -> str:
+def _description(job: ClusterJob, cron: Cron, experiment: str) -> str:
     places = {name: url.rstrip("/") for name, url in job.places._asdict().items()}
     sets = " ".join(places.pop(name) for name in GIVEN)  # as one: 255 characters is the limit
     parts = {

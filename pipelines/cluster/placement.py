@@ -32,7 +32,7 @@ def default_image(gpus: int) -> str:
     return f"{DEFAULT_IMAGE}-cuda" if gpus else DEFAULT_IMAGE  # as `make image` tags them
 
 
-def place(
+def configure_task(
     task: PipelineTask,
     role: Role,
     config: ClusterConfig,

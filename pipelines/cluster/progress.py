@@ -14,13 +14,13 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from pipelines.cluster.versions import NEWEST, Version
+from pipelines.cluster.versions import NEWEST, ServerVersion
 
 # Other releases name the template of a pod with retries otherwise, or may do so.
-_FIRST_WITH_RETRY_TEMPLATE = Version(2, 14)
+_FIRST_WITH_RETRY_TEMPLATE = ServerVersion(2, 14)
 
 
-class Step(NamedTuple):
+class StepStatus(NamedTuple):
     name: str
     state: str  # in lower case, as it is shown
     cause: str = ""  # where the server gives one
@@ -52,7 +52,9 @@ def read_tasks(specification: Path) -> dict[str, Task]:
     return dict(within(pipeline["root"], "root"))
 
 
-def read_steps(run: Any, tasks: Mapping[str, Task], version: Version | None) -> list[Step]:
+def read_steps(
+    run: Any, tasks: Mapping[str, Task], version: ServerVersion | None
+) -> list[StepStatus]:
     """Those of `tasks` that have begun, in the order in which they did."""
     nodes = (run.run_details and run.run_details.task_details) or ()
     workflow = _Workflow(nodes)
@@ -82,7 +84,9 @@ def read_steps(run: Any, tasks: Mapping[str, Task], version: Version | None) -> 
             state = f"running, attempt {attempts}"
         inner = _innermost(node, nodes) if node.state == "FAILED" else node
         error = inner.error or node.error
-        steps.append(Step(key, state, (error and error.message) or "", pod or inner.pod_name or ""))
+        steps.append(
+            StepStatus(key, state, (error and error.message) or "", pod or inner.pod_name or "")
+        )
     return steps
 
 
@@ -109,7 +113,7 @@ def _innermost(node: Any, nodes: Sequence[Any]) -> Any:
     return _innermost(last, [other for other in nodes if other is not node]) if last else node
 
 
-def _template(has_retries: bool, version: Version | None) -> str:
+def _template(has_retries: bool, version: ServerVersion | None) -> str:
     if not has_retries:
         return "system-container-impl"
     is_known = version and _FIRST_WITH_RETRY_TEMPLATE <= version <= NEWEST

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from nhg_core.errors import InputError
 from nhg_core.logs import log
-from pipelines.cluster.job import Job
-from pipelines.cluster.progress import Step, Task, logs_command, read_steps
+from pipelines.cluster.job import ClusterJob
+from pipelines.cluster.progress import StepStatus, Task, logs_command, read_steps
 from pipelines.cluster.server import STANDALONE_NAMESPACE, Server, ServerError
 
 _FINAL_STATES = ("SUCCEEDED", "FAILED", "CANCELED", "SKIPPED")
@@ -21,7 +21,7 @@ class Ending(NamedTuple):
     failures: list[str]  # for each failed step, its name and the command that shows its log
 
 
-def start_run(server: Server, job: Job, name: str, experiment: str) -> str:
+def start_run(server: Server, job: ClusterJob, name: str, experiment: str) -> str:
     """Returns the run's id."""
     job.check_version(server.version)
     experiment_id = server.experiment(experiment).experiment_id
@@ -79,22 +79,22 @@ def follow_run(server: Server, run_id: str, tasks: Mapping[str, Task]) -> Ending
         pause = min(1.25 * pause, _LONGEST_PAUSE_SECONDS)
 
 
-def _progress(run: Any, steps: list[Step]) -> dict[str, str]:
+def _progress(run: Any, steps: list[StepStatus]) -> dict[str, str]:
     """A line for each step and for the run, under keys that stay the same from poll to poll."""
     is_known = run.state not in (None, "RUNTIME_STATE_UNSPECIFIED")
     state = run.state.lower() if is_known else "pending"
-    whole = {"": _line(Step("run", state, (run.error and run.error.message) or ""))}
+    whole = {"": _line(StepStatus("run", state, (run.error and run.error.message) or ""))}
     lines = {step.name: _line(step) for step in steps}
     return lines | whole if run.state in _FINAL_STATES else whole | lines
 
 
-def _line(step: Step) -> str:
+def _line(step: StepStatus) -> str:
     return f"{step.name}: {step.state}" + (f" ({step.cause})" if step.cause else "")
 
 
-def _failures(server: Server, run_id: str, steps: list[Step]) -> list[str]:
+def _failures(server: Server, run_id: str, steps: list[StepStatus]) -> list[str]:
     namespace = server.namespace or STANDALONE_NAMESPACE
-    failed = [step for step in steps if step.has_failed] or [Step("the run", "failed")]
+    failed = [step for step in steps if step.has_failed] or [StepStatus("the run", "failed")]
     return [
         server.quote(f"the log of {step.name}: {logs_command(step.pod, run_id, namespace)}")
         for step in failed

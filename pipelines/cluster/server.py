@@ -14,7 +14,7 @@ from urllib3 import exceptions
 
 from nhg_core.credentials import find_credentials
 from nhg_core.errors import InputError
-from pipelines.cluster.transport import Client, StrangeReply, json_object
+from pipelines.cluster.transport import Client, UnexpectedResponse, json_object
 from pipelines.cluster.versions import SUPPORTED, parse_version
 
 STANDALONE_NAMESPACE = "kubeflow"  # where the pods run on a server with one user
@@ -97,7 +97,7 @@ class Server:
                 return method(**arguments)
         except ApiException as error:
             status, cause = error.status, self._refusal(error)
-        except (StrangeReply, ValueError, TypeError):  # the last two from kfp's reading of it
+        except (UnexpectedResponse, ValueError, TypeError):  # the last two from kfp's reading of it
             status, cause = 200, _STRANGE
         except (exceptions.HTTPError, OSError) as error:
             cause = _outage(error)

@@ -18,7 +18,7 @@ READ_SECONDS = 10.0
 WRITE_SECONDS = 60.0  # to create a run, the server compiles it and waits for Kubernetes
 
 
-class StrangeReply(Exception):
+class UnexpectedResponse(Exception):
     """A reply that Kubeflow Pipelines would not give."""
 
 
@@ -36,7 +36,7 @@ class _Pool(urllib3.PoolManager):
             refusal.body, refusal.headers = text.encode(), reply.headers
             raise refusal
         if not json_object(text) and "".join(text.split()) not in ("", "{}"):
-            raise StrangeReply
+            raise UnexpectedResponse
         return reply
 
 
@@ -51,7 +51,7 @@ class _Api(ApiClient):
         if response_type.startswith("V2beta1List"):
             sent = json_object(response.data).keys()
             if sent and sent.isdisjoint(reply.attribute_map.values()):
-                raise StrangeReply
+                raise UnexpectedResponse
         return reply
 
 

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 
-class Version(NamedTuple):
+class ServerVersion(NamedTuple):
     major: int
     minor: int
 
@@ -12,19 +12,19 @@ class Version(NamedTuple):
         return f"{self.major}.{self.minor}"
 
 
-OLDEST, NEWEST = Version(2, 5), Version(2, 17)
+OLDEST, NEWEST = ServerVersion(2, 5), ServerVersion(2, 17)
 SUPPORTED = f"{OLDEST} to {NEWEST}"
-FIRST_WITH_RETRY_POLICY = Version(2, 18)
+FIRST_WITH_RETRY_POLICY = ServerVersion(2, 18)
 
 
-def parse_version(tag: object) -> Version | None:
+def parse_version(tag: object) -> ServerVersion | None:
     """The release in a tag such as `2.14.3` or `v2.15.0-rc.1`. A custom build may name none."""
     match = re.match(r"v?(\d+)\.(\d+)", str(tag))
-    return Version(int(match[1]), int(match[2])) if match else None
+    return ServerVersion(int(match[1]), int(match[2])) if match else None
 
 
-def what_is_retried(version: Version) -> str:
+def what_is_retried(version: ServerVersion) -> str:
     """By a stock installation of a supported release, whose Argo has its own retry policy."""
-    if version < Version(2, 17):
+    if version < ServerVersion(2, 17):
         return "a step that fails is retried, and a lost pod is not"
     return "a lost pod is retried, and a step that fails or is evicted is not"

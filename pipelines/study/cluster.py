@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from components.places import Places
-from pipelines.cluster.job import Job
+from components.places import RunPaths
+from pipelines.cluster.job import ClusterJob
 from pipelines.cluster.locations import check_beam_runner, check_reachable
 from pipelines.cluster.secrets import check_no_secrets
 from pipelines.specification import export_specification
@@ -17,11 +17,11 @@ from pipelines.study.plan import StudyPlan
 
 
 @contextmanager
-def study_job(plan: StudyPlan, places: Places, image: str) -> Iterator[Job]:
+def study_job(plan: StudyPlan, places: RunPaths, image: str) -> Iterator[ClusterJob]:
     _check_settings(plan)
     for backbone in plan.backbones:
         check_reachable(places, backbone)
-    plan.check_places(places)
+    plan.check_paths(places)
     with tempfile.TemporaryDirectory() as scratch:
         specification = Path(scratch, "pipeline.yaml")
         compile_study(specification, plan, image)
@@ -33,7 +33,7 @@ def export_study(plan: StudyPlan, file: str, image: str | None) -> None:
     export_specification(partial(compile_study, plan=plan, image=image), file)
 
 
-class _StudyJob(Job):
+class _StudyJob(ClusterJob):
     def parameters(self) -> dict[str, str]:
         return self.places.given()  # a study's pipeline has no registry
 

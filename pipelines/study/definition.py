@@ -18,7 +18,7 @@ Changes = Annotated[dict[str, Any], BeforeValidator(lambda given: given or {})]
 Seeds = Annotated[tuple[Annotated[int, Field(ge=0, lt=2**63)], ...], BeforeValidator(listed)]
 
 
-class Row(Config):
+class StudyRow(Config):
     name: Name
     preset: str | None = None  # the system
     objective: Literal["mle", "mrt"] = "mle"
@@ -37,7 +37,7 @@ class Study(Config):
         "test",
         "duc2004",
     )
-    rows: Annotated[tuple[Row, ...], Field(min_length=1)]
+    rows: Annotated[tuple[StudyRow, ...], Field(min_length=1)]
     comparisons: tuple[Comparison, ...] = ()
 
     @model_validator(mode="after")
@@ -56,7 +56,7 @@ class Study(Config):
         return self
 
 
-_LISTS: dict[str | int, type[Config]] = {"rows": Row, "comparisons": Comparison}
+_LISTS: dict[str | int, type[Config]] = {"rows": StudyRow, "comparisons": Comparison}
 
 
 def study_names() -> list[str]:

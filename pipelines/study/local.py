@@ -12,7 +12,7 @@ from kfp.local.orchestrator import enhanced_dag_orchestrator as orchestrator
 from data_prep.inputs import check_inputs
 from nhg_core.logs import log
 from nhg_core.studies.format import MARKDOWN, STUDY, publish_study
-from pipelines.local_run import local_places, local_runner
+from pipelines.local_run import local_paths, local_runner
 from pipelines.step_output import StepOutput
 from pipelines.study.pipeline import compile_study, named_trainings
 from pipelines.study.plan import StudyPlan
@@ -30,8 +30,8 @@ def run_study(
     """Publish the study's folder at `out`, and return its tables in Markdown."""
     check_inputs(data, plan.plain, duc)
     STUDY.check_destination(out)
-    places = local_places(data, duc)
-    plan.check_places(places._replace(out=out))
+    places = local_paths(data, duc)
+    plan.check_paths(places._replace(out=out))
     output = StepOutput(verbose)
     with (
         local_runner(out, use_cache, plan.settings.runtime.threads) as runner,

@@ -15,7 +15,7 @@ from kfp import compiler, dsl
 
 from components.base import renamed
 from components.decode import decode
-from components.equip import equip
+from components.equip import check_tools
 from components.places import GIVEN
 from components.prepare import prepare
 from components.snapshot import snapshot
@@ -23,7 +23,7 @@ from components.tabulate import PARTS, gather, tabulate
 from components.train import train_mle, train_mrt
 from data_prep.config import DataConfig
 from pipelines.cluster.deadlines import training_hours
-from pipelines.cluster.placement import Role, default_image, place
+from pipelines.cluster.placement import Role, default_image, configure_task
 from pipelines.study.plan import StudyPlan, Training
 
 NAME = "nhg-study"
@@ -58,7 +58,7 @@ def compile_study(file: Path, plan: StudyPlan, image: str | None = None) -> None
         gathered: dict[str, Any] = {}
         for start in range(0, len(headlines), len(PARTS)):
             parts = dict(zip(PARTS, headlines[start:], strict=False))
-            step = tasks.add(gather, "light", salt=shared.look(None)["salt"], **parts, **gathered)
+            step = tasks.add(gather, "light", salt=shared.poll(None)["salt"], **parts, **gathered)
             # Uncached, so that no artifact but the rows' own can be lost.
             gathered = {"earlier": step.set_caching_options(False).output}
         inputs = {"corpus": shared.corpus(plan.plain), "headlines": gathered["earlier"]}
@@ -81,7 +81,7 @@ class _Tasks:
         self._uses[step.name] += 1
         number = self._uses[step.name]
         task = renamed(step, f"{step.name}-{number}" if number > 1 else step.name)(**arguments)
-        place(task, role, self.plan.settings.cluster, self._image, self.plan.gpus, hours)
+        configure_task(task, role, self.plan.settings.cluster, self._image, self.plan.gpus, hours)
         return task
 
 
@@ -162,7 +162,7 @@ class _SharedSteps:
         return task.set_caching_options(False).outputs
 
     def _add_equip(self, data: DataConfig) -> Any:
-        task = self._tasks.add(equip, "light", wanted=data.to_parameter(), **self._places)
+        task = self._tasks.add(check_tools, "light", wanted=data.to_parameter(), **self._places)
         # A tool may have been installed since the last run.
         return task.set_caching_options(False).outputs
 

@@ -4,17 +4,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from components.places import Places, check_places
+from components.places import RunPaths, check_paths
 from data_prep.config import DataConfig
 from nhg_core.decoding.request import DecodeRequest
 from nhg_core.errors import InputError
 from nhg_core.registry.config import RetrainConfig
 from nhg_core.storage.digests import digest
-from nhg_core.studies.design import Design, RowDesign, lead_name
+from nhg_core.studies.design import TableSpec, RowSpec, lead_name
 from pipelines.settings import Settings, settings_from
 from pipelines.step_backbone import with_absolute_backbone
 from pipelines.step_settings import step_settings
-from pipelines.study.definition import Row, Study, choices
+from pipelines.study.definition import StudyRow, Study, choices
 from pipelines.study.row_settings import row_settings, scale_of
 
 _NO_EXTRAS: dict[str, Any] = {"annotate": (), "keep_unlabelled": False}
@@ -36,7 +36,7 @@ class Training:
 
 @dataclass(frozen=True)
 class StudyPlan:
-    design: Design
+    design: TableSpec
     settings: Settings  # as they are before any row's own
     trainings: list[Training]
     gpus: int
@@ -50,9 +50,9 @@ class StudyPlan:
     def backbones(self) -> set[str | None]:
         return {training.backbone for training in self.trainings}
 
-    def check_places(self, places: Places) -> None:
+    def check_paths(self, places: RunPaths) -> None:
         for backbone in self.backbones:
-            check_places(places, RetrainConfig(), backbone)
+            check_paths(places, RetrainConfig(), backbone)
 
     def corpus_of(self, training: Training) -> DataConfig:
         """Rows that need annotations or unlabelled articles share a corpus with all of those.
@@ -99,9 +99,9 @@ def plan_study(
             request = DecodeRequest(sets=sorted(study.sets), changes=changes, key=keys[-1])
             if request.model_dump_json() not in training.decodings.setdefault(mrt, []):
                 training.decodings[mrt].append(request.model_dump_json())
-        rows.append(RowDesign(name=row.name, keys=keys, bytes=row.bytes, paper=row.paper))
+        rows.append(RowSpec(name=row.name, keys=keys, bytes=row.bytes, paper=row.paper))
     names = {name for row in rows for name in (row.name, lead_name(row.bytes))}
-    design = Design(
+    design = TableSpec(
         title=study.title,
         note=study.note,
         preset=preset or study.preset,
@@ -115,10 +115,10 @@ def plan_study(
     return StudyPlan(design, common, list(trainings.values()), gpus)
 
 
-def _chosen(rows: Sequence[Row], only: Sequence[str]) -> list[Row]:
+def _chosen(rows: Sequence[StudyRow], only: Sequence[str]) -> list[StudyRow]:
     """`only` names rows, or the presets of rows, in any case."""
 
-    def names(row: Row) -> set[str]:
+    def names(row: StudyRow) -> set[str]:
         return {row.name.casefold(), (row.preset or row.name).casefold()}
 
     for name in only:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from nhg_core.errors import InputError
 from pipelines.settings import Settings, merged, preset_values, settings_from
-from pipelines.study.definition import Row, Study
+from pipelines.study.definition import StudyRow, Study
 
 _SIZES = ("vocabulary_size", "embedding_size", "hidden_size", "encoder_size", "tie_embeddings")
 _SHARED_BY_SYSTEMS = ("survey", "survey-zh")
@@ -35,7 +35,7 @@ def scale_of(study: Study, preset: str | None) -> dict[str, Any]:
 
 def row_settings(
     study: Study,
-    row: Row,
+    row: StudyRow,
     scale: Mapping[str, Any],
     seed: int | None,
     given: Sequence[Mapping[str, Any]],
@@ -65,7 +65,7 @@ def _base(scale: Mapping[str, Any], preset: str | None) -> Mapping[str, Any]:
     return merged(scale, system)
 
 
-def _check_heeded(own: Mapping[str, Any], row: Row) -> None:
+def _check_heeded(own: Mapping[str, Any], row: StudyRow) -> None:
     """A key without effect would give two names to one system."""
     if "seed" in own:
         raise InputError("a row cannot set seed: list the study's `seeds`")

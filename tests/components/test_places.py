@@ -1,6 +1,6 @@
 import pytest
 
-from components.places import Places, check_places
+from components.places import RunPaths, check_paths
 from data_prep.listing import list_files
 from nhg_core.errors import InputError
 from nhg_core.registry.config import RetrainConfig
@@ -8,7 +8,7 @@ from nhg_core.registry.config import RetrainConfig
 
 def is_refused(**places):
     try:
-        check_places(Places(**places), RetrainConfig())
+        check_paths(RunPaths(**places), RetrainConfig())
     except InputError:
         return True
     return False

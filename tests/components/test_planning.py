@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from kfp import dsl
 
-from components.places import Places
+from components.places import RunPaths
 from components.planning import check_unchanged, choose_start, plan_run
 from components.prepare import prepare
 from data_prep.config import DataConfig
@@ -22,7 +22,7 @@ STORED = Path(__file__).parents[1] / "stored"
 
 
 def plan(from_live=False, mle="", mrt="", backbone=None, **places):
-    places = Places(**{name: str(place) for name, place in places.items()})
+    places = RunPaths(**{name: str(place) for name, place in places.items()})
     return plan_run(places, DataConfig(), RetrainConfig(from_live=from_live), mle, mrt, backbone)
 
 
@@ -91,7 +91,7 @@ def test_rows_that_came_after_the_snapshot_never_pass_under_its_fingerprint(tmp_
     with pytest.raises(SystemExit):
         prepared(before)
     with pytest.raises(InputError, match="the data changed"):
-        check_unchanged(Places(data), DataConfig(), before)
+        check_unchanged(RunPaths(data), DataConfig(), before)
     prepared(plan(data=data).fingerprint)
 
 

@@ -11,7 +11,7 @@ from components.decode import decode, decode_matched
 from components.evaluate import evaluate
 from nhg_core.reports.terminal import summary_text
 from nhg_core.scoring.summary import mean_rouge
-from nhg_core.studies.design import Design
+from nhg_core.studies.design import TableSpec
 from nhg_core.studies.tabulate import write_study
 from tests.toy import stories, write_corpus
 
@@ -63,7 +63,7 @@ def test_a_capped_test_set_is_an_even_sample_and_says_so_everywhere(run, tmp_pat
     assert found.summary["test"]["sample_of"] == 60
 
     rows = [{"name": "A", "keys": ["free"]}]
-    design = Design(
+    design = TableSpec(
         title="t", preset="p", seeds=[1], sets=["validation", "test"], rows=rows, test_size=20
     )
     write_study(design, found.corpus, tmp_path, str(tmp_path / "study"))

@@ -6,7 +6,7 @@ from components.decode import decode
 from components.tabulate import gather, tabulate
 from nhg_core.decoding.request import DecodeRequest
 from nhg_core.storage.folders import file_system
-from nhg_core.studies.design import Design
+from nhg_core.studies.design import TableSpec
 
 
 def test_the_headlines_of_two_rows_become_one_table_in_a_bucket(toy_model, toy_corpus, tmp_path):
@@ -21,7 +21,7 @@ def test_the_headlines_of_two_rows_become_one_table_in_a_bucket(toy_model, toy_c
         gather.python_func("", gathered := made(dsl.Dataset, f"with-{key}"), part, earlier=earlier)
         earlier = gathered
     rows = [{"name": key, "keys": [key]} for key in ("short", "free")]
-    design = Design(title="Two", preset="tiny", seeds=[1], sets=["test"], rows=rows)
+    design = TableSpec(title="Two", preset="tiny", seeds=[1], sets=["test"], rows=rows)
     out = f"memory://{tmp_path.name}/study"
     shown = made(dsl.Markdown, "table"), made(dsl.HTML, "report")
     folder = made(dsl.Artifact, "study")

@@ -18,7 +18,7 @@ from components.training import train_stage
 from nhg_core.logs import log
 from nhg_core.text.config import TextConfig
 from nhg_core.training import checkpoints
-from nhg_core.training.monitor import Monitor
+from nhg_core.training.monitor import MetricsLogger
 from tests.nhg_core.training.runs import at_step
 from tests.toy import stories, write_corpus
 
@@ -87,7 +87,7 @@ def test_a_run_waits_for_one_that_differs_only_in_how_often_it_saves(
 def test_a_retried_pod_finds_its_checkpoint_in_the_bucket_of_its_artifacts(
     toy_corpus, s3_bucket, tmp_path, monkeypatch
 ):
-    steps, report = [], Monitor.step
+    steps, report = [], MetricsLogger.step
 
     def preempted_once(monitor, step, *others):
         steps.append(step)
@@ -99,7 +99,7 @@ def test_a_retried_pod_finds_its_checkpoint_in_the_bucket_of_its_artifacts(
         model = SimpleNamespace(uri=f"{s3_bucket}/{name}", path=str(tmp_path / name), metadata={})
         train_mle.python_func(dsl.Dataset(uri=toy_corpus), "", "", SETTINGS, "", model)
 
-    monkeypatch.setattr(Monitor, "step", preempted_once)
+    monkeypatch.setattr(MetricsLogger, "step", preempted_once)
     with pytest.raises(SystemExit):
         attempt("first")
     attempt("second")

@@ -11,7 +11,7 @@ from nhg_core import api
 from nhg_core.errors import InputError
 from nhg_core.models.encoders import RecurrentEncoder
 from nhg_core.serving import app, listening, shutdown
-from nhg_core.training.updates import Updater
+from nhg_core.training.updates import OptimizerStep
 from pipelines.cli.generate import generate
 from pipelines.cli.serve import serve
 from pipelines.settings import load_settings
@@ -103,7 +103,9 @@ def test_deterministic_training_adds_in_a_fixed_order(deterministic, gpu, corpus
 )
 def test_an_mle_step_keeps_to_its_waits_and_kernels(name, preset, waits, kernels, gpu):
     with toy(name, CUDA) as model:
-        updater = Updater([*model.network.trained_weights().values()], load_settings(preset).mle)
+        updater = OptimizerStep(
+            [*model.network.trained_weights().values()], load_settings(preset).mle
+        )
         for _ in range(2):  # the first step makes the optimiser's state
             gpu.waits.clear(), gpu.kernels.clear()
             objective_of(model, "mle", "bfloat16").backward(pairs_of(model))
@@ -135,4 +137,6 @@ def test_generate_and_serve_run_on_the_device_asked_for(device, uses_gpu, gpu, t
         patch.object(shutdown, "stopping_in_time", nullcontext),
     ):
         serve(MODEL, port=0, device=device)
-    assert build.call_args.args[0].desk.model.network.device.type == ("cuda" if uses_gpu else "cpu")
+    assert build.call_args.args[0].predictor.model.network.device.type == (
+        "cuda" if uses_gpu else "cpu"
+    )

@@ -4,7 +4,7 @@ from contextlib import contextmanager
 
 import torch
 
-from nhg_core.decoding.writer import Writer
+from nhg_core.decoding.writer import HeadlineGenerator
 from nhg_core.kernels.cuda import without_tf32
 from nhg_core.training.batches import make_pair
 from nhg_core.training.config import MrtConfig
@@ -68,5 +68,5 @@ def loss_and_gradient(model, kind, precision="float32"):
 def search(model, **options):
     """Each story's candidates."""
     texts = [text for text, _ in STORIES]
-    writer = Writer(model, model.decode.model_copy(update=options), 2)
-    return writer.benchmark(texts, None, list(map(annotations_of, texts)))
+    writer = HeadlineGenerator(model, model.decode.model_copy(update=options), 2)
+    return writer.from_tokenized(texts, None, list(map(annotations_of, texts)))

@@ -13,7 +13,7 @@ import pytest
 from typer.testing import CliRunner
 
 from nhg_core import api
-from nhg_core.serving.options import Options
+from nhg_core.serving.options import GenerationOptions
 from pipelines.cli.main import app
 from tests.nhg_core.serving.running import ARTICLE, ARTICLES, HEADLINE, MODEL, STORED
 
@@ -49,7 +49,9 @@ def test_the_doc_names_exactly_what_is_public():
     members = {f"Generator.{name}" for name in vars(api.Generator) if not name.startswith("_")}
     members |= {f"Candidate.{field.name}" for field in dataclasses.fields(api.Candidate)}
     assert named("What is public") == members | {*api.__all__} - {"Generator", "Candidate"}
-    assert named("Options") == {it.name for it in dataclasses.fields(Options)} - {"candidates"}
+    assert named("Options") == {it.name for it in dataclasses.fields(GenerationOptions)} - {
+        "candidates"
+    }
 
 
 @pytest.mark.parametrize(

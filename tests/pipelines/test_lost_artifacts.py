@@ -8,7 +8,7 @@ import signal
 import pytest
 
 from nhg_core.registry.store import Registry
-from nhg_core.training.monitor import Monitor
+from nhg_core.training.monitor import MetricsLogger
 from pipelines.headline_pipeline import compile_pipeline
 from pipelines.settings import load_settings
 from pipelines.study.definition import Study
@@ -54,7 +54,7 @@ def test_a_schedule_recovers_from_deleted_artifacts_and_adds_no_version(
     # Everything goes, and the training that makes it again is pre-empted.
     shutil.rmtree(backend.bucket)
     assert week().failed == {"check-data"}
-    steps, report = [], Monitor.step
+    steps, report = [], MetricsLogger.step
 
     def preempted_once(monitor, step, *others):
         steps.append(step)
@@ -62,7 +62,7 @@ def test_a_schedule_recovers_from_deleted_artifacts_and_adds_no_version(
             os.kill(os.getpid(), signal.SIGTERM)
         report(monitor, step, *others)
 
-    monkeypatch.setattr(Monitor, "step", preempted_once)
+    monkeypatch.setattr(MetricsLogger, "step", preempted_once)
     assert week().failed == {"train-mle"}
     # Even under another salt, training resumes.
     afresh = week(no_cache=True)

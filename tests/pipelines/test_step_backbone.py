@@ -2,7 +2,7 @@ import pytest
 from huggingface_hub import constants
 
 from pipelines.settings import load_settings
-from pipelines.step_backbone import container_access, with_absolute_backbone
+from pipelines.step_backbone import backbone_mounts, with_absolute_backbone
 from pipelines.step_mounts import folders_to_mount
 
 
@@ -23,7 +23,7 @@ def test_a_container_sees_a_folder_and_what_its_links_lead_to(tmp_path):
         (tmp_path / name).mkdir()
     (tmp_path / "blobs" / "1").touch()
     (tmp_path / "snapshot" / "config.json").symlink_to("../blobs/1")
-    paths, variables = container_access(str(tmp_path / "snapshot"))
+    paths, variables = backbone_mounts(str(tmp_path / "snapshot"))
     assert (folders_to_mount(paths), variables) == ([tmp_path / "blobs", tmp_path / "snapshot"], {})
 
 
@@ -32,11 +32,11 @@ def test_a_container_gets_the_hub_s_cache_and_variables_for_a_name(tmp_path, mon
     folders = {"HF_HOME": str(tmp_path / "home"), "HF_HUB_CACHE": str(tmp_path / "models")}
     for key, folder in folders.items():
         monkeypatch.setattr(constants, key, folder)
-    paths, variables = container_access("team/net")
+    paths, variables = backbone_mounts("team/net")
     assert folders_to_mount(paths) == [tmp_path / "home", tmp_path / "models"]
     assert variables == folders | {"HF_HUB_OFFLINE": "1"}
 
 
 @pytest.mark.parametrize("backbone", [None, "s3://models/net"])
 def test_a_container_gets_nothing_that_it_does_not_need(backbone):
-    assert container_access(backbone) == ([], {})
+    assert backbone_mounts(backbone) == ([], {})

@@ -13,7 +13,7 @@ from nhg_core import console
 from nhg_core.errors import InputError
 from pipelines import step_process
 from pipelines.cluster.config import ClusterConfig
-from pipelines.cluster.placement import place
+from pipelines.cluster.placement import configure_task
 from pipelines.step_mounts import folders_to_mount
 from pipelines.step_output import StepOutput
 from pipelines.step_process import run_step, starting_steps
@@ -36,7 +36,7 @@ def test_a_local_step_fails_once_and_ignores_the_cluster_s_settings(tmp_path, mo
 
     @dsl.pipeline
     def pipeline() -> None:
-        place(failing(log=str(tmp_path / "log")), "train", config, "nhg", gpus=1)
+        configure_task(failing(log=str(tmp_path / "log")), "train", config, "nhg", gpus=1)
 
     local.init(local.SubprocessRunner(use_venv=False), str(tmp_path), str(tmp_path / "workspace"))
     with starting_steps(), pytest.raises(RuntimeError, match="failing"):

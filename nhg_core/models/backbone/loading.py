@@ -21,9 +21,9 @@ from nhg_core.models.backbone.source import (
     pinned,
     split_revision,
 )
-from nhg_core.models.backbone.subwords import Subwords
+from nhg_core.models.backbone.subwords import SubwordVocabulary
 from nhg_core.models.backbone.t5 import T5Backbone
-from nhg_core.models.memory import is_lack_of_memory
+from nhg_core.models.memory import is_oom
 from nhg_core.storage.folders import local_copy
 from nhg_core.text.config import TextConfig
 
@@ -31,7 +31,7 @@ _MOST_POSITIONS = 1_024
 _POSITION_KEYS = [f"max_{side}position_embeddings" for side in ("", "encoder_", "decoder_")]
 
 
-def open_backbone(name: str, prompt: str, text: TextConfig) -> tuple[Backbone, Subwords]:
+def open_backbone(name: str, prompt: str, text: TextConfig) -> tuple[Backbone, SubwordVocabulary]:
     """By its Hugging Face name, or from a folder. No code of the model's own is ever run."""
     with _located(name) as (place, revision, folder):
         try:
@@ -40,7 +40,7 @@ def open_backbone(name: str, prompt: str, text: TextConfig) -> tuple[Backbone, S
         except InputError:
             raise
         except Exception as error:  # the hub, the tokenizers and safetensors each have their own
-            if is_lack_of_memory(error):
+            if is_oom(error):
                 raise
             cause = " ".join(str(error).split())[:300]
             raise InputError(f"cannot load the backbone {name}: {cause}") from None
@@ -60,7 +60,9 @@ def open_backbone(name: str, prompt: str, text: TextConfig) -> tuple[Backbone, S
     parts = (config, getattr(config, "encoder", None), getattr(config, "decoder", None))
     limits = [getattr(part, key, None) for part in parts for key in _POSITION_KEYS]
     positions = min(_MOST_POSITIONS, *filter(None, [tokenizer.model_max_length, *limits]))
-    return kind(transformer, opening, end), Subwords(tokenizer, text, prompt, end, size, positions)
+    return kind(transformer, opening, end), SubwordVocabulary(
+        tokenizer, text, prompt, end, size, positions
+    )
 
 
 def save_backbone(network: Any, vocabulary: Any, folder: Path) -> None:

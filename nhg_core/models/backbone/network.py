@@ -14,8 +14,15 @@ from transformers import DynamicCache, EncoderDecoderCache
 
 from nhg_core.models.backbone.adapters import adapted
 from nhg_core.models.config import ModelConfig
-from nhg_core.models.interface import Encoding, HeadlineModel, State, Step, keep_sources, to_device
-from nhg_core.models.vocabulary import END_ID, NO_WORD, Source
+from nhg_core.models.interface import (
+    Encoding,
+    HeadlineModel,
+    State,
+    StepOutput,
+    select_batch,
+    to_device,
+)
+from nhg_core.models.vocabulary import EOS_ID, PAD_ID, Source
 
 _DROPOUT_RATES = ("dropout", "attention_dropout", "activation_dropout")
 
@@ -36,15 +43,15 @@ class Backbone(HeadlineModel):
         self._encoder_output: Any = None  # the class, which some decoders insist on
 
     def encode(self, sources: Tensor, details: Sequence[Source] = ()) -> Encoding:
-        return sources != NO_WORD, self._states(sources)
+        return sources != PAD_ID, self._states(sources)
 
-    def start(self, encoding: Encoding, hypotheses: int) -> State:
+    def init_state(self, encoding: Encoding, hypotheses: int) -> State:
         """The ids read so far. The keys and values of each layer join them after a step."""
         return (encoding[0].new_zeros(len(encoding[0]), hypotheses, 0, dtype=torch.long),)
 
     def step(
         self, encoding: Encoding, state: State, previous: Tensor, shortlist: int | None = None
-    ) -> Step:
+    ) -> StepOutput:
         shape = previous.shape
         read, *cached = (tensor.flatten(0, 1) for tensor in state)
         new = self._own(previous.flatten())[:, None]  # (B * K, 1)
@@ -61,7 +68,7 @@ class Backbone(HeadlineModel):
         )
         attention = output.cross_attentions[-1][:, :, -1, : encoding[0].shape[1]].mean(dim=1)
         parts = (read, *_tensors_of(output.get("cache", output.get("past_key_values"))))
-        return Step(
+        return StepOutput(
             self._log_probs(output.logits[:, -1]).unflatten(0, shape),
             attention.float().unflatten(0, shape),
             tuple(tensor.unflatten(0, shape) for tensor in parts),
@@ -69,18 +76,18 @@ class Backbone(HeadlineModel):
 
     def score(self, encoding: Encoding, headlines: Tensor, smoothing: float = 0.0) -> Tensor:
         flat = headlines.flatten(0, 1)
-        rows = (flat[:, 0] != NO_WORD).nonzero()[:, 0]
+        rows = (flat[:, 0] != PAD_ID).nonzero()[:, 0]
         words, rows = (to_device(tensor, self.device) for tensor in (flat[rows], rows))  # (R, T)
         opening = words.new_tensor(self._opening).expand(len(words), -1)
         output = self._decode(
-            keep_sources(encoding, rows // headlines.shape[1]),
+            select_batch(encoding, rows // headlines.shape[1]),
             decoder_input_ids=torch.cat([opening, self._own(words[:, :-1])], dim=1),
             use_cache=False,
         )
         log_probs = output.logits[:, -words.shape[1] :].log_softmax(dim=-1, dtype=torch.float32)
         picked = log_probs.gather(2, self._own(words)[..., None])[..., 0]
         picked = picked.lerp(log_probs.mean(dim=-1), smoothing) if smoothing else picked
-        picked = picked.masked_fill(words == NO_WORD, 0)
+        picked = picked.masked_fill(words == PAD_ID, 0)
         return picked.new_zeros(flat.shape).index_copy(0, rows, picked).view(headlines.shape)
 
     def set_dropout(self, rate: float) -> None:
@@ -109,7 +116,7 @@ class Backbone(HeadlineModel):
             if self._last and torch.equal(self._last[0], sources):
                 return self._last[1]
             encoder.eval()
-        output = encoder(input_ids=self._own(sources), attention_mask=(sources != NO_WORD).long())
+        output = encoder(input_ids=self._own(sources), attention_mask=(sources != PAD_ID).long())
         self._encoder_output = type(output)
         if self._is_encoder_frozen and sources.is_cpu:  # on a GPU, comparing would wait
             self._last = sources, output.last_hidden_state
@@ -122,12 +129,12 @@ class Backbone(HeadlineModel):
 
     def _own(self, ids: Tensor) -> Tensor:
         """NHG's ids as the transformer's. Padding becomes an id too, to be masked."""
-        own = torch.where(ids == END_ID, self._end, ids.masked_fill(ids == self._end, END_ID))
-        return own.masked_fill(ids == NO_WORD, self._opening[0])
+        own = torch.where(ids == EOS_ID, self._end, ids.masked_fill(ids == self._end, EOS_ID))
+        return own.masked_fill(ids == PAD_ID, self._opening[0])
 
     def _log_probs(self, logits: Tensor) -> Tensor:
         """(R, V), by NHG's ids."""
-        logits[:, [END_ID, self._end]] = logits[:, [self._end, END_ID]]
+        logits[:, [EOS_ID, self._end]] = logits[:, [self._end, EOS_ID]]
         return logits.log_softmax(dim=-1, dtype=torch.float32)
 
 

@@ -10,7 +10,7 @@ from functools import cached_property
 from math import ceil
 from typing import Any
 
-from nhg_core.models.vocabulary import END_ID, Source
+from nhg_core.models.vocabulary import EOS_ID, Source
 from nhg_core.text.config import TextConfig
 from nhg_core.text.detokenise import detokenise
 from nhg_core.text.normalise import UNK, split_tokens
@@ -24,8 +24,8 @@ _STARTS_ANEW = re.compile(r"[\s,;:!?\u3000-\u9fff\uff00-\uffef]|$")
 _PROBE = "Ministers agree on a harbour tunnel"
 
 
-class Subwords:
-    in_pieces = True
+class SubwordVocabulary:
+    is_subword = True
 
     def __init__(
         self, tokenizer: Any, text: TextConfig, prompt: str, end: int, size: int, positions: int
@@ -33,7 +33,7 @@ class Subwords:
         """`size` counts the network's output ids, and `positions` the ids that it can read."""
         self.tokenizer = tokenizer
         self._text, self._prompt, self._size, self._positions = text, prompt, size, positions
-        self._swap = {end: END_ID, END_ID: end}
+        self._swap = {end: EOS_ID, EOS_ID: end}
         self._known = len(tokenizer)
         self._spellings: dict[str, str] = {}
         self._ids_per_word = ceil(3 * len(self._encode(_PROBE)) / len(_PROBE.split()))
@@ -41,28 +41,28 @@ class Subwords:
     def __len__(self) -> int:
         return self._size
 
-    def most_ids(self, words: int) -> int:
+    def max_ids(self, words: int) -> int:
         return min(words * self._ids_per_word, self._positions // 2)
 
-    def source(self, words: list[str], surface: list[str] | None = None) -> Source:
+    def encode_source(self, words: list[str], surface: list[str] | None = None) -> Source:
         if not words:
             return Source([], [], [])
         text = self._prompt + self._plain(words)
         ids = self.tokenizer(text, truncation=True, max_length=self._positions).input_ids
         return Source(words, surface or words, self._swapped(ids))
 
-    def headline(self, words: Sequence[str], copy_from: Source | None = None) -> list[int]:
+    def encode_target(self, words: Sequence[str], copy_from: Source | None = None) -> list[int]:
         ids = self._encode(self._plain(words))[: self._positions // 2]
-        return [*(word for word in self._swapped(ids) if word != END_ID), END_ID]
+        return [*(word for word in self._swapped(ids) if word != EOS_ID), EOS_ID]
 
-    def spell(self, ids: Sequence[int], places: Sequence[int], source: Source) -> list[str]:
-        own = self._swapped([word for word in ids if word > END_ID])
+    def decode(self, ids: Sequence[int], places: Sequence[int], source: Source) -> list[str]:
+        own = self._swapped([word for word in ids if word > EOS_ID])
         text = self._decode([word for word in own if word < self._known])
         tokens = tokenise_headline(text.replace("#", _MASKED_DIGIT), self._text)
         words = split_tokens(tokens.replace(_MASKED_DIGIT, "#"))
         return [UNK if word.upper() == _RARE_WORD else word for word in words]
 
-    def inner_ids(self) -> list[bool]:
+    def continuation_mask(self) -> list[bool]:
         return [not _STARTS_ANEW.match(piece) for piece in self._pieces]
 
     def byte_sizes(self, separator: str) -> list[int]:

@@ -13,9 +13,9 @@ import torch
 from torch import Tensor, nn
 
 from nhg_core.models.backbone.network import Backbone
-from nhg_core.models.interface import Encoding, State, Step, to_device
-from nhg_core.models.prefixes import Grid, prefixes_of
-from nhg_core.models.vocabulary import NO_WORD, Source
+from nhg_core.models.interface import Encoding, State, StepOutput, to_device
+from nhg_core.models.prefixes import Grid, build_prefix_trie
+from nhg_core.models.vocabulary import PAD_ID, Source
 
 # From a layer's number and the (N, H * D) queries, keys and values, to what each prefix reads.
 LookBack = Callable[[int, Tensor, Tensor, Tensor], Tensor]
@@ -64,22 +64,22 @@ class T5Backbone(Backbone):
     def encode(self, sources: Tensor, details: Sequence[Source] = ()) -> Encoding:
         """(B, 1, 1, S) -inf at padding, then each layer's (B, H, S, D) keys and values."""
         states = self._states(sources)
-        encoding = [torch.where(sources == NO_WORD, -inf, 0.0)[:, None, None]]
+        encoding = [torch.where(sources == PAD_ID, -inf, 0.0)[:, None, None]]
         for block in self.transformer.decoder.block:
             cross = block.layer[1].EncDecAttention
             encoding += [self._by_head(part(states)).contiguous() for part in (cross.k, cross.v)]
         return tuple(encoding)
 
-    def start(self, encoding: Encoding, hypotheses: int) -> State:
+    def init_state(self, encoding: Encoding, hypotheses: int) -> State:
         """The (B, K, T) places of each hypothesis's prefixes in a store that all share."""
         places = encoding[0].new_zeros(len(encoding[0]), hypotheses, 0, dtype=torch.long)
         return places, _Store()
 
     def step(
         self, encoding: Encoding, state: State, previous: Tensor, shortlist: int | None = None
-    ) -> Step:
+    ) -> StepOutput:
         (earlier, store), (count, width) = state, previous.shape
-        grid = Grid((previous != NO_WORD).flatten().nonzero()[:, 0], (count, width))
+        grid = Grid((previous != PAD_ID).flatten().nonzero()[:, 0], (count, width))
         ids, length = self._own(grid.collect(previous)), earlier.shape[2]
         new = torch.arange(len(ids), device=ids.device) + store.reserve(len(ids))
         places = torch.cat([grid.collect(earlier), new[:, None]], dim=1)  # (N, T)
@@ -97,10 +97,10 @@ class T5Backbone(Backbone):
         log_probs = self._log_probs(logits)
         is_full = len(ids) == count * width
         log_probs = log_probs.view(count, width, -1) if is_full else grid.spread(log_probs)
-        return Step(log_probs, attention.mean(dim=1), (grid.spread(places), store))
+        return StepOutput(log_probs, attention.mean(dim=1), (grid.spread(places), store))
 
     def score(self, encoding: Encoding, headlines: Tensor, smoothing: float = 0.0) -> Tensor:
-        prefixes, length = prefixes_of(headlines, self.device), headlines.shape[2]
+        prefixes, length = build_prefix_trie(headlines, self.device), headlines.shape[2]
         words = to_device(headlines, self.device).flatten()
         # The prefix before each place of each headline. Padding comes last, so nothing reads it.
         at = torch.zeros_like(words).index_copy_(0, prefixes.word_places, prefixes.word_prefixes)

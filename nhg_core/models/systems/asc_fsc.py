@@ -21,8 +21,8 @@ from nhg_core.models.copying import NEVER, mixed_distribution, mixed_score
 from nhg_core.models.encoder_decoder import EncoderDecoder
 from nhg_core.models.inputs import WordEmbedding
 from nhg_core.models.interface import Encoding, HeadlineModel, pad, to_device
-from nhg_core.models.outputs import Output, Picks
-from nhg_core.models.vocabulary import END_ID, NO_WORD, UNK_ID, Source, Vocabulary
+from nhg_core.models.outputs import Output, Targets
+from nhg_core.models.vocabulary import EOS_ID, PAD_ID, UNK_ID, Source, WordVocabulary
 
 _SAMPLES = 2  # of each source; each is the other's baseline
 _LONGEST = 20  # words of a compression, which is also at most half of its source
@@ -52,13 +52,13 @@ class Pointer(Output):
         self, features: Tensor, log_attention: Tensor, sources: Tensor, shortlist: int | None
     ) -> Tensor:
         gate = self.stop(features).float()
-        ending = pad_tensor(torch.zeros_like(gate), (END_ID, self._size - 1), value=-inf)
+        ending = pad_tensor(torch.zeros_like(gate), (EOS_ID, self._size - 1), value=-inf)
         return mixed_distribution(ending, gate, log_attention.log_softmax(dim=-1), sources)
 
-    def score(self, picks: Picks, smoothing: float) -> Tensor:
+    def score(self, picks: Targets, smoothing: float) -> Tensor:
         gate = self.stop(picks.features).float()[picks.after, 0]
         picks = picks._replace(log_attention=picks.log_attention.log_softmax(dim=-1))
-        return mixed_score(NEVER * (picks.words != END_ID), gate, picks)
+        return mixed_score(NEVER * (picks.words != EOS_ID), gate, picks)
 
 
 class Compressor(EncoderDecoder):
@@ -81,11 +81,11 @@ class Prior(nn.Module):
         self.words = nn.Linear(size, vocabulary_size)
 
     def forward(self, headlines: Tensor) -> Tensor:
-        """The log-probability of each of (B, K, T) ids; zero at NO_WORD."""
+        """The log-probability of each of (B, K, T) ids; zero at PAD_ID."""
         ids = headlines.flatten(0, 1)
-        ids, is_word = ids.masked_fill(ids >= self.words.out_features, UNK_ID), ids != NO_WORD
+        ids, is_word = ids.masked_fill(ids >= self.words.out_features, UNK_ID), ids != PAD_ID
         with in_float32():  # under autocast, cuDNN would take float16
-            previous = self.embedding(pad_tensor(ids[:, :-1], (1, 0), value=END_ID))
+            previous = self.embedding(pad_tensor(ids[:, :-1], (1, 0), value=EOS_ID))
             hidden = self.rnn(previous)[0][is_word]
         rows = torch.arange(len(hidden), device=hidden.device)
         picked = picked_log_softmax(hidden, self.words.weight, self.words.bias, rows, ids[is_word])
@@ -95,7 +95,7 @@ class Prior(nn.Module):
 class Network(EncoderDecoder):
     learns_unlabelled = True
 
-    def __init__(self, config: ModelConfig, vocabulary: Vocabulary) -> None:
+    def __init__(self, config: ModelConfig, vocabulary: WordVocabulary) -> None:
         super().__init__(config, vocabulary)
         self._size, self._weight = len(vocabulary), config.prior_weight
         self.compressor = Compressor(self, len(vocabulary))
@@ -110,7 +110,7 @@ class Network(EncoderDecoder):
         return forced + prior - prior.detach()
 
     def unlabelled_likelihood(self, sources: Tensor, details: Sequence[Source]) -> Tensor:
-        longest = ((sources != NO_WORD).sum(dim=1) // 2).clamp(1, _LONGEST)
+        longest = ((sources != PAD_ID).sum(dim=1) // 2).clamp(1, _LONGEST)
         noise = to_device(torch.rand(len(sources), _SAMPLES, _LONGEST), self.device)
         drawn, _ = sample(self.compressor, sources, noise, longest, details=details)
         return surrogate(*self.terms(sources, details, drawn), self._weight)
@@ -119,9 +119,9 @@ class Network(EncoderDecoder):
         self, sources: Tensor, details: Sequence[Source], drawn: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
         """log q(c | s), log p(s | c) and log p(c) of (B, K, T) compressions, each as (B, K)."""
-        drawn = drawn[..., : int((drawn != NO_WORD).sum(dim=-1).max())]
+        drawn = drawn[..., : int((drawn != PAD_ID).sum(dim=-1).max())]
         log_q = self.compressor.score(self.compressor.encode(sources, details), drawn).sum(dim=-1)
-        wanted = pad([[*(i if i < self._size else UNK_ID for i in s.ids), END_ID] for s in details])
+        wanted = pad([[*(i if i < self._size else UNK_ID for i in s.ids), EOS_ID] for s in details])
         wanted = wanted.repeat_interleave(drawn.shape[1], dim=0)[:, None]  # (B * K, 1, S + 1)
         rebuilt = self.rebuilder.score(self.rebuilder.encode(drawn.flatten(0, 1)), wanted)
         with torch.no_grad():

@@ -13,12 +13,12 @@ from torch.nn.functional import linear, logsigmoid, pad
 from nhg_core.errors import InputError
 from nhg_core.kernels.dropout import Dropout
 from nhg_core.kernels.products import in_float32
-from nhg_core.models.cells import Stack
+from nhg_core.models.cells import StackedCell
 from nhg_core.models.config import ModelConfig
 from nhg_core.models.inputs import Features, WordEmbedding
-from nhg_core.models.interface import Encoding, HeadlineModel, State, Step, to_device
-from nhg_core.models.parts import encoder_of
-from nhg_core.models.vocabulary import END_ID, NO_WORD, Source, Vocabulary
+from nhg_core.models.interface import Encoding, HeadlineModel, State, StepOutput, to_device
+from nhg_core.models.parts import build_encoder
+from nhg_core.models.vocabulary import EOS_ID, PAD_ID, Source, WordVocabulary
 
 _NEVER = -1e4  # the log of zero, small enough that float32 can still add to it
 _TINY = 1e-35
@@ -45,7 +45,7 @@ class Network(HeadlineModel):
 
     copies = False
 
-    def __init__(self, config: ModelConfig, vocabulary: Vocabulary) -> None:
+    def __init__(self, config: ModelConfig, vocabulary: WordVocabulary) -> None:
         super().__init__()
         if config.amr or config.length != "unaware" or config.batch_vocabulary:
             raise InputError("ssnt takes no model.amr, model.length or model.batch_vocabulary")
@@ -55,9 +55,9 @@ class Network(HeadlineModel):
         self.source_words = WordEmbedding(words, embedding)
         self.headline_words = WordEmbedding(words, embedding)
         self.features = Features(config, words)
-        self.reads = self.features.reads
-        self.encoder, memory = encoder_of(config, self.features.size)
-        self.stack = Stack(config.decoder, embedding, hidden, config.decoder_layers)
+        self.required_annotations = self.features.required_annotations
+        self.encoder, memory = build_encoder(config, self.features.size)
+        self.stack = StackedCell(config.decoder, embedding, hidden, config.decoder_layers)
         self.dropout = Dropout()
         self.of_source, self.of_headline = (
             nn.Linear(memory, embedding),
@@ -72,14 +72,14 @@ class Network(HeadlineModel):
 
     def encode(self, sources: Tensor, details: Sequence[Source] = ()) -> Encoding:
         """Whether each place holds a word, its key, and its term of the logits in two forms."""
-        is_word = sources != NO_WORD
+        is_word = sources != PAD_ID
         inputs = self.features(self.source_words(sources), sources, details)
         states = self.dropout(self.encoder(inputs, is_word).states.float())
         with in_float32():
             readout = self.of_source(states)  # (B, S, E)
             return is_word, self.key(states), readout, *self._terms(readout, None)
 
-    def start(self, encoding: Encoding, hypotheses: int) -> State:
+    def init_state(self, encoding: Encoding, hypotheses: int) -> State:
         """The places of the word just written, before it is known, and their log normalisers."""
         count, width = encoding[0].shape
         places = pad(encoding[1].new_zeros(count, hypotheses, 1), (0, width - 1), value=_NEVER)
@@ -88,24 +88,24 @@ class Network(HeadlineModel):
     @in_float32()
     def step(
         self, encoding: Encoding, state: State, previous: Tensor, shortlist: int | None = None
-    ) -> Step:
+    ) -> StepOutput:
         is_word, keys, readout, shares, log_normalisers = encoding
         places, totals, *own = state
         evidence = self._logits(readout, previous) - log_normalisers[:, None] - totals
-        places = (places + evidence * (previous > END_ID)[..., None]).log_softmax(dim=-1)
+        places = (places + evidence * (previous > EOS_ID)[..., None]).log_softmax(dim=-1)
         recurrent = self.stack(self.headline_words(previous), tuple(own))
         hidden = self.dropout(self.stack.top(recurrent))
         places = moved(places, self._emit(hidden, keys), is_word[:, None]).log_softmax(dim=-1)
         log_mine = self.words(self.of_headline(hidden)).log_softmax(dim=-1)  # (B, K, W)
         totals = (log_mine.exp() @ shares.mT).clamp(min=_TINY).log()  # (B, K, S)
         log_probs = ((places - totals).exp() @ shares).clamp(min=_TINY).log() + log_mine
-        return Step(log_probs, places.exp(), (places, totals, *recurrent))
+        return StepOutput(log_probs, places.exp(), (places, totals, *recurrent))
 
     @in_float32()
     def score(self, encoding: Encoding, headlines: Tensor, smoothing: float = 0.0) -> Tensor:
         headlines = to_device(headlines, self.device)
         log_words, emit, log_means = self.cells(encoding, headlines)
-        is_word, places, scores = encoding[0][:, None], self.start(encoding, 1)[0], []
+        is_word, places, scores = encoding[0][:, None], self.init_state(encoding, 1)[0], []
         for step in range(headlines.shape[2]):  # the forward algorithm, scaled at each word
             places = moved(places, emit[:, :, step], is_word)
             joint = places + log_words[:, :, step]  # (B, K, S)
@@ -113,18 +113,18 @@ class Network(HeadlineModel):
             even = (places.exp() * log_means[:, :, step]).sum(dim=-1)
             scores.append(score.lerp(even, smoothing))
             places = joint - score[..., None]
-        return torch.stack(scores, dim=-1).masked_fill(headlines == NO_WORD, 0)
+        return torch.stack(scores, dim=-1).masked_fill(headlines == PAD_ID, 0)
 
     def cells(self, encoding: Encoding, headlines: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """(B, K, T, S) each: log p(word | i, j), the logit of emitting, and the mean log p."""
         _, keys, readout, shares, log_normalisers = encoding
-        previous = pad(headlines[..., :-1], (1, 0), value=END_ID)
+        previous = pad(headlines[..., :-1], (1, 0), value=EOS_ID)
         state, steps = self.stack.zeros(*headlines.shape[:2]), []
         for embedded in self.headline_words(previous).unbind(dim=2):
             state = self.stack(embedded, state)
             steps.append(self.stack.top(state))
         hidden = self.dropout(torch.stack(steps, dim=2).flatten(1, 2))  # (B, K * T, H)
-        words, mine = headlines.flatten(1).clamp(min=END_ID), self.of_headline(hidden)
+        words, mine = headlines.flatten(1).clamp(min=EOS_ID), self.of_headline(hidden)
         my_shares, my_normalisers = self._terms(mine, self.words.bias)
         totals = (my_shares @ shares.mT).clamp(min=_TINY).log()  # (B, K * T, S)
         totals = totals + my_normalisers[..., None] + log_normalisers[:, None]
@@ -148,7 +148,7 @@ class Network(HeadlineModel):
 
     def _logits(self, readout: Tensor, words: Tensor) -> Tensor:
         """The source's term for (B, K) words, at each place: (B, K, S)."""
-        return self.words.weight[words.clamp(min=END_ID)] @ readout.mT
+        return self.words.weight[words.clamp(min=EOS_ID)] @ readout.mT
 
     def _emit(self, hidden: Tensor, keys: Tensor) -> Tensor:
         return self.emit((self.query(hidden)[:, :, None] + keys[:, None]).tanh())[..., 0]

@@ -2,7 +2,7 @@
 
 import re
 
-from nhg_core.text.printing.evidence import Evidence
+from nhg_core.text.printing.evidence import CasingStatistics
 from nhg_core.text.printing.words import GRAMMAR, NAMES, RANKS, SMALL, is_common, key_of
 
 _BEFORE_MONTH = re.compile(r"in|by|until|till|since|from|for|of|early|late|mid|last|next|\d\d?")
@@ -12,7 +12,7 @@ _OPENING_QUOTE = re.compile(r"""(?:^| )["'“‘]$""")
 _LOWER_INITIALS = frozenset({"a.m", "p.m", "e.g", "i.e"})
 
 
-def sentence_case(words: list[str], gaps: list[str], article: Evidence) -> list[str]:
+def sentence_case(words: list[str], gaps: list[str], article: CasingStatistics) -> list[str]:
     """Gap i is the text before word i."""
     keys = [*map(key_of, words), ""]  # the last stands beyond both ends
     phrases = _phrases(keys, article)
@@ -57,7 +57,7 @@ def _capitalised(word: str) -> str:
     return word[0].title() + word[1:] if word.islower() else word
 
 
-def _phrases(keys: list[str], article: Evidence) -> dict[int, str]:
+def _phrases(keys: list[str], article: CasingStatistics) -> dict[int, str]:
     """The spelling at each position that a name of several words covers."""
     spellings: dict[int, str] = {}
     for at in range(len(keys) - 2):
@@ -78,7 +78,7 @@ def _listed(key: str) -> str | None:
     return f"{name[0]}s" if name and len(key) > 2 else None
 
 
-def _ambiguous(before: str, key: str, after: str, article: Evidence) -> str | None:
+def _ambiguous(before: str, key: str, after: str, article: CasingStatistics) -> str | None:
     if key in ("may", "march"):
         if _BEFORE_MONTH.fullmatch(before) or after.isdigit():
             return key.title() if key == "may" or article.alone(key) != key else key
@@ -88,7 +88,9 @@ def _ambiguous(before: str, key: str, after: str, article: Evidence) -> str | No
     return None
 
 
-def _own_spellings(words: list[str], keys: list[str], article: Evidence) -> list[str | None]:
+def _own_spellings(
+    words: list[str], keys: list[str], article: CasingStatistics
+) -> list[str | None]:
     """The headline's capitals, where neither its style nor copying explains them."""
     ordinary = [
         word
@@ -111,7 +113,7 @@ def _own_spellings(words: list[str], keys: list[str], article: Evidence) -> list
     ]
 
 
-def _with_accents(spelling: str, word: str, article: Evidence) -> str:
+def _with_accents(spelling: str, word: str, article: CasingStatistics) -> str:
     """The case of `spelling`, with the accents of the article or else of the headline."""
     if not word[0].isalnum():
         return word.lower()  # "'s", with the headline's own apostrophe

@@ -13,7 +13,7 @@ _ORDINARY_ENDING = re.compile(r"...(?:ing|ed|ly|tions?|ments?|ers|ors|ists|ants|
 _UNITED_STATES = re.compile(r"(?i)\b(?:united states|u\.s\b|usa\b|america|washington)")
 
 
-class Evidence:
+class CasingStatistics:
     def __init__(self, article: str) -> None:
         self.text = article
         parts = WORD.split(article)

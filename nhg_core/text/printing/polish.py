@@ -7,7 +7,7 @@ from typing import Literal
 
 from nhg_core.text.printing.accents import without_accents
 from nhg_core.text.printing.casing import sentence_case, title_case
-from nhg_core.text.printing.evidence import Evidence
+from nhg_core.text.printing.evidence import CasingStatistics
 from nhg_core.text.printing.punctuation import NUMBER, tidy
 from nhg_core.text.printing.words import HAN, WORD, key_of
 
@@ -20,14 +20,14 @@ _FULL_WIDTH = str.maketrans(",;:!?()", "，；：！？（）", " ")
 _MOST_JOINED = 6  # words
 
 
-class Polisher:
+class PostProcessor:
     """Makes the headlines of one article printable. The article is cleaned plain text."""
 
     def __init__(self, article: str, language: Literal["en", "zh"]) -> None:
-        self._article = Evidence(article)
+        self._article = CasingStatistics(article)
         self._language = language
 
-    def polish(
+    def process(
         self,
         headline: str,
         case: Literal["sentence", "title"] = "sentence",

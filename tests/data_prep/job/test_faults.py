@@ -12,10 +12,10 @@ from botocore.exceptions import ClientError, EndpointConnectionError
 from s3fs.errors import translate_boto_error
 
 from data_prep.job import graph, runner
-from data_prep.job.plan import FAILURE, Job
+from data_prep.job.plan import FAILURE, JobPlan
 from data_prep.job.scratch import Scratch
 from data_prep.records import Article, Pair
-from data_prep.sources.base import Policy, Source
+from data_prep.sources.base import Policy, RawCorpus
 from nhg_core.errors import InputError
 from nhg_core.logs import log
 from nhg_core.storage.text_files import unpacked
@@ -32,7 +32,7 @@ def failing_job(folder, error=None, times=1):
     """A job whose one file gives `error` the first `times` that any process reads it."""
     folder.mkdir(exist_ok=True)
 
-    class Failing(Source):  # local, so that it is pickled by value
+    class Failing(RawCorpus):  # local, so that it is pickled by value
         def read(self, part):
             attempts = len(list(folder.glob("attempt-*")))
             (folder / f"attempt-{attempts}").touch()
@@ -44,7 +44,7 @@ def failing_job(folder, error=None, times=1):
             return Pair(article.body, article.headline)
 
     source = Failing(("only",), TextConfig(), Policy(None))
-    return Job(source, None, False, 0.1, 0.1, Scratch(f"{folder}/scratch"), str(folder))
+    return JobPlan(source, None, False, 0.1, 0.1, Scratch(f"{folder}/scratch"), str(folder))
 
 
 @pytest.mark.parametrize("is_in_reader", [False, True])

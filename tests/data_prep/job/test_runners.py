@@ -11,12 +11,12 @@ import pytest
 
 from data_prep.config import DataConfig
 from data_prep.job.extraction import BATCH_CHARACTERS, BATCH_RECORDS
-from data_prep.job.plan import Job
+from data_prep.job.plan import JobPlan
 from data_prep.job.runner import run_job
 from data_prep.job.scratch import Scratch
 from data_prep.prepare import prepare_corpus
 from data_prep.records import Article, Pair
-from data_prep.sources.base import Policy, Source
+from data_prep.sources.base import Policy, RawCorpus
 from nhg_core.corpus.format import CORPUS, SPLITS, read_corpus_manifest
 from nhg_core.errors import InputError
 from nhg_core.storage.folders import file_system, local_copy
@@ -69,7 +69,7 @@ def assert_runner_matches_local(inputs, output, *flags):
 
 
 def processes_that_extract_one_file(folder, flags):
-    class OneFile(Source):  # local, so that it is pickled by value
+    class OneFile(RawCorpus):  # local, so that it is pickled by value
         def read(self, part):
             return (Article(str(n), "", " " * BATCH_CHARACTERS) for n in range(16))
 
@@ -78,7 +78,9 @@ def processes_that_extract_one_file(folder, flags):
             return Pair("process", str(os.getpid()))
 
     source = OneFile(("only",), TextConfig(), Policy(None))
-    run_job(Job(source, None, False, 0.1, 0.1, Scratch(f"{folder}/scratch"), str(folder)), flags)
+    run_job(
+        JobPlan(source, None, False, 0.1, 0.1, Scratch(f"{folder}/scratch"), str(folder)), flags
+    )
     return {int(row["headline_written"]) for row in rows(folder)} - {os.getpid()}
 
 

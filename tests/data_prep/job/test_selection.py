@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from data_prep.job import extraction, selection, writing
-from data_prep.job.plan import Job
+from data_prep.job.plan import JobPlan
 from data_prep.job.scratch import Scratch
 from data_prep.records import Article, Pair
-from data_prep.sources.base import Policy, Source
+from data_prep.sources.base import Policy, RawCorpus
 from nhg_core.corpus.format import SPLITS
 from nhg_core.text.config import TextConfig
 from tests.data_prep.samples import rows
@@ -21,7 +21,7 @@ SHARE = 0.2
 
 
 @dataclass(frozen=True)
-class InMemory(Source):
+class InMemory(RawCorpus):
     articles: tuple[Article, ...]
 
     def read(self, part):
@@ -33,7 +33,7 @@ class InMemory(Source):
 
 def run_steps(articles, policy, folder):
     source = InMemory(("only",), TextConfig(), policy, tuple(articles))
-    job = Job(source, None, False, SHARE, SHARE, Scratch(f"{folder}/scratch"), str(folder))
+    job = JobPlan(source, None, False, SHARE, SHARE, Scratch(f"{folder}/scratch"), str(folder))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(extraction, "BATCH_RECORDS", 4)
         patch.setattr(selection, "SHARD_ROWS", 5)

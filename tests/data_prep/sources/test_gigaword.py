@@ -10,7 +10,7 @@ from data_prep.inputs import open_source
 from data_prep.records import Dropped, Pair
 from data_prep.sources import gigaword_sgml
 from data_prep.sources.gigaword_months import split_of
-from data_prep.sources.gigaword_sgml import Document, read_documents
+from data_prep.sources.gigaword_sgml import GigawordDocument, read_documents
 from nhg_core.errors import InputError
 from tests.data_prep.samples import HEADLINE, PARAGRAPH, sgml, sgml_month, write
 
@@ -181,7 +181,7 @@ def test_documents_read_back_wherever_the_blocks_are_cut(tmp_path_factory, docum
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(gigaword_sgml, "_BLOCK_CHARACTERS", block)
         assert list(read_documents(str(path), None)) == [
-            Document(str(n), "story", *document) for n, document in enumerate(documents)
+            GigawordDocument(str(n), "story", *document) for n, document in enumerate(documents)
         ]
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from nhg_core.analysis.categories import estimate_category
-from nhg_core.analysis.words import Text
+from nhg_core.analysis.words import ContentWords
 
 FERRY = "Three ferries and 12 barges sank off Arlow in the United States , the mayor said ."
 MASKED = "three ferries and ## barges sank off <unk> on monday ."
@@ -9,7 +9,9 @@ BRIDGE = "青川市政府宣布，新建的两座大桥将于5月通车。工程
 
 
 def category(article, *references, language="en"):
-    return estimate_category(Text(article, language), [Text(it, language) for it in references])
+    return estimate_category(
+        ContentWords(article, language), [ContentWords(it, language) for it in references]
+    )
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,8 @@
 import pytest
 
-from nhg_core.analysis.mistakes import Judge
+from nhg_core.analysis.mistakes import ErrorDetector
 from nhg_core.analysis.names import known_names
-from nhg_core.analysis.words import Text
+from nhg_core.analysis.words import ContentWords
 
 ARTICLE = "Chinese police arrested 12 smugglers near the old harbour of Brenn after a long chase ."
 REFERENCE = "police arrest smugglers"
@@ -11,8 +11,8 @@ BRIDGE = "青 川 市 政 府 宣 布 ， 新 建 的 大 桥 将 于 5 月 正 
 
 
 def errors(headline, *references, article=ARTICLE, language="en"):
-    texts = [Text(it, language) for it in references or [REFERENCE]]
-    return Judge(Text(article, language), texts, NAMES).errors(headline)
+    texts = [ContentWords(it, language) for it in references or [REFERENCE]]
+    return ErrorDetector(ContentWords(article, language), texts, NAMES).errors(headline)
 
 
 @pytest.mark.parametrize(

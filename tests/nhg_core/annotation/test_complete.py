@@ -9,7 +9,7 @@ import pytest
 
 from nhg_core.annotation import constituents, link_grammar
 from nhg_core.annotation.amr_parser import VARIABLE
-from nhg_core.annotation.complete import complete, require_tools
+from nhg_core.annotation.complete import annotate, require_tools
 from nhg_core.annotation.record import NO_ANNOTATIONS, Annotations
 from nhg_core.annotation.trees import Tree, read_tree
 from nhg_core.errors import InputError
@@ -33,7 +33,7 @@ def test_no_tool_is_imported_when_nothing_is_missing():
 
 @needs_tagger
 def test_masked_lower_case_text_is_tagged():
-    [found] = complete([NEWS], None, ["pos", "ner"], "en")
+    [found] = annotate([NEWS], None, ["pos", "ner"], "en")
     tags = dict(
         zip(NEWS.split(), zip(found.pos.split(), found.ner.split(), strict=True), strict=True)
     )
@@ -46,7 +46,7 @@ def test_masked_lower_case_text_is_tagged():
 @needs_tagger
 def test_only_the_empty_fields_that_are_asked_for_are_filled():
     known = [Annotations(pos="FW FW"), NO_ANNOTATIONS, NO_ANNOTATIONS]
-    assert complete(["it rained", "", "it rained"], known, ["pos"], "en") == [
+    assert annotate(["it rained", "", "it rained"], known, ["pos"], "en") == [
         *known[:2],
         Annotations(pos="PRP VBD"),
     ]
@@ -54,7 +54,7 @@ def test_only_the_empty_fields_that_are_asked_for_are_filled():
 
 @needs_parser
 def test_any_text_gets_a_tag_and_a_leaf_for_each_token():
-    for text, found in zip(ODD, complete(ODD, None, ["pos", "ner", "parse"], "en"), strict=True):
+    for text, found in zip(ODD, annotate(ODD, None, ["pos", "ner", "parse"], "en"), strict=True):
         tokens = split_tokens(text)
         assert len(found.pos.split()) == len(found.ner.split()) == len(tokens)
         escaped = [token.replace("(", "-LRB-").replace(")", "-RRB-") for token in tokens]
@@ -64,8 +64,8 @@ def test_any_text_gets_a_tag_and_a_leaf_for_each_token():
 @needs_parser
 def test_the_first_sentence_is_parsed_well_enough_to_trim():
     words = f"{NEWS} more follows .".split()
-    [found] = complete([" ".join(words)], None, ["parse"], "en")
-    assert len(read_tree(found.parse).places()) == len(NEWS.split())
+    [found] = annotate([" ".join(words)], None, ["parse"], "en")
+    assert len(read_tree(found.parse).positions()) == len(NEWS.split())
     assert [words[at] for at in trim(found.parse, words, 30)] == [
         "mayor",
         "opened",
@@ -90,16 +90,16 @@ def test_link_grammar_finds_the_phrases_that_a_sketch_lacks(monkeypatch):
 @needs_parser
 def test_a_tree_depends_on_neither_its_neighbours_nor_its_thread():
     texts = [NEWS, "ferries to the islands ran late after storms hit the coast near the port ."]
-    together = complete(texts, None, ["parse"], "en")
+    together = annotate(texts, None, ["parse"], "en")
     with ThreadPoolExecutor(2) as pool:
-        apart = pool.map(lambda text: complete([text], None, ["parse"], "en")[0], texts[::-1])
+        apart = pool.map(lambda text: annotate([text], None, ["parse"], "en")[0], texts[::-1])
     assert list(apart)[::-1] == together
 
 
 def test_graphs_come_from_the_command_in_the_environment(monkeypatch, tmp_path):
     plug_in(monkeypatch, tmp_path)
     known = [NO_ANNOTATIONS, Annotations(amr="(k / known)"), NO_ANNOTATIONS]
-    found = complete(["Åse sails\u2028home", "mill", ""], known, ["amr"], "en")
+    found = annotate(["Åse sails\u2028home", "mill", ""], known, ["amr"], "en")
     assert [item.amr for item in found] == ['(a / "Åse" :mod (b / "home"))', "(k / known)", ""]
 
 
@@ -114,7 +114,7 @@ def test_graphs_come_from_the_command_in_the_environment(monkeypatch, tmp_path):
 def test_a_faulty_amr_parser_is_reported(monkeypatch, tmp_path, program, message):
     plug_in(monkeypatch, tmp_path, program)
     with pytest.raises(InputError, match=message):
-        complete(["mill", "ferry"], None, ["amr"], "en")
+        annotate(["mill", "ferry"], None, ["amr"], "en")
 
 
 @pytest.mark.parametrize(
@@ -124,7 +124,7 @@ def test_a_faulty_amr_parser_is_reported(monkeypatch, tmp_path, program, message
 def test_a_missing_tool_is_named_with_its_remedy(monkeypatch, field, message):
     remove_tools(monkeypatch)
     with pytest.raises(InputError, match=message):
-        complete(["mill"], None, [field], "en")
+        annotate(["mill"], None, [field], "en")
 
 
 def test_a_missing_model_library_or_program_is_named(monkeypatch):
@@ -141,4 +141,4 @@ def test_a_missing_model_library_or_program_is_named(monkeypatch):
 
 def test_only_english_is_annotated():
     with pytest.raises(InputError, match="only for English"):
-        complete(["小 城"], None, ["pos"], "zh")
+        annotate(["小 城"], None, ["pos"], "zh")

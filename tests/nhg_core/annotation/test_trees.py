@@ -3,7 +3,7 @@ import zlib
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nhg_core.annotation.dependencies import Word, project
+from nhg_core.annotation.dependencies import DependencyNode, project
 from nhg_core.annotation.tags import ENTITY_TYPES, POS_TAGS
 from nhg_core.annotation.trees import read_tree, write_tree
 
@@ -21,9 +21,17 @@ def test_a_tree_is_written_with_our_tokens_and_without_function_tags():
 def test_each_head_projects_its_phrase():
     tokens = ["old", "mills", "in", "Oslo", "shut", "as", "it", "rained"]
     words = [
-        *(Word("JJ", "amod", 1), Word("NNS", "nsubj", 4), Word("IN", "prep", 1)),
-        *(Word("NNP", "pobj", 2), Word("VBD", "ROOT", 4), Word("IN", "mark", 7)),
-        *(Word("PRP", "nsubj", 7), Word("VBD", "advcl", 4)),
+        *(
+            DependencyNode("JJ", "amod", 1),
+            DependencyNode("NNS", "nsubj", 4),
+            DependencyNode("IN", "prep", 1),
+        ),
+        *(
+            DependencyNode("NNP", "pobj", 2),
+            DependencyNode("VBD", "ROOT", 4),
+            DependencyNode("IN", "mark", 7),
+        ),
+        *(DependencyNode("PRP", "nsubj", 7), DependencyNode("VBD", "advcl", 4)),
     ]
     assert write_tree(project(words), tokens) == (
         "(S (NP (NP (JJ old) (NNS mills)) (PP (IN in) (NP (NNP Oslo)))) "
@@ -36,5 +44,7 @@ def test_each_head_projects_its_phrase():
 def test_crossing_dependencies_leave_the_words_in_order(order, random):
     heads = {at: random.choice(order[: rank + 1]) for rank, at in enumerate(order)}
     tags, relations = ["NN", "VBD", "IN", ","], ["nsubj", "mark", "conj", "poss", "case", "relcl"]
-    words = [Word(random.choice(tags), random.choice(relations), heads[at]) for at in range(8)]
-    assert project(words).places() == list(range(8))
+    words = [
+        DependencyNode(random.choice(tags), random.choice(relations), heads[at]) for at in range(8)
+    ]
+    assert project(words).positions() == list(range(8))

@@ -4,10 +4,10 @@ import torch
 from nhg_core.annotation.record import Annotations
 from nhg_core.decoding.attention_map import attention_maps
 from nhg_core.decoding.config import DecodeConfig
-from nhg_core.decoding.selection import Candidate
-from nhg_core.decoding.writer import Writer
-from nhg_core.models.interface import Step
-from nhg_core.models.vocabulary import NO_WORD
+from nhg_core.decoding.selection import RankedHeadline
+from nhg_core.decoding.writer import HeadlineGenerator
+from nhg_core.models.interface import StepOutput
+from nhg_core.models.vocabulary import PAD_ID
 from nhg_core.text.config import TextConfig
 from nhg_core.text.tokenise import tokenise
 from tests.toy import ARCHITECTURES, random_model
@@ -18,17 +18,17 @@ ARTICLES = ["Harn sold its old ferry again on Friday", "Calder opened 12 schools
 
 
 def candidates_of(model, articles=ARTICLES):
-    writer = Writer(model, DecodeConfig(beam=3, min_words=2, max_words=4), 3)
+    writer = HeadlineGenerator(model, DecodeConfig(beam=3, min_words=2, max_words=4), 3)
     notes = [annotations_of(tokenise(article, model.text)) for article in articles]
-    return [it for found in writer.articles(articles, annotations=notes) for it in found]
+    return [it for found in writer.from_articles(articles, annotations=notes) for it in found]
 
 
 @pytest.mark.parametrize("architecture", [*ARCHITECTURES, *NEURAL, "t5", "bart"])
 def test_each_headline_word_has_a_distribution_over_source_words_whatever_the_batch(architecture):
     model = (random_system if architecture in NEURAL else random_model)(architecture)
     source = source_of(model, "Harn sold its ferry")
-    ids = tuple(model.vocabulary.headline(["Harn", "sells"], source))
-    given = Candidate("", 0, 0, ids, (NO_WORD,) * len(ids), source)
+    ids = tuple(model.vocabulary.encode_target(["Harn", "sells"], source))
+    given = RankedHeadline("", 0, 0, ids, (PAD_ID,) * len(ids), source)
     candidates = [given, *candidates_of(model)]
     for candidate, found in zip(candidates, attention_maps(model, candidates), strict=True):
         weights = torch.tensor(found.weights)
@@ -67,23 +67,23 @@ def test_chinese_has_a_row_and_a_column_for_each_character():
 
 def test_pieces_are_merged_into_their_words_and_the_prompt_is_left_out(monkeypatch):
     model = random_backbone(prompt="summarize: ")
-    source = model.source("`` Xylo '' sold -LRB- 45 -RRB- quizzes , Wyvq said")
+    source = model.encode_source("`` Xylo '' sold -LRB- 45 -RRB- quizzes , Wyvq said")
     words = ["Wyvq", "quizzes"]
-    ids = tuple(model.vocabulary.headline(words))
+    ids = tuple(model.vocabulary.encode_target(words))
     assert len(ids) > 2 * len(words)
     # Half of each step's attention goes to the prompt, and half to the last piece of the same word.
     pieces = model.vocabulary.tokenizer.convert_ids_to_tokens(source.ids)
-    first = len(model.vocabulary.headline(words[:1])) - 1
+    first = len(model.vocabulary.encode_target(words[:1])) - 1
     ends = [pieces.index(",") - 1] * (len(ids) - first)
     places = iter([len(pieces) - 1 - pieces[::-1].index("q")] * first + ends)
 
     def step(encoding, state, previous):
         attention = torch.zeros(1, 1, len(source.ids))
         attention[..., [2, next(places)]] = 0.5
-        return Step(None, attention, state)
+        return StepOutput(None, attention, state)
 
     monkeypatch.setattr(model.network, "step", step)
-    [found] = attention_maps(model, [Candidate("", 0, 0, ids, (NO_WORD,) * len(ids), source)])
+    [found] = attention_maps(model, [RankedHeadline("", 0, 0, ids, (PAD_ID,) * len(ids), source)])
     assert found.headline == words
     for word, row in zip(words, found.weights, strict=True):
         assert row[found.source.index(word)] == pytest.approx(1)
@@ -92,7 +92,7 @@ def test_pieces_are_merged_into_their_words_and_the_prompt_is_left_out(monkeypat
 def test_a_rule_points_at_each_word_that_it_kept():
     model = random_system("hedge-trimmer")
     tree = "(S (NP (DT the) (NN council)) (VP (VBD opened) (NP (DT a) (NN bridge))))"
-    [found] = Writer(model, DecodeConfig(max_bytes=75)).benchmark(
+    [found] = HeadlineGenerator(model, DecodeConfig(max_bytes=75)).from_tokenized(
         ["the council opened a bridge"], annotations=[Annotations(parse=tree)]
     )
     [(_, headline, weights)] = attention_maps(model, found)

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 
 from nhg_core.decoding.config import DecodeConfig
 from nhg_core.decoding.headlines import article_headlines, benchmark_headlines
-from nhg_core.decoding.writer import Writer
+from nhg_core.decoding.writer import HeadlineGenerator
 from nhg_core.errors import InputError
 from nhg_core.models.interface import pad
-from nhg_core.models.vocabulary import END_ID, UNK_ID
+from nhg_core.models.vocabulary import EOS_ID, UNK_ID
 from nhg_core.text.config import TextConfig
 from tests.toy import ARCHITECTURES, CPU, every_headline, log_probs_of, random_model
 
@@ -25,7 +25,7 @@ articles = st.lists(st.sampled_from(WORDS), min_size=1, max_size=4).map(" ".join
 @given(architectures, seeds, articles, st.integers(1, 3), st.none() | st.integers(5, 12))
 def test_a_wide_beam_equals_exhaustive_search(architecture, seed, article, min_words, max_bytes):
     model = random_model(architecture, seed=seed)
-    source = model.source(article, article)
+    source = model.encode_source(article, article)
     spelling = dict(enumerate(model.vocabulary.words)) | dict(
         zip(source.ids, source.surface, strict=True)
     )
@@ -48,7 +48,7 @@ def test_candidates_are_the_likeliest_that_pass_the_guard_in_the_order_of_their_
     architecture, seed, article, allow_repeats, penalty
 ):
     model = random_model(architecture, words=("dog", "bb", "cccc"), seed=seed)
-    source = model.source(article, article)
+    source = model.encode_source(article, article)
     spelling = dict(enumerate(model.vocabulary.words))
     spelling |= dict(zip(source.ids, source.surface, strict=True))
     headlines, expected = every_headline(model, source, [1, 2]), {}
@@ -62,7 +62,7 @@ def test_candidates_are_the_likeliest_that_pass_the_guard_in_the_order_of_their_
         allow_repeats=allow_repeats,
         length_penalty=penalty,
     )
-    [found] = Writer(model, config, candidates=3).benchmark([article])
+    [found] = HeadlineGenerator(model, config, candidates=3).from_tokenized([article])
     best = sorted(expected.values(), reverse=True)[:3]
     assert [it.score for it in found] == pytest.approx(best, abs=1e-4)
     assert [expected[it.headline] for it in found] == pytest.approx(best, abs=1e-4)
@@ -70,8 +70,8 @@ def test_candidates_are_the_likeliest_that_pass_the_guard_in_the_order_of_their_
 
 @pytest.mark.parametrize("architecture", ["small", "paper", "flan", "bart"])
 def test_each_headline_has_the_length_asked_for(architecture):
-    writer = Writer(random_model(architecture), DecodeConfig(beam=3))
-    found = writer.benchmark(["a zebra bb"] * 3, lengths=[1, 5, 3])
+    writer = HeadlineGenerator(random_model(architecture), DecodeConfig(beam=3))
+    found = writer.from_tokenized(["a zebra bb"] * 3, lengths=[1, 5, 3])
     assert [len(it.headline.split()) for [it] in found] == [1, 5, 3]
 
 
@@ -79,16 +79,18 @@ def test_each_headline_has_the_length_asked_for(architecture):
 @given(architectures, seeds, articles)
 def test_a_beam_of_one_is_greedy(architecture, seed, article):
     network = (model := random_model(architecture, seed=seed)).network
-    source = model.source(article)
+    source = model.encode_source(article)
     encoding = network.encode(pad([source.ids], CPU))
-    state, greedy = network.start(encoding, 1), [END_ID]
-    while len(greedy) == 1 or (greedy[-1] != END_ID and len(greedy) <= 8):
+    state, greedy = network.init_state(encoding, 1), [EOS_ID]
+    while len(greedy) == 1 or (greedy[-1] != EOS_ID and len(greedy) <= 8):
         step = network.step(encoding, state, torch.tensor([greedy[-1:]]))
         first = len(greedy) == 1  # a headline is never empty
         greedy.append(int(step.log_probs[0, 0, int(first) :].argmax()) + first)
         state = step.state
-    [[found]] = Writer(model, DecodeConfig(beam=1, max_words=8)).benchmark_drafts([article])
-    assert list(found.ids[:-1]) == [word for word in greedy if word != END_ID]
+    [[found]] = HeadlineGenerator(model, DecodeConfig(beam=1, max_words=8)).search_tokenized(
+        [article]
+    )
+    assert list(found.ids[:-1]) == [word for word in greedy if word != EOS_ID]
 
 
 @pytest.mark.parametrize("architecture", [*ARCHITECTURES, "flan", "bart"])
@@ -99,8 +101,8 @@ def test_a_beam_of_one_is_greedy(architecture, seed, article):
 def test_headlines_are_the_same_alone_batched_and_reordered(architecture, limits):
     model, rng = random_model(architecture, seed=3), random.Random(0)
     lines = [" ".join(rng.choices(WORDS, k=rng.randrange(12))) for _ in range(25)]
-    if model.vocabulary.in_pieces:
-        lines, model.vocabulary.most_ids = lines[:9], lambda words: words + 2
+    if model.vocabulary.is_subword:
+        lines, model.vocabulary.max_ids = lines[:9], lambda words: words + 2
     config = DecodeConfig(beam=3, max_words=8, batch_size=7, **limits)
     alone = [benchmark_headlines(model, [line], config)[0] for line in lines]
     assert len(set(alone)) > 3
@@ -134,9 +136,9 @@ def always_writing(word, **options):
 @pytest.mark.parametrize("seed", range(4))
 def test_the_unknown_word_becomes_the_most_attended_source_word(seed):
     network = (model := always_writing(UNK_ID, seed=seed)).network
-    source = model.source(article := "gnu a yak zebra okapi")
+    source = model.encode_source(article := "gnu a yak zebra okapi")
     encoding = network.encode(pad([source.ids], CPU))
-    step = network.step(encoding, network.start(encoding, 1), torch.tensor([[END_ID]]))
+    step = network.step(encoding, network.init_state(encoding, 1), torch.tensor([[EOS_ID]]))
     config = DecodeConfig(max_words=1, beam=1)
     assert benchmark_headlines(model, [article], config) == [source.words[step.attention.argmax()]]
     plain = config.model_copy(update={"replace_unknown": False})

@@ -5,13 +5,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nhg_core.corpus.evaluation_set import EvaluationSet
-from nhg_core.decoding.brief import Draft
+from nhg_core.decoding.brief import Hypothesis
 from nhg_core.decoding.config import DecodeConfig, TuneConfig
 from nhg_core.decoding.headlines import decode_set
 from nhg_core.decoding.minimum_error import feature_counts
 from nhg_core.decoding.tuning import tune
-from nhg_core.decoding.writer import Writer
-from nhg_core.models.vocabulary import END_ID, Source
+from nhg_core.decoding.writer import HeadlineGenerator
+from nhg_core.models.vocabulary import EOS_ID, Source
 from nhg_core.scoring.summary import mean_rouge
 from tests.toy import every_headline, log_probs_of
 from tests.toy_systems import random_system
@@ -34,7 +34,7 @@ def plain_counts(source, headline):
 @quick
 @given(ids, ids)
 def test_the_features_equal_a_plain_count(source, headline):
-    draft = Draft((*headline, END_ID), source=Source([], [], source))
+    draft = Hypothesis((*headline, EOS_ID), source=Source([], [], source))
     assert feature_counts(draft, None) == plain_counts(source, headline)
 
 
@@ -42,7 +42,7 @@ def test_the_features_equal_a_plain_count(source, headline):
 @given(st.integers(0, 1_000), st.tuples(*[st.floats(-2, 2)] * 4))
 def test_the_search_maximises_the_log_probability_plus_the_weighted_features(seed, weights):
     model = random_system("abs", seed=seed)
-    source, expected = model.source("bb a cccc a"), {}
+    source, expected = model.encode_source("bb a cccc a"), {}
     headlines = every_headline(model, source, [3])
     for words, score in zip(
         headlines, log_probs_of(model, source, headlines).tolist(), strict=True
@@ -50,7 +50,7 @@ def test_the_search_maximises_the_log_probability_plus_the_weighted_features(see
         counts = plain_counts(source.ids, words[:-1])
         expected[words] = score + sum(a * b for a, b in zip(counts, weights, strict=True))
     config = DecodeConfig(beam=99, min_words=3, max_words=3, extractive=weights)
-    [[best], _] = Writer(model, config).benchmark(["bb a cccc a", "a a a a a a"])
+    [[best], _] = HeadlineGenerator(model, config).from_tokenized(["bb a cccc a", "a a a a a a"])
     assert expected[best.ids] == pytest.approx(max(expected.values()), abs=1e-4)
     assert best.log_prob == pytest.approx(expected[best.ids], abs=1e-4)
 

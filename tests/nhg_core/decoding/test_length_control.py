@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from nhg_core.decoding.config import DecodeConfig
 from nhg_core.decoding.headlines import benchmark_headlines
-from nhg_core.decoding.writer import Writer
+from nhg_core.decoding.writer import HeadlineGenerator
 from nhg_core.models.folder import load_model
-from nhg_core.models.vocabulary import END_ID
+from nhg_core.models.vocabulary import EOS_ID
 from nhg_core.training.train import train
 from tests.toy import (
     ARCHITECTURES,
@@ -35,7 +35,7 @@ WORDS = ("dog", "bb", "cccccc")
 )
 def test_a_wide_beam_finds_the_likeliest_that_the_rule_allows(architecture, seed, limit, rule):
     model = random_model(architecture, words=WORDS, seed=seed)
-    source, allowed = model.source("bb dog", "bb dog"), {}
+    source, allowed = model.encode_source("bb dog", "bb dog"), {}
     headlines = every_headline(model, source, range(1, 5))
     for ids, score in zip(headlines, log_probs_of(model, source, headlines).tolist(), strict=True):
         text = " ".join(model.vocabulary.words[word] for word in ids[:-1])
@@ -49,7 +49,7 @@ def test_a_wide_beam_finds_the_likeliest_that_the_rule_allows(architecture, seed
 
 def test_fixlen_and_fixrng_fill_the_room_that_a_plain_limit_leaves():
     model, lengths = random_model("paper", scale=1.0), {}
-    model.network.output.words.bias.data[END_ID] = 3.0
+    model.network.output.words.bias.data[EOS_ID] = 3.0
     for rule in ("limit", "fixlen", "fixrng"):
         config = DecodeConfig(beam=4, max_bytes=40, length_control=rule)
         [found] = benchmark_headlines(model, ["a bb"], config)
@@ -67,7 +67,7 @@ def test_fixlen_writes_the_most_words_where_they_cannot_fill_the_bytes():
 @pytest.mark.parametrize(("target", "most", "told"), [(75, 30, 30), (20, 30, 20), (None, 30, 30)])
 def test_a_model_is_never_asked_for_more_than_it_may_write(target, most, told):
     config = DecodeConfig(beam=2, max_words=3, target_bytes=target, max_bytes=most)
-    [[found]] = Writer(random_system("len-emb"), config).benchmark(["a bb"])
+    [[found]] = HeadlineGenerator(random_system("len-emb"), config).from_tokenized(["a bb"])
     assert found.source.wanted_bytes == told
 
 

@@ -9,15 +9,15 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nhg_core.decoding.brief import Draft
+from nhg_core.decoding.brief import Hypothesis
 from nhg_core.decoding.config import DecodeConfig
 from nhg_core.decoding.guards import ends_well
 from nhg_core.decoding.headlines import article_headlines
-from nhg_core.decoding.writer import Writer
+from nhg_core.decoding.writer import HeadlineGenerator
 from nhg_core.kernels import low_precision
 from nhg_core.models.folder import load_model
-from nhg_core.models.interface import HeadlineModel, Step
-from nhg_core.models.vocabulary import END_ID, UNK_ID
+from nhg_core.models.interface import HeadlineModel, StepOutput
+from nhg_core.models.vocabulary import EOS_ID, UNK_ID
 from nhg_core.text.config import TextConfig
 from nhg_core.text.numbers import Numbers
 from tests.toy import CPU, random_model
@@ -33,9 +33,9 @@ CHINESE = TextConfig(language="zh", unit="characters", lowercase=False, mask_dig
 def fond_of_numbers(architecture, seed):
     """A random network that likes nothing better than digits and placeholders."""
     model = random_model(architecture, words=WORDS, seed=seed, scale=2.0)
-    if not model.vocabulary.in_pieces:
+    if not model.vocabulary.is_subword:
         return model
-    step, liked = model.network.step, model.vocabulary.headline(["1 2 3 4 5 . , # 7 0 UNK"])
+    step, liked = model.network.step, model.vocabulary.encode_target(["1 2 3 4 5 . , # 7 0 UNK"])
 
     def biased(*arguments):
         found = step(*arguments)
@@ -58,7 +58,9 @@ def fond_of_numbers(architecture, seed):
 def test_no_placeholder_or_foreign_number_is_printed(architecture, seed, text, limit, beam, case):
     article = f"Banks say {text} today."
     config = DecodeConfig(beam=beam, max_words=5, min_words=2, max_bytes=limit)
-    [found] = Writer(fond_of_numbers(architecture, seed), config, beam).articles([article], case)
+    [found] = HeadlineGenerator(fond_of_numbers(architecture, seed), config, beam).from_articles(
+        [article], case
+    )
     assert found or architecture == "flan"  # random pieces need never make a word that fits
     for headline, *_ in found:
         assert not re.search(r"#|<unk>|-[lr]rb-|\bfive\b", headline, re.IGNORECASE)
@@ -92,18 +94,18 @@ class Reciting(HeadlineModel):
     def __init__(self, ids, size):
         super().__init__()
         self.table = torch.nn.Parameter(torch.full((len(ids) + 200, size), -30.0), False)
-        self.table[:, END_ID] = -5.0
+        self.table[:, EOS_ID] = -5.0
         self.table[range(len(ids)), ids] = 0.0
 
     def encode(self, sources, details=()):
         return (sources,)
 
-    def start(self, encoding, hypotheses):
+    def init_state(self, encoding, hypotheses):
         return (torch.zeros(len(encoding[0]), hypotheses, dtype=torch.long),)
 
     def step(self, encoding, state, previous, shortlist=None):
         attention = torch.ones(*previous.shape, encoding[0].shape[1])
-        return Step(self.table[state[0]].log_softmax(dim=-1), attention, (state[0] + 1,))
+        return StepOutput(self.table[state[0]].log_softmax(dim=-1), attention, (state[0] + 1,))
 
     def score(self, encoding, headlines):
         raise NotImplementedError
@@ -111,14 +113,16 @@ class Reciting(HeadlineModel):
 
 def reciting(headline):
     model = random_model("t5")
-    model.network = Reciting(model.vocabulary.headline(headline.split()), len(model.vocabulary))
+    model.network = Reciting(
+        model.vocabulary.encode_target(headline.split()), len(model.vocabulary)
+    )
     return model
 
 
 @pytest.mark.parametrize("beam", [1, 3])
 def test_a_limit_never_cuts_a_word_of_several_pieces(beam):
     model, whole = reciting("Harn negotiates quizzically"), "Harn negotiates quizzically"
-    assert len(model.vocabulary.headline(["negotiates"])) > 4
+    assert len(model.vocabulary.encode_target(["negotiates"])) > 4
     for limit in range(4, 29):
         [found] = article_headlines(model, [whole], DecodeConfig(beam=beam, max_bytes=limit))
         assert found.split()[0] == "Harn"
@@ -163,7 +167,7 @@ def test_a_number_in_pieces_is_written_whole_or_not_at_all():
 
 def test_a_headline_does_not_end_on_a_word_that_promises_more():
     model = reciting("Harn sells to the")
-    model.network.table[:, END_ID] += torch.arange(len(model.network.table)) / 10
+    model.network.table[:, EOS_ID] += torch.arange(len(model.network.table)) / 10
     [found] = article_headlines(model, ["Harn sold."], DecodeConfig(beam=2, max_bytes=17))
     assert found == "Harn sells"
 
@@ -211,13 +215,15 @@ def test_which_numbers_an_article_covers(headline, is_covered, may_become_so):
     ],
 )
 def test_a_letter_or_a_possessive_ends_a_headline_only_where_it_can(text, is_squeezed, is_fine):
-    assert ends_well(is_squeezed)(Draft(ids=(END_ID,), text=text)) == is_fine
+    assert ends_well(is_squeezed)(Hypothesis(ids=(EOS_ID,), text=text)) == is_fine
 
 
 def test_a_token_too_long_to_print_is_never_copied():
     model = random_model("small")
     torch.nn.init.constant_(model.network.output.gate.bias, -100.0)
-    found = Writer(model, DecodeConfig(max_words=2), 5).articles([f"{'x' * 5_000} yak ran"])
+    found = HeadlineGenerator(model, DecodeConfig(max_words=2), 5).from_articles(
+        [f"{'x' * 5_000} yak ran"]
+    )
     assert found[0]
     assert all("xx" not in candidate.headline.lower() for candidate in found[0])
 
@@ -227,6 +233,8 @@ def test_the_writers_of_one_model_can_share_their_converted_weights(monkeypatch)
     model, converted, counts = random_model("small"), {}, []
     with patch.object(low_precision, "_float32", wraps=low_precision._float32) as converting:
         for limit in (20, 30):
-            Writer(model, DecodeConfig(max_bytes=limit), converted=converted).articles(["a bb"])
+            HeadlineGenerator(
+                model, DecodeConfig(max_bytes=limit), converted=converted
+            ).from_articles(["a bb"])
             counts.append(converting.call_count)
     assert 0 < counts[0] == counts[1]

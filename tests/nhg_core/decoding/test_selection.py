@@ -6,15 +6,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nhg_core.corpus.evaluation_set import EvaluationSet
-from nhg_core.decoding.brief import Draft
+from nhg_core.decoding.brief import Hypothesis
 from nhg_core.decoding.config import DecodeConfig, TuneConfig
 from nhg_core.decoding.headlines import decode_set
-from nhg_core.decoding.selection import ranked
+from nhg_core.decoding.selection import rerank
 from nhg_core.decoding.tuning import tune
 from nhg_core.scoring.summary import mean_rouge
 from nhg_core.text.repeats import repeats_word
 from nhg_core.training.stop_signals import StopSignals
-from nhg_core.training.team import Team
+from nhg_core.training.team import DistributedContext
 from nhg_core.training.validation import validate
 from pipelines.settings import load_settings
 from tests.toy import random_model
@@ -25,8 +25,8 @@ texts = st.lists(st.sampled_from(["bank", "banks", "cuts", "rate", "a"]), min_si
 @settings(max_examples=40, deadline=None, derandomize=True, database=None)
 @given(st.dictionaries(texts.map(" ".join), st.floats(-9, 0), min_size=1, max_size=5))
 def test_mbr_ranks_by_the_expected_official_rouge(log_probs):
-    drafts = [Draft((0,), (), log_prob, text) for text, log_prob in log_probs.items()]
-    found = ranked(drafts, DecodeConfig(selection="mbr"), "en")
+    drafts = [Hypothesis((0,), (), log_prob, text) for text, log_prob in log_probs.items()]
+    found = rerank(drafts, DecodeConfig(selection="mbr"), "en")
     total = sum(map(exp, log_probs.values()))
     for headline, score, *_ in found:
         expected = sum(
@@ -89,7 +89,9 @@ def test_a_checkpoint_can_be_judged_under_the_ranking_that_suits_it():
     grid = {"length_penalty": "0,3", "selection": "likeliest,mbr"}
     with StopSignals() as signals:
         plain, suited = (
-            validate(model, [items], TuneConfig(**grid, at_checkpoints=it), Team(), signals).score
+            validate(
+                model, [items], TuneConfig(**grid, at_checkpoints=it), DistributedContext(), signals
+            ).score
             for it in (False, True)
         )
     scores = [trial["score"] for trial in tune(model, TuneConfig(**grid), items, None)["trials"]]

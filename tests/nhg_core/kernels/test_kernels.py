@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch import nn
 
-from nhg_core.kernels.blocks import draw, largest
+from nhg_core.kernels.blocks import sample_categorical, topk
 from nhg_core.kernels.dropout import Dropout
 from nhg_core.kernels.low_precision import LinearPrecision
 from nhg_core.kernels.softmax_loss import picked_log_softmax
@@ -21,7 +21,7 @@ def test_the_largest_entries_are_those_of_topk(width, count, share_ruled_out):
     torch.manual_seed(width)
     values = torch.randn(3, width).masked_fill(torch.rand(3, width) < share_ruled_out, -torch.inf)
     values[0] = values[0].sort().values  # all winners in the last, partial block
-    found, places = largest(values, count)
+    found, places = topk(values, count)
     assert torch.equal(found, values.topk(min(count, width)).values)
     assert torch.equal(values.gather(1, places), found)
     assert all(len(set(row)) == len(row) for row in places.tolist())
@@ -35,7 +35,7 @@ def test_a_draw_inverts_the_running_sum_and_never_takes_a_zero(width):
     weights[:, width // 2] = 1
     rows, noise = torch.randint(4, (200,)), torch.rand(200)
     noise[:20], noise[20:40] = 0, 1 - 2**-24
-    drawn = draw(weights, rows, noise)
+    drawn = sample_categorical(weights, rows, noise)
     shares = (weights / weights.sum(dim=1, keepdim=True)).double()
     share, running = shares[rows, drawn], shares.cumsum(dim=1)[rows, drawn]
     assert ((share > 0) & (running - share - 1e-5 <= noise) & (noise <= running + 1e-5)).all()
@@ -43,7 +43,9 @@ def test_a_draw_inverts_the_running_sum_and_never_takes_a_zero(width):
 
 @pytest.mark.parametrize("value", [torch.nan, torch.inf, 0.0])
 def test_a_row_that_is_no_distribution_draws_the_first_place(value):
-    drawn = draw(torch.full((1, 200), value), torch.zeros(3, dtype=torch.long), torch.rand(3))
+    drawn = sample_categorical(
+        torch.full((1, 200), value), torch.zeros(3, dtype=torch.long), torch.rand(3)
+    )
     assert drawn.tolist() == [0, 0, 0]
 
 
@@ -115,5 +117,5 @@ def test_a_draw_takes_no_zero_when_the_running_sum_wavers_as_on_a_gpu(monkeypatc
         return cumsum(values, dim) * (1 + 0.01 * torch.randn_like(values))
 
     monkeypatch.setattr(torch.Tensor, "cumsum", wavering)
-    drawn = draw(weights, torch.zeros(5_000, dtype=torch.long), torch.rand(5_000))
+    drawn = sample_categorical(weights, torch.zeros(5_000, dtype=torch.long), torch.rand(5_000))
     assert set(drawn.tolist()) == set(weights[0].nonzero()[:, 0].tolist())

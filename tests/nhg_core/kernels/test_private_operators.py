@@ -45,7 +45,7 @@ def test_products_fall_back_to_torchs_public_ones(action, monkeypatch):
     for namespace in ("mkldnn", "onednn"):
         monkeypatch.setattr(torch.ops, namespace, Changed(action))
     inputs, weight = torch.randn(3, 5), torch.randn(7, 5)
-    torch.testing.assert_close(products.product(inputs, weight), inputs @ weight.T)
+    torch.testing.assert_close(products.linear(inputs, weight), inputs @ weight.T)
     assert search_precision("int8", CPU) == "float32"
 
 
@@ -67,7 +67,7 @@ def test_an_adam_that_ignores_found_inf_still_skips_a_bad_gradient(monkeypatch):
 
     monkeypatch.setattr(torch.optim, "Adam", Adam)
     weight = nn.Parameter(torch.ones(2))
-    updater = updates.Updater([weight], StageConfig(optimizer="adam", learning_rate=0.5))
+    updater = updates.OptimizerStep([weight], StageConfig(optimizer="adam", learning_rate=0.5))
     for gradient, expected in ((torch.nan, 1.0), (0.1, 0.5)):
         weight.grad = torch.full((2,), gradient)
         updater.update()

@@ -8,14 +8,14 @@ from hypothesis import strategies as st
 from nhg_core.decoding.sampling import sample
 from nhg_core.kernels import products
 from nhg_core.models.interface import pad
-from nhg_core.models.prefixes import prefixes_of
-from nhg_core.models.vocabulary import END_ID, NO_WORD
+from nhg_core.models.prefixes import build_prefix_trie
+from nhg_core.models.vocabulary import EOS_ID, PAD_ID
 from nhg_core.runtime import has_bfloat16
 from nhg_core.training.batches import make_pair
 from nhg_core.training.config import StageConfig
 from nhg_core.training.maximum_likelihood import MaximumLikelihood
 from nhg_core.training.objective import autocast
-from nhg_core.training.updates import Updater
+from nhg_core.training.updates import OptimizerStep
 from tests.plain_network import PlainNetwork
 from tests.toy import ARCHITECTURES, CPU, gradient, random_model
 
@@ -29,10 +29,10 @@ FIXED = [(["a", "zebra", "bb"], [["a", "zebra"], ["a", "bb", "bb"], None]), (["b
 
 def tensors(model, batch):
     """None stands for a missing candidate."""
-    sources = [model.source(" ".join(source)) for source, _ in batch]
+    sources = [model.encode_source(" ".join(source)) for source, _ in batch]
     copies = model.network.copies
     rows = [
-        [] if text is None else model.vocabulary.headline(text, source if copies else None)
+        [] if text is None else model.vocabulary.encode_target(text, source if copies else None)
         for source, (_, texts) in zip(sources, batch, strict=True)
         for text in texts
     ]
@@ -63,8 +63,8 @@ def test_steps_equal_the_plain_networks(architecture):
     results = []
     for network in (model.network, PlainNetwork(model.network)):
         encoding = network.encode(sources)
-        step = network.step(encoding, network.start(encoding, 3), torch.full((2, 3), END_ID))
-        step = network.step(encoding, step.state, ids[..., 1].clamp(min=END_ID))
+        step = network.step(encoding, network.init_state(encoding, 3), torch.full((2, 3), EOS_ID))
+        step = network.step(encoding, step.state, ids[..., 1].clamp(min=EOS_ID))
         results.append((step.log_probs.exp(), step.attention))
     torch.testing.assert_close(*results)
 
@@ -90,7 +90,7 @@ def test_bfloat16_gradients_point_the_same_way(architecture, monkeypatch):
         found.append(gradient(model))
         with autocast(CPU, precision):
             ids, _ = sample(model.network, pad([[2, 3]]), torch.rand(1, 9, 3), torch.tensor([3]))
-        assert (ids[..., 0] != NO_WORD).all()
+        assert (ids[..., 0] != PAD_ID).all()
     assert 0 < (found[0] - found[1]).norm() < 0.05 * found[0].norm()
 
 
@@ -103,9 +103,9 @@ def test_each_distinct_prefix_is_read_once(batch):
         for source, rows in enumerate(ids.tolist())
         for row in rows
         for length, word in enumerate(row)
-        if word != NO_WORD
+        if word != PAD_ID
     }
-    assert len(prefixes_of(ids, CPU).previous) == len(distinct)
+    assert len(build_prefix_trie(ids, CPU).previous) == len(distinct)
 
 
 @each_architecture
@@ -115,7 +115,7 @@ def test_an_mle_step_reads_no_value_back_from_the_device(architecture):
     network = model.network.to("meta")
     before = len(list(network.parameters()))
     pairs = [make_pair(model, "a yak bb", "yak a bb"), make_pair(model, "cccc", "cccc")]
-    updater = Updater(list(network.parameters()), StageConfig(average=0.9))
+    updater = OptimizerStep(list(network.parameters()), StageConfig(average=0.9))
     assert MaximumLikelihood(network).backward(pairs).is_meta
     assert sum(weight.grad is not None for weight in network.parameters()) == before
     assert updater.update().is_meta
@@ -125,9 +125,9 @@ def test_an_mle_step_reads_no_value_back_from_the_device(architecture):
 def test_a_shortlist_renormalises_over_frequent_words_and_the_sources_own(architecture):
     model = random_model(architecture, words=("a", "bb", "cccc", "dd", "ee"), scale=1.0)
     network = model.network
-    sources = pad([model.source(text).ids for text in ("dd a yak dd", "ee cccc")])
+    sources = pad([model.encode_source(text).ids for text in ("dd a yak dd", "ee cccc")])
     encoding = network.encode(sources)
-    start = encoding, network.start(encoding, 2), torch.tensor([[END_ID, 2]] * 2)
+    start = encoding, network.init_state(encoding, 2), torch.tensor([[EOS_ID, 2]] * 2)
     actual = network.step(*start, shortlist=3).log_probs.exp()
     for row, ruled_out in enumerate([[3, 4, 6], [3, 5]]):
         bias = network.output.words.bias.data

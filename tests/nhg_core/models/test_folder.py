@@ -30,7 +30,7 @@ def test_a_saved_model_scores_as_before(architecture, place, tmp_path):
     with MODEL.publishing(url := place.format(tmp_path)) as folder:
         save_model(model, folder)
     loaded = load_model(url, CPU)
-    source = model.source("a 新 zebra")
+    source = model.encode_source("a 新 zebra")
     headlines = every_headline(model, source, [2])
     assert loaded.vocabulary.words == model.vocabulary.words
     assert torch.equal(

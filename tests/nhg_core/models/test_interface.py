@@ -6,7 +6,7 @@ from torch import nn
 
 from nhg_core.models.encoders import RecurrentEncoder
 from nhg_core.models.interface import pad
-from nhg_core.models.vocabulary import END_ID, NO_WORD, UNK_ID
+from nhg_core.models.vocabulary import EOS_ID, PAD_ID, UNK_ID
 from tests.toy import ARCHITECTURES, BACKBONES, CPU, gradient, log_probs_of, random_model
 
 each_architecture = pytest.mark.parametrize("architecture", [*ARCHITECTURES, *BACKBONES])
@@ -15,9 +15,9 @@ HEADLINES = ["zebra a zebra yak", "bb", "unseen cccc cccc"]
 
 
 def batch(model):
-    sources = [model.source(text) for text in ARTICLES]
+    sources = [model.encode_source(text) for text in ARTICLES]
     rows = [
-        model.vocabulary.headline(text.split(), source if model.network.copies else None)
+        model.vocabulary.encode_target(text.split(), source if model.network.copies else None)
         for source in sources
         for text in HEADLINES
     ]
@@ -30,14 +30,14 @@ def test_stepwise_scores_equal_teacher_forced_ones(architecture):
     _, ids, headlines = batch(model)
     encoding = network.encode(ids)
     forced = network.score(encoding, headlines)
-    state, previous = network.start(encoding, 3), torch.full((3, 3), END_ID)
+    state, previous = network.init_state(encoding, 3), torch.full((3, 3), EOS_ID)
     for position, words in enumerate(headlines.unbind(dim=2)):
         step = network.step(encoding, state, previous)
         state, previous = step.state, words.clamp(min=0)
-        stepwise = step.log_probs.gather(2, previous[..., None])[..., 0] * (words != NO_WORD)
+        stepwise = step.log_probs.gather(2, previous[..., None])[..., 0] * (words != PAD_ID)
         torch.testing.assert_close(stepwise, forced[..., position], atol=1e-4, rtol=1e-4)
         torch.testing.assert_close(step.log_probs.exp().sum(dim=-1), torch.ones(3, 3))
-        assert (step.attention * (ids == NO_WORD)[:, None] == 0).all()
+        assert (step.attention * (ids == PAD_ID)[:, None] == 0).all()
 
 
 @each_architecture
@@ -47,7 +47,7 @@ def test_a_score_is_the_same_alone_and_in_a_padded_batch(architecture):
     together = model.network.score(model.network.encode(ids), headlines).sum(dim=-1)
     for row, source in enumerate(sources):
         for column, words in enumerate(headlines[row].tolist()):
-            alone = log_probs_of(model, source, [[word for word in words if word != NO_WORD]])
+            alone = log_probs_of(model, source, [[word for word in words if word != PAD_ID]])
             torch.testing.assert_close(alone[0], together[row, column], atol=1e-4, rtol=1e-4)
 
 
@@ -58,13 +58,13 @@ def test_smoothing_mixes_in_the_mean_log_probability_of_the_vocabulary(architect
         nn.init.constant_(network.output.gate.bias, 1e4)
     _, ids, headlines = batch(model)
     encoding = network.encode(ids)
-    first = network.step(encoding, network.start(encoding, 1), torch.full((3, 1), END_ID))
+    first = network.step(encoding, network.init_state(encoding, 1), torch.full((3, 1), EOS_ID))
     mean = first.log_probs[..., : len(model.vocabulary)].mean(dim=-1)
     plain, smoothed = (network.score(encoding, headlines, share) for share in (0.0, 0.25))
     torch.testing.assert_close(
         smoothed[..., 0], 0.75 * plain[..., 0] + 0.25 * mean, atol=1e-3, rtol=1e-3
     )
-    assert (smoothed[headlines == NO_WORD] == 0).all()
+    assert (smoothed[headlines == PAD_ID] == 0).all()
 
 
 @each_architecture
@@ -72,10 +72,12 @@ def test_an_unused_hypothesis_leaves_the_others_as_they_are(architecture):
     network = (model := random_model(architecture)).network
     _, ids, headlines = batch(model)
     encoding, words = network.encode(ids), headlines[..., 0]
-    state = network.step(encoding, network.start(encoding, 3), torch.full((3, 3), END_ID)).state
+    state = network.step(
+        encoding, network.init_state(encoding, 3), torch.full((3, 3), EOS_ID)
+    ).state
     is_used = torch.tensor([[1, 0, 1], [0, 0, 1], [1, 1, 1]]).bool()
     whole = network.step(encoding, state, words).log_probs
-    part = network.step(encoding, state, words.masked_fill(~is_used, NO_WORD)).log_probs
+    part = network.step(encoding, state, words.masked_fill(~is_used, PAD_ID)).log_probs
     torch.testing.assert_close(part[is_used], whole[is_used], atol=1e-4, rtol=1e-4)
     assert not part.isnan().any()
 
@@ -98,9 +100,11 @@ def test_the_two_way_encoder_equals_torchs_own_on_packed_sequences(cell):
 def test_copying_gives_each_unseen_word_the_attention_on_all_its_places():
     model = random_model("small")
     nn.init.constant_(model.network.output.gate.bias, -100.0)
-    source = model.source("zebra yak zebra")
+    source = model.encode_source("zebra yak zebra")
     encoding = model.network.encode(pad([source.ids], CPU))
-    step = model.network.step(encoding, model.network.start(encoding, 1), torch.tensor([[END_ID]]))
+    step = model.network.step(
+        encoding, model.network.init_state(encoding, 1), torch.tensor([[EOS_ID]])
+    )
     probs, attention = step.log_probs[0, 0].exp(), step.attention[0, 0]
     torch.testing.assert_close(probs[source.ids[0]], attention[0] + attention[2])
     torch.testing.assert_close(probs[source.ids[1]], attention[1])
@@ -119,8 +123,8 @@ def test_a_saturated_copy_gate_gives_a_finite_loss_and_gradient(bias):
 
 def test_both_spellings_of_the_unknown_word_are_one_id_and_no_text_is_the_end_mark():
     model = random_model()
-    assert model.source("UNK <unk>").ids == [UNK_ID, UNK_ID]
-    assert min(model.source("</s> <s> <pad> unk").ids) >= len(model.vocabulary)
+    assert model.encode_source("UNK <unk>").ids == [UNK_ID, UNK_ID]
+    assert min(model.encode_source("</s> <s> <pad> unk").ids) >= len(model.vocabulary)
 
 
 def test_a_gpus_autocast_never_reaches_torchs_recurrent_layers():

@@ -9,10 +9,10 @@ from torch import nn
 
 from nhg_core.annotation.graphs import graph_tree
 from nhg_core.models.attention import Memory
-from nhg_core.models.cells import Stack
-from nhg_core.models.counts import InverseFrequency
+from nhg_core.models.cells import StackedCell
+from nhg_core.models.counts import Idf
 from nhg_core.models.interface import pad
-from nhg_core.models.vocabulary import END_ID
+from nhg_core.models.vocabulary import EOS_ID
 from nhg_core.models.window_encoders import BagOfWords, TimeDelay
 from nhg_core.training.batches import make_pair
 from tests.toy_systems import first_step, random_system, source_of
@@ -21,15 +21,15 @@ close = torch.testing.assert_close
 
 
 def test_idf_counts_a_word_once_in_each_source():
-    model, idf = random_system("survey"), InverseFrequency(5)
-    idf.count(model.source(text) for text in ("a a bb", "a yak", "a", "bb"))
-    ids = pad([model.source("a bb cccc yak").ids])
+    model, idf = random_system("survey"), Idf(5)
+    idf.count(model.encode_source(text) for text in ("a a bb", "a yak", "a", "bb"))
+    ids = pad([model.encode_source("a bb cccc yak").ids])
     close(idf(ids)[0], torch.tensor([log(4 / 3), log(2), log(4), log(4)]))
 
 
 def test_term_frequency_is_a_words_count_in_its_own_source():
     network = (model := random_system("survey", "model.inputs=tf")).network
-    ids = pad([model.source(text).ids for text in ("yak a yak zebra", "a")])
+    ids = pad([model.encode_source(text).ids for text in ("yak a yak zebra", "a")])
     features = network.features(network.source_words(ids), ids, ())
     close(features[0, :, 6:], network.features.tables["tf"].weight[[2, 1, 2, 1]])
 
@@ -37,7 +37,9 @@ def test_term_frequency_is_a_words_count_in_its_own_source():
 @pytest.mark.parametrize(("inputs", "minds_order"), [("word", False), ("position,tf", True)])
 def test_only_positions_let_attention_over_a_bag_of_words_tell_their_order(inputs, minds_order):
     model = random_system("survey", "model.encoder=bow", f"model.inputs={inputs}")
-    ahead, back = (first_step(model, model.source(text)) for text in ("a bb cccc", "cccc bb a"))
+    ahead, back = (
+        first_step(model, model.encode_source(text)) for text in ("a bb cccc", "cccc bb a")
+    )
     assert torch.allclose(ahead.log_probs, back.log_probs, atol=1e-5) != minds_order
 
 
@@ -60,7 +62,7 @@ def test_the_time_delay_network_alternates_convolution_and_pooling():
 
 @pytest.mark.parametrize(("cell", "layer"), [("gru", nn.GRU), ("lstm", nn.LSTM)])
 def test_a_stack_equals_torchs_own_layers(cell, layer):
-    stack, plain, inputs = Stack(cell, 3, 4, layers=2), layer(3, 4, 2), torch.randn(5, 2, 3)
+    stack, plain, inputs = StackedCell(cell, 3, 4, layers=2), layer(3, 4, 2), torch.randn(5, 2, 3)
     own = [(key[:-1], value) for it in stack.layers for key, value in it.state_dict().items()]
     plain.load_state_dict({f"{key}{n // 4}": value for n, (key, value) in enumerate(own)})
     state = stack.zeros(2, 1)
@@ -78,7 +80,9 @@ def test_abs_follows_its_formulas_and_forgets_all_but_the_last_words():
         decoder.attention.key(words) @ decoder.asking(last[None, None])[0, 0] / 8**0.5
     ).softmax(0)
     logits = network.output.words(network.output.readout(torch.cat([hidden, weights @ words])))
-    scores = network.score(network.read([source]), torch.tensor([[[2, 4, 2, 3], [3, 4, 2, 3]]]))
+    scores = network.score(
+        network.encode_sources([source]), torch.tensor([[[2, 4, 2, 3], [3, 4, 2, 3]]])
+    )
     close(scores[0, :, 3], logits.log_softmax(dim=0)[3].expand(2))
 
 
@@ -101,9 +105,9 @@ def test_ras_elman_attends_by_convolved_positions_and_reads_bare_words():
 def test_luong_attends_with_the_new_state_and_feeds_the_result_on():
     network = (model := random_system("luong")).network
     source, decoder = source_of(model, "a bb cccc"), network.decoder
-    memory = Memory.of(network.read([source]))
+    memory = Memory.of(network.encode_sources([source]))
     state, fed = tuple(it[None] for it in decoder.stack.first(memory.summary)), torch.zeros(8)
-    for word in (END_ID, 3):
+    for word in (EOS_ID, 3):
         inputs = torch.cat([network.headline_words.weight[word], fed])
         state = decoder.stack(inputs[None, None], state)
         top, states = state[2][0, 0], memory.states[0]
@@ -120,7 +124,7 @@ def test_the_tree_lstm_equals_a_recursion_over_each_graph():
     trees = list(map(graph_tree, graphs))
 
     def plain(tree, place):
-        [concept, _] = model.vocabulary.headline([tree[place].concept], None)
+        [concept, _] = model.vocabulary.encode_target([tree[place].concept], None)
         gates, kept = lstm.of_concept(lstm.concepts.weight[concept]), 0
         summed = gates[:24]
         for child, node in enumerate(tree):
@@ -139,9 +143,9 @@ def test_the_tree_lstm_equals_a_recursion_over_each_graph():
 def test_len_emb_counts_each_word_with_its_space_and_stops_at_zero():
     network = (model := random_system("len-emb", "model.output=copy")).network
     source = source_of(model, "a café", wanted_bytes=len("bb café a".encode()))
-    encoding = network.read([source])
-    state, left = network.start(encoding, 1), []
-    for word in (END_ID, 3, source.ids[1], 2, 4):
+    encoding = network.encode_sources([source])
+    state, left = network.init_state(encoding, 1), []
+    for word in (EOS_ID, 3, source.ids[1], 2, 4):
         state = network.step(encoding, state, torch.tensor([[word]])).state
         left.append(int(state[-1]))
     assert left == [11, 8, 2, 0, 0]
@@ -150,9 +154,9 @@ def test_len_emb_counts_each_word_with_its_space_and_stops_at_zero():
 def test_a_training_headline_uses_up_just_the_length_that_it_asks_for():
     network = (model := random_system("len-emb")).network
     pair = make_pair(model, "a unheard-of", "bb unheard-of <unk> a")
-    encoding = network.read([pair.source])
-    state, left = network.start(encoding, 1), []
-    for word in (END_ID, *pair.ids[:-1]):
+    encoding = network.encode_sources([pair.source])
+    state, left = network.init_state(encoding, 1), []
+    for word in (EOS_ID, *pair.ids[:-1]):
         state = network.step(encoding, state, torch.tensor([[word]])).state
         left.append(int(state[-1]))
     assert left[-2:] == [2, 0]
@@ -162,6 +166,6 @@ def test_len_init_scales_the_first_cell_and_falls_back_on_the_usual_length():
     network = (model := random_system("len-init")).network
     network.decoder.hints[0].wanted.count(source_of(model, "a", size) for size in (10, 30))
     sources = [source_of(model, "a", size) for size in (10, 30, None)]
-    ten, thirty, usual = network.start(network.read(sources), 1)[1]
+    ten, thirty, usual = network.init_state(network.encode_sources(sources), 1)[1]
     assert ten.any()
     close((thirty, usual), (3 * ten, 2 * ten))

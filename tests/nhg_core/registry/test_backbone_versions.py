@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from nhg_core.decoding.writer import Writer
+from nhg_core.decoding.writer import HeadlineGenerator
 from nhg_core.errors import InputError
 from nhg_core.registry import by_hand
 from nhg_core.registry.config import GateConfig
@@ -34,13 +34,13 @@ def test_a_backbone_model_is_stored_judged_checked_and_promoted(tmp_path, monkey
     manifest["origin"]["backbone"]["note"] = NOTE
     (model / "manifest.json").write_text(json.dumps(manifest))
 
-    read, decode = [], Writer.articles
+    read, decode = [], HeadlineGenerator.from_articles
 
     def recording(writer, lines, **options):
         read.extend(lines)
         return decode(writer, lines, **options)
 
-    monkeypatch.setattr(Writer, "articles", recording)
+    monkeypatch.setattr(HeadlineGenerator, "from_articles", recording)
     registry, gate = Registry(str(tmp_path / "registry"), create=True), GateConfig(min_articles=2)
     first = offer(registry, model, corpus, Recipe(settings="a", code="1"), gate)
     plain = [source.replace(" ,", ",").replace(" .", ".") for source, _ in pairs[20:24]]

@@ -10,7 +10,7 @@ import pytest
 from nhg_core import api
 from nhg_core.corpus.overlap import is_among
 from nhg_core.corpus.reading import open_corpus
-from nhg_core.decoding.writer import Writer
+from nhg_core.decoding.writer import HeadlineGenerator
 from nhg_core.errors import InputError
 from nhg_core.registry import by_hand, contest
 from nhg_core.registry.config import GateConfig
@@ -164,16 +164,16 @@ def test_a_damaged_list_of_articles_is_not_trusted(registry, corpus, variant):
 def test_the_loser_of_two_promotions_at_once_meets_the_winner(
     registry, corpus, variant, monkeypatch
 ):
-    judge = contest.judge
+    judge = contest.evaluate_gate
 
     def overtaken(*arguments):
-        monkeypatch.setattr(contest, "judge", judge)
+        monkeypatch.setattr(contest, "evaluate_gate", judge)
         run(Registry(registry.url), variant("good"), corpus)
         evidence = judge(*arguments)
         assert not evidence.objections  # against lead, it would have gone live
         return evidence
 
-    monkeypatch.setattr(contest, "judge", overtaken)
+    monkeypatch.setattr(contest, "evaluate_gate", overtaken)
     late = run(registry, variant("fair", max_words=2), corpus)
     assert (late.version, late.status, late.live, late.evidence.against) == (2, "turned down", 1, 1)
 
@@ -226,7 +226,7 @@ def test_the_gate_scores_the_headlines_that_are_served_with_their_digits(
             [SimpleNamespace(headline=f"{it.split()[-1][:-1]} flood kills 9")] for it in articles
         ]
 
-    monkeypatch.setattr(Writer, "articles", wrong_toll)
+    monkeypatch.setattr(HeadlineGenerator, "from_articles", wrong_toll)
     evidence = run(registry, variant("a"), corpus_of(tmp_path / "c", gate=pairs)).evidence
     assert asked[0] == "A flood killed 3 in Bababababa."
     assert evidence.comparison.candidate.rouge1 == pytest.approx(75)

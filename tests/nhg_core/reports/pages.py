@@ -5,7 +5,7 @@ from nhg_core.analysis.summary import summarise
 from nhg_core.analysis.word_maps import copy_map
 from nhg_core.reports.analysis_folder import write_analysis
 from nhg_core.reports.examples import shown_set
-from nhg_core.reports.html import Findings, render_report
+from nhg_core.reports.html import AnalysisResults, render_report
 from nhg_core.reports.metrics import evaluate
 from nhg_core.reports.run_format import REPORT, RUN
 from nhg_core.scoring.protocols import PROTOCOLS
@@ -19,7 +19,7 @@ def findings_of(sets, headlines):
     shown = shown_set(sets)
     language = PROTOCOLS[shown.protocol].language
     maps = {s: copy_map(shown.sources[0], headlines[s][shown.name][0], language) for s in STAGES}
-    return Findings(examples, summaries, {1: maps})
+    return AnalysisResults(examples, summaries, {1: maps})
 
 
 def page_of(metrics, sets, headlines, histories=None, facts=None):

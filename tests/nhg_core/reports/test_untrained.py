@@ -4,7 +4,7 @@ import json
 
 from nhg_core.decoding.headline_folder import HEADLINES, write_lines
 from nhg_core.models.format import MODEL
-from nhg_core.reports.run_folder import Stage, write_run
+from nhg_core.reports.run_folder import SystemFolders, write_run
 from nhg_core.reports.terminal import summary_text
 from tests.toy import stories, write_corpus
 
@@ -19,7 +19,7 @@ def test_the_report_and_the_terminal_say_that_nothing_was_trained(tmp_path):
     with HEADLINES.publishing(headlines) as folder:
         write_lines(folder / "validation.txt", [it.lower() for _, it in pairs[2:]])
         HEADLINES.write_manifest(folder, {"sets": ["validation"]})
-    stages = dict.fromkeys(("mle", "mrt"), Stage(model, headlines))
+    stages = dict.fromkeys(("mle", "mrt"), SystemFolders(model, headlines))
     report = write_run(corpus, stages, headlines, "toys", out).report
 
     terminal = summary_text(json.loads((tmp_path / "run" / "metrics.json").read_text()))

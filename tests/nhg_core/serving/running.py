@@ -12,9 +12,9 @@ from prometheus_client.parser import text_string_to_metric_families
 from nhg_core.errors import InputError
 from nhg_core.serving.app import build_app
 from nhg_core.serving.config import ServeConfig
-from nhg_core.serving.desk import Desk
+from nhg_core.serving.desk import Predictor
 from nhg_core.serving.listening import http_server, listen, resolve, url_of
-from nhg_core.serving.supply import Supply
+from nhg_core.serving.supply import ModelProvider
 from tests.toy import stories
 
 STORED = Path(__file__).parents[2] / "stored"
@@ -29,14 +29,14 @@ POST = "POST /v1/headlines HTTP/1.1\r\nHost: localhost\r\nContent-Type: applicat
 FAULTS = {"crash": RuntimeError, "panic": BaseException, "exhaust": StopIteration}
 
 
-class HeldDesk(Desk):
+class HeldDesk(Predictor):
     """Waits at the article "hold" until `released`, and fails at "refuse" and at `FAULTS`."""
 
     def __init__(self, model):
         super().__init__(model)
         self.holding, self.released, self.batches = threading.Event(), threading.Event(), []
 
-    def write(self, articles, options):
+    def generate(self, articles, options):
         self.batches.append(list(articles))
         if "hold" in articles:
             self.holding.set()
@@ -45,14 +45,14 @@ class HeldDesk(Desk):
             raise FAULTS[fault]
         if "refuse" in articles:
             raise InputError("this model needs a parser")
-        return super().write(articles, options)
+        return super().generate(articles, options)
 
 
 @contextmanager
 def running(supply=None, token=None, loopback_host="localhost", **limits):
     """Yields a client of the server."""
     config = ServeConfig(**limits)
-    app = build_app(supply or Supply(Desk.load(MODEL)), config, token, loopback_host)
+    app = build_app(supply or ModelProvider(Predictor.load(MODEL)), config, token, loopback_host)
     server = http_server(app, config)
     with listen(resolve("127.0.0.1", 0)) as listener, client_of(url_of(listener)) as client:
         thread = threading.Thread(target=server.run, args=[[listener]])

@@ -10,10 +10,10 @@ import pytest
 
 from nhg_core.models.folder import load_model
 from nhg_core.serving import batching
-from nhg_core.serving.desk import Desk
+from nhg_core.serving.desk import Predictor
 from nhg_core.serving.messages import HeadlineRequest, HeadlineResponse
-from nhg_core.serving.options import Options
-from nhg_core.serving.supply import Supply
+from nhg_core.serving.options import GenerationOptions
+from nhg_core.serving.supply import ModelProvider
 from tests.nhg_core.serving.running import (
     ARTICLE,
     ARTICLES,
@@ -35,7 +35,7 @@ from tests.toy import CPU
 def held(**limits):
     """Yields the client, the desk, and a function that leaves a request in the queue."""
     desk = HeldDesk(load_model(MODEL, CPU))
-    with running(Supply(desk), **limits) as client, ThreadPoolExecutor(20) as pool:
+    with running(ModelProvider(desk), **limits) as client, ThreadPoolExecutor(20) as pool:
 
         def enqueue(*articles, **options):
             before = metric(client, "nhg_queue_articles")
@@ -59,8 +59,10 @@ def test_requests_with_equal_options_share_a_search_and_get_what_they_would_alon
         found = [future.result().json()["headlines"] for future in futures]
         assert list(map(len, desk.batches)) == [1, 8, 8]
         assert metric(client, "nhg_batch_articles_count") == 3
-    alone = Desk.load(MODEL)
-    assert found == [alone.headlines(articles, Options(**options)) for articles, options in asked]
+    alone = Predictor.load(MODEL)
+    assert found == [
+        alone.headlines(articles, GenerationOptions(**options)) for articles, options in asked
+    ]
 
 
 def test_a_batch_stops_growing_and_the_oldest_request_goes_first():

@@ -2,9 +2,9 @@ import gc
 import weakref
 
 from nhg_core.decoding.config import DecodeConfig
-from nhg_core.decoding.writer import Writer
+from nhg_core.decoding.writer import HeadlineGenerator
 from nhg_core.serving import desk as module
-from nhg_core.serving.options import Options
+from nhg_core.serving.options import GenerationOptions
 from tests.nhg_core.serving.running import ARTICLE, MODEL
 
 
@@ -12,19 +12,23 @@ def test_writers_are_reused_and_only_a_few_are_kept(monkeypatch):
     made = []
 
     def remembered(*arguments, **named):
-        made.append(weakref.ref(writer := Writer(*arguments, **named)))
+        made.append(weakref.ref(writer := HeadlineGenerator(*arguments, **named)))
         return writer
 
-    monkeypatch.setattr(module, "Writer", remembered)
+    monkeypatch.setattr(module, "HeadlineGenerator", remembered)
     monkeypatch.setattr(module, "_MOST_WRITERS", 4)
-    desk = module.Desk.load(MODEL)
+    desk = module.Predictor.load(MODEL)
     for size in range(20, 30):
         for case in ("sentence", "title"):
-            desk.write([ARTICLE], Options(max_bytes=size, case=case))
+            desk.generate([ARTICLE], GenerationOptions(max_bytes=size, case=case))
     gc.collect()
     assert [it() is not None for it in made] == [False] * 6 + [True] * 4
 
 
 def test_a_minimum_of_words_raises_the_stored_maximum_only_where_it_must():
     stored = DecodeConfig(max_words=10)
-    assert [Options(min_words=it).over(stored).max_words for it in (None, 4, 50)] == [10, 10, 50]
+    assert [GenerationOptions(min_words=it).over(stored).max_words for it in (None, 4, 50)] == [
+        10,
+        10,
+        50,
+    ]

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from nhg_core.serving.desk import Desk
-from nhg_core.serving.supply import Supply
+from nhg_core.serving.desk import Predictor
+from nhg_core.serving.supply import ModelProvider
 from nhg_core.text.config import TextConfig
 from tests.browser import chromium_page
 from tests.nhg_core.serving.running import ARTICLE, HEADLINE, PATIENCE, ask, running
@@ -133,7 +133,7 @@ def test_chinese_has_no_spaces_and_a_long_word_does_not_widen_a_phone(page):
     text = TextConfig(language="zh", unit="characters", lowercase=False, mask_digits=False)
     article = f"新桥今日通车{'W' * 60}"
     page.set_viewport_size({"width": 320, "height": 640})
-    with running(Supply(Desk(random_model(words=("新", "桥"), text=text)))) as client:
+    with running(ModelProvider(Predictor(random_model(words=("新", "桥"), text=text)))) as client:
         page.goto(str(client.base_url))
         expect(page.locator("#model")).to_have_text("Chinese model")
         page.get_by_label("Article").fill(article)

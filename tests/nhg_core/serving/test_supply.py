@@ -15,8 +15,8 @@ from nhg_core.registry.store import Registry
 from nhg_core.runtime import RuntimeConfig
 from nhg_core.serving import desk
 from nhg_core.serving import supply as module
-from nhg_core.serving.desk import Desk
-from nhg_core.serving.supply import LiveSupply
+from nhg_core.serving.desk import Predictor
+from nhg_core.serving.supply import RegistryModelProvider
 from tests.nhg_core.serving.running import (
     ARTICLE,
     HEADLINE,
@@ -47,75 +47,75 @@ def state(client):
 def test_each_live_version_is_loaded_on_the_device_asked_for(registry, monkeypatch):
     asked, choose = [], desk.choose_device
     monkeypatch.setattr(desk, "choose_device", lambda it: asked.append(it.device) or choose(it))
-    supply = LiveSupply(registry.url, NEVER, PATIENCE, RuntimeConfig(device="cpu"))
+    supply = RegistryModelProvider(registry.url, NEVER, PATIENCE, RuntimeConfig(device="cpu"))
     by_hand.promote(registry, 2)
-    supply.look()
-    assert (supply.desk.version, asked) == (2, ["cpu", "cpu"])
+    supply.poll()
+    assert (supply.predictor.version, asked) == (2, ["cpu", "cpu"])
 
 
 def test_a_damaged_version_leaves_the_old_one_answering_until_it_is_mended(registry, monkeypatch):
-    supply = LiveSupply(registry.url, NEVER, PATIENCE)
+    supply = RegistryModelProvider(registry.url, NEVER, PATIENCE)
     by_hand.promote(registry, 2)
     weights = Path(registry.model_url(registry.history().versions[2]), "weights.safetensors")
     whole = weights.read_bytes()
     weights.write_bytes(whole[:-4] + b"\0\0\0\x7f")  # it would still load
     with running(supply) as client:
-        supply.look()
-        supply.look()
+        supply.poll()
+        supply.poll()
         assert state(client) == (1, "version 2 is live, but failed to load")
         assert metric(client, "nhg_model_load_failures_total") == 1
         by_hand.roll_back(registry)
-        supply.look()
+        supply.poll()
         assert state(client) == (1, None)
 
         monkeypatch.setattr(module, "_POLLS_BETWEEN_TRIES", 0)
         weights.write_bytes(whole)
         by_hand.promote(registry, 2)
         weights.unlink()
-        supply.look()
+        supply.poll()
         assert state(client)[0] == 1
         weights.write_bytes(whole)
-        supply.look()
+        supply.poll()
         assert state(client) == (2, None)
 
 
 def test_a_version_that_loads_but_cannot_write_is_not_taken(registry, monkeypatch, caplog):
-    supply, write = LiveSupply(registry.url, NEVER, PATIENCE), Desk.write
+    supply, write = RegistryModelProvider(registry.url, NEVER, PATIENCE), Predictor.generate
 
     def needs_a_parser(desk, *arguments):
         if desk.version == 2:
             raise InputError("this model needs a parser")
         return write(desk, *arguments)
 
-    monkeypatch.setattr(Desk, "write", needs_a_parser)
+    monkeypatch.setattr(Predictor, "generate", needs_a_parser)
     monkeypatch.setattr(module.log, "handlers", [caplog.handler])
     by_hand.promote(registry, 2)
-    supply.look()
-    assert (supply.desk.version, supply.failed_loads) == (1, 1)
+    supply.poll()
+    assert (supply.predictor.version, supply.failed_loads) == (1, 1)
     assert "version 1 still answers: this model needs a parser" in caplog.text
     with pytest.raises(InputError, match="needs a parser"):
-        LiveSupply(registry.url, NEVER, PATIENCE)
+        RegistryModelProvider(registry.url, NEVER, PATIENCE)
 
 
 def test_a_registry_that_vanishes_is_reported_and_read_afresh_when_it_returns(registry):
     by_hand.promote(registry, 2)
-    supply = LiveSupply(registry.url, NEVER, PATIENCE)
+    supply = RegistryModelProvider(registry.url, NEVER, PATIENCE)
     with running(supply) as client:
         shutil.rmtree(registry.url)
-        supply.look()
+        supply.poll()
         assert state(client) == (2, "the registry cannot be read")
         shutil.copytree(STORED / "registry-1", registry.url)
-        supply.look()
+        supply.poll()
         assert state(client) == (1, None)
 
 
 def test_a_registry_that_is_restored_between_two_looks_is_followed(registry):
     by_hand.promote(registry, 2)
-    supply = LiveSupply(registry.url, NEVER, PATIENCE)
+    supply = RegistryModelProvider(registry.url, NEVER, PATIENCE)
     shutil.rmtree(registry.url)
     shutil.copytree(STORED / "registry-1", registry.url)
-    supply.look()
-    assert (supply.desk.version, supply.problem) == (1, None)
+    supply.poll()
+    assert (supply.predictor.version, supply.problem) == (1, None)
 
 
 @pytest.fixture
@@ -143,7 +143,7 @@ def test_a_registry_that_hangs_through_a_rollback_is_degraded_until_it_answers_a
     registry, hang
 ):
     by_hand.promote(registry, 2)
-    with running(LiveSupply(registry.url, 0.02, 0.3)) as client:
+    with running(RegistryModelProvider(registry.url, 0.02, 0.3)) as client:
         is_hanging = hang("live")
         wait_until(lambda: client.get("/healthz").json()["status"] == "degraded")
         by_hand.roll_back(registry)
@@ -154,22 +154,22 @@ def test_a_registry_that_hangs_through_a_rollback_is_degraded_until_it_answers_a
 
 
 def test_a_registry_that_stays_hung_holds_few_threads(registry, hang):
-    supply, before = LiveSupply(registry.url, NEVER, 0.001), set(threading.enumerate())
+    supply, before = RegistryModelProvider(registry.url, NEVER, 0.001), set(threading.enumerate())
     hang("live")
     for _ in range(100):
-        supply.look()
+        supply.poll()
     assert len(set(threading.enumerate()) - before) <= 8
 
 
 def test_a_download_that_hangs_is_degraded_and_does_not_hide_a_rollback(registry, hang):
-    with running(supply := LiveSupply(registry.url, NEVER, 0.5)) as client:
+    with running(supply := RegistryModelProvider(registry.url, NEVER, 0.5)) as client:
         by_hand.promote(registry, 2)
         is_hanging = hang("checked_copy")
-        supply.look()
+        supply.poll()
         assert state(client) == (1, "version 2 is live, but has not loaded yet")
         is_hanging.clear()
         by_hand.roll_back(registry)
-        supply.look()
+        supply.poll()
         assert state(client) == (1, None)
 
 
@@ -192,17 +192,17 @@ def downloads(s3_bucket, monkeypatch):
 @pytest.mark.slow
 def test_weights_are_downloaded_once(s3_bucket, downloads):
     url = f"{s3_bucket}/registry"
-    supply = LiveSupply(url, NEVER, PATIENCE)
-    supply.look()
+    supply = RegistryModelProvider(url, NEVER, PATIENCE)
+    supply.poll()
     assert downloads.pop("weights.safetensors") == 1
     assert api.load_live(url).headline(ARTICLE) == HEADLINE
     assert downloads.pop("weights.safetensors") == 1
-    Desk.load(f"{s3_bucket}/model").warmed_up()
+    Predictor.load(f"{s3_bucket}/model").warmed_up()
     assert downloads.pop("weights.safetensors") == 1
     by_hand.promote(Registry(url), 2)
     downloads.clear()
-    supply.look()
-    assert (supply.desk.version, downloads["weights.safetensors"]) == (2, 1)
+    supply.poll()
+    assert (supply.predictor.version, downloads["weights.safetensors"]) == (2, 1)
 
 
 @pytest.mark.slow

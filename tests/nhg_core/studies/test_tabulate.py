@@ -12,7 +12,7 @@ from nhg_core.corpus.reading import open_corpus
 from nhg_core.decoding.headline_folder import HEADLINES, write_lines
 from nhg_core.decoding.request import references_digest
 from nhg_core.scoring.system_scores import SystemScores
-from nhg_core.studies.design import Design
+from nhg_core.studies.design import TableSpec
 from nhg_core.studies.tabulate import write_study
 
 ODD = r"=<i>a</i> | *b* [c](d) &amp; 5% _$x$_ \bye {#} ~^"
@@ -44,7 +44,7 @@ def tabulated(toy_corpus, items, tmp_path_factory):
 
     def run(rows, seeds=(1,), **others):
         sets = ["duc2004"]  # which this corpus lacks
-        design = Design(title=ODD, preset="tiny", seeds=seeds, sets=sets, rows=rows, **others)
+        design = TableSpec(title=ODD, preset="tiny", seeds=seeds, sets=sets, rows=rows, **others)
         write_study(design, toy_corpus, decoded, str(out))
         return out, json.loads((out / "results.json").read_text(encoding="utf-8"))
 

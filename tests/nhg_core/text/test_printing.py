@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nhg_core.text.printing.accents import without_accents
-from nhg_core.text.printing.polish import Polisher
+from nhg_core.text.printing.polish import PostProcessor
 
 ARTICLE = (
     "Police in New York said a new law lets eBay and McDonald's open shops in Łódź in May. "
@@ -32,31 +32,31 @@ CHINESE = "苹果公司今天发布iPhone 6 Plus和iOS 10 11，NBA球星到场�
     ],
 )
 def test_words_take_their_true_case_whatever_the_model_wrote(printed, style):
-    assert Polisher(ARTICLE, "en").polish(style(printed)) == printed
+    assert PostProcessor(ARTICLE, "en").process(style(printed)) == printed
 
 
 def test_capitals_copied_from_the_start_of_a_sentence_go():
-    polished = Polisher(ARTICLE, "en").polish("crowd blames The Police and Protesters")
+    polished = PostProcessor(ARTICLE, "en").process("crowd blames The Police and Protesters")
     assert polished == "Crowd blames the police and protesters"
 
 
 def test_a_cased_headline_keeps_names_that_the_article_lacks():
-    assert Polisher(ARTICLE, "en").polish("Shops open in Tromso") == "Shops open in Tromso"
+    assert PostProcessor(ARTICLE, "en").process("Shops open in Tromso") == "Shops open in Tromso"
 
 
 @pytest.mark.parametrize("style", [str.lower, str.upper])
 def test_an_article_in_one_case_is_no_evidence(style):
-    polisher = Polisher(style("Shops open in France, say lawyers."), "en")
-    assert polisher.polish("lawyers open shops in france") == "Lawyers open shops in France"
+    polisher = PostProcessor(style("Shops open in France, say lawyers."), "en")
+    assert polisher.process("lawyers open shops in france") == "Lawyers open shops in France"
 
 
 def test_us_stays_a_pronoun_where_the_united_states_is_not_mentioned():
-    assert Polisher("Rain fell.", "en").polish("rain surprises us") == "Rain surprises us"
+    assert PostProcessor("Rain fell.", "en").process("rain surprises us") == "Rain surprises us"
 
 
 def test_title_case_spares_small_words_and_words_with_a_shape():
     headline = "ebay's long-term plan for al-qaeda: a law to vote on"
-    polished = Polisher(ARTICLE, "en").polish(headline, "title")
+    polished = PostProcessor(ARTICLE, "en").process(headline, "title")
     assert polished == "eBay's Long-Term Plan for al-Qaeda: A Law to Vote On"
 
 
@@ -65,7 +65,7 @@ def test_title_case_spares_small_words_and_words_with_a_shape():
     [(None, "Wałęsa in Łódź"), (16, "Wałęsa in Lodz"), (14, "Walesa in Lodz")],
 )
 def test_accents_return_as_far_as_they_fit(max_bytes, printed):
-    assert Polisher(ARTICLE, "en").polish("walesa in lodz", max_bytes=max_bytes) == printed
+    assert PostProcessor(ARTICLE, "en").process("walesa in lodz", max_bytes=max_bytes) == printed
 
 
 def test_folding_keeps_case_digits_and_other_scripts():
@@ -91,7 +91,7 @@ def test_folding_keeps_case_digits_and_other_scripts():
     ],
 )
 def test_stray_punctuation_goes(headline, printed):
-    assert Polisher("", "en").polish(headline) == printed
+    assert PostProcessor("", "en").process(headline) == printed
 
 
 @pytest.mark.parametrize(
@@ -104,7 +104,7 @@ def test_stray_punctuation_goes(headline, printed):
     ],
 )
 def test_chinese_takes_the_article_s_latin_words_and_wide_marks(headline, printed):
-    assert Polisher(CHINESE, "zh").polish(headline, "title") == printed
+    assert PostProcessor(CHINESE, "zh").process(headline, "title") == printed
 
 
 _PIECES = [
@@ -126,7 +126,7 @@ def _letters(text: str) -> str:
 )
 def test_the_limit_the_words_and_the_numbers_hold(headline, language, case, room):
     limit = len(headline.encode()) + room
-    polished = Polisher(ARTICLE + CHINESE, language).polish(headline, case, limit)
+    polished = PostProcessor(ARTICLE + CHINESE, language).process(headline, case, limit)
     number = re.compile(r"\d+(?:[.,]\d+)*")
     assert len(polished.encode()) <= limit
     assert number.findall(polished) == number.findall(headline)
@@ -139,5 +139,5 @@ def test_the_limit_the_words_and_the_numbers_hold(headline, language, case, room
 def test_long_repetitive_input_takes_little_time(piece, language):
     text = f"a {piece * 20_000}1 b"
     start = time.process_time()
-    Polisher(text, language).polish(text)
+    PostProcessor(text, language).process(text)
     assert time.process_time() - start < 5

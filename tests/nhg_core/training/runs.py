@@ -14,7 +14,7 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from nhg_core.training.checkpoints import SAVING_THREAD
-from nhg_core.training.monitor import Monitor
+from nhg_core.training.monitor import MetricsLogger
 from nhg_core.training.train import train
 from pipelines.settings import load_settings
 
@@ -68,7 +68,7 @@ def wait_for_saves():
 @contextmanager
 def at_step(step, action):
     """Act after this step, once earlier saves are done."""
-    real = Monitor.step
+    real = MetricsLogger.step
 
     def wrapped(self, number, *rest):
         real(self, number, *rest)
@@ -76,7 +76,7 @@ def at_step(step, action):
             wait_for_saves()
             action()
 
-    with patch.object(Monitor, "step", wrapped):
+    with patch.object(MetricsLogger, "step", wrapped):
         yield
 
 

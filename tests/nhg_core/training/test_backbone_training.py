@@ -111,5 +111,5 @@ def test_a_backbone_reads_articles_in_the_case_that_it_learnt_from(is_cased, tmp
     corpus = write_corpus(tmp_path / "corpus", train=pairs[:4], validation=pairs[4:])
     changes = [*BRIEF, "mle.max_steps=1", f"model.backbone={tiny_backbone(tmp_path / 'a', 'flan')}"]
     Job(corpus).run(tmp_path / "model", *changes)
-    words = load_model(str(tmp_path / "model"), CPU).source("Harn paid 12").words
+    words = load_model(str(tmp_path / "model"), CPU).encode_source("Harn paid 12").words
     assert words == ["Harn" if is_cased else "harn", "paid", "12"]

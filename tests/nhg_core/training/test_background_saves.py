@@ -12,7 +12,7 @@ from nhg_core.errors import InputError
 from nhg_core.training import checkpoints
 from nhg_core.training.checkpoint_format import Checkpoint
 from nhg_core.training.checkpoints import Checkpoints
-from nhg_core.training.monitor import Monitor
+from nhg_core.training.monitor import MetricsLogger
 from tests.nhg_core.training.runs import at_step, result, saved_steps
 
 
@@ -20,7 +20,7 @@ from tests.nhg_core.training.runs import at_step, result, saved_steps
 def at_step_6(monkeypatch):
     """Holds back every write until somebody waits for it, and sets what happens at step 6."""
     awaited, actions = threading.Semaphore(0), []
-    write, wait, step = checkpoints.write_checkpoint, checkpoints.wait, Monitor.step
+    write, wait, step = checkpoints.write_checkpoint, checkpoints.wait, MetricsLogger.step
 
     def slow_write(*arguments):
         assert awaited.acquire(timeout=60)
@@ -33,7 +33,7 @@ def at_step_6(monkeypatch):
 
     monkeypatch.setattr(checkpoints, "write_checkpoint", slow_write)
     monkeypatch.setattr(checkpoints, "wait", lambda futures: (awaited.release(), wait(futures)))
-    monkeypatch.setattr(Monitor, "step", stepping)
+    monkeypatch.setattr(MetricsLogger, "step", stepping)
     return actions.append
 
 

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from nhg_core.decoding.config import DecodeConfig
-from nhg_core.models.vocabulary import END_ID
+from nhg_core.models.vocabulary import EOS_ID
 from nhg_core.training.batches import make_pair
 from nhg_core.training.config import MrtConfig
 from nhg_core.training.minimum_risk import MinimumRisk, expected_risk
@@ -87,7 +87,7 @@ def test_the_candidate_budget_bounds_each_pass_and_keeps_the_gradient(architectu
 def test_candidates_are_distinct_and_hold_the_reference_if_asked(include_reference):
     model = random_model("paper")
     with torch.no_grad():
-        model.network.output.words.bias[END_ID] = 100.0
+        model.network.output.words.bias[EOS_ID] = 100.0
     pair = make_pair(model, "a bb", "bb yak")
     objective = MinimumRisk(model, MrtConfig(include_reference=include_reference))
     [candidates] = objective.draw_candidates([pair], torch.rand(1, 100, 4))

@@ -6,7 +6,7 @@ from nhg_core.text.config import TextConfig
 from nhg_core.training.batches import make_pair
 from nhg_core.training.maximum_likelihood import MaximumLikelihood
 from nhg_core.training.minimum_risk import MinimumRisk
-from nhg_core.training.updates import Updater
+from nhg_core.training.updates import OptimizerStep
 from pipelines.settings import load_settings
 from tests.toy import counted_vocabulary
 
@@ -26,7 +26,7 @@ def test_the_papers_model_builds_at_full_size_and_takes_a_step_of_each_objective
     for stage, objective in stages:
         before = network.output.words.bias.detach().clone()
         assert objective.backward(pairs).isfinite()
-        assert Updater(list(network.parameters()), stage).update()
+        assert OptimizerStep(list(network.parameters()), stage).update()
         gain = network.output.words.bias.detach() - before
         assert gain[pairs[0].ids[0]] > 0  # the reference's words became likelier
 

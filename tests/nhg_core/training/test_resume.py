@@ -6,7 +6,7 @@ import pytest
 from nhg_core.training import validation
 from nhg_core.training.checkpoints import Checkpoints
 from nhg_core.training.early_stopping import EarlyStopping
-from nhg_core.training.loop import Loop
+from nhg_core.training.loop import Trainer
 from tests.nhg_core.training.runs import at_step, result, saved_steps
 
 
@@ -56,14 +56,14 @@ def test_patience_and_the_best_weights_outlast_a_stop(mle, half_trained, tmp_pat
 
 
 def test_minutes_before_a_stop_count_towards_the_limit(mle, tmp_path):
-    real = Loop.state_dict
+    real = Trainer.state_dict
 
     def an_hour_later(self):
         state = real(self)
         state["monitor"]["minutes"] += 60
         return state
 
-    with patch.object(Loop, "state_dict", an_hour_later):
+    with patch.object(Trainer, "state_dict", an_hour_later):
         mle.stop(14, tmp_path / "model", "mle.max_minutes=59")
     origin = mle.run(tmp_path / "model", "mle.max_minutes=59")
     assert (origin["stopped_by"], origin["steps"]) == ("max_minutes", 14)

@@ -14,9 +14,9 @@ from nhg_core.runtime import has_bfloat16
 from nhg_core.text.config import TextConfig
 from nhg_core.training.batches import batches
 from nhg_core.training.config import MleConfig
-from nhg_core.training.memory import naming_oversized_batches
+from nhg_core.training.memory import report_training_oom
 from nhg_core.training.train import train
-from nhg_core.training.updates import Updater
+from nhg_core.training.updates import OptimizerStep
 from pipelines.settings import load_settings
 from tests.toy import ARCHITECTURES, CPU, random_model, stories, write_corpus
 
@@ -96,9 +96,9 @@ def test_settings_that_cannot_give_a_model_are_named(changes, message, toy_corpu
 
 
 def test_a_lack_of_memory_is_named_and_no_other_fault_is_taken_for_one():
-    with pytest.raises(InputError, match=r"mrt\.candidate_budget"), naming_oversized_batches("mrt"):
+    with pytest.raises(InputError, match=r"mrt\.candidate_budget"), report_training_oom("mrt"):
         torch.empty(2**60)
-    with pytest.raises(RuntimeError, match="negative dimension"), naming_oversized_batches("mrt"):
+    with pytest.raises(RuntimeError, match="negative dimension"), report_training_oom("mrt"):
         torch.empty(-1)
 
 
@@ -158,7 +158,9 @@ def test_tensorboard_reads_the_logs(toy_model):
 def test_a_step_that_is_not_finite_leaves_no_trace(optimizer, bad):
     def weights_after(gradients):
         network = random_model().network
-        updater = Updater(list(network.parameters()), MleConfig(optimizer=optimizer, average=0.9))
+        updater = OptimizerStep(
+            list(network.parameters()), MleConfig(optimizer=optimizer, average=0.9)
+        )
         for value in gradients:
             for weight in network.parameters():
                 weight.grad = torch.full_like(weight, value)

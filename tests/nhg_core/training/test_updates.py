@@ -6,7 +6,7 @@ import torch
 
 from nhg_core.training import adadelta, monitor
 from nhg_core.training.config import MleConfig
-from nhg_core.training.updates import Updater
+from nhg_core.training.updates import OptimizerStep
 from tests.toy import random_model
 
 
@@ -16,7 +16,7 @@ def test_adadelta_equals_torchs(on_host, monkeypatch):
     monkeypatch.setattr(adadelta, "_SLICE", 50)
     ours = random_model().network
     theirs = copy.deepcopy(ours)
-    updater = Updater(list(ours.parameters()), MleConfig(learning_rate=0.7, clip_norm=1e9))
+    updater = OptimizerStep(list(ours.parameters()), MleConfig(learning_rate=0.7, clip_norm=1e9))
     plain = torch.optim.Adadelta(theirs.parameters(), 0.7, rho=0.95, eps=1e-6)
     for _ in range(10):
         for one, other in zip(ours.parameters(), theirs.parameters(), strict=True):
@@ -43,8 +43,8 @@ def test_an_update_and_its_record_read_no_tensor(optimizer, monkeypatch):
     monkeypatch.setattr(adadelta, "_is_on_host", lambda _: False)
     monkeypatch.setattr(monitor, "_SECONDS_BETWEEN_LINES", float("inf"))
     network = random_model().network
-    updater = Updater(list(network.parameters()), MleConfig(optimizer=optimizer, average=0.9))
-    record = monitor.Monitor("mle", 9, None)
+    updater = OptimizerStep(list(network.parameters()), MleConfig(optimizer=optimizer, average=0.9))
+    record = monitor.MetricsLogger("mle", 9, None)
     reads = ("item", "tolist", "cpu", "numpy", "__bool__", "__float__", "__int__")
     with patch.multiple(torch.Tensor, **dict.fromkeys(reads, lambda _: pytest.fail("a read"))):
         for step, value in enumerate([1.0, float("nan"), 2.0]):

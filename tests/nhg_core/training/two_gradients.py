@@ -13,7 +13,7 @@ from nhg_core.training.batches import make_pair
 from nhg_core.training.config import MrtConfig
 from nhg_core.training.maximum_likelihood import MaximumLikelihood
 from nhg_core.training.minimum_risk import MinimumRisk
-from nhg_core.training.rendezvous import join_team
+from nhg_core.training.rendezvous import init_distributed
 from nhg_core.training.team import _GRADIENT_GROUPS
 from tests.toy import CPU, gradient, random_model
 
@@ -31,12 +31,12 @@ def objective(name, model):
 def compare(team, architecture, name):
     model = random_model(architecture, scale=2.0)
     alone, together = objective(name, model), objective(name, model)
-    add_up = team.adder(list(model.network.parameters()))
+    add_up = team.gradient_reducer(list(model.network.parameters()))
     for size in (4, 3, 1, 4):  # even shares, uneven ones, an empty one, and the step after it
         pairs = [make_pair(model, *pair) for pair in TEXTS[:size]]
         expected = alone.backward(pairs), gradient(model)
         with patch.object(dist, "all_reduce", wraps=dist.all_reduce) as reductions:
-            found = add_up(together.backward(pairs, team.share)), gradient(model)
+            found = add_up(together.backward(pairs, team.shard)), gradient(model)
         sent = sum(call.args[0].numel() for call in reductions.call_args_list)
         assert sent == len(expected[1]) + 1  # each weight once, and the loss
         assert expected[1].norm() > 0.01
@@ -46,20 +46,20 @@ def compare(team, architecture, name):
 def give_up_on_a_process_that_hangs(team):
     """The deadline for gradients is not that for the leader's long tasks."""
     with patch.dict(_GRADIENT_GROUPS, cpu=("gloo", timedelta(seconds=5))):
-        add_up = team.adder([torch.nn.Parameter(torch.ones(2))])
+        add_up = team.gradient_reducer([torch.nn.Parameter(torch.ones(2))])
 
     def wait_in_vain():
         with pytest.raises(InputError, match="lost the others"):
             add_up(torch.zeros(()))
         return "gave up"
 
-    assert team.lead(wait_in_vain) == "gave up"
+    assert team.run_on_main(wait_in_vain) == "gave up"
 
 
 if __name__ == "__main__":
-    team = join_team(RuntimeConfig(), CPU)
+    team = init_distributed(RuntimeConfig(), CPU)
     for architecture in ("paper", "small"):
         for name in ("mle", "mrt"):
             compare(team, architecture, name)
     give_up_on_a_process_that_hangs(team)
-    print(f"equal in process {team.rank} of {team.size}\n", end="")
+    print(f"equal in process {team.rank} of {team.world_size}\n", end="")

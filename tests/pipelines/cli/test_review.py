@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 from typer.testing import CliRunner
 
-from nhg_core.analysis.examples import Example
+from nhg_core.analysis.examples import AnalysedExample
 from nhg_core.analysis.sheet import sheet_bytes
 from nhg_core.corpus.evaluation_set import EvaluationSet
 from nhg_core.errors import InputError
@@ -207,7 +207,9 @@ def test_an_export_holds_only_its_sample_and_no_example_twice(run, tmp_path):
     def examples(_):
         for number in range(100):
             assert sum(it() is not None for it in made) < 10
-            found = Example(id=f"test-{number // 2}", article="a", references=["a"], **fields)
+            found = AnalysedExample(
+                id=f"test-{number // 2}", article="a", references=["a"], **fields
+            )
             made.append(weakref.ref(found))
             yield found
 
@@ -265,7 +267,9 @@ CELLS = st.text("=+-@\t'\" ,;\né桥a", min_size=1, max_size=8).filter(str.strip
 @example(["=SUM(A1)", "'=quoted", "\tindented"])
 def test_cells_are_no_formulas_in_the_file_and_come_back_unchanged(tmp_path_factory, cells):
     fields = {"line": 1, "article_length": 1, "novel": (0, 0), "category": "subset", "systems": {}}
-    content = sheet_bytes([Example(id="test-1", article=cells[0], references=cells, **fields)])
+    content = sheet_bytes(
+        [AnalysedExample(id="test-1", article=cells[0], references=cells, **fields)]
+    )
     _, row = csv.reader(io.StringIO(content.decode(), newline=""))
     assert not any(cell.lstrip(" ").startswith(tuple("=+-@\t")) for cell in row)
     file = tmp_path_factory.getbasetemp() / "round-trip.csv"

@@ -10,7 +10,7 @@ import torch
 import transformers
 
 from nhg_core.decoding.config import DecodeConfig
-from nhg_core.decoding.writer import Writer
+from nhg_core.decoding.writer import HeadlineGenerator
 from nhg_core.errors import InputError
 from nhg_core.kernels.frozen_linear import frozen_in_int8
 from nhg_core.kernels.low_precision import has_int8, int8_layer
@@ -40,11 +40,11 @@ def plain(folder):
 @pytest.mark.parametrize("kind", KINDS)
 def test_greedy_output_and_scores_equal_transformers_own(kind, tmp_path):
     model = opened(tiny_backbone(tmp_path, kind, seed=2), prompt="sum: ")
-    model.vocabulary.most_ids = lambda words: words
+    model.vocabulary.max_ids = lambda words: words
     network, tokenizer = plain(tmp_path)
     forced = int(kind == "bart")  # its first token is given
-    writer = Writer(model, DecodeConfig(beam=1, max_words=12))
-    for article, [found] in zip(ARTICLES, writer.benchmark_drafts(ARTICLES), strict=True):
+    writer = HeadlineGenerator(model, DecodeConfig(beam=1, max_words=12))
+    for article, [found] in zip(ARTICLES, writer.search_tokenized(ARTICLES), strict=True):
         inputs = tokenizer(f"sum: {article}", return_tensors="pt")
         inputs = {key: inputs[key] for key in ("input_ids", "attention_mask")}
         limits = {"min_new_tokens": 1 + forced, "max_new_tokens": 12 + forced}
@@ -55,7 +55,7 @@ def test_greedy_output_and_scores_equal_transformers_own(kind, tmp_path):
         logits = network(**inputs, decoder_input_ids=read).logits[0, forced:]
         log_prob = logits.log_softmax(dim=-1)[range(len(ids)), ids].sum().item()
         assert found.log_prob == pytest.approx(log_prob, abs=1e-3)
-        scored = log_probs_of(model, model.source(article), [found.ids])
+        scored = log_probs_of(model, model.encode_source(article), [found.ids])
         assert scored.item() == pytest.approx(log_prob, abs=1e-3)
 
 
@@ -65,8 +65,8 @@ def test_the_fast_t5_decoder_has_the_gradient_of_the_plain_one(kind):
     slow = copy.copy(fast)
     slow.network = Backbone(fast.network.transformer, [0], 1)
     texts = ["Harn sells ferry", "Harn sells", "Harn opens old ferry", None] * 2
-    rows = [fast.vocabulary.headline(text.split()) if text else [] for text in texts]
-    sources = pad([fast.source(article).ids for article in ARTICLES[:2]])
+    rows = [fast.vocabulary.encode_target(text.split()) if text else [] for text in texts]
+    sources = pad([fast.encode_source(article).ids for article in ARTICLES[:2]])
     found = []
     for model in (fast, slow):
         scores = model.network.score(model.network.encode(sources), pad(rows).unflatten(0, (2, 4)))
@@ -78,17 +78,17 @@ def test_the_fast_t5_decoder_has_the_gradient_of_the_plain_one(kind):
 def test_words_are_read_as_written_and_come_back_as_tokens():
     vocabulary = (model := random_model("t5")).vocabulary
     written = "Harn 's mayor , 47 , pays $ #.# for <unk> U.S. ferry"
-    source = model.source(written, written.lower())
+    source = model.encode_source(written, written.lower())
     text = vocabulary.tokenizer.decode(source.ids[:-1])
     assert text == "Harn's mayor, 47, pays $#.# for UNK U.S. ferry"
-    assert vocabulary.spell(vocabulary.headline(source.words), [], source) == written.split()
-    assert vocabulary.tokenizer.decode(model.source("Łódź").ids[:-1]) == "Lodz"
+    assert vocabulary.decode(vocabulary.encode_target(source.words), [], source) == written.split()
+    assert vocabulary.tokenizer.decode(model.encode_source("Łódź").ids[:-1]) == "Lodz"
 
 
 def test_a_source_is_cut_to_the_positions_that_the_network_has():
     model = random_model("bart")
-    assert len(model.source("quizzically " * 150).ids) == 128
-    assert Writer(model, DecodeConfig(beam=1, max_words=200)).benchmark(["a"])
+    assert len(model.encode_source("quizzically " * 150).ids) == 128
+    assert HeadlineGenerator(model, DecodeConfig(beam=1, max_words=200)).from_tokenized(["a"])
 
 
 @pytest.mark.parametrize("kind", BACKBONES)
@@ -96,7 +96,10 @@ def test_a_source_is_cut_to_the_positions_that_the_network_has():
 def test_frozen_layers_stay_and_lora_merges_into_the_rest(kind, rank):
     network = (model := random_backbone(kind, frozen_layers=2, lora_rank=rank)).network
     before = copy.deepcopy(network.state_dict())
-    source, headlines = model.source(ARTICLES[0]), [model.vocabulary.headline(["Harn", "sells"])]
+    source, headlines = (
+        model.encode_source(ARTICLES[0]),
+        [model.vocabulary.encode_target(["Harn", "sells"])],
+    )
     with network.in_training(model.config):
         optimizer = torch.optim.SGD(network.trained_weights().values(), 0.01)
         (-log_probs_of(model, source, headlines)).backward()
@@ -204,7 +207,10 @@ def test_other_families_read_long_sources_and_load_again_after_lora(family, tmp_
         assert all("lora" in name for name in model.network.trained_weights())
     with MODEL.publishing(str(tmp_path / "model")) as folder:
         save_model(model, folder)
-    source, headlines = model.source("zebra quux " * 30), [model.vocabulary.headline(["Harn"])]
+    source, headlines = (
+        model.encode_source("zebra quux " * 30),
+        [model.vocabulary.encode_target(["Harn"])],
+    )
     model.network.eval()
     scores = (
         log_probs_of(it, source, headlines)

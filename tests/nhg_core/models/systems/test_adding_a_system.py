@@ -24,6 +24,6 @@ def test_the_manuals_file_and_preset_are_all_that_a_system_needs(toy_corpus, tmp
     assert train(toy_corpus, mle, config, "mle")["history"][-1]["score"] > 10
     assert train(toy_corpus, mrt, config, "mrt", mle)["steps"] == 2
     model = load_model(mrt, CPU)
-    source = model.source("harn sold its ferry")
+    source = model.encode_source("harn sold its ferry")
     stepwise = first_step(model, source).log_probs[0, 0, 5]
     torch.testing.assert_close(log_probs_of(model, source, [[5]])[0], stepwise)

@@ -8,7 +8,7 @@ from nhg_core.decoding.sampling import sample
 from nhg_core.errors import InputError
 from nhg_core.models.interface import pad
 from nhg_core.models.systems.asc_fsc import surrogate
-from nhg_core.models.vocabulary import END_ID
+from nhg_core.models.vocabulary import EOS_ID
 from nhg_core.training.batches import batches, with_unlabelled
 from nhg_core.training.maximum_likelihood import MaximumLikelihood
 from nhg_core.training.train import train
@@ -21,7 +21,7 @@ def toy():
     model = random_system("asc-fsc")
     source = source_of(model, "a yak a bb")
     words = sorted(set(source.ids))
-    return model, source, [(END_ID,), *product(words, [*words, END_ID])]
+    return model, source, [(EOS_ID,), *product(words, [*words, EOS_ID])]
 
 
 def test_the_pointer_picks_only_source_words_and_is_sampled_as_it_is_scored(toy):

@@ -7,12 +7,12 @@ from nhg_core.annotation.record import Annotations
 from nhg_core.corpus.reading import open_corpus
 from nhg_core.decoding.config import DecodeConfig
 from nhg_core.decoding.headlines import decode_set
-from nhg_core.decoding.writer import Writer
+from nhg_core.decoding.writer import HeadlineGenerator
 from nhg_core.errors import InputError
 from nhg_core.models.folder import load_model, save_model
 from nhg_core.models.format import MODEL
 from nhg_core.models.interface import pad
-from nhg_core.models.vocabulary import END_ID, NO_WORD
+from nhg_core.models.vocabulary import EOS_ID, PAD_ID
 from nhg_core.training.batches import make_pair
 from nhg_core.training.config import MrtConfig
 from nhg_core.training.maximum_likelihood import MaximumLikelihood
@@ -37,7 +37,7 @@ HEADLINES = ["zebra a zebra yak", "zebra a bb", "unseen cccc"]
 def batch(model):
     sources = [source_of(model, text, 7 + 5 * row) for row, text in enumerate(ARTICLES)]
     rows = [
-        model.vocabulary.headline(text.split(), source if model.network.copies else None)
+        model.vocabulary.encode_target(text.split(), source if model.network.copies else None)
         for source in sources
         for text in HEADLINES
     ]
@@ -63,15 +63,15 @@ def test_no_neural_preset_is_left_out_and_no_two_are_the_same():
 def test_stepwise_scores_equal_teacher_forced_ones_and_sum_to_one(name):
     network = (model := random_system(name)).network
     sources, headlines = batch(model)
-    encoding = network.read(sources)
+    encoding = network.encode_sources(sources)
     forced = network.score(encoding, headlines)
-    state, previous = network.start(encoding, 3), torch.full((3, 3), END_ID)
-    is_padding = pad([source.ids for source in sources])[:, None] == NO_WORD
+    state, previous = network.init_state(encoding, 3), torch.full((3, 3), EOS_ID)
+    is_padding = pad([source.ids for source in sources])[:, None] == PAD_ID
     for position, words in enumerate(headlines.unbind(dim=2)):
         step = network.step(encoding, state, previous)
         state, previous = step.state, words
         picked = step.log_probs.gather(2, words.clamp(min=0)[..., None])[..., 0]
-        stepwise = picked.masked_fill(words == NO_WORD, 0)
+        stepwise = picked.masked_fill(words == PAD_ID, 0)
         torch.testing.assert_close(stepwise, forced[..., position], atol=1e-4, rtol=1e-4)
         torch.testing.assert_close(step.log_probs.exp().sum(dim=-1), torch.ones(3, 3))
         torch.testing.assert_close(step.attention.sum(dim=-1), torch.ones(3, 3))
@@ -82,17 +82,19 @@ def test_stepwise_scores_equal_teacher_forced_ones_and_sum_to_one(name):
 def test_batching_changes_no_score_and_no_headline(name):
     network = (model := random_system(name)).network
     sources, headlines = batch(model)
-    together = network.score(network.read(sources), headlines).sum(dim=-1)
+    together = network.score(network.encode_sources(sources), headlines).sum(dim=-1)
     for row, source in enumerate(sources):
         for column, words in enumerate(headlines[row]):
-            alone = network.score(network.read([source]), words[words != NO_WORD][None, None])
+            alone = network.score(
+                network.encode_sources([source]), words[words != PAD_ID][None, None]
+            )
             torch.testing.assert_close(alone.sum(), together[row, column], atol=1e-4, rtol=1e-4)
     notes = list(map(annotations_of, ARTICLES))
     one, many = (
-        Writer(model, DecodeConfig(beam=3, min_words=2, max_words=4, batch_size=size))
+        HeadlineGenerator(model, DecodeConfig(beam=3, min_words=2, max_words=4, batch_size=size))
         for size in (1, 3)
     )
-    found = [[it.headline for [it] in w.benchmark(ARTICLES, None, notes)] for w in (one, many)]
+    found = [[it.headline for [it] in w.from_tokenized(ARTICLES, None, notes)] for w in (one, many)]
     assert found[0] == found[1]
 
 
@@ -106,7 +108,7 @@ def test_it_saves_and_loads(name, tmp_path):
     loaded = load_model(str(tmp_path / "model"), CPU)
     sources, headlines = batch(model)
     before, after = (
-        it.network.score(it.network.read(sources), headlines) for it in (model, loaded)
+        it.network.score(it.network.encode_sources(sources), headlines) for it in (model, loaded)
     )
     assert torch.equal(before, after)
     assert all(map(torch.equal, model.network.buffers(), loaded.network.buffers()))
@@ -196,8 +198,8 @@ def test_an_annotation_changes_what_is_written(name, field, other):
     network = (model := random_system(name)).network
     own = annotations_of("a bb")
     notes = own, Annotations(**own._asdict() | {field: other})
-    encoding = network.read([model.source("a bb", None, it) for it in notes])
-    first, second = network.score(encoding, pad([[2, 3, END_ID]] * 2)[:, None])
+    encoding = network.encode_sources([model.encode_source("a bb", None, it) for it in notes])
+    first, second = network.score(encoding, pad([[2, 3, EOS_ID]] * 2)[:, None])
     assert (first - second).abs().max() > 1e-3
 
 

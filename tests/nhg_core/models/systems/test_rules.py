@@ -6,7 +6,7 @@ from nhg_core.annotation.record import Annotations
 from nhg_core.corpus.reading import open_corpus
 from nhg_core.decoding.config import DecodeConfig
 from nhg_core.decoding.headlines import decode_set
-from nhg_core.decoding.writer import Writer
+from nhg_core.decoding.writer import HeadlineGenerator
 from nhg_core.models.folder import load_model
 from nhg_core.models.interface import pad
 from nhg_core.rules.hedge_trimmer import trim
@@ -29,19 +29,19 @@ def flat_tree(text):
 def test_the_search_writes_just_what_the_rules_choose(limit):
     model, words = random_system("hedge-trimmer"), TEXT.lower().split()
     notes = [Annotations(parse=TREE), flat_tree("bb")]
-    [[found], [other]] = Writer(model, DecodeConfig(max_bytes=limit)).benchmark(
+    [[found], [other]] = HeadlineGenerator(model, DecodeConfig(max_bytes=limit)).from_tokenized(
         [TEXT, "bb"], None, notes
     )
     assert found.headline == " ".join(words[place] for place in trim(TREE, words, limit))
     assert (found.log_prob, other.headline) == (0, "bb")
-    encoding = model.network.read([found.source])
+    encoding = model.network.encode_sources([found.source])
     scores = model.network.score(encoding, pad([found.ids, found.ids[::-1]])[None]).sum(dim=-1)
     assert scores.exp().tolist() == [[1, 0]]
 
 
 def test_a_limit_on_words_ends_the_headline_early():
-    writer = Writer(random_system("hedge-trimmer"), DecodeConfig(max_words=2))
-    [[found]] = writer.benchmark([TEXT], None, [Annotations(parse=TREE)])
+    writer = HeadlineGenerator(random_system("hedge-trimmer"), DecodeConfig(max_words=2))
+    [[found]] = writer.from_tokenized([TEXT], None, [Annotations(parse=TREE)])
     assert found.headline == "council opened"
 
 

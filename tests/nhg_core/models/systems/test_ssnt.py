@@ -5,17 +5,17 @@ import torch
 
 from nhg_core.errors import InputError
 from nhg_core.models.interface import pad
-from nhg_core.models.vocabulary import END_ID
+from nhg_core.models.vocabulary import EOS_ID
 from tests.toy_systems import random_system, source_of
 
-HEADLINE = [3, 2, 4, END_ID]
+HEADLINE = [3, 2, 4, EOS_ID]
 
 
 def plain_cells(network, source):
     """Each cell's word and emit probabilities, (T, S), by a softmax of its own."""
     ids = pad([source.ids])
     states = network.encoder(network.source_words(ids), ids >= 0).states[0]
-    previous = network.headline_words(torch.tensor([END_ID, *HEADLINE[:-1]]))
+    previous = network.headline_words(torch.tensor([EOS_ID, *HEADLINE[:-1]]))
     hidden = network.stack.layers[0](previous)[0]
     joined = network.of_headline(hidden)[:, None] + network.of_source(states)
     words = network.words(joined).softmax(dim=-1)[range(len(HEADLINE)), :, HEADLINE]
@@ -40,7 +40,7 @@ def enumerated(network, source):
 def test_the_sum_and_its_gradient_equal_those_of_every_monotone_alignment(name, text):
     network = (model := random_system(name)).network
     source = source_of(model, text)
-    encoding = network.read([source, source_of(model, "a a a a a a a")])
+    encoding = network.encode_sources([source, source_of(model, "a a a a a a a")])
     summed = network.score(encoding, pad([HEADLINE] * 2)[:, None])[0].sum()
     plain = enumerated(network, source)
     torch.testing.assert_close(summed, plain, atol=1e-4, rtol=1e-4)
@@ -54,7 +54,9 @@ def test_the_sum_and_its_gradient_equal_those_of_every_monotone_alignment(name, 
 @pytest.mark.parametrize(("name", "is_online"), [("ssnt", True), ("two-way-ssnt", False)])
 def test_only_a_one_way_encoder_decides_at_a_place_without_the_words_after_it(name, is_online):
     network = (model := random_system(name)).network
-    encoding = network.read([source_of(model, f"a bb a {rest}") for rest in ("bb", "cccc cccc a")])
+    encoding = network.encode_sources(
+        [source_of(model, f"a bb a {rest}") for rest in ("bb", "cccc cccc a")]
+    )
     for cells in network.cells(encoding, pad([HEADLINE] * 2)[:, None])[:2]:
         assert torch.allclose(cells[0, ..., :3], cells[1, ..., :3], atol=1e-5) == is_online
 

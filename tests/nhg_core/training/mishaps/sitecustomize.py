@@ -16,7 +16,7 @@ def _arrange(what, when):
     from nhg_core.training import checkpoint_format, monitor, validation
     from tests.nhg_core.training.runs import wait_for_saves
 
-    real_step = monitor.Monitor.step
+    real_step = monitor.MetricsLogger.step
 
     def kill(*_):
         os.kill(os.getpid(), signal.SIGKILL)
@@ -49,7 +49,7 @@ def _arrange(what, when):
             while not signal.getsignal(signal.SIGTERM).__self__.received:
                 time.sleep(0.01)
 
-    monitor.Monitor.step = step
+    monitor.MetricsLogger.step = step
 
 
 def _keep_the_last():
