@@ -13,13 +13,11 @@ from collections.abc import Hashable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from nhg_core.analysis.categories import CATEGORIES, estimate_category
-from nhg_core.analysis.examples import digest
-from nhg_core.analysis.mistakes import ERRORS, ErrorDetector
-from nhg_core.analysis.names import known_names
-from nhg_core.analysis.words import ContentWords
+from nhg_core.checks.content_words import ContentWords, known_names
 from nhg_core.errors import InputError, exit_on_input_error
-from nhg_core.reports.analysis_folder import RunAnalysis
+from nhg_core.evaluation.analysis import RunAnalysis, digest
+from nhg_core.evaluation.categories import CATEGORIES, estimate_category
+from nhg_core.evaluation.errors import ERRORS, ErrorDetector
 from nhg_core.reports.terminal import table_text
 
 LABELS = Path(__file__).with_name("analysis_labels.csv")

@@ -4,11 +4,11 @@ import argparse
 import time
 
 from nhg_core.corpus.reading import open_corpus
-from nhg_core.decoding.headlines import benchmark_headlines
 from nhg_core.errors import exit_on_input_error
+from nhg_core.generation.headline_generator import benchmark_headlines
 from nhg_core.models.folder import load_model
 from nhg_core.runtime import RuntimeConfig, choose_device, reuse_freed_memory, search_precision
-from nhg_core.scoring.summary import mean_rouge
+from nhg_core.scoring.corpus_scores import mean_rouge
 
 
 def main() -> None:

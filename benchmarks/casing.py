@@ -13,8 +13,9 @@ from itertools import islice
 from pathlib import Path
 
 from nhg_core.text.cleaning import clean_body
-from nhg_core.text.printing.polish import PostProcessor
-from nhg_core.text.printing.words import WORD
+from nhg_core.text.language import ENGLISH
+from nhg_core.text.postprocess import PostProcessor
+from nhg_core.text.word_lists import WORD
 
 _MOST_ROWS = 2000
 _SENTENCES = 10
@@ -56,7 +57,7 @@ def main() -> None:
     if not pairs:
         parser.error(f"{arguments.file} has no {arguments.rows} rows")
     titles = [title for title, _ in pairs]
-    polished = [PostProcessor(article, "en").process(title.lower()) for title, article in pairs]
+    polished = [PostProcessor(article, ENGLISH).process(title.lower()) for title, article in pairs]
     for headline, title in zip(polished, titles, strict=True):
         if arguments.errors and headline != title:
             print(f"- {title}\n+ {headline}")

@@ -69,7 +69,7 @@ def train(corpus: Path, steps: int) -> None:
         raise SystemExit
 
     def timed_app(**arguments: Any) -> None:
-        from nhg_core.training.monitor import (
+        from nhg_core.training.metrics_logger import (
             MetricsLogger,
         )  # only now: `main` has prepared for torch
 

@@ -29,7 +29,7 @@ def write_inputs(folder: Path, sizes: dict[str, int]) -> None:
     from benchmarks.training_memory import Writer
     from nhg_core.corpus.evaluation_set import spread
     from nhg_core.corpus.format import CORPUS
-    from nhg_core.decoding.headline_folder import HEADLINES, write_lines
+    from nhg_core.evaluation.headline_folder import HEADLINES, write_lines
     from nhg_core.text.config import TextConfig
 
     writer = Writer()
@@ -64,8 +64,8 @@ def write_inputs(folder: Path, sizes: dict[str, int]) -> None:
 
 
 def write_model(out: Path, words: list[str]) -> None:
-    from nhg_core.decoding.config import DecodeConfig
     from nhg_core.models.config import ModelConfig
+    from nhg_core.models.decode_config import DecodeConfig
     from nhg_core.models.folder import Model, save_model
     from nhg_core.models.format import MODEL
     from nhg_core.models.vocabulary import WordVocabulary

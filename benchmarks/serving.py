@@ -19,11 +19,11 @@ from urllib.parse import urlsplit
 
 import numpy as np
 
-from data_prep.archives.bodies import read_bodies
-from data_prep.default_data import fetch_default_data
+from data_prep.corpora.news_articles import fetch_default_data
+from data_prep.readers.bodies import read_bodies
 from nhg_core.errors import InputError, exit_on_input_error
-from nhg_core.serving.access import read_token
 from nhg_core.serving.config import ServeConfig
+from nhg_core.serving.http import read_token
 
 NHG = [sys.executable, "-P", "-c", "from pipelines.cli.main import main; main()"]
 

@@ -20,17 +20,17 @@ def decode(
 
     A retry finds its finished chunks under `checkpoints` or, without it, in the artifact's bucket.
     """
-    from components.not_measured import reason_of, skip_decoding
-    from components.step import step
-    from nhg_core.decoding.request import DecodeRequest
+    from components.support.not_measured import reason_of, skip_decoding
+    from components.support.step import step
+    from nhg_core.evaluation.headline_folder import DecodeRequest
     from nhg_core.runtime import RuntimeConfig
 
     with step(corpus, model):
         wanted = DecodeRequest.model_validate_json(request)
         if reason := reason_of(model):
             return skip_decoding(headlines, wanted.key, reason)
-        from components.training import in_bucket_of
-        from nhg_core.decoding.decode_corpus import decode_corpus
+        from components.support.train_stage import in_bucket_of
+        from nhg_core.evaluation.decode_sets import decode_corpus
 
         runtime = RuntimeConfig.model_validate_json(settings)
         root = checkpoints or in_bucket_of(headlines.uri)
@@ -49,9 +49,9 @@ def decode_matched(
     headlines: Output[Dataset],
 ) -> None:
     """The model's headlines again, each as long as the `other` model's for the same article."""
-    from components.step import step
-    from nhg_core.decoding.decode_matched import decode_matched
-    from nhg_core.reports.config import EvaluateConfig
+    from components.support.step import step
+    from nhg_core.evaluation.config import EvaluateConfig
+    from nhg_core.evaluation.decode_sets import decode_matched
     from nhg_core.runtime import RuntimeConfig
 
     with step(corpus, model, own, other):

@@ -22,11 +22,11 @@ def evaluate(
     """The run folder. A run without MRT has no MRT model, MRT headlines or matched headlines."""
     from pathlib import Path
 
-    from components.step import step
-    from data_prep.default_data import CREDIT, is_default_data
+    from components.support.step import step
+    from data_prep.corpora.news_articles import CREDIT, is_default_data
+    from nhg_core.evaluation.config import EvaluateConfig
     from nhg_core.redaction import redact
-    from nhg_core.reports.config import EvaluateConfig
-    from nhg_core.reports.figures import describe_items
+    from nhg_core.reports.formatting import describe_items
     from nhg_core.reports.run_folder import SystemFolders, write_run
 
     with step(corpus, mle_model, mle_headlines, mrt_model, mrt_headlines, matched_headlines):

@@ -25,12 +25,12 @@ def prepare(
     `fingerprint`, `code` and `salt` are here for the cache, which never sees content.
     `init` is the model that training will start from, whose articles must not be scored.
     """
-    from components.cache_salt import SALT
-    from components.places import RunPaths
-    from components.planning import check_unchanged
-    from components.step import step
+    from components.support.cache_salt import SALT
+    from components.support.planning import check_unchanged
+    from components.support.run_paths import RunPaths
+    from components.support.step import step
     from data_prep.config import DataConfig
-    from data_prep.default_data import fetch_default_data
+    from data_prep.corpora.news_articles import fetch_default_data
     from data_prep.prepare import prepare_corpus
 
     with step():

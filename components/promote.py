@@ -17,15 +17,15 @@ def promote(
     """Returns the decision as JSON, or `null` without a registry."""
     from pathlib import Path
 
-    from components.step import step
+    from components.support.step import step
+    from nhg_core.evaluation.config import BEST_MODEL
     from nhg_core.logs import log
     from nhg_core.registry.config import GateConfig
     from nhg_core.registry.format import Recipe
     from nhg_core.registry.promotion import offer
     from nhg_core.registry.store import Registry
-    from nhg_core.reports.decisions import decision_text
-    from nhg_core.reports.publishing import publish_run
-    from nhg_core.reports.run_format import BEST_MODEL
+    from nhg_core.reports.publish import publish_run
+    from nhg_core.reports.terminal import decision_text
 
     with step(corpus, run):
         decision = None

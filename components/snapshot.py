@@ -33,9 +33,9 @@ def snapshot(
 ):
     import json
 
-    from components.places import RunPaths
-    from components.planning import plan_run
-    from components.step import step
+    from components.support.planning import plan_run
+    from components.support.run_paths import RunPaths
+    from components.support.step import step
     from data_prep.config import DataConfig
     from nhg_core.registry.config import RetrainConfig
 

@@ -25,8 +25,8 @@ def gather(
     import shutil
     from pathlib import Path
 
-    from components.step import step
-    from nhg_core.decoding.headline_folder import HEADLINES
+    from components.support.step import step
+    from nhg_core.evaluation.headline_folder import HEADLINES
 
     parts = [part for part in (part1, part2, part3, part4, part5, part6, part7, part8) if part]
     with step(*parts, salt=salt):
@@ -52,15 +52,15 @@ def tabulate(
     import shutil
     from pathlib import Path
 
-    from components.step import step
-    from nhg_core.studies import format
-    from nhg_core.studies.design import TableSpec
-    from nhg_core.studies.tabulate import write_study
+    from components.support.step import step
+    from nhg_core.evaluation import study_spec
+    from nhg_core.evaluation.study_spec import TableSpec
+    from nhg_core.reports.study_folder import write_study
 
     with step(corpus):
         wanted = TableSpec.model_validate_json(design)
         write_study(wanted, corpus.path, Path(headlines.path), study.path)
-        shutil.copyfile(Path(study.path, format.MARKDOWN), table.path)
-        shutil.copyfile(Path(study.path, format.HTML), report.path)
+        shutil.copyfile(Path(study.path, study_spec.MARKDOWN), table.path)
+        shutil.copyfile(Path(study.path, study_spec.HTML), report.path)
         if out:
-            format.publish_study(study.path, out)
+            study_spec.publish_study(study.path, out)

@@ -20,13 +20,13 @@ def train_mle(
     `backbone` is the fingerprint of the one to load: for a hub model, its name and commit.
     `not_measured` says why a study's row cannot be trained. Later steps pass that on.
     """
-    from components.not_measured import skip_training
-    from components.step import step
+    from components.support.not_measured import skip_training
+    from components.support.step import step
 
     with step(corpus):
         if not_measured:
             return skip_training(model, not_measured)
-        from components.training import train_stage
+        from components.support.train_stage import train_stage
 
         train_stage(corpus.path, model, settings, "mle", init or None, checkpoints, backbone)
 
@@ -39,12 +39,12 @@ def train_mrt(
     checkpoints: str,
     model: Output[Model],
 ) -> None:
-    from components.not_measured import reason_of, skip_training
-    from components.step import step
+    from components.support.not_measured import reason_of, skip_training
+    from components.support.step import step
 
     with step(corpus, init):
         if reason := reason_of(init):
             return skip_training(model, reason)
-        from components.training import train_stage
+        from components.support.train_stage import train_stage
 
         train_stage(corpus.path, model, settings, "mrt", init.path, checkpoints)

@@ -1,10 +1,11 @@
 """Telling, before any costly work, which tools a job will need. Nothing here imports Beam."""
 
 from data_prep.config import DataConfig
+from data_prep.corpora.base import RawCorpus
 from data_prep.duc.storing import DucSets, lacking
-from data_prep.sources.base import RawCorpus
-from nhg_core.annotation.complete import require_tools
+from nhg_core.annotation.annotate import require_tools
 from nhg_core.errors import InputError
+from nhg_core.text.language import ENGLISH
 
 
 def check_annotators(source: RawCorpus, duc: DucSets, config: DataConfig) -> None:
@@ -12,6 +13,6 @@ def check_annotators(source: RawCorpus, duc: DucSets, config: DataConfig) -> Non
         return
     require_tools(set(wanted) - source.provided_annotations(), source.text.language)
     try:
-        require_tools(lacking(duc, wanted), "en")
+        require_tools(lacking(duc, wanted), ENGLISH)
     except InputError as error:
         raise InputError(f"for the DUC documents, {error}") from None

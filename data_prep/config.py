@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt
 
 from nhg_core.config import Config, listed
+from nhg_core.text.language import LanguageField
 
 ArchiveFormat = Literal["csv", "tsv", "json", "jsonl", "xlsx", "parquet", "huggingface", "reuters"]
 Format = Literal["gigaword", "lcsts", "parallel", "corpus"] | ArchiveFormat
@@ -34,7 +35,7 @@ Annotators = Annotated[tuple[Annotator, ...], BeforeValidator(listed), AfterVali
 
 class DataConfig(Config):
     format: Format | None = None  # None recognises it by content
-    language: Literal["en", "zh"] | None = None  # None tells it from the first records
+    language: LanguageField | None = None  # None tells it from the first records
     tokenized: bool | None = None  # whether the text is preprocessed already; None as above
     recipe: Literal["default", "rush"] = "default"  # Gigaword's filter
     sentences: PositiveInt | None = 1  # of an article's opening; None keeps all of it

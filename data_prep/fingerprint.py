@@ -4,9 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 from os.path import commonprefix
 from typing import Any
 
-from data_prep.archives.hugging_face import HUB_PREFIX, hub_revision
-from data_prep.archives.parts import dataset_source
-from data_prep.listing import file_details
+from data_prep.readers.hugging_face import HUB_PREFIX, hub_revision
+from data_prep.readers.listing import file_details
+from data_prep.readers.shards import dataset_source
 from nhg_core.errors import InputError
 from nhg_core.redaction import redact
 from nhg_core.storage.digests import digest, stream_digest

@@ -10,21 +10,21 @@ from contextlib import suppress
 from itertools import chain
 from typing import Literal
 
-from data_prep.archives.splits import splits_by_name
 from data_prep.config import DataConfig
-from data_prep.duc.reading import read_duc
-from data_prep.listing import list_files
-from data_prep.records import Article
-from data_prep.sources.base import RawCorpus
-from data_prep.sources.combined import Member, combine
-from data_prep.sources.gigaword import open_gigaword
-from data_prep.sources.lcsts import open_lcsts
-from data_prep.sources.parallel import (
+from data_prep.corpora.base import RawCorpus
+from data_prep.corpora.combined import Member, combine
+from data_prep.corpora.gigaword import open_gigaword
+from data_prep.corpora.lcsts import open_lcsts
+from data_prep.corpora.parallel import (
     companions,
     find_parallel_files,
     open_parallel_files,
     split_of,
 )
+from data_prep.duc.reading import read_duc
+from data_prep.readers.listing import list_files
+from data_prep.readers.records import Article
+from data_prep.readers.splits import splits_by_name
 from nhg_core.corpus.format import SCORED, read_corpus_manifest
 from nhg_core.errors import InputError
 from nhg_core.storage.folders import MANIFEST, file_system
@@ -70,8 +70,8 @@ def check_inputs(
     opened = with_given(main, given or {}, config)
     if config.annotation_fields:
         from data_prep.annotators import check_annotators  # these import pyarrow
+        from data_prep.corpora.prepared import PreparedCorpus
         from data_prep.duc.storing import sets_to_store
-        from data_prep.sources.corpus import PreparedCorpus
 
         sets = sets_to_store(duc_data, source if isinstance(main, PreparedCorpus) else None)
         check_annotators(opened, sets, config)
@@ -81,7 +81,7 @@ def open_source(source: str, config: DataConfig) -> RawCorpus:
     """`config.format` names the kind of a folder's main files. Others with pairs are read too."""
     wanted = config.format
     if wanted == "corpus" or (wanted is None and _is_stored(source) and _is_corpus(source)):
-        from data_prep.sources.corpus import open_prepared  # imports pyarrow
+        from data_prep.corpora.prepared import open_prepared  # imports pyarrow
 
         return open_prepared(source, read_corpus_manifest(source), config)
     may_be_benchmark = wanted in (*_OPENINGS, "parallel") or (not wanted and _is_stored(source))
@@ -98,7 +98,7 @@ def open_source(source: str, config: DataConfig) -> RawCorpus:
     others = [file for file in files if file not in taken]
     parallel = find_parallel_files(others)
     if not (taken or wanted == "parallel" or any(parallel.values())):
-        from data_prep.sources.archive import open_archive
+        from data_prep.corpora.articles import open_archive
 
         return open_archive(source, config)
     if config.amr_column:
@@ -194,9 +194,9 @@ def _tables(files: Mapping[str, str | None], config: DataConfig) -> Iterator[Mem
     """
     if not files:
         return
-    from data_prep.archives.columns import NoArticlesError
-    from data_prep.archives.files import claims_to_be_a_table, is_clutter
-    from data_prep.sources.archive import open_archive
+    from data_prep.corpora.articles import open_archive
+    from data_prep.readers.columns import NoArticlesError
+    from data_prep.readers.detect import claims_to_be_a_table, is_clutter
 
     for file, split in files.items():
         name = file.rpartition("/")[2]

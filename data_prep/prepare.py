@@ -11,17 +11,17 @@ import numpy as np
 
 from data_prep.annotators import check_annotators
 from data_prep.config import DataConfig
+from data_prep.corpora.articles import Archive
+from data_prep.corpora.base import RawCorpus
+from data_prep.corpora.prepared import CARRIED_OVER, HELD_OUT, PreparedCorpus
 from data_prep.duc.overlap import DucOverlap
 from data_prep.duc.reading import read_duc
 from data_prep.duc.storing import DucSets, sets_to_store, store_duc
 from data_prep.inputs import Given, open_source, with_given
 from data_prep.job.plan import ANNOTATED, CHECKSUMS, TRAINED_ON, JobPlan
 from data_prep.job.runner import run_job
-from data_prep.job.scratch import Scratch, write_file
 from data_prep.job.selection import SELECTION, Selection, check_counts, check_malformed
-from data_prep.sources.archive import Archive
-from data_prep.sources.base import RawCorpus
-from data_prep.sources.corpus import CARRIED_OVER, HELD_OUT, PreparedCorpus
+from data_prep.scratch import Scratch, write_file
 from nhg_core.corpus.format import (
     ANNOTATION_COLUMNS,
     CORPUS,
@@ -35,18 +35,12 @@ from nhg_core.corpus.format import (
     CorpusManifest,
     SplitInfo,
 )
-from nhg_core.corpus.overlap import (
-    NO_HASHES,
-    Hashes,
-    article_hashes,
-    is_among,
-    read_trained_on,
-    to_bytes,
-)
+from nhg_core.corpus.overlap import NO_HASHES, Hashes, article_hashes, is_among, to_bytes
 from nhg_core.errors import InputError
 from nhg_core.logs import log
+from nhg_core.models.format import read_trained_on
 from nhg_core.redaction import redact
-from nhg_core.registry.start import text_settings
+from nhg_core.registry.warm_start import text_settings
 from nhg_core.storage.folders import file_system
 
 

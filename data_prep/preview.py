@@ -5,10 +5,9 @@ from itertools import islice
 from typing import Any
 from unittest.mock import patch
 
-from data_prep.archives.columns import Columns, cell_text
-from data_prep.archives.options import ArchiveOptions
-from data_prep.records import Article, Pair
-from data_prep.sources.base import RawCorpus
+from data_prep.corpora.base import RawCorpus
+from data_prep.readers.columns import ArchiveOptions, Columns, cell_text
+from data_prep.readers.records import Article, Pair
 from nhg_core.redaction import redact
 
 _PARTS, _PAIRS, _RECORDS = 10, 3, 200  # the most that are listed, shown, and read of each part

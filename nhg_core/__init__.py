@@ -2,7 +2,7 @@
 
 import os
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # On a GPU torch would build some kernels with Triton on first use, which takes a C compiler.
 # It reads this when it is imported.

@@ -11,14 +11,14 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from nhg_core.errors import InputError
+from nhg_core.generation.options import GenerationOptions
 from nhg_core.runtime import RuntimeConfig
-from nhg_core.scoring.checks import Column, check_columns
+from nhg_core.scoring.corpus_scores import SystemScores
+from nhg_core.scoring.input_checks import Column, check_columns
 from nhg_core.scoring.protocols import find_protocol
-from nhg_core.scoring.system_scores import SystemScores
-from nhg_core.serving.options import GenerationOptions
 
 if TYPE_CHECKING:
-    from nhg_core.serving.desk import Predictor
+    from nhg_core.generation.predictor import Predictor
 
 __all__ = ["Candidate", "Generator", "InputError", "load", "load_live", "score"]
 
@@ -47,7 +47,7 @@ class Generator:
     @property
     def language(self) -> str:
         """Either "en" or "zh"."""
-        return self._desk.model.text.language
+        return self._desk.model.text.language.code
 
     @property
     def version(self) -> int | None:
@@ -74,7 +74,7 @@ def load(model: str | os.PathLike[str], *, device: str = "auto") -> Generator:
     if not (url := os.fspath(model)):
         raise InputError("the model's path cannot be empty")
     runtime = _runtime(device)
-    from nhg_core.serving.desk import Predictor
+    from nhg_core.generation.predictor import Predictor
 
     return Generator(Predictor.load(url, runtime=runtime))
 
@@ -87,9 +87,10 @@ def load_live(registry: str | os.PathLike[str], *, device: str = "auto") -> Gene
         raise InputError("the registry's path cannot be empty")
     runtime, store = _runtime(device), Registry(url)
     number, version = store.live()
-    from nhg_core.serving.desk import Predictor
+    from nhg_core.generation.predictor import Predictor
 
-    return Generator(Predictor.load_version(store, number, version, runtime))
+    with store.checked_copy(version) as folder:
+        return Generator(Predictor.load(str(folder), number, runtime))
 
 
 def score(

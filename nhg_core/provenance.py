@@ -9,12 +9,13 @@ from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
-from nhg_core.annotation.amr_parser import VARIABLE as AMR_PARSER
+from nhg_core.annotation.amr import VARIABLE as AMR_PARSER
 from nhg_core.storage.digests import digest, file_digest
 
 _ROOT = Path(__file__).parents[1]
 _STEP_PACKAGES = ("components", "data_prep", "nhg_core")
-_NEVER_CACHED = "nhg_core/studies"  # serves only a step that each run repeats
+# These serve only the step that tabulates a study, which each run repeats.
+_NEVER_CACHED = "nhg_core/reports/study_*"
 
 _TRAINING_LIBRARIES = (
     *("torch", "numpy", "pyarrow", "datasets"),
@@ -39,7 +40,7 @@ def training_software() -> dict[str, str]:
 def _source_digest(root: Path, packages: Iterable[str]) -> str:
     files = (file for package in packages for file in (root / package).rglob("[!.]*"))
     sources = (file for file in files if file.is_file() and "__pycache__" not in file.parts)
-    sources = (file for file in sources if not file.is_relative_to(root / _NEVER_CACHED))
+    sources = (file for file in sources if not file.match(_NEVER_CACHED))
     return digest({file.relative_to(root).as_posix(): file_digest(file) for file in sources})
 
 

@@ -21,7 +21,7 @@ from nhg_core.runtime import (
     nvidia_driver,
     why_no_gpu,
 )
-from nhg_core.storage.places import cache_folder
+from nhg_core.storage.paths import cache_folder
 
 if TYPE_CHECKING:  # a broken torch is a finding too
     import torch
@@ -129,12 +129,12 @@ def _networks(device: "torch.device", precision: str, folder: str) -> Iterator[C
 def _train_once(config: "ModelConfig", device: "torch.device", precision: str) -> bool:
     """False for a rule-based system, which has nothing to train."""
     from nhg_core.annotation.record import Annotations
-    from nhg_core.decoding.config import DecodeConfig
+    from nhg_core.models.decode_config import DecodeConfig
     from nhg_core.models.folder import Model
     from nhg_core.models.vocabulary import WordVocabulary
     from nhg_core.text.config import TextConfig
     from nhg_core.training.batches import make_pair
-    from nhg_core.training.maximum_likelihood import MaximumLikelihood
+    from nhg_core.training.mle import MaximumLikelihood
 
     if config.backbone:
         _save_tiny_t5(config.backbone)

@@ -7,17 +7,16 @@ from kfp import compiler, dsl
 from kfp.compiler.compiler_utils import KubernetesManifestOptions
 
 from components.base import renamed
-from components.check import check_data
+from components.check_data import check_data
 from components.decode import decode, decode_matched
 from components.evaluate import evaluate
 from components.prepare import prepare
 from components.promote import promote
 from components.snapshot import snapshot
 from components.train import train_mle, train_mrt
-from pipelines.cluster.deadlines import training_hours
-from pipelines.cluster.placement import Role, default_image, configure_task
-from pipelines.settings import Settings
-from pipelines.step_settings import step_settings
+from pipelines.compile.deadlines import training_hours
+from pipelines.compile.placement import Role, configure_task, default_image
+from pipelines.settings import Settings, step_settings
 
 NAME = "nhg"
 

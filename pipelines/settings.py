@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from importlib.resources import files
 from importlib.resources.abc import Traversable
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 from pydantic import BaseModel, ValidationError
@@ -13,14 +13,14 @@ from data_prep.config import DataConfig
 from nhg_core.console import mask_credentials
 from nhg_core.cpus import thread_variables
 from nhg_core.credentials import url_credentials
-from nhg_core.decoding.config import TuneConfig
 from nhg_core.errors import InputError
+from nhg_core.evaluation.config import EvaluateConfig
+from nhg_core.models.decode_config import TuneConfig
 from nhg_core.models.format import MODEL
 from nhg_core.registry.config import GateConfig, RetrainConfig
-from nhg_core.reports.config import EvaluateConfig
 from nhg_core.storage.text_files import iter_lines
 from nhg_core.training.config import TrainingConfig
-from pipelines.cluster.config import ClusterConfig
+from pipelines.compile.config import ClusterConfig
 
 DEFAULT_PRESET = "small"
 
@@ -192,3 +192,32 @@ def _keys(config: type[BaseModel], prefix: str = "") -> Iterator[str]:
             yield from _keys(type(field.default), f"{prefix}{name}.")
         else:
             yield prefix + name
+
+
+# MERGED step_settings:
+# Each step's share of the settings. A step that sees no other is not repeated for its sake.
+
+_BOTH_STAGES = {"seed", "runtime", "decode", "tune"}
+
+
+class StepSettings(NamedTuple):
+    """As JSON text."""
+
+    data: str
+    mle: str
+    mrt: str
+    runtime: str  # of decoding
+
+
+def step_settings(settings: Settings, gpus: int = 0) -> StepSettings:
+    if gpus:
+        if settings.runtime.device == "cpu":
+            raise InputError("--gpus asks for a GPU, but runtime.device is cpu")
+        runtime = settings.runtime.model_copy(update={"device": "cuda", "processes": gpus})
+        settings = settings.model_copy(update={"runtime": runtime})
+    return StepSettings(
+        data=settings.data.to_parameter(),
+        mle=settings.model_dump_json(include={*_BOTH_STAGES, "model", "mle"}),
+        mrt=settings.model_dump_json(include={*_BOTH_STAGES, "mrt"}),
+        runtime=settings.runtime.model_dump_json(exclude={"processes"}),
+    )

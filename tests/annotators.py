@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from nhg_core.annotation.amr_parser import VARIABLE
-from nhg_core.annotation.complete import require_tools
+from nhg_core.annotation.amr import VARIABLE
+from nhg_core.annotation.annotate import require_tools
 from nhg_core.errors import InputError
+from nhg_core.text.language import ENGLISH
 
 # A graph of the first and the last word, laid out as real parsers do.
 FIRST_AND_LAST = """
@@ -22,7 +23,7 @@ for line in sys.stdin:
 
 def _needs(field: str) -> pytest.MarkDecorator:
     try:
-        require_tools([field], "en")
+        require_tools([field], ENGLISH)
     except InputError as error:
         return pytest.mark.skip(reason=str(error))
     return pytest.mark.skipif(False, reason="")

@@ -14,7 +14,7 @@ from nhg_core.models.folder import Model
 from nhg_core.models.vocabulary import EOS_ID, PAD_ID, UNK_ID
 from nhg_core.scoring.protocols import PROTOCOLS
 from nhg_core.scoring.rouge import References
-from nhg_core.text.normalise import UNK
+from nhg_core.text.tokenise import UNK
 from nhg_core.training.batches import TrainingPair
 from nhg_core.training.config import MrtConfig
 from tests.plain_network import PlainNetwork

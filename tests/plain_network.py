@@ -10,7 +10,7 @@ import torch
 from torch import nn
 from torch.nn.functional import dropout, pad
 
-from nhg_core.models.decoders import FusedBahdanauDecoder
+from nhg_core.models.fused_decoders import FusedBahdanauDecoder
 from nhg_core.models.interface import HeadlineModel, StepOutput
 from nhg_core.models.vocabulary import EOS_ID, PAD_ID, UNK_ID
 

@@ -11,13 +11,13 @@ import pyarrow.parquet as pq
 import torch
 
 from nhg_core.corpus.format import CORPUS
-from nhg_core.decoding.config import DecodeConfig
 from nhg_core.models.config import ModelConfig
+from nhg_core.models.decode_config import DecodeConfig
 from nhg_core.models.folder import Model
 from nhg_core.models.interface import pad
 from nhg_core.models.vocabulary import EOS_ID, WordVocabulary
 from nhg_core.text.config import TextConfig
-from nhg_core.text.normalise import UNK, normalise, split_tokens
+from nhg_core.text.tokenise import UNK, normalise, split_tokens
 
 CPU = torch.device("cpu")
 

@@ -8,8 +8,8 @@ import tokenizers
 import torch
 import transformers
 
-from nhg_core.decoding.config import DecodeConfig
 from nhg_core.models.config import ModelConfig
+from nhg_core.models.decode_config import DecodeConfig
 from nhg_core.models.folder import Model
 from nhg_core.text.config import TextConfig
 from tests.toy import stories

@@ -3,7 +3,7 @@
 import torch
 
 from nhg_core.annotation.record import Annotations
-from nhg_core.decoding.config import DecodeConfig
+from nhg_core.models.decode_config import DecodeConfig
 from nhg_core.models.folder import Model
 from nhg_core.models.vocabulary import WordVocabulary
 from nhg_core.text.config import TextConfig

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from benchmarks.speed.workload import TextPair
-from nhg_core.decoding.config import DecodeConfig
 from nhg_core.models.config import ModelConfig
+from nhg_core.models.decode_config import DecodeConfig
 
 _GATES = {"gru": 3, "lstm": 4}
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from benchmarks.speed.job import Job
-from nhg_core.decoding.config import DecodeConfig
+from nhg_core.models.decode_config import DecodeConfig
 from pipelines.settings import Settings
 
 

@@ -14,7 +14,7 @@ from benchmarks.speed.job import Job, Result, peak_memory, timed
 from benchmarks.speed.multiplies import decoding_multiplies, training_multiplies
 from benchmarks.speed.places import cache_folder
 from benchmarks.speed.workload import TextPair, read_pairs, sample_batches, vocabulary_words
-from nhg_core.decoding.headlines import benchmark_headlines
+from nhg_core.generation.headline_generator import benchmark_headlines
 from nhg_core.models.folder import Model, load_model, save_model
 from nhg_core.models.format import MODEL
 from nhg_core.models.vocabulary import WordVocabulary
@@ -22,11 +22,10 @@ from nhg_core.runtime import RuntimeConfig, choose_device, reuse_freed_memory
 from nhg_core.text.config import TextConfig
 from nhg_core.training.batches import batches
 from nhg_core.training.config import StageConfig
-from nhg_core.training.maximum_likelihood import MaximumLikelihood
 from nhg_core.training.minimum_risk import MinimumRisk
-from nhg_core.training.objective import Objective
+from nhg_core.training.mle import MaximumLikelihood, Objective
+from nhg_core.training.optimiser import OptimizerStep
 from nhg_core.training.train import train
-from nhg_core.training.updates import OptimizerStep
 from pipelines.settings import Settings, load_settings
 from tests.plain_mrt import PlainMinimumRisk
 

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from nhg_core.storage import places
+from nhg_core.storage import paths
 
 ROOT = Path(__file__).resolve().parents[2]
 
 
 def cache_folder() -> Path:
-    folder = places.cache_folder() / "bench"
+    folder = paths.cache_folder() / "bench"
     folder.mkdir(parents=True, exist_ok=True)
     return folder

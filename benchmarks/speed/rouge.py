@@ -11,9 +11,9 @@ from benchmarks.speed.job import Job, Result, summarised, timed
 from benchmarks.speed.processes import measure
 from benchmarks.speed.workload import read_pairs
 from nhg_core.errors import InputError
+from nhg_core.scoring.corpus_scores import item_scores, score_array
 from nhg_core.scoring.protocols import PROTOCOLS
 from nhg_core.scoring.stemming import irregular_forms, stem
-from nhg_core.scoring.summary import item_scores, score_array
 
 _MOST_PAIRS = 5_000
 _BUILD_EXCEPTIONS = """

@@ -10,7 +10,7 @@ from benchmarks.speed.job import Job, Result
 from benchmarks.speed.places import cache_folder
 from nhg_core.errors import InputError
 from nhg_core.models.config import ModelConfig
-from nhg_core.text.normalise import UNK, normalise, split_tokens
+from nhg_core.text.tokenise import UNK, normalise, split_tokens
 
 TextPair = tuple[str, str]  # source and headline, as normalised tokens
 
@@ -21,7 +21,7 @@ def prepare(job: Job) -> Result:
     """Fill a folder from `options["data"]`, or from the default corpus, which is prepared once."""
     # Imported here, or Beam would add to the memory of every process that reads the pairs.
     from data_prep.config import DataConfig
-    from data_prep.default_data import fetch_default_data
+    from data_prep.corpora.news_articles import fetch_default_data
     from data_prep.prepare import prepare_corpus
     from nhg_core.corpus.format import CORPUS
     from nhg_core.corpus.reading import open_corpus
@@ -33,7 +33,7 @@ def prepare(job: Job) -> Result:
         config = DataConfig(min_count=1)  # so that a trained model has its full vocabulary
         prepare_corpus(data or fetch_default_data(), corpus_url, config, holdout=True)
     with open_corpus(corpus_url) as corpus:
-        if corpus.text.language != "en":
+        if not corpus.text.language.has_english_rules:
             raise InputError("the benchmark measures stemmed ROUGE: give English text as --data")
         rows, _ = corpus.training_data()
         table = rows.select_columns(["source_written", "headline_written"])[:_MOST_PAIRS]

@@ -3,7 +3,7 @@
 import argparse
 
 from data_prep.duc.reading import read_duc
-from data_prep.job.scratch import write_file
+from data_prep.scratch import write_file
 from nhg_core.console import guard_console
 from nhg_core.errors import InputError, exit_on_input_error
 from nhg_core.storage.folders import file_system

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
 
+from data_prep.corpora.gigaword import canonical_id
 from data_prep.duc.reading import DucDocument
-from data_prep.sources.gigaword_months import canonical_id
 
 # Wires resend a story with small edits, and corpora differ in tokeniser, datelines, digits and
 # rare words. So texts match when most pairs of adjacent words in the shorter one recur.

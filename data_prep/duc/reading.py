@@ -5,16 +5,40 @@ import tarfile
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
-from data_prep.duc.input_line import input_line
-from data_prep.graph_files import graphs_beside
-from data_prep.listing import list_files
+from data_prep.readers.listing import list_files
+from data_prep.readers.records import graphs_beside
 from nhg_core.annotation.record import NO_ANNOTATIONS, Annotations
 from nhg_core.corpus.format import DUC_SETS
 from nhg_core.errors import InputError
 from nhg_core.storage.folders import file_system
 from nhg_core.storage.text_files import iter_lines, open_binary
+from nhg_core.text.config import TextConfig
+from nhg_core.text.sentences import split_sentences
+from nhg_core.text.tokenise import tokenise
+
+# MERGED duc/input_line:
+# From a DUC document to the model's input, as `make_DUC.py` of Rush et al. 2015 does it.
+
+_SHORT_SENTENCE = 130  # characters; a shorter first sentence is joined to the second
+_TAG = re.compile(r"</?[A-Z_]+>")
+_DATELINE_END = re.compile(r" (?:--|-|_) ")
+
+
+def input_line(document: str, year: int) -> str:
+    """The opening, tokenised and in lower case, with its digits."""
+    text = _TAG.sub(" ", document.partition("<TEXT>")[2] or document)
+    text = " ".join(word for word in text.split() if not word.startswith("&"))
+    first, second = [*islice(split_sentences(text), 2), "", ""][:2]
+    if len(first) < _SHORT_SENTENCE and second:
+        first = f"{first[:-1]} , {second}"
+    line = tokenise(first, TextConfig()).lower()
+    if "-rrb-" in line or (year == 2003 and "_" in line):
+        line = _DATELINE_END.split(line, maxsplit=1)[-1]
+    return line.replace("_", ",")
+
 
 _ID = r"[A-Z]{2,4}\d{6,8}[.-]\d+"
 _DOCUMENT = re.compile(rf"(?:.*/)?(?P<set>[^/]+)/(?:(?P<id>{_ID})|D\d+\.txt)")

@@ -4,13 +4,14 @@ import json
 from collections.abc import Collection
 
 from data_prep.duc.reading import Duc, DucDocument
-from data_prep.job.scratch import write_file
-from nhg_core.annotation.complete import annotate
+from data_prep.scratch import write_file
+from nhg_core.annotation.annotate import annotate
 from nhg_core.annotation.record import NO_ANNOTATIONS, Annotations
 from nhg_core.corpus.format import ANNOTATION_COLUMNS, DUC_FOLDER, DUC_SETS
 from nhg_core.errors import InputError
 from nhg_core.logs import log
 from nhg_core.storage.folders import file_system
+from nhg_core.text.language import ENGLISH
 
 DucSets = dict[str, list[DucDocument]]
 
@@ -42,7 +43,7 @@ def store_duc(sets: DucSets, fields: Collection[str], folder: str) -> None:
         rows = (
             {"source": d.source, "references": d.references}
             | {key: value for key, value in found._asdict().items() if value}
-            for d, found in zip(documents, annotate(sources, known, fields, "en"), strict=True)
+            for d, found in zip(documents, annotate(sources, known, fields, ENGLISH), strict=True)
         )
         lines = "".join(json.dumps(row) + "\n" for row in rows)
         write_file(f"{folder}/{DUC_FOLDER}/{name}.jsonl", lines.encode())

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from data_prep.job.plan import JobPlan, Shard
 from data_prep.job.selection import chosen_rows
-from nhg_core.annotation.complete import annotate, require_tools
+from nhg_core.annotation.annotate import annotate, require_tools
 from nhg_core.annotation.record import Annotations
 from nhg_core.corpus.format import SCORED
 from nhg_core.errors import InputError

@@ -5,15 +5,15 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 
+from data_prep.corpora.base import RawCorpus
 from data_prep.job.plan import Batch, JobPlan
-from data_prep.job.scratch import arrow_stream, write_file
-from data_prep.records import LEFT_OUT, Article, Dropped, Pair
-from data_prep.sources.base import RawCorpus
+from data_prep.readers.records import LEFT_OUT, Article, Dropped, Pair
+from data_prep.scratch import arrow_stream, write_file
 from nhg_core.annotation.record import Annotations
 from nhg_core.corpus import ledger
 from nhg_core.corpus.format import ANNOTATION_COLUMNS, COLUMNS, LEDGER, PARTS, SCORED, UNLABELLED
 from nhg_core.corpus.overlap import article_hashes, text_hashes
-from nhg_core.text.normalise import normalise
+from nhg_core.text.tokenise import normalise
 
 BATCH_RECORDS = 10_000
 BATCH_CHARACTERS = 4_000_000

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
+from data_prep.corpora.base import RawCorpus
 from data_prep.duc.overlap import DucOverlap
-from data_prep.job.scratch import Scratch
-from data_prep.sources.base import RawCorpus
+from data_prep.scratch import Scratch
 from nhg_core.redaction import redact
 
 # Working files in which the workers report to the launcher.

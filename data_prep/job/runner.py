@@ -22,9 +22,8 @@ def run_job(job: JobPlan, beam_options: Sequence[str]) -> None:
         # Beam takes seconds to import, and logs while it does.
         import grpc
 
+        from data_prep.job.beam_setup import make_pipeline, servers_on_loopback
         from data_prep.job.graph import build_graph
-        from data_prep.job.loopback import servers_on_loopback
-        from data_prep.job.options import make_pipeline
 
         pipeline, partitions = make_pipeline(beam_options)
         build_graph(pipeline, job, partitions)

@@ -9,10 +9,10 @@ import pyarrow.parquet as pq
 
 from data_prep.job.annotating import with_annotations
 from data_prep.job.plan import ANNOTATED, JobPlan, Shard
-from data_prep.job.scratch import write_file
 from data_prep.job.selection import chosen_rows
+from data_prep.scratch import write_file
 from nhg_core.corpus.format import COLUMNS, UNLABELLED, UNLABELLED_COLUMNS
-from nhg_core.text.normalise import UNK
+from nhg_core.text.tokenise import UNK
 
 _SIDES = ("source", "headline")  # each has its own vocabulary, as in Rush et al. 2015
 _NO_COUNTS = pa.schema([("word", pa.string()), ("count", pa.int64())]).empty_table()

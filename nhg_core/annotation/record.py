@@ -13,3 +13,44 @@ class Annotations(NamedTuple):
 
 
 NO_ANNOTATIONS = Annotations()
+
+
+# MERGED annotation/tags:
+# The closed inventories of tags. Models store embeddings by index, so neither may be reordered.
+
+UNKNOWN_POS = "XX"
+NO_ENTITY = "O"
+
+# The Penn Treebank's tags, with the few that OntoNotes added.
+POS_TAGS = (
+    *(UNKNOWN_POS, "$", "''", ",", "-LRB-", "-RRB-", ".", ":", "``", "ADD", "AFX", "CC", "CD"),
+    *("DT", "EX", "FW", "HYPH", "IN", "JJ", "JJR", "JJS", "LS", "MD", "NFP", "NN", "NNP", "NNPS"),
+    *("NNS", "PDT", "POS", "PRP", "PRP$", "RB", "RBR", "RBS", "RP", "SYM", "TO", "UH", "VB", "VBD"),
+    *("VBG", "VBN", "VBP", "VBZ", "WDT", "WP", "WP$", "WRB"),
+)
+
+# OntoNotes' types, as spaCy names them.
+ENTITY_TYPES = (
+    *(NO_ENTITY, "CARDINAL", "DATE", "EVENT", "FAC", "GPE", "LANGUAGE", "LAW", "LOC", "MONEY"),
+    *("NORP", "ORDINAL", "ORG", "PERCENT", "PERSON", "PRODUCT", "QUANTITY", "TIME", "WORK_OF_ART"),
+)
+
+_POS = {tag: tag for tag in POS_TAGS} | {"#": "$"}  # the treebank's tag for the pound sign
+
+# Each of Stanford's types, which Annotated Gigaword has, goes to the commonest that it covers.
+_ENTITIES = {name: name for name in ENTITY_TYPES} | {
+    "DURATION": "DATE",
+    "LOCATION": "GPE",
+    "MISC": "NORP",
+    "NUMBER": "CARDINAL",
+    "ORGANIZATION": "ORG",
+    "SET": "DATE",
+}
+
+
+def known_pos(tag: str) -> str:
+    return _POS.get(tag, UNKNOWN_POS)
+
+
+def known_entity(name: str) -> str:
+    return _ENTITIES.get(name, NO_ENTITY)

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
-from nhg_core.annotation.tags import known_entity, known_pos
+from nhg_core.annotation.record import known_entity, known_pos
 from nhg_core.errors import InputError
-from nhg_core.text.normalise import UNK
+from nhg_core.text.tokenise import UNK
 
 MODEL = "en_core_web_sm"
 

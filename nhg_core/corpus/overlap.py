@@ -16,9 +16,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nhg_core.errors import InputError
-from nhg_core.logs import log
-from nhg_core.models.format import MODEL, TRAINED_ON
-from nhg_core.storage.folders import file_system, reaching
 
 Hashes = NDArray[np.uint64]
 
@@ -57,19 +54,6 @@ def is_among(hashes: Hashes, known: Hashes) -> NDArray[np.bool_]:
         return np.zeros(len(hashes), dtype=bool)
     found = known[np.searchsorted(known, hashes).clip(max=known.size - 1)] == hashes
     return np.asarray(found.any(axis=1) if found.ndim == 2 else found)
-
-
-def read_trained_on(model_url: str) -> Hashes:
-    """The sorted hashes of the articles that a model or its ancestors learnt from."""
-    MODEL.read_manifest(model_url)
-    fs, path = file_system(model_url)
-    # A registry keeps the list beside a version's model folder too.
-    with reaching("read", model_url):
-        for folder in (path, path.rpartition("/")[0]):
-            if fs.isfile(file := f"{folder}/{TRAINED_ON}"):
-                return from_bytes(fs.cat_file(file), model_url)
-    log.warning("%s has no record of the articles that it was trained on", model_url)
-    return NO_HASHES
 
 
 def to_bytes(hashes: Hashes) -> bytes:

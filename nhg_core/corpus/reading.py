@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import Any
 import datasets
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from nhg_core.annotation.record import Annotations
@@ -29,11 +30,35 @@ from nhg_core.corpus.format import (
 from nhg_core.corpus.ledger import SCHEMA, LedgerRow, ledger_table
 from nhg_core.corpus.overlap import WRITTEN_COLUMNS, Hashes, is_among, table_hashes
 from nhg_core.corpus.stored_set import StoredSet, parquet_chunks
-from nhg_core.corpus.word_counts import frequent_words
 from nhg_core.errors import InputError
 from nhg_core.logs import log
 from nhg_core.storage.scratch import scratch_folder
-from nhg_core.text.normalise import normalise
+from nhg_core.text.tokenise import UNK, normalise
+
+# MERGED corpus/word_counts:
+# Counting a corpus's words in Arrow, so that only the distinct ones become Python strings.
+
+_BLOCKS_BETWEEN_MERGES = 16
+
+
+def frequent_words(blocks: Iterable[pa.ChunkedArray], count: int) -> list[str]:
+    """The most frequent words of blocks of normalised texts; ties go by spelling."""
+    tables = []
+    for texts in blocks:
+        found = pc.value_counts(pc.list_flatten(pc.ascii_split_whitespace(texts)))
+        tables.append(pa.table({"word": found.field("values"), "count": found.field("counts")}))
+        if len(tables) > _BLOCKS_BETWEEN_MERGES:
+            tables = [_merged(tables)]
+    counts = _merged(tables).filter(~pc.field("word").isin(["", UNK]))
+    ranked = counts.sort_by([("count", "descending"), ("word", "ascending")])
+    return ranked["word"][:count].to_pylist()
+
+
+def _merged(tables: list[pa.Table]) -> pa.Table:
+    sums = pa.concat_tables(tables).group_by("word", use_threads=False)
+    total = sums.aggregate([("count", "sum")])
+    return pa.table({"word": total["word"], "count": total["count_sum"]})
+
 
 _HELD_OUT_ONE_IN = 20
 _BLOCK_ROWS = 50_000
@@ -174,7 +199,7 @@ class Corpus:
 
     @property
     def _protocol(self) -> str:
-        return "lcsts" if self.text.language == "zh" else "gigaword"
+        return self.text.language.protocol
 
     @cached_property
     def _train(self) -> datasets.Dataset:

@@ -6,20 +6,20 @@ from math import inf
 import torch
 from torch import Tensor
 
-from nhg_core.decoding.alignment import align
-from nhg_core.decoding.brief import Constraints, Hypothesis
-from nhg_core.decoding.config import DecodeConfig
-from nhg_core.decoding.extractive import add_extractive_scores
-from nhg_core.decoding.limits import LengthMask
-from nhg_core.kernels.blocks import topk
+from nhg_core.decoding.constraints import Constraints, Hypothesis
+from nhg_core.decoding.length_mask import LengthMask
+from nhg_core.decoding.mert import add_extractive_scores
+from nhg_core.kernels.selection import topk
+from nhg_core.models.decode_config import DecodeConfig
 from nhg_core.models.interface import (
     Encoding,
     HeadlineModel,
+    pad,
     reorder_beam,
     select_batch,
-    pad,
     to_device,
 )
+from nhg_core.models.sampling import align
 from nhg_core.models.vocabulary import EOS_ID, PAD_ID
 
 Continuation = tuple[float, int, int, int]  # log-probability, hypothesis, id, place in the source

@@ -8,8 +8,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from nhg_core.kernels.linear import in_float32, linear
 from nhg_core.kernels.low_precision import Layer, has_int8, int8_layer
-from nhg_core.kernels.products import in_float32, linear
 
 
 @contextmanager

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
-from nhg_core.kernels.products import multiplies_rightly, linear
+from nhg_core.kernels.linear import linear, multiplies_rightly
 
 Layer = Callable[[Tensor], Tensor]
 

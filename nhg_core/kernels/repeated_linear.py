@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from nhg_core.kernels.products import for_products, linear
+from nhg_core.kernels.linear import for_products, linear
 
 Uses = list[tuple[Tensor, Tensor]]  # each step's inputs, and the gradient of its outputs
 

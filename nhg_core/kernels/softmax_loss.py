@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from nhg_core.kernels.products import for_products, linear
+from nhg_core.kernels.linear import for_products, linear
 
 
 def picked_log_softmax(

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from nhg_core.kernels.products import in_float32
+from nhg_core.kernels.linear import in_float32
 from nhg_core.models.interface import Encoding
 from nhg_core.models.vocabulary import PAD_ID
 

@@ -1,5 +1,7 @@
 """The shape of a network: the `model.` settings."""
 
+from pathlib import Path
+from pkgutil import iter_modules
 from typing import Annotated, Literal, Self
 
 from pydantic import (
@@ -12,7 +14,6 @@ from pydantic import (
 )
 
 from nhg_core.config import Config, listed
-from nhg_core.models.systems import system_names
 
 Cell = Literal["rnn", "elman", "gru", "lstm"]
 Size = Annotated[int, Field(ge=1, le=100_000)]
@@ -95,3 +96,9 @@ class ModelConfig(Config):
         if self.length == "init" and self.decoder != "lstm":
             raise ValueError("length init sets a memory cell, so it needs decoder lstm")
         return self
+
+
+def system_names() -> list[str]:
+    """The values of `model.system`: the modules of `systems/`, listed without importing any."""
+    modules = iter_modules([str(Path(__file__).with_name("systems"))])
+    return sorted(module.name.replace("_", "-") for module in modules)

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import logsigmoid, pad
 
-from nhg_core.kernels.products import in_float32
-from nhg_core.models.outputs import Targets, Softmax, SoftmaxOutput
+from nhg_core.kernels.linear import in_float32
+from nhg_core.models.outputs import Softmax, SoftmaxOutput, Targets
 from nhg_core.models.vocabulary import EOS_ID, PAD_ID
 
 # Stands for the log of zero wherever a gradient passes, since that of -inf is NaN.

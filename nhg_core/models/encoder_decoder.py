@@ -1,20 +1,90 @@
 """A network composed of an input layer, an encoder, a decoder and an output layer (section 2.1)."""
 
 from collections.abc import Sequence
+from importlib import import_module
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from nhg_core.kernels.dropout import Dropout
+from nhg_core.models import copying, decoders
 from nhg_core.models.attention import Memory
+from nhg_core.models.conditioning import Conditioner, GraphAttention, LenEmb, LenInit, SelectiveRead
 from nhg_core.models.config import ModelConfig
-from nhg_core.models.decoders import DecoderOutput
-from nhg_core.models.inputs import Features, WordEmbedding
+from nhg_core.models.embeddings import Features, WordEmbedding
+from nhg_core.models.encoders import BagOfWords, Convolution, RecurrentEncoder, TimeDelay
+from nhg_core.models.fused_decoders import (
+    Decoder,
+    DecoderOutput,
+    FusedBahdanauDecoder,
+    FusedCopyAwareDecoder,
+)
 from nhg_core.models.interface import Encoding, HeadlineModel, State, StepOutput, to_device
-from nhg_core.models.outputs import Output, Targets
-from nhg_core.models.parts import build_decoder, build_encoder, build_output
-from nhg_core.models.prefixes import build_prefix_trie
+from nhg_core.models.outputs import Output, SoftmaxOutput, Targets
+from nhg_core.models.prefix_trie import build_prefix_trie
 from nhg_core.models.vocabulary import PAD_ID, Source, WordVocabulary
+
+# MERGED models/parts:
+# Which encoder, decoder and output layer the settings name.
+
+_FAST_DECODERS = {"bahdanau": FusedBahdanauDecoder, "luong": FusedCopyAwareDecoder}
+_OUTPUTS = {
+    "softmax": SoftmaxOutput,
+    "copy": copying.CopyOutput,
+    "switch": copying.SwitchOutput,
+    "copynet": copying.SharedSoftmax,
+    "pointer-softmax": copying.PointerSoftmax,
+}
+
+
+def build_encoder(config: ModelConfig, input_size: int) -> tuple[nn.Module, int]:
+    """The encoder, and the size of its states."""
+    size, layers = config.encoder_size or config.hidden_size, config.encoder_layers
+    encoder: BagOfWords | TimeDelay | Convolution | RecurrentEncoder
+    match config.encoder:
+        case "bow":
+            encoder = BagOfWords(input_size)
+        case "attentive-bow":
+            encoder = BagOfWords(input_size, config.window)
+        case "tdnn":
+            encoder = TimeDelay(input_size, size, config.window, layers)
+        case "convolution":
+            encoder = Convolution(input_size, config.window, config.max_source_words)
+        case cell:
+            encoder = RecurrentEncoder(cell, input_size, size, config.bidirectional, layers)
+    return encoder, encoder.memory_size
+
+
+def build_decoder(config: ModelConfig, vocabulary: WordVocabulary, memory_size: int) -> Decoder:
+    hints = _hints(config, vocabulary, memory_size)
+    if config.decoder == "nnlm":
+        return decoders.NnlmDecoder(config, memory_size, hints, len(vocabulary))
+    is_plain = config.decoder != "elman" and config.decoder_layers == 1 and not hints
+    if is_plain and (fast := _FAST_DECODERS.get(config.attention)):
+        return fast(config.decoder, config.embedding_size, config.hidden_size, memory_size)
+    if config.attention == "input-feeding":
+        return decoders.InputFeedingDecoder(config, memory_size, hints)
+    if config.attention == "luong":
+        return decoders.CopyAwareDecoder(config, memory_size, hints)
+    return decoders.BahdanauDecoder(config, memory_size, hints)
+
+
+def build_output(config: ModelConfig, vocabulary_size: int, feature_size: int) -> SoftmaxOutput:
+    kind = _OUTPUTS[config.output]
+    return kind(feature_size, config.embedding_size, vocabulary_size, config.batch_vocabulary)
+
+
+def _hints(config: ModelConfig, vocabulary: WordVocabulary, memory_size: int) -> list[Conditioner]:
+    hints: list[Conditioner] = []
+    if config.length == "embedding":
+        hints.append(LenEmb(vocabulary, config.feature_size))
+    if config.length == "init":
+        hints.append(LenInit(config.hidden_size))
+    if config.output == "copynet":
+        hints.append(SelectiveRead(config.hidden_size, memory_size))
+    if config.amr:
+        hints.append(GraphAttention(config, vocabulary))
+    return hints
 
 
 class EncoderDecoder(HeadlineModel):
@@ -85,3 +155,14 @@ class EncoderDecoder(HeadlineModel):
     def _features(self, decoded: DecoderOutput, embedded: Tensor) -> Tensor:
         word = [embedded] if self.decoder.shows_word else []
         return torch.cat([decoded.hidden, decoded.context, *word], dim=-1)
+
+
+# MERGED models/building:
+# From settings to a network.
+
+
+def build_network(config: ModelConfig, vocabulary: WordVocabulary) -> HeadlineModel:
+    if config.system is None:
+        return EncoderDecoder(config, vocabulary)
+    module = import_module(f"nhg_core.models.systems.{config.system.replace('-', '_')}")
+    return module.Network(config, vocabulary)

@@ -10,18 +10,18 @@ import torch
 from safetensors import SafetensorError
 
 from nhg_core.annotation.record import NO_ANNOTATIONS, Annotations
-from nhg_core.decoding.config import DecodeConfig
 from nhg_core.errors import InputError
 from nhg_core.kernels.cuda import use_prebuilt_kernels
 from nhg_core.models.backbone.source import require_libraries
-from nhg_core.models.building import build_network
 from nhg_core.models.config import ModelConfig
+from nhg_core.models.decode_config import DecodeConfig
+from nhg_core.models.encoder_decoder import build_network
 from nhg_core.models.format import BACKBONE, MODEL, TRAINED_ON, VOCABULARY, WEIGHTS
 from nhg_core.models.interface import HOST, HeadlineModel
-from nhg_core.models.memory import how_to_free, is_oom, report_oom
-from nhg_core.models.vocabulary import Vocabulary, Source, WordVocabulary
+from nhg_core.models.oom import how_to_free, is_oom, report_oom
+from nhg_core.models.vocabulary import Source, Vocabulary, WordVocabulary
 from nhg_core.text.config import TextConfig
-from nhg_core.text.normalise import normalise, split_tokens
+from nhg_core.text.tokenise import normalise, split_tokens
 
 _AS_WRITTEN = TextConfig(lowercase=False, mask_digits=False)
 _LOWERED = TextConfig(mask_digits=False)
@@ -63,7 +63,7 @@ class Model:
     @property
     def separator(self) -> str:
         """Between the tokens of benchmark text."""
-        return "" if self.text.language == "zh" else " "
+        return self.text.language.separator
 
     def tokens(self, written: str) -> list[str]:
         """As the network reads them: a backbone keeps digits, and as a rule case."""

@@ -1,6 +1,11 @@
 """What a model folder holds. Reading its manifest needs no torch."""
 
-from nhg_core.storage.folders import FolderFormat
+from collections.abc import Mapping
+from typing import Any
+
+from nhg_core.corpus.overlap import NO_HASHES, Hashes, from_bytes
+from nhg_core.logs import log
+from nhg_core.storage.folders import FolderFormat, file_system, reaching
 
 WEIGHTS = "weights.safetensors"
 VOCABULARY = "vocabulary.json"
@@ -14,3 +19,21 @@ MODEL = FolderFormat(
     entries=frozenset({WEIGHTS, VOCABULARY, BACKBONE, TENSORBOARD, TRAINED_ON}),
     extras=frozenset({TENSORBOARD, TRAINED_ON}),
 )
+
+
+def backbone_note(origin: Mapping[str, Any]) -> str | None:
+    """The caveat that goes beside every score of a model, such as what its pretraining saw."""
+    return (origin.get("backbone") or {}).get("note")
+
+
+def read_trained_on(model_url: str) -> Hashes:
+    """The sorted hashes of the articles that a model or its ancestors learnt from."""
+    MODEL.read_manifest(model_url)
+    fs, path = file_system(model_url)
+    # A registry keeps the list beside a version's model folder too.
+    with reaching("read", model_url):
+        for folder in (path, path.rpartition("/")[0]):
+            if fs.isfile(file := f"{folder}/{TRAINED_ON}"):
+                return from_bytes(fs.cat_file(file), model_url)
+    log.warning("%s has no record of the articles that it was trained on", model_url)
+    return NO_HASHES

@@ -10,7 +10,7 @@ from statistics import fmean
 from typing import Protocol
 
 from nhg_core.annotation.record import NO_ANNOTATIONS, Annotations
-from nhg_core.text.normalise import UNK
+from nhg_core.text.tokenise import UNK
 
 EOS_ID = 0  # ends a headline, and is also the decoder's first input
 UNK_ID = 1

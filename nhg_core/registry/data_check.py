@@ -13,7 +13,7 @@ from nhg_core.errors import InputError
 from nhg_core.logs import log
 from nhg_core.registry.baselines import Baselines
 from nhg_core.registry.store import Registry
-from nhg_core.scoring.checks import is_foreign
+from nhg_core.scoring.input_checks import is_foreign
 
 _EXAMPLES, _ROWS_TO_LOOK_UP = 3, 30
 _HEADLINES_FOR_SCRIPT = 200
@@ -66,7 +66,7 @@ def check_data(corpus_url: str, registry: Registry | None, accept: bool) -> None
 def _is_unscorable(corpus: Corpus) -> bool:
     _, items = corpus.training_data(_HEADLINES_FOR_SCRIPT)
     foreign = sum(is_foreign(references[0]) for references in items.references)
-    return corpus.text.language == "en" and 2 * foreign > len(items.references)
+    return corpus.text.language.has_english_rules and 2 * foreign > len(items.references)
 
 
 def _examples(anomaly: Anomaly, ledger: pa.Table, corpus: Corpus) -> list[str]:

@@ -6,15 +6,15 @@ import numpy as np
 
 from nhg_core.corpus.overlap import Hashes, from_bytes, to_bytes
 from nhg_core.corpus.reading import Corpus, open_corpus
+from nhg_core.errors import InputError
 from nhg_core.logs import log
 from nhg_core.models.format import MODEL
 from nhg_core.registry.baselines import Baselines
 from nhg_core.registry.config import GateConfig
-from nhg_core.registry.format import Decision, Event, GateReport, Recipe, Version
+from nhg_core.registry.format import Decision, Event, GateReport, History, Recipe, Version
 from nhg_core.registry.gate import Contender
-from nhg_core.registry.history import History
-from nhg_core.registry.start import can_continue
 from nhg_core.registry.store import Registry, model_digest
+from nhg_core.registry.warm_start import can_continue
 
 
 def offer(
@@ -120,7 +120,7 @@ def _evidence(
     history: History,
     config: GateConfig,
 ) -> GateReport:
-    from nhg_core.registry.contest import (
+    from nhg_core.registry.gate import (
         evaluate_gate,
     )  # imports torch, which unchanged data never needs
 
@@ -143,3 +143,42 @@ def _decision(registry: Registry, history: History, number: int, is_new: bool = 
         model=registry.model_url(history.versions[number]),
         evidence=history.evidence(number),
     )
+
+
+# MERGED registry/by_hand:
+# What a person can do to a registry, past the gate.
+
+
+def promote(registry: Registry, number: int) -> None:
+    history = registry.history()
+    if number not in history.versions:
+        raise InputError(f"{registry.url} has no version {number}: see `nhg models list`")
+    if number != history.live:
+        registry.check_model(history.versions[number])
+        _record(registry, Event(action="promoted", version=number), history)
+
+
+def roll_back(registry: Registry) -> int:
+    """Withdraw the live version, and return the one that is live in its place."""
+    history = registry.history()
+    if history.live is None:
+        raise InputError(f"no version of {registry.url} is live, so there is none to roll back")
+    if history.previous is None:
+        raise InputError(
+            f"there is no version to go back to from version {history.live}: "
+            "choose one with `nhg models promote`"
+        )
+    registry.check_model(history.versions[history.previous])
+    _record(registry, Event(action="rolled back", version=history.live), history)
+    return history.previous
+
+
+def _record(registry: Registry, event: Event, history: History) -> None:
+    seen = history.live, history.previous
+    while not registry.append(event, history):
+        history = registry.history()
+        if (history.live, history.previous) != seen:
+            raise InputError(
+                f"version {history.live} went live meanwhile, so this command changed nothing: "
+                "look at `nhg models list`, and try again"
+            )

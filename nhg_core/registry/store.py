@@ -25,9 +25,9 @@ from nhg_core.registry.format import (
     REGISTRY,
     VERSIONS,
     Event,
+    History,
     Version,
 )
-from nhg_core.registry.history import History
 from nhg_core.storage.digests import digest, file_digest
 from nhg_core.storage.exclusive import create_exclusively
 from nhg_core.storage.folders import MANIFEST, DamagedFolderError, OpenFolder, file_system, reaching
@@ -174,7 +174,10 @@ class Registry:
                 raise changed from error
             if _digest(model) != version.digest:
                 raise changed
-            yield model.path
+            try:
+                yield model.path
+            except InputError as error:  # the download's own path would tell the user nothing
+                raise InputError(str(error).replace(str(model.path), url)) from None
 
     def check_model(self, version: Version) -> None:
         with self.checked_copy(version):

@@ -8,30 +8,39 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from nhg_core.analysis.examples import AnalysedExample, analyse
-from nhg_core.analysis.summary import summarise
-from nhg_core.analysis.word_maps import WordMap, word_maps
 from nhg_core.corpus.evaluation_set import ReportedSet, spread
 from nhg_core.corpus.reading import open_corpus
 from nhg_core.corpus.stored_set import StoredSet
-from nhg_core.decoding.headline_folder import (
+from nhg_core.evaluation.analysis import AnalysedExample, analyse, summarise, write_analysis
+from nhg_core.evaluation.config import (
+    ANALYSIS_SIZE,
+    BEST_MODEL,
+    HEADLINE_FILES,
+    METRICS_FILE,
+    REPORT,
+    RUN,
+)
+from nhg_core.evaluation.headline_folder import (
     HeadlineFiles,
+    lead_headlines,
     open_headlines,
     read_headlines,
     write_lines,
 )
-from nhg_core.decoding.lead import lead_headlines
+from nhg_core.evaluation.metrics import (
+    better_stage,
+    evaluate,
+    headlines_at,
+    line_up,
+    matched_table,
+    middle_rows,
+    shown_set,
+)
+from nhg_core.evaluation.word_maps import WordMap, word_maps
 from nhg_core.logs import log
-from nhg_core.models.format import MODEL, TENSORBOARD
-from nhg_core.reports.analysis_folder import write_analysis
-from nhg_core.reports.config import ANALYSIS_SIZE
-from nhg_core.reports.examples import headlines_at, middle_rows, shown_set
-from nhg_core.reports.facts import run_facts
-from nhg_core.reports.figures import backbone_note, is_trained
-from nhg_core.reports.html import AnalysisResults, render_report
-from nhg_core.reports.matched_length import line_up, matched_table
-from nhg_core.reports.metrics import better_stage, evaluate
-from nhg_core.reports.run_format import BEST_MODEL, HEADLINE_FILES, METRICS_FILE, REPORT, RUN
+from nhg_core.models.format import MODEL, TENSORBOARD, backbone_note
+from nhg_core.reports.formatting import is_trained
+from nhg_core.reports.run_report import AnalysisResults, render_report, run_facts
 from nhg_core.storage.folders import local_copy
 
 _MAPS = 6

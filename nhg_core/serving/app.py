@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
@@ -10,27 +10,68 @@ from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.responses import PlainTextResponse
 from fastapi.routing import APIRoute
 from fastapi_offline import FastAPIOffline
-from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from prometheus_client import (
+    CONTENT_TYPE_LATEST,
+    CollectorRegistry,
+    Counter,
+    Histogram,
+    Metric,
+    ProcessCollector,
+    generate_latest,
+)
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
+from prometheus_client.registry import Collector
 from starlette.requests import ClientDisconnect
 
 from nhg_core import __version__
 from nhg_core.errors import InputError
 from nhg_core.logs import log
-from nhg_core.serving.access import LocalOnly, json_checks, token_checks
-from nhg_core.serving.answers import Outcome, answer_all
-from nhg_core.serving.batching import Batcher, QueueFull
+from nhg_core.serving.batching import Batcher, Outcome, QueueFull, answer_all
 from nhg_core.serving.config import ServeConfig
-from nhg_core.serving.messages import (
+from nhg_core.serving.http import LocalOnly, json_checks, parse, read_body, token_checks
+from nhg_core.serving.model_provider import ModelProvider
+from nhg_core.serving.page import add_page
+from nhg_core.serving.schemas import (
+    ErrorResponse,
     HeadlineRequest,
     HeadlineResponse,
     Health,
-    ErrorResponse,
     limited_request,
 )
-from nhg_core.serving.metrics import ServerMetrics
-from nhg_core.serving.page import add_page
-from nhg_core.serving.reading import parse, read_body
-from nhg_core.serving.supply import ModelProvider
+
+# MERGED serving/metrics:
+# What the server tells Prometheus.
+
+_SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
+_ARTICLES = tuple(2**power for power in range(9))
+
+
+class ServerMetrics(Collector):
+    def __init__(self, supply: ModelProvider, waiting: Callable[[], int]) -> None:
+        self._supply, self._waiting = supply, waiting
+        self.registry = own = CollectorRegistry()
+        self.requests = Counter("nhg_requests", "Requests for headlines.", ["status"], registry=own)
+        self.seconds = Histogram(
+            "nhg_request_seconds", "Of those that succeeded.", buckets=_SECONDS, registry=own
+        )
+        self.batches = Histogram(
+            "nhg_batch_articles", "Articles searched together.", buckets=_ARTICLES, registry=own
+        )
+        ProcessCollector(registry=own)
+        own.register(self)
+
+    def collect(self) -> Iterator[Metric]:
+        supply = self._supply
+        yield GaugeMetricFamily("nhg_queue_articles", "Articles that wait.", self._waiting())
+        if supply.predictor.version is not None:
+            yield GaugeMetricFamily("nhg_model_version", "Which answers.", supply.predictor.version)
+            yield GaugeMetricFamily(
+                "nhg_model_stale", "1 if that may not be the live one.", int(bool(supply.problem))
+            )
+            yield CounterMetricFamily(
+                "nhg_model_load_failures", "Failed tries at a live version.", supply.failed_loads
+            )
+
 
 _CLIENT_LEFT = 499  # as nginx counts it
 _REFUSALS = {

@@ -6,11 +6,62 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from math import ceil
 
-from nhg_core.serving.answers import Outcome
-from nhg_core.serving.messages import HeadlineRequest, HeadlineResponse
-from nhg_core.serving.options import GenerationOptions
+from nhg_core.decoding.reranking import RankedHeadline
+from nhg_core.errors import InputError
+from nhg_core.generation.options import GenerationOptions
+from nhg_core.generation.predictor import Predictor, best_headline
+from nhg_core.models.oom import OutOfMemoryError
+from nhg_core.serving.schemas import Attribution, HeadlineRequest, HeadlineResponse, ScoredHeadline
+
+# MERGED serving/answers:
+# Answering several requests with one search.
+
+_WEIGHT_DIGITS = 4
+
+Outcome = HeadlineResponse | Exception
+
+
+def answer_all(desk: Predictor, requests: Sequence[HeadlineRequest]) -> list[Outcome]:
+    """They have the same options. If the search fails, each is tried alone, to find whose fault."""
+    try:
+        articles = [article for request in requests for article in request.articles]
+        found = iter(desk.generate(articles, requests[0].options()))
+        return [_response(desk, it, list(islice(found, len(it.articles)))) for it in requests]
+    except BaseException as error:  # a tokenizer's panic is no Exception, and would end the queue
+        if len(requests) == 1:
+            return [_for_a_future(error)]
+    return [outcome for request in requests for outcome in answer_all(desk, [request])]
+
+
+def _for_a_future(error: BaseException) -> Exception:
+    """A future refuses StopIteration, and SystemExit would stop the event loop."""
+    if isinstance(error, InputError) and not isinstance(error, OutOfMemoryError):
+        return error
+    failure = RuntimeError("the search failed")
+    failure.__cause__ = error
+    return failure
+
+
+def _response(
+    desk: Predictor, request: HeadlineRequest, found: list[list[RankedHeadline]]
+) -> HeadlineResponse:
+    headlines = list(map(best_headline, found))
+    if not (request.candidates or request.attribution):
+        return HeadlineResponse(headlines=headlines, candidates=None, version=desk.version)
+    listed = [
+        [ScoredHeadline(headline=it.headline, score=it.score, log_prob=it.log_prob) for it in row]
+        for row in found
+    ]
+    if request.attribution:
+        maps = desk.attention_maps([it for row in found for it in row])
+        for scored, each in zip((it for row in listed for it in row), maps, strict=True):
+            weights = [[round(weight, _WEIGHT_DIGITS) for weight in row] for row in each.weights]
+            scored.attribution = Attribution(**each._replace(weights=weights)._asdict())
+    return HeadlineResponse(headlines=headlines, candidates=listed, version=desk.version)
+
 
 _BATCH_ARTICLES = 64  # a request with more is a batch of its own
 _PAUSE_SHARE = 0.2  # of the last batch's time

@@ -5,10 +5,11 @@ from typing import Literal
 from pydantic import PositiveInt
 
 from nhg_core.config import Config
+from nhg_core.text.language import ENGLISH, LanguageField
 
 
 class TextConfig(Config):
-    language: Literal["en", "zh"] = "en"
+    language: LanguageField = ENGLISH
     unit: Literal["words", "characters"] = "words"
     lowercase: bool = True
     mask_digits: bool = True

@@ -20,7 +20,7 @@ _BEFORE_AMOUNT = re.compile(r"[a-z]{0,3}\$|[£€¥₹#]")
 
 def detokenise(tokens: Sequence[str], config: TextConfig) -> str:
     """The result never takes more bytes than the tokens joined by spaces."""
-    if config.language == "zh":
+    if not config.language.has_spaces:
         return _join_chinese(tokens, config)
     text: list[str] = []
     previous = ""

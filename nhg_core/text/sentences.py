@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from nhg_core.text.abbreviations import LEADING, is_abbreviation
+from nhg_core.text.word_lists import LEADING, is_abbreviation
 
 _POSSIBLE_END = re.compile(
     r"""

@@ -1,11 +1,37 @@
 """From text to tokens as written: case and digits are kept, and `normalise` does the rest."""
 
+import logging
 import re
+from functools import cache
+from typing import Any
 
-from nhg_core.text import chinese
+from nhg_core.errors import InputError
 from nhg_core.text.config import TextConfig
-from nhg_core.text.normalise import split_tokens
 from nhg_core.text.treebank import treebank_tokens
+
+# MERGED text/normalise:
+# From tokens as written to the tokens that a model reads, one for one.
+
+UNK = "<unk>"
+
+_TOKEN = re.compile(r"[^ \t\n\r\f\v]+")
+_UNK_SPELLING = re.compile(r"(?<![^ ])UNK(?![^ ])")
+_MASK = bytes.maketrans(b"0123456789", b"#" * 10)  # several times faster than on `str`
+
+
+def split_tokens(text: str) -> list[str]:
+    """Split on ASCII white space only: a treebank fraction holds a no-break space."""
+    return _TOKEN.findall(text)
+
+
+def normalise(written: str, config: TextConfig) -> str:
+    """Unify the two spellings of the unknown word, then lower the case and mask digits."""
+    text = _UNK_SPELLING.sub(UNK, written) if "UNK" in written else written
+    text = text.lower() if config.lowercase else text
+    if not config.mask_digits:
+        return text
+    return text.encode("utf-8", "surrogatepass").translate(_MASK).decode("utf-8", "surrogatepass")
+
 
 # Control codes other than white space, soft hyphens, zero-width and direction marks, and the
 # halves of surrogate pairs, which JSON can spell and UTF-8 cannot.
@@ -20,21 +46,50 @@ def tokenise(text: str, config: TextConfig) -> str:
     """The tokens of raw text, joined by single spaces."""
     if not text.isprintable():
         text = _INVISIBLE.sub("", text)
-    if config.language == "en":
+    if config.language.has_english_rules:
         return treebank_tokens(text)
-    return chinese.characters(text) if config.unit == "characters" else chinese.words(text)
+    return characters(text) if config.unit == "characters" else words(text)
 
 
 def tokenise_headline(text: str, config: TextConfig) -> str:
     """A headline is no sentence, so one that ends in "U.S." gains no full stop."""
     tokens = tokenise(text, config)
-    return tokens[:-2] if tokens.endswith(". .") and config.language == "en" else tokens
+    return tokens[:-2] if tokens.endswith(". .") and config.language.has_english_rules else tokens
 
 
 def tokenise_benchmark(line: str, config: TextConfig) -> str:
     """Keep the tokens of an already preprocessed line. Only Chinese may still need splitting."""
     tokens = split_tokens(line)
-    if config.language == "en":
+    if config.language.has_english_rules:
         return " ".join(tokens)
     is_segmented = len(tokens) > 1 and sum(map(len, tokens)) <= _LONGEST_MEAN_WORD * len(tokens)
     return " ".join(tokens) if config.unit == "words" and is_segmented else tokenise(line, config)
+
+
+# MERGED text/chinese:
+# Chinese tokens: characters, as in the paper, or words.
+
+_CHARACTER = re.compile(rf"{UNK}|\S")
+
+
+def characters(text: str) -> str:
+    """Every character is a token, Latin letters and digits too, as LCSTS is scored."""
+    return " ".join(_CHARACTER.findall(text))
+
+
+def words(text: str) -> str:
+    pieces = (" ".join(_segmenter().cut(piece)) for piece in text.split(UNK))
+    return " ".join(f" {UNK} ".join(pieces).split())
+
+
+@cache
+def _segmenter() -> Any:
+    try:
+        import jieba
+    except ImportError:
+        raise InputError(
+            "splitting Chinese into words needs jieba: install NHG's extra `chinese`, "
+            "or split into characters"
+        ) from None
+    jieba.setLogLevel(logging.WARNING)
+    return jieba.Tokenizer()

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from nhg_core.text.abbreviations import is_abbreviation
+from nhg_core.text.word_lists import is_abbreviation
 
 BRACKETS = {"(": "-LRB-", ")": "-RRB-", "[": "-LSB-", "]": "-RSB-", "{": "-LCB-", "}": "-RCB-"}
 

@@ -12,8 +12,8 @@ import numpy as np
 from datasets import Dataset
 
 from nhg_core.annotation.record import NO_ANNOTATIONS, Annotations
-from nhg_core.decoding.config import MAX_WORDS
 from nhg_core.errors import InputError
+from nhg_core.models.decode_config import MAX_WORDS
 from nhg_core.models.folder import Model
 from nhg_core.models.vocabulary import UNK_ID, Source, WordVocabulary
 

@@ -22,23 +22,21 @@ from nhg_core.storage.registries import check_outside_registry
 from nhg_core.storage.scratch import scratch_folder
 from nhg_core.storage.staging import published_files
 from nhg_core.training.checkpoint_format import (
+    SOFTWARE,
     Checkpoint,
     DamagedError,
+    Recipe,
     Snapshot,
+    differences,
+    digest,
     read_checkpoint,
     read_recipe,
+    recipe_of,
+    software_changes,
     take_snapshot,
     write_checkpoint,
 )
 from nhg_core.training.config import TrainingConfig
-from nhg_core.training.recipe import (
-    SOFTWARE,
-    Recipe,
-    differences,
-    digest,
-    recipe_of,
-    software_changes,
-)
 
 SAVING_THREAD = "checkpoint"
 

@@ -13,8 +13,8 @@ from pydantic import (
 )
 
 from nhg_core.config import Config, listed
-from nhg_core.decoding.config import MAX_BEAM, DecodeConfig, TuneConfig
 from nhg_core.models.config import ModelConfig
+from nhg_core.models.decode_config import MAX_BEAM, DecodeConfig, TuneConfig
 from nhg_core.runtime import RuntimeConfig
 
 Fraction = Annotated[float, Field(ge=0, lt=1)]

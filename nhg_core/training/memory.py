@@ -6,9 +6,9 @@ from contextlib import AbstractContextManager
 import torch
 
 from nhg_core.errors import InputError
-from nhg_core.models.building import build_network
 from nhg_core.models.config import ModelConfig
-from nhg_core.models.memory import report_oom
+from nhg_core.models.encoder_decoder import build_network
+from nhg_core.models.oom import report_oom
 from nhg_core.models.vocabulary import WordVocabulary
 
 # In float32: the weight, its gradient, two of the optimiser's and the best checkpoint's.

@@ -8,17 +8,17 @@ from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
 from nhg_core.decoding.beam_search import beam_search
-from nhg_core.decoding.brief import Constraints
-from nhg_core.decoding.config import DecodeConfig
-from nhg_core.decoding.limits import LengthMask
-from nhg_core.decoding.sampling import sample
+from nhg_core.decoding.constraints import Constraints
+from nhg_core.decoding.length_mask import LengthMask
+from nhg_core.models.decode_config import DecodeConfig
 from nhg_core.models.folder import Model
 from nhg_core.models.interface import pad, to_device
+from nhg_core.models.sampling import sample
 from nhg_core.models.vocabulary import PAD_ID, Source
-from nhg_core.text.normalise import split_tokens
+from nhg_core.text.tokenise import split_tokens
 from nhg_core.training.batches import TrainingPair
 from nhg_core.training.config import MrtConfig
-from nhg_core.training.objective import WHOLE, autocast
+from nhg_core.training.mle import WHOLE, autocast
 from nhg_core.training.rewards import Reward
 
 Candidates = dict[tuple[int, ...], list[str]]  # distinct headlines: ids to surface words

@@ -2,21 +2,22 @@
 
 from collections.abc import Sequence
 
-from nhg_core.scoring.other_measures import sentence_scorer
+from nhg_core.checks.repetition import content_words, count_repeats
+from nhg_core.scoring.external import sentence_scorer
 from nhg_core.scoring.protocols import PROTOCOLS
 from nhg_core.scoring.rouge import METRICS, References, Score
-from nhg_core.text.normalise import UNK
-from nhg_core.text.repeats import content_words, count_repeats
+from nhg_core.text.language import Language
+from nhg_core.text.tokenise import UNK
 from nhg_core.training.config import MrtConfig
 
 # A word that no candidate holds. The reference's <unk> becomes this, or <unk> would earn reward.
-_UNMATCHED = {"en": "0unknown0", "zh": "\ufffc"}
+_UNMATCHED = {"words": "0unknown0", "characters": "\ufffc"}
 
 
 class Reward:
-    def __init__(self, config: MrtConfig, language: str) -> None:
-        self._tokens = PROTOCOLS["lcsts" if language == "zh" else "gigaword"].tokens
-        self._unmatched = _UNMATCHED[language]
+    def __init__(self, config: MrtConfig, language: Language) -> None:
+        self._tokens = PROTOCOLS[language.protocol].tokens
+        self._unmatched = _UNMATCHED[language.length_unit]
         self._config, self._language = config, language
         self._metrics = [name for name in config.reward if name in METRICS]
         self._others = [
@@ -49,7 +50,7 @@ class Reward:
         return charge
 
     def _units(self, words: list[str]) -> list[str]:
-        return content_words([*"".join(words)] if self._language == "zh" else words)
+        return content_words([*"".join(words)] if not self._language.has_spaces else words)
 
     def _measure(self, score: Score) -> float:
         if self._config.measure == "recall" or not score.recall:

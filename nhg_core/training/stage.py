@@ -1,39 +1,111 @@
 """Putting together the parts of one stage, fresh or from a checkpoint, and running it."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from math import ceil
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import torch
 from datasets import Dataset, concatenate_datasets
 
 from nhg_core import __version__
+from nhg_core.corpus.evaluation_set import spread
 from nhg_core.corpus.overlap import to_bytes
 from nhg_core.corpus.reading import Corpus
-from nhg_core.decoding.tuning import tune
 from nhg_core.errors import InputError
 from nhg_core.logs import log
-from nhg_core.models.folder import Model
-from nhg_core.models.vocabulary import WordVocabulary
+from nhg_core.models.backbone.caveats import NOTE_KEY
+from nhg_core.models.backbone.source import split_revision
+from nhg_core.models.embeddings import CorpusStatistic
+from nhg_core.models.folder import Model, load_model
+from nhg_core.models.vocabulary import Source, WordVocabulary
 from nhg_core.runtime import choose_precision
-from nhg_core.training.batches import TrainingPair, batches, prefetched, with_unlabelled
+from nhg_core.training.batches import TrainingPair, batches, make_pair, prefetched, with_unlabelled
 from nhg_core.training.checkpoint_format import Checkpoint
 from nhg_core.training.checkpoints import Checkpoints
 from nhg_core.training.config import StageConfig, TrainingConfig
-from nhg_core.training.loop import Trainer, validate_only
-from nhg_core.training.maximum_likelihood import MaximumLikelihood
-from nhg_core.training.memory import report_training_oom
+from nhg_core.training.decode_tuning import tune
+from nhg_core.training.distributed.group import DistributedContext
+from nhg_core.training.memory import check_network_fits, report_training_oom
+from nhg_core.training.metrics_logger import MetricsLogger
 from nhg_core.training.minimum_risk import MinimumRisk
-from nhg_core.training.monitor import MetricsLogger
-from nhg_core.training.objective import Objective
-from nhg_core.training.randomness import RngState
-from nhg_core.training.starting_model import cold_start, pretrained_start, warm_start
-from nhg_core.training.team import DistributedContext
+from nhg_core.training.mle import MaximumLikelihood, Objective
+from nhg_core.training.trainer import RngState, Trainer, validate_only
 from nhg_core.training.validation import stopping_sets, unseen_sets, validate
+
+# MERGED training/starting_model:
+# The model that a stage begins with: a new one, or one that was trained before.
+
+if TYPE_CHECKING:
+    from nhg_core.models.backbone.network import Backbone
+    from nhg_core.models.backbone.tokenizer import SubwordVocabulary
+
+_PAIRS_TO_CHECK = 100
+_PAIRS_TO_COUNT = 200_000
+_MOST_UNREADABLE = 0.1
+
+
+def cold_start(
+    words: list[str], corpus: Corpus, config: TrainingConfig, device: torch.device
+) -> Model:
+    vocabulary = WordVocabulary(words)
+    check_network_fits(config.model, vocabulary, device)
+    model = Model.build(config.model, vocabulary, corpus.text, config.decode)
+    for part in model.network.modules():
+        if isinstance(part, CorpusStatistic):
+            part.count(_counted_sources(model, corpus))
+    return model.to(device)
+
+
+def _counted_sources(model: Model, corpus: Corpus) -> Iterator[Source]:
+    rows, _ = corpus.training_data(validation_size=1)
+    rows = rows.select_columns(["source_written", "headline_written"])
+    for block in rows.select(spread(len(rows), _PAIRS_TO_COUNT)).iter(1_000):
+        yield from (make_pair(model, *texts).source for texts in zip(*block.values(), strict=True))
+
+
+def pretrained_start(
+    name: str, corpus: Corpus, config: TrainingConfig, device: torch.device
+) -> Model:
+    model = Model.pretrained(name, config.model, corpus.text, config.decode)
+    rows, _ = corpus.training_data(validation_size=1)
+    texts = list(map(model.tokens, rows[spread(len(rows), _PAIRS_TO_CHECK)]["source_written"]))
+    share = cast("SubwordVocabulary", model.vocabulary).unreadable_share(texts)
+    if share > _MOST_UNREADABLE:
+        raise InputError(
+            f"the backbone {name} cannot read this corpus: its tokenizer lacks {share:.0%} of the "
+            "characters. Choose one that was pretrained on the corpus's language"
+        )
+    # Having learnt from lower case alone, it would take a cased article for another task.
+    if all(word == word.lower() for words in texts for word in words):
+        model.config = model.config.model_copy(update={"lowercase": True})
+    repository, commit = split_revision(name)
+    model.config = model.config.model_copy(update={"backbone": repository})
+    record = {"name": repository, "note": _note(model)} | ({"commit": commit} if commit else {})
+    model.origin = {"backbone": record}
+    return model.to(device)
+
+
+def warm_start(url: str, corpus: Corpus, config: TrainingConfig, device: torch.device) -> Model:
+    model = load_model(url, device)
+    theirs = model.text.model_dump()
+    for key, value in corpus.text.model_dump().items():
+        if theirs[key] != value:
+            raise InputError(
+                f"the model {url} reads text with {key}={theirs[key]}, "
+                f"but the corpus {corpus.url} has {key}={value}"
+            )
+    model.decode = config.decode
+    if record := model.origin.get("backbone"):
+        record["note"] = record.get("note") or _note(model)
+    return model
+
+
+def _note(model: Model) -> str | None:
+    return getattr(cast("Backbone", model.network).transformer.config, NOTE_KEY, None)
 
 
 @dataclass(frozen=True)

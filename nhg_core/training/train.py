@@ -16,10 +16,7 @@ from nhg_core.models.format import MODEL, TENSORBOARD
 from nhg_core.runtime import choose_device, choose_precision, reuse_freed_memory
 from nhg_core.storage.folders import MANIFEST, file_system, reaching
 from nhg_core.storage.registries import check_outside_registry
-from nhg_core.training.checkpoints import Checkpoints, folder_for
-from nhg_core.training.config import TrainingConfig
-from nhg_core.training.launch import WorkerArguments, launch
-from nhg_core.training.recipe import (
+from nhg_core.training.checkpoint_format import (
     SOFTWARE,
     Recipe,
     digest,
@@ -27,9 +24,16 @@ from nhg_core.training.recipe import (
     recipe_of,
     software_changes,
 )
-from nhg_core.training.rendezvous import check_gpus, is_under_torchrun, init_distributed
+from nhg_core.training.checkpoints import Checkpoints, folder_for
+from nhg_core.training.config import TrainingConfig
+from nhg_core.training.distributed.group import (
+    DistributedContext,
+    check_gpus,
+    init_distributed,
+    is_under_torchrun,
+)
+from nhg_core.training.distributed.launch import WorkerArguments, launch
 from nhg_core.training.stage import Stage
-from nhg_core.training.team import DistributedContext
 
 
 def train(

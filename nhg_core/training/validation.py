@@ -7,19 +7,20 @@ from typing import NamedTuple
 import numpy as np
 
 from nhg_core.corpus.evaluation_set import EvaluationSet
-from nhg_core.corpus.overlap import NO_HASHES, Hashes, read_trained_on
+from nhg_core.corpus.overlap import NO_HASHES, Hashes
 from nhg_core.corpus.reading import Corpus
-from nhg_core.decoding.config import TuneConfig
-from nhg_core.decoding.headlines import decode_set
-from nhg_core.decoding.tuning import headlines_by_ranking, rankings
 from nhg_core.errors import InputError
+from nhg_core.generation.headline_generator import decode_set
 from nhg_core.logs import log
+from nhg_core.models.decode_config import TuneConfig
 from nhg_core.models.folder import Model
-from nhg_core.scoring.summary import mean_rouge
-from nhg_core.text.normalise import split_tokens
+from nhg_core.models.format import read_trained_on
+from nhg_core.scoring.corpus_scores import mean_rouge
+from nhg_core.text.tokenise import split_tokens
 from nhg_core.training.config import StageConfig
+from nhg_core.training.decode_tuning import headlines_by_ranking, rankings
+from nhg_core.training.distributed.group import DistributedContext
 from nhg_core.training.stop_signals import StopSignals
-from nhg_core.training.team import DistributedContext
 
 
 class Validation(NamedTuple):
@@ -106,7 +107,7 @@ def _scored(
         for rank, found in enumerate(decoded):
             headlines[DistributedContext(rank, len(decoded)).shard] = found[place]
         rouge[items.name] = mean_rouge(headlines, items.references, items.protocol)
-        chinese = model.text.language == "zh"
+        chinese = not model.text.language.has_spaces
         lengths += [len(text if chinese else split_tokens(text)) for text in headlines]
     score = fmean(value for scores in rouge.values() for value in scores.values())
     return Validation(score, fmean(lengths), rouge)

@@ -17,7 +17,7 @@ from nhg_core.logs import log, show_progress
 
 def main(folder: Path, launcher: int, log_level: int) -> None:
     threading.Thread(target=_die_with, args=(launcher,), daemon=True).start()
-    from nhg_core.training.launch import CRASH, FAULT, JOB, WorkerArguments
+    from nhg_core.training.distributed.launch import CRASH, FAULT, JOB, WorkerArguments
     from nhg_core.training.train import train
 
     show_progress()

@@ -28,11 +28,10 @@ def compile(
     assignments: Assignments = None,
 ) -> None:
     """Write the pipeline's specification, for a Kubeflow cluster."""
-    from pipelines.cluster.locations import check_beam_runner
-    from pipelines.cluster.secrets import check_no_secrets
+    from pipelines.cluster.job import check_beam_runner
+    from pipelines.compile.export import check_no_secrets, export_specification
     from pipelines.headline_pipeline import compile_pipeline
     from pipelines.settings import load_settings
-    from pipelines.specification import export_specification
 
     settings = load_settings(preset, config, assignments or ())
     check_no_secrets(settings)

@@ -11,7 +11,7 @@ from nhg_core.errors import InputError
 from pipelines.cli.options import not_empty
 
 if TYPE_CHECKING:
-    from nhg_core.decoding.writer import Candidate
+    from nhg_core.decoding.reranking import RankedHeadline
 
 Device = Annotated[
     Literal["auto", "cpu", "cuda"],
@@ -92,8 +92,8 @@ def generate(
 
     Search options that are not given take the model's own settings.
     """
-    from data_prep.archives.bodies import read_bodies
-    from nhg_core.serving.options import OptionError, GenerationOptions
+    from data_prep.readers.bodies import read_bodies
+    from nhg_core.generation.options import GenerationOptions, OptionError
 
     if tokenized and case:
         raise InputError("--case cannot go with --tokenized, which writes benchmark text")
@@ -117,8 +117,8 @@ def generate(
         raise InputError(f"--{error.option.replace('_', '-')} {error.fault}") from None
     bodies = read_bodies(file, file_format, column)
 
+    from nhg_core.generation.predictor import ARTICLES_AT_ONCE, Predictor, best_headline
     from nhg_core.runtime import RuntimeConfig, reuse_freed_memory
-    from nhg_core.serving.desk import ARTICLES_AT_ONCE, Predictor, best_headline
 
     reuse_freed_memory()
     desk = Predictor.load(model, runtime=RuntimeConfig(device=device))
@@ -130,7 +130,7 @@ def generate(
         sys.stdout.buffer.flush()
 
 
-def _json_line(candidates: "list[Candidate]") -> str:
+def _json_line(candidates: "list[RankedHeadline]") -> str:
     listed = [
         {"headline": it.headline, "score": it.score, "log_prob": it.log_prob} for it in candidates
     ]

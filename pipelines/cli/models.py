@@ -30,7 +30,7 @@ def list_versions(
     ] = False,
 ) -> None:
     """Show every version, what the gate found, and where its model is."""
-    from nhg_core.reports.decisions import versions_text
+    from nhg_core.reports.terminal import versions_text
 
     registry = _open(url)
     history = registry.history()
@@ -61,16 +61,16 @@ def promote(
     url: RegistryUrl,
 ) -> None:
     """Make a version live, whatever the gate found."""
-    from nhg_core.registry import by_hand
+    from nhg_core.registry import promotion
 
-    by_hand.promote(_open(url), version)
+    promotion.promote(_open(url), version)
     print(f"Version {version} is live.")
 
 
 @models.command()
 def rollback(url: RegistryUrl) -> None:
     """Go back to the version that was live before. Repeat it to go further back."""
-    from nhg_core.registry.by_hand import roll_back
+    from nhg_core.registry.promotion import roll_back
 
     print(f"Version {roll_back(_open(url))} is live again.")
 

@@ -14,7 +14,7 @@ from nhg_core.logs import log
 from pipelines.cli.options import not_empty
 
 if TYPE_CHECKING:
-    from nhg_core.analysis.sheet import SheetRow
+    from nhg_core.evaluation.human_review import SheetRow
 
 _NO_HEADER = (
     "has no header with the column `id` beside `category` or `new reference`: "
@@ -47,9 +47,9 @@ def review(
     as_json: Annotated[bool, typer.Option("--json", help="Print unrounded JSON.")] = False,
 ) -> None:
     """Export a sample of a run to label, or score one with new references."""
-    from nhg_core.reports.analysis_folder import RunAnalysis
-    from nhg_core.reports.review import export_sample, score_sample
-    from nhg_core.reports.review_text import review_text
+    from nhg_core.evaluation.analysis import RunAnalysis
+    from nhg_core.evaluation.human_review import export_sample, score_sample
+    from nhg_core.reports.terminal import review_text
 
     if export and not score:
         count = export_sample(RunAnalysis(run), export, split, size, seed)
@@ -77,8 +77,8 @@ def read_sheet(url: str, encoding: str | None = None) -> list["SheetRow"]:
 
 
 def _workbook_rows(file: io.BytesIO, name: str) -> list["SheetRow"]:
-    from data_prep.archives.workbook import open_sheets
-    from nhg_core.analysis.sheet import is_header, read_rows
+    from data_prep.readers.xlsx import open_sheets
+    from nhg_core.evaluation.human_review import is_header, read_rows
 
     tables = []
     with open_sheets(file, name) as sheets:
@@ -94,7 +94,7 @@ def _workbook_rows(file: io.BytesIO, name: str) -> list["SheetRow"]:
 
 def _rows_with_errors(sheet: Any) -> Iterator[list[str]]:
     """An archive's reader blanks a cell such as #NAME?, but here it stands for someone's work."""
-    from data_prep.archives.workbook import sheet_rows
+    from data_prep.readers.xlsx import sheet_rows
 
     sheet.reset_dimensions()
     for texts, row in zip(sheet_rows(sheet), sheet.iter_rows(), strict=True):
@@ -103,8 +103,8 @@ def _rows_with_errors(sheet: Any) -> Iterator[list[str]]:
 
 
 def _delimited_rows(text: Iterator[str], name: str) -> list["SheetRow"]:
-    from data_prep.archives import delimited
-    from nhg_core.analysis.sheet import is_header, read_rows
+    from data_prep.readers import csv as delimited
+    from nhg_core.evaluation.human_review import is_header, read_rows
 
     delimited.allow_long_cells()
     lines = delimited.Lines(text, name)

@@ -110,7 +110,7 @@ def run(
     how: dict[str, Any] = {"accept_data": accept_data, "image": image, "gpus": gpus}
     how |= {"registry": registry, "splits": splits, "use_cache": not no_cache}
     if dry_run:
-        from pipelines.dry_run import describe_run
+        from pipelines.local.dry_run import describe_run
 
         print(describe_run(data, duc, out, settings, **how))
         return
@@ -119,11 +119,10 @@ def run(
     elif duc is not None:
         read_duc(duc)
 
-    from data_prep.default_data import CREDIT
+    from data_prep.corpora.news_articles import CREDIT
     from nhg_core.corpus.counts import counts_text
-    from nhg_core.reports.decisions import decision_text
-    from nhg_core.reports.terminal import summary_text
-    from pipelines.local_run import run_locally
+    from nhg_core.reports.terminal import decision_text, summary_text
+    from pipelines.local.runner import run_locally
 
     log.info("run: preset %s on %s", preset, data or CREDIT)
     metrics, decision, corpus = run_locally(data, duc, out, settings, verbose, **how)

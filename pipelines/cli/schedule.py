@@ -65,7 +65,7 @@ def create(
     assignments: options.Assignments = None,
 ) -> None:
     """Create a schedule, unless it exists, and print its next three times."""
-    from components.places import RunPaths
+    from components.support.run_paths import RunPaths
     from pipelines.cluster.cron import parse_cron
     from pipelines.cluster.job import compiled_job
     from pipelines.settings import load_settings
@@ -75,8 +75,8 @@ def create(
     places = RunPaths(data, *(place or "" for place in others))
     changes = options.with_format(assignments, data_format)
     with compiled_job(places, image, gpus, load_settings(preset, config, changes)) as job:
-        from pipelines.cluster.new_schedule import default_name, ensure_schedule
-        from pipelines.cluster.server import Server
+        from pipelines.cluster.client import Server
+        from pipelines.cluster.schedules import default_name, ensure_schedule
 
         server = Server(host, token, namespace, token_file)
         name = name or default_name(places.registry)
@@ -97,8 +97,8 @@ def list_all(
     token_file: options.TokenFile = None,
 ) -> None:
     """List the namespace's schedules."""
+    from pipelines.cluster.client import Server
     from pipelines.cluster.schedules import list_schedules
-    from pipelines.cluster.server import Server
 
     rows = [("NAME", "ID", "STATE", "CRON", "NEXT")]
     for each in list_schedules(Server(host, token, namespace, token_file)):
@@ -124,8 +124,8 @@ def pause(
     token_file: options.TokenFile = None,
 ) -> None:
     """Start no more runs until the schedule is resumed."""
+    from pipelines.cluster.client import Server
     from pipelines.cluster.schedules import find_schedule, set_active
-    from pipelines.cluster.server import Server
 
     server = Server(host, token, namespace, token_file)
     found = find_schedule(server, which)
@@ -142,8 +142,8 @@ def resume(
     token_file: options.TokenFile = None,
 ) -> None:
     """Let a paused schedule start runs again."""
+    from pipelines.cluster.client import Server
     from pipelines.cluster.schedules import find_schedule, set_active
-    from pipelines.cluster.server import Server
 
     server = Server(host, token, namespace, token_file)
     found = find_schedule(server, which)
@@ -162,8 +162,8 @@ def delete(
     token_file: options.TokenFile = None,
 ) -> None:
     """Delete a schedule. The registry and its models stay."""
+    from pipelines.cluster.client import Server
     from pipelines.cluster.schedules import delete_schedule, find_schedule
-    from pipelines.cluster.server import Server
 
     server = Server(host, token, namespace, token_file)
     found = find_schedule(server, which)

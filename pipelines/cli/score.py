@@ -40,10 +40,10 @@ def score(
 ) -> None:
     """Score headlines against references, exactly as ROUGE-1.5.5 does."""
     from nhg_core.reports.terminal import other_measures_text, score_text
-    from nhg_core.scoring.line_files import read_parallel
-    from nhg_core.scoring.other_measures import other_measures
+    from nhg_core.scoring.corpus_scores import SystemScores
+    from nhg_core.scoring.external import other_measures
+    from nhg_core.scoring.input_checks import read_parallel
     from nhg_core.scoring.protocols import find_protocol
-    from nhg_core.scoring.system_scores import SystemScores
 
     if per_line and (against is not None or others):
         raise InputError("--per-line gives one system's ROUGE: leave out --against and --others")
@@ -74,8 +74,8 @@ def score(
 def _print_lines(
     hypotheses: Sequence[str], references: Sequence[Sequence[str]], protocol: str, as_json: bool
 ) -> None:
+    from nhg_core.scoring.corpus_scores import item_scores
     from nhg_core.scoring.rouge import METRICS, Score
-    from nhg_core.scoring.summary import item_scores
 
     columns = [f"{metric}_{field}" for metric in METRICS for field in Score._fields]
     if not as_json:

@@ -46,9 +46,15 @@ def serve(
     """Write headlines over HTTP, and on a web page."""
     if (model is None) == (registry is None):
         raise InputError("give either --model or --registry")
-    from nhg_core.serving.access import TOKEN_VARIABLE, read_token
     from nhg_core.serving.config import ServeConfig
-    from nhg_core.serving.listening import http_server, listen, resolve, url_of
+    from nhg_core.serving.http import (
+        TOKEN_VARIABLE,
+        http_server,
+        listen,
+        read_token,
+        resolve,
+        url_of,
+    )
     from nhg_core.serving.shutdown import stopping_in_time
 
     limits = {
@@ -72,10 +78,10 @@ def serve(
     listen(address).close()  # named before the wait for the model, and closed until it is ready
 
     with stopping_in_time(config):
+        from nhg_core.generation.predictor import Predictor
         from nhg_core.runtime import RuntimeConfig, reuse_freed_memory
         from nhg_core.serving.app import build_app
-        from nhg_core.serving.desk import Predictor
-        from nhg_core.serving.supply import RegistryModelProvider, ModelProvider
+        from nhg_core.serving.model_provider import ModelProvider, RegistryModelProvider
 
         reuse_freed_memory()
         runtime = RuntimeConfig(device=device)

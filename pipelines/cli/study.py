@@ -66,7 +66,7 @@ def study(
 
     The same command again reuses the finished steps, and resumes the training that was stopped.
     """
-    from components.places import RunPaths
+    from components.support.run_paths import RunPaths
     from pipelines.settings import given_changes
     from pipelines.study.definition import load_study, with_seeds
     from pipelines.study.plan import plan_study

@@ -47,7 +47,7 @@ def submit(
     assignments: options.Assignments = None,
 ) -> None:
     """Start one run on a Kubeflow cluster, and print its id."""
-    from components.places import RunPaths
+    from components.support.run_paths import RunPaths
     from pipelines.cluster.job import compiled_job
     from pipelines.settings import load_settings
 
@@ -78,9 +78,9 @@ def start_and_follow(
     no_cache: bool = False,
 ) -> None:
     with compiling as job:
+        from pipelines.cluster.client import Server
         from pipelines.cluster.progress import read_tasks
         from pipelines.cluster.runs import follow_run, run_page, start_run
-        from pipelines.cluster.server import Server
 
         server = Server(host, token, namespace, token_file)
         tasks = read_tasks(job.specification) if wait else {}

@@ -68,7 +68,7 @@ def train(
         settings = load_settings(preset, config, assignments or ())
     check_outside_registry(out)
 
-    from nhg_core.training.rendezvous import is_first_process
+    from nhg_core.training.distributed.group import is_first_process
     from nhg_core.training.train import train as train_stage
 
     flags = {"overwrite": overwrite, "resume_anyway": resume_anyway}

@@ -1,7 +1,7 @@
 """The checks that `nhg doctor --host` makes of a Kubeflow Pipelines server. They change nothing."""
 
 from nhg_core.errors import InputError
-from pipelines.cluster.server import STANDALONE_NAMESPACE, Server, ServerError
+from pipelines.cluster.client import STANDALONE_NAMESPACE, Server, ServerError
 from pipelines.cluster.versions import NEWEST, OLDEST, SUPPORTED, ServerVersion, what_is_retried
 
 Check = tuple[str, bool, str]  # its name, whether it passed, and the finding or the remedy

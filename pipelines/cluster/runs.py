@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from nhg_core.errors import InputError
 from nhg_core.logs import log
+from pipelines.cluster.client import STANDALONE_NAMESPACE, Server, ServerError
 from pipelines.cluster.job import ClusterJob
 from pipelines.cluster.progress import StepStatus, Task, logs_command, read_steps
-from pipelines.cluster.server import STANDALONE_NAMESPACE, Server, ServerError
 
 _FINAL_STATES = ("SUCCEEDED", "FAILED", "CANCELED", "SKIPPED")
 _LONGEST_PAUSE_SECONDS = 15

@@ -7,11 +7,9 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from components.places import RunPaths
-from pipelines.cluster.job import ClusterJob
-from pipelines.cluster.locations import check_beam_runner, check_reachable
-from pipelines.cluster.secrets import check_no_secrets
-from pipelines.specification import export_specification
+from components.support.run_paths import RunPaths
+from pipelines.cluster.job import ClusterJob, check_beam_runner, check_reachable
+from pipelines.compile.export import check_no_secrets, export_specification
 from pipelines.study.pipeline import compile_study
 from pipelines.study.plan import StudyPlan
 

@@ -10,10 +10,10 @@ from unittest.mock import patch
 from kfp.local.orchestrator import enhanced_dag_orchestrator as orchestrator
 
 from data_prep.inputs import check_inputs
+from nhg_core.evaluation.study_spec import MARKDOWN, STUDY, publish_study
 from nhg_core.logs import log
-from nhg_core.studies.format import MARKDOWN, STUDY, publish_study
-from pipelines.local_run import local_paths, local_runner
-from pipelines.step_output import StepOutput
+from pipelines.local.kfp_patches import StepOutput
+from pipelines.local.runner import local_paths, local_runner
 from pipelines.study.pipeline import compile_study, named_trainings
 from pipelines.study.plan import StudyPlan
 

@@ -14,16 +14,16 @@ from typing import Any, NamedTuple
 from kfp import compiler, dsl
 
 from components.base import renamed
+from components.check_tools import check_tools
 from components.decode import decode
-from components.equip import check_tools
-from components.places import GIVEN
 from components.prepare import prepare
 from components.snapshot import snapshot
+from components.support.run_paths import GIVEN
 from components.tabulate import PARTS, gather, tabulate
 from components.train import train_mle, train_mrt
 from data_prep.config import DataConfig
-from pipelines.cluster.deadlines import training_hours
-from pipelines.cluster.placement import Role, default_image, configure_task
+from pipelines.compile.deadlines import training_hours
+from pipelines.compile.placement import Role, configure_task, default_image
 from pipelines.study.plan import StudyPlan, Training
 
 NAME = "nhg-study"
@@ -58,7 +58,7 @@ def compile_study(file: Path, plan: StudyPlan, image: str | None = None) -> None
         gathered: dict[str, Any] = {}
         for start in range(0, len(headlines), len(PARTS)):
             parts = dict(zip(PARTS, headlines[start:], strict=False))
-            step = tasks.add(gather, "light", salt=shared.poll(None)["salt"], **parts, **gathered)
+            step = tasks.add(gather, "light", salt=shared.look(None)["salt"], **parts, **gathered)
             # Uncached, so that no artifact but the rows' own can be lost.
             gathered = {"earlier": step.set_caching_options(False).output}
         inputs = {"corpus": shared.corpus(plan.plain), "headlines": gathered["earlier"]}

@@ -4,18 +4,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from components.places import RunPaths, check_paths
+from components.support.run_paths import RunPaths, check_paths
 from data_prep.config import DataConfig
-from nhg_core.decoding.request import DecodeRequest
 from nhg_core.errors import InputError
+from nhg_core.evaluation.headline_folder import DecodeRequest
+from nhg_core.evaluation.study_spec import RowSpec, TableSpec, lead_name
 from nhg_core.registry.config import RetrainConfig
 from nhg_core.storage.digests import digest
-from nhg_core.studies.design import TableSpec, RowSpec, lead_name
-from pipelines.settings import Settings, settings_from
-from pipelines.step_backbone import with_absolute_backbone
-from pipelines.step_settings import step_settings
-from pipelines.study.definition import StudyRow, Study, choices
-from pipelines.study.row_settings import row_settings, scale_of
+from pipelines.local.containers import with_absolute_backbone
+from pipelines.settings import Settings, settings_from, step_settings
+from pipelines.study.definition import Study, StudyRow, choices, row_settings, scale_of
 
 _NO_EXTRAS: dict[str, Any] = {"annotate": (), "keep_unlabelled": False}
 

@@ -4,12 +4,11 @@ import re
 import pytest
 
 from benchmarks.analysis_agreement import LABELS, class_row, compare, report
-from nhg_core.analysis.categories import CATEGORIES
-from nhg_core.analysis.examples import digest
-from nhg_core.analysis.mistakes import ERRORS
 from nhg_core.corpus.evaluation_set import EvaluationSet
 from nhg_core.errors import InputError
-from nhg_core.reports.analysis_folder import RunAnalysis
+from nhg_core.evaluation.analysis import RunAnalysis, digest
+from nhg_core.evaluation.categories import CATEGORIES
+from nhg_core.evaluation.errors import ERRORS
 from nhg_core.text.config import TextConfig
 from tests.nhg_core.reports.pages import write_toy_run
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.serving import Load, drive
-from nhg_core.serving.access import TOKEN_VARIABLE
+from nhg_core.serving.http import TOKEN_VARIABLE
 from tests.nhg_core.serving.running import ARTICLE, ARTICLES, MODEL, running
 
 

@@ -5,7 +5,7 @@ import sys
 from kfp.dsl import Dataset, Output
 
 from components.base import component
-from pipelines.step_process import with_this_python
+from pipelines.local.kfp_patches import with_this_python
 
 
 @component

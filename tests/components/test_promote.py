@@ -8,9 +8,9 @@ import pytest
 from kfp import dsl
 
 from components.promote import promote
+from nhg_core.evaluation.config import RUN
 from nhg_core.registry.format import Recipe
 from nhg_core.registry.store import live_model_url
-from nhg_core.reports.run_format import RUN
 from nhg_core.storage.folders import local_copy
 from tests.toy import stories, write_corpus
 

@@ -9,10 +9,10 @@ from kfp import dsl
 
 from components.decode import decode, decode_matched
 from components.evaluate import evaluate
+from nhg_core.evaluation.study_spec import TableSpec
+from nhg_core.reports.study_folder import write_study
 from nhg_core.reports.terminal import summary_text
-from nhg_core.scoring.summary import mean_rouge
-from nhg_core.studies.design import TableSpec
-from nhg_core.studies.tabulate import write_study
+from nhg_core.scoring.corpus_scores import mean_rouge
 from tests.toy import stories, write_corpus
 
 # References that differ in how much of them a model can write.

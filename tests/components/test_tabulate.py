@@ -4,9 +4,9 @@ from kfp import dsl
 
 from components.decode import decode
 from components.tabulate import gather, tabulate
-from nhg_core.decoding.request import DecodeRequest
+from nhg_core.evaluation.headline_folder import DecodeRequest
+from nhg_core.evaluation.study_spec import TableSpec
 from nhg_core.storage.folders import file_system
-from nhg_core.studies.design import TableSpec
 
 
 def test_the_headlines_of_two_rows_become_one_table_in_a_bucket(toy_model, toy_corpus, tmp_path):

@@ -10,8 +10,8 @@ import torch
 from nhg_core import api
 from nhg_core.errors import InputError
 from nhg_core.models.encoders import RecurrentEncoder
-from nhg_core.serving import app, listening, shutdown
-from nhg_core.training.updates import OptimizerStep
+from nhg_core.serving import app, http, shutdown
+from nhg_core.training.optimiser import OptimizerStep
 from pipelines.cli.generate import generate
 from pipelines.cli.serve import serve
 from pipelines.settings import load_settings
@@ -133,7 +133,7 @@ def test_generate_and_serve_run_on_the_device_asked_for(device, uses_gpu, gpu, t
     assert bool(gpu.kernels) == uses_gpu
     with (
         patch.object(app, "build_app") as build,
-        patch.object(listening, "http_server"),
+        patch.object(http, "http_server"),
         patch.object(shutdown, "stopping_in_time", nullcontext),
     ):
         serve(MODEL, port=0, device=device)

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from nhg_core import api
-from nhg_core.decoding.attention_map import attention_maps
+from nhg_core.generation.attention_map import attention_maps
 from nhg_core.training.train import train
 from pipelines.cli.generate import generate
 from pipelines.settings import load_settings

@@ -4,12 +4,12 @@ from contextlib import contextmanager
 
 import torch
 
-from nhg_core.decoding.writer import HeadlineGenerator
+from nhg_core.generation.headline_generator import HeadlineGenerator
 from nhg_core.kernels.cuda import without_tf32
 from nhg_core.training.batches import make_pair
 from nhg_core.training.config import MrtConfig
-from nhg_core.training.maximum_likelihood import MaximumLikelihood
 from nhg_core.training.minimum_risk import MinimumRisk
+from nhg_core.training.mle import MaximumLikelihood
 from pipelines.settings import load_settings
 from tests.toy import stories
 from tests.toy_systems import annotations_of, random_system

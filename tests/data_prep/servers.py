@@ -18,7 +18,7 @@ S3_KEY, S3_SECRET = "test-key", "test-secret"
 _JOB_SERVICE = """
 import sys
 from apache_beam.runners.portability.local_job_service_main import run
-from data_prep.job.loopback import servers_on_loopback
+from data_prep.job.beam_setup import servers_on_loopback
 with servers_on_loopback():
     run(sys.argv[1:])
 """

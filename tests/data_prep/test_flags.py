@@ -1,7 +1,7 @@
 import pytest
 
 from data_prep.flags import check_beam_flags
-from data_prep.job import options
+from data_prep.job import beam_setup
 from nhg_core.errors import InputError
 
 OWN = ["--preset", "--dry-run", "--headline-column"]
@@ -39,6 +39,6 @@ def test_what_beam_would_ignore_is_refused(flags, message):
 
 
 def test_all_workers_means_the_containers_cpus(monkeypatch):
-    monkeypatch.setattr(options, "available_cpus", lambda: 5)
-    pipeline, _ = options.make_pipeline(["--direct_num_workers=0"])
+    monkeypatch.setattr(beam_setup, "available_cpus", lambda: 5)
+    pipeline, _ = beam_setup.make_pipeline(["--direct_num_workers=0"])
     assert pipeline.options.get_all_options()["direct_num_workers"] == 5

@@ -13,7 +13,7 @@ import pytest
 from typer.testing import CliRunner
 
 from nhg_core import api
-from nhg_core.serving.options import GenerationOptions
+from nhg_core.generation.options import GenerationOptions
 from pipelines.cli.main import app
 from tests.nhg_core.serving.running import ARTICLE, ARTICLES, HEADLINE, MODEL, STORED
 
@@ -66,7 +66,7 @@ def test_the_doc_names_exactly_what_is_public():
 def test_headlines_are_those_of_the_command(generator, options, flags, monkeypatch):
     articles = [*ARTICLES[:3], "", ARTICLE]
     expected = printed("generate", "--model", MODEL, *flags, stdin="\n".join(articles))
-    monkeypatch.setattr("nhg_core.serving.desk.ARTICLES_AT_ONCE", 2)
+    monkeypatch.setattr("nhg_core.generation.predictor.ARTICLES_AT_ONCE", 2)
     assert generator.headlines(iter(articles), **options) == expected
     assert generator.headline(ARTICLE, **options) == expected[-1]
 

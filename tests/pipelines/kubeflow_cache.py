@@ -17,11 +17,31 @@ from types import SimpleNamespace
 
 import yaml
 
-from components import check, decode, equip, evaluate, prepare, promote, snapshot, tabulate, train
+from components import (
+    check_data,
+    check_tools,
+    decode,
+    evaluate,
+    prepare,
+    promote,
+    snapshot,
+    tabulate,
+    train,
+)
 
 FUNCTIONS = {
     name: value.python_func
-    for module in (check, decode, equip, evaluate, prepare, promote, snapshot, tabulate, train)
+    for module in (
+        check_data,
+        decode,
+        check_tools,
+        evaluate,
+        prepare,
+        promote,
+        snapshot,
+        tabulate,
+        train,
+    )
     for name, value in vars(module).items()
     if hasattr(value, "python_func")
 }

@@ -8,7 +8,7 @@ import signal
 import pytest
 
 from nhg_core.registry.store import Registry
-from nhg_core.training.monitor import MetricsLogger
+from nhg_core.training.metrics_logger import MetricsLogger
 from pipelines.headline_pipeline import compile_pipeline
 from pipelines.settings import load_settings
 from pipelines.study.definition import Study

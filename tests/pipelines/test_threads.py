@@ -10,13 +10,12 @@ import yaml
 from kfp import dsl, local
 
 from components.base import component
-from nhg_core.training.recipe import recipe_of
+from nhg_core.training.checkpoint_format import recipe_of
 from nhg_core.training.train import train
 from pipelines.headline_pipeline import compile_pipeline
-from pipelines.local_run import local_runner
-from pipelines.settings import load_settings
-from pipelines.step_output import StepOutput
-from pipelines.step_settings import step_settings
+from pipelines.local.kfp_patches import StepOutput
+from pipelines.local.runner import local_runner
+from pipelines.settings import load_settings, step_settings
 
 THREE = "runtime.threads=3"
 
@@ -83,7 +82,7 @@ NHG = (
 )
 
 
-@pytest.mark.parametrize("program", [NHG, "import components.step"])
+@pytest.mark.parametrize("program", [NHG, "import components.support.step"])
 def test_a_program_with_one_cpu_runs_one_thread_that_hardly_spins(program):
     variables = {k: v for k, v in os.environ.items() if "OMP_" not in k and "MKL_" not in k}
     variables |= {"NHG_CPUS": "1", "OMP_DISPLAY_ENV": "verbose"}

@@ -5,11 +5,11 @@ import sys
 
 import pytest
 
-from pipelines.local_run import local_runner
+from pipelines.local.runner import local_runner
 
 _KILLED = """
 import os, sys
-from pipelines.local_run import local_runner
+from pipelines.local.runner import local_runner
 with local_runner(sys.argv[1], use_cache=False):
     os.kill(os.getpid(), 9)
 """

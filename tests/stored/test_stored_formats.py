@@ -10,10 +10,10 @@ from typer.testing import CliRunner
 
 from nhg_core.api import score
 from nhg_core.corpus.reading import open_corpus
-from nhg_core.decoding.headlines import article_headlines
+from nhg_core.evaluation.config import RUN
+from nhg_core.evaluation.study_spec import STUDY
+from nhg_core.generation.headline_generator import article_headlines
 from nhg_core.models.folder import load_model
-from nhg_core.reports.run_format import RUN
-from nhg_core.studies.format import STUDY
 from pipelines.cli.main import app
 from tests.toy import CPU
 

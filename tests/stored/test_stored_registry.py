@@ -6,11 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from nhg_core.corpus.overlap import from_bytes, read_trained_on
+from nhg_core.corpus.overlap import from_bytes
 from nhg_core.corpus.reading import open_corpus
-from nhg_core.decoding.headlines import article_headlines
 from nhg_core.errors import InputError
+from nhg_core.generation.headline_generator import article_headlines
 from nhg_core.models.folder import load_model
+from nhg_core.models.format import read_trained_on
 from nhg_core.registry.store import Registry, live_model_url
 from tests.toy import CPU
 

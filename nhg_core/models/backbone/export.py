@@ -5,12 +5,11 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from nhg_core.decoding.config import DecodeConfig
 from nhg_core.errors import InputError
 from nhg_core.models.backbone.caveats import caveat
 from nhg_core.models.backbone.source import check_folder
-from nhg_core.models.format import BACKBONE, MODEL
-from nhg_core.reports.figures import backbone_note
+from nhg_core.models.decode_config import DecodeConfig
+from nhg_core.models.format import BACKBONE, MODEL, backbone_note
 from nhg_core.storage.folders import file_system
 from nhg_core.storage.inventory import is_litter
 from nhg_core.storage.registries import check_outside_registry

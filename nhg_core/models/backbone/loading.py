@@ -21,9 +21,9 @@ from nhg_core.models.backbone.source import (
     pinned,
     split_revision,
 )
-from nhg_core.models.backbone.subwords import SubwordVocabulary
 from nhg_core.models.backbone.t5 import T5Backbone
-from nhg_core.models.memory import is_oom
+from nhg_core.models.backbone.tokenizer import SubwordVocabulary
+from nhg_core.models.oom import is_oom
 from nhg_core.storage.folders import local_copy
 from nhg_core.text.config import TextConfig
 

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from nhg_core.models.backbone.network import Backbone
 from nhg_core.models.interface import Encoding, State, StepOutput, to_device
-from nhg_core.models.prefixes import Grid, build_prefix_trie
+from nhg_core.models.prefix_trie import Grid, build_prefix_trie
 from nhg_core.models.vocabulary import PAD_ID, Source
 
 # From a layer's number and the (N, H * D) queries, keys and values, to what each prefix reads.

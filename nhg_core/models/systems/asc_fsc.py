@@ -13,15 +13,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad as pad_tensor
 
-from nhg_core.decoding.sampling import sample
-from nhg_core.kernels.products import in_float32
+from nhg_core.kernels.linear import in_float32
 from nhg_core.kernels.softmax_loss import picked_log_softmax
 from nhg_core.models.config import ModelConfig
 from nhg_core.models.copying import NEVER, mixed_distribution, mixed_score
+from nhg_core.models.embeddings import WordEmbedding
 from nhg_core.models.encoder_decoder import EncoderDecoder
-from nhg_core.models.inputs import WordEmbedding
 from nhg_core.models.interface import Encoding, HeadlineModel, pad, to_device
 from nhg_core.models.outputs import Output, Targets
+from nhg_core.models.sampling import sample
 from nhg_core.models.vocabulary import EOS_ID, PAD_ID, UNK_ID, Source, WordVocabulary
 
 _SAMPLES = 2  # of each source; each is the other's baseline

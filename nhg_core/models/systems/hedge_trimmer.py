@@ -1,8 +1,200 @@
-"""Hedge Trimmer (Dorr et al. 2003) as a model."""
+"""Hedge Trimmer (Dorr et al. 2003): remove constituents from the lead sentence until it fits.
 
-from nhg_core.models.extractor import ExtractiveModel
+The last resort, removing modifiers and then cutting, is from the authors' report of 2005.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from nhg_core.annotation.trees import Tree, flat_tree, read_tree
+from nhg_core.models.extractive import ExtractiveModel
 from nhg_core.models.vocabulary import Source
-from nhg_core.rules.hedge_trimmer import trim
+
+# MERGED rules/low_content:
+# What Hedge Trimmer removes however short the sentence is: articles, dates and punctuation.
+
+_ARTICLES = frozenset({"a", "an", "the"})
+_PUNCTUATION = re.compile(r"""[-.,;:!?'"`_()\[\]]+|-[lr][rsc]b-""")
+_NAMING = re.compile(r"[^\W\d_][^#]+$")
+_FUNCTION_WORDS = re.compile(
+    "a|about|after|against|also|an|and|are|as|at|be|been|before|but|by|could|did|do|for|from|had"
+    "|has|have|he|her|his|in|into|is|it|its|more|n't|not|of|on|or|over|said|says|she|than|that"
+    "|the|their|they|this|to|was|were|when|which|while|who|will|with|would"
+)
+
+# Dorr et al. find time expressions with an entity tagger. A tree has no entities, so ours are
+# found by their words.
+_DAY = r"(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day|today|yesterday|tomorrow|tonight)"
+_MONTH = (
+    r"(?:january|february|march|april|may|june|july|august|september|october|november|december"
+    r"|(?:jan|feb|aug|sept?|oct|nov|dec)\.?)"
+)
+_PART = r"(?:morning|afternoon|evening|night)"
+_NUMBER = r"[\d#]"
+_DATE = rf"{_MONTH} {_NUMBER}{{1,2}}(?: , {_NUMBER}{{4}})?|{_MONTH} {_NUMBER}{{4}}"
+_TIME = re.compile(
+    r"(?<![^ ])(?:(?:early|earlier|late|later) )?(?:"
+    rf"(?:(?:last|next|this) )?{_DAY}(?: {_PART})?(?: 's)?"
+    rf"|(?:last|next|this) (?:week|weekend|month|year|{_PART}|{_MONTH})(?: 's)?"
+    rf"|{_DATE}|(?:(?<=\bin )|(?<=\bsince )|(?<=\buntil )){_MONTH}"
+    r")(?![^ ])"
+)
+
+
+def is_punctuation(word: str) -> bool:
+    return bool(_PUNCTUATION.fullmatch(word.lower()))
+
+
+def low_content(tree: Tree, words: Sequence[str]) -> set[int]:
+    """The places to remove. `words` must reach as far as the tree does."""
+    places = {at for at in tree.positions() if is_punctuation(words[at])}
+    places.update(
+        node.place for node in tree.walk() if node.place is not None and _is_article(node, words)
+    )
+    times = set(_time_places(words))
+    # A preposition goes with its object: [PP on [NP Friday]], but not [PP on [NP Friday 's vote]].
+    for node in tree.walk():
+        if node.label == "PP" and len(inside := node.positions()) > 1:
+            first_object = node.children[1].positions() if len(node.children) > 1 else inside[1:]
+            rest = set(first_object) - places
+            if rest and rest <= times:
+                places.add(inside[0])
+    return places | times
+
+
+def can_be_topic(words: Sequence[str]) -> list[bool]:
+    """Not an unknown word, a number, a date, a clitic or a function word."""
+    times = set(_time_places(words))
+    return [
+        at not in times
+        and word != "UNK"
+        and not _FUNCTION_WORDS.fullmatch(word.lower())
+        and bool(_NAMING.match(word))
+        for at, word in enumerate(words)
+    ]
+
+
+def _is_article(node: Tree, words: Sequence[str]) -> bool:
+    return (
+        node.place is not None
+        and words[node.place].lower() in _ARTICLES
+        and node.label in ("DT", "")
+    )
+
+
+def _time_places(words: Sequence[str]) -> Iterator[int]:
+    text = " ".join(words).lower()
+    for found in _TIME.finditer(text):
+        first = text.count(" ", 0, found.start())
+        yield from range(first, first + found[0].count(" ") + 1)
+
+
+Fits = Callable[[list[int]], bool]  # whether the tokens at these places are short enough
+
+_NOUNS = frozenset({"NN", "NNS", "NNP", "NNPS"})
+_NEGATIONS = frozenset({"not", "n't", "never", "no"})
+
+
+def trim(parse: str, words: Sequence[str], max_bytes: int) -> list[int]:
+    """The places of the words that stay, in order."""
+    return trim_until(parse, words, lambda kept: size(words, kept) <= max_bytes)
+
+
+def size(words: Sequence[str], places: Iterable[int]) -> int:
+    """In bytes, of those words joined by spaces."""
+    return len(" ".join(words[at] for at in places).encode(errors="replace"))
+
+
+def trim_until(parse: str, words: Sequence[str], fits: Fits) -> list[int]:
+    tree = read_tree(parse)
+    if tree is None or len(tree.positions()) > len(words):
+        tree = flat_tree([""] * len(words))
+    clause = _main_clause(tree, words)
+    removed = low_content(clause, words)
+    kept = [at for at in clause.positions() if at not in removed]
+
+    def shorten(kept: list[int], *rules: Iterable[list[int]]) -> list[int]:
+        for places in (places for rule in rules for places in rule):
+            if fits(kept):
+                break
+            kept = [at for at in kept if at not in places] or kept
+        return kept
+
+    kept = shorten(kept, _xp_over_xp(clause), _preposed_adjuncts(clause))
+    without_pps = shorten(kept, _trailing(clause, "PP"))
+    if fits(without_pps):
+        kept = without_pps
+    else:  # the PPs come back, since removing an SBAR may make room for them
+        kept = shorten(
+            kept, _trailing(clause, "SBAR"), _trailing(clause, "PP"), _modifiers(clause, words)
+        )
+    while kept and not fits(kept):
+        kept.pop()
+    return kept or _any_word(words, fits)
+
+
+def _main_clause(tree: Tree, words: Sequence[str]) -> Tree:
+    """The lowest leftmost S with an NP and a VP: in "[S [S X] , police said]", X."""
+
+    def start(node: Tree) -> int:
+        return next((at for at in node.positions() if not is_punctuation(words[at])), len(words))
+
+    clauses = [node for node in tree.walk() if node.label == "S" and _subject(node) is not None]
+    return min(reversed(clauses), key=start, default=tree)
+
+
+def _subject(clause: Tree) -> int | None:
+    """Which child is the last NP before the first VP. An earlier NP is an adjunct."""
+    labels = [child.label for child in clause.children]
+    before = labels[: labels.index("VP")] if "VP" in labels else []
+    return max((at for at, label in enumerate(before) if label == "NP"), default=None)
+
+
+def _xp_over_xp(clause: Tree) -> Iterator[list[int]]:
+    """Of [XP [XP ...] ...], where XP is NP, VP or S, all but the first child."""
+    for node in _from_the_end(clause):
+        if node.label in ("NP", "VP", "S") and node.children[0].label == node.label:
+            if (
+                node.label == "NP"
+                and node.children[0].children[-1:]
+                and node.children[0].children[-1].label == "POS"
+            ):
+                continue  # [NP [NP Peru 's] president] has its head last
+            yield [at for child in node.children[1:] for at in child.positions()]
+
+
+def _preposed_adjuncts(clause: Tree) -> Iterator[list[int]]:
+    yield [at for child in clause.children[: _subject(clause) or 0] for at in child.positions()]
+
+
+def _trailing(clause: Tree, label: str) -> Iterator[list[int]]:
+    return (node.positions() for node in _from_the_end(clause) if node.label == label)
+
+
+def _modifiers(clause: Tree, words: Sequence[str]) -> Iterator[list[int]]:
+    """Adverbs, then adjectives before a noun, then nouns before a noun."""
+    tokens = [node for node in clause.walk() if node.place is not None][::-1]
+    for node in tokens:
+        if node.label.startswith("RB") and words[node.positions()[0]].lower() not in _NEGATIONS:
+            yield node.positions()
+    for tags in ({"JJ", "JJR", "JJS"}, _NOUNS):
+        for phrase in _from_the_end(clause):
+            if phrase.label == "NP" and phrase.children[-1].label in _NOUNS:
+                yield from (c.positions() for c in phrase.children[:-1] if c.label in tags)
+
+
+def _from_the_end(clause: Tree) -> list[Tree]:
+    """Its phrases, the deepest rightmost first."""
+    return [node for node in clause.walk() if node.children][::-1]
+
+
+def _any_word(words: Sequence[str], fits: Fits) -> list[int]:
+    places = sorted(range(len(words)), key=lambda at: is_punctuation(words[at]))
+    return next(([at] for at in places if fits([at])), [])
+
+
+# MERGED models/systems/hedge_trimmer:
+# Hedge Trimmer (Dorr et al. 2003) as a model.
 
 
 class Network(ExtractiveModel):

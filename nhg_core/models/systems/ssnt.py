@@ -12,12 +12,12 @@ from torch.nn.functional import linear, logsigmoid, pad
 
 from nhg_core.errors import InputError
 from nhg_core.kernels.dropout import Dropout
-from nhg_core.kernels.products import in_float32
+from nhg_core.kernels.linear import in_float32
 from nhg_core.models.cells import StackedCell
 from nhg_core.models.config import ModelConfig
-from nhg_core.models.inputs import Features, WordEmbedding
+from nhg_core.models.embeddings import Features, WordEmbedding
+from nhg_core.models.encoder_decoder import build_encoder
 from nhg_core.models.interface import Encoding, HeadlineModel, State, StepOutput, to_device
-from nhg_core.models.parts import build_encoder
 from nhg_core.models.vocabulary import EOS_ID, PAD_ID, Source, WordVocabulary
 
 _NEVER = -1e4  # the log of zero, small enough that float32 can still add to it

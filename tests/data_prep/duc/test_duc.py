@@ -3,9 +3,8 @@ import shutil
 import pytest
 
 from data_prep.duc.__main__ import write_line_files
-from data_prep.duc.input_line import input_line
 from data_prep.duc.overlap import DucOverlap
-from data_prep.duc.reading import DucDocument, read_duc
+from data_prep.duc.reading import DucDocument, input_line, read_duc
 from nhg_core.errors import InputError
 from tests.data_prep.samples import SHARED, needs_real_data, write, write_duc_lines
 

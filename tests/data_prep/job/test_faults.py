@@ -11,11 +11,11 @@ import pytest
 from botocore.exceptions import ClientError, EndpointConnectionError
 from s3fs.errors import translate_boto_error
 
+from data_prep.corpora.base import Policy, RawCorpus
 from data_prep.job import graph, runner
 from data_prep.job.plan import FAILURE, JobPlan
-from data_prep.job.scratch import Scratch
-from data_prep.records import Article, Pair
-from data_prep.sources.base import Policy, RawCorpus
+from data_prep.readers.records import Article, Pair
+from data_prep.scratch import Scratch
 from nhg_core.errors import InputError
 from nhg_core.logs import log
 from nhg_core.storage.text_files import unpacked

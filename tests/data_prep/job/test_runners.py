@@ -10,13 +10,13 @@ import time
 import pytest
 
 from data_prep.config import DataConfig
+from data_prep.corpora.base import Policy, RawCorpus
 from data_prep.job.extraction import BATCH_CHARACTERS, BATCH_RECORDS
 from data_prep.job.plan import JobPlan
 from data_prep.job.runner import run_job
-from data_prep.job.scratch import Scratch
 from data_prep.prepare import prepare_corpus
-from data_prep.records import Article, Pair
-from data_prep.sources.base import Policy, RawCorpus
+from data_prep.readers.records import Article, Pair
+from data_prep.scratch import Scratch
 from nhg_core.corpus.format import CORPUS, SPLITS, read_corpus_manifest
 from nhg_core.errors import InputError
 from nhg_core.storage.folders import file_system, local_copy

@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from data_prep.corpora.base import Policy, RawCorpus
 from data_prep.job import extraction, selection, writing
 from data_prep.job.plan import JobPlan
-from data_prep.job.scratch import Scratch
-from data_prep.records import Article, Pair
-from data_prep.sources.base import Policy, RawCorpus
+from data_prep.readers.records import Article, Pair
+from data_prep.scratch import Scratch
 from nhg_core.corpus.format import SPLITS
 from nhg_core.text.config import TextConfig
 from tests.data_prep.samples import rows

@@ -1,6 +1,6 @@
 import pytest
 
-from nhg_core.annotation.graphs import MAX_NODES, Node, graph_tree, split_graphs
+from nhg_core.annotation.amr import MAX_NODES, Node, graph_tree, split_graphs
 from nhg_core.errors import InputError
 
 

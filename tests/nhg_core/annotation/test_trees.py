@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nhg_core.annotation.dependencies import DependencyNode, project
-from nhg_core.annotation.tags import ENTITY_TYPES, POS_TAGS
+from nhg_core.annotation.record import ENTITY_TYPES, POS_TAGS
 from nhg_core.annotation.trees import read_tree, write_tree
 
 

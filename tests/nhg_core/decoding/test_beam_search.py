@@ -5,10 +5,13 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nhg_core.decoding.config import DecodeConfig
-from nhg_core.decoding.headlines import article_headlines, benchmark_headlines
-from nhg_core.decoding.writer import HeadlineGenerator
 from nhg_core.errors import InputError
+from nhg_core.generation.headline_generator import (
+    HeadlineGenerator,
+    article_headlines,
+    benchmark_headlines,
+)
+from nhg_core.models.decode_config import DecodeConfig
 from nhg_core.models.interface import pad
 from nhg_core.models.vocabulary import EOS_ID, UNK_ID
 from nhg_core.text.config import TextConfig

@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch import nn
 
-from nhg_core.kernels.blocks import sample_categorical, topk
 from nhg_core.kernels.dropout import Dropout
 from nhg_core.kernels.low_precision import LinearPrecision
+from nhg_core.kernels.selection import sample_categorical, topk
 from nhg_core.kernels.softmax_loss import picked_log_softmax
 
 quick = settings(max_examples=50, deadline=None, derandomize=True, database=None)

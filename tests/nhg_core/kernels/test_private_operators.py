@@ -4,13 +4,13 @@ import pytest
 import torch
 from torch import nn
 
-from nhg_core.kernels import low_precision, products
+from nhg_core.kernels import linear, low_precision
 from nhg_core.runtime import search_precision
-from nhg_core.training import updates
+from nhg_core.training import optimiser
 from nhg_core.training.config import StageConfig
 from tests.toy import CPU
 
-PROBES = (products.prefers_onednn, low_precision._int8_works, updates._adam_honours_found_inf)
+PROBES = (linear.prefers_onednn, low_precision._int8_works, optimiser._adam_honours_found_inf)
 
 
 @pytest.fixture(autouse=True)
@@ -45,7 +45,7 @@ def test_products_fall_back_to_torchs_public_ones(action, monkeypatch):
     for namespace in ("mkldnn", "onednn"):
         monkeypatch.setattr(torch.ops, namespace, Changed(action))
     inputs, weight = torch.randn(3, 5), torch.randn(7, 5)
-    torch.testing.assert_close(products.linear(inputs, weight), inputs @ weight.T)
+    torch.testing.assert_close(linear.linear(inputs, weight), inputs @ weight.T)
     assert search_precision("int8", CPU) == "float32"
 
 
@@ -53,11 +53,11 @@ def test_products_fall_back_to_torchs_public_ones(action, monkeypatch):
 def test_this_torch_passes_the_probes_and_they_draw_no_random_numbers():
     before = torch.get_rng_state()
     with torch.autocast("cpu", torch.bfloat16):
-        assert products.multiplies_rightly(products._onednn_linear)
+        assert linear.multiplies_rightly(linear._onednn_linear)
         assert low_precision.has_int8(CPU) == (
             torch.cpu.get_capabilities()["architecture"] == "x86_64"
         )
-    assert updates._adam_honours_found_inf()
+    assert optimiser._adam_honours_found_inf()
     assert torch.equal(torch.get_rng_state(), before)
 
 
@@ -67,7 +67,7 @@ def test_an_adam_that_ignores_found_inf_still_skips_a_bad_gradient(monkeypatch):
 
     monkeypatch.setattr(torch.optim, "Adam", Adam)
     weight = nn.Parameter(torch.ones(2))
-    updater = updates.OptimizerStep([weight], StageConfig(optimizer="adam", learning_rate=0.5))
+    updater = optimiser.OptimizerStep([weight], StageConfig(optimizer="adam", learning_rate=0.5))
     for gradient, expected in ((torch.nan, 1.0), (0.1, 0.5)):
         weight.grad = torch.full((2,), gradient)
         updater.update()

@@ -4,9 +4,9 @@ import pytest
 import torch
 from torch import nn
 
-from nhg_core.decoding.config import DecodeConfig
-from nhg_core.decoding.headlines import benchmark_headlines
+from nhg_core.generation.headline_generator import benchmark_headlines
 from nhg_core.models.attention import Memory
+from nhg_core.models.decode_config import DecodeConfig
 from nhg_core.models.interface import pad
 from nhg_core.models.outputs import batch_vocabulary
 from nhg_core.models.vocabulary import EOS_ID, PAD_ID, UNK_ID

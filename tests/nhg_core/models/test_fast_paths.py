@@ -5,17 +5,16 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nhg_core.decoding.sampling import sample
-from nhg_core.kernels import products
+from nhg_core.kernels import linear
 from nhg_core.models.interface import pad
-from nhg_core.models.prefixes import build_prefix_trie
+from nhg_core.models.prefix_trie import build_prefix_trie
+from nhg_core.models.sampling import sample
 from nhg_core.models.vocabulary import EOS_ID, PAD_ID
 from nhg_core.runtime import has_bfloat16
 from nhg_core.training.batches import make_pair
 from nhg_core.training.config import StageConfig
-from nhg_core.training.maximum_likelihood import MaximumLikelihood
-from nhg_core.training.objective import autocast
-from nhg_core.training.updates import OptimizerStep
+from nhg_core.training.mle import MaximumLikelihood, autocast
+from nhg_core.training.optimiser import OptimizerStep
 from tests.plain_network import PlainNetwork
 from tests.toy import ARCHITECTURES, CPU, gradient, random_model
 
@@ -72,9 +71,9 @@ def test_steps_equal_the_plain_networks(architecture):
 @each_architecture
 def test_onednn_gives_the_same_as_the_default_library(architecture, monkeypatch):
     model = random_model(architecture, scale=1.5)
-    monkeypatch.setattr(products, "prefers_onednn", lambda: False)
+    monkeypatch.setattr(linear, "prefers_onednn", lambda: False)
     expected = scores_and_gradient(model, model.network, FIXED)
-    monkeypatch.setattr(products, "prefers_onednn", lambda: True)
+    monkeypatch.setattr(linear, "prefers_onednn", lambda: True)
     actual = scores_and_gradient(model, model.network, FIXED)
     torch.testing.assert_close(actual, expected, atol=1e-4, rtol=1e-4)
 

@@ -7,13 +7,13 @@ import pytest
 import torch
 from torch import nn
 
-from nhg_core.annotation.graphs import graph_tree
+from nhg_core.annotation.amr import graph_tree
 from nhg_core.models.attention import Memory
 from nhg_core.models.cells import StackedCell
-from nhg_core.models.counts import Idf
+from nhg_core.models.embeddings import Idf
+from nhg_core.models.encoders import BagOfWords, TimeDelay
 from nhg_core.models.interface import pad
 from nhg_core.models.vocabulary import EOS_ID
-from nhg_core.models.window_encoders import BagOfWords, TimeDelay
 from nhg_core.training.batches import make_pair
 from tests.toy_systems import first_step, random_system, source_of
 

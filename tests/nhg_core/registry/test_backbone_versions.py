@@ -6,14 +6,14 @@ from pathlib import Path
 
 import pytest
 
-from nhg_core.decoding.writer import HeadlineGenerator
 from nhg_core.errors import InputError
-from nhg_core.registry import by_hand
+from nhg_core.generation.headline_generator import HeadlineGenerator
+from nhg_core.registry import promotion
 from nhg_core.registry.config import GateConfig
 from nhg_core.registry.format import Recipe
 from nhg_core.registry.promotion import offer
 from nhg_core.registry.store import Registry
-from nhg_core.reports.decisions import decision_text, versions_text
+from nhg_core.reports.terminal import decision_text, versions_text
 from nhg_core.training.train import train
 from pipelines.settings import load_settings
 from tests.toy import stories, write_corpus
@@ -49,7 +49,7 @@ def test_a_backbone_model_is_stored_judged_checked_and_promoted(tmp_path, monkey
     *_, row, footnote = versions_text(registry.history(), {1: first.model}).splitlines()
     assert (") [1]" in row, footnote) == (True, f"[1] {NOTE}")
 
-    by_hand.promote(registry, 1)
+    promotion.promote(registry, 1)
     manifest["decode"]["max_words"] = 3
     (model / "manifest.json").write_text(json.dumps(manifest))
     second = offer(registry, model, corpus, Recipe(settings="b", code="1"), gate)

@@ -10,9 +10,10 @@ import pytest
 from nhg_core import api
 from nhg_core.corpus.overlap import is_among
 from nhg_core.corpus.reading import open_corpus
-from nhg_core.decoding.writer import HeadlineGenerator
 from nhg_core.errors import InputError
-from nhg_core.registry import by_hand, contest
+from nhg_core.generation.headline_generator import HeadlineGenerator
+from nhg_core.registry import gate as contest
+from nhg_core.registry import promotion
 from nhg_core.registry.config import GateConfig
 from nhg_core.registry.data_check import check_data
 from nhg_core.registry.format import Recipe
@@ -93,7 +94,7 @@ def test_the_same_training_adds_no_version_and_undoes_no_rollback(registry, corp
     run(registry, variant("fair", max_words=2), corpus)
     good, again = variant("good"), variant("good-on-a-gpu", beam=3)
     run(registry, good, corpus)
-    by_hand.roll_back(registry)
+    promotion.roll_back(registry)
     for model, recipe in [
         (good, {}),
         (good, {"settings": "others, to the same effect"}),
@@ -112,7 +113,7 @@ def test_what_was_rolled_back_does_not_return_under_another_name(
 ):
     run(registry, variant("fair", max_words=2), corpus)
     run(registry, good := variant("good"), corpus)
-    by_hand.roll_back(registry)
+    promotion.roll_back(registry)
     later = corpus_of(tmp_path / "later")
     [objection] = run(registry, good, later).evidence.objections
     assert "the same model as version 2" in objection
@@ -183,7 +184,7 @@ def test_the_loser_of_two_promotions_at_once_meets_the_winner(
 )
 def test_a_live_model_that_cannot_be_scored_fairly_stays(registry, corpus, variant, text, named):
     run(registry, variant("other", text, max_words=2), corpus)
-    by_hand.promote(registry, 1)
+    promotion.promote(registry, 1)
     decision = run(registry, variant("good"), corpus, start_key="k", start=1)
     assert (decision.live, decision.evidence.comparison) == (1, None)
     assert named in decision.evidence.objections[0]

@@ -14,7 +14,7 @@ import pytest
 from fsspec.implementations.memory import MemoryFileSystem
 
 from nhg_core.errors import InputError
-from nhg_core.registry import by_hand
+from nhg_core.registry import promotion
 from nhg_core.registry.format import Event, Recipe, Version
 from nhg_core.registry.store import Registry, live_model_url, model_digest
 
@@ -52,21 +52,21 @@ def test_each_rollback_goes_further_back_and_skips_what_never_was_live(registry)
     assert live_model_url(registry.url) is None
     urls = [add(registry, it) for it in ("promoted", "promoted", "turned down", "promoted")]
     assert live_model_url(registry.url) == urls[3]
-    assert [by_hand.roll_back(registry) for _ in range(2)] == [2, 1]
+    assert [promotion.roll_back(registry) for _ in range(2)] == [2, 1]
     with pytest.raises(InputError, match="no version to go back to"):
-        by_hand.roll_back(registry)
+        promotion.roll_back(registry)
     assert live_model_url(registry.url) == urls[0]
-    by_hand.promote(registry, 3)
+    promotion.promote(registry, 3)
     statuses = list(map(registry.history().status, range(1, 5)))
     assert statuses == ["replaced", "rolled back", "live", "rolled back"]
-    assert by_hand.roll_back(registry) == 1
+    assert promotion.roll_back(registry) == 1
 
 
 def test_a_version_that_was_rolled_back_does_not_return_by_another_rollback(on_disk):
     for _ in range(3):
         add(on_disk)
-    by_hand.promote(on_disk, 2)
-    assert [by_hand.roll_back(on_disk) for _ in range(2)] == [3, 1]
+    promotion.promote(on_disk, 2)
+    assert [promotion.roll_back(on_disk) for _ in range(2)] == [3, 1]
 
 
 def test_of_writers_at_once_exactly_one_succeeds(registry):
@@ -105,9 +105,11 @@ def test_a_write_that_is_sent_twice_is_known_as_ones_own(on_disk):
 def test_two_rollbacks_at_once_go_back_one_version(on_disk, monkeypatch):
     for _ in range(3):
         add(on_disk)
-    monkeypatch.setattr(on_disk, "check_model", lambda _: by_hand.roll_back(Registry(on_disk.url)))
+    monkeypatch.setattr(
+        on_disk, "check_model", lambda _: promotion.roll_back(Registry(on_disk.url))
+    )
     with pytest.raises(InputError, match="version 2 went live meanwhile"):
-        by_hand.roll_back(on_disk)
+        promotion.roll_back(on_disk)
     assert on_disk.history().live == 2
 
 
@@ -154,7 +156,7 @@ def test_a_kill_at_any_file_operation_leaves_the_old_or_the_new_version_live(tmp
 def test_a_changed_model_is_never_made_live(on_disk):
     first, _ = add(on_disk), add(on_disk)
     Path(first, "weights.safetensors").write_bytes(b"cut")
-    for change in (by_hand.roll_back, lambda registry: by_hand.promote(registry, 1)):
+    for change in (promotion.roll_back, lambda registry: promotion.promote(registry, 1)):
         with pytest.raises(InputError, match="not as it was stored"):
             change(on_disk)
     assert on_disk.history().live == 2

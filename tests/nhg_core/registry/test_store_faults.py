@@ -16,7 +16,7 @@ from s3fs.errors import translate_boto_error
 
 from nhg_core.errors import InputError
 from nhg_core.models.format import MODEL as MODEL_FORMAT
-from nhg_core.registry import by_hand
+from nhg_core.registry import promotion
 from nhg_core.registry.store import Registry, model_digest
 from nhg_core.storage.folders import file_system
 from tests.nhg_core.registry.test_store import MODEL, add
@@ -62,7 +62,7 @@ def lose_the_answer(patch, error):
 def test_a_rollback_that_was_written_succeeds_though_it_cannot_be_read_back(registry):
     with pytest.MonkeyPatch.context() as patch:
         fail_to_read_the_rollback(patch, times=1_000)
-        assert by_hand.roll_back(registry) == 2
+        assert promotion.roll_back(registry) == 2
     assert Registry(registry.url).history().live == 2
 
 
@@ -70,7 +70,7 @@ def test_a_rollback_that_was_written_succeeds_though_it_cannot_be_read_back(regi
 def test_a_rollback_whose_answer_was_lost_is_looked_for_until_found(registry, error, monkeypatch):
     lose_the_answer(monkeypatch, error)
     fail_to_read_the_rollback(monkeypatch, times=3)
-    assert by_hand.roll_back(registry) == 2
+    assert promotion.roll_back(registry) == 2
     assert registry.history().live == 2
 
 
@@ -78,7 +78,7 @@ def test_a_rollback_whose_fate_is_unknown_says_so(registry, monkeypatch):
     lose_the_answer(monkeypatch, RuntimeError("timed out"))
     fail_to_read_the_rollback(monkeypatch, times=1_000)
     with pytest.raises(InputError, match=r"cannot tell whether .* before you repeat"):
-        by_hand.roll_back(registry)
+        promotion.roll_back(registry)
 
 
 def test_a_conflict_is_tried_again_but_not_for_ever(registry, monkeypatch):
@@ -90,10 +90,10 @@ def test_a_conflict_is_tried_again_but_not_for_ever(registry, monkeypatch):
         write(*arguments, **options)
 
     monkeypatch.setattr(MemoryFileSystem, "pipe_file", pipe_file)
-    assert by_hand.roll_back(registry) == 2
+    assert promotion.roll_back(registry) == 2
     conflicts = iter(range(1_000))
     with pytest.raises(InputError, match="ConditionalRequestConflict"):
-        by_hand.roll_back(registry)
+        promotion.roll_back(registry)
     assert registry.history().live == 2
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from nhg_core.corpus.evaluation_set import EvaluationSet
-from nhg_core.reports.metrics import evaluate
+from nhg_core.evaluation.metrics import evaluate
 
 SIZE = 40
 

@@ -1,13 +1,10 @@
 """Reports and run folders from invented headlines, without a model."""
 
-from nhg_core.analysis.examples import analyse
-from nhg_core.analysis.summary import summarise
-from nhg_core.analysis.word_maps import copy_map
-from nhg_core.reports.analysis_folder import write_analysis
-from nhg_core.reports.examples import shown_set
-from nhg_core.reports.html import AnalysisResults, render_report
-from nhg_core.reports.metrics import evaluate
-from nhg_core.reports.run_format import REPORT, RUN
+from nhg_core.evaluation.analysis import analyse, summarise, write_analysis
+from nhg_core.evaluation.config import REPORT, RUN
+from nhg_core.evaluation.metrics import evaluate, shown_set
+from nhg_core.evaluation.word_maps import copy_map
+from nhg_core.reports.run_report import AnalysisResults, render_report
 from nhg_core.scoring.protocols import PROTOCOLS
 
 STAGES = ("mle", "mrt")

@@ -6,9 +6,9 @@ import io
 
 import pytest
 
-from nhg_core.analysis.sheet import sheet_bytes
 from nhg_core.corpus.evaluation_set import EvaluationSet
-from nhg_core.reports.analysis_folder import RunAnalysis
+from nhg_core.evaluation.analysis import RunAnalysis
+from nhg_core.evaluation.human_review import sheet_bytes
 from nhg_core.text.config import TextConfig
 from tests.browser import chromium_page
 from tests.nhg_core.reports.pages import write_toy_run

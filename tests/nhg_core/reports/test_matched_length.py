@@ -8,9 +8,8 @@ from types import SimpleNamespace
 import pytest
 
 from nhg_core.corpus.evaluation_set import EvaluationSet
-from nhg_core.reports.facts import run_facts
-from nhg_core.reports.matched_length import line_up, matched_table
-from nhg_core.reports.metrics import evaluate
+from nhg_core.evaluation.metrics import evaluate, line_up, matched_table
+from nhg_core.reports.run_report import run_facts
 from nhg_core.reports.terminal import summary_text
 from tests.nhg_core.reports.pages import page_of
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from nhg_core.reports.metrics import better_stage
+from nhg_core.evaluation.metrics import better_stage
 from nhg_core.reports.terminal import summary_text
 
 

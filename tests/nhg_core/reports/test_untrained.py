@@ -2,7 +2,7 @@
 
 import json
 
-from nhg_core.decoding.headline_folder import HEADLINES, write_lines
+from nhg_core.evaluation.headline_folder import HEADLINES, write_lines
 from nhg_core.models.format import MODEL
 from nhg_core.reports.run_folder import SystemFolders, write_run
 from nhg_core.reports.terminal import summary_text

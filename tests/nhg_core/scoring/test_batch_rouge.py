@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nhg_core.scoring import porter, summary
+from nhg_core.scoring import corpus_scores, porter
+from nhg_core.scoring.corpus_scores import item_percentages, item_scores, mean_rouge
 from nhg_core.scoring.protocols import PROTOCOLS
 from nhg_core.scoring.rouge import METRICS, References
 from nhg_core.scoring.stemming import irregular_forms, stem, stem_all
-from nhg_core.scoring.summary import item_percentages, item_scores, mean_rouge
 
 WORDS = """a b the said say Says studied study agreed agreement agreements U.S. #.# <unk> UNK café
     市 场 national nationals internationalize internationalization"""
@@ -41,7 +41,7 @@ def test_any_text_scores_exactly_as_on_the_plain_path(protocol, pairs):
 def test_lines_of_every_length_around_the_word_size_score_the_same_across_chunks(
     protocol, monkeypatch
 ):
-    monkeypatch.setattr(summary, "_ITEMS_AT_ONCE", 170)
+    monkeypatch.setattr(corpus_scores, "_ITEMS_AT_ONCE", 170)
     rng = random.Random(0)
 
     def line():

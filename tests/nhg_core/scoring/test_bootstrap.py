@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from nhg_core.scoring.bootstrap import confidence_intervals, paired_tests
-from nhg_core.scoring.system_scores import SystemScores
+from nhg_core.scoring.corpus_scores import SystemScores
 
 
 def test_the_interval_is_near_the_normal_approximation():

@@ -12,11 +12,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from nhg_core.scoring.corpus_scores import SystemScores, item_scores
 from nhg_core.scoring.protocols import PROTOCOLS
 from nhg_core.scoring.rouge import METRICS
 from nhg_core.scoring.stemming import irregular_forms, stem
-from nhg_core.scoring.summary import item_scores
-from nhg_core.scoring.system_scores import SystemScores
 
 FLAGS = {"duc": "-m -b 75 -n 2", "gigaword": "-m -n 2", "lcsts": "-n 2"}
 BUILD_EXCEPTIONS = """

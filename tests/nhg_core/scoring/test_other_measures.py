@@ -6,8 +6,9 @@ from rouge_score.rouge_scorer import RougeScorer
 from sacrebleu.metrics import BLEU, CHRF
 
 from nhg_core.errors import InputError
-from nhg_core.scoring import other_measures as module
-from nhg_core.scoring.other_measures import SENTENCE_MEASURES, other_measures, sentence_scorer
+from nhg_core.scoring import external as module
+from nhg_core.scoring.external import SENTENCE_MEASURES, other_measures, sentence_scorer
+from nhg_core.text.language import CHINESE, ENGLISH
 
 WORDS = ["Ports", "port", "closed", "closing", "storms", "storm", "hit", "the", "agreement"]
 
@@ -40,7 +41,7 @@ def test_identical_chinese_scores_100_on_every_measure_with_uneven_references():
 @pytest.mark.parametrize("name", SENTENCE_MEASURES)
 @pytest.mark.parametrize(
     ("language", "reference", "near"),
-    [("en", "storm shuts port", "storm shuts road"), ("zh", "风暴关闭港口", "风暴关闭道路")],
+    [(ENGLISH, "storm shuts port", "storm shuts road"), (CHINESE, "风暴关闭港口", "风暴关闭道路")],
 )
 def test_rewards_run_from_zero_to_one(name, language, reference, near):
     reward = sentence_scorer(name, language)
@@ -51,4 +52,4 @@ def test_rewards_run_from_zero_to_one(name, language, reference, near):
 
 def test_an_unknown_reward_is_named():
     with pytest.raises(InputError, match="meteor"):
-        sentence_scorer("meteor", "en")
+        sentence_scorer("meteor", ENGLISH)

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from nhg_core.scoring.corpus_scores import item_scores
 from nhg_core.scoring.porter import porter_stem
 from nhg_core.scoring.stemming import stem
-from nhg_core.scoring.summary import item_scores
 
 DATA = Path(__file__).resolve().parents[4] / "shared" / "data"
 pytestmark = pytest.mark.skipif(

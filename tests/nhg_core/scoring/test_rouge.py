@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nhg_core.errors import InputError
+from nhg_core.scoring.corpus_scores import mean_rouge
 from nhg_core.scoring.protocols import PROTOCOLS
 from nhg_core.scoring.rouge import METRICS, References
-from nhg_core.scoring.summary import mean_rouge
 
 tokens = st.lists(st.sampled_from("abcd"), max_size=8)
 ALL = dict.fromkeys(METRICS, 100)

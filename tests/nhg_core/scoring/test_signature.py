@@ -8,9 +8,8 @@ from data_prep.config import DataConfig
 from data_prep.prepare import prepare_corpus
 from nhg_core import __version__, api
 from nhg_core.corpus.reading import open_corpus
-from nhg_core.scoring.protocols import PROTOCOLS
-from nhg_core.scoring.signature import signature
-from nhg_core.scoring.system_scores import SystemScores
+from nhg_core.scoring.corpus_scores import SystemScores
+from nhg_core.scoring.protocols import PROTOCOLS, signature
 
 DUC = PROTOCOLS["duc"]
 

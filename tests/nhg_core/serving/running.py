@@ -10,11 +10,11 @@ import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
 from nhg_core.errors import InputError
+from nhg_core.generation.predictor import Predictor
 from nhg_core.serving.app import build_app
 from nhg_core.serving.config import ServeConfig
-from nhg_core.serving.desk import Predictor
-from nhg_core.serving.listening import http_server, listen, resolve, url_of
-from nhg_core.serving.supply import ModelProvider
+from nhg_core.serving.http import http_server, listen, resolve, url_of
+from nhg_core.serving.model_provider import ModelProvider
 from tests.toy import stories
 
 STORED = Path(__file__).parents[2] / "stored"

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from nhg_core.errors import InputError
-from nhg_core.serving.access import TOKEN_VARIABLE, read_token
+from nhg_core.serving.http import TOKEN_VARIABLE, read_token
 from tests.nhg_core.serving.running import (
     ARTICLE,
     HEADLINE,

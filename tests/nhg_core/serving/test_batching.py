@@ -8,12 +8,12 @@ from contextlib import contextmanager
 
 import pytest
 
+from nhg_core.generation.options import GenerationOptions
+from nhg_core.generation.predictor import Predictor
 from nhg_core.models.folder import load_model
 from nhg_core.serving import batching
-from nhg_core.serving.desk import Predictor
-from nhg_core.serving.messages import HeadlineRequest, HeadlineResponse
-from nhg_core.serving.options import GenerationOptions
-from nhg_core.serving.supply import ModelProvider
+from nhg_core.serving.model_provider import ModelProvider
+from nhg_core.serving.schemas import HeadlineRequest, HeadlineResponse
 from tests.nhg_core.serving.running import (
     ARTICLE,
     ARTICLES,

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from nhg_core.serving.desk import Predictor
-from nhg_core.serving.supply import ModelProvider
+from nhg_core.generation.predictor import Predictor
+from nhg_core.serving.model_provider import ModelProvider
 from nhg_core.text.config import TextConfig
 from tests.browser import chromium_page
 from tests.nhg_core.serving.running import ARTICLE, HEADLINE, PATIENCE, ask, running

@@ -18,16 +18,16 @@ from threading import Barrier
 import pytest
 from fsspec.implementations.memory import MemoryFileSystem
 
-from data_prep.job.scratch import write_file
+from data_prep.scratch import write_file
 from nhg_core.corpus.format import CORPUS
 from nhg_core.errors import InputError
+from nhg_core.evaluation.config import RUN
+from nhg_core.evaluation.study_spec import STUDY, publish_study
 from nhg_core.models.format import MODEL
-from nhg_core.reports.publishing import publish_run
-from nhg_core.reports.run_format import RUN
+from nhg_core.reports.publish import publish_run
 from nhg_core.storage import staging
 from nhg_core.storage.folders import FolderFormat, file_system, local_copy
 from nhg_core.storage.scratch import scratch_folder
-from nhg_core.studies.format import STUDY, publish_study
 
 NOTES = FolderFormat("notes", version=1, entries=frozenset({"pages"}))
 STORED = Path(__file__).parents[2] / "stored"

@@ -9,12 +9,11 @@ from hypothesis import strategies as st
 from nltk.tokenize import TreebankWordTokenizer
 
 from nhg_core.errors import InputError
-from nhg_core.text import chinese
+from nhg_core.text import tokenise as chinese
 from nhg_core.text.config import TextConfig
 from nhg_core.text.detokenise import detokenise
 from nhg_core.text.language import detect_language
-from nhg_core.text.normalise import normalise, split_tokens
-from nhg_core.text.tokenise import tokenise, tokenise_benchmark
+from nhg_core.text.tokenise import normalise, split_tokens, tokenise, tokenise_benchmark
 
 EN = TextConfig()
 CHARACTERS = TextConfig(language="zh", unit="characters")
@@ -135,6 +134,6 @@ def test_detokenising_never_adds_bytes(config, text):
 
 
 def test_a_few_foreign_words_do_not_change_the_language():
-    assert detect_language("The sign read 开放, or open, on Monday") == "en"
-    assert detect_language("新款Blue Phone今日上市") == "zh"
-    assert detect_language("") == "en"
+    assert detect_language("The sign read 开放, or open, on Monday").code == "en"
+    assert detect_language("新款Blue Phone今日上市").code == "zh"
+    assert detect_language("").code == "en"

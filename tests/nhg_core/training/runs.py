@@ -14,7 +14,7 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from nhg_core.training.checkpoints import SAVING_THREAD
-from nhg_core.training.monitor import MetricsLogger
+from nhg_core.training.metrics_logger import MetricsLogger
 from nhg_core.training.train import train
 from pipelines.settings import load_settings
 

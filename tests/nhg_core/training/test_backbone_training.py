@@ -7,12 +7,12 @@ import pytest
 import transformers
 from typer.testing import CliRunner
 
-from nhg_core.decoding.headlines import article_headlines
 from nhg_core.errors import InputError
+from nhg_core.generation.headline_generator import article_headlines
 from nhg_core.models.folder import load_model
 from nhg_core.text.config import TextConfig
-from nhg_core.training.early_stopping import EarlyStopping
 from nhg_core.training.train import train
+from nhg_core.training.trainer import EarlyStopping
 from pipelines.cli.main import app
 from tests.nhg_core.training.runs import Job, short
 from tests.toy import CPU, stories, write_corpus

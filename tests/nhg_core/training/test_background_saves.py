@@ -12,7 +12,7 @@ from nhg_core.errors import InputError
 from nhg_core.training import checkpoints
 from nhg_core.training.checkpoint_format import Checkpoint
 from nhg_core.training.checkpoints import Checkpoints
-from nhg_core.training.monitor import MetricsLogger
+from nhg_core.training.metrics_logger import MetricsLogger
 from tests.nhg_core.training.runs import at_step, result, saved_steps
 
 

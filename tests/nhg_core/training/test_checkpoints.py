@@ -12,9 +12,8 @@ from nhg_core.logs import log
 from nhg_core.storage.folders import file_system, local_copy
 from nhg_core.storage.staging import published_files
 from nhg_core.training import checkpoints
-from nhg_core.training.checkpoint_format import Checkpoint
+from nhg_core.training.checkpoint_format import Checkpoint, differences
 from nhg_core.training.checkpoints import Checkpoints, folder_for, folder_under
-from nhg_core.training.recipe import differences
 from tests.nhg_core.training.runs import Job, at_step, result, saved_steps, short
 from tests.toy import stories, write_corpus
 

@@ -15,7 +15,7 @@ from nhg_core.models.backbone.caveats import caveat
 from nhg_core.models.backbone.export import export
 from nhg_core.models.backbone.source import backbone_fingerprint
 from nhg_core.storage.digests import file_digest
-from nhg_core.training.early_stopping import EarlyStopping
+from nhg_core.training.trainer import EarlyStopping
 from tests.nhg_core.training.runs import short
 from tests.toy_backbones import tiny_backbone
 

@@ -3,8 +3,9 @@ from collections import Counter
 import pytest
 import torch
 
-from nhg_core.decoding.config import DecodeConfig
+from nhg_core.models.decode_config import DecodeConfig
 from nhg_core.models.vocabulary import EOS_ID
+from nhg_core.text.language import CHINESE, ENGLISH
 from nhg_core.training.batches import make_pair
 from nhg_core.training.config import MrtConfig
 from nhg_core.training.minimum_risk import MinimumRisk, expected_risk
@@ -105,18 +106,18 @@ def test_candidates_are_distinct_and_hold_the_reference_if_asked(include_referen
     ],
 )
 def test_the_reward_is_the_chosen_rouge(reward, measure, expected):
-    score = Reward(MrtConfig(reward=reward, measure=measure), "en")
+    score = Reward(MrtConfig(reward=reward, measure=measure), ENGLISH)
     found = score([["ferry", "harn", "opens"], []], ["harn", "opened", "new", "ferry"], [])
     assert found == pytest.approx([expected, 0.0], abs=1e-4)
 
 
 def test_beta_weighs_recall_against_precision():
-    score = Reward(MrtConfig(measure="f", beta=2), "en")
+    score = Reward(MrtConfig(measure="f", beta=2), ENGLISH)
     half_recall, half_precision = score([["a"], ["a", "b", "c", "d"]], ["a", "b"], [])
     assert (half_recall, half_precision) == pytest.approx((5 / 9, 5 / 6))
 
 
-@pytest.mark.parametrize("language", ["en", "zh"])
+@pytest.mark.parametrize("language", [ENGLISH, CHINESE])
 def test_unknown_words_earn_nothing(language):
     score = Reward(MrtConfig(), language)
     assert score([["<unk>"], ["y"], ["x"]], ["<unk>", "x"], []) == [0.0, 0.0, 0.5]
@@ -125,7 +126,7 @@ def test_unknown_words_earn_nothing(language):
 @pytest.mark.parametrize("reward", ["bleu", "chrf", "rouge-score"])
 def test_other_libraries_measures_serve_as_rewards(reward):
     reference = ["harn", "opens", "new", "ferry"]
-    same, near, far = Reward(MrtConfig(reward=reward), "en")(
+    same, near, far = Reward(MrtConfig(reward=reward), ENGLISH)(
         [reference, reference[:3], ["zzz"]], reference, []
     )
     assert same == pytest.approx(1.0)
@@ -135,11 +136,11 @@ def test_other_libraries_measures_serve_as_rewards(reward):
 @pytest.mark.parametrize(
     ("language", "candidate", "repeated", "unsupported"),
     [
-        ("en", "harn opens ferry", 0, 0),
-        ("en", "the ferry in the ferries", 1, 0),
-        ("en", "Mayor opened a tunnel , ## bridges", 0, 2),
-        ("en", "tunnel tunnel to to", 2, 2),
-        ("zh", "小 城 小 城 大 桥", 1, 2),
+        (ENGLISH, "harn opens ferry", 0, 0),
+        (ENGLISH, "the ferry in the ferries", 1, 0),
+        (ENGLISH, "Mayor opened a tunnel , ## bridges", 0, 2),
+        (ENGLISH, "tunnel tunnel to to", 2, 2),
+        (CHINESE, "小 城 小 城 大 桥", 1, 2),
     ],
 )
 def test_repeated_and_unsupported_words_are_charged(language, candidate, repeated, unsupported):

@@ -4,9 +4,9 @@ import torch
 from nhg_core.models.folder import Model
 from nhg_core.text.config import TextConfig
 from nhg_core.training.batches import make_pair
-from nhg_core.training.maximum_likelihood import MaximumLikelihood
 from nhg_core.training.minimum_risk import MinimumRisk
-from nhg_core.training.updates import OptimizerStep
+from nhg_core.training.mle import MaximumLikelihood
+from nhg_core.training.optimiser import OptimizerStep
 from pipelines.settings import load_settings
 from tests.toy import counted_vocabulary
 

@@ -5,8 +5,7 @@ import pytest
 
 from nhg_core.training import validation
 from nhg_core.training.checkpoints import Checkpoints
-from nhg_core.training.early_stopping import EarlyStopping
-from nhg_core.training.loop import Trainer
+from nhg_core.training.trainer import EarlyStopping, Trainer
 from tests.nhg_core.training.runs import at_step, result, saved_steps
 
 

@@ -7,16 +7,16 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from nhg_core.corpus.reading import open_corpus
-from nhg_core.decoding.headlines import article_headlines, decode_set
 from nhg_core.errors import InputError
+from nhg_core.generation.headline_generator import article_headlines, decode_set
 from nhg_core.models.folder import load_model
 from nhg_core.runtime import has_bfloat16
 from nhg_core.text.config import TextConfig
 from nhg_core.training.batches import batches
 from nhg_core.training.config import MleConfig
 from nhg_core.training.memory import report_training_oom
+from nhg_core.training.optimiser import OptimizerStep
 from nhg_core.training.train import train
-from nhg_core.training.updates import OptimizerStep
 from pipelines.settings import load_settings
 from tests.toy import ARCHITECTURES, CPU, random_model, stories, write_corpus
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from nhg_core.corpus.overlap import read_trained_on
 from nhg_core.corpus.reading import open_corpus
 from nhg_core.errors import InputError
+from nhg_core.models.format import read_trained_on
 from nhg_core.training.train import train
 from pipelines.settings import load_settings
 from tests.data_prep.samples import names

@@ -11,10 +11,9 @@ from nhg_core.errors import InputError
 from nhg_core.runtime import RuntimeConfig
 from nhg_core.training.batches import make_pair
 from nhg_core.training.config import MrtConfig
-from nhg_core.training.maximum_likelihood import MaximumLikelihood
+from nhg_core.training.distributed.group import _GRADIENT_GROUPS, init_distributed
 from nhg_core.training.minimum_risk import MinimumRisk
-from nhg_core.training.rendezvous import init_distributed
-from nhg_core.training.team import _GRADIENT_GROUPS
+from nhg_core.training.mle import MaximumLikelihood
 from tests.toy import CPU, gradient, random_model
 
 TEXTS = [("a yak bb", "yak a"), ("cccc", "cccc bb a a"), ("bb bb gnu a", "bb"), ("a", "a bb")]

@@ -15,11 +15,10 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 from typer.testing import CliRunner
 
-from nhg_core.analysis.examples import AnalysedExample
-from nhg_core.analysis.sheet import sheet_bytes
 from nhg_core.corpus.evaluation_set import EvaluationSet
 from nhg_core.errors import InputError
-from nhg_core.reports.review import export_sample
+from nhg_core.evaluation.analysis import AnalysedExample
+from nhg_core.evaluation.human_review import export_sample, sheet_bytes
 from nhg_core.text.config import TextConfig
 from pipelines.cli.main import app
 from pipelines.cli.review import read_sheet
@@ -255,7 +254,7 @@ def test_scoring_never_imports_torch(run, filled, tmp_path):
     arguments = ["review", run, "--score", save(tmp_path / "filled.csv", filled)]
     result = subprocess.run([*command, *arguments], capture_output=True, text=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
-    assert "nhg_core.analysis.rescoring" in imported
+    assert "nhg_core.evaluation.human_review" in imported
     assert not {"torch", "apache_beam"} & imported
 
 

@@ -6,8 +6,9 @@ import random
 
 import pytest
 
-from nhg_core.annotation.complete import require_tools
+from nhg_core.annotation.annotate import require_tools
 from nhg_core.errors import InputError
+from nhg_core.text.language import ENGLISH
 from tests.toy import write_articles
 from tests.toy_systems import NEURAL_PRESETS, annotations_of
 
@@ -46,7 +47,7 @@ def add_graphs(file):
 def test_a_preset_runs_to_a_report_and_its_model_writes(name, nhg, tmp_path, monkeypatch):
     monkeypatch.delenv("NHG_AMR_PARSER", raising=False)
     try:
-        require_tools(TOOLS.get(name, []), "en")
+        require_tools(TOOLS.get(name, []), ENGLISH)
     except InputError as error:
         pytest.skip(str(error))
     data, run = tmp_path / "articles.csv", tmp_path / "run"

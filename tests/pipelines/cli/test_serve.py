@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 
 from benchmarks.serving import server_process
 from nhg_core.errors import InputError
-from nhg_core.registry import by_hand
+from nhg_core.registry import promotion
 from nhg_core.registry.store import Registry
 from pipelines.cli.main import app
 from tests.nhg_core.serving.running import (
@@ -61,9 +61,9 @@ def test_sixteen_clients_get_generates_headlines_through_a_promotion_and_a_rollb
         clients = [pool.submit(keep_asking, row) for row in range(16)]
         try:
             wait_until(lambda: all_have_seen(1))
-            by_hand.promote(registry, 2)
+            promotion.promote(registry, 2)
             wait_until(lambda: all_have_seen(1, 2))
-            by_hand.roll_back(registry)
+            promotion.roll_back(registry)
             wait_until(lambda: all_have_seen(1, 2, 1))
         finally:
             stopped.set()

@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 from nhg_core.errors import InputError
 from pipelines.cli.main import app
-from pipelines.cluster.secrets import check_no_secrets
+from pipelines.compile.export import check_no_secrets
 from pipelines.settings import load_settings
 from tests.pipelines.cluster.kubeflow_server import JOB
 

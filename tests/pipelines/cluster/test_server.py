@@ -9,7 +9,7 @@ import time
 import kfp
 import pytest
 
-from pipelines.cluster import transport
+from pipelines.cluster import client
 from tests.pipelines.cluster.kubeflow_schema import SCHEMA, faults
 from tests.pipelines.cluster.kubeflow_server import API, DROP, HANG, JOB, WEEKLY, Kubeflow, refusal
 
@@ -51,7 +51,7 @@ def test_every_command_reports_a_refusal_and_never_the_token(cli, kubeflow, comm
 @pytest.mark.parametrize("command", [LIST, ("submit", *JOB)], ids=["list", "submit"])
 def test_an_odd_server_is_asked_once(cli, kubeflow, monkeypatch, command, answer, reason):
     if answer == HANG:
-        monkeypatch.setattr(transport, "READ_SECONDS", 0.1)
+        monkeypatch.setattr(client, "READ_SECONDS", 0.1)
     kubeflow.intercept = lambda request: answer
     assert reason in cli(*command).error
     paths = [request.path for request in kubeflow.requests]

@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from nhg_core.errors import InputError
-from pipelines.cluster.server import _checked_host
+from pipelines.cluster.client import _checked_host
 from pipelines.headline_pipeline import compile_pipeline
 from pipelines.settings import load_settings
 from tests.pipelines.cluster.kubeflow_server import DROP, JOB, WEEKLY, pipeline_of

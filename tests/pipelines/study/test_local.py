@@ -3,8 +3,8 @@ from kfp import compiler, dsl, local
 
 from components.base import component
 from nhg_core.errors import InputError
-from pipelines.local_run import local_runner
-from pipelines.step_output import StepOutput
+from pipelines.local.kfp_patches import StepOutput
+from pipelines.local.runner import local_runner
 from pipelines.study.definition import Study
 from pipelines.study.local import announcing_trainings
 from pipelines.study.pipeline import named_trainings

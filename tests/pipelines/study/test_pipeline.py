@@ -6,8 +6,8 @@ import pytest
 import yaml
 
 from pipelines.headline_pipeline import compile_pipeline
+from pipelines.local.kfp_patches import step_name
 from pipelines.settings import load_settings
-from pipelines.step_output import step_name
 from pipelines.study.definition import Study, load_study
 from pipelines.study.pipeline import compile_study
 from pipelines.study.plan import plan_study

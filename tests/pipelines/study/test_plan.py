@@ -3,8 +3,7 @@ import json
 import pytest
 
 from nhg_core.errors import InputError
-from pipelines.settings import load_settings
-from pipelines.step_settings import step_settings
+from pipelines.settings import load_settings, step_settings
 from pipelines.study.definition import Study, load_study, study_names
 from pipelines.study.plan import plan_study
 

@@ -9,13 +9,13 @@ import pytest
 import torch
 import transformers
 
-from nhg_core.decoding.config import DecodeConfig
-from nhg_core.decoding.writer import HeadlineGenerator
 from nhg_core.errors import InputError
+from nhg_core.generation.headline_generator import HeadlineGenerator
 from nhg_core.kernels.frozen_linear import frozen_in_int8
 from nhg_core.kernels.low_precision import has_int8, int8_layer
 from nhg_core.models.backbone.network import Backbone
 from nhg_core.models.config import ModelConfig
+from nhg_core.models.decode_config import DecodeConfig
 from nhg_core.models.folder import Model, load_model, save_model
 from nhg_core.models.format import MODEL
 from nhg_core.models.interface import pad

@@ -4,13 +4,13 @@ import pytest
 import torch
 
 from nhg_core.corpus.reading import open_corpus
-from nhg_core.decoding.sampling import sample
 from nhg_core.errors import InputError
 from nhg_core.models.interface import pad
+from nhg_core.models.sampling import sample
 from nhg_core.models.systems.asc_fsc import surrogate
 from nhg_core.models.vocabulary import EOS_ID
 from nhg_core.training.batches import batches, with_unlabelled
-from nhg_core.training.maximum_likelihood import MaximumLikelihood
+from nhg_core.training.mle import MaximumLikelihood
 from nhg_core.training.train import train
 from tests.toy_systems import random_system, settings_of, source_of
 

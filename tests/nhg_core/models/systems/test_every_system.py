@@ -5,18 +5,17 @@ import torch
 
 from nhg_core.annotation.record import Annotations
 from nhg_core.corpus.reading import open_corpus
-from nhg_core.decoding.config import DecodeConfig
-from nhg_core.decoding.headlines import decode_set
-from nhg_core.decoding.writer import HeadlineGenerator
 from nhg_core.errors import InputError
+from nhg_core.generation.headline_generator import HeadlineGenerator, decode_set
+from nhg_core.models.decode_config import DecodeConfig
 from nhg_core.models.folder import load_model, save_model
 from nhg_core.models.format import MODEL
 from nhg_core.models.interface import pad
 from nhg_core.models.vocabulary import EOS_ID, PAD_ID
 from nhg_core.training.batches import make_pair
 from nhg_core.training.config import MrtConfig
-from nhg_core.training.maximum_likelihood import MaximumLikelihood
 from nhg_core.training.minimum_risk import MinimumRisk
+from nhg_core.training.mle import MaximumLikelihood
 from nhg_core.training.train import train
 from pipelines.settings import load_settings, preset_names
 from tests.toy import CPU, stories, write_corpus

@@ -1,15 +1,14 @@
-"""The rule-based systems as models. tests/nhg_core/rules has the rules themselves."""
+"""The rule-based systems as models."""
 
 import pytest
 
 from nhg_core.annotation.record import Annotations
 from nhg_core.corpus.reading import open_corpus
-from nhg_core.decoding.config import DecodeConfig
-from nhg_core.decoding.headlines import decode_set
-from nhg_core.decoding.writer import HeadlineGenerator
+from nhg_core.generation.headline_generator import HeadlineGenerator, decode_set
+from nhg_core.models.decode_config import DecodeConfig
 from nhg_core.models.folder import load_model
 from nhg_core.models.interface import pad
-from nhg_core.rules.hedge_trimmer import trim
+from nhg_core.models.systems.hedge_trimmer import trim
 from nhg_core.training.train import train
 from tests.toy import CPU, stories, write_corpus
 from tests.toy_systems import random_system, settings_of

@@ -13,10 +13,10 @@ def _arrange(what, when):
     import psutil
 
     from nhg_core.errors import InputError
-    from nhg_core.training import checkpoint_format, monitor, validation
+    from nhg_core.training import checkpoint_format, metrics_logger, validation
     from tests.nhg_core.training.runs import wait_for_saves
 
-    real_step = monitor.MetricsLogger.step
+    real_step = metrics_logger.MetricsLogger.step
 
     def kill(*_):
         os.kill(os.getpid(), signal.SIGKILL)
@@ -49,12 +49,12 @@ def _arrange(what, when):
             while not signal.getsignal(signal.SIGTERM).__self__.received:
                 time.sleep(0.01)
 
-    monitor.MetricsLogger.step = step
+    metrics_logger.MetricsLogger.step = step
 
 
 def _keep_the_last():
     """So that the published weights depend on every step, whatever validation finds."""
-    from nhg_core.training.early_stopping import EarlyStopping
+    from nhg_core.training.trainer import EarlyStopping
 
     real = EarlyStopping.offer
     EarlyStopping.offer = lambda self, step, _: real(self, step, step)

@@ -1,0 +1,29 @@
+"""Before training, never cached: whether the corpus is sound, and where training starts."""
+
+from typing import NamedTuple
+
+from kfp.dsl import Dataset, Input
+
+from components.base import component
+
+
+@component
+def check_data(
+    corpus: Input[Dataset],
+    registry: str,
+    recipe: str,
+    accept: bool,
+) -> NamedTuple("Start", init=str, recipe=str):  # type: ignore[valid-type]
+    """Fails on a broken export, unless `accept` is set."""
+    from components.support.planning import Start, choose_start
+    from components.support.step import step
+    from nhg_core.registry.data_check import check_data
+    from nhg_core.registry.format import Recipe
+    from nhg_core.registry.store import Registry
+
+    with step(corpus):
+        store = Registry(registry) if registry else None
+        check_data(corpus.path, store, accept)
+        if store is None:
+            return Start("", recipe)
+        return choose_start(store, Recipe.model_validate_json(recipe), corpus.path)

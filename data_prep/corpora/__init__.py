@@ -1,0 +1,1 @@
+"""The kinds of input corpus, each turned into pairs. Start at `base`."""

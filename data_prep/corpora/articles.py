@@ -1,0 +1,133 @@
+"""Users' own articles, in any format that `data_prep.readers` reads."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+
+from data_prep.config import DataConfig
+from data_prep.corpora.base import (
+    Policy,
+    RawCorpus,
+    language_of,
+    punctuation_balance,
+    sample_texts,
+    text_config,
+)
+from data_prep.corpora.news_articles import fix_encoding, is_default_data
+from data_prep.corpora.parallel import benchmark_pair
+from data_prep.readers.columns import RECORDS_SURVEYED, ArchiveOptions
+from data_prep.readers.records import Article, Dropped, Pair
+from data_prep.readers.shards import (
+    find_archive_parts,
+    part_name,
+    part_revision,
+    part_split,
+    read_archive,
+)
+from nhg_core.text.cleaning import clean_body, clean_headline, is_fragment
+from nhg_core.text.sentences import opening
+from nhg_core.text.tokenise import tokenise, tokenise_headline
+
+# Only what cannot be a sentence or a headline goes. Gigaword's filter would take most of an
+# archive, whose headlines may well hold a colon or a question.
+MIN_SOURCE_TOKENS = 3
+MAX_SENTENCE_TOKENS = 200
+MAX_HEADLINE_TOKENS = 100
+
+_AFTER_HEADLINE = re.compile(r"\.?\n\n|(?:\.|(?<=[?!])) (?=[A-Z])| (?=(?:The|An?) )")
+
+
+@dataclass(frozen=True)
+class Archive(RawCorpus):
+    options: ArchiveOptions
+    tokenized: bool  # a copy of a benchmark, such as Hugging Face's `gigaword`
+    is_default_corpus: bool = False
+
+    def read(self, part: str) -> Iterator[Article | Dropped]:
+        return read_archive(part, self.options)
+
+    def name(self, part: str) -> str:
+        return part_name(part)
+
+    def revision(self, part: str) -> str | None:
+        return part_revision(part)
+
+    def extract(self, article: Article) -> Pair | str:
+        if self.tokenized:
+            return benchmark_pair(article, self)
+        if self.is_default_corpus:
+            article = fix_encoding(article)
+        title, sentences = clean_headline(article.headline), self.text.sentences
+        headline = tokenise_headline(title, self.text)
+        if not (headline or self.policy.keep_unlabelled):
+            return "no_headline"
+        # With room for the headline, which may stand first and be several sentences itself.
+        body = clean_body(article.body, sentences and sentences + 1)
+        if title and (rest := _after_headline(body, title)):
+            body = clean_body(rest)
+        first, _, rest = body.partition("\n\n")
+        if rest and is_fragment(first):  # cleaning left it, so it opens a table or a list
+            return "not_prose"
+        if not (source := tokenise(opening(body, sentences), self.text)):
+            return "no_text"
+        length = source.count(" ") + 1
+        if length < MIN_SOURCE_TOKENS or (sentences and length > MAX_SENTENCE_TOKENS * sentences):
+            return "source_length"
+        if headline.count(" ") >= MAX_HEADLINE_TOKENS:
+            return "headline_length"
+        return Pair(source, headline)
+
+    def provided_annotations(self) -> set[str]:
+        if not self.options.graphs:
+            return set()
+        records = islice(chain.from_iterable(map(self.read, self.parts)), RECORDS_SURVEYED)
+        articles = (record for record in records if isinstance(record, Article))
+        return {"amr"} if any(article.annotations.amr for article in articles) else set()
+
+
+def _after_headline(body: str, title: str) -> str:
+    """The rest of a body that opens with its headline, from which a model would learn to copy."""
+    if body[: len(title)].casefold() != title.casefold():
+        return ""
+    gap = _AFTER_HEADLINE.match(body, len(title))
+    return body[gap.end() :] if gap else ""
+
+
+def archive_options(config: DataConfig) -> ArchiveOptions:
+    shared = {
+        "format",
+        "headline_column",
+        "body_column",
+        "encoding",
+        "amr_column",
+        "keep_unlabelled",
+    }
+    return ArchiveOptions(
+        **config.model_dump(include=shared, exclude_none=True),
+        graphs="amr" in config.annotation_fields,
+    )
+
+
+def open_archive(source: str, config: DataConfig) -> RawCorpus:
+    options = archive_options(config)
+    parts = tuple(find_archive_parts(source, options))
+    texts = sample_texts(chain.from_iterable(read_archive(part, options) for part in parts))
+    language = language_of(texts, config)
+    text, has_splits = text_config(language, config), "train" in map(part_split, parts)
+    if not has_splits:  # with splits, Chinese is a data set like LCSTS, whose texts stay whole
+        text = text.model_copy(update={"sentences": config.sentences})
+    tokenized = config.tokenized
+    if tokenized is None:
+        tokenized = has_splits and all(map(_is_benchmark, texts)) and punctuation_balance(texts) > 0
+    policy = (
+        Policy(None, whole_test_sets=True)
+        if tokenized
+        else Policy(config.min_count, always_hold_out=True, drop_duplicates=True)
+    )
+    policy = replace(policy, keep_unlabelled=config.keep_unlabelled)
+    return Archive(parts, text, policy, options, tokenized, is_default_data(source))
+
+
+def _is_benchmark(text: str) -> bool:
+    return text.replace("UNK", "") == text.replace("UNK", "").lower()

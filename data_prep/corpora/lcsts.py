@@ -1,0 +1,100 @@
+"""The three raw parts of LCSTS (Hu et al. 2015)."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from data_prep.config import DataConfig
+from data_prep.corpora.base import Policy, RawCorpus, text_config
+from data_prep.readers.records import Article, Dropped, Pair
+from nhg_core.errors import InputError
+from nhg_core.redaction import redact
+from nhg_core.storage.text_files import iter_lines
+from nhg_core.text.language import CHINESE
+from nhg_core.text.tokenise import tokenise
+
+MAX_RECORD_CHARACTERS = 100_000
+
+_START = re.compile(r"""<doc id=["']?([^"'>]*)["']?>""")
+_RATING = re.compile(r"<human_label>\s*([1-5])\s*</human_label>")
+_FIELDS = ("summary", "short_text")
+_VALIDATION_NAME = re.compile(r"part[ _-]?(ii|2)(?![a-z\d])|valid|dev", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Lcsts(RawCorpus):
+    min_rating: int
+
+    def read(self, part: str) -> Iterator[Article | Dropped]:
+        name = redact(part).rpartition("/")[2]
+        # Only Part I has no ratings. Parts II and III differ in nothing but their names.
+        rated_split = "validation" if _VALIDATION_NAME.search(name) else "test"
+        has_ratings = False
+        for record in _records(part):
+            if isinstance(record, Dropped):
+                yield record
+                continue
+            number, place, lines = record
+            rating = _RATING.fullmatch(lines[0]) if lines else None
+            fields = _fields(lines[1:] if rating else lines)
+            has_ratings = has_ratings or rating is not None
+            if fields is None or (has_ratings and rating is None):
+                yield Dropped("malformed", place)
+            elif rating and int(rating[1]) < self.min_rating:
+                yield Dropped("low_rating", place)
+            else:
+                split = rated_split if rating else "train"
+                yield Article(f"{name.partition('.')[0]}-{number}", *fields, split)
+
+    def extract(self, article: Article) -> Pair | str:
+        headline = tokenise(article.headline, self.text)
+        if not (headline or self.policy.keep_unlabelled):
+            return "no_headline"
+        source = tokenise(article.body, self.text)
+        return Pair(source, headline) if source else "no_text"
+
+
+def open_lcsts(files: list[str], config: DataConfig) -> RawCorpus:
+    policy = Policy(
+        config.min_count,
+        split_origin="LCSTS's parts",
+        headlines_overlap=True,
+        ledger="kept",
+        keep_unlabelled=config.keep_unlabelled,
+    )
+    return Lcsts(tuple(files), text_config(CHINESE, config), policy, config.min_rating)
+
+
+def _records(url: str) -> Iterator[tuple[str, str, list[str]] | Dropped]:
+    """Each record's id, place and lines. Text is unescaped, so only a whole line is a tag."""
+    number, place, size = None, "", 0
+    lines: list[str] = []
+    for line_number, raw in enumerate(iter_lines(url), start=1):
+        line = raw.strip()
+        if line.startswith("<doc ") and (start := _START.fullmatch(line)):
+            if number is not None:
+                yield Dropped("malformed", place)
+            number, place, lines, size = start[1], f"{url}, line {line_number}", [], 0
+        elif line == "</doc>":
+            if number is None:
+                yield Dropped("malformed", f"{url}, line {line_number}")
+            elif size > MAX_RECORD_CHARACTERS:
+                yield Dropped("too_large", place)
+            else:
+                yield number, place, lines
+            number = None
+        elif line and (size := size + len(line)) <= MAX_RECORD_CHARACTERS:
+            lines.append(line)
+    if number is not None:
+        raise InputError(f"{url} ends inside a record: the file is cut, so copy it again")
+
+
+def _fields(lines: list[str]) -> tuple[str, str] | None:
+    try:
+        summary, text = (
+            " ".join(lines[lines.index(f"<{field}>") + 1 : lines.index(f"</{field}>")])
+            for field in _FIELDS
+        )
+    except ValueError:
+        return None
+    return summary, text

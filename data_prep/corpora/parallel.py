@@ -1,0 +1,190 @@
+"""Parallel files: one of sources and one of headlines for each split, a pair a line."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import zip_longest
+
+from data_prep.config import DataConfig
+from data_prep.corpora.base import (
+    Policy,
+    RawCorpus,
+    language_of,
+    punctuation_balance,
+    sample_texts,
+    text_config,
+)
+from data_prep.readers.records import Article, Dropped, Pair, graphs_beside
+from data_prep.readers.splits import SPLIT_NAMES
+from nhg_core.annotation.record import NO_ANNOTATIONS, Annotations
+from nhg_core.errors import InputError
+from nhg_core.redaction import redact
+from nhg_core.storage.text_files import iter_lines
+from nhg_core.text.sentences import opening
+from nhg_core.text.tokenise import UNK, tokenise, tokenise_benchmark, tokenise_headline
+
+_HEADLINE_WORDS = {
+    "article": ("title", "headline", "summary"),
+    "articles": ("titles", "headlines", "summaries"),
+    "src": ("tgt", "trg"),
+    "source": ("target",),
+    "document": ("summary",),
+}
+_RELEASED_TEST = "/giga/input.txt"  # as Rush et al. ship the 1,951 pairs
+_TABLE = re.compile(r"\.(csv|tsv|jsonl?|ndjson|xlsx|parquet|arrow|sgm)(\.\w+)?$", re.IGNORECASE)
+_COMPRESSION = re.compile(r"\.(gz|bz2|xz|zst|zip)$")
+_SOURCE_WORD = re.compile(rf"(?<![a-z])(?:{'|'.join(_HEADLINE_WORDS)}|input)(?![a-z])")
+_UNK_SPELLING = re.compile(r"(?<![^ ])UNK(?![^ ])")
+
+
+@dataclass(frozen=True)
+class ParallelFiles(RawCorpus):
+    headline_files: dict[str, str]  # by source file
+    tokenized: bool
+    graph_files: dict[str, str]  # likewise, where graphs are asked for and there is one
+
+    def read(self, part: str) -> Iterator[Article | Dropped]:
+        return _read(part, self.headline_files[part], self.graph_files.get(part))
+
+    def provided_annotations(self) -> set[str]:
+        return {"amr"} if len(self.graph_files) == len(self.parts) else set()
+
+    def extract(self, article: Article) -> Pair | str:
+        if self.tokenized:
+            return benchmark_pair(article, self)
+        source = tokenise(opening(article.body, self.text.sentences), self.text)
+        headline = tokenise_headline(article.headline, self.text)
+        return checked_pair(article, source, headline, self.policy)
+
+
+def benchmark_pair(article: Article, source: RawCorpus) -> Pair | str:
+    """A pair whose text is preprocessed already, with one spelling of the unknown word."""
+    body, headline = (
+        _UNK_SPELLING.sub(UNK, tokens) if "UNK" in tokens else tokens
+        for tokens in (tokenise_benchmark(t, source.text) for t in (article.body, article.headline))
+    )
+    return checked_pair(article, body, headline, source.policy)
+
+
+def checked_pair(article: Article, source: str, headline: str, policy: Policy) -> Pair | str:
+    if article.split in ("validation", "test"):
+        if not headline:
+            raise InputError(f"{article.id} has an empty reference: every test input needs one")
+        return Pair(source or UNK, headline)  # dropping it would shift the lines below
+    if not (headline or (policy.keep_unlabelled and source)):
+        return "no_headline"
+    return Pair(source, headline) if source else "no_text"
+
+
+def find_parallel_files(files: list[str]) -> dict[str, str]:
+    """The headline file of each source file. A source file without one maps to ''."""
+    by_name = {_key(file): file for file in files if not _TABLE.search(file)}
+    found = {}
+    for name, file in by_name.items():
+        folder, slash, base = name.rpartition("/")
+        if name.endswith(_RELEASED_TEST):
+            found[file] = by_name.get(f"{folder}/task1_ref0.txt", "")
+        words = re.split(r"([^a-z]+)", base)
+        for index, word in enumerate(words):
+            for other in _HEADLINE_WORDS.get(word, ()):
+                partner = folder + slash + "".join([*words[:index], other, *words[index + 1 :]])
+                if partner in by_name:
+                    found[file] = by_name[partner]
+                elif split_of(file):
+                    found.setdefault(file, "")
+    return found
+
+
+def companions(file: str) -> Iterator[str]:
+    """The names that the other file of its pair may have, if `file` is a parallel file."""
+    folder, slash, base = file.rpartition("/")
+    if _key(file).endswith(_RELEASED_TEST):
+        yield f"{folder}/task1_ref0.txt"
+    words = [] if _TABLE.search(file) else re.split(r"([^a-z]+)", base)
+    for index, word in enumerate(words):
+        sources = (source for source, others in _HEADLINE_WORDS.items() if word in others)
+        for other in (*_HEADLINE_WORDS.get(word, ()), *sources):
+            yield folder + slash + "".join([*words[:index], other, *words[index + 1 :]])
+
+
+def open_parallel_files(files: list[str], config: DataConfig) -> RawCorpus:
+    found = find_parallel_files(files)
+    if lone := [file for file, partner in found.items() if not partner]:
+        raise InputError(f"{lone[0]} has no file of headlines beside it, such as train.title.txt")
+    paired = {_key(file) for file in (*found, *found.values())}
+    for file in files:
+        words = set(re.findall("[a-z]+", _key(file).rpartition("/")[2]))
+        is_headlines = any(words.intersection(others) for others in _HEADLINE_WORDS.values())
+        if is_headlines and split_of(file) and _key(file) not in paired:
+            raise InputError(f"{file} has no file of sources beside it, such as train.article.txt")
+    if not found:
+        raise InputError(
+            "found no parallel files: name them like train.article.txt and train.title.txt, "
+            "train.src and train.tgt, or train.source and train.target"
+        )
+    texts = [text for pair in list(found.items())[:3] for text in sample_texts(_read(*pair))]
+    language = language_of(texts, config)
+    tokenized = config.tokenized
+    if tokenized is None:
+        tokenized = not language.has_spaces or punctuation_balance(texts) >= 0
+    policy = Policy(
+        None if tokenized else config.min_count,
+        whole_test_sets=True,
+        keep_unlabelled=config.keep_unlabelled,
+    )
+    graphs = _graph_files(found, files) if "amr" in config.annotation_fields else {}
+    return ParallelFiles(
+        tuple(found), text_config(language, config), policy, found, tokenized, graphs
+    )
+
+
+def _graph_files(sources: Iterable[str], files: list[str]) -> dict[str, str]:
+    """Each is named as its file of sources is, with `amr` for `article`, `src` or the like."""
+    by_name, found = {_key(file): file for file in files}, {}
+    for source in sources:
+        folder, slash, base = _key(source).rpartition("/")
+        if (name := folder + slash + _SOURCE_WORD.sub("amr", base)) in by_name:
+            found[source] = by_name[name]
+    return found
+
+
+def _read(source_file: str, headline_file: str, graph_file: str | None = None) -> Iterator[Article]:
+    split = split_of(source_file)
+    name = _COMPRESSION.sub("", redact(source_file).rpartition("/")[2])
+    graphs = graphs_beside(iter_lines(source_file), graph_file, source_file) if graph_file else ()
+    lines = zip_longest(iter_lines(source_file), iter_lines(headline_file), graphs)
+    blank: list[Article] = []  # held back, since blank lines at the end of a file are not pairs
+    for number, (source, headline, graph) in enumerate(lines, start=1):
+        known = Annotations(amr=graph) if graph else NO_ANNOTATIONS
+        article = Article(f"{name}:{number}", headline or "", source or "", split, known)
+        if not (article.body.strip() or article.headline.strip()):
+            blank.append(article)
+            continue
+        if source is None or headline is None:
+            short, long = (source_file, headline_file)[:: 1 if source is None else -1]
+            short_count, long_count = (sum(1 for _ in iter_lines(file)) for file in (short, long))
+            raise InputError(
+                f"unequal line counts: {short} has {short_count} lines and {long} has "
+                f"{long_count}, so line {number} has no partner"
+            )
+        if split in ("validation", "test") and (blank or not headline.strip()):
+            raise InputError(
+                f"{headline_file}, line {number - len(blank)}: the reference is empty, "
+                f"and every {split} input needs one"
+            )
+        yield from blank
+        blank.clear()
+        yield article
+
+
+def _key(file: str) -> str:
+    return _COMPRESSION.sub("", file.lower())
+
+
+def split_of(file: str) -> str | None:
+    """The split that the file's name tells, or else its folder's."""
+    if _key(file).endswith(_RELEASED_TEST):
+        return "test"
+    *folders, name = file.lower().split("/")
+    words = [*re.findall("[a-z]+", name), *folders[-1:]]
+    return next((SPLIT_NAMES[word] for word in words if word in SPLIT_NAMES), None)

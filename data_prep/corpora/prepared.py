@@ -1,0 +1,119 @@
+"""A corpus folder as input, to be given a DUC filter, or splits or annotations that it lacks."""
+
+import json
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from data_prep.config import DataConfig
+from data_prep.corpora.base import Policy, RawCorpus
+from data_prep.readers.records import Article, Dropped, Pair
+from nhg_core.annotation.record import Annotations
+from nhg_core.corpus.format import (
+    ANNOTATION_COLUMNS,
+    CORPUS,
+    LEDGER,
+    PARTS,
+    SCORED,
+    UNLABELLED,
+    CorpusManifest,
+)
+from nhg_core.corpus.overlap import WRITTEN_COLUMNS, Hashes, is_among, table_hashes
+from nhg_core.errors import InputError
+from nhg_core.storage.folders import file_system
+from nhg_core.storage.inventory import own_files
+from nhg_core.storage.staging import published_files
+
+CARRIED_OVER, HELD_OUT = "carried over", "held out"  # origins of a split
+
+_FIXED = ("recipe", "tokenized", "min_rating", "headline_column", "body_column", "encoding")
+
+
+@dataclass(frozen=True)
+class PreparedCorpus(RawCorpus):
+    """The words as written are read, so that rare words are judged by the new training split."""
+
+    manifest: CorpusManifest
+
+    def read(self, part: str) -> Iterator[Article | Dropped]:
+        fs, path = file_system(part)
+        folder = path.split("/")[-2]
+        split = None if folder == UNLABELLED else folder
+        with fs.open(path) as file:
+            for batch in pq.ParquetFile(file).iter_batches(batch_size=10_000):
+                for row in batch.drop_columns("source").to_pylist():
+                    known = Annotations(*(row.get(name) or "" for name in ANNOTATION_COLUMNS))
+                    headline = row.get("headline_written", "")
+                    yield Article(row["id"], headline, row["source_written"], split, known)
+
+    def provided_annotations(self) -> set[str]:
+        has_all_splits = all(self.manifest.counts.kept.values())  # pairs held out have no trees
+        return set(self.manifest.annotations) - (set() if has_all_splits else {"parse"})
+
+    def overlaps(self) -> bool:
+        """Whether a training pair is also among those to be scored, as in a corpus of NHG 0.1."""
+
+        def hashes(splits: Collection[str]) -> Iterator[Hashes]:
+            for part in self.parts:
+                fs, path = file_system(part)
+                if path.split("/")[-2] in splits:
+                    with fs.open(path) as file:
+                        table = pq.read_table(file, columns=WRITTEN_COLUMNS)
+                    yield table_hashes([table.to_pydict()])
+
+        scored = np.unique(np.concatenate([table_hashes([]), *hashes(SCORED)]))
+        return any(is_among(block, scored).any() for block in hashes(["train"]))
+
+    def extract(self, article: Article) -> Pair | str:
+        return Pair(article.body, article.headline)
+
+
+def open_prepared(url: str, manifest: CorpusManifest, config: DataConfig) -> RawCorpus:
+    """Of `config`, a `min_count` applies. Settings that need the first input are refused."""
+    _refuse_other_settings(url, manifest, config)
+    fs, path = file_system(url)
+    parts: list[str] = []
+    own = sorted(own_files(CORPUS.read_manifest(url), published_files(fs, path)))
+    for split in PARTS:
+        files, rows = [f"{path}/{name}" for name in own if name.startswith(f"{split}/")], 0
+        for file in files:
+            try:
+                with fs.open(file) as stream:
+                    rows += pq.read_metadata(stream).num_rows
+            except pa.ArrowInvalid:
+                raise InputError(f"{file} is damaged: prepare the corpus again") from None
+        if rows != (listed := manifest.counts.kept.get(split, 0)):
+            raise InputError(
+                f"{url} has {rows:,} {split} pairs, and its manifest lists {listed:,}: "
+                "prepare the corpus again"
+            )
+        parts += map(fs.unstrip_protocol, files)
+    is_given = "min_count" in config.model_fields_set
+    min_count = config.min_count if is_given else manifest.settings.get("min_count")
+    has_ledger = any(name.startswith(f"{LEDGER}/") for name in own)
+    policy = Policy(
+        min_count, CARRIED_OVER, whole_test_sets=True, ledger="none" if has_ledger else "kept"
+    )
+    return PreparedCorpus(tuple(parts), manifest.text, policy, manifest)
+
+
+def _refuse_other_settings(url: str, manifest: CorpusManifest, config: DataConfig) -> None:
+    text = manifest.text
+    fixed = {key: manifest.settings.get(key) for key in _FIXED}
+    fixed |= {"language": text.language, "sentences": text.sentences}
+    if not text.language.has_spaces:
+        fixed["chinese_unit"] = text.unit
+    for split in ("validation", "test"):
+        if split in manifest.splits and manifest.splits[split].origin == HELD_OUT:
+            fixed[f"{split}_share"] = manifest.settings.get(f"{split}_share")
+    for key in sorted(config.model_fields_set.intersection(fixed)):
+        wanted = getattr(config, key)
+        if wanted != fixed[key] and (wanted is not None or key == "sentences"):
+            raise InputError(
+                f"{url} is a corpus that was prepared with {key}={json.dumps(fixed[key])}, so "
+                f"{key}={json.dumps(wanted)} cannot apply: leave it out, or prepare the "
+                "articles again"
+            )

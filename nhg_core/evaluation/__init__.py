@@ -1,0 +1,1 @@
+"""Decoding test sets, scoring them and analysing their errors. Start at `metrics`."""

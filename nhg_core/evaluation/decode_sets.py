@@ -1,0 +1,158 @@
+"""The decoding step: a model's headlines for the sets that a run or a study reports."""
+
+from collections.abc import Iterator, Sequence
+
+from nhg_core.corpus.evaluation_set import EvaluationSet, spread
+from nhg_core.corpus.reading import open_corpus
+from nhg_core.corpus.stored_set import StoredSet
+from nhg_core.evaluation.chunk_store import CHUNK_SIZE, ChunkStore
+from nhg_core.evaluation.headline_folder import (
+    HEADLINES,
+    DecodeRequest,
+    open_headlines,
+    references_digest,
+    requested_sets,
+    write_lines,
+)
+from nhg_core.generation.headline_generator import decode_set
+from nhg_core.logs import log
+from nhg_core.models.decode_config import DecodeConfig
+from nhg_core.models.folder import Model, load_model
+from nhg_core.provenance import code_fingerprint
+from nhg_core.runtime import RuntimeConfig, choose_device, reuse_freed_memory, search_precision
+from nhg_core.storage.digests import digest, file_digests
+from nhg_core.storage.folders import local_copy
+from nhg_core.text.tokenise import split_tokens, tokenise_benchmark
+
+
+def decode_corpus(
+    model_url: str,
+    corpus_url: str,
+    out: str,
+    runtime: RuntimeConfig,
+    validation_size: int | None = None,
+    request: DecodeRequest | None = None,
+    test_size: int | None = None,
+    checkpoints: str | None = None,
+) -> None:
+    """Write the headlines folder. Until it is whole, finished chunks wait under `checkpoints`.
+
+    The manifest also describes the model, so that a study's table needs no weights.
+    """
+    request = request or DecodeRequest()
+    reuse_freed_memory()
+    model = load_model(model_url, choose_device(runtime))
+    model.decode = DecodeConfig(**model.decode.model_dump() | request.changes)
+    with open_corpus(corpus_url) as corpus, HEADLINES.publishing(out) as folder:
+        sets = requested_sets(corpus, request.sets, validation_size, test_size)
+        store = None
+        if checkpoints:
+            task = [corpus.manifest.fingerprint, [(items.name, items.size) for items in sets]]
+            name = digest([*task, _decoder_digest(model_url, model)])
+            store = ChunkStore(f"{checkpoints.rstrip('/')}/decode-{name}")
+        for items in sets:
+            write_lines(folder / f"{items.name}.txt", _headlines(model, items, store))
+        fields = {
+            "sets": [items.name for items in sets],
+            "key": request.key,
+            "references": references_digest(chunk for it in sets for chunk in it.chunks()),
+            "model": model.config.model_dump(mode="json"),
+            "decode": model.decode.model_dump(mode="json"),
+            "origin": model.origin,
+        }
+        HEADLINES.write_manifest(folder, fields)
+    if store:
+        store.clear()
+
+
+def _headlines(model: Model, items: StoredSet, store: ChunkStore | None) -> Iterator[str]:
+    task = f"decode: {model.origin['objective']} on {items.name}"
+    sample = f", an even sample of {items.total:,}" if items.size < items.total else ""
+    log.info(f"{task}, {items.size:,} articles{sample}")
+    done = 0
+    for chunk in items.chunks(CHUNK_SIZE):
+        lines = store.read(chunk) if store else None
+        is_reused = lines is not None
+        if lines is None:
+            lines = decode_set(model, chunk)
+            if store:
+                store.write(chunk, lines)
+        done += chunk.size
+        if is_reused or items.size > CHUNK_SIZE:
+            how = "found from an earlier attempt" if is_reused else "done"
+            log.info(f"{task}, {done:,} of {items.size:,} {how}")
+        yield from lines
+
+
+def _decoder_digest(model_url: str, model: Model) -> str:
+    """Of all that decides an article's headline."""
+    with local_copy(model_url) as folder:
+        files = file_digests(folder)
+    device = model.network.device
+    hardware = [device.type, search_precision(model.decode.precision, device)]
+    return digest([files, model.decode.model_dump(mode="json"), hardware, code_fingerprint()])
+
+
+# MERGED decoding/decode_matched:
+# The step that holds one model to the lengths of another's headlines, article by article.
+
+
+def decode_matched(
+    model_url: str,
+    corpus_url: str,
+    own_url: str,
+    other_url: str,
+    out: str,
+    size: int,
+    runtime: RuntimeConfig,
+) -> None:
+    """Write headlines for `sample(size)` of each reported set, or for no set if `size` is 0.
+
+    `own_url` holds what the model wrote freely, and `other_url` the headlines to match.
+    """
+    with HEADLINES.publishing(out) as folder:
+        found = _by_set(model_url, corpus_url, own_url, other_url, size, runtime) if size else {}
+        for name, lines in found.items():
+            write_lines(folder / f"{name}.txt", lines)
+        HEADLINES.write_manifest(folder, {"sets": list(found)})
+
+
+def matched_headlines(
+    model: Model, items: EvaluationSet, own: Sequence[str], other: Sequence[str]
+) -> list[str]:
+    """The model's `own` headline where it is as long as the `other`, and else a new one that is."""
+
+    def length(line: str) -> int:
+        return len(split_tokens(tokenise_benchmark(line, model.text)))
+
+    wanted = list(map(length, other))
+    headlines = [line if words else "" for line, words in zip(own, wanted, strict=True)]
+    rows = [row for row, line in enumerate(headlines) if length(line) != wanted[row]]
+    log.info(f"decode: at matched length on {items.name}, {len(rows):,} of {len(own):,} articles")
+    if rows:
+        found = decode_set(model, items.take(rows), [wanted[row] for row in rows])
+        for row, line in zip(rows, found, strict=True):
+            headlines[row] = line
+    return headlines
+
+
+def _by_set(
+    model_url: str, corpus_url: str, own_url: str, other_url: str, size: int, runtime: RuntimeConfig
+) -> dict[str, list[str]]:
+    reuse_freed_memory()
+    model = load_model(model_url, choose_device(runtime))
+    found: dict[str, list[str]] = {}
+    with (
+        open_corpus(corpus_url) as corpus,
+        open_headlines(own_url) as own,
+        open_headlines(other_url) as other,
+    ):
+        for items in corpus.reported_sets(*own.set_sizes()):
+            rows = spread(items.size, size)
+            both = (own[items.name], other[items.name])
+            ours, theirs = ([lines[row] for row in rows] for lines in both)
+            lines = found[items.name] = []
+            for chunk in items.sample(size).chunks(CHUNK_SIZE):
+                part = slice(len(lines), len(lines) + chunk.size)
+                lines += matched_headlines(model, chunk, ours[part], theirs[part])
+    return found

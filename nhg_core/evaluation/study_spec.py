@@ -1,0 +1,89 @@
+"""What a study's table is to hold. The steps before the last know nothing of this."""
+
+import shutil
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from nhg_core.config import Config, listed
+from nhg_core.storage.folders import FolderFormat
+
+LEAD = "Lead"
+
+
+def _one_line(text: str) -> str:
+    if not (line := " ".join(text.split())) or not line.isprintable():
+        raise ValueError("it must be printable text")
+    return line
+
+
+def _three(figures: tuple[float, ...]) -> tuple[float, ...]:
+    if len(figures) != 3:
+        raise ValueError("give three figures: ROUGE-1, ROUGE-2 and ROUGE-L")
+    return figures
+
+
+Name = Annotated[str, Field(max_length=200), AfterValidator(_one_line)]
+SetName = Literal["validation", "test", "duc2004"]
+Metric = Literal["rouge1", "rouge2", "rougeL"]
+Figures = Annotated[tuple[Annotated[float, Field(ge=0, le=100)], ...], AfterValidator(_three)]
+
+
+class Comparison(Config):
+    """The claim that one row scores higher than another."""
+
+    better: Name
+    than: Name
+    claim: Name | None = None
+    metrics: Annotated[tuple[Metric, ...], BeforeValidator(listed), Field(min_length=1)] = (
+        "rouge1",
+        "rouge2",
+        "rougeL",
+    )
+
+    @model_validator(mode="after")
+    def _has_two_sides(self) -> Self:
+        if self.better == self.than:
+            raise ValueError(f"{self.better} is compared with itself")
+        return self
+
+
+class RowSpec(Config):
+    name: str
+    keys: tuple[str, ...]  # of its headlines, one for each seed
+    bytes: int | None = None  # where scoring cuts a headline
+    paper: dict[SetName, Figures] = Field(default_factory=dict)
+
+
+class TableSpec(Config):
+    title: str
+    note: str = ""
+    preset: str
+    seeds: tuple[int, ...]
+    sets: tuple[SetName, ...]
+    validation_size: int = 0  # 0 stands for all
+    test_size: int = 0
+    rows: tuple[RowSpec, ...]
+    comparisons: tuple[Comparison, ...] = ()
+
+
+def lead_name(limit: int | None) -> str:
+    return f"{LEAD}, {limit} bytes" if limit else LEAD
+
+
+# MERGED studies/format:
+# What a study's folder holds.
+
+RESULTS = "results.json"
+MARKDOWN, CSV, LATEX, HTML = "table.md", "table.csv", "table.tex", "table.html"
+HEADLINE_FILES = "headlines"
+
+STUDY = FolderFormat(
+    "study", version=1, entries=frozenset({RESULTS, MARKDOWN, CSV, LATEX, HTML, HEADLINE_FILES})
+)
+
+
+def publish_study(folder: str, out: str) -> None:
+    """`folder` is the last step's, on disk."""
+    with STUDY.publishing(out, is_checked=True) as staging:
+        shutil.copytree(folder, staging, dirs_exist_ok=True)

@@ -1,0 +1,80 @@
+"""For a few examples, the article's words that each word of the listed headline drew on."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from nhg_core.corpus.evaluation_set import EvaluationSet
+from nhg_core.logs import log
+from nhg_core.models.format import MODEL
+from nhg_core.scoring.protocols import PROTOCOLS
+from nhg_core.text.config import TextConfig
+from nhg_core.text.language import CHINESE, Language
+from nhg_core.text.tokenise import UNK, normalise, split_tokens, tokenise_benchmark
+
+# Evaluation gets a light node, and a step that is killed for its memory cannot fall back.
+_MOST_PARAMETERS = 300_000_000
+_MOST_SOURCE_WORDS = 400
+_FOLDED = TextConfig()
+_BY_CHARACTER = TextConfig(language=CHINESE, unit="characters")
+
+
+class WordMap(NamedTuple):
+    kind: str  # "attention" or "copy"
+    source: list[str]
+    headline: list[str]
+    weights: list[list[float]]  # (headline, source)
+
+
+def word_maps(model_url: str, items: EvaluationSet, headlines: Sequence[str]) -> list[WordMap]:
+    """Attention where the model writes the same headline here, and a copy map elsewhere."""
+    found: list[WordMap | None] = [None] * len(headlines)
+    parameters = MODEL.read_manifest(model_url)["origin"]["parameters"]
+    if 0 < parameters <= _MOST_PARAMETERS:
+        try:
+            found = _attention(model_url, items, headlines)
+        except Exception as error:  # no picture is worth losing a finished run for
+            log.warning("evaluate: showing copy maps, since the model cannot run here: %s", error)
+    language = PROTOCOLS[items.protocol].language
+    return [
+        _shortened(attention or copy_map(source, headline, language))
+        for attention, source, headline in zip(
+            found, items.written or items.sources, headlines, strict=True
+        )
+    ]
+
+
+def copy_map(source: str, headline: str, language: Language) -> WordMap:
+    """Each headline word is shared evenly among the places where the article has it."""
+    article, words = (
+        split_tokens(tokenise_benchmark(line, _BY_CHARACTER) if not language.has_spaces else line)
+        for line in (source, headline)
+    )
+    keys = [normalise(word, _FOLDED) for word in article]
+    matches = ([key == normalise(word, _FOLDED) != UNK for key in keys] for word in words)
+    weights = [[is_same / max(sum(row), 1) for is_same in row] for row in matches]
+    return WordMap("copy", article, words, weights)
+
+
+def _attention(
+    model_url: str, items: EvaluationSet, headlines: Sequence[str]
+) -> list[WordMap | None]:
+    from nhg_core.generation.attention_map import attention_maps
+    from nhg_core.generation.headline_generator import HeadlineGenerator, as_scored
+    from nhg_core.models.folder import load_model
+    from nhg_core.models.interface import HOST
+
+    model = load_model(model_url, HOST)
+    config = model.decode.for_protocol(items.protocol)
+    # The whole beam, since other hardware may have ranked two close candidates the other way.
+    writer = HeadlineGenerator(model, config, config.beam)
+    beams = writer.from_tokenized(items.written or items.sources, annotations=items.annotations)
+    maps: list[WordMap | None] = []
+    for beam, listed in zip(beams, headlines, strict=True):
+        same = [it for it in beam if as_scored([it.headline], model, items) == [listed]]
+        maps.append(WordMap("attention", *attention_maps(model, same[:1])[0]) if same else None)
+    return maps
+
+
+def _shortened(found: WordMap) -> WordMap:
+    weights = [row[:_MOST_SOURCE_WORDS] for row in found.weights]
+    return found._replace(source=found.source[:_MOST_SOURCE_WORDS], weights=weights)

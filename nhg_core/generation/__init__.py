@@ -1,0 +1,1 @@
+"""From articles to printable headlines. Start at `headline_generator`."""

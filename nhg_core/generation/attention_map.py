@@ -1,0 +1,96 @@
+"""Which source words each word of a headline drew on.
+
+B candidates, S source ids, T headline ids, W words.
+"""
+
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from nhg_core.decoding.reranking import RankedHeadline
+from nhg_core.models.folder import Model
+from nhg_core.models.interface import pad
+from nhg_core.models.vocabulary import EOS_ID, PAD_ID, Source
+from nhg_core.text.detokenise import detokenise
+
+_CANDIDATES_AT_ONCE = 32
+_TINY = 1e-20
+
+
+class AttentionMap(NamedTuple):
+    source: list[str]  # the tokens that the network read, spelt for a reader
+    headline: list[str]  # likewise, before they are cased for print
+    weights: list[list[float]]  # a row for each headline word, which sums to 1 over the source
+
+
+def attention_maps(model: Model, candidates: Sequence[RankedHeadline]) -> list[AttentionMap]:
+    """One for each candidate that a `Writer` of this model gave."""
+    maps = []
+    for start in range(0, len(candidates), _CANDIDATES_AT_ONCE):
+        batch = candidates[start : start + _CANDIDATES_AT_ONCE]
+        for candidate, attention in zip(batch, _replay(model, batch), strict=True):
+            maps.append(_by_word(model, candidate, attention))
+    return maps
+
+
+@torch.no_grad()
+def _replay(model: Model, candidates: Sequence[RankedHeadline]) -> Tensor:
+    """(B, T, S) attention of the step that wrote each id."""
+    network = model.network.eval()
+    encoding = network.encode_sources([_source_of(it) for it in candidates])
+    state, rows = network.init_state(encoding, 1), []
+    for previous in pad([(EOS_ID, *it.ids[:-1]) for it in candidates], network.device).unbind(1):
+        _, attention, state = network.step(encoding, state, previous[:, None])
+        rows.append(attention[:, 0])
+    return torch.stack(rows, dim=1).float().cpu()
+
+
+def _source_of(candidate: RankedHeadline) -> Source:
+    if candidate.source is None:
+        raise ValueError(f"the candidate {candidate.headline!r} has no source to attend to")
+    return candidate.source
+
+
+def _by_word(model: Model, candidate: RankedHeadline, attention: Tensor) -> AttentionMap:
+    source, ids = _source_of(candidate), candidate.ids[:-1]
+    headline = model.vocabulary.decode(candidate.ids, candidate.positions, source)
+    weights = attention[: len(ids), : len(source.ids)]  # (T, S)
+    if model.vocabulary.is_subword:
+        rows = _shares(model, source, ids, headline)
+        # The prompt and the end mark are no words of the article, so their weight is left out.
+        columns = _shares(model, source, source.ids, [model.config.prompt, *source.words])[:, 1:]
+        weights = rows.T @ weights @ columns
+    weights = weights + _TINY  # a word that no piece accounts for gets an even row
+    weights /= weights.sum(dim=1, keepdim=True)
+    spelt = ([detokenise([it], model.text) for it in words] for words in (source.surface, headline))
+    return AttentionMap(next(spelt), next(spelt), weights.tolist())
+
+
+def _shares(model: Model, source: Source, ids: Sequence[int], words: Sequence[str]) -> Tensor:
+    """(ids, W) share of each piece that lies in each word.
+
+    They are matched by their characters, since a tokenizer may drop or respell some.
+    """
+    pieces = ["".join(model.vocabulary.decode([it], [PAD_ID], source)) for it in ids]
+    (cut, piece_at), (whole, word_at) = _characters(pieces), _characters(words)
+    pairs = []
+    for _, start, end, first, last in SequenceMatcher(None, cut, whole, False).get_opcodes():
+        if start < end and first < last:
+            count = max(end - start, last - first)
+            pairs += [
+                piece_at[start + n * (end - start) // count] * len(words)
+                + word_at[first + n * (last - first) // count]
+                for n in range(count)
+            ]
+    counts = torch.tensor(pairs, dtype=torch.long).bincount(minlength=len(ids) * len(words))
+    shares = counts.view(len(ids), len(words)).float()
+    return shares / shares.sum(dim=1, keepdim=True).clamp(min=1)
+
+
+def _characters(parts: Sequence[str]) -> tuple[str, list[int]]:
+    """The parts run together, and for each character the number of its part."""
+    folded = ["".join(part.lower().split()) for part in parts]
+    return "".join(folded), [number for number, part in enumerate(folded) for _ in part]

@@ -1,0 +1,76 @@
+"""What a user may ask of one headline, beyond what its model stores."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Literal, get_args
+
+from pydantic import ValidationError
+
+from nhg_core.errors import InputError
+from nhg_core.models.decode_config import MAX_WORDS, DecodeConfig, LengthControl, Selection
+
+Case = Literal["sentence", "title"]
+
+_MAX_CANDIDATES = 100
+_SETTING_OF = {"repeats": "allow_repeats"}  # every other option has its setting's name
+
+
+class OptionError(InputError):
+    """Keeps the option's name apart, since the command spells it as a flag."""
+
+    def __init__(self, option: str, fault: str) -> None:
+        super().__init__(option, fault)
+        self.option, self.fault = option, fault
+
+    def __str__(self) -> str:
+        return f"{self.option} {self.fault}"
+
+
+@dataclass(frozen=True)
+class GenerationOptions:
+    """Checked without a model or torch. None leaves the model's own setting."""
+
+    tokenized: bool = False
+    case: Case | None = None
+    candidates: int = 1
+    beam: int | None = None
+    max_bytes: int | None = None
+    length_control: LengthControl | None = None
+    target_bytes: int | None = None
+    min_words: int | None = None
+    length_penalty: float | None = None
+    selection: Selection | None = None
+    repeats: bool | None = None
+    precision: str | None = None
+    shortlist: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.tokenized not in (None, False, True):
+            raise OptionError("tokenized", f"cannot be {self.tokenized}: give True or False")
+        if self.case not in (None, *get_args(Case)):
+            raise OptionError("case", f"cannot be {self.case}: give sentence or title")
+        if self.tokenized and self.case:
+            raise OptionError("case", "cannot go with benchmark text, which has none")
+        if not isinstance(self.candidates, int) or not 1 <= self.candidates <= _MAX_CANDIDATES:
+            raise OptionError(
+                "candidates", f"cannot be {self.candidates}: give 1 to {_MAX_CANDIDATES}"
+            )
+        self._settings()
+
+    def over(self, stored: DecodeConfig) -> DecodeConfig:
+        changed = stored.model_copy(update=self._settings())
+        if self.length_control not in (None, "limit") and changed.max_bytes is None:
+            raise InputError(f"{self.length_control} needs a length: give the most bytes too")
+        return changed.with_min_words(changed.min_words)
+
+    def _settings(self) -> dict[str, Any]:
+        named = ((_SETTING_OF.get(option, option), value) for option, value in asdict(self).items())
+        given = {
+            key: it for key, it in named if key in DecodeConfig.model_fields and it is not None
+        }
+        try:
+            checked = DecodeConfig(max_words=MAX_WORDS, **given)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            option = str(fault["loc"][0]).removeprefix("allow_")
+            raise OptionError(option, f"cannot be {fault['input']}: {fault['msg']}") from None
+        return {key: getattr(checked, key) for key in given}

@@ -1,0 +1,39 @@
+"""The version that retraining starts from."""
+
+from nhg_core.corpus.format import read_corpus_manifest
+from nhg_core.errors import InputError
+from nhg_core.models.format import MODEL
+from nhg_core.registry.format import History, Recipe
+from nhg_core.text.config import TextConfig
+
+
+def starting_version(history: History, start_key: str) -> int | None:
+    """The live version, unless this data was trained on before: then the one that was live then.
+
+    Otherwise each promotion or rollback would make unchanged data look like new work.
+    """
+    earlier = (it.recipe for it in history.versions.values() if it.recipe.start_key == start_key)
+    return recipe.start if (recipe := next(earlier, None)) else history.live
+
+
+def for_corpus(recipe: Recipe, history: History, corpus: str) -> Recipe:
+    """`recipe`, or one with an earlier start, if the corpus with this fingerprint is not new.
+
+    Other files can give the same rows. Starting from their own model would pass for new work.
+    """
+    for version in history.versions.values() if recipe.start else ():
+        if (version.corpus, version.recipe.settings) == (corpus, recipe.settings):
+            return recipe.model_copy(update={"start": version.recipe.start})
+    return recipe
+
+
+def can_continue(model_url: str, corpus_url: str) -> bool:
+    """Whether the model's vocabulary is made of the kind of tokens that the corpus has."""
+    return text_settings(model_url) == read_corpus_manifest(corpus_url).text
+
+
+def text_settings(model_url: str) -> TextConfig:
+    try:
+        return TextConfig(**MODEL.read_manifest(model_url)["text"])
+    except (KeyError, TypeError, ValueError):
+        raise InputError(f"the model folder {model_url} is damaged: restore it") from None

@@ -1,0 +1,91 @@
+"""The JSON that the server reads and writes. These classes are also its OpenAPI description."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, create_model, model_validator
+
+from nhg_core.config import Config
+from nhg_core.generation.options import Case, GenerationOptions
+from nhg_core.models.decode_config import Bytes, LengthControl, Penalty
+from nhg_core.serving.config import ServeConfig
+from nhg_core.text.language import LanguageField
+
+# Tighter than the command's, since one request's search keeps all others waiting.
+_MOST_CANDIDATES = 10
+_MOST_MIN_WORDS = 30
+_MOST_MAPS = 256
+_EXAMPLE = "The town of Harn opened its new bridge on Monday, two years later than planned."
+
+
+class HeadlineRequest(Config):
+    model_config = ConfigDict(
+        strict=True, json_schema_extra={"examples": [{"articles": [_EXAMPLE]}]}
+    )
+
+    articles: list[str]
+    max_bytes: Bytes | None = Field(None, description="The longest headline, in UTF-8 bytes.")
+    length_control: LengthControl | None = Field(
+        None, description="fixlen fills `max_bytes`, and fixrng ends within 5 bytes of it."
+    )
+    min_words: Annotated[int, Field(ge=1, le=_MOST_MIN_WORDS)] | None = Field(
+        None, description="The shortest headline, in tokens."
+    )
+    length_penalty: Penalty | None = Field(None, description="A higher one favours longer ones.")
+    case: Case | None = "sentence"
+    candidates: Annotated[int, Field(ge=1, le=_MOST_CANDIDATES)] | None = Field(
+        None, description="Also list up to so many scored headlines for each article."
+    )
+    attribution: bool | None = Field(False, description="Give each candidate its attention map.")
+
+    @model_validator(mode="after")
+    def _maps_are_few(self) -> Self:
+        if self.attribution and len(self.articles) * (self.candidates or 1) > _MOST_MAPS:
+            raise ValueError(f"with attribution, articles times candidates is at most {_MOST_MAPS}")
+        return self
+
+    def options(self) -> GenerationOptions:
+        given = self.model_dump(exclude={"articles", "attribution", "case"}, exclude_none=True)
+        return GenerationOptions(case=self.case or "sentence", **given)
+
+
+def limited_request(config: ServeConfig) -> type[HeadlineRequest]:
+    """The request under one server's limits, which its OpenAPI description then states."""
+    article = Annotated[str, Field(max_length=config.max_characters)]
+    articles = Field(max_length=config.max_articles, fail_fast=True, description="Raw text.")
+    return create_model(
+        HeadlineRequest.__name__,
+        __base__=HeadlineRequest,
+        articles=(list[article], articles),
+    )
+
+
+class Attribution(BaseModel):
+    source: list[str] = Field(description="The tokens of the article that the model read.")
+    headline: list[str] = Field(description="The headline's tokens, before they are cased.")
+    weights: list[list[float]] = Field(description="A row over the source for each of those.")
+
+
+class ScoredHeadline(BaseModel):
+    headline: str
+    score: float = Field(description="What ranked it; higher is better.")
+    log_prob: float
+    attribution: Attribution | None = None
+
+
+class HeadlineResponse(BaseModel):
+    headlines: list[str] = Field(description="One for each article; empty where none was found.")
+    candidates: list[list[ScoredHeadline]] | None = Field(
+        None, description="For each article, best first. Only with `candidates` or `attribution`."
+    )
+    version: int | None = Field(None, description="Of the model that wrote, in its registry.")
+
+
+class Health(BaseModel):
+    status: Literal["ok", "degraded"] = Field(description="A degraded server still answers.")
+    language: LanguageField
+    version: int | None = None
+    problem: str | None = Field(None, description="Why the model may not be the live one.")
+
+
+class ErrorResponse(BaseModel):
+    detail: str = Field(description="The cause.")

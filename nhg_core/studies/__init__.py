@@ -1,1 +1,0 @@
-"""The last step of a study: from many systems' headlines to one table."""

@@ -1,1 +1,0 @@
-"""From a decoded headline to the text that an editor would print."""

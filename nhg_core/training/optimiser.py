@@ -1,0 +1,149 @@
+"""Turning gradients into new weights, without ever waiting for the device."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from nhg_core.training.config import StageConfig
+
+# MERGED training/adadelta:
+# AdaDelta that can skip a step without the host knowing, which torch's cannot.
+
+_STATE = ("square_avg", "acc_delta")
+# A CPU takes the whole rule on so many entries at a time, which then stay in its cache.
+_SLICE = 2**17
+# Far below eps. A rare word's state would decay into denormal numbers, on which CPUs are slow.
+_FLOOR = 1e-30
+
+
+class Adadelta(torch.optim.Optimizer):
+    """Zeiler (2012). As in torch's fused optimisers, a `found_inf` of 1 voids the step."""
+
+    found_inf: Tensor
+
+    def __init__(self, weights: list[nn.Parameter], lr: float, rho: float, eps: float) -> None:
+        super().__init__(weights, {"lr": lr, "rho": rho, "eps": eps})
+
+    @torch.no_grad()
+    def step(self, closure: Any = None) -> Any:
+        is_void = self.found_inf.bool()
+        on_host = _is_on_host(is_void)
+        if on_host and is_void:
+            return
+        for group in self.param_groups:
+            rate = (1 - group["rho"]) * (1 - self.found_inf)
+            for weight in group["params"]:
+                if weight.grad is None:
+                    continue
+                if not (state := self.state[weight]):
+                    state["square_avg"] = torch.zeros_like(weight)
+                    state["acc_delta"] = torch.zeros_like(weight)
+                tensors = (weight, weight.grad.contiguous(), *map(state.get, _STATE))
+                if not on_host:
+                    tensors[1].masked_fill_(is_void, 0)
+                    _update(tensors, rate, group)
+                    continue
+                for parts in zip(*(x.view(-1).split(_SLICE) for x in tensors), strict=True):
+                    _update(parts, 1 - group["rho"], group)
+
+
+def _is_on_host(tensor: Tensor) -> bool:
+    return tensor.is_cpu
+
+
+def _update(tensors: Sequence[Tensor], rate: Tensor | float, group: dict[str, Any]) -> None:
+    weight, gradient, squares, deltas = tensors
+    spread = squares.lerp_(gradient * gradient, rate).clamp_(min=_FLOOR) + group["eps"]
+    # A reciprocal root, since MKL takes plain roots slowly on AMD's processors.
+    delta = spread.div_(deltas + group["eps"]).rsqrt_().mul_(gradient)
+    weight.sub_(delta, alpha=group["lr"])
+    deltas.lerp_(delta.mul_(delta), rate).clamp_(min=_FLOOR)
+
+
+class OptimizerStep:
+    """Clips, steps the optimiser, and keeps a moving average of the weights if asked to."""
+
+    def __init__(self, weights: list[nn.Parameter], config: StageConfig) -> None:
+        self._config = config
+        self._weights = weights
+        self._optimizer = _optimizer(self._weights, config)
+        self._skips_by_itself = config.optimizer != "adam" or _adam_honours_found_inf()
+        self._average = copy_weights(self._weights) if config.average else None
+        self._updates = self._weights[0].new_zeros((), dtype=torch.float64)
+
+    def update(self) -> Tensor:
+        """Apply and clear the gradient. One that is not finite changes nothing, and gives False."""
+        is_finite = nn.utils.clip_grad_norm_(self._weights, self._config.clip_norm).isfinite()
+        # This is how GradScaler has a fused optimiser skip a step on the device.
+        self._optimizer.found_inf = (~is_finite).float()  # type: ignore[attr-defined]
+        if self._skips_by_itself or is_finite:
+            self._optimizer.step()
+        self._optimizer.zero_grad()
+        self._updates += is_finite
+        self._follow(is_finite)
+        return is_finite
+
+    @contextmanager
+    def averaged(self) -> Iterator[None]:
+        """Put the averaged weights into the network for a while."""
+        if self._average is None:
+            yield
+            return
+        current = copy_weights(self._weights)
+        set_weights(self._weights, self._average)
+        try:
+            yield
+        finally:
+            set_weights(self._weights, current)
+
+    def state_dict(self) -> dict[str, Any]:
+        optimizer = self._optimizer.state_dict()
+        return {"optimizer": optimizer, "average": self._average, "updates": int(self._updates)}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._optimizer.load_state_dict(state["optimizer"])
+        self._updates.fill_(state["updates"])
+        if self._average is not None:
+            set_weights(self._average, state["average"])
+
+    @torch.no_grad()
+    def _follow(self, is_finite: Tensor) -> None:
+        if self._average is None:
+            return
+        # Early on the average covers only the last tenth or so of the updates.
+        decay = (self._updates / (self._updates + 9)).clamp(max=self._config.average)
+        rate = ((1 - decay) * is_finite).float()
+        for average, weight in zip(self._average, self._weights, strict=True):
+            average.lerp_(weight, rate)
+
+
+def copy_weights(weights: Sequence[Tensor]) -> list[Tensor]:
+    return [weight.detach().clone() for weight in weights]
+
+
+@torch.no_grad()
+def set_weights(weights: Sequence[Tensor], values: Sequence[Tensor]) -> None:
+    for weight, value in zip(weights, values, strict=True):
+        weight.copy_(value)
+
+
+@cache
+def _adam_honours_found_inf() -> bool:
+    """That attribute is private to torch. Without it, the host must look at each gradient."""
+    weight = nn.Parameter(torch.zeros(1, device="cpu"))
+    weight.grad = torch.ones_like(weight)
+    adam = torch.optim.Adam([weight], fused=True)
+    adam.found_inf = weight.new_ones(())  # type: ignore[attr-defined]
+    adam.step()
+    return not weight.item()
+
+
+def _optimizer(weights: list[nn.Parameter], config: StageConfig) -> torch.optim.Optimizer:
+    if config.optimizer == "adam":
+        return torch.optim.Adam(weights, config.learning_rate, fused=True)
+    # The paper gives no constants; these are Zeiler's, which its laboratory's toolkit uses too.
+    return Adadelta(weights, config.learning_rate, rho=0.95, eps=1e-6)

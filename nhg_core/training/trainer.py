@@ -1,0 +1,210 @@
+"""The one training loop, which can stop after any step and go on from there."""
+
+import time
+from collections.abc import Callable, Iterator
+from math import inf
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import nn
+
+from nhg_core.logs import log
+from nhg_core.models.interface import HeadlineModel
+from nhg_core.training.batches import TrainingPair
+from nhg_core.training.config import StageConfig
+from nhg_core.training.distributed.group import DistributedContext
+from nhg_core.training.metrics_logger import MetricsLogger
+from nhg_core.training.mle import Objective
+from nhg_core.training.optimiser import OptimizerStep, copy_weights, set_weights
+from nhg_core.training.stop_signals import StopSignals
+from nhg_core.training.validation import Validation
+
+# MERGED training/early_stopping:
+# Which weights a stage gives in the end.
+
+
+class EarlyStopping:
+    """Remembers the weights of the best validation, and counts those since."""
+
+    def __init__(self, weights: list[nn.Parameter]) -> None:
+        self._weights = weights
+        self._best = copy_weights(self._weights)
+        self._score: float | None = None
+        self.best_step = 0
+        self.stalled = 0
+
+    def offer(self, step: int, score: float) -> bool:
+        self.stalled += 1
+        if self._score is None or score > self._score:
+            set_weights(self._best, self._weights)
+            self._score, self.best_step, self.stalled = score, step, 0
+        return not self.stalled
+
+    def restore(self) -> None:
+        set_weights(self._weights, self._best)
+
+    def state_dict(self) -> dict[str, Any]:
+        counts = {"best_step": self.best_step, "stalled": self.stalled}
+        return {"weights": self._best, "score": self._score, **counts}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        set_weights(self._best, state["weights"])
+        self._score = state["score"]
+        self.best_step, self.stalled = state["best_step"], state["stalled"]
+
+
+# MERGED training/randomness:
+# The random numbers of a stage. The order of the pairs needs none: see `batches`.
+
+
+class RngState:
+    """`noise` runs alike in every process. torch's own generators, for dropout, run apart."""
+
+    def __init__(self, seed: int, device: torch.device, team: DistributedContext) -> None:
+        self._device, self._team = device, team
+        self.noise = torch.Generator().manual_seed(_mixed(seed, 0))
+        if not team.is_main:
+            torch.manual_seed(_mixed(seed, 1, team.rank))
+
+    def state_dict(self) -> dict[str, Any]:
+        mine = {"cpu": torch.get_rng_state()}
+        if self._device.type == "cuda":
+            mine["cuda"] = torch.cuda.get_rng_state()
+        return {"noise": self.noise.get_state(), "processes": self._team.gather(mine)}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        """A process or a GPU that the earlier run lacked keeps its fresh generator."""
+        self.noise.set_state(state["noise"])
+        if self._team.rank < len(state["processes"]):
+            mine = state["processes"][self._team.rank]
+            torch.set_rng_state(mine["cpu"])
+            if self._device.type == "cuda" and "cuda" in mine:
+                torch.cuda.set_rng_state(mine["cuda"])
+
+
+def _mixed(*numbers: int) -> int:
+    return int(np.random.SeedSequence(numbers).generate_state(1)[0])
+
+
+class TrainingResult(NamedTuple):
+    best_step: int
+    steps: int
+    stopped_by: str
+
+
+def validate_only(
+    validate: Callable[[StopSignals], Validation | None],
+    monitor: MetricsLogger,
+    team: DistributedContext,
+) -> TrainingResult:
+    """All that a stage does for rules, which have no weights to train."""
+    with StopSignals() as signals:
+        while (result := validate(signals)) is None:
+            signals.exit_if_signalled(*team.all_reduce_max(signals.received))
+    monitor.validation(0, result, is_best=True)
+    return TrainingResult(0, 0, "having no weights")
+
+
+class Trainer:
+    def __init__(
+        self,
+        network: HeadlineModel,
+        objective: Objective,
+        config: StageConfig,
+        monitor: MetricsLogger,
+        randomness: RngState,
+        team: DistributedContext,
+    ) -> None:
+        network.set_dropout(config.dropout)
+        self._weights = network.trained_weights()
+        weights = list(self._weights.values())
+        self._objective, self._config, self._team = objective, config, team
+        self._monitor, self._randomness = monitor, randomness
+        self._add_up = team.gradient_reducer(weights)
+        self._updater, self._stopping = OptimizerStep(weights, config), EarlyStopping(weights)
+        self.step = 0  # one batch each, so this is the position in the data too
+
+    def fit(
+        self,
+        batches: Iterator[list[TrainingPair]],
+        validate: Callable[[StopSignals], Validation | None],
+        start_saving: Callable[[], None],
+        finish_saving: Callable[[], bool],
+        is_warm_start: bool,
+    ) -> TrainingResult:
+        """Train, and leave the best weights in the network. A warm start competes as step 0."""
+        config, monitor = self._config, self._monitor
+        saved_at = time.monotonic()
+        with StopSignals() as signals:
+            while True:
+                stop, is_late, wants_save = self._team.all_reduce_max(
+                    signals.received,
+                    monitor.minutes >= (config.max_minutes or inf) and self.step > 0,
+                    time.monotonic() - saved_at >= 60 * config.checkpoint_minutes,
+                )
+                if stop:
+                    if self.step:
+                        start_saving()
+                    if finish_saving():
+                        log.info(f"saved step {self.step:,}: run the same command to resume")
+                    signals.exit_if_signalled(stop)
+                if self._owes_validation(bool(is_late), is_warm_start):
+                    if not self._validate(lambda: validate(signals)):
+                        continue  # stopped: the resumed run will still owe it
+                    wants_save = True
+                if wants_save and self.step:
+                    start_saving()
+                    saved_at = time.monotonic()
+                if stopped_by := self._limit_reached(bool(is_late)):
+                    finish_saving()
+                    break
+                self._advance(next(batches))
+        self._stopping.restore()
+        return TrainingResult(self._stopping.best_step, self.step, stopped_by)
+
+    def state_dict(self) -> dict[str, Any]:
+        parts = {name: part.state_dict() for name, part in self._parts().items()}
+        return {"step": self.step, "weights": self._weights, **parts}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.step = state["step"]
+        set_weights(list(self._weights.values()), [state["weights"][key] for key in self._weights])
+        for name, part in self._parts().items():
+            part.load_state_dict(state[name])
+
+    def _parts(self) -> dict[str, OptimizerStep | EarlyStopping | RngState | MetricsLogger]:
+        return {
+            "updater": self._updater,
+            "stopping": self._stopping,
+            "randomness": self._randomness,
+            "monitor": self._monitor,
+        }
+
+    def _advance(self, pairs: list[TrainingPair]) -> None:
+        loss = self._add_up(self._objective.backward(pairs, self._team.shard))
+        self.step += 1
+        self._monitor.step(self.step, loss, self._updater.update(), len(pairs))
+
+    def _owes_validation(self, is_late: bool, is_warm_start: bool) -> bool:
+        history = self._monitor.history
+        if history and history[-1]["step"] == self.step:
+            return False
+        is_regular = self.step % self._config.checkpoint_steps == 0 if self.step else is_warm_start
+        return is_regular or is_late or self.step == self._monitor.total_steps
+
+    def _validate(self, validate: Callable[[], Validation | None]) -> bool:
+        with self._updater.averaged():
+            if (result := validate()) is not None:
+                is_best = self._stopping.offer(self.step, result.score)
+                self._monitor.validation(self.step, result, is_best)
+        return result is not None
+
+    def _limit_reached(self, is_late: bool) -> str | None:
+        if is_late:
+            return "max_minutes"
+        if self._stopping.stalled >= self._config.patience:
+            return "patience"
+        if self.step < self._monitor.total_steps:
+            return None
+        return "max_steps" if self.step == self._config.max_steps else "max_epochs"

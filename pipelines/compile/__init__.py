@@ -1,0 +1,1 @@
+"""What goes into a compiled specification, and its export."""

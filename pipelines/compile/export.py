@@ -1,0 +1,84 @@
+"""Putting a pipeline's compiled specification where the user asked for it."""
+
+import hashlib
+import json
+import re
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import fsspec
+import yaml
+from pydantic import BaseModel
+
+from nhg_core.credentials import find_credentials
+from nhg_core.errors import InputError
+from nhg_core.storage.folders import reaching
+
+# MERGED cluster/manifests:
+# Names for the Pipeline and PipelineVersion that kfp writes.
+
+
+def named_by_content(manifests: str, namespace: str | None) -> str:
+    """Kubeflow never lets a version change, so one with other content needs another name."""
+    pipeline, version = yaml.safe_load_all(manifests)
+    digest = hashlib.sha256(json.dumps(version["spec"], sort_keys=True).encode()).hexdigest()
+    name = f"{pipeline['metadata']['name']}-{digest[:12]}"
+    version["metadata"]["name"] = version["spec"]["displayName"] = name
+    if namespace:
+        pipeline["metadata"]["namespace"] = version["metadata"]["namespace"] = namespace
+    return yaml.safe_dump_all([pipeline, version])
+
+
+def export_specification(
+    compile: Callable[[Path], None], out: str, format: str = "ir", namespace: str | None = None
+) -> None:
+    """`compile` writes the specification, in `format`, to the file that it is given."""
+    if namespace and format != "kubernetes":
+        raise InputError("pipeline IR has no namespace: add --format kubernetes")
+    if namespace and not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", namespace):
+        raise InputError(f"--namespace takes lower-case letters, digits and -, not {namespace!r}")
+    with tempfile.TemporaryDirectory() as scratch:
+        compiled = Path(scratch, "pipeline.yaml")
+        compile(compiled)
+        text = compiled.read_text(encoding="utf-8")
+    if format == "kubernetes":
+        text = named_by_content(text, namespace)
+    with reaching("write", out), fsspec.open(out, "wb", expand=False) as file:
+        file.write(text.encode("utf-8"))
+
+
+# MERGED cluster/secrets:
+# Keeps credentials out of a specification that leaves this machine.
+
+
+def check_no_secrets(settings: BaseModel | Mapping[str, Any]) -> None:
+    """Refuse a credential in the value of any setting, without repeating it."""
+    values = settings.model_dump(mode="json") if isinstance(settings, BaseModel) else settings
+    for key, value in _leaves(values):
+        if key.startswith("cluster.env."):
+            _check_variable(key.removeprefix("cluster.env."), value)
+        elif credential := next(find_credentials(value), None):
+            raise InputError(
+                f"{credential.name} in {key} would be written into the pipeline, for anyone to "
+                "read: put it in a Kubernetes Secret, and name that in cluster.s3_secret or "
+                "cluster.gcs_secret"
+            )
+
+
+def _check_variable(name: str, value: str) -> None:
+    is_switch = value in ("", "0", "1")  # as in HF_HUB_DISABLE_IMPLICIT_TOKEN=1
+    if not is_switch and any(find_credentials({name: value})):
+        raise InputError(
+            f"a credential in cluster.env.{name} would be written into the pipeline, for anyone "
+            f"to read: put it in a Kubernetes Secret, and set cluster.env_secrets.{name}=SECRET/KEY"
+        )
+
+
+def _leaves(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in values.items():
+        if isinstance(value, Mapping):
+            yield from _leaves(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value

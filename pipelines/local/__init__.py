@@ -1,0 +1,1 @@
+"""Running a compiled pipeline on this machine. Start at `runner`."""

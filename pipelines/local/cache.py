@@ -1,0 +1,209 @@
+"""The cache of local runs: finished steps, by a key of what went into them.
+
+kfp's own trusts any artifact whose path exists, grows without end, and lets two runs train the
+same model at once. Like it, this one leaves out the steps that the specification says to.
+"""
+
+import fcntl
+import json
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from math import isfinite
+from pathlib import Path
+from typing import IO, Any
+from unittest.mock import patch
+
+from filelock import FileLock, Timeout
+from kfp import dsl
+from kfp.dsl.executor import create_artifact_instance
+from kfp.local.orchestrator import task_executor
+from kfp.local.orchestrator.orchestrator_utils import OrchestratorUtils
+from kfp.local.status import Status
+
+from nhg_core.errors import InputError
+from nhg_core.logs import log
+from nhg_core.storage.digests import digest, file_digests
+from pipelines.local.kfp_patches import step_name
+
+Result = tuple[dict[str, Any], Status]
+
+_LIMIT_VARIABLE, _DEFAULT_GIGABYTES = "NHG_CACHE_GB", "20"
+_RECORD = "outputs.json"  # written last: without it, an entry counts for nothing
+
+
+class StepCache:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.checkpoints = folder / "checkpoints"
+        self.scratch = folder / "scratch"  # for the steps that are never cached
+        self._finished = folder / "finished"
+        self._locks = folder / "locks"
+        self._limit = _byte_limit()
+        self._used: set[Path] = set()
+        self._content: dict[str, str] = {}  # digests of this run's artifacts, by address
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """Any number of runs may be in here. The last one to leave trims the cache.
+
+        A run that finds itself alone, coming or going, clears what killed runs have left.
+        """
+        try:
+            for folder in (self.checkpoints, self.scratch, self._finished, self._locks):
+                folder.mkdir(parents=True, exist_ok=True)
+            users = (self.folder / "in-use.lock").open("a+")
+        except OSError as error:
+            raise InputError(
+                f"cannot write the cache {self.folder} ({error.strerror}): "
+                "set NHG_CACHE_DIR to a writable folder, or give --no-cache"
+            ) from None
+        with users:
+            if _is_alone(users):
+                self._clear_leftovers()
+            fcntl.flock(users, fcntl.LOCK_SH)
+            try:
+                yield
+            finally:
+                if is_last := _is_alone(users):
+                    self._clear_leftovers()
+            if is_last:  # never after a failure, whose checkpoints the next run needs
+                self._trim()
+
+    @contextmanager
+    def reusing_steps(self) -> Iterator[None]:
+        execute = partial(self._execute, task_executor.execute_single_task)
+        with patch.object(task_executor, "execute_single_task", execute):
+            yield
+
+    def peek(self, task: dict[str, Any]) -> dict[str, dsl.Artifact] | None:
+        """The outputs that a run would reuse for `task`. This takes no lock and leaves no trace."""
+        return self._read(self._finished / self._key(task))
+
+    def has_any(self, task_spec: Any) -> bool:
+        """Whether this step has a result here, for whatever inputs."""
+        return any(self._finished.glob(f"{step_name(task_spec.task_info.name)}-*/{_RECORD}"))
+
+    def _execute(self, execute: Callable[..., Result], **task: Any) -> Result:
+        spec = task["task_spec"]
+        if not spec.caching_options.enable_cache:
+            return execute(**task)
+        entry = self._finished / self._key(task)
+        self._used.add(entry)
+        name = step_name(spec.task_info.name)
+        with self._alone_with(entry, name):
+            if (outputs := self._read(entry)) is not None:
+                with suppress(OSError):  # another user's entry serves as well
+                    entry.touch()
+                log.info("%s: unchanged, so its result is reused", name)
+                return outputs, Status.SUCCESS
+            shutil.rmtree(entry, ignore_errors=True)
+            try:
+                outputs, status = execute(**task | {"pipeline_root": str(entry)})
+                if status == Status.SUCCESS:
+                    self._write(entry, outputs)
+                return outputs, status
+            finally:
+                if not (entry / _RECORD).exists():
+                    shutil.rmtree(entry, ignore_errors=True)
+
+    def _key(self, task: dict[str, Any]) -> str:
+        """Artifacts count by content, so a step that gives what it gave before spoils no other."""
+        spec = task["task_spec"]
+        label = task["components"][spec.component_ref.name].executor_label
+        container = task["executors"][label].container
+        arguments = OrchestratorUtils.make_task_arguments(spec.inputs, task["io_store"])
+        inputs = {name: self._identity(value) for name, value in arguments.items()}
+        parts = [container.image, list(container.command), list(container.args), inputs]
+        return f"{step_name(spec.task_info.name)}-{digest(parts)}"
+
+    def _identity(self, value: Any) -> Any:
+        if isinstance(value, dsl.Artifact):
+            return [self._content[value.uri], value.metadata]
+        return list(map(self._identity, value)) if isinstance(value, list) else value
+
+    @contextmanager
+    def _alone_with(self, entry: Path, step: str) -> Iterator[None]:
+        lock = FileLock(self._locks / entry.name)
+        try:
+            lock.acquire(timeout=1)
+        except Timeout:
+            log.info("%s: waiting for another run, which is doing the same step", step)
+            lock.acquire()
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def _write(self, entry: Path, outputs: dict[str, dsl.Artifact]) -> None:
+        records = {}
+        for name, artifact in outputs.items():
+            self._content[artifact.uri] = _content_digest(artifact.uri)
+            records[name] = {
+                "name": artifact.name,
+                "type": {"schemaTitle": artifact.schema_title},
+                "metadata": artifact.metadata,
+                "path": os.path.relpath(artifact.uri, entry),
+                "content": self._content[artifact.uri],
+            }
+        (entry / _RECORD).write_text(json.dumps(records, indent=2), encoding="utf-8")
+
+    def _read(self, entry: Path) -> dict[str, dsl.Artifact] | None:
+        """None unless every artifact is, byte for byte, as its step left it."""
+        outputs = {}
+        try:
+            for name, record in json.loads((entry / _RECORD).read_bytes()).items():
+                uri = str(entry / record["path"])
+                if _content_digest(uri) != record["content"]:
+                    log.warning("the cached %s is damaged, so it is made again", uri)
+                    return None
+                self._content[uri] = record["content"]
+                outputs[name] = create_artifact_instance(record | {"uri": uri})
+        except (OSError, ValueError, KeyError):
+            return None
+        return outputs
+
+    def _clear_leftovers(self) -> None:
+        unfinished = (entry for entry in self._finished.glob("*") if not (entry / _RECORD).exists())
+        for folder in (self.scratch, self._locks, *unfinished):
+            shutil.rmtree(folder, ignore_errors=True)
+        for folder in (self.scratch, self._locks):
+            folder.mkdir(parents=True, exist_ok=True)
+        for lock in self.checkpoints.glob("*.lock"):
+            lock.unlink(missing_ok=True)
+
+    def _trim(self) -> None:
+        """Remove what was used longest ago, but nothing that this run used."""
+        entries = [*self._finished.glob("*"), *self.checkpoints.glob("*")]
+        sizes = {entry: _size(entry) for entry in entries}
+        for entry in sorted(set(entries) - self._used, key=os.path.getmtime):
+            if sum(sizes.values()) > self._limit:
+                shutil.rmtree(entry, ignore_errors=True)
+                del sizes[entry]
+
+
+def _is_alone(users: IO[str]) -> bool:
+    """If so, no other run enters until the lock on `users` is shared again or closed."""
+    try:
+        fcntl.flock(users, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def _content_digest(uri: str) -> str:
+    return digest(file_digests(Path(uri)))
+
+
+def _size(folder: Path) -> int:
+    return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
+
+
+def _byte_limit() -> float:
+    text = os.environ.get(_LIMIT_VARIABLE) or _DEFAULT_GIGABYTES
+    with suppress(ValueError):
+        if isfinite(gigabytes := float(text)) and gigabytes >= 0:
+            return gigabytes * 1e9
+    raise InputError(f"{_LIMIT_VARIABLE} must be a number of gigabytes, not {text!r}")

@@ -1,0 +1,34 @@
+import gc
+import weakref
+
+from nhg_core.generation import predictor as module
+from nhg_core.generation.headline_generator import HeadlineGenerator
+from nhg_core.generation.options import GenerationOptions
+from nhg_core.models.decode_config import DecodeConfig
+from tests.nhg_core.serving.running import ARTICLE, MODEL
+
+
+def test_writers_are_reused_and_only_a_few_are_kept(monkeypatch):
+    made = []
+
+    def remembered(*arguments, **named):
+        made.append(weakref.ref(writer := HeadlineGenerator(*arguments, **named)))
+        return writer
+
+    monkeypatch.setattr(module, "HeadlineGenerator", remembered)
+    monkeypatch.setattr(module, "_MOST_WRITERS", 4)
+    desk = module.Predictor.load(MODEL)
+    for size in range(20, 30):
+        for case in ("sentence", "title"):
+            desk.generate([ARTICLE], GenerationOptions(max_bytes=size, case=case))
+    gc.collect()
+    assert [it() is not None for it in made] == [False] * 6 + [True] * 4
+
+
+def test_a_minimum_of_words_raises_the_stored_maximum_only_where_it_must():
+    stored = DecodeConfig(max_words=10)
+    assert [GenerationOptions(min_words=it).over(stored).max_words for it in (None, 4, 50)] == [
+        10,
+        10,
+        50,
+    ]

@@ -1,0 +1,155 @@
+"""The cache, with a stand-in for each step's process."""
+
+import json
+import shutil
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from kfp import dsl
+from kfp.local.io import IOStore
+from kfp.local.status import Status
+
+from nhg_core.errors import InputError
+from pipelines.local.cache import StepCache
+
+
+@dsl.component(base_image="nhg")
+def make(text: str, made: dsl.Output[dsl.Model]) -> None: ...
+
+
+@dsl.component(base_image="nhg")
+def use(given: dsl.Input[dsl.Model], made: dsl.Output[dsl.Model]) -> None: ...
+
+
+@dsl.pipeline
+def chain(text: str) -> None:
+    use(given=make(text=text).output)
+
+
+class Steps:
+    """Each writes its input in small letters, and is noted in `ran`."""
+
+    def __init__(self, folder):
+        self.folder, self.ran, self.status, self.meanwhile = folder, [], Status.SUCCESS, None
+
+    def run(self, text):
+        spec, store, cache = chain.pipeline_spec, IOStore(), StepCache(self.folder)
+        store.put_parent_input("text", text)
+        executor = SimpleNamespace(container=SimpleNamespace(image="nhg", command=[], args=[]))
+        shared = {"components": spec.components, "io_store": store, "text": text}
+        shared["executors"] = {"exec-make": executor, "exec-use": executor}
+        with cache.in_use():
+            for name, task in sorted(spec.root.dag.tasks.items()):
+                outputs, _ = cache._execute(self._step, task_spec=task, **shared)
+                store.put_task_output(name, "made", outputs["made"])
+                if self.status != Status.SUCCESS:
+                    break
+            return outputs["made"]
+
+    def _step(self, task_spec, pipeline_root, text, **_):
+        self.ran.append(task_spec.task_info.name)
+        (folder := Path(pipeline_root, "made")).mkdir(parents=True)
+        (folder / "text").write_text(text.lower())
+        if meanwhile := self.meanwhile:
+            self.meanwhile = None
+            meanwhile()
+        return {"made": dsl.Model("made", str(folder), {"steps": 3})}, self.status
+
+    def of(self, text):
+        self.ran.clear()
+        self.run(text)
+        return self.ran
+
+
+@pytest.fixture
+def steps(tmp_path):
+    return Steps(tmp_path / "steps")
+
+
+def test_a_step_reruns_only_if_the_content_of_its_inputs_changed(steps):
+    first = steps.run("a")
+    again = steps.run("a")
+    assert steps.ran == ["make", "use"]
+    assert (type(again), again.uri, again.metadata) == (dsl.Model, first.uri, {"steps": 3})
+    assert steps.of("A") == ["make"]
+    assert steps.of("b") == ["make", "use"]
+
+
+@pytest.mark.parametrize(
+    "harm",
+    [
+        lambda entry: shutil.rmtree(entry / "made"),
+        lambda entry: (entry / "made" / "text").write_text("b"),
+        lambda entry: (entry / "outputs.json").write_text('{"made": {'),
+        lambda entry: (entry / "outputs.json").write_text(json.dumps({"made": {}})),
+        lambda entry: (entry / "outputs.json").unlink(),
+    ],
+)
+def test_a_deleted_or_half_written_result_is_made_again(steps, harm):
+    steps.run("a")
+    harm(*steps.folder.glob("finished/make-*"))
+    assert steps.of("a") == ["make"]
+    assert steps.of("a") == []
+
+
+def test_a_failed_step_is_not_kept(steps):
+    steps.status = Status.FAILURE
+    steps.run("a")
+    assert list(steps.folder.glob("finished/*")) == []
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_what_a_killed_run_left_is_cleared_before_the_next_one_works(steps, fails):
+    steps.run("a")
+    kept = steps.folder / "checkpoints" / "mle-1" / "step-1"
+    left = [steps.folder / "scratch" / "tmp1", steps.folder / "finished" / "train-1" / "model"]
+    for folder in (kept, *left):
+        folder.mkdir(parents=True)
+    with suppress(KeyboardInterrupt), StepCache(steps.folder).in_use():
+        assert not any(folder.exists() for folder in left)
+        left[0].mkdir()
+        steps.run("b")
+        assert left[0].exists()  # it may be a running job's
+        if fails:
+            raise KeyboardInterrupt
+    assert not left[0].exists()
+    assert kept.exists()
+    assert steps.of("a") == []
+
+
+def test_a_second_run_waits_for_a_step_in_progress_and_reuses_it(steps):
+    with ThreadPoolExecutor(1) as pool:
+        second = []
+        steps.meanwhile = lambda: (second.append(pool.submit(steps.run, "a")), time.sleep(0.3))
+        assert steps.run("a").uri == second[0].result().uri
+    assert steps.ran == ["make", "use"]
+
+
+def test_the_oldest_results_go_when_the_cache_is_full_and_nobody_uses_it(steps, monkeypatch):
+    monkeypatch.setenv("NHG_CACHE_GB", "0.00005")  # two runs' worth
+    a, b, c, d = (letter * 10_000 for letter in "abcd")
+    for text in (a, b, a, c):
+        steps.run(text)
+    assert steps.of(a) == steps.of(c) == []
+    assert steps.of(b) != []
+
+    monkeypatch.setenv("NHG_CACHE_GB", "0")
+    with StepCache(steps.folder).in_use():
+        steps.run(d)
+        assert steps.of(b) == []
+    steps.run(a)
+    assert steps.of(a) == []
+    assert len(list(steps.folder.glob("finished/*"))) == 2
+
+
+def test_a_bad_limit_or_folder_is_named(steps, monkeypatch):
+    steps.folder.touch()
+    with pytest.raises(InputError, match="NHG_CACHE_DIR"):
+        steps.run("a")
+    monkeypatch.setenv("NHG_CACHE_GB", "lots")
+    with pytest.raises(InputError, match="NHG_CACHE_GB"):
+        steps.run("a")
