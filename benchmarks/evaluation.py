@@ -68,17 +68,24 @@ def write_model(out: Path, words: list[str]) -> None:
     from nhg_core.models.decode_config import DecodeConfig
     from nhg_core.models.folder import Model, save_model
     from nhg_core.models.format import MODEL
+    from nhg_core.models.origin import Origin
     from nhg_core.models.vocabulary import WordVocabulary
     from nhg_core.text.config import TextConfig
 
     config = ModelConfig(embedding_size=64, hidden_size=64)
     model = Model.build(config, WordVocabulary(words), TextConfig(), DecodeConfig())
-    model.origin = {
-        "parameters": sum(weight.numel() for weight in model.network.parameters()),
-        **dict.fromkeys(("seed", "steps", "best_step"), 0),
-        **{"device": "cpu", "precision": "float32", "stopped_by": "max_steps"},
-        **{"validated_on": ["validation"], "history": []},
-    }
+    parameters = sum(weight.numel() for weight in model.network.parameters())
+    model.origin = Origin(
+        parameters=parameters,
+        seed=0,
+        steps=0,
+        best_step=0,
+        device="cpu",
+        precision="float32",
+        stopped_by="max_steps",
+        validated_on=["validation"],
+        history=[],
+    )
     with MODEL.publishing(str(out)) as folder:
         save_model(model, folder)
 

@@ -43,7 +43,7 @@ def train_stage(
     with _alone_with(checkpoints, objective):
         # The artifact is this step's own, so a model there is an earlier attempt's.
         origin = train(corpus, model.path, config, objective, init, checkpoints, overwrite=True)
-    model.metadata.update(steps=origin["steps"], best_step=origin["best_step"])
+    model.metadata.update(steps=origin.steps, best_step=origin.best_step)
 
 
 def _as_fingerprinted(name: str, fingerprint: str) -> str:

@@ -58,7 +58,7 @@ def decode_corpus(
             "references": references_digest(chunk for it in sets for chunk in it.chunks()),
             "model": model.config.model_dump(mode="json"),
             "decode": model.decode.model_dump(mode="json"),
-            "origin": model.origin,
+            "origin": model.origin.stored(),
         }
         HEADLINES.write_manifest(folder, fields)
     if store:
@@ -66,7 +66,7 @@ def decode_corpus(
 
 
 def _headlines(model: Model, items: StoredSet, store: ChunkStore | None) -> Iterator[str]:
-    task = f"decode: {model.origin['objective']} on {items.name}"
+    task = f"decode: {model.origin.objective} on {items.name}"
     sample = f", an even sample of {items.total:,}" if items.size < items.total else ""
     log.info(f"{task}, {items.size:,} articles{sample}")
     done = 0

@@ -3,7 +3,6 @@
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import safetensors.torch
 import torch
@@ -19,6 +18,7 @@ from nhg_core.models.encoder_decoder import build_network
 from nhg_core.models.format import BACKBONE, MODEL, TRAINED_ON, VOCABULARY, WEIGHTS
 from nhg_core.models.interface import HOST, HeadlineModel
 from nhg_core.models.oom import how_to_free, is_oom, report_oom
+from nhg_core.models.origin import Origin
 from nhg_core.models.vocabulary import Source, Vocabulary, WordVocabulary
 from nhg_core.text.config import TextConfig
 from nhg_core.text.tokenise import normalise, split_tokens
@@ -34,7 +34,7 @@ class Model:
     config: ModelConfig
     text: TextConfig
     decode: DecodeConfig
-    origin: dict[str, Any] = field(default_factory=dict)
+    origin: Origin = field(default_factory=Origin)
     trained_on: bytes = b""  # to be stored; loading leaves it in the folder
 
     @classmethod
@@ -105,7 +105,7 @@ def save_model(model: Model, folder: Path) -> None:
         (folder / TRAINED_ON).write_bytes(model.trained_on)
     settings = {"model": model.config, "text": model.text, "decode": model.decode}
     fields = {name: config.model_dump(mode="json") for name, config in settings.items()}
-    MODEL.write_manifest(folder, {**fields, "origin": model.origin})
+    MODEL.write_manifest(folder, {**fields, "origin": model.origin.stored()})
 
 
 def load_model(url: str, device: torch.device) -> Model:
@@ -123,7 +123,7 @@ def load_model(url: str, device: torch.device) -> Model:
                 words = WordVocabulary(json.loads((folder / VOCABULARY).read_bytes()))
                 model = Model.build(config, words, text, decode)
                 safetensors.torch.load_model(model.network, folder / WEIGHTS)
-            model.origin = manifest["origin"]
+            model.origin = Origin.model_validate(manifest["origin"])
         except (OSError, KeyError, TypeError, ValueError, RuntimeError, SafetensorError) as error:
             if is_oom(error):
                 raise

@@ -15,6 +15,7 @@ from nhg_core.corpus.format import DUC_FOLDER, read_corpus_manifest
 from nhg_core.errors import InputError
 from nhg_core.models.backbone.source import backbone_fingerprint
 from nhg_core.models.format import BACKBONE, MODEL, TRAINED_ON, VOCABULARY, WEIGHTS
+from nhg_core.models.origin import Origin
 from nhg_core.provenance import training_software
 from nhg_core.storage import digests
 from nhg_core.storage.digests import file_digest
@@ -179,10 +180,10 @@ def differences(earlier: Recipe, now: Recipe) -> list[str]:
     ]
 
 
-def is_result_of(origin: dict[str, Any], recipe: Recipe) -> bool:
+def is_result_of(origin: Origin, recipe: Recipe) -> bool:
     """Whether a model with this origin is what `recipe` gives."""
-    software = origin.get(SOFTWARE)
-    is_same = origin.get("recipe") == digest(recipe | {SOFTWARE: software})
+    software = origin.software
+    is_same = origin.recipe == digest(recipe | {SOFTWARE: software})
     return is_same and not software_changes(software, recipe[SOFTWARE])
 
 

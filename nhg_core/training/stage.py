@@ -21,6 +21,7 @@ from nhg_core.models.backbone.caveats import NOTE_KEY
 from nhg_core.models.backbone.source import split_revision
 from nhg_core.models.embeddings import CorpusStatistic
 from nhg_core.models.folder import Model, load_model
+from nhg_core.models.origin import BackboneOrigin, Origin
 from nhg_core.models.vocabulary import Source, WordVocabulary
 from nhg_core.runtime import choose_precision
 from nhg_core.training.batches import TrainingPair, batches, make_pair, prefetched, with_unlabelled
@@ -85,7 +86,7 @@ def pretrained_start(
     repository, commit = split_revision(name)
     model.config = model.config.model_copy(update={"backbone": repository})
     record = {"name": repository, "note": _note(model)} | ({"commit": commit} if commit else {})
-    model.origin = {"backbone": record}
+    model.origin = Origin(backbone=BackboneOrigin.model_validate(record))
     return model.to(device)
 
 
@@ -99,8 +100,8 @@ def warm_start(url: str, corpus: Corpus, config: TrainingConfig, device: torch.d
                 f"but the corpus {corpus.url} has {key}={value}"
             )
     model.decode = config.decode
-    if record := model.origin.get("backbone"):
-        record["note"] = record.get("note") or _note(model)
+    if record := model.origin.backbone:
+        record.note = record.note or _note(model)
     return model
 
 
@@ -165,22 +166,26 @@ class Stage:
                 finally:
                     order.close()
                     saved.finish_saving()  # a fault in a later step must not cost this checkpoint
-        model.origin = {
-            "objective": self.name,
-            "corpus": corpus.manifest.fingerprint,
-            "seed": self.config.seed,
-            "code_version": __version__,
-            **self.hardware,
-            "parameters": parameters,
-            "settings": settings.model_dump(mode="json"),
-            "validated_on": [items.name for items in sets],
-            "left_out": left_out,
-            **outcome._asdict(),
-            "history": monitor.history,
-            "backbone": model.origin.get("backbone"),
-            "tuning": tune(model, self.config.tune, validation, duc2003) if team.is_main else None,
-            "parent": model.origin if init else None,
-        }
+        model.origin = Origin.model_validate(
+            {
+                "objective": self.name,
+                "corpus": corpus.manifest.fingerprint,
+                "seed": self.config.seed,
+                "code_version": __version__,
+                **self.hardware,
+                "parameters": parameters,
+                "settings": settings.model_dump(mode="json"),
+                "validated_on": [items.name for items in sets],
+                "left_out": left_out,
+                **outcome._asdict(),
+                "history": monitor.history,
+                "backbone": model.origin.backbone,
+                "tuning": tune(model, self.config.tune, validation, duc2003)
+                if team.is_main
+                else None,
+                "parent": model.origin if init else None,
+            }
+        )
         return model
 
     def _start_saving(

@@ -2,7 +2,6 @@
 
 import logging
 from contextlib import ExitStack, suppress
-from typing import Any
 
 import torch
 
@@ -13,6 +12,7 @@ from nhg_core.logs import log
 from nhg_core.models.backbone.source import is_hub_name, pinned, split_revision
 from nhg_core.models.folder import load_model, save_model
 from nhg_core.models.format import MODEL, TENSORBOARD
+from nhg_core.models.origin import EarlierSoftware, Origin, read_origin
 from nhg_core.runtime import choose_device, choose_precision, reuse_freed_memory
 from nhg_core.storage.folders import MANIFEST, file_system, reaching
 from nhg_core.storage.registries import check_outside_registry
@@ -46,7 +46,7 @@ def train(
     *,
     overwrite: bool = False,
     resume_anyway: bool = False,
-) -> dict[str, Any]:
+) -> Origin:
     """Write a model folder, and return the `origin` of its manifest.
 
     With `init`, the network's shape and vocabulary are that model's, whatever `config.model` says.
@@ -87,7 +87,7 @@ def train(
         )
     else:
         _train(Stage(objective, config, device, team), corpus_url, out, init, saved, overwrite)
-    return team.run_on_main(lambda: MODEL.read_manifest(out)["origin"])
+    return team.run_on_main(lambda: read_origin(out))
 
 
 def with_backbone(config: TrainingConfig, name: str) -> TrainingConfig:
@@ -119,17 +119,17 @@ def _train(
         with MODEL.publishing(out) as folder:
             model = stage.run(corpus, init, saved, folder / TENSORBOARD)
             origin, name = model.origin, stage.name
-            if not any(entry["mean_words"] for entry in origin["history"]):
+            if not any(entry.mean_words for entry in origin.history):
                 saved.clear()  # they would only stand in the way of other settings
                 raise InputError(
                     f"{name} diverged, and no checkpoint wrote a word: lower {name}.learning_rate"
                 )
-            log.info(
-                f"{name}: stopped by {origin['stopped_by']}; keeping step {origin['best_step']}"
-            )
-            origin |= {"recipe": digest(saved.recipe), SOFTWARE: saved.recipe[SOFTWARE]}
+            log.info(f"{name}: stopped by {origin.stopped_by}; keeping step {origin.best_step}")
+            origin.recipe, origin.software = digest(saved.recipe), saved.recipe[SOFTWARE]
             if saved.earlier_software:
-                origin["earlier_software"] = saved.earlier_software
+                origin.earlier_software = list(
+                    map(EarlierSoftware.model_validate, saved.earlier_software)
+                )
             save_model(model, folder)
             if not overwrite and _other_model(out, saved.recipe) is not None:
                 raise InputError(
@@ -145,22 +145,22 @@ def _shared_corpus(url: str, team: DistributedContext, stack: ExitStack) -> Corp
     return corpus if corpus.is_open() else stack.enter_context(open_corpus(url))
 
 
-def _other_model(out: str, recipe: Recipe) -> dict[str, Any] | None:
+def _other_model(out: str, recipe: Recipe) -> Origin | None:
     """The origin of the model at `out`, if there is one and this training did not make it."""
     fs, path = file_system(out)
     with reaching("read", out):
         if not fs.exists(f"{path}/{MANIFEST}"):
             return None
-    origin = MODEL.read_manifest(out).get("origin") or {}
+    origin = read_origin(out)
     return None if is_result_of(origin, recipe) else origin
 
 
-def _finished(out: str, saved: Checkpoints, overwrite: bool) -> dict[str, Any] | None:
+def _finished(out: str, saved: Checkpoints, overwrite: bool) -> Origin | None:
     """The origin of the model at `out`, if it is whole and is what this run would give."""
     if (other := _other_model(out, saved.recipe)) is not None:
         if overwrite:
             return None
-        changes = software_changes(other.get(SOFTWARE), saved.recipe[SOFTWARE])
+        changes = software_changes(other.software, saved.recipe[SOFTWARE])
         cause = f" ({'; '.join(changes)})" if changes else ""
         raise InputError(
             f"{out} holds the model of another training{cause}: "

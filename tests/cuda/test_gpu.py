@@ -91,8 +91,8 @@ def test_a_stage_moves_between_gpu_and_cpu_and_follows_the_cpus_losses(optimizer
     job.stop(3, out, *changes)
     with at_step(3, lambda: pytest.fail("a saved step was taken again")):
         found = job.run(out, *changes, "runtime.device=cuda")
-    assert found["device"] == "cuda"
-    losses = [[entry["loss"] for entry in origin["history"]] for origin in (found, expected)]
+    assert found.device == "cuda"
+    losses = [[entry.loss for entry in origin.history] for origin in (found, expected)]
     assert losses[0] == pytest.approx(losses[1], rel=0.01)
 
 

@@ -32,8 +32,8 @@ def test_a_checkpoint_of_format_1_resumes(optimizer, tmp_path):
     saved = shutil.copytree(HERE / f"checkpoints-1-{optimizer}", tmp_path / "saved")
     with at_step(6, lambda: pytest.fail("it started again")):
         origin = run(optimizer, tmp_path / "model", saved)
-    assert origin["earlier_software"] == [{"until_step": 6, "software": None}]
-    history = origin["history"]
+    assert origin.stored()["earlier_software"] == [{"until_step": 6, "software": None}]
+    history = origin.stored()["history"]
     assert [entry["step"] for entry in history] == [4, 8, 12]
     assert history[-1]["loss"] == pytest.approx(LAST_LOSS[optimizer], abs=1e-4)
 

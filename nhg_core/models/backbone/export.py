@@ -9,7 +9,8 @@ from nhg_core.errors import InputError
 from nhg_core.models.backbone.caveats import caveat
 from nhg_core.models.backbone.source import check_folder
 from nhg_core.models.decode_config import DecodeConfig
-from nhg_core.models.format import BACKBONE, MODEL, backbone_note
+from nhg_core.models.format import BACKBONE, MODEL
+from nhg_core.models.origin import Origin
 from nhg_core.storage.folders import file_system
 from nhg_core.storage.inventory import is_litter
 from nhg_core.storage.registries import check_outside_registry
@@ -57,7 +58,7 @@ def export(model_url: str, out: str) -> None:
             stored = json.loads((new / _GENERATION).read_bytes())
             settings = _generation(stored, DecodeConfig(**manifest["decode"]))
             (new / _GENERATION).write_text(json.dumps(settings, indent=2) + "\n")
-            note = backbone_note(manifest["origin"]) or caveat(new)
+            note = Origin.model_validate(manifest["origin"]).note or caveat(new)
             prompt = json.dumps(manifest["model"]["prompt"], ensure_ascii=False)
             if manifest["model"].get("lowercase"):
                 note = f"It learnt from lower-case text, so give it such text. {note or ''}".strip()

@@ -18,7 +18,7 @@ from nhg_core.registry.store import Registry
 from nhg_core.storage.digests import digest
 from tests.toy import write_articles
 
-STORED = Path(__file__).parents[1] / "stored"
+STORED = Path(__file__).parents[2] / "stored"
 
 
 def plan(from_live=False, mle="", mrt="", backbone=None, **places):

@@ -55,7 +55,7 @@ def test_a_resumed_training_keeps_its_commit_after_main_has_moved(mle, push, tmp
     mle.stop(2, tmp_path / "broken", *LORA)
     push(NEW)
     origin = mle.run(tmp_path / "broken", *LORA)
-    assert origin["backbone"] == {"name": "team/net", "note": None, "commit": OLD}
+    assert origin.backbone.stored() == {"name": "team/net", "note": None, "commit": OLD}
     assert weights(tmp_path / "broken") == weights(tmp_path / "whole")
     assert mle.run(tmp_path / "later", *LORA)["backbone"]["commit"] == NEW
     assert weights(tmp_path / "later") != weights(tmp_path / "whole")
@@ -72,7 +72,7 @@ def test_a_checkpoint_that_names_no_commit_resumes_on_the_cached_one(mle, push, 
     manifest["sha256"]["state.json"] = file_digest(file)
     file.with_name("manifest.json").write_text(json.dumps(manifest))
     origin = mle.run(tmp_path / "model", *LORA)
-    assert (origin["backbone"]["commit"], origin["earlier_software"][0]["until_step"]) == (OLD, 2)
+    assert (origin.backbone.commit, origin.earlier_software[0].until_step) == (OLD, 2)
 
 
 def test_a_step_loads_the_commit_that_the_snapshot_saw(mle, push, tmp_path):

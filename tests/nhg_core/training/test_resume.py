@@ -50,7 +50,7 @@ def test_patience_and_the_best_weights_outlast_a_stop(mle, half_trained, tmp_pat
     mle.run(tmp_path / "whole", *changes)
     mle.stop(10, tmp_path / "broken", *changes)
     origin = mle.run(tmp_path / "broken", *changes)
-    assert (origin["stopped_by"], origin["steps"], origin["best_step"]) == ("patience", 12, 0)
+    assert (origin.stopped_by, origin.steps, origin.best_step) == ("patience", 12, 0)
     assert result(tmp_path / "broken") == result(tmp_path / "whole")
 
 
@@ -65,7 +65,7 @@ def test_minutes_before_a_stop_count_towards_the_limit(mle, tmp_path):
     with patch.object(Trainer, "state_dict", an_hour_later):
         mle.stop(14, tmp_path / "model", "mle.max_minutes=59")
     origin = mle.run(tmp_path / "model", "mle.max_minutes=59")
-    assert (origin["stopped_by"], origin["steps"]) == ("max_minutes", 14)
+    assert (origin.stopped_by, origin.steps) == ("max_minutes", 14)
 
 
 def test_ctrl_c_cuts_a_validation_short_and_the_next_run_makes_it_up(mle, tmp_path):

@@ -40,9 +40,9 @@ def test_other_software_resumes_only_when_told_to_and_the_model_records_it(mle, 
     with at_step(6, lambda: pytest.fail("it started again")):
         mle.stop(9, out, resume_anyway=True)
         origin = mle.run(out)
-    [earlier] = origin["earlier_software"]
-    assert (earlier["until_step"], earlier["software"]["sacrebleu"]) == (6, before)
-    assert earlier["software"][name] != origin["software"][name]
+    [earlier] = origin.earlier_software
+    assert (earlier.until_step, earlier.software.sacrebleu) == (6, before)
+    assert earlier.software[name] != origin.software[name]
 
 
 def test_a_model_of_other_software_is_not_taken_for_this_runs(mle, upgrade, tmp_path):
@@ -50,7 +50,7 @@ def test_a_model_of_other_software_is_not_taken_for_this_runs(mle, upgrade, tmp_
     name = upgrade()
     with pytest.raises(InputError, match=f"{name} was .*--overwrite"):
         mle.run(tmp_path / "model")
-    assert mle.run(tmp_path / "model", overwrite=True)["recipe"] != first["recipe"]
+    assert mle.run(tmp_path / "model", overwrite=True)["recipe"] != first.recipe
 
 
 def test_a_pipeline_starts_afresh_under_other_software(mle, upgrade):

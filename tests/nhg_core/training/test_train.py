@@ -69,10 +69,10 @@ def test_mrt_raises_the_score_of_a_half_trained_model_and_keeps_its_length(toy_c
     config = tiny("mle.max_steps=20", "mrt.max_steps=100", "mrt.checkpoint_steps=50", *STEADY_MRT)
     train(toy_corpus, str(tmp_path / "mle"), config, "mle")
     origin = train(toy_corpus, str(tmp_path / "mrt"), config, "mrt", str(tmp_path / "mle"))
-    first, *_, last = origin["history"]
-    assert first["score"] == origin["parent"]["history"][-1]["score"]
-    assert last["score"] > first["score"] + 5
-    assert 2 <= last["mean_words"] <= 4
+    first, *_, last = origin.history
+    assert first.score == origin.parent.history[-1].score
+    assert last.score > first.score + 5
+    assert 2 <= last.mean_words <= 4
 
 
 @pytest.mark.parametrize("init", [None, ""])
@@ -106,8 +106,8 @@ def test_a_lack_of_memory_is_named_and_no_other_fault_is_taken_for_one():
 def test_a_ruinous_learning_rate_leaves_the_starting_model(rate, toy_corpus, toy_model, tmp_path):
     config = tiny(f"mrt.learning_rate={rate}", "mrt.temperature=3")
     origin = train(toy_corpus, str(tmp_path / "mrt"), config, "mrt", toy_model)
-    assert origin["history"][-1]["score"] < origin["history"][0]["score"]
-    assert origin["best_step"] == 0
+    assert origin.history[-1].score < origin.history[0].score
+    assert origin.best_step == 0
     assert weights(tmp_path / "mrt") == weights(toy_model)
 
 
@@ -116,7 +116,7 @@ def test_a_seed_gives_the_same_model_again_and_another_seed_another(toy_corpus, 
         config = tiny(f"seed={seed}", "mle.max_steps=15", *STEADY_MRT)
         train(toy_corpus, mle := str(tmp_path / f"{name}-mle"), config, "mle")
         origin = train(toy_corpus, mrt := str(tmp_path / f"{name}-mrt"), config, "mrt", mle)
-        return weights(mle), weights(mrt), [entry["loss"] for entry in origin["history"]]
+        return weights(mle), weights(mrt), [entry.loss for entry in origin.history]
 
     first = run("a", 5)
     assert run("b", 5) == first
@@ -134,7 +134,7 @@ def test_a_seed_gives_the_same_model_again_and_another_seed_another(toy_corpus, 
 def test_each_limit_stops_training(change, reason, steps, toy_corpus, toy_model, tmp_path):
     config = tiny(change, "mle.checkpoint_steps=10", "mle.learning_rate=1e-9")
     origin = train(toy_corpus, str(tmp_path / "model"), config, "mle", toy_model)
-    assert (origin["stopped_by"], origin["steps"]) == (reason, steps)
+    assert (origin.stopped_by, origin.steps) == (reason, steps)
 
 
 def test_early_stopping_follows_duc2003_with_ten_words_or_more(toy_model, tmp_path):
@@ -142,8 +142,8 @@ def test_early_stopping_follows_duc2003_with_ten_words_or_more(toy_model, tmp_pa
     corpus = write_corpus(tmp_path / "c", train=pairs, validation=pairs[:5], duc2003=pairs[5:9])
     config = tiny("mle.max_steps=1", "mle.stop_on=duc2003")
     origin = train(corpus, str(tmp_path / "model"), config, "mle", toy_model)
-    assert origin["validated_on"] == ["duc2003"]
-    assert origin["history"][0]["mean_words"] >= 10
+    assert origin.validated_on == ["duc2003"]
+    assert origin.history[0].mean_words >= 10
 
 
 def test_tensorboard_reads_the_logs(toy_model):

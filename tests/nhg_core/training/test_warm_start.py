@@ -23,8 +23,8 @@ def test_articles_of_every_ancestor_are_left_out_of_early_stopping_and_tuning(tm
     trained("second", "first", train=PAIRS[10:20], validation=PAIRS[50:])
     validation = PAIRS[7:12] + PAIRS[50:54]
     origin = trained("third", "second", train=PAIRS[20:30], validation=validation, test=PAIRS[:3])
-    assert origin["left_out"] == {"validation": 5, "test": 3}
-    assert origin["tuning"]["items"] == 4
+    assert origin.left_out == {"validation": 5, "test": 3}
+    assert origin.tuning["items"] == 4
     with open_corpus(write_corpus(tmp_path / "all", train=PAIRS[:30], validation=PAIRS[50:])) as it:
         assert read_trained_on(str(tmp_path / "third")).tolist() == it.training_hashes().tolist()
 

@@ -9,8 +9,8 @@ import pyarrow.parquet as pq
 import pytest
 from typer.testing import CliRunner
 
+from nhg_core.decoding.reranking import RankedHeadline
 from nhg_core.errors import InputError
-from nhg_core.generation.headline_generator import Candidate
 from pipelines.cli.main import app
 from tests.toy import stories
 
@@ -35,7 +35,7 @@ def configs(monkeypatch):
             seen.append((model.decode, config))
 
         def articles(self, articles, case):
-            return [[Candidate(article, -0.5, -2.0)] for article in articles]
+            return [[RankedHeadline(article, -0.5, -2.0)] for article in articles]
 
     monkeypatch.setattr("nhg_core.generation.predictor.Writer", Echo)
     return seen

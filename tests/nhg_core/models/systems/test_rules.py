@@ -53,7 +53,7 @@ def test_both_stages_pass_without_a_gradient_step_and_keep_the_counts(name, tmp_
     mle, mrt = str(tmp_path / "mle"), str(tmp_path / "mrt")
     train(corpus, mle, settings_of(name), "mle")
     origin = train(corpus, mrt, settings_of(name), "mrt", mle)
-    assert (origin["parameters"], origin["steps"], len(origin["history"])) == (0, 0, 1)
+    assert (origin.parameters, origin.steps, len(origin.history)) == (0, 0, 1)
     with open_corpus(corpus) as opened:
         found = decode_set(load_model(mrt, CPU), opened.evaluation_set("validation"))
     usual = round(sum(len(headline) for _, headline in pairs[:50]) / 50)

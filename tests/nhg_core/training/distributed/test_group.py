@@ -51,9 +51,9 @@ def test_two_processes_find_the_gradients_of_one_in_a_single_reduction(torchrun)
 def test_two_processes_train_as_one_does(job, tmp_path):
     alone = job.run(tmp_path / "one", *NO_DROPOUT)
     together = job.run(tmp_path / "two", *NO_DROPOUT, TWO)
-    assert (alone["processes"], together["processes"]) == (1, 2)
+    assert (alone.processes, together.processes) == (1, 2)
     assert losses(tmp_path / "two") == pytest.approx(losses(tmp_path / "one"), abs=1e-3)
-    scores = [[entry["score"] for entry in origin["history"]] for origin in (alone, together)]
+    scores = [[entry.score for entry in origin.history] for origin in (alone, together)]
     assert scores[0] == scores[1]
     assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
     assert "GLOO_SOCKET_IFNAME" not in os.environ
