@@ -1,61 +1,59 @@
-"""Whether a headline says a thing twice: the second error of section 5.3."""
+"""Whether a headline says a thing twice: the second error of section 5.3.
+
+`count_repeats` is the one measure. The rest only sum it up for the search, a report or the gate.
+"""
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
 from itertools import pairwise
 from statistics import fmean
 
+from nhg_core.checks.content_words import content_stem
 from nhg_core.scoring.protocols import PROTOCOLS
-from nhg_core.scoring.stemming import stem
 from nhg_core.text.language import Language
+from nhg_core.text.word_lists import FUNCTION_WORDS as FUNCTION_WORDS
 
-FUNCTION_WORDS = frozenset(
-    {"a", "an", "and", "as", "at", "by", "for", "from", "in", "of", "on", "or", "the", "to", "with"}
-)
-
-_CORE = re.compile(r"[^\W\d_](?:.*[^\W_])?")
-_NOT_WORDS = frozenset({"'s", "-lrb-", "-rrb-", "<unk>"})
 _THREE_MARKS = re.compile(r"([^\w.])\1\1")
 _HAN_PAIR = re.compile(r"(?=([\u3400-\u9fff]{2}))")
 
 
+def count_repeats(tokens: Sequence[str], language: Language) -> int:
+    """Count the content words that came before in any form, and other tokens twice in a row.
+
+    Text without spaces is read by character. Single characters recur in good headlines, so there
+    pairs of characters count, and so does a punctuation mark three times in a row.
+    """
+    if not language.has_spaces:
+        pairs = character_pairs(text := "".join(tokens))
+        return len(pairs) - len(set(pairs)) + len(_THREE_MARKS.findall(text))
+    stems = content_words(tokens)
+    doubled = sum(left == right and not content_stem(left) for left, right in pairwise(tokens))
+    return len(stems) - len(set(stems)) + doubled
+
+
+def content_words(tokens: Sequence[str]) -> list[str]:
+    """The stems of the tokens that are content words."""
+    return list(filter(None, map(content_stem, tokens)))
+
+
+def character_pairs(text: str) -> list[str]:
+    """Every two neighbouring Chinese characters, in order. The pairs overlap."""
+    return _HAN_PAIR.findall(text)
+
+
 def repeats_word(text: str, language: Language) -> bool:
+    """Whether a line has any repeat."""
     return count_repeats(text.lower().split(), language) > 0
 
 
-def count_repeats(tokens: list[str], language: Language) -> int:
-    """Content words that an earlier one has said in any form, and other tokens twice in a row.
-
-    Single Chinese characters recur in good headlines, so there pairs of characters count.
-    """
-    if not language.has_spaces:
-        pairs = _HAN_PAIR.findall(text := "".join(tokens))
-        return len(pairs) - len(set(pairs)) + len(_THREE_MARKS.findall(text))
-    words = content_words(tokens)
-    doubled = sum(left == right and not _content(left) for left, right in pairwise(tokens))
-    return len(words) - len(set(words)) + doubled
-
-
-def content_words(tokens: list[str]) -> list[str]:
-    """The stems of the tokens that are not function words, numbers or punctuation."""
-    return list(filter(None, map(_content, tokens)))
-
-
-@lru_cache(maxsize=2**16)
-def _content(token: str) -> str:
-    token = token.lower()
-    core = None if token in _NOT_WORDS else _CORE.search(token.removesuffix("'s"))
-    if core is None or core[0] in FUNCTION_WORDS:
-        return ""
-    return stem(core[0]) if core[0].isascii() else core[0]
-
-
-# MERGED reports/repeat_share:
-# How often a system says the same word twice, which ROUGE hardly charges for.
-
-
 def repeat_share(headlines: Sequence[str], protocol: str) -> float:
-    """The percentage of headlines that repeat a content word."""
+    """The percentage of headlines that have a repeat, which ROUGE hardly penalises."""
     language = PROTOCOLS[protocol].language
     return 100 * fmean(repeats_word(line, language) for line in headlines)
+
+
+def repetition_rate(headlines: Sequence[str], language: Language) -> float:
+    """The repeats in some headlines, as a fraction of their words (or else characters)."""
+    lines = [line.lower().split() for line in headlines]
+    length = sum(len(tokens if language.has_spaces else "".join(tokens)) for tokens in lines)
+    return sum(count_repeats(tokens, language) for tokens in lines) / max(length, 1)

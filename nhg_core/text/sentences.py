@@ -4,7 +4,12 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from nhg_core.text.word_lists import LEADING, is_abbreviation
+from nhg_core.text.word_lists import (
+    LEADING_ABBREVIATIONS,
+    NAMES_WITH_A_MARK,
+    SENTENCE_STARTERS,
+    is_abbreviation,
+)
 
 _POSSIBLE_END = re.compile(
     r"""
@@ -19,14 +24,6 @@ _POSSIBLE_END = re.compile(
 _NEXT_WORD = re.compile(r"""\s++ ["'`“‘«(\[]*+ (\w*+\.?)""", re.VERBOSE)
 _WORD_EDGE = "\"'`“‘«(["
 _LONGEST_ABBREVIATION = 24
-_NAMES_WITH_A_MARK = frozenset({"yahoo", "jeopardy", "yum", "wham", "e"})
-
-# After "Inc." or "U.S." a capital proves nothing, but one of these words does.
-_STARTERS = frozenset(
-    """A According After Also Although An And As At But Despite During For He Her Here His How
-    However I If In It Its Meanwhile Now On Our She Since So Some That The Their There These They
-    This Those Under We What When While With Yet You""".split()  # noqa: SIM905
-)
 
 
 def split_sentences(text: str) -> Iterator[str]:
@@ -62,9 +59,9 @@ def _ends_sentence(text: str, mark: re.Match[str], is_cased: bool) -> bool:
     before = text[max(at - _LONGEST_ABBREVIATION, 0) : at].rsplit(None, 1)
     word = before[-1].lstrip(_WORD_EDGE) if before and not text[at - 1].isspace() else ""
     if marks[0] != ".":
-        return word.lower() not in _NAMES_WITH_A_MARK
+        return word.lower() not in NAMES_WITH_A_MARK
     if marks.startswith("..") or text[at - 2 : at] == ". " or following[0].endswith(" ."):
-        return next_word in _STARTERS  # an ellipsis
+        return next_word in SENTENCE_STARTERS  # an ellipsis
     if not is_abbreviation(word, before_number=next_word[:1].isdigit()):
         return not (word.isdigit() and len(word) < 3 and at == len(word))  # "1. Apples rise."
-    return next_word in _STARTERS and word.lower() not in LEADING
+    return next_word in SENTENCE_STARTERS and word.lower() not in LEADING_ABBREVIATIONS

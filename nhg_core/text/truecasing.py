@@ -5,10 +5,10 @@ from collections import Counter
 from functools import cached_property
 
 from nhg_core.text.word_lists import (
-    GRAMMAR,
-    NAMES,
-    RANKS,
-    SMALL,
+    JOB_TITLES,
+    MINOR_WORDS,
+    PROPER_NAMES,
+    STOP_WORDS,
     WORD,
     is_abbreviation,
     is_common,
@@ -51,7 +51,7 @@ class CasingStatistics:
                 if self._opens(at):
                     if not is_common(key) and self._is_name(other):
                         votes[self.words[at]] += 1
-                elif wanted not in GRAMMAR and not wanted.startswith("'"):
+                elif wanted not in STOP_WORDS and not wanted.startswith("'"):
                     votes[self.words[at]] += 1
         return max(votes, key=votes.__getitem__, default=None)
 
@@ -71,7 +71,7 @@ class CasingStatistics:
             word = self.words[at]
             if not word.istitle():
                 votes[word] += 3
-            elif not self._opens(at) and key not in GRAMMAR:
+            elif not self._opens(at) and key not in STOP_WORDS:
                 if not self._is_in_name(at):
                     votes[word] += 2
                 elif not is_common(key):
@@ -89,7 +89,7 @@ class CasingStatistics:
         """The initials of each capitalised phrase, with and without its small words."""
         letters = "".join(
             ("" if gap in (" ", "-") else " ")
-            + (key[0].upper() if word.istitle() else key[0] if key in SMALL else " ")
+            + (key[0].upper() if word.istitle() else key[0] if key in MINOR_WORDS else " ")
             for word, key, gap in zip(self.words, self.keys, self.gaps, strict=False)
         )
         phrases = re.findall(r"[A-Z](?:[a-z]?[A-Z])+", letters)
@@ -114,11 +114,11 @@ class CasingStatistics:
         word, key = self.words[at], self.keys[at]
         if not word.isupper():
             return False
-        name = NAMES.get((key,))
+        name = PROPER_NAMES.get((key,))
         near = self.words[max(at - 1, 0) : at + 2]
         return (
             (name is not None and name[0].istitle())
-            or key in SMALL
+            or key in MINOR_WORDS
             or (len(key) > 4 and is_common(key))
             or (len(near) > 2 and all(map(str.isupper, near)) and "," not in self.gaps[at])
         )
@@ -127,14 +127,18 @@ class CasingStatistics:
         gap = self.gaps[at]
         if at == 0 or _OPENING.search(gap[-8:]):
             return True
-        return "." in gap and (self.keys[at] in GRAMMAR or not is_abbreviation(self.words[at - 1]))
+        return "." in gap and (
+            self.keys[at] in STOP_WORDS or not is_abbreviation(self.words[at - 1])
+        )
 
     def _touch(self, at: int, other: int) -> bool:
         second = max(at, other)
         return self.gaps[second] in (" ", "-", "", "'", "’", ". ") and not self._opens(second)
 
     def _is_name(self, at: int) -> bool:
-        return self.keys[at] not in GRAMMAR and self.keys[at] != "" and self.words[at][0].isupper()
+        return (
+            self.keys[at] not in STOP_WORDS and self.keys[at] != "" and self.words[at][0].isupper()
+        )
 
     def _is_in_name(self, at: int) -> bool:
         return self.words[at][0].isupper() and (
@@ -174,7 +178,7 @@ def sentence_case(words: list[str], gaps: list[str], article: CasingStatistics) 
         spelt.append(_capitalised(spelling) if opens else spelling)
     for at in reversed(range(len(words) - 1)):
         precedes_name = gaps[at + 1] == " " and spelt[at + 1].istitle()
-        if precedes_name and keys[at] in RANKS and (keys[at + 1],) not in NAMES:
+        if precedes_name and keys[at] in JOB_TITLES and (keys[at + 1],) not in PROPER_NAMES:
             spelt[at] = _capitalised(spelt[at])
     return spelt
 
@@ -187,7 +191,7 @@ def title_case(words: list[str], gaps: list[str]) -> list[str]:
         is_edge = at == len(words) - 1 or ":" in gap or _OPENING_QUOTE.search(gap)
         is_particle = word in ("al", "el") and gaps[at + 1] == "-"
         is_inner = gap in ("'", "’", ".")  # "Ha'aretz", "example.com"
-        stays = is_particle or is_inner or "." in word or (word in SMALL and not is_edge)
+        stays = is_particle or is_inner or "." in word or (word in MINOR_WORDS and not is_edge)
         titled.append(word if stays else _capitalised(word))
     return titled
 
@@ -201,7 +205,7 @@ def _phrases(keys: list[str], article: CasingStatistics) -> dict[int, str]:
     spellings: dict[int, str] = {}
     for at in range(len(keys) - 2):
         three = keys[at : at + 3]
-        name = NAMES.get(tuple(three)) or NAMES.get(tuple(three[:2]))
+        name = PROPER_NAMES.get(tuple(three)) or PROPER_NAMES.get(tuple(three[:2]))
         if not name and three[1] in ("of", "for"):
             name = article.linked(three)
         spellings.update(enumerate(name or (), at))
@@ -211,9 +215,9 @@ def _phrases(keys: list[str], article: CasingStatistics) -> dict[int, str]:
 def _listed(key: str) -> str | None:
     if "." in key:
         return key if key in _LOWER_INITIALS else key.upper()
-    if name := NAMES.get((key,)):
+    if name := PROPER_NAMES.get((key,)):
         return name[0]
-    name = NAMES.get((key.removesuffix("s"),))
+    name = PROPER_NAMES.get((key.removesuffix("s"),))
     return f"{name[0]}s" if name and len(key) > 2 else None
 
 
@@ -234,7 +238,7 @@ def _own_spellings(
     ordinary = [
         word
         for word, key in zip(words[1:], keys[1:], strict=False)
-        if len(key) > 3 and key.isalpha() and key not in SMALL
+        if len(key) > 3 and key.isalpha() and key not in MINOR_WORDS
     ]
     is_shouted = "".join(words).isupper()
     is_titled = bool(ordinary) and not any(map(str.islower, ordinary))
@@ -245,7 +249,7 @@ def _own_spellings(
         or (word.isupper() and key in article and not article.is_cased)
         or (
             word.istitle()
-            and (is_titled or key in GRAMMAR or (key in article and article.is_cased))
+            and (is_titled or key in STOP_WORDS or (key in article and article.is_cased))
         )
         else word
         for word, key in zip(words, keys, strict=False)
