@@ -1,4 +1,4 @@
-"""Short names for content."""
+"""SHA-256 digests of values, streams, files and folders."""
 
 import hashlib
 import json
@@ -9,12 +9,12 @@ _BLOCK_BYTES = 1 << 20
 
 
 def digest(value: Any) -> str:
-    """Of anything that JSON can hold."""
+    """A digest, 24 digits long, of anything that JSON can hold."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:24]
 
 
 def stream_digest(stream: BinaryIO) -> str:
-    """Needs only `read`, which the files of every store offer."""
+    """The digest of a stream. It needs only `read`, which the files of every store offer."""
     checksum = hashlib.sha256()
     while block := stream.read(_BLOCK_BYTES):
         checksum.update(block)
@@ -22,11 +22,12 @@ def stream_digest(stream: BinaryIO) -> str:
 
 
 def file_digest(file: Path) -> str:
+    """The digest of a file on disk."""
     with file.open("rb") as stream:
         return stream_digest(stream)
 
 
 def file_digests(path: Path) -> dict[str, str]:
-    """Of each file at or under `path`, by its relative name."""
+    """The digest of each file at or under `path`, by its relative name."""
     files = [path] if path.is_file() else [file for file in path.rglob("*") if file.is_file()]
     return {file.relative_to(path).as_posix(): file_digest(file) for file in files}

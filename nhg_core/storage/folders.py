@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,6 +16,8 @@ from fsspec.implementations.local import LocalFileSystem
 
 from nhg_core.errors import InputError
 from nhg_core.redaction import logins
+from nhg_core.storage.bucket import BucketDestination
+from nhg_core.storage.disk import DiskDestination
 from nhg_core.storage.inventory import (
     FILES,
     MANIFEST,
@@ -23,9 +26,10 @@ from nhg_core.storage.inventory import (
     is_litter,
     parse_manifest,
 )
-from nhg_core.storage.registries import check_outside_registry
+from nhg_core.storage.listing import file_sizes, published_files
+from nhg_core.storage.paths import check_outside_registry
+from nhg_core.storage.publishing import Destination, Staging
 from nhg_core.storage.scratch import reporting_full_disk, scratch_folder
-from nhg_core.storage.staging import Staging, destination, file_sizes, published_files
 
 __all__ = ["MANIFEST", "FolderFormat", "file_system", "local_copy", "reaching"]
 
@@ -42,15 +46,22 @@ def file_system(url: str) -> tuple[Any, str]:
     return fs, path.rstrip("/") or path
 
 
+def destination(fs: Any, path: str) -> Destination:
+    """The publisher of the folder at `path`, for a disk or a bucket."""
+    if isinstance(fs, LocalFileSystem):
+        return DiskDestination(Path(path).resolve())
+    return BucketDestination(fs, path)
+
+
 @contextmanager
-def reaching(verb: str, place: str) -> Iterator[None]:
-    """Each store has errors of its own, and many are no OSError. Here they become one line."""
+def reaching(verb: str, url: str) -> Iterator[None]:
+    """Turn any error into "cannot VERB URL". Each store has its own, and many are no OSError."""
     try:
         yield
     except InputError:
         raise
     except Exception as error:
-        raise InputError(f"cannot {verb} {place}: {error}") from error
+        raise InputError(f"cannot {verb} {url}: {error}") from error
 
 
 class DamagedFolderError(InputError):
@@ -82,13 +93,14 @@ class FolderFormat:
     extras: frozenset[str] = frozenset()
 
     def write_manifest(self, folder: Path | str, fields: Mapping[str, Any]) -> None:
-        """Publishing adds the list of the folder's files."""
+        """Write a manifest with these fields. Publishing adds the list of the folder's files."""
         manifest = {"kind": self.kind, "format_version": self.version, **fields}
         text = json.dumps(manifest, indent=2, ensure_ascii=False) + "\n"
         fs, path = file_system(str(folder))
         fs.pipe_file(f"{path}/{MANIFEST}", text.encode("utf-8"))
 
     def read_manifest(self, url: str) -> dict[str, Any]:
+        """The folder's manifest. A folder of another kind or a newer format is refused."""
         return self._parse(self._manifest_bytes(url), url)
 
     @contextmanager
@@ -109,7 +121,7 @@ class FolderFormat:
                 files = manifest.get(FILES)
                 if files is None:
                     files = {name: {} for name in published_files(fs, path) if not is_litter(name)}
-                files = {name: it for name, it in files.items() if name.split("/")[0] in wanted}
+                files = {name: files[name] for name in files if name.split("/")[0] in wanted}
                 folder = Path(path)
                 if is_copy := private or not isinstance(fs, LocalFileSystem):
                     folder = stack.enter_context(scratch_folder())
@@ -127,7 +139,7 @@ class FolderFormat:
             yield OpenFolder(folder, manifest, files)
 
     def check_destination(self, url: str) -> None:
-        """Refuse, before any work is done, a place that is unwritable or is something else's."""
+        """Refuse, before any work is done, a `url` that is unwritable or holds something else."""
         fs, path = file_system(url)
         check_outside_registry(url, only_records=True)
         with reaching("write", url):
@@ -135,18 +147,18 @@ class FolderFormat:
                 raise InputError(f"{url} is a file: name a folder for the {self.kind}")
             if isinstance(fs, LocalFileSystem):
                 target = Path(path).resolve()
-                nearest = next(it for it in (target, *target.parents) if it.exists())
+                nearest = next(filter(Path.exists, (target, *target.parents)))
                 if not nearest.is_dir() or not os.access(nearest, os.W_OK):
                     raise InputError(f"cannot write {url}: {nearest} is not a writable folder")
-            place = destination(fs, path)
+            publisher = destination(fs, path)
             for _ in range(3):  # between these looks, another job may start or end publishing
-                content = place.read(f"{place.path}/{MANIFEST}")
-                if content is None and (staged := place.interrupted()):
-                    content = place.read(f"{staged}/{MANIFEST}")
+                content = publisher.read(f"{publisher.path}/{MANIFEST}")
+                if content is None and (staged := publisher.interrupted()):
+                    content = publisher.read(f"{staged}/{MANIFEST}")
                 if content is not None:
                     self._parse(content, url)
                     return
-                names = [it for it in place.names(place.path) if it[-1] != "/"]
+                names = [name for name in publisher.names(publisher.path) if name[-1] != "/"]
                 if not (foreign := [name for name in names if not is_litter(name)]):
                     return
         raise InputError(
@@ -190,11 +202,12 @@ class FolderFormat:
 
     @contextmanager
     def _staging(self, url: str) -> Iterator[Staging]:
-        place = destination(*file_system(url))
+        publisher = destination(*file_system(url))
         # A fault of the caller's own must not pass for the store's.
         with reporting_full_disk(url), ExitStack() as stack:
             with reaching("write", url):
-                staging = stack.enter_context(place.staging(lambda it: self._check_kind(it, url)))
+                check_kind = partial(self._check_kind, url=url)
+                staging = stack.enter_context(publisher.staging(check_kind))
             yield staging
             with reaching("write", url):
                 stack.close()

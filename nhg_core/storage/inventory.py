@@ -1,4 +1,4 @@
-"""Which files of a folder are NHG's own, and what each should hold."""
+"""A manifest's list of files: which files of a folder are NHG's, and what each should hold."""
 
 import json
 import os
@@ -55,7 +55,7 @@ def is_litter(name: str) -> bool:
 
 
 def parse_manifest(content: bytes | None) -> dict[str, Any] | None:
-    """None unless `content` is a sound manifest of NHG's."""
+    """The manifest in `content`, or None unless it is a sound one of NHG's."""
     try:
         manifest = json.loads(content or b"")
         is_sound = isinstance(manifest["kind"], str) and int(manifest["format_version"]) >= 0

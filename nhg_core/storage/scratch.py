@@ -46,6 +46,7 @@ def scratch_folder(parent: Path | None = None, prefix: str = "nhg-scratch-") -> 
 
 
 def new_name(prefix: str) -> str:
+    """`prefix` followed by eight random hexadecimal digits."""
     return prefix + uuid.uuid4().hex[:8]
 
 
@@ -55,11 +56,12 @@ def has_prefix(name: str, prefix: str) -> bool:
 
 
 def folders_named(parent: Path, prefix: str) -> list[Path]:
+    """The folders in `parent` that `new_name(prefix)` could have named, without links."""
     try:
-        found = [parent / name for name in os.listdir(parent) if has_prefix(name, prefix)]
+        paths = [parent / name for name in os.listdir(parent) if has_prefix(name, prefix)]
     except OSError:
         return []
-    return [folder for folder in found if folder.is_dir() and not folder.is_symlink()]
+    return [folder for folder in paths if folder.is_dir() and not folder.is_symlink()]
 
 
 @contextmanager
@@ -126,15 +128,15 @@ def lack_of_room(error: BaseException | None) -> str | None:
 
 
 @contextmanager
-def reporting_full_disk(place: str) -> Iterator[None]:
+def reporting_full_disk(url: str) -> Iterator[None]:
     """Turn any library's error for a full disk into one line."""
     try:
         yield
     except Exception as error:
-        # Code nearer to the write, maybe in another process, knew the place better.
+        # Code nearer to the write, maybe in another process, knew the folder better.
         is_reported = isinstance(error, InputError) and _REMEDY in str(error)
         if is_reported or not (words := lack_of_room(error)):
             raise
         temporary = tempfile.gettempdir()
-        where = "there" if place == temporary else f"there or in {temporary}"
-        raise InputError(f"cannot write {place} ({words}): make room {where}, {_REMEDY}") from None
+        where = "there" if url == temporary else f"there or in {temporary}"
+        raise InputError(f"cannot write {url} ({words}): make room {where}, {_REMEDY}") from None

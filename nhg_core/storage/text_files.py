@@ -53,6 +53,7 @@ def open_binary(url: str) -> Iterator[io.BufferedReader]:
 
 
 def is_web_address(url: str) -> bool:
+    """Whether `url` is an http or https URL."""
     return url.startswith(("http://", "https://"))
 
 
@@ -94,7 +95,7 @@ def sample_text(stream: io.BufferedReader, encoding: str | None = None) -> str:
 
 
 def is_binary(sample: str) -> bool:
-    """Text may hold a stray control code, but not many different ones."""
+    """Whether a sample is no text. Text may hold a stray control code, but not many kinds."""
     return len(set(re.findall("[\x00-\x08\x0e-\x1a]", sample[:1024]))) > 3
 
 

@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 import uuid
 from pathlib import Path
 
@@ -10,22 +11,22 @@ import fsspec
 import pytest
 
 from nhg_core.errors import InputError
-from nhg_core.storage import staging
+from nhg_core.storage import disk
 from nhg_core.storage.folders import FolderFormat, local_copy
 
 NOTES = FolderFormat("notes", version=2, entries=frozenset({"pages"}))
 
 KILLED_BETWEEN_RENAMES = """
 import os, pathlib, signal, sys
-from nhg_core.storage import staging
+from nhg_core.storage import disk
 rename = pathlib.Path.rename
 def rename_and_die(self, target):
     rename(self, target)
     if str(self) == sys.argv[1]:
         os.kill(os.getpid(), signal.SIGKILL)
-staging._exchange = lambda first, second: False
+disk._exchange = lambda first, second: False
 pathlib.Path.rename = rename_and_die
-with staging.staging_on_disk(pathlib.Path(sys.argv[1])):
+with disk.staging_on_disk(pathlib.Path(sys.argv[1])):
     pass
 """
 
@@ -102,7 +103,7 @@ def test_on_linux_the_earlier_folder_is_never_moved_away(tmp_path, monkeypatch):
     url = str(tmp_path / "notes")
     publish(url, "a")
     (tmp_path / "one").mkdir(), (tmp_path / "two").mkdir()
-    if not staging._exchange(tmp_path / "one", tmp_path / "two"):
+    if not disk._exchange(tmp_path / "one", tmp_path / "two"):
         pytest.skip("this file system cannot exchange two folders")
     moved, rename = [], Path.rename
     monkeypatch.setattr(Path, "rename", lambda self, to: moved.append(self) or rename(self, to))
@@ -152,8 +153,8 @@ def test_a_day_old_staging_prefix_is_cleared(bucket, monkeypatch):
     fs.pipe_file(left, b"")
     publish(bucket, "a")
     assert fs.exists(left)
-    tomorrow = staging.time.time() + 25 * 3600
-    monkeypatch.setattr(staging.time, "time", lambda: tomorrow)
+    tomorrow = time.time() + 25 * 3600
+    monkeypatch.setattr(time, "time", lambda: tomorrow)
     publish(bucket, "a")
     assert not fs.exists(left)
 

@@ -25,7 +25,7 @@ from nhg_core.evaluation.config import RUN
 from nhg_core.evaluation.study_spec import STUDY, publish_study
 from nhg_core.models.format import MODEL
 from nhg_core.reports.publish import publish_run
-from nhg_core.storage import staging
+from nhg_core.storage import disk, publishing
 from nhg_core.storage.folders import FolderFormat, file_system, local_copy
 from nhg_core.storage.scratch import scratch_folder
 
@@ -80,7 +80,7 @@ def whole(author):
 
 
 def run_python(code, *arguments, **options):
-    code = f"from tests.nhg_core.storage.test_replacing import *\n{code}"
+    code = f"from tests.nhg_core.storage.test_publishing import *\n{code}"
     command = [sys.executable, "-c", code, *map(str, arguments)]
     return subprocess.run(command, cwd=STORED.parents[1], capture_output=True, text=True, **options)
 
@@ -120,8 +120,8 @@ def test_a_file_that_comes_during_a_pipeline_does_not_stop_it(kind, name, publis
 
 def test_a_file_that_comes_at_the_moment_of_the_swap_is_kept(tmp_path, monkeypatch):
     publish(url := str(tmp_path / "notes"), "first")
-    exchange = staging._exchange
-    monkeypatch.setattr(staging, "_exchange", lambda *it: put(url, "pages/late") or exchange(*it))
+    exchange = disk._exchange
+    monkeypatch.setattr(disk, "_exchange", lambda *two: put(url, "pages/late") or exchange(*two))
     publish(url, "second")
     assert contents(url) == whole("second") | {"pages/late": "mine"}
 
@@ -200,8 +200,9 @@ def test_writers_at_once_all_succeed_and_leave_one_whole_folder(url):
 
 
 def test_a_writer_that_stalls_at_any_copy_cannot_spoil_the_next_ones_folder(monkeypatch):
-    for name in ("_LEASE_SECONDS", "_LEASE_SECONDS_PER_FILE", "_SECONDS_BETWEEN_TRIES"):
-        monkeypatch.setattr(staging, name, 0)
+    for name in ("_LEASE_SECONDS", "_LEASE_SECONDS_PER_FILE"):
+        monkeypatch.setattr(f"nhg_core.storage.bucket.{name}", 0)
+    monkeypatch.setattr(publishing, "_SECONDS_BETWEEN_TRIES", 0)
     copy = MemoryFileSystem.cp_file
 
     def stall_and_copy(*arguments):
@@ -315,7 +316,8 @@ with NOTES.staging(sys.argv[1]) as new:
     os.kill(os.getpid(), signal.SIGKILL)
 """
 _KILLED_WHILE_COPYING = """
-staging._Bucket._put = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+from nhg_core.storage.bucket import BucketDestination
+BucketDestination._put = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
 publish(sys.argv[1], "second")
 """
 
@@ -361,7 +363,7 @@ def test_a_mount_point_is_written_and_replaced(tmp_path, monkeypatch):
 
     monkeypatch.setattr(os, "rename", like_the_kernel(os.rename))
     monkeypatch.setattr(os, "replace", like_the_kernel(os.replace))
-    monkeypatch.setattr(staging, "_exchange", lambda *_: False)
+    monkeypatch.setattr(disk, "_exchange", lambda *_: False)
     for author in PAGES:
         publish(str(mount), author)
         assert not list(tmp_path.rglob(".*"))
