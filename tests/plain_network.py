@@ -21,7 +21,7 @@ class PlainNetwork(HeadlineModel):
         self.fast = network
         self.copies = network.copies
 
-    def encode(self, sources, details=()):
+    def encode(self, sources, examples=()):
         encoder, embedded = self.fast.encoder, self._embed(self.fast.source_words, sources)
         last, rows = (sources != PAD_ID).sum(dim=1) - 1, torch.arange(len(sources))
         states = _run(encoder.ahead, embedded)[0]

@@ -26,7 +26,7 @@ ARCHITECTURES = {
     "small": {
         "encoder": "lstm",
         "decoder": "lstm",
-        "attention": "luong",
+        "attention": "copy-aware",
         "output": "copy",
         "tie_embeddings": True,
     },
@@ -37,7 +37,7 @@ ARCHITECTURES = {
         "attention": "bahdanau",
         "output": "copy",
     },
-    "one-way-gru": {"bidirectional": False, "attention": "luong"},
+    "one-way-gru": {"bidirectional": False, "attention": "copy-aware"},
 }
 
 BACKBONES = ("t5", "flan", "bart", "pegasus")  # of toy_backbones.py
@@ -122,6 +122,13 @@ def random_model(architecture="small", words=("a", "bb", "cccc"), seed=0, scale=
         for weight in model.network.parameters():
             weight *= scale
     model.network.eval()
+    return model
+
+
+def without_attention(model):
+    """Make the model's network give no attention weights."""
+    step = model.network.step
+    model.network.step = lambda *arguments: step(*arguments)._replace(attention=None)
     return model
 
 

@@ -18,7 +18,9 @@ PARTS = {
     "bow": "encoder=bow decoder=nnlm attention=none",
     "tdnn": "encoder=tdnn encoder_layers=2 window=2 attention=none decoder=lstm",
     "plain-rnn": "encoder=rnn decoder=elman inputs=word,position",
-    "stacked-gru": "encoder_layers=2 decoder_layers=3 attention=luong output=copy length=embedding",
+    "stacked-gru": (
+        "encoder_layers=2 decoder_layers=3 attention=copy-aware output=copy length=embedding"
+    ),
     "nnlm-copynet": "decoder=nnlm output=copynet encoder=tdnn amr=true batch_vocabulary=4",
     "two-way-ssnt": "system=ssnt",
 }

@@ -33,7 +33,7 @@ class Conditioner(nn.Module):
     context_size = 0  # of what it joins to the context after one
     required_annotations: tuple[str, ...] = ()
 
-    def encode(self, memory: Memory, details: Sequence[Source]) -> Own:
+    def encode(self, memory: Memory, examples: Sequence[Source]) -> Own:
         raise NotImplementedError
 
     def init_state(self, memory: Memory, own: Own, first: State) -> tuple[State, Tensor]:
@@ -62,7 +62,7 @@ class SelectiveRead(Conditioner):
         super().__init__()
         self.key, self.input_size = nn.Linear(memory_size, size), memory_size
 
-    def encode(self, memory: Memory, details: Sequence[Source]) -> Own:
+    def encode(self, memory: Memory, examples: Sequence[Source]) -> Own:
         return (self.key(memory.states).float().tanh(),)
 
     def init_state(self, memory: Memory, own: Own, first: State) -> tuple[State, Tensor]:
@@ -101,11 +101,11 @@ class LenEmb(Conditioner):
         sizes[UNK_ID] = vocabulary.unknown_bytes
         self.register_buffer("sizes", torch.tensor(sizes))
 
-    def encode(self, memory: Memory, details: Sequence[Source]) -> Own:
+    def encode(self, memory: Memory, examples: Sequence[Source]) -> Own:
         """The wanted bytes, those between two words, and those of each source word."""
         device = memory.ids.device
-        sizes = pad([[len(word.encode()) for word in it.words] for it in details], device)
-        return self.wanted(details), pad([[it.gap for it in details]], device)[0], sizes
+        sizes = pad([[len(word.encode()) for word in it.words] for it in examples], device)
+        return self.wanted(examples), pad([[it.gap for it in examples]], device)[0], sizes
 
     def init_state(self, memory: Memory, own: Own, first: State) -> tuple[State, Tensor]:
         wanted, gaps, _ = own
@@ -130,8 +130,8 @@ class LenInit(Conditioner):
         self.wanted = TargetLength()
         self.weight = nn.Parameter(torch.randn(size) / 4)
 
-    def encode(self, memory: Memory, details: Sequence[Source]) -> Own:
-        return (self.wanted(details).clamp(max=_MOST_BYTES),)
+    def encode(self, memory: Memory, examples: Sequence[Source]) -> Own:
+        return (self.wanted(examples).clamp(max=_MOST_BYTES),)
 
     def init_state(self, memory: Memory, own: Own, first: State) -> tuple[State, Tensor]:
         hidden, _, *rest = first
@@ -206,8 +206,8 @@ class GraphAttention(Conditioner):
         self.context_size = size = config.hidden_size
         self.tree, self.query = TreeLstm(config, vocabulary), nn.Linear(size, size, bias=False)
 
-    def encode(self, memory: Memory, details: Sequence[Source]) -> Own:
-        graphs = (source.annotations.amr for source in details)
+    def encode(self, memory: Memory, examples: Sequence[Source]) -> Own:
+        graphs = (source.annotations.amr for source in examples)
         trees = [graph_tree(graph) if graph else _NO_GRAPH for graph in graphs]
         return self.tree(trees), pad([[1] * len(tree) for tree in trees], memory.ids.device) < 0
 

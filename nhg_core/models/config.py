@@ -14,6 +14,7 @@ from pydantic import (
 )
 
 from nhg_core.config import Config, listed
+from nhg_core.models.backbone.prompt import Prompt
 
 Cell = Literal["rnn", "elman", "gru", "lstm"]
 Size = Annotated[int, Field(ge=1, le=100_000)]
@@ -40,7 +41,7 @@ class ModelConfig(Config):
     decoder: Literal["nnlm", "elman", "gru", "lstm"] = "gru"
     decoder_layers: Few = 1
     context_words: Few = 5  # of the headline, that an NNLM sees
-    attention: Literal["none", "bahdanau", "dot", "input-feeding", "luong"] = "bahdanau"
+    attention: Literal["none", "bahdanau", "dot", "input-feeding", "copy-aware"] = "bahdanau"
     length: Literal["unaware", "embedding", "init"] = "unaware"  # how it learns of a wanted one
 
     output: Literal["softmax", "copy", "switch", "copynet", "pointer-softmax"] = "softmax"
@@ -68,6 +69,22 @@ class ModelConfig(Config):
     def _none_is_a_name(cls, value: object) -> object:
         return "none" if value is None else value  # settings read `none` as null
 
+    @field_validator("attention", mode="before")
+    @classmethod
+    def _luong_is_ambiguous(cls, value: object) -> object:
+        if value == "luong":
+            raise ValueError(
+                "luong has been renamed copy-aware, as it is NHG's own attention: give copy-aware "
+                "for the same network, or input-feeding for that of Luong et al."
+            )
+        return value
+
+    @field_validator("prompt")
+    @classmethod
+    def _is_a_template(cls, template: str) -> str:
+        Prompt(template)
+        return template
+
     @field_validator("system")
     @classmethod
     def _exists(cls, name: str | None) -> str | None:
@@ -87,7 +104,7 @@ class ModelConfig(Config):
             raise ValueError("a backbone is whole: it takes no system, inputs, amr or length")
         if self.backbone and self.batch_vocabulary:
             raise ValueError("a backbone trains its whole softmax: it takes no batch_vocabulary")
-        if self.decoder == "nnlm" and self.attention in ("input-feeding", "luong"):
+        if self.decoder == "nnlm" and self.attention in ("input-feeding", "copy-aware"):
             raise ValueError("an nnlm has no state to feed: give attention dot, bahdanau or none")
         if self.decoder == "nnlm" and self.decoder_layers > 1:
             raise ValueError("an nnlm has one layer: lower decoder_layers")

@@ -59,9 +59,9 @@ class StepwiseDecoder(Decoder):
     ) -> tuple[DecoderOutput, State]:
         """`inputs` are the (B, K, E) embeddings of the `previous` ids, and then the hints."""
 
-    def precompute(self, memory: Memory, details: Sequence[Source]) -> Encoding:
+    def precompute(self, memory: Memory, examples: Sequence[Source]) -> Encoding:
         memory = memory._replace(keys=self.attention.key(memory.keys).float())
-        return (*memory, *(part for hint in self._hints for part in hint.encode(memory, details)))
+        return (*memory, *(part for hint in self._hints for part in hint.encode(memory, examples)))
 
     def init_state(self, encoding: Encoding, hypotheses: int) -> State:
         parts = self._start(encoding)

@@ -110,23 +110,23 @@ class Features(nn.Module):
         self.size = size + len(self.tables) * config.feature_size
         self.required_annotations = tuple(name for name in names if name in _TAGS)
 
-    def forward(self, embedded: Tensor, ids: Tensor, details: Sequence[Source]) -> Tensor:
+    def forward(self, embedded: Tensor, ids: Tensor, examples: Sequence[Source]) -> Tensor:
         """(B, S, E) embeddings of (B, S) ids to (B, S, self.size)."""
         parts = [embedded if self.positions is None else self.positions(embedded)]
-        parts += (table(self._rows(name, ids, details)) for name, table in self.tables.items())
+        parts += (table(self._rows(name, ids, examples)) for name, table in self.tables.items())
         return torch.cat(parts, dim=-1) if self.tables else parts[0]
 
-    def _rows(self, name: str, ids: Tensor, details: Sequence[Source]) -> Tensor:
+    def _rows(self, name: str, ids: Tensor, examples: Sequence[Source]) -> Tensor:
         if name in _TAGS:
-            return _tag_rows(name, details, ids)
+            return _tag_rows(name, examples, ids)
         if name == "idf" and self.idf is not None:
             return self.idf(ids).long().clamp(max=_BINS - 1)
         return (ids[:, :, None] == ids[:, None]).sum(dim=-1).clamp(max=_BINS - 1)
 
 
-def _tag_rows(name: str, details: Sequence[Source], ids: Tensor) -> Tensor:
+def _tag_rows(name: str, examples: Sequence[Source], ids: Tensor) -> Tensor:
     """Row 0 is for padding, and for a tag outside the inventory."""
     numbers, width = {tag: row for row, tag in enumerate(_TAGS[name], 1)}, ids.shape[1]
-    tags = (getattr(it.annotations, name).split()[: len(it.ids)] for it in details)
+    tags = (getattr(it.annotations, name).split()[: len(it.ids)] for it in examples)
     rows = [[numbers.get(tag, 0) for tag in row] + [0] * (width - len(row)) for row in tags]
     return pad(rows, ids.device)

@@ -27,7 +27,7 @@ from nhg_core.models.vocabulary import PAD_ID, Source, WordVocabulary
 # MERGED models/parts:
 # Which encoder, decoder and output layer the settings name.
 
-_FAST_DECODERS = {"bahdanau": FusedBahdanauDecoder, "luong": FusedCopyAwareDecoder}
+_FAST_DECODERS = {"bahdanau": FusedBahdanauDecoder, "copy-aware": FusedCopyAwareDecoder}
 _OUTPUTS = {
     "softmax": SoftmaxOutput,
     "copy": copying.CopyOutput,
@@ -64,7 +64,7 @@ def build_decoder(config: ModelConfig, vocabulary: WordVocabulary, memory_size: 
         return fast(config.decoder, config.embedding_size, config.hidden_size, memory_size)
     if config.attention == "input-feeding":
         return decoders.InputFeedingDecoder(config, memory_size, hints)
-    if config.attention == "luong":
+    if config.attention == "copy-aware":
         return decoders.CopyAwareDecoder(config, memory_size, hints)
     return decoders.BahdanauDecoder(config, memory_size, hints)
 
@@ -108,12 +108,12 @@ class EncoderDecoder(HeadlineModel):
         if config.tie_embeddings:
             output.words.weight = self.headline_words.weight = self.source_words.weight
 
-    def encode(self, sources: Tensor, details: Sequence[Source] = ()) -> Encoding:
-        inputs = self.features(self.source_words(sources), sources, details)
+    def encode(self, sources: Tensor, examples: Sequence[Source] = ()) -> Encoding:
+        inputs = self.features(self.source_words(sources), sources, examples)
         read, summary, addresses = self.encoder(inputs, sources != PAD_ID)
         states = self.dropout(read.float())
         keys = states if addresses is read else addresses
-        return self.decoder.precompute(Memory(sources, states, keys, summary), details)
+        return self.decoder.precompute(Memory(sources, states, keys, summary), examples)
 
     def init_state(self, encoding: Encoding, hypotheses: int) -> State:
         return self.decoder.init_state(encoding, hypotheses)

@@ -32,9 +32,9 @@ class ExtractiveModel(HeadlineModel):
     def choose(self, source: Source, max_bytes: int) -> list[int]:
         """The places of the headline's words."""
 
-    def encode(self, sources: Tensor, details: Sequence[Source] = ()) -> Encoding:
+    def encode(self, sources: Tensor, examples: Sequence[Source] = ()) -> Encoding:
         """The sources, and the (B, T + 1) places of each headline."""
-        chosen = map(self.choose, details, self.wanted(details).tolist())
+        chosen = map(self.choose, examples, self.wanted(examples).tolist())
         return sources, pad([[*(places or [0]), PAD_ID] for places in chosen], sources.device)
 
     def init_state(self, encoding: Encoding, hypotheses: int) -> State:

@@ -1,7 +1,7 @@
-"""A model with all that it needs to write headlines, and the folder that stores it."""
+"""`Model`, a network with its vocabulary and settings, and saving and loading its folder."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import safetensors.torch
@@ -11,12 +11,14 @@ from safetensors import SafetensorError
 from nhg_core.annotation.record import NO_ANNOTATIONS, Annotations
 from nhg_core.errors import InputError
 from nhg_core.kernels.cuda import use_prebuilt_kernels
+from nhg_core.models.backbone.prompt import Prompt
 from nhg_core.models.backbone.source import require_libraries
 from nhg_core.models.config import ModelConfig
 from nhg_core.models.decode_config import DecodeConfig
 from nhg_core.models.encoder_decoder import build_network
 from nhg_core.models.format import BACKBONE, MODEL, TRAINED_ON, VOCABULARY, WEIGHTS
 from nhg_core.models.interface import HOST, HeadlineModel
+from nhg_core.models.migration import migrated
 from nhg_core.models.oom import how_to_free, is_oom, report_oom
 from nhg_core.models.origin import Origin
 from nhg_core.models.vocabulary import Source, Vocabulary, WordVocabulary
@@ -29,6 +31,8 @@ _LOWERED = TextConfig(mask_digits=False)
 
 @dataclass
 class Model:
+    """A network with the vocabulary and the settings that it needs to write headlines."""
+
     network: HeadlineModel
     vocabulary: Vocabulary
     config: ModelConfig
@@ -41,12 +45,14 @@ class Model:
     def build(
         cls, config: ModelConfig, vocabulary: WordVocabulary, text: TextConfig, decode: DecodeConfig
     ) -> "Model":
+        """Build an untrained model."""
         return cls(build_network(config, vocabulary), vocabulary, config, text, decode)
 
     @classmethod
     def pretrained(
         cls, name: str, config: ModelConfig, text: TextConfig, decode: DecodeConfig
     ) -> "Model":
+        """Load a pretrained backbone, by its hub name or from its folder."""
         require_libraries()
         from nhg_core.models.backbone.loading import open_backbone
 
@@ -62,11 +68,11 @@ class Model:
 
     @property
     def separator(self) -> str:
-        """Between the tokens of benchmark text."""
+        """The text between two tokens of benchmark text."""
         return self.text.language.separator
 
     def tokens(self, written: str) -> list[str]:
-        """As the network reads them: a backbone keeps digits, and as a rule case."""
+        """Normalise tokenised text for the network. A backbone keeps digits, and as a rule case."""
         if not self.config.backbone:
             return split_tokens(normalise(written, self.text))
         return split_tokens(normalise(written, _LOWERED if self.config.lowercase else _AS_WRITTEN))
@@ -78,18 +84,25 @@ class Model:
         annotations: Annotations = NO_ANNOTATIONS,
         wanted_bytes: int | None = None,
     ) -> Source:
-        """Read tokens as written. `surface` holds the same tokens as a headline prints them."""
+        """Encode tokens as written. `surface` holds the same tokens as a headline prints them."""
         limit = self.config.max_source_words
         words = self.tokens(written)[:limit]
-        read = self.vocabulary.encode_source(
-            words, split_tokens(surface)[:limit] if surface else None
+        source = self.vocabulary.encode_source(
+            words, split_tokens(surface)[:limit] if surface else None, wanted_bytes
         )
         gap = len(self.separator)
-        return Source(read.words, read.surface, read.ids, annotations, wanted_bytes, gap)
+        return Source(source.words, source.surface, source.ids, annotations, wanted_bytes, gap)
+
+    def with_wanted_bytes(self, source: Source, wanted_bytes: int) -> Source:
+        """Return the same source, asking for a headline of this length."""
+        ids = source.ids
+        if Prompt(self.config.prompt).has_length:
+            ids = self.vocabulary.encode_source(source.words, None, wanted_bytes).ids
+        return replace(source, ids=ids, wanted_bytes=wanted_bytes)
 
 
 def save_model(model: Model, folder: Path) -> None:
-    """Fill a folder that `MODEL.publishing` gave."""
+    """Write a model into a folder that `MODEL.publishing` gave."""
     if isinstance(model.vocabulary, WordVocabulary):
         # named_parameters lists a tied table once, and safetensors stores no tensor twice.
         tensors = (*model.network.named_parameters(), *model.network.named_buffers())
@@ -109,13 +122,13 @@ def save_model(model: Model, folder: Path) -> None:
 
 
 def load_model(url: str, device: torch.device) -> Model:
-    """One model whole, with its files held to their checksums, or else an `InputError`."""
+    """Load a model folder, checked against its checksums. Any damage raises `InputError`."""
     with (
         MODEL.reading(url) as (folder, manifest, _),
         report_oom("loading the model", how_to_free(HOST)),
     ):
         try:
-            config = ModelConfig(**manifest["model"])
+            config = ModelConfig(**migrated(manifest["model"]))
             text, decode = TextConfig(**manifest["text"]), DecodeConfig(**manifest["decode"])
             if config.backbone:
                 model = Model.pretrained(str(folder / BACKBONE), config, text, decode)

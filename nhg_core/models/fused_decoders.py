@@ -38,7 +38,7 @@ class Decoder(nn.Module, ABC):
     required_annotations: tuple[str, ...] = ()  # annotations
 
     @abstractmethod
-    def precompute(self, memory: Memory, details: Sequence[Source]) -> Encoding:
+    def precompute(self, memory: Memory, examples: Sequence[Source]) -> Encoding:
         """Work out, once, what every step needs. The keys come as the encoder's addresses."""
 
     @abstractmethod
@@ -67,7 +67,7 @@ class AttentiveDecoder(Decoder):
         self.key = nn.Linear(memory_size, size, bias=False)
         self.size = size + memory_size
 
-    def precompute(self, memory: Memory, details: Sequence[Source]) -> Encoding:
+    def precompute(self, memory: Memory, examples: Sequence[Source]) -> Encoding:
         return memory._replace(keys=self.key(memory.keys).float())
 
     def init_state(self, encoding: Encoding, hypotheses: int) -> State:

@@ -1,6 +1,6 @@
-"""Words to ids and back.
+"""Vocabularies, which turn words into ids and back, and the encoded `Source`.
 
-An id from `len(vocabulary)` up names a word by the first place where it stands in the source.
+An id from `len(vocabulary)` up names a word by the first position where it stands in the source.
 Such ids let a network copy, and tell apart, words that it has never seen.
 """
 
@@ -15,11 +15,12 @@ from nhg_core.text.tokenise import UNK
 EOS_ID = 0  # ends a headline, and is also the decoder's first input
 UNK_ID = 1
 PAD_ID = -1  # pads tensors of ids
+NO_POSITION = -1  # in place of a source position, for a word that the source lacks
 
 
 @dataclass(frozen=True)
 class Source:
-    """An article's opening, token by token. A backbone's ids are pieces, and so more."""
+    """An article's opening as a model reads it. A backbone's ids are subwords, with its prompt."""
 
     words: list[str]  # as the model reads them
     surface: list[str]  # as a headline should print them
@@ -30,31 +31,36 @@ class Source:
 
 
 class Vocabulary(Protocol):
-    """What search and training ask of a vocabulary: this one of words, or a backbone's pieces."""
+    """The interface that search and training use, for words and for a backbone's subwords."""
 
     is_subword: bool  # whether a word may take several ids
 
     def __len__(self) -> int: ...
 
     def max_ids(self, words: int) -> int:
-        """At which a search for so many words must end."""
+        """Return the number of ids at which a search for so many words must end."""
 
-    def encode_source(self, words: list[str], surface: list[str] | None = None) -> Source: ...
+    def encode_source(
+        self, words: list[str], surface: list[str] | None = None, wanted_bytes: int | None = None
+    ) -> Source:
+        """Encode an article's tokens. A prompt may tell the network `wanted_bytes`."""
 
     def encode_target(self, words: Sequence[str], copy_from: Source | None) -> list[int]:
-        """The ids of a headline, with its end mark."""
+        """Encode a headline's tokens, and add EOS_ID."""
 
-    def decode(self, ids: Sequence[int], places: Sequence[int], source: Source) -> list[str]:
-        """The surface tokens of ids that stand at these places of the source."""
+    def decode(self, ids: Sequence[int], positions: Sequence[int], source: Source) -> list[str]:
+        """Return the surface tokens of ids, given each one's source position or NO_POSITION."""
 
     def continuation_mask(self) -> list[bool]:
-        """For each id, whether it goes on with the word before it."""
+        """Return, for each id, whether it continues the word before it."""
 
     def byte_sizes(self, separator: str) -> list[int]:
-        """For each id, the bytes that it adds to a headline."""
+        """Return, for each id, the bytes that it adds to a headline."""
 
 
 class WordVocabulary:
+    """A fixed list of whole words, for a network that is trained from scratch."""
+
     is_subword = False
 
     def __init__(self, words: Sequence[str]) -> None:
@@ -72,11 +78,13 @@ class WordVocabulary:
     def max_ids(self, words: int) -> int:
         return words
 
-    def encode_source(self, words: list[str], surface: list[str] | None = None) -> Source:
+    def encode_source(
+        self, words: list[str], surface: list[str] | None = None, wanted_bytes: int | None = None
+    ) -> Source:
         unseen: dict[str, int] = {}
         ids = [
-            self._ids.get(word) or unseen.setdefault(word, len(self) + place)
-            for place, word in enumerate(words)
+            self._ids.get(word) or unseen.setdefault(word, len(self) + position)
+            for position, word in enumerate(words)
         ]
         return Source(words, surface or words, ids)
 
@@ -84,11 +92,11 @@ class WordVocabulary:
         copied = dict(zip(copy_from.words, copy_from.ids, strict=True)) if copy_from else {}
         return [*(self._ids.get(word) or copied.get(word, UNK_ID) for word in words), EOS_ID]
 
-    def decode(self, ids: Sequence[int], places: Sequence[int], source: Source) -> list[str]:
-        """An id with a place in the source is spelt as the source has it there."""
+    def decode(self, ids: Sequence[int], positions: Sequence[int], source: Source) -> list[str]:
+        """Spell an id that has a source position as the source has it there."""
         return [
-            self.words[word] if place == PAD_ID else source.surface[place]
-            for word, place in zip(ids, places, strict=False)
+            self.words[word] if position == NO_POSITION else source.surface[position]
+            for word, position in zip(ids, positions, strict=False)
             if word > EOS_ID
         ]
 

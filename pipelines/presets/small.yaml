@@ -6,7 +6,7 @@ model:
   encoder: lstm
   encoder_size: 128
   decoder: lstm
-  attention: luong
+  attention: copy-aware
   output: copy
   tie_embeddings: true
 mle:

@@ -1,4 +1,4 @@
-"""A fine-tuned backbone as a folder for plain transformers. This needs neither it nor torch."""
+"""Exporting a fine-tuned backbone for plain transformers. Needs neither transformers nor torch."""
 
 import json
 import shutil
@@ -7,6 +7,7 @@ from typing import Any
 
 from nhg_core.errors import InputError
 from nhg_core.models.backbone.caveats import caveat
+from nhg_core.models.backbone.prompt import Prompt
 from nhg_core.models.backbone.source import check_folder
 from nhg_core.models.decode_config import DecodeConfig
 from nhg_core.models.format import BACKBONE, MODEL
@@ -22,22 +23,23 @@ _IDS_PER_WORD = 3
 
 _CARD = """# A headline generator
 
-Fine-tuned by NHG. It reads the opening of an article, after the prompt below.{note}
+Fine-tuned by NHG. It reads the opening of an article, with the prompt below.{note}
 
 ```python
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 tokenizer = AutoTokenizer.from_pretrained(folder)
 model = AutoModelForSeq2SeqLM.from_pretrained(folder)
-ids = model.generate(tokenizer({prompt} + opening, return_tensors="pt").input_ids)
+ids = model.generate(tokenizer({text}, return_tensors="pt").input_ids)
 print(tokenizer.decode(ids[0], skip_special_tokens=True))
 ```
 
-NHG's guards on numbers and repeats, its ranking and its restoring of case are not part of it.
+NHG's constraints on numbers and repeats, its ranking and its restoring of case are not part of it.
 """
 
 
 def export(model_url: str, out: str) -> None:
+    """Copy a model's backbone to a new folder, with its search settings and a model card."""
     manifest = MODEL.read_manifest(model_url)
     if not manifest.get("model", {}).get("backbone"):
         raise InputError(f"{model_url} has no backbone, so transformers has no class for it")
@@ -59,15 +61,22 @@ def export(model_url: str, out: str) -> None:
             settings = _generation(stored, DecodeConfig(**manifest["decode"]))
             (new / _GENERATION).write_text(json.dumps(settings, indent=2) + "\n")
             note = Origin.model_validate(manifest["origin"]).note or caveat(new)
-            prompt = json.dumps(manifest["model"]["prompt"], ensure_ascii=False)
             if manifest["model"].get("lowercase"):
                 note = f"It learnt from lower-case text, so give it such text. {note or ''}".strip()
-            card = _CARD.format(prompt=prompt, note=f"\n{note}" if note else "")
+            card = _CARD.format(
+                text=_input_code(manifest["model"]["prompt"]), note=f"\n{note}" if note else ""
+            )
             (new / "README.md").write_text(card, encoding="utf-8")
 
 
+def _input_code(template: str) -> str:
+    """Return Python code for the network's input, given an article's `opening`."""
+    before, after = (json.dumps(text, ensure_ascii=False) for text in Prompt(template).around())
+    return f"{before} + opening" + ("" if after == '""' else f" + {after}")
+
+
 def _generation(stored: dict[str, Any], decode: DecodeConfig) -> dict[str, Any]:
-    """The backbone's own lengths and penalties were for another task."""
+    """Return the generation config. The backbone's lengths and penalties were for another task."""
     settings = {key: value for key, value in stored.items() if key.endswith("_token_id")}
     settings |= {"num_beams": decode.beam, "max_new_tokens": _IDS_PER_WORD * decode.max_words}
     return settings | ({"length_penalty": decode.length_penalty} if decode.beam > 1 else {})

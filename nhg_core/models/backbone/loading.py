@@ -1,4 +1,4 @@
-"""Reading and writing a transformers encoder-decoder with its tokenizer."""
+"""Loading and saving a transformers encoder-decoder with its tokenizer."""
 
 import shutil
 from collections.abc import Iterator
@@ -11,6 +11,7 @@ import transformers
 from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer
 
 from nhg_core.errors import InputError
+from nhg_core.logs import log
 from nhg_core.models.backbone.caveats import CARD, NOTE_KEY, caveat
 from nhg_core.models.backbone.network import Backbone
 from nhg_core.models.backbone.source import (
@@ -27,16 +28,16 @@ from nhg_core.models.oom import is_oom
 from nhg_core.storage.folders import local_copy
 from nhg_core.text.config import TextConfig
 
-_MOST_POSITIONS = 1_024
+_MAX_LENGTH = 1_024
 _POSITION_KEYS = [f"max_{side}position_embeddings" for side in ("", "encoder_", "decoder_")]
 
 
 def open_backbone(name: str, prompt: str, text: TextConfig) -> tuple[Backbone, SubwordVocabulary]:
-    """By its Hugging Face name, or from a folder. No code of the model's own is ever run."""
-    with _located(name) as (place, revision, folder):
+    """Load a backbone by its hub name or from a folder. No code of the model's own is ever run."""
+    with _located(name) as (name_or_path, revision, folder):
         try:
             with _quietly():
-                transformer, tokenizer = _read(place, revision, name)
+                transformer, tokenizer = _read(name_or_path, revision, name)
         except InputError:
             raise
         except Exception as error:  # the hub, the tokenizers and safetensors each have their own
@@ -47,26 +48,21 @@ def open_backbone(name: str, prompt: str, text: TextConfig) -> tuple[Backbone, S
         if note := caveat(folder):
             setattr(transformer.config, NOTE_KEY, note)
     config = transformer.config
-    start, end, first = (
-        _special_id(transformer, f"{role}_token_id")
-        for role in ("decoder_start", "eos", "forced_bos")
-    )
-    start = _special_id(transformer, "bos_token_id") if start is None else start
-    if start is None or end is None:
-        raise InputError(f"the backbone {name} sets no decoder_start_token_id or no eos_token_id")
-    opening = [start] if first is None else [start, first]
-    kind = T5Backbone if config.model_type == "t5" and first is None else Backbone
     size = transformer.get_output_embeddings().weight.shape[0]
+    start = _special_ids(transformer, "decoder_start") or _special_ids(transformer, "bos")
+    ends = [token for token in _special_ids(transformer, "eos") if 0 <= token < size]
+    if not start or not ends:
+        raise InputError(f"the backbone {name} sets no decoder_start_token_id or no eos_token_id")
+    opening = start[:1] + _special_ids(transformer, "forced_bos")[:1]
     parts = (config, getattr(config, "encoder", None), getattr(config, "decoder", None))
     limits = [getattr(part, key, None) for part in parts for key in _POSITION_KEYS]
-    positions = min(_MOST_POSITIONS, *filter(None, [tokenizer.model_max_length, *limits]))
-    return kind(transformer, opening, end), SubwordVocabulary(
-        tokenizer, text, prompt, end, size, positions
-    )
+    max_length = min(_MAX_LENGTH, *filter(None, [tokenizer.model_max_length, *limits]))
+    vocabulary = SubwordVocabulary(tokenizer, text, prompt, ends, size, max_length)
+    return _network(transformer, opening, ends), vocabulary
 
 
 def save_backbone(network: Any, vocabulary: Any, folder: Path) -> None:
-    """As plain transformers opens it."""
+    """Save a backbone and its tokenizer in the form that plain transformers opens."""
     with _quietly():
         network.transformer.save_pretrained(folder)
         vocabulary.tokenizer.save_pretrained(folder)
@@ -76,7 +72,7 @@ def save_backbone(network: Any, vocabulary: Any, folder: Path) -> None:
 
 @contextmanager
 def _located(name: str) -> Iterator[tuple[str, str | None, Path]]:
-    """The name and the commit that transformers is given, and the folder of config and card."""
+    """Yield the name and the commit to give transformers, and the folder of config and card."""
     if is_hub_name(name):
         name = pinned(name)  # or each file could come from another commit
         folder = hub_file(name, CONFIG).parent
@@ -89,19 +85,21 @@ def _located(name: str) -> Iterator[tuple[str, str | None, Path]]:
         yield str(folder), None, folder
 
 
-def _read(place: str, revision: str | None, name: str) -> tuple[Any, Any]:
-    config = AutoConfig.from_pretrained(place, revision=revision, trust_remote_code=False)
+def _read(name_or_path: str, revision: str | None, name: str) -> tuple[Any, Any]:
+    config = AutoConfig.from_pretrained(name_or_path, revision=revision, trust_remote_code=False)
     if not config.is_encoder_decoder:
         raise InputError(
             f"the backbone {name} is a {config.model_type}, which is not an encoder-decoder: "
             "choose one such as google/flan-t5-base"
         )
-    tokenizer = AutoTokenizer.from_pretrained(place, revision=revision, trust_remote_code=False)
+    tokenizer = AutoTokenizer.from_pretrained(
+        name_or_path, revision=revision, trust_remote_code=False
+    )
     # Without its files, transformers makes up a tokenizer of special tokens alone.
     if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:
         raise InputError(f"the backbone {name} has no tokenizer: save one in the same folder")
-    transformer, account = AutoModelForSeq2SeqLM.from_pretrained(
-        place,
+    transformer, loading_info = AutoModelForSeq2SeqLM.from_pretrained(
+        name_or_path,
         revision=revision,
         trust_remote_code=False,
         dtype=torch.float32,
@@ -109,15 +107,40 @@ def _read(place: str, revision: str | None, name: str) -> tuple[Any, Any]:
         use_kernels=False,  # or on a GPU it would fetch native code from the hub, and run it
         output_loading_info=True,
     )
-    if missing := sorted(account["missing_keys"]):
+    if missing := sorted(loading_info["missing_keys"]):
         raise InputError(f"the backbone {name} lacks {len(missing)} weights, such as {missing[0]}")
     return transformer, tokenizer
 
 
-def _special_id(transformer: Any, key: str) -> int | None:
-    values = (getattr(it, key, None) for it in (transformer.generation_config, transformer.config))
-    value = next((it for it in values if it is not None), None)
-    return value[0] if isinstance(value, list) else value
+def _special_ids(transformer: Any, role: str) -> list[int]:
+    """Return the distinct ids that the generation config, or else the config, gives a role."""
+    for config in (transformer.generation_config, transformer.config):
+        if (value := getattr(config, f"{role}_token_id", None)) is not None:
+            return list(dict.fromkeys(value)) if isinstance(value, list) else [value]
+    return []
+
+
+@torch.no_grad()
+def _network(transformer: Any, opening: list[int], ends: list[int]) -> Backbone:
+    """Give a T5 our own decoder, if that scores a probe as transformers' forward pass does.
+
+    It runs T5's inner layers, which a release of transformers may change.
+    """
+    general = Backbone(transformer, opening, ends)
+    if transformer.config.model_type != "t5" or len(opening) > 1:
+        return general
+    sources, headlines = torch.tensor([[4, 3, 2]]), torch.tensor([[[3, 2, 4]]])
+    expected = general.score(general.encode(sources), headlines)
+    with suppress(AttributeError, IndexError, TypeError, ValueError):
+        fast = T5Backbone(transformer, opening, ends)
+        actual = fast.score(fast.encode(sources), headlines)
+        if torch.allclose(actual, expected, rtol=1e-3, atol=1e-2, equal_nan=True):
+            return fast
+    log.warning(
+        "NHG's T5 decoder does not match transformers %s: using transformers' own, which is slower",
+        transformers.__version__,
+    )
+    return general
 
 
 @contextmanager

@@ -17,26 +17,29 @@ from nhg_core.models.interface import Encoding, State, StepOutput, to_device
 from nhg_core.models.prefix_trie import Grid, build_prefix_trie
 from nhg_core.models.vocabulary import PAD_ID, Source
 
-# From a layer's number and the (N, H * D) queries, keys and values, to what each prefix reads.
-LookBack = Callable[[int, Tensor, Tensor, Tensor], Tensor]
+# From a layer's number and the (N, H * D) queries, keys and values, to the attention's output.
+SelfAttention = Callable[[int, Tensor, Tensor, Tensor], Tensor]
 
 _GROWTH = 3
 
 
-class _Store:
-    """The keys and values of every prefix of one search. Reordering a beam copies none of them."""
+class _KeyValueStore:
+    """The self-attention keys and values of every prefix that was decoded from one encoding.
+
+    It only grows, and a hypothesis holds indices into it, so reordering a beam copies none.
+    """
 
     def __init__(self) -> None:
         self._tables: dict[int, Tensor] = {}  # each (H, room, D)
         self._size = 0
 
     def reserve(self, prefixes: int) -> int:
-        """The first of so many new places."""
+        """Make room for so many prefixes, and return the index of the first."""
         self._size += prefixes
         return self._size - prefixes
 
-    def add_and_read(self, table: int, new: Tensor, places: Tensor) -> Tensor:
-        """Fill the newest places with (H, N, D) rows, and read (N, T) places as (H, N, T, D)."""
+    def add_and_read(self, table: int, new: Tensor, indices: Tensor) -> Tensor:
+        """Fill the newest rows with (H, N, D) ones, and read (N, T) indices as (H, N, T, D)."""
         heads, count, width = new.shape
         rows = self._tables.get(table, new[:, :0])
         if rows.shape[1] < self._size:
@@ -45,13 +48,15 @@ class _Store:
             rows = self._tables[table] = larger
         rows[:, self._size - count : self._size] = new
         firsts = rows.shape[1] * torch.arange(heads, device=rows.device)
-        read = rows.flatten(0, 1).index_select(0, (firsts[:, None, None] + places).flatten())
-        return read.view(heads, *places.shape, width)
+        read = rows.flatten(0, 1).index_select(0, (firsts[:, None, None] + indices).flatten())
+        return read.view(heads, *indices.shape, width)
 
 
 class T5Backbone(Backbone):
-    def __init__(self, transformer: Any, opening: list[int], end: int) -> None:
-        super().__init__(transformer, opening, end)
+    """A T5 whose decoder shares each source's keys and values, and each common prefix."""
+
+    def __init__(self, transformer: Any, opening: list[int], ends: Sequence[int]) -> None:
+        super().__init__(transformer, opening, ends)
         config = transformer.config
         self._heads = (config.num_heads, config.d_kv)
         is_scaled = getattr(config, "scale_decoder_outputs", config.tie_word_embeddings)
@@ -61,77 +66,79 @@ class T5Backbone(Backbone):
                 if hasattr(module, "act"):
                     module.act = nn.GELU("tanh")
 
-    def encode(self, sources: Tensor, details: Sequence[Source] = ()) -> Encoding:
-        """(B, 1, 1, S) -inf at padding, then each layer's (B, H, S, D) keys and values."""
+    def encode(self, sources: Tensor, examples: Sequence[Source] = ()) -> Encoding:
+        """Return a (B, 1, 1, S) mask, each layer's (B, H, S, D) keys and values, and a store."""
         states = self._states(sources)
         encoding = [torch.where(sources == PAD_ID, -inf, 0.0)[:, None, None]]
         for block in self.transformer.decoder.block:
             cross = block.layer[1].EncDecAttention
             encoding += [self._by_head(part(states)).contiguous() for part in (cross.k, cross.v)]
-        return tuple(encoding)
+        return *encoding, _KeyValueStore()
 
     def init_state(self, encoding: Encoding, hypotheses: int) -> State:
-        """The (B, K, T) places of each hypothesis's prefixes in a store that all share."""
-        places = encoding[0].new_zeros(len(encoding[0]), hypotheses, 0, dtype=torch.long)
-        return places, _Store()
+        """Return the (B, K, T) indices of each hypothesis's prefixes in the encoding's store."""
+        return (encoding[0].new_zeros(len(encoding[0]), hypotheses, 0, dtype=torch.long),)
 
     def step(
         self, encoding: Encoding, state: State, previous: Tensor, shortlist: int | None = None
     ) -> StepOutput:
-        (earlier, store), (count, width) = state, previous.shape
+        [earlier], store, (count, width) = state, encoding[-1], previous.shape
         grid = Grid((previous != PAD_ID).flatten().nonzero()[:, 0], (count, width))
-        ids, length = self._own(grid.collect(previous)), earlier.shape[2]
+        ids, length = self._native(grid.collect(previous)), earlier.shape[2]
         new = torch.arange(len(ids), device=ids.device) + store.reserve(len(ids))
-        places = torch.cat([grid.collect(earlier), new[:, None]], dim=1)  # (N, T)
+        indices = torch.cat([grid.collect(earlier), new[:, None]], dim=1)  # (N, T)
         bias = self._position_bias(length + 1)[:, None, -1:]  # (H, 1, 1, T)
 
-        def look_back(layer: int, *parts: Tensor) -> Tensor:
+        def self_attention(layer: int, *parts: Tensor) -> Tensor:
             query, key, value = map(self._by_head, parts)  # (H, N, D)
-            keys = store.add_and_read(2 * layer, key, places)  # (H, N, T, D)
-            values = store.add_and_read(2 * layer + 1, value, places)
+            keys = store.add_and_read(2 * layer, key, indices)  # (H, N, T, D)
+            values = store.add_and_read(2 * layer + 1, value, indices)
             read, _ = _attend(query[:, :, None], keys, values, bias)
             return _joined(read[:, :, 0])
 
         ids = ids if length else torch.full_like(ids, self._opening[0])
-        logits, attention = self._logits(ids, encoding, grid, look_back)
+        logits, attention = self._logits(ids, encoding, grid, self_attention)
         log_probs = self._log_probs(logits)
         is_full = len(ids) == count * width
         log_probs = log_probs.view(count, width, -1) if is_full else grid.spread(log_probs)
-        return StepOutput(log_probs, attention.mean(dim=1), (grid.spread(places), store))
+        return StepOutput(log_probs, attention.mean(dim=1), (grid.spread(indices),))
 
     def score(self, encoding: Encoding, headlines: Tensor, smoothing: float = 0.0) -> Tensor:
         prefixes, length = build_prefix_trie(headlines, self.device), headlines.shape[2]
         words = to_device(headlines, self.device).flatten()
-        # The prefix before each place of each headline. Padding comes last, so nothing reads it.
-        at = torch.zeros_like(words).index_copy_(0, prefixes.word_places, prefixes.word_prefixes)
+        # The prefix before each position of each headline. Padding comes last, so nothing reads it.
+        before = torch.zeros_like(words).index_copy_(
+            0, prefixes.word_places, prefixes.word_prefixes
+        )
         bias = self._position_bias(length)
 
-        def look_back(layer: int, *parts: Tensor) -> Tensor:
-            laid_out = (it.index_select(0, at).unflatten(0, (-1, length)) for it in parts)
+        def self_attention(layer: int, *parts: Tensor) -> Tensor:
+            laid_out = (part.index_select(0, before).unflatten(0, (-1, length)) for part in parts)
             query, keys, values = map(self._by_head, laid_out)
             read, _ = _attend(query, keys, values, bias)  # (B * K, H, T, D)
             return _joined(read).flatten(0, 1).index_select(0, prefixes.places)
 
         is_first = prefixes.places % length == 0
-        ids = self._own(prefixes.previous).masked_fill(is_first, self._opening[0])
-        logits, _ = self._logits(ids, encoding, prefixes.grid, look_back)
+        ids = self._native(prefixes.previous).masked_fill(is_first, self._opening[0])
+        logits, _ = self._logits(ids, encoding, prefixes.grid, self_attention)
         log_probs = logits.log_softmax(dim=-1, dtype=torch.float32)
-        picked = log_probs[prefixes.word_prefixes, self._own(words[prefixes.word_places])]
+        targets = self._native(words[prefixes.word_places])
+        picked = self._fold_ends(log_probs)[prefixes.word_prefixes, targets]
         if smoothing:
             picked = picked.lerp(log_probs.mean(dim=-1)[prefixes.word_prefixes], smoothing)
         padded = picked.new_zeros(len(words)).index_copy(0, prefixes.word_places, picked)
         return padded.view(headlines.shape)
 
     def _logits(
-        self, ids: Tensor, encoding: Encoding, grid: Grid, look_back: LookBack
+        self, ids: Tensor, encoding: Encoding, grid: Grid, self_attention: SelfAttention
     ) -> tuple[Tensor, Tensor]:
-        """After (N,) prefixes that end in `ids`; and the last layer's attention, on the grid."""
+        """Return the logits after N prefixes that end in `ids`, and the last layer's attention."""
         decoder = self.transformer.decoder
         hidden = decoder.dropout(decoder.embed_tokens(ids))
         for number, block in enumerate(decoder.block):
             first, second, feed_forward = block.layer
             own, normed = first.SelfAttention, first.layer_norm(hidden)
-            read = look_back(number, own.q(normed), own.k(normed), own.v(normed))
+            read = self_attention(number, own.q(normed), own.k(normed), own.v(normed))
             hidden = hidden + first.dropout(own.o(read))
 
             cross, (keys, values) = second.EncDecAttention, encoding[1 + 2 * number :][:2]
@@ -146,14 +153,14 @@ class T5Backbone(Backbone):
         return tensor.unflatten(-1, self._heads).transpose(-3, -2)
 
     def _position_bias(self, length: int) -> Tensor:
-        """(H, T, T), with -inf wherever a place would see a later one."""
+        """Return the (H, T, T) bias, with -inf wherever a position would see a later one."""
         attention = self.transformer.decoder.block[0].layer[0].SelfAttention
         bias = attention.compute_bias(length, length)[0]
         return bias + torch.full_like(bias[0], -inf).triu(1)
 
 
 def _attend(queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
-    """What the queries read, and with which weights."""
+    """Return the attention's output and its weights."""
     weights = (queries @ keys.mT + bias).softmax(dim=-1, dtype=torch.float32)
     return weights.to(values.dtype) @ values, weights
 

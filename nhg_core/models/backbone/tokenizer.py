@@ -1,15 +1,18 @@
 """A pretrained tokenizer as a model's vocabulary.
 
 The network reads and writes ordinary text, as it did in pretraining, and the rest of NHG sees
-tokens. The tokenizer's end mark trades ids with 0, which is the end mark everywhere else.
+tokens. The tokenizer's first end token trades ids with 0, which is EOS_ID everywhere else.
 """
 
 import re
+from bisect import bisect_right
 from collections.abc import Sequence
 from functools import cached_property
 from math import ceil
 from typing import Any
 
+from nhg_core.errors import InputError
+from nhg_core.models.backbone.prompt import Prompt
 from nhg_core.models.vocabulary import EOS_ID, Source
 from nhg_core.text.config import TextConfig
 from nhg_core.text.detokenise import detokenise
@@ -24,15 +27,24 @@ _PROBE = "Ministers agree on a harbour tunnel"
 
 
 class SubwordVocabulary:
+    """A transformers tokenizer and a prompt, behind the `Vocabulary` interface."""
+
     is_subword = True
 
     def __init__(
-        self, tokenizer: Any, text: TextConfig, prompt: str, end: int, size: int, positions: int
+        self,
+        tokenizer: Any,
+        text: TextConfig,
+        prompt: str,
+        ends: Sequence[int],
+        size: int,
+        max_length: int,
     ) -> None:
-        """`size` counts the network's output ids, and `positions` the ids that it can read."""
+        """`size` counts the network's output ids, and `max_length` the ids that it can read."""
         self.tokenizer = tokenizer
-        self._text, self._prompt, self._size, self._positions = text, prompt, size, positions
-        self._swap = {end: EOS_ID, EOS_ID: end}
+        self._text, self._prompt = text, Prompt(prompt)
+        self._size, self._max_length = size, max_length
+        self._ends, self._swap = ends, {ends[0]: EOS_ID, EOS_ID: ends[0]}
         self._known = len(tokenizer)
         self._spellings: dict[str, str] = {}
         self._ids_per_word = ceil(3 * len(self._encode(_PROBE)) / len(_PROBE.split()))
@@ -41,22 +53,23 @@ class SubwordVocabulary:
         return self._size
 
     def max_ids(self, words: int) -> int:
-        return min(words * self._ids_per_word, self._positions // 2)
+        return min(words * self._ids_per_word, self._max_length // 2)
 
-    def encode_source(self, words: list[str], surface: list[str] | None = None) -> Source:
+    def encode_source(
+        self, words: list[str], surface: list[str] | None = None, wanted_bytes: int | None = None
+    ) -> Source:
         if not words:
             return Source([], [], [])
-        text = self._prompt + self._plain(words)
-        ids = self.tokenizer(text, truncation=True, max_length=self._positions).input_ids
+        ids = self._prompted(self._plain(words), *self._prompt.around(wanted_bytes))
         return Source(words, surface or words, self._swapped(ids))
 
     def encode_target(self, words: Sequence[str], copy_from: Source | None = None) -> list[int]:
-        ids = self._encode(self._plain(words))[: self._positions // 2]
-        return [*(word for word in self._swapped(ids) if word != EOS_ID), EOS_ID]
+        ids = self._encode(self._plain(words))[: self._max_length // 2]
+        return [*self._swapped([word for word in ids if word not in self._ends]), EOS_ID]
 
-    def decode(self, ids: Sequence[int], places: Sequence[int], source: Source) -> list[str]:
-        own = self._swapped([word for word in ids if word > EOS_ID])
-        text = self._decode([word for word in own if word < self._known])
+    def decode(self, ids: Sequence[int], positions: Sequence[int], source: Source) -> list[str]:
+        native = self._swapped([word for word in ids if word > EOS_ID])
+        text = self._decode([word for word in native if word < self._known])
         tokens = tokenise_headline(text.replace("#", _MASKED_DIGIT), self._text)
         words = split_tokens(tokens.replace(_MASKED_DIGIT, "#"))
         return [UNK if word.upper() == _RARE_WORD else word for word in words]
@@ -69,7 +82,7 @@ class SubwordVocabulary:
         return [len(piece.replace("\ufffd", "?").encode()) for piece in self._pieces]
 
     def unreadable_share(self, texts: Sequence[Sequence[str]]) -> float:
-        """Of the characters of these lists of tokens, those that the tokenizer lacks."""
+        """Return the share of these token lists' characters that the tokenizer lacks."""
         characters = [c for words in texts for c in self._plain(words) if not c.isspace()]
         lacking = {character for character in set(characters) if not self._has(character)}
         return sum(character in lacking for character in characters) / max(len(characters), 1)
@@ -79,15 +92,36 @@ class SubwordVocabulary:
         """The text that each id adds after a word, with any space before it."""
         start = self._encode("a")
         cut = len(self._decode(start))
-        own = self._swapped(range(self._size))
-        return [self._decode([*start, word])[cut:] if word < self._known else "" for word in own]
+        native = self._swapped(range(self._size))
+        return [self._decode([*start, word])[cut:] if word < self._known else "" for word in native]
+
+    def _prompted(self, article: str, before: str, after: str) -> list[int]:
+        """Tokenise the whole input, cutting the article's end until the network can read it."""
+
+        def ids_with(characters: int) -> list[int]:
+            text = before + article[:characters] + after
+            return list(self.tokenizer(text, truncation=False, verbose=False).input_ids)
+
+        if len(ids := ids_with(len(article))) <= self._max_length:
+            return ids
+        if len(ids_with(0)) >= self._max_length:
+            raise InputError(
+                f"model.prompt fills all {self._max_length} tokens that the backbone reads, "
+                "and leaves none for the article: shorten it"
+            )
+        if not after and self.tokenizer.truncation_side == "right":
+            cut = self.tokenizer(before + article, truncation=True, max_length=self._max_length)
+            return list(cut.input_ids)
+        # Subwords can span a slot's edge, so the parts cannot be tokenised apart and then joined.
+        lengths = range(len(article))
+        return ids_with(bisect_right(lengths, self._max_length, key=lambda n: len(ids_with(n))) - 1)
 
     def _plain(self, words: Sequence[str]) -> str:
         text = detokenise(words, self._text).replace(UNK, _RARE_WORD)
         return text if text.isascii() else "".join(map(self._spelling, text))
 
     def _spelling(self, character: str) -> str:
-        """A letter that the tokenizer lacks loses its accent, which printing gives back."""
+        """Strip the accent of a letter that the tokenizer lacks. Post-processing restores it."""
         if character not in self._spellings:
             is_known = character.isspace() or self._has(character)
             self._spellings[character] = character if is_known else without_accents(character)
@@ -97,7 +131,7 @@ class SubwordVocabulary:
         return self.tokenizer.unk_token_id not in self._encode(character)
 
     def _encode(self, text: str) -> list[int]:
-        """As a headline, for which some tokenizers have pieces of their own."""
+        """Tokenise text as a target, for which some tokenizers have subwords of their own."""
         return list(self.tokenizer(text_target=text, add_special_tokens=False).input_ids)
 
     def _decode(self, ids: list[int]) -> str:

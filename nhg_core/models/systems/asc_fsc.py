@@ -109,19 +109,21 @@ class Network(EncoderDecoder):
         prior = self.prior(to_device(headlines, self.device))
         return forced + prior - prior.detach()
 
-    def unlabelled_likelihood(self, sources: Tensor, details: Sequence[Source]) -> Tensor:
+    def unlabelled_likelihood(self, sources: Tensor, examples: Sequence[Source]) -> Tensor:
         longest = ((sources != PAD_ID).sum(dim=1) // 2).clamp(1, _LONGEST)
         noise = to_device(torch.rand(len(sources), _SAMPLES, _LONGEST), self.device)
-        drawn, _ = sample(self.compressor, sources, noise, longest, details=details)
-        return surrogate(*self.terms(sources, details, drawn), self._weight)
+        drawn, _ = sample(self.compressor, sources, noise, longest, examples=examples)
+        return surrogate(*self.terms(sources, examples, drawn), self._weight)
 
     def terms(
-        self, sources: Tensor, details: Sequence[Source], drawn: Tensor
+        self, sources: Tensor, examples: Sequence[Source], drawn: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
         """log q(c | s), log p(s | c) and log p(c) of (B, K, T) compressions, each as (B, K)."""
         drawn = drawn[..., : int((drawn != PAD_ID).sum(dim=-1).max())]
-        log_q = self.compressor.score(self.compressor.encode(sources, details), drawn).sum(dim=-1)
-        wanted = pad([[*(i if i < self._size else UNK_ID for i in s.ids), EOS_ID] for s in details])
+        log_q = self.compressor.score(self.compressor.encode(sources, examples), drawn).sum(dim=-1)
+        wanted = pad(
+            [[*(i if i < self._size else UNK_ID for i in s.ids), EOS_ID] for s in examples]
+        )
         wanted = wanted.repeat_interleave(drawn.shape[1], dim=0)[:, None]  # (B * K, 1, S + 1)
         rebuilt = self.rebuilder.score(self.rebuilder.encode(drawn.flatten(0, 1)), wanted)
         with torch.no_grad():

@@ -70,10 +70,10 @@ class Network(HeadlineModel):
         if config.tie_embeddings:
             self.words.weight = self.headline_words.weight = self.source_words.weight
 
-    def encode(self, sources: Tensor, details: Sequence[Source] = ()) -> Encoding:
+    def encode(self, sources: Tensor, examples: Sequence[Source] = ()) -> Encoding:
         """Whether each place holds a word, its key, and its term of the logits in two forms."""
         is_word = sources != PAD_ID
-        inputs = self.features(self.source_words(sources), sources, details)
+        inputs = self.features(self.source_words(sources), sources, examples)
         states = self.dropout(self.encoder(inputs, is_word).states.float())
         with in_float32():
             readout = self.of_source(states)  # (B, S, E)

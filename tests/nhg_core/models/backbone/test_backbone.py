@@ -63,7 +63,7 @@ def test_greedy_output_and_scores_equal_transformers_own(kind, tmp_path):
 def test_the_fast_t5_decoder_has_the_gradient_of_the_plain_one(kind):
     fast = random_model(kind)
     slow = copy.copy(fast)
-    slow.network = Backbone(fast.network.transformer, [0], 1)
+    slow.network = Backbone(fast.network.transformer, [0], [1])
     texts = ["Harn sells ferry", "Harn sells", "Harn opens old ferry", None] * 2
     rows = [fast.vocabulary.encode_target(text.split()) if text else [] for text in texts]
     sources = pad([fast.encode_source(article).ids for article in ARTICLES[:2]])

@@ -1,0 +1,64 @@
+"""Cheap fine-tuning of a backbone: frozen layers, LoRA, and int8 for what is frozen."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from typing import Any
+
+from torch import nn
+
+from nhg_core.errors import InputError
+from nhg_core.kernels.frozen_linear import frozen_in_int8
+from nhg_core.models.config import ModelConfig
+
+
+@contextmanager
+def adapted(transformer: Any, config: ModelConfig) -> Iterator[None]:
+    """Freeze all that `config` does not train. On leaving, merge LoRA into the weights."""
+    earlier_flags = [(weight, weight.requires_grad) for weight in transformer.parameters()]
+    lora = None
+    if config.frozen_layers or config.lora_rank:
+        layers = _trained_layers(transformer, config.frozen_layers)
+        transformer.requires_grad_(False)
+        if config.lora_rank:
+            lora = _with_lora(transformer, layers, config.lora_rank)
+        else:
+            for layer in layers:
+                layer.requires_grad_(True)
+    in_int8 = frozen_in_int8(transformer, transformer.get_output_embeddings())
+    with in_int8 if config.frozen_precision == "int8" else nullcontext():
+        yield
+    if lora:
+        # peft compares the output layer with the encoder's table, and unties it if they differ.
+        is_tied = getattr(transformer.config, "tie_word_embeddings", False)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Input and output embeddings are no longer tied")
+            lora.merge_and_unload()
+        transformer.config.tie_word_embeddings = is_tied
+    for weight, requires_grad in earlier_flags:
+        weight.requires_grad_(requires_grad)
+
+
+def _trained_layers(transformer: Any, frozen: int) -> list[nn.Module]:
+    layers: list[nn.Module] = []
+    for stack in (transformer.get_encoder(), transformer.get_decoder()):
+        lists = (module for module in stack.modules() if isinstance(module, nn.ModuleList))
+        layers += next(lists, [stack])
+    if frozen >= len(layers):
+        raise InputError(
+            f"model.frozen_layers is {frozen}, and the backbone has {len(layers)} layers in all: "
+            "lower it, so that some can learn"
+        )
+    return layers[frozen:]
+
+
+def _with_lora(transformer: Any, layers: list[nn.Module], rank: int) -> Any:
+    from peft import LoraConfig, LoraModel
+
+    inside = {module for layer in layers for module in layer.modules()}
+    names = [
+        name
+        for name, module in transformer.named_modules()
+        if module in inside and isinstance(module, nn.Linear)
+    ]
+    return LoraModel(transformer, LoraConfig(r=rank, lora_alpha=rank, target_modules=names), "nhg")
