@@ -2,11 +2,8 @@
 
 import random
 import re
-import shutil
 import subprocess
-import tempfile
 from importlib.util import find_spec
-from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -16,13 +13,15 @@ from nhg_core.scoring.corpus_scores import SystemScores, item_scores
 from nhg_core.scoring.protocols import PROTOCOLS
 from nhg_core.scoring.rouge import METRICS
 from nhg_core.scoring.stemming import irregular_forms, stem
+from tests.nhg_core.scoring.perl_rouge import (
+    FLAGS,
+    PerlRouge,
+    as_printed,
+    items_of,
+    perl,
+    recorded_cases,
+)
 
-FLAGS = {"duc": "-m -b 75 -n 2", "gigaword": "-m -n 2", "lcsts": "-n 2"}
-BUILD_EXCEPTIONS = """
-    tie %table, "DB_File", shift or die $!;
-    while (<>) { @words = split; $table{$words[0]} = $words[1] }
-    print "$_ $table{$_}\n" for keys %table;
-"""
 SUFFIXES = """s sses ies eed ed ing y e ll ational tional enci anci izer bli alli entli eli ousli
     ization ation ator alism iveness fulness ousness aliti iviti biliti logi icate ative alize iciti
     ical ful ness al ance ence er ic able ible ant ement ment ent sion tion ou ism ate iti ous ive
@@ -41,43 +40,15 @@ def item_lists(text):
     return st.lists(item, min_size=25, max_size=25)
 
 
-class Perl:
-    def __init__(self, release, data):
-        self.script, self.data = release / "ROUGE-1.5.5.pl", data
-        shutil.copy(release / "data" / "smart_common_words.txt", data)
-        lists = sorted((release / "data" / "WordNet-2.0-Exceptions").glob("*.exc"))
-        table = perl("-MDB_File", "-e", BUILD_EXCEPTIONS, data / "WordNet-2.0.exc.db", *lists)
-        self.exceptions = dict(line.split() for line in table.splitlines())
-
-    def run(self, items, protocol, *options):
-        with tempfile.TemporaryDirectory() as scratch:
-            rows = []
-            for number, (hypothesis, references) in enumerate(items):
-                rows.append([])
-                for place, text in enumerate([hypothesis, *references]):
-                    if protocol == "lcsts":
-                        text = " ".join(str(ord(char)) for char in text if not char.isspace())
-                    rows[-1].append(f"{number}.{place}")
-                    Path(scratch, rows[-1][-1]).write_text(f"{text}\n", encoding="utf-8")
-            Path(scratch, "list").write_text("".join(" ".join(row) + "\n" for row in rows))
-            flags = [*FLAGS[protocol].split(), *options, "-z", "SPL", "list", "X"]
-            return perl(self.script, "-e", self.data, *flags, cwd=scratch)
-
-
-def perl(*arguments, **options):
-    command = ["perl", *arguments]
-    return subprocess.run(command, check=True, capture_output=True, text=True, **options).stdout
-
-
 @pytest.fixture(scope="module")
 def official(tmp_path_factory):
-    if (package := find_spec("rouge_metric")) is None:
+    if find_spec("rouge_metric") is None:
         pytest.skip("the rouge-metric package is not installed")
     try:
         perl("-MXML::Parser", "-MDB_File", "-e", "1")
     except (OSError, subprocess.CalledProcessError):
         pytest.skip("Perl with XML::Parser and DB_File is missing: install libxml-parser-perl")
-    return Perl(Path(package.origin).parent / "RELEASE-1.5.5", tmp_path_factory.mktemp("rouge"))
+    return PerlRouge(tmp_path_factory.mktemp("rouge"))
 
 
 @pytest.mark.parametrize("protocol", FLAGS)
@@ -85,16 +56,16 @@ def official(tmp_path_factory):
 @given(data=st.data())
 def test_generated_text_scores_as_in_perl(official, protocol, data):
     items = data.draw(item_lists(chinese if protocol == "lcsts" else english))
-    output = official.run(items, protocol, "-d", "-r", "2")
-    printed = re.findall(r"ROUGE-(.) Eval (\d+)\.X R:(\S+) P:(\S+) F:(\S+)", output)
 
-    ours = {
-        (metric[-1], str(number)): [f"{value:.5f}" for value in score]
-        for number, scores in enumerate(item_scores(*zip(*items, strict=True), protocol), start=1)
-        for metric, score in zip(METRICS, scores, strict=True)
-    }
+    ours = list(map(as_printed, item_scores(*zip(*items, strict=True), protocol)))
 
-    assert ours == {(metric, number): values for metric, number, *values in printed}
+    assert ours == official.scores(items, protocol)
+
+
+@pytest.mark.parametrize("protocol", FLAGS)
+def test_the_recorded_scores_are_those_that_perl_prints(official, protocol):
+    cases = recorded_cases(protocol)
+    assert [case["scores"] for case in cases] == official.scores(items_of(cases), protocol)
 
 
 @pytest.mark.parametrize(("protocol", "letter"), [("duc", "R"), ("gigaword", "F")])

@@ -1,4 +1,4 @@
-"""Against what ROUGE-1.5.5 printed for the licensed benchmarks, where those are at hand."""
+"""Against what ROUGE-1.5.5 printed: for invented text, and for the benchmarks where at hand."""
 
 import gzip
 import json
@@ -8,10 +8,13 @@ import pytest
 
 from nhg_core.scoring.corpus_scores import item_scores
 from nhg_core.scoring.porter import porter_stem
+from nhg_core.scoring.protocols import PROTOCOLS
+from nhg_core.scoring.rouge import METRICS, References
 from nhg_core.scoring.stemming import stem
+from tests.nhg_core.scoring.perl_rouge import as_printed, items_of, recorded_cases
 
 DATA = Path(__file__).resolve().parents[4] / "shared" / "data"
-pytestmark = pytest.mark.skipif(
+needs_benchmarks = pytest.mark.skipif(
     not (DATA / "rouge").is_dir(), reason="the licensed benchmark data is not beside the checkout"
 )
 
@@ -20,6 +23,21 @@ def lines(path):
     return path.read_text(encoding="utf-8").removesuffix("\n").split("\n")
 
 
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_invented_text_scores_as_perl_scored_it(protocol):
+    cases = recorded_cases(protocol)
+    assert len(cases) > 10
+    tokens = PROTOCOLS[protocol].tokens
+
+    together = item_scores(*zip(*items_of(cases), strict=True), protocol)
+
+    for case, scores in zip(cases, together, strict=True):
+        references = References(map(tokens, case["references"]))
+        alone = [references.score(tokens(case["hypothesis"]), metric) for metric in METRICS]
+        assert as_printed(scores) == as_printed(alone) == case["scores"], case
+
+
+@needs_benchmarks
 @pytest.mark.parametrize(
     ("run", "protocol", "reference_files"),
     [
@@ -43,6 +61,7 @@ def test_every_line_equals_perl_to_five_decimals(run, protocol, reference_files)
     assert ours == recorded
 
 
+@needs_benchmarks
 def test_edge_cases_equal_perl():
     cases = [json.loads(line) for line in lines(DATA / "rouge" / "edge_cases.jsonl")]
     assert cases
@@ -52,6 +71,7 @@ def test_edge_cases_equal_perl():
         assert list(map(list, scores)) == [case["rouge1"], case["rouge2"], case["rougeL"]], case
 
 
+@needs_benchmarks
 def test_stems_equal_perl():
     with gzip.open(DATA / "rouge" / "stems.tsv.gz", "rt", encoding="utf-8") as file:
         rows = [line.split() for line in file]

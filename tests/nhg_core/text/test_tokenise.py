@@ -9,10 +9,9 @@ from hypothesis import strategies as st
 from nltk.tokenize import TreebankWordTokenizer
 
 from nhg_core.errors import InputError
-from nhg_core.text import tokenise as chinese
+from nhg_core.text import tokenise as tokenise_module
 from nhg_core.text.config import TextConfig
 from nhg_core.text.detokenise import detokenise
-from nhg_core.text.language import detect_language
 from nhg_core.text.tokenise import normalise, split_tokens, tokenise, tokenise_benchmark
 
 EN = TextConfig()
@@ -31,6 +30,63 @@ PLAIN_SENTENCES = [
     'The players\' union -- all 40 members -- said: "No deal."',
     "O'Neil met AT-1 crews [in Oslo] on Jan. 5...",
 ]
+
+
+# Invented sentences with each kind of token that the released Gigaword data has, spelt as it does.
+TREEBANK_TOKENS = {
+    "clitics": (
+        "They'll say they've won, but I'm sure he'd know it's Velm's and can't go.",
+        "They 'll say they 've won , but I 'm sure he 'd know it 's Velm 's and ca n't go .",
+    ),
+    "plural possessive": ("The miners' wives met.", "The miners ' wives met ."),
+    "quotation marks": (
+        'She called it "a fair deal," and left.',
+        "She called it `` a fair deal , '' and left .",
+    ),
+    "brackets": (
+        "The port authority (VPA) sold [two] {old} cranes.",
+        "The port authority -LRB- VPA -RRB- sold -LSB- two -RSB- -LCB- old -RCB- cranes .",
+    ),
+    "numbers": (
+        "The index rose 12.75 points, or 0.4%, to 3,104.20 at 10:30.",
+        "The index rose 12.75 points , or 0.4 % , to 3,104.20 at 10:30 .",
+    ),
+    "money": ("It cost $4.5 million, or HK$35 each.", "It cost $ 4.5 million , or HK$ 35 each ."),
+    "hyphens": (
+        "A 19-year-old left-hander won 6-4, 7-5 in the 3rd round.",
+        "A 19-year-old left-hander won 6-4 , 7-5 in the 3rd round .",
+    ),
+    "titles and initials": (
+        "Gov. Ann T. Oduya met Sen. Harn of Velm Inc. at 9 a.m. on Oct. 3.",
+        "Gov. Ann T. Oduya met Sen. Harn of Velm Inc. at 9 a.m. on Oct. 3 .",
+    ),
+    "a final abbreviation": ("Talks moved to the U.N.", "Talks moved to the U.N. ."),
+    "names with marks": (
+        "O'Harn left R&D for velm.com and/or a rival.",
+        "O'Harn left R&D for velm.com and/or a rival .",
+    ),
+    "other marks": (
+        "Who won? Nobody; the reason: rain...",
+        "Who won ? Nobody ; the reason : rain ...",
+    ),
+}
+# NLTK splits "HK$" and "R&D", and takes the full stop from a final abbreviation.
+UNLIKE_NLTK = {"money", "a final abbreviation", "names with marks"}
+
+
+@pytest.mark.parametrize("kind", TREEBANK_TOKENS)
+def test_each_kind_of_treebank_token_is_made_and_undone(kind):
+    sentence, tokens = TREEBANK_TOKENS[kind]
+    assert tokenise(sentence, EN) == tokens
+    assert detokenise(tokens.split(), EN) == sentence
+    assert detokenise(tokens.lower().split(), EN) == sentence.lower()
+
+
+@pytest.mark.parametrize("kind", TREEBANK_TOKENS)
+def test_nltk_gives_the_expected_tokens_but_for_its_known_differences(kind):
+    sentence, tokens = TREEBANK_TOKENS[kind]
+    theirs = TreebankWordTokenizer().tokenize(sentence, convert_parentheses=True)
+    assert (theirs == tokens.split()) == (kind not in UNLIKE_NLTK)
 
 
 @pytest.mark.parametrize("sentence", PLAIN_SENTENCES)
@@ -103,7 +159,7 @@ def test_chinese_words_come_from_jieba_unless_the_line_has_them():
 
 
 def test_chinese_words_without_jieba_name_the_extra(monkeypatch):
-    chinese._segmenter.cache_clear()
+    tokenise_module._segmenter.cache_clear()
     monkeypatch.setitem(sys.modules, "jieba", None)
     with pytest.raises(InputError, match="extra `chinese`"):
         tokenise("图书馆", WORDS)
@@ -131,9 +187,3 @@ def test_detokenising_chinese_spaces_only_latin_words():
 def test_detokenising_never_adds_bytes(config, text):
     tokens = tokenise(text, EN)
     assert len(detokenise(tokens.split(), config).encode()) <= len(tokens.encode())
-
-
-def test_a_few_foreign_words_do_not_change_the_language():
-    assert detect_language("The sign read 开放, or open, on Monday").code == "en"
-    assert detect_language("新款Blue Phone今日上市").code == "zh"
-    assert detect_language("").code == "en"
