@@ -1,4 +1,4 @@
-"""How well case is restored: lower-case true titles, polish them, and compare.
+"""How well case is restored: lower-case true titles, post-process them, and compare.
 
     python benchmarks/casing.py NEWS.csv.gz [--rows even] [--errors]
 
@@ -33,6 +33,7 @@ def read_pairs(path: Path, first: int) -> list[tuple[str, str]]:
 
 
 def report(name: str, headlines: list[str], titles: list[str]) -> None:
+    """Print the share of words and of whole headlines that are spelt as their titles are."""
     pairs = list(zip(headlines, titles, strict=True))
     words = sum(len(WORD.findall(title)) for title in titles)
     right = sum(
@@ -48,6 +49,7 @@ def report(name: str, headlines: list[str], titles: list[str]) -> None:
 
 
 def main() -> None:
+    """Run the benchmark on the file that the command line names."""
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("file", type=Path, help="a CSV file, plain or gzipped")
     parser.add_argument("--rows", choices=["even", "odd"], default="odd")
@@ -57,12 +59,12 @@ def main() -> None:
     if not pairs:
         parser.error(f"{arguments.file} has no {arguments.rows} rows")
     titles = [title for title, _ in pairs]
-    polished = [PostProcessor(article, ENGLISH).process(title.lower()) for title, article in pairs]
-    for headline, title in zip(polished, titles, strict=True):
+    restored = [PostProcessor(article, ENGLISH).process(title.lower()) for title, article in pairs]
+    for headline, title in zip(restored, titles, strict=True):
         if arguments.errors and headline != title:
             print(f"- {title}\n+ {headline}")
     report("first word only", [title.capitalize() for title in titles], titles)
-    report("polished", polished, titles)
+    report("restored", restored, titles)
 
 
 if __name__ == "__main__":

@@ -1,1 +1,4 @@
-"""Tags, trees and graphs of a source, and the tools that make them."""
+"""Tags, trees and graphs of a source, and the tools that make them.
+
+`annotate.annotate` is the entry point, and fills in a `record.Annotations`.
+"""

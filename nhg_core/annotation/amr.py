@@ -1,4 +1,7 @@
-"""An AMR graph as a tree, which is how Takase et al. (2016) give it to a Tree-LSTM."""
+"""AMR graphs: running the user's parser, and reading a graph as a tree.
+
+The tree is how Takase et al. (2016) give a graph to a Tree-LSTM.
+"""
 
 import logging
 import os
@@ -17,6 +20,11 @@ from nhg_core.errors import InputError
 MAX_NODES = 256  # the shallowest are kept
 MAX_CHARACTERS = 100_000
 
+VARIABLE = "NHG_AMR_PARSER"  # only the environment may name the parser, never a stored file
+
+_START_SECONDS = 600  # for a large model to load
+_SENTENCE_SECONDS = 60
+
 _SENSE = re.compile(r"(?<=[^\d-])-\d{2,3}$")
 _ALIGNMENT = re.compile(r"~(?:[a-z]\.?)?\d+(?:,\d+)*$")
 _IGNORED = re.compile(r'"(?:[^"\\]|\\.)*"|^[ \t]*#.*', re.MULTILINE)  # strings and comments
@@ -25,13 +33,15 @@ logging.getLogger("penman").setLevel(logging.ERROR)  # what it warns of is refus
 
 
 class Node(NamedTuple):
+    """One concept of an AMR graph, with the edge from its parent."""
+
     concept: str
     role: str  # of the edge from its parent, such as "ARG0" or "ARG1-of"; empty for the root
-    parent: int  # an earlier place in the list; -1 for the root
+    parent: int  # an earlier index in the list; -1 for the root
 
 
 def graph_tree(penman_text: str) -> list[Node]:
-    """The nodes, breadth first. A variable that is used again becomes a leaf with its concept."""
+    """List a graph's nodes, breadth first. A reused variable becomes a leaf with its concept."""
     tree = _read(penman_text)
     concepts = {variable: dict(branches).get("/") for variable, branches in tree.nodes()}
     nodes: list[Node] = []
@@ -44,16 +54,16 @@ def graph_tree(penman_text: str) -> list[Node]:
         else:
             name = target and concepts.get(_ALIGNMENT.sub("", target), target)
         if not name:
-            raise _bad(penman_text, "a node has no concept, or a role no value")
+            raise _malformed(penman_text, "a node has no concept, or a role no value")
         nodes.append(Node(_concept(name), _ALIGNMENT.sub("", role).removeprefix(":"), parent))
     return nodes
 
 
 def split_graphs(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
-    """Each graph of a file on one line, with the number of its first. Comments are left out.
+    """Yield each graph of a file as the number of its first line, and its text on one line.
 
-    A graph ends where its brackets close. One that never closes ends at a blank line, so that
-    `graph_tree` refuses it alone.
+    Comments are left out. A graph ends where its brackets close. One that never closes ends at a
+    blank line, so that `graph_tree` refuses it alone.
     """
     held: list[str] = []
     first = depth = size = 0
@@ -71,50 +81,8 @@ def split_graphs(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
         yield first, " ".join(held)
 
 
-def _read(text: str) -> penman.Tree:
-    if len(text) > MAX_CHARACTERS:
-        raise _bad(text, f"it is longer than {MAX_CHARACTERS:,} characters")
-    try:
-        tree = penman.parse(text)
-        tree.nodes()
-    except penman.DecodeError as error:
-        raise _bad(text, (error.message or "it is malformed").lower()) from None
-    except RecursionError:
-        raise _bad(text, "it is nested too deeply") from None
-    if _has_more(text):
-        raise _bad(text, "more text follows the graph")
-    return tree
-
-
-def _has_more(text: str) -> bool:
-    """The library stops at the end of the first graph, and so would hide a stray bracket."""
-    bare, depth = _IGNORED.sub("", text).rstrip(), 0
-    for bracket in re.finditer("[()]", bare):
-        depth += 1 if bracket[0] == "(" else -1
-        if not depth:
-            return bracket.end() < len(bare)
-    return False
-
-
-def _concept(name: str) -> str:
-    name = _ALIGNMENT.sub("", name)
-    return (name[1:-1] if name.startswith('"') else _SENSE.sub("", name)).lower()
-
-
-def _bad(text: str, cause: str) -> InputError:
-    return InputError(f"{text.strip()[:60]!r} is not an AMR graph in PENMAN notation: {cause}")
-
-
-# MERGED annotation/amr_parser:
-# AMR graphs from the user's own parser. Only the environment may name it, never a stored file.
-
-VARIABLE = "NHG_AMR_PARSER"
-
-_START_SECONDS = 600  # for a large model to load
-_SENTENCE_SECONDS = 60
-
-
 def parser_command() -> list[str]:
+    """The command of the user's AMR parser. A missing or unusable one is an `InputError`."""
     try:
         command = shlex.split(os.environ.get(VARIABLE, ""))
     except ValueError as error:
@@ -131,12 +99,10 @@ def parser_command() -> list[str]:
 
 
 def parse_graphs(sentences: Sequence[str]) -> list[str]:
-    """One graph for each sentence, each on one line."""
+    """Run the user's parser, and return each sentence's graph on one line."""
     command = parser_command()
-    name, limit = (
-        f"the AMR parser {command[0]}",
-        _START_SECONDS + _SENTENCE_SECONDS * len(sentences),
-    )
+    name = f"the AMR parser {command[0]}"
+    limit = _START_SECONDS + _SENTENCE_SECONDS * len(sentences)
     lines = "".join(" ".join(sentence.split()) + "\n" for sentence in sentences)
     try:
         result = subprocess.run(
@@ -163,3 +129,37 @@ def parse_graphs(sentences: Sequence[str]) -> list[str]:
     if len(graphs) != len(sentences):
         raise InputError(f"{name} wrote {len(graphs):,} graphs for {len(sentences):,} sentences")
     return graphs
+
+
+def _read(text: str) -> penman.Tree:
+    if len(text) > MAX_CHARACTERS:
+        raise _malformed(text, f"it is longer than {MAX_CHARACTERS:,} characters")
+    try:
+        tree = penman.parse(text)
+        tree.nodes()
+    except penman.DecodeError as error:
+        raise _malformed(text, (error.message or "it is malformed").lower()) from None
+    except RecursionError:
+        raise _malformed(text, "it is nested too deeply") from None
+    if _has_more(text):
+        raise _malformed(text, "more text follows the graph")
+    return tree
+
+
+def _has_more(text: str) -> bool:
+    """Whether text follows the graph. The library stops there, and would hide a stray bracket."""
+    bare, depth = _IGNORED.sub("", text).rstrip(), 0
+    for bracket in re.finditer("[()]", bare):
+        depth += 1 if bracket[0] == "(" else -1
+        if not depth:
+            return bracket.end() < len(bare)
+    return False
+
+
+def _concept(name: str) -> str:
+    name = _ALIGNMENT.sub("", name)
+    return (name[1:-1] if name.startswith('"') else _SENSE.sub("", name)).lower()
+
+
+def _malformed(text: str, cause: str) -> InputError:
+    return InputError(f"{text.strip()[:60]!r} is not an AMR graph in PENMAN notation: {cause}")

@@ -35,7 +35,7 @@ def annotate(
     fields: Collection[str],
     language: Language,
 ) -> list[Annotations]:
-    """`known`, with each of `fields` filled where it is empty and the text is not.
+    """Return `known`, with each of `fields` filled where it is empty and the text is not.
 
     `written` holds tokens as they were written, joined by spaces.
     """

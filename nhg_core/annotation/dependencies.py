@@ -13,23 +13,26 @@ _Dependents = list[tuple[str, Tree]]  # each with its relation
 
 
 class DependencyNode(NamedTuple):
+    """One word of a dependency parse: its tag, and its relation to its head."""
+
     tag: str
     relation: str
     head: int  # a root is its own head
 
 
 def project(words: Sequence[DependencyNode]) -> Tree:
+    """Turn a sentence's dependencies into a constituency tree."""
     dependents: list[list[int]] = [[] for _ in words]
     heads = _without_crossings([word.head for word in words])
-    for at, head in enumerate(heads):
-        if head != at:
-            dependents[head].append(at)
+    for position, head in enumerate(heads):
+        if head != position:
+            dependents[head].append(position)
 
-    def phrase(at: int) -> Tree:
-        word = words[at]
-        left = [(words[d].relation, phrase(d)) for d in dependents[at] if d < at]
-        right = [(words[d].relation, phrase(d)) for d in dependents[at] if d > at]
-        token = Tree(word.tag, place=at)
+    def phrase(position: int) -> Tree:
+        word = words[position]
+        left = [(words[d].relation, phrase(d)) for d in dependents[position] if d < position]
+        right = [(words[d].relation, phrase(d)) for d in dependents[position] if d > position]
+        token = Tree(word.tag, place=position)
         has_subject = any(relation in _SUBJECTS for relation, _ in left + right)
         if has_subject or (word.tag.startswith("VB") and word.relation not in _BARE_VERBS):
             return _clause(token, word.relation, left, right)
@@ -42,7 +45,7 @@ def project(words: Sequence[DependencyNode]) -> Tree:
             label = "PP"
         return Tree(label or "FRAG", [*_trees(left), token, *_trees(right)])
 
-    roots = [phrase(at) for at, head in enumerate(heads) if head == at]
+    roots = [phrase(position) for position, head in enumerate(heads) if head == position]
     return roots[0] if len(roots) == 1 and roots[0].children else Tree("FRAG", roots)
 
 
@@ -61,10 +64,12 @@ def _noun_phrase(head: Tree, left: _Dependents, right: _Dependents) -> Tree:
 
 
 def _clause(verb: Tree, relation: str, left: _Dependents, right: _Dependents) -> Tree:
-    start = max((at + 1 for at, (name, _) in enumerate(left) if name in _SUBJECTS), default=0)
+    start = max((index + 1 for index, (name, _) in enumerate(left) if name in _SUBJECTS), default=0)
     opener = _trees(left[:1]) if left and left[0][0] == "mark" else []
     start = max(start, len(opener))
-    end = next((at for at, (name, _) in enumerate(right) if name in ("cc", "conj")), len(right))
+    end = next(
+        (index for index, (name, _) in enumerate(right) if name in ("cc", "conj")), len(right)
+    )
     predicate = Tree("VP", [*_trees(left[start:]), verb, *_trees(right[:end])])
     if right[end:]:
         predicate = Tree("VP", [predicate, *_trees(right[end:])])
@@ -77,17 +82,19 @@ def _clause(verb: Tree, relation: str, left: _Dependents, right: _Dependents) ->
 def _without_crossings(heads: list[int]) -> list[int]:
     """Lift each word that another phrase cuts off from its head, as brackets cannot cross."""
 
-    def is_under(at: int, head: int) -> bool:
-        while at != head and heads[at] != at:
-            at = heads[at]
-        return at == head
+    def is_under(position: int, head: int) -> bool:
+        while position != head and heads[position] != position:
+            position = heads[position]
+        return position == head
 
-    def is_cut_off(at: int) -> bool:
-        low, high = sorted((at, heads[at]))
-        return not all(is_under(between, heads[at]) for between in range(low + 1, high))
+    def is_cut_off(position: int) -> bool:
+        low, high = sorted((position, heads[position]))
+        return not all(is_under(between, heads[position]) for between in range(low + 1, high))
 
-    while (at := next(filter(is_cut_off, range(len(heads))), None)) is not None:
-        heads[at] = at if heads[heads[at]] == heads[at] else heads[heads[at]]
+    while (position := next(filter(is_cut_off, range(len(heads))), None)) is not None:
+        heads[position] = (
+            position if heads[heads[position]] == heads[position] else heads[heads[position]]
+        )
     return heads
 
 

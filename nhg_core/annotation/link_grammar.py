@@ -43,6 +43,8 @@ _SILENCE = ctypes.CFUNCTYPE(None, c_void_p, c_void_p)(lambda message, data: None
 
 
 class LinkGrammar:
+    """The link-grammar parser with its English dictionary. Thread-safe."""
+
     def __init__(self, path: str) -> None:
         self._lock = threading.Lock()
         try:
@@ -61,6 +63,7 @@ class LinkGrammar:
             getattr(self._c, f"parse_options_set_{name}")(self._options, value)
 
     def knows(self, word: str) -> bool:
+        """Whether the dictionary has this word."""
         with self._lock:
             return bool(self._c.dictionary_word_is_known(self._dictionary, word.encode()))
 
@@ -70,8 +73,8 @@ class LinkGrammar:
             self._c.lg_error_set_handler(_SILENCE, None)  # each thread has its own handler
             sentence = self._c.sentence_create(" ".join(words).encode(), self._dictionary)
             try:
-                found = self._c.sentence_parse(sentence, self._options)
-                texts = [self._printed(index, sentence) for index in range(min(found, most))]
+                count = self._c.sentence_parse(sentence, self._options)
+                texts = [self._printed(index, sentence) for index in range(min(count, most))]
             finally:
                 self._c.sentence_delete(sentence)
         trees = filter(None, map(read_tree, dict.fromkeys(texts)))
@@ -90,6 +93,7 @@ class LinkGrammar:
 
 @cache
 def library_path() -> str:
+    """Find the shared library. A missing one is an `InputError`."""
     if (path := ctypes.util.find_library("link-grammar")) is None:
         raise InputError(f"trees need the link-grammar parser: {_INSTALL}")
     return path
@@ -97,4 +101,5 @@ def library_path() -> str:
 
 @cache
 def link_grammar() -> LinkGrammar:
+    """The process's one parser, which is loaded on first use."""
     return LinkGrammar(library_path())

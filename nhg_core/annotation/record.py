@@ -1,10 +1,10 @@
-"""What is known of a source beyond its words. Each field is also a column of a corpus."""
+"""What is known of a source beyond its words, and the tags in which it is written."""
 
 from typing import NamedTuple
 
 
 class Annotations(NamedTuple):
-    """An empty field is one that nobody has filled."""
+    """One source's annotations. Each is also a column of a corpus, and is empty until filled."""
 
     pos: str = ""  # a Penn Treebank tag for each token, joined by spaces
     ner: str = ""  # an entity type for each token, or O, likewise
@@ -15,8 +15,7 @@ class Annotations(NamedTuple):
 NO_ANNOTATIONS = Annotations()
 
 
-# MERGED annotation/tags:
-# The closed inventories of tags. Models store embeddings by index, so neither may be reordered.
+# Models store the embeddings of tags by index, so neither list of tags may be reordered.
 
 UNKNOWN_POS = "XX"
 NO_ENTITY = "O"
@@ -49,8 +48,10 @@ _ENTITIES = {name: name for name in ENTITY_TYPES} | {
 
 
 def known_pos(tag: str) -> str:
+    """The member of POS_TAGS that stands for a tagger's tag."""
     return _POS.get(tag, UNKNOWN_POS)
 
 
 def known_entity(name: str) -> str:
+    """The member of ENTITY_TYPES that stands for one of spaCy's or Stanford's types."""
     return _ENTITIES.get(name, NO_ENTITY)

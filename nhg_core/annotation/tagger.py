@@ -24,11 +24,14 @@ _AS_PRINTED |= {"-LRB-": "(", "-RRB-": ")"}
 
 
 class Tagged(NamedTuple):
+    """A text's part-of-speech tags and entity types, one of each for every token."""
+
     pos: list[str]
     ner: list[str]
 
 
 def require_tagger() -> None:
+    """Raise `InputError` unless spaCy and its English model are installed."""
     if importlib.util.find_spec("spacy") is None:
         raise InputError(
             f"tags and trees need spaCy and its model {MODEL}: run `make annotators`, or install "
@@ -42,7 +45,7 @@ def require_tagger() -> None:
 
 
 def tag(texts: Sequence[Sequence[str]]) -> list[Tagged]:
-    """A tag of each kind for every token."""
+    """Give every token of each text a part of speech and an entity type."""
     return [
         Tagged([known_pos(t.tag_) for t in tokens], [known_entity(t.ent_type_) for t in tokens])
         for tokens in analyse(texts, without="parser")
@@ -50,15 +53,19 @@ def tag(texts: Sequence[Sequence[str]]) -> list[Tagged]:
 
 
 def analyse(texts: Sequence[Sequence[str]], without: str) -> Iterator[list[Any]]:
-    """spaCy's tokens for each text, from all of its steps but one."""
+    """Yield spaCy's tokens for each text, from all of its components but the one in `without`."""
     require_tagger()
     for start in range(0, len(texts), _BATCH_TEXTS):
         batch = texts[start : start + _BATCH_TEXTS]
         with _LOCK:
             model = _model()
             pieces = [_documents(tokens, model) for tokens in batch]
-            done = iter(model.pipe((d for found in pieces for d in found), disable=[without]))
-            results = [[token for _ in found for token in next(done)] for found in pieces]
+            done = iter(
+                model.pipe(
+                    (document for documents in pieces for document in documents), disable=[without]
+                )
+            )
+            results = [[token for _ in documents for token in next(done)] for documents in pieces]
         yield from results
 
 
@@ -76,7 +83,7 @@ def _documents(tokens: Sequence[str], model: Any) -> list[Any]:
     pieces = (words[start : start + _MOST_TOKENS] for start in range(0, len(words), _MOST_TOKENS))
     # Only the parser heeds where sentences start, and it is given one at a time.
     return [
-        Doc(model.vocab, words=piece, sent_starts=[at == 0 for at in range(len(piece))])
+        Doc(model.vocab, words=piece, sent_starts=[position == 0 for position in range(len(piece))])
         for piece in pieces
     ]
 

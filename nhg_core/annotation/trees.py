@@ -1,4 +1,4 @@
-"""Constituency trees in the Penn Treebank's brackets. A leaf stands for the token at its place."""
+"""Constituency trees in the Penn Treebank's brackets. A leaf holds its token's position."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -17,30 +17,31 @@ _FUNCTION_TAGS = re.compile(r"(?<=[A-Z])[-=].+")  # NP-SBJ-1 is an NP
 
 @dataclass(eq=False)
 class Tree:
-    """A phrase, which has children; or a token, which has a place, and its tag as a label."""
+    """A phrase, which has children; or a token, which has a position, and its tag as a label."""
 
     label: str
     children: list["Tree"] = field(default_factory=list)
     place: int | None = None
 
     def walk(self) -> Iterator["Tree"]:
-        """Parents before children, and left before right."""
+        """Yield every node: parents before children, and left before right."""
         waiting = [self]
         while waiting:
             yield (node := waiting.pop())
             waiting += reversed(node.children)
 
     def positions(self) -> list[int]:
+        """The positions of the tokens under this node, in order."""
         return [node.place for node in self.walk() if node.place is not None]
 
 
 def flat_tree(tags: Sequence[str]) -> Tree:
-    """For a sentence whose phrases are not known."""
-    return Tree("FRAG", [Tree(tag, place=at) for at, tag in enumerate(tags)])
+    """A tree of one phrase, for a sentence whose phrases are not known."""
+    return Tree("FRAG", [Tree(tag, place=position) for position, tag in enumerate(tags)])
 
 
 def read_tree(text: str) -> Tree | None:
-    """None unless `text` is one well-bracketed tree. A bare word is a token without a tag."""
+    """Read one well-bracketed tree, or return None. A bare word is a token without a tag."""
     top = Tree("")
     open_nodes, leaves, before = [top], 0, ""
     for piece in _PIECE.findall(text):
@@ -66,6 +67,7 @@ def read_tree(text: str) -> Tree | None:
 
 
 def write_tree(tree: Tree, tokens: Sequence[str]) -> str:
+    """Write a tree in brackets, with these tokens as its leaves."""
     if tree.place is not None:
         leaf = tokens[tree.place].replace("(", "-LRB-").replace(")", "-RRB-")
         return f"({tree.label} {leaf})"

@@ -1,4 +1,4 @@
-"""Finding a broken export in a corpus's ledger, as TFX finds anomalies in examples.
+"""The data check's statistics: finding a broken export in a corpus's ledger, as TFX does.
 
 A symptom is a yes or no for each row, such as "has no text". Healthy news shows every symptom now
 and then, so only a group of rows that is full of one is an anomaly. The groups are the rows that
@@ -69,17 +69,23 @@ class Profile(BaseModel):
 
 
 class Baseline(NamedTuple):
+    """The corpus that a new one is compared with: its profile, and which rows it had."""
+
     profile: Profile
     keys: Hashes  # of its rows, sorted
     read: int  # the rows that a later corpus should have at least
 
 
 class Anomaly(NamedTuple):
+    """A sign that an export is broken, in words for its user."""
+
     cause: str
     rows: list[int]  # of the ledger, that show it
 
 
 class DataCheckResult(NamedTuple):
+    """A corpus's anomalies, and what is kept of it if it becomes the baseline."""
+
     anomalies: list[Anomaly]
     profile: Profile
     keys: Hashes
@@ -87,6 +93,8 @@ class DataCheckResult(NamedTuple):
 
 
 class _Symptom(NamedTuple):
+    """A yes or no for each row, and by how much a group's share of yes may exceed the usual."""
+
     name: str
     wording: str
     limit: float
@@ -98,6 +106,7 @@ class _Symptom(NamedTuple):
 def examine(
     ledger: pa.Table, manifest: CorpusManifest, baseline: Baseline | None
 ) -> DataCheckResult:
+    """Find the anomalies among a corpus's rows that are new since the baseline, or among all."""
     reasons, files = _codes(ledger["reason"]), _codes(ledger["file"])
     keys = _keys(ledger, reasons, files)
     is_new = _new_rows(keys, reasons, baseline)
@@ -120,8 +129,8 @@ def examine(
     for symptom in symptoms + (habits if baseline else []):
         usual = baseline.profile.rates.get(symptom.name, 0.0) if baseline else None
         rows = np.flatnonzero(is_new & symptom.applies)
-        if found := _worst_group(symptom, rows, files, is_scored, usual):
-            anomalies.append(found)
+        if anomaly := _worst_group(symptom, rows, files, is_scored, usual):
+            anomalies.append(anomaly)
     profile = Profile(
         corpus=manifest.fingerprint,
         text=manifest.text,
@@ -129,7 +138,8 @@ def examine(
         kept=int(is_kept.sum()),
         lost={name: int(reasons.mask(name).sum()) for name in reasons.names if name},
         rates={
-            it.name: float(it.shown.sum() / max(it.applies.sum(), 1)) for it in symptoms + habits
+            symptom.name: float(symptom.shown.sum() / max(symptom.applies.sum(), 1))
+            for symptom in symptoms + habits
         },
         median_lengths=medians,
         broken_files=broken,
@@ -138,6 +148,7 @@ def examine(
 
 
 def shrinkage(read: int, earlier: int) -> list[Anomaly]:
+    """An anomaly if the input has far fewer rows than it had before, or else none."""
     cause = f"the input has {read:,} rows, where it had {earlier:,}: is a part missing?"
     return [Anomaly(cause, [])] if read < (1 - _SHRINK_LIMIT) * earlier else []
 
@@ -158,7 +169,7 @@ def _codes(column: pa.ChunkedArray) -> _Codes:
 
 
 def _keys(ledger: pa.Table, reasons: _Codes, files: _Codes) -> Hashes:
-    """A lost row has no text to be known by, so it is known by the last kept row before it."""
+    """Each row's key. A lost row has no text, so it is known by the last kept row before it."""
     keys, positions = ledger["key"].to_numpy(), np.arange(len(ledger))
     is_kept = reasons.mask("")
     opens_file = np.diff(files.indices, prepend=-1) != 0
@@ -171,7 +182,7 @@ def _keys(ledger: pa.Table, reasons: _Codes, files: _Codes) -> Hashes:
 
 
 def _new_rows(keys: Hashes, reasons: _Codes, baseline: Baseline | None) -> Mask:
-    """As many lost rows are new as their count has grown by, however the rows are sorted."""
+    """Which rows are new. Of lost rows, as many are as their count has grown by, in any order."""
     if baseline is None:
         return np.ones(len(keys), dtype=bool)
     is_new = ~is_among(keys, baseline.keys)
@@ -256,7 +267,10 @@ def _broken_files(manifest: CorpusManifest) -> Iterator[str]:
 def _worst_group(
     symptom: _Symptom, rows: Rows, files: _Codes, is_scored: Mask, usual: float | None
 ) -> Anomaly | None:
-    """Among the new `rows`. Without a `usual` rate, a part of them is held to the rest."""
+    """The group of the new `rows` that shows a symptom most surely, if any passes its limit.
+
+    Without a `usual` rate, a part of the rows is compared with the rest.
+    """
     shown = symptom.shown[rows]
     if not shown.any():
         return None
@@ -284,9 +298,9 @@ def _worst_group(
     ]
     if len(stretch) >= max(_FEWEST_IN_STRETCH, _STRETCH_OF_NEW * len(rows)):
         [(index, _)] = Counter(files.indices[stretch].tolist()).most_common(1)
-        place = f" in {files.names[index]}" if files.names[index] else ""
+        in_file = f" in {files.names[index]}" if files.names[index] else ""
         consider(
-            f"successive {new}rows{place}",
+            f"successive {new}rows{in_file}",
             stretch,
             _STRETCH_EVIDENCE,
             0.9 if symptom.is_mild else 0.5,
@@ -294,11 +308,12 @@ def _worst_group(
     if not candidates:
         return None
     _, label, group, rate = max(candidates, key=lambda candidate: candidate[0])
-    found = group[symptom.shown[group]]
+    affected = group[symptom.shown[group]]
     is_whole = usual is None and len(group) == len(rows)
     compared = "" if is_whole else f" (usually {rate:.0%})"
     return Anomaly(
-        f"{len(found):,} of {len(group):,} {label}{compared} {symptom.wording}", found.tolist()
+        f"{len(affected):,} of {len(group):,} {label}{compared} {symptom.wording}",
+        affected.tolist(),
     )
 
 

@@ -1,4 +1,4 @@
-"""What became of a corpus's input rows, as plain text."""
+"""A corpus's summary for the terminal: what became of its input rows."""
 
 from collections.abc import Mapping
 
@@ -8,6 +8,7 @@ _MOST_FILES = 5
 
 
 def counts_text(manifest: CorpusManifest) -> str:
+    """A table of the rows read, kept by split and dropped by reason, then the poorest files."""
     counts = manifest.counts
     lines = [f"{counts.read:>11,}  read"]
     for part in dict.fromkeys([*SPLITS, *counts.kept]):
@@ -20,8 +21,8 @@ def counts_text(manifest: CorpusManifest) -> str:
         lines.append(f"{count:>11,}  left out of {name}: trained_on")
     if len(manifest.inputs) > 1:
         # The files that gave least, since a total hides one that gave nothing.
-        poor = [it for it in manifest.inputs if 2 * sum(it.dropped.values()) >= it.read]
-        poor.sort(key=lambda it: (it.read - sum(it.dropped.values())) / max(it.read, 1))
+        poor = [file for file in manifest.inputs if 2 * sum(file.dropped.values()) >= file.read]
+        poor.sort(key=lambda file: (file.read - sum(file.dropped.values())) / max(file.read, 1))
         for file in poor[:_MOST_FILES]:
             dropped = f", of which dropped: {listed(file.dropped)}" if file.read else ""
             lines.append(f"{file.name} has {file.read:,} rows{dropped}")
@@ -29,4 +30,5 @@ def counts_text(manifest: CorpusManifest) -> str:
 
 
 def listed(counts: Mapping[str, int]) -> str:
+    """Counts by name on one line, such as "duplicate 3, no_text 1"."""
     return ", ".join(f"{name} {count:,}" for name, count in counts.items()) or "none"

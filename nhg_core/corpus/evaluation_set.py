@@ -12,6 +12,8 @@ REPORTED_SETS = ("validation", "test", "duc2004")
 
 @dataclass(frozen=True)
 class EvaluationSet:
+    """A named set of sources and their references, in memory, with the protocol that scores it."""
+
     name: str
     sources: list[str]  # benchmark text
     references: list[tuple[str, ...]]  # one or more for each source
@@ -32,6 +34,7 @@ class EvaluationSet:
         return self.take(spread(len(self.sources), size))
 
     def hashes(self) -> Hashes:
+        """The hashes by which `overlap` knows each item: (items, 2)."""
         return article_hashes(self.sources, [references[0] for references in self.references])
 
     def without(self, known: Hashes) -> "EvaluationSet":
@@ -44,6 +47,7 @@ class EvaluationSet:
         return self.take(range(len(self.sources))[rows])
 
     def take(self, rows: Sequence[int]) -> "EvaluationSet":
+        """The items at these rows."""
         return replace(
             self,
             sources=[self.sources[row] for row in rows],
@@ -72,5 +76,6 @@ class ReportedSet(Protocol):
 
 
 def spread(total: int, size: int) -> list[int]:
+    """At most `size` rows, evenly spaced among `total`."""
     size = min(size, total)
     return [index * total // size for index in range(size)]

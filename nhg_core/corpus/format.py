@@ -38,6 +38,8 @@ CORPUS = FolderFormat("corpus", version=1, entries=frozenset({*PARTS, DUC_FOLDER
 
 
 class Counts(BaseModel):
+    """How many input rows were read, and how many were kept and dropped."""
+
     read: int
     kept: dict[str, int]  # by split; other parts are listed only if they have rows
     dropped: dict[str, int]  # by reason
@@ -61,6 +63,8 @@ class SplitInfo(BaseModel):
 
 
 class CorpusManifest(BaseModel):
+    """A corpus's `manifest.json`: how it was made, and what it holds."""
+
     fingerprint: str  # of the rows and the text settings
     text: TextConfig
     settings: dict[str, Any]  # of the job that made the corpus
@@ -74,6 +78,7 @@ class CorpusManifest(BaseModel):
 
 
 def read_corpus_manifest(url: str) -> CorpusManifest:
+    """Read a corpus's manifest. A missing or damaged one is an `InputError`."""
     try:
         return CorpusManifest.model_validate(CORPUS.read_manifest(url))
     except ValidationError:

@@ -16,7 +16,7 @@ from nhg_core.corpus.overlap import article_hashes, text_hashes
 SCHEMA = pa.schema(
     [
         ("file", pa.string()),  # as the manifest names it
-        ("id", pa.string()),  # or the place of a row that has none
+        ("id", pa.string()),  # or, for a row without one, where it is in its file
         ("reason", pa.string()),  # for dropping it, or empty
         ("excerpt", pa.string()),  # of a dropped row
         ("key", pa.uint64()),  # the same in a later corpus; 0 for a dropped row
@@ -56,6 +56,7 @@ class LedgerRow(NamedTuple):
 
 
 def ledger_table(rows: Sequence[LedgerRow], file: str) -> pa.Table:
+    """The ledger's lines for successive rows of one file."""
     headlines, sources = [row.headline for row in rows], [row.source for row in rows]
     is_kept = np.array([not row.reason for row in rows], dtype=bool)
     columns = [
@@ -102,14 +103,16 @@ def _unrelated(rows: Sequence[LedgerRow]) -> list[bool]:
     """
     kept = [index for index, row in enumerate(rows) if not row.reason]
     texts = [_terms(rows[index].raw_text) for index in kept]
-    found = [False] * len(rows)
+    is_unrelated = [False] * len(rows)
     for position, index in enumerate(kept):
         headline = _terms(rows[index].headline)
         shared = len(headline & texts[position])
         if 2 * shared < len(headline):
             others = (texts[(position + step) % len(texts)] for step in _NEIGHBOURS)
-            found[index] = not shared or any(len(headline & it) > shared for it in others)
-    return found
+            is_unrelated[index] = not shared or any(
+                len(headline & other) > shared for other in others
+            )
+    return is_unrelated
 
 
 def _terms(text: str) -> set[str]:

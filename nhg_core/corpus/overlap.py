@@ -43,7 +43,7 @@ def table_hashes(tables: Iterable[Any]) -> Hashes:
 
 
 def text_hashes(texts: Iterable[str]) -> Hashes:
-    """A pair's split follows from this hash too, so changing it moves articles between splits."""
+    """A 64-bit hash of each text. Splits follow from it, so a change moves articles among them."""
     digests = [_hash(text.encode("utf-8", "surrogatepass")) for text in texts]
     return np.frombuffer(b"".join(digests), dtype=_STORED_TYPE)
 
@@ -52,16 +52,18 @@ def is_among(hashes: Hashes, known: Hashes) -> NDArray[np.bool_]:
     """For each row, whether any of its hashes is in `known`, which is sorted."""
     if not known.size:
         return np.zeros(len(hashes), dtype=bool)
-    found = known[np.searchsorted(known, hashes).clip(max=known.size - 1)] == hashes
-    return np.asarray(found.any(axis=1) if found.ndim == 2 else found)
+    is_known = known[np.searchsorted(known, hashes).clip(max=known.size - 1)] == hashes
+    return np.asarray(is_known.any(axis=1) if is_known.ndim == 2 else is_known)
 
 
 def to_bytes(hashes: Hashes) -> bytes:
+    """Hashes in their stored form, which ends in a checksum."""
     content = hashes.astype(_STORED_TYPE).tobytes()
     return content + _hash(content)  # a damaged list would pass seen articles as unseen
 
 
 def from_bytes(stored: bytes, owner: str) -> Hashes:
+    """Read what `to_bytes` wrote. `owner` says whose list it is, should it be damaged."""
     content, checksum = stored[:-8], stored[-8:]
     if _hash(content) != checksum:
         raise InputError(f"the list of articles of {owner} is damaged: restore it")

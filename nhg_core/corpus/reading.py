@@ -1,4 +1,4 @@
-"""Opening a corpus folder, memory-mapped."""
+"""Opening a corpus folder and reading its splits, which stay memory-mapped."""
 
 import json
 import zlib
@@ -29,43 +29,23 @@ from nhg_core.corpus.format import (
 )
 from nhg_core.corpus.ledger import SCHEMA, LedgerRow, ledger_table
 from nhg_core.corpus.overlap import WRITTEN_COLUMNS, Hashes, is_among, table_hashes
-from nhg_core.corpus.stored_set import StoredSet, parquet_chunks
+from nhg_core.corpus.stored_set import StoredSet
 from nhg_core.errors import InputError
 from nhg_core.logs import log
 from nhg_core.storage.scratch import scratch_folder
 from nhg_core.text.tokenise import UNK, normalise
 
-# MERGED corpus/word_counts:
-# Counting a corpus's words in Arrow, so that only the distinct ones become Python strings.
-
-_BLOCKS_BETWEEN_MERGES = 16
-
-
-def frequent_words(blocks: Iterable[pa.ChunkedArray], count: int) -> list[str]:
-    """The most frequent words of blocks of normalised texts; ties go by spelling."""
-    tables = []
-    for texts in blocks:
-        found = pc.value_counts(pc.list_flatten(pc.ascii_split_whitespace(texts)))
-        tables.append(pa.table({"word": found.field("values"), "count": found.field("counts")}))
-        if len(tables) > _BLOCKS_BETWEEN_MERGES:
-            tables = [_merged(tables)]
-    counts = _merged(tables).filter(~pc.field("word").isin(["", UNK]))
-    ranked = counts.sort_by([("count", "descending"), ("word", "ascending")])
-    return ranked["word"][:count].to_pylist()
-
-
-def _merged(tables: list[pa.Table]) -> pa.Table:
-    sums = pa.concat_tables(tables).group_by("word", use_threads=False)
-    total = sums.aggregate([("count", "sum")])
-    return pa.table({"word": total["word"], "count": total["count_sum"]})
-
-
 _HELD_OUT_ONE_IN = 20
 _BLOCK_ROWS = 50_000
+_BLOCKS_BETWEEN_MERGES = 16
+_ROWS_READ_AT_ONCE = 8_192
+_BUFFER_BYTES = 1 << 20
 _SCORED_COLUMNS = (*WRITTEN_COLUMNS, *ANNOTATION_COLUMNS)
 
 
 class Corpus:
+    """An open corpus folder: its splits, evaluation sets and ledger. `open_corpus` makes one."""
+
     def __init__(self, url: str, manifest: CorpusManifest, folder: Path, cache: Path) -> None:
         self.url = url
         self.manifest = manifest
@@ -115,13 +95,13 @@ class Corpus:
 
     def training_hashes(self) -> Hashes:
         """The sorted hashes of all that a model can learn from: pairs, and unlabelled articles."""
-        found = _hashes(self.training_data(validation_size=1)[0]).ravel()
+        hashes = _hashes(self.training_data(validation_size=1)[0]).ravel()
         if (articles := self.unlabelled()) is not None:
-            found = np.concatenate([found, _hashes(articles)[:, 0]])
-        return np.unique(found)
+            hashes = np.concatenate([hashes, _hashes(articles)[:, 0]])
+        return np.unique(hashes)
 
     def hashes(self, name: str) -> Hashes:
-        """Of each row of a split: (rows, 2)."""
+        """The hashes by which `overlap` knows each row of a split: (rows, 2)."""
         return _hashes(self.split(name))
 
     def ledger(self) -> pa.Table:
@@ -145,10 +125,11 @@ class Corpus:
                     yield name, block
 
     def is_open(self) -> bool:
-        """False on another machine, to which a process has sent this."""
+        """Whether the corpus's files are here, as they are not on another machine."""
         return self._cache.is_dir()
 
     def evaluation_set(self, name: str) -> EvaluationSet | None:
+        """Load a split or a DUC set whole, or return None if the corpus lacks it."""
         if name in DUC_SETS:
             return self._duc(name)
         return items.load() if (items := self._stored_set(name)) else None
@@ -158,8 +139,8 @@ class Corpus:
     ) -> list[StoredSet]:
         """The sets that a run scores, each whole or an even sample of the given size."""
         sizes = {"validation": validation_size, "test": test_size}
-        found = filter(None, map(self._stored_set, REPORTED_SETS))
-        return [items.sample(sizes.get(items.name)) for items in found]
+        sets = filter(None, map(self._stored_set, REPORTED_SETS))
+        return [items.sample(sizes.get(items.name)) for items in sets]
 
     def _stored_set(self, name: str) -> StoredSet | None:
         if name in DUC_SETS:
@@ -182,10 +163,10 @@ class Corpus:
             return []
         files = sorted((self._folder / name).glob("*.parquet"))
         with self._naming_damage(name):
-            found = sum(pq.read_metadata(file).num_rows for file in files)
-        if found != expected:
+            stored = sum(pq.read_metadata(file).num_rows for file in files)
+        if stored != expected:
             raise InputError(
-                f"{self.url}/{name} holds {found:,} pairs, but its manifest says {expected:,}: "
+                f"{self.url}/{name} holds {stored:,} pairs, but its manifest says {expected:,}: "
                 "prepare the corpus again"
             )
         return files
@@ -254,15 +235,67 @@ class Corpus:
         # `datasets` reads its paths as patterns, which a folder named "news [2026]" would break.
         links = [self._cache / f"{name}-{index:06}.parquet" for index in range(len(files))]
         for link, file in zip(links, files, strict=True):
-            with suppress(FileExistsError):  # the processes of a team share this folder
+            with suppress(FileExistsError):  # the processes of a distributed run share this folder
                 link.symlink_to(file.resolve())
         return [str(link) for link in links]
+
+
+@contextmanager
+def open_corpus(url: str) -> Iterator[Corpus]:
+    """Open the corpus at a path or URL, for as long as the context lasts."""
+    read_corpus_manifest(url)  # so that a fault in it is reported under the user's name for it
+    with CORPUS.reading(url, private=True) as copy, scratch_folder() as cache:
+        yield Corpus(url, read_corpus_manifest(str(copy.path)), copy.path, cache)
+
+
+def parquet_chunks(
+    files: Sequence[Path], columns: Sequence[str], rows: Sequence[int], size: int
+) -> Iterator[pa.Table]:
+    """Yield the rising `rows`, `size` at a time, with those of `columns` that the files have."""
+    wanted, start, pending = np.asarray(rows), 0, []
+    for file in files:
+        # Without a buffer, a whole row group is read at once, however large its writer made it.
+        with pq.ParquetFile(file, buffer_size=_BUFFER_BYTES, pre_buffer=False) as parquet:
+            present = [name for name in columns if name in parquet.schema_arrow.names]
+            batches = parquet.iter_batches(_ROWS_READ_AT_ONCE, columns=present, use_threads=False)
+            for batch in batches:
+                first, last = np.searchsorted(wanted, [start, start + len(batch)])
+                pending.append(pa.Table.from_batches([batch.take(wanted[first:last] - start)]))
+                start += len(batch)
+                while sum(map(len, pending)) >= size:
+                    table = pa.concat_tables(pending)
+                    yield table.slice(0, size)
+                    pending = [table.slice(size)]
+    if any(map(len, pending)):
+        yield pa.concat_tables(pending)
+
+
+def frequent_words(blocks: Iterable[pa.ChunkedArray], count: int) -> list[str]:
+    """The most frequent words of blocks of normalised texts. Ties go by spelling.
+
+    Arrow does the counting, so that only the result becomes Python strings.
+    """
+    tables = []
+    for texts in blocks:
+        counted = pc.value_counts(pc.list_flatten(pc.ascii_split_whitespace(texts)))
+        tables.append(pa.table({"word": counted.field("values"), "count": counted.field("counts")}))
+        if len(tables) > _BLOCKS_BETWEEN_MERGES:
+            tables = [_merged(tables)]
+    counts = _merged(tables).filter(~pc.field("word").isin(["", UNK]))
+    ranked = counts.sort_by([("count", "descending"), ("word", "ascending")])
+    return ranked["word"][:count].to_pylist()
+
+
+def _merged(tables: list[pa.Table]) -> pa.Table:
+    sums = pa.concat_tables(tables).group_by("word", use_threads=False)
+    total = sums.aggregate([("count", "sum")])
+    return pa.table({"word": total["word"], "count": total["count_sum"]})
 
 
 def _hashes(rows: datasets.Dataset | None) -> Hashes:
     if rows is None:
         return table_hashes([])
-    blocks = rows.select_columns([it for it in WRITTEN_COLUMNS if it in rows.column_names])
+    blocks = rows.select_columns([name for name in WRITTEN_COLUMNS if name in rows.column_names])
     return table_hashes(
         {"headline_written": [""] * len(block["source_written"]), **block}
         for block in blocks.iter(_BLOCK_ROWS)
@@ -270,12 +303,5 @@ def _hashes(rows: datasets.Dataset | None) -> Hashes:
 
 
 def _annotations(rows: Sequence[Mapping[str, Any]]) -> list[Annotations] | None:
-    found = [Annotations(*(row.get(key) or "" for key in ANNOTATION_COLUMNS)) for row in rows]
-    return found if any(map(any, found)) else None
-
-
-@contextmanager
-def open_corpus(url: str) -> Iterator[Corpus]:
-    read_corpus_manifest(url)  # so that a fault in it is reported under the user's name for it
-    with CORPUS.reading(url, private=True) as copy, scratch_folder() as cache:
-        yield Corpus(url, read_corpus_manifest(str(copy.path)), copy.path, cache)
+    annotations = [Annotations(*(row.get(key) or "" for key in ANNOTATION_COLUMNS)) for row in rows]
+    return annotations if any(map(any, annotations)) else None

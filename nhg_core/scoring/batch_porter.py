@@ -63,7 +63,7 @@ class _Words:
         self._lengths = np.strings.str_len(spelt).astype(np.int64)
         self._vowels = _vowel_bits(letters)
         self._letters = np.pad(letters, ((0, 0), (_TAIL, 0)))
-        # Entry (word, n) reads the letters before place n as one integer, the last one lowest.
+        # Entry (word, n) reads the letters before position n as one integer, the last one lowest.
         shape = (len(texts), LONGEST_WORD + 1)
         self._before = np.ndarray(shape, ">i8", self._letters, strides=self._letters.strides)
         self._tails = self._before[np.arange(len(texts)), self._lengths].astype(np.int64)
@@ -102,12 +102,12 @@ class _Words:
     def replace_suffix(self, rules: Mapping[str, str], min_measure: int) -> None:
         """Apply the rule for the longest matching suffix, if enough of the word would remain."""
         suffixes = sorted(rules, key=len)
-        found = np.full(len(self._lengths), -1)
+        rule = np.full(len(self._lengths), -1)
         for number, suffix in enumerate(suffixes):
-            found[self.end_in(suffix)] = number
-        found[self.measure(np.array(list(map(len, suffixes)))[found]) < min_measure] = -1
-        for number in np.flatnonzero(np.bincount(found[found >= 0])).tolist():
-            self.replace(found == number, len(suffixes[number]), rules[suffixes[number]])
+            rule[self.end_in(suffix)] = number
+        rule[self.measure(np.array(list(map(len, suffixes)))[rule]) < min_measure] = -1
+        for number in np.flatnonzero(np.bincount(rule[rule >= 0])).tolist():
+            self.replace(rule == number, len(suffixes[number]), rules[suffixes[number]])
 
     def texts(self) -> list[str]:
         self._letters[:, 0] = ord(" ")  # in the padding, so that one split parts all the words

@@ -14,6 +14,8 @@ _MULTIPLIER, _INCREMENT, _SEED_SUFFIX, _MODULUS = 0x5DEECE66D, 0xB, 0x330E, 2**4
 
 
 class PairedTest(TypedDict):
+    """The difference between two systems' means, with its 95% interval and two-sided p-value."""
+
     difference: float
     interval: list[float]
     p_value: float

@@ -1,4 +1,4 @@
-"""From lines of text to ROUGE scores: per item, and as plain means."""
+"""ROUGE of lines of text: for each item, as means, and as a system's full result on a test set."""
 
 from collections.abc import Iterator, Sequence
 from statistics import fmean
@@ -19,8 +19,11 @@ _ITEMS_AT_ONCE = 10_000  # bounds memory
 def score_array(
     hypotheses: Sequence[str], references: Sequence[Sequence[str]], protocol: str
 ) -> NDArray[np.float64]:
-    """(items, METRICS, the fields of Score) fractions. `references[i]` holds item i's."""
-    rules = find_protocol(protocol)
+    """Score each item: (items, METRICS, the fields of Score), as fractions.
+
+    `references[i]` holds all the references of item i.
+    """
+    scoring = find_protocol(protocol)
     if len(hypotheses) != len(references):
         raise InputError(
             f"there are {len(hypotheses)} headlines, but references for {len(references)}"
@@ -30,13 +33,13 @@ def score_array(
     if any(isinstance(texts, str) for texts in references):
         raise TypeError("each item needs a sequence of references, not a single string")
     parts = (slice(row, row + _ITEMS_AT_ONCE) for row in range(0, len(hypotheses), _ITEMS_AT_ONCE))
-    return np.concatenate([batch_scores(hypotheses[p], references[p], rules) for p in parts])
+    return np.concatenate([batch_scores(hypotheses[p], references[p], scoring) for p in parts])
 
 
 def percentage_array(
     hypotheses: Sequence[str], references: Sequence[Sequence[str]], protocol: str
 ) -> NDArray[np.float64]:
-    """(items, METRICS): only the protocol's own measure, as a percentage."""
+    """Score each item by the protocol's own measure: (items, METRICS), as percentages."""
     field = Score._fields.index(find_protocol(protocol).measure)
     return 100 * score_array(hypotheses, references, protocol)[..., field]
 
@@ -52,7 +55,7 @@ def item_scores(
 def item_percentages(
     hypotheses: Sequence[str], references: Sequence[Sequence[str]], protocol: str
 ) -> list[tuple[float, ...]]:
-    """As `item_scores`, but only the protocol's own measure, as a percentage."""
+    """The rows of `percentage_array`, as tuples."""
     return list(map(tuple, percentage_array(hypotheses, references, protocol).tolist()))
 
 
@@ -64,12 +67,11 @@ def mean_rouge(
     return dict(zip(METRICS, means.tolist(), strict=True))
 
 
-# MERGED scoring/system_scores:
-# A system's full result on one test set: means, intervals, length and signature.
-
-
 class SystemScores:
-    """Scores each item once, for the summary and for any number of comparisons."""
+    """A system's result on one test set: its means, intervals, length and signature.
+
+    Each item is scored once, for the summary and for any number of comparisons.
+    """
 
     def __init__(
         self,

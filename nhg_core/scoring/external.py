@@ -18,21 +18,27 @@ _CHUNK = 2000
 
 
 class LabelledScore(TypedDict):
+    """Another library's score, with the name to show and how it was computed."""
+
     label: str
     score: float  # 0 to 100
     signature: str
 
 
 def sentence_scorer(name: str, language: Language) -> Callable[[str, str], float]:
-    """A reward: (hypothesis, reference) to 0..1. For rouge-score it is the mean of its three F1."""
+    """Make a reward, from a hypothesis and a reference to a number from 0 to 1.
+
+    For rouge-score, the reward is the mean of its three F1 scores.
+    """
+    protocol = PROTOCOLS[language.protocol]
     if name == "rouge-score":
-        scorer = _rouge_scorer(language)
+        scorer = _rouge_scorer(protocol)
         return lambda hypothesis, reference: fmean(
             score.fmeasure for score in scorer.score(reference, hypothesis).values()
         )
     if name not in SENTENCE_MEASURES:
         raise InputError(f"there is no measure {name!r}: choose {', '.join(SENTENCE_MEASURES)}")
-    metric = _sacrebleu_metric(name, language, by_sentence=True)
+    metric = _sacrebleu_metric(name, protocol, by_sentence=True)
     return lambda hypothesis, reference: min(
         metric.sentence_score(hypothesis, [reference]).score / 100, 1.0
     )
@@ -42,27 +48,27 @@ def other_measures(
     hypotheses: Sequence[str], references: Sequence[Sequence[str]], protocol: str
 ) -> dict[str, LabelledScore]:
     """Corpus-level figures from the two libraries, on the text that the protocol scores."""
-    rules = find_protocol(protocol)
-    hypotheses = [rules.cut(text) for text in hypotheses]
-    references = [[rules.cut(text) for text in texts] for texts in references]
+    scoring = find_protocol(protocol)
+    hypotheses = [scoring.cut(text) for text in hypotheses]
+    references = [[scoring.cut(text) for text in texts] for texts in references]
     return {
-        **_corpus_rouge_score(hypotheses, references, rules),
-        "bleu": _corpus_sacrebleu("BLEU", hypotheses, references, rules.language),
-        "chrf": _corpus_sacrebleu("chrF", hypotheses, references, rules.language),
+        **_corpus_rouge_score(hypotheses, references, scoring),
+        "bleu": _corpus_sacrebleu("BLEU", hypotheses, references, scoring),
+        "chrf": _corpus_sacrebleu("chrF", hypotheses, references, scoring),
     }
 
 
 def _corpus_rouge_score(
     hypotheses: Sequence[str], references: Sequence[Sequence[str]], protocol: Protocol
 ) -> dict[str, LabelledScore]:
-    scorer = _rouge_scorer(protocol.language)
+    scorer = _rouge_scorer(protocol)
     field = "recall" if protocol.measure == "recall" else "fmeasure"
     totals = dict.fromkeys(METRICS, 0.0)
     for hypothesis, texts in zip(hypotheses, references, strict=True):
         for text in texts:
             for metric, score in scorer.score(text, hypothesis).items():
                 totals[metric] += getattr(score, field) / len(texts)
-    tokens = "characters" if not protocol.language.has_spaces else "stemmed"
+    tokens = "stemmed" if protocol.stems else protocol.unit
     return {
         f"rouge_score_{metric}": LabelledScore(
             label=f"rouge-score {METRIC_LABELS[metric]}",
@@ -74,9 +80,9 @@ def _corpus_rouge_score(
 
 
 def _corpus_sacrebleu(
-    label: str, hypotheses: Sequence[str], references: Sequence[Sequence[str]], language: Language
+    label: str, hypotheses: Sequence[str], references: Sequence[Sequence[str]], protocol: Protocol
 ) -> LabelledScore:
-    metric = _sacrebleu_metric(label.lower(), language, by_sentence=False)
+    metric = _sacrebleu_metric(label.lower(), protocol, by_sentence=False)
     # `corpus_score` holds every reference's n-grams at once, so its two halves run here in chunks.
     statistics = []
     for start in range(0, len(hypotheses), _CHUNK):
@@ -89,23 +95,23 @@ def _corpus_sacrebleu(
     )
 
 
-def _sacrebleu_metric(name: str, language: Language, by_sentence: bool) -> Any:
+def _sacrebleu_metric(name: str, protocol: Protocol, by_sentence: bool) -> Any:
     from sacrebleu.metrics import BLEU, CHRF
 
     if name == "chrf":
         return CHRF(lowercase=True)
     # `force` silences a warning about tokenised text, which is what the benchmarks hold.
-    tokenizer = "13a" if language.has_spaces else "zh"
+    tokenizer = "13a" if protocol.unit == "words" else "zh"
     return BLEU(lowercase=True, tokenize=tokenizer, effective_order=by_sentence, force=True)
 
 
-def _rouge_scorer(language: Language) -> Any:
+def _rouge_scorer(protocol: Protocol) -> Any:
     from nltk.stem.porter import PorterStemmer
     from rouge_score.rouge_scorer import RougeScorer
     from rouge_score.tokenize import tokenize
 
-    if not language.has_spaces:  # the library's own tokeniser drops every Chinese character
-        return RougeScorer(METRICS, tokenizer=SimpleNamespace(tokenize=PROTOCOLS["lcsts"].tokens))
+    if not protocol.is_ascii_only:  # the library's own tokeniser drops all other characters
+        return RougeScorer(METRICS, tokenizer=SimpleNamespace(tokenize=protocol.tokens))
     # The same tokens as `use_stemmer=True`, which stems every word anew and logs on creation.
     stemmer = SimpleNamespace(stem=lru_cache(maxsize=2**18)(PorterStemmer().stem))
     tokenizer = SimpleNamespace(tokenize=lambda text: tokenize(text, stemmer))

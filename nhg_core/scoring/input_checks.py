@@ -1,4 +1,4 @@
-"""Checks of the text that a user gives to be scored, for the command and the API alike."""
+"""Reading and checking the text that a user gives to be scored, by command or by the API."""
 
 import re
 import unicodedata
@@ -31,6 +31,31 @@ class Column:
     locate: Callable[[int], str]  # names the text at an index, as its user would find it
 
 
+def read_parallel(
+    hypothesis_urls: Sequence[str], reference_urls: Sequence[str], protocol: Protocol
+) -> tuple[list[list[str]], list[tuple[str, ...]]]:
+    """Read and check files of one item a line. Return each system's lines, and the references."""
+    files = {url: _read(url) for url in dict.fromkeys([*hypothesis_urls, *reference_urls])}
+    if len({len(lines) for lines in files.values()}) > 1:
+        # An editor may have left blank lines after the last item.
+        size = max(1, *map(_last_line_with_text, files.values()))
+        files = {url: lines[:size] for url, lines in files.items()}
+    first = hypothesis_urls[0]
+    for url, lines in files.items():
+        if len(lines) != len(files[first]):
+            raise InputError(
+                f"line counts differ: {first} has {len(files[first])} and {url} has {len(lines)}. "
+                "Each file needs one line for each item, in the same order"
+            )
+    check_columns(
+        [_column(url, files[url]) for url in hypothesis_urls],
+        [_column(url, files[url]) for url in reference_urls],
+        protocol,
+    )
+    references = list(zip(*(files[url] for url in reference_urls), strict=True))
+    return [files[url] for url in hypothesis_urls], references
+
+
 def check_columns(
     systems: Sequence[Column], references: Sequence[Column], protocol: Protocol
 ) -> None:
@@ -38,7 +63,7 @@ def check_columns(
     for column in references:
         _check_filled(column)
     for column in (*systems, *references):
-        if protocol.language.has_english_rules:
+        if protocol.is_ascii_only:
             _check_script(column, protocol)
             _check_accents(column, protocol)
         else:
@@ -78,11 +103,12 @@ def is_foreign(text: str) -> bool:
     text = _UNKNOWN.sub("", text)
     letters = sum(map(str.isalpha, text))
     foreign = letters - len(_LATIN.findall(text))
+    # Without spaces a word is only a letter or two, so a smaller share of them is enough.
     return foreign > _MOST_FOREIGN_LETTERS * letters or not detect_language(text).has_spaces
 
 
 def _check_accents(column: Column, protocol: Protocol) -> None:
-    """An accented letter splits its word, and the pieces match those of unrelated words."""
+    """Refuse mostly accented text: an accent splits its word, and the pieces match by chance."""
     accented = [
         word
         for text in column.texts
@@ -126,35 +152,6 @@ def _warn_of_wordless_references(references: Column, protocol: Protocol) -> None
             f"{references.locate(wordless[0])}: nothing can match a reference without a to z or "
             f"digits ({len(wordless):,} of {len(texts):,} items)"
         )
-
-
-# MERGED scoring/line_files:
-# Reading and checking parallel files of headlines, one item to a line.
-
-
-def read_parallel(
-    hypothesis_urls: Sequence[str], reference_urls: Sequence[str], protocol: Protocol
-) -> tuple[list[list[str]], list[tuple[str, ...]]]:
-    """Return each system's lines, and each item's references."""
-    files = {url: _read(url) for url in dict.fromkeys([*hypothesis_urls, *reference_urls])}
-    if len({len(lines) for lines in files.values()}) > 1:
-        # An editor may have left blank lines after the last item.
-        size = max(1, *map(_last_line_with_text, files.values()))
-        files = {url: lines[:size] for url, lines in files.items()}
-    first = hypothesis_urls[0]
-    for url, lines in files.items():
-        if len(lines) != len(files[first]):
-            raise InputError(
-                f"line counts differ: {first} has {len(files[first])} and {url} has {len(lines)}. "
-                "Each file needs one line for each item, in the same order"
-            )
-    check_columns(
-        [_column(url, files[url]) for url in hypothesis_urls],
-        [_column(url, files[url]) for url in reference_urls],
-        protocol,
-    )
-    references = list(zip(*(files[url] for url in reference_urls), strict=True))
-    return [files[url] for url in hypothesis_urls], references
 
 
 def _read(url: str) -> list[str]:

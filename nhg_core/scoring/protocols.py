@@ -1,4 +1,4 @@
-"""The three benchmarks' ways of running ROUGE-1.5.5: what a token is, and what is reported."""
+"""The three benchmarks' ways of running ROUGE-1.5.5, and the signature that identifies a score."""
 
 import hashlib
 import re
@@ -13,7 +13,7 @@ from nhg_core.errors import InputError
 from nhg_core.scoring.rouge import UNMATCHABLE
 from nhg_core.scoring.stemming import stem
 from nhg_core.text.config import TextConfig
-from nhg_core.text.language import CHINESE, ENGLISH, LanguageField
+from nhg_core.text.language import CHINESE, ENGLISH, Language
 from nhg_core.text.tokenise import normalise, split_tokens
 
 # Lowers A to Z, keeps a to z and digits, and turns every other byte into a space.
@@ -22,19 +22,29 @@ WORD_BYTES = bytes(
     for char in map(chr, range(256))
 )
 _CHARACTER = re.compile(r"<unk>|(?<![A-Za-z])UNK(?![A-Za-z])|\S")
+_LOWER_CASE = TextConfig(mask_digits=False)  # masking would change the score
 
 
 @dataclass(frozen=True)
 class Protocol:
+    """A way to run ROUGE: which part of a line is scored, in which tokens, by which measure."""
+
     name: str
     measure: Literal["recall", "f"]
-    max_bytes: int | None = None
-    language: LanguageField = ENGLISH
+    unit: Literal["words", "characters"]  # what a token is, and what lengths are counted in
+    stems: bool  # whether words are stemmed, by WordNet's exceptions and Porter's rules
+    language: Language  # of the benchmark that it comes from
+    max_bytes: int | None = None  # of a line that are scored
+
+    @property
+    def is_ascii_only(self) -> bool:
+        """Whether it sees only a to z and digits, as the Perl script does when it reads words."""
+        return self.unit == "words"
 
     @property
     def flags(self) -> str:
         """The options with which the Perl script gives the same scores."""
-        stemming = "-m " if self.language.has_english_rules else ""
+        stemming = "-m " if self.stems else ""
         limit = f"-b {self.max_bytes} " if self.max_bytes else ""
         return f"{stemming}{limit}-n 2"
 
@@ -43,37 +53,40 @@ class Protocol:
         return self.scored_bytes(text).decode(errors="ignore")
 
     def tokens(self, text: str) -> list[str]:
-        if not self.language.has_spaces:
+        """The tokens that ROUGE compares."""
+        if self.unit == "characters":
             # Two unknown characters need not be the same one, so they earn no match.
             return [unit if len(unit) == 1 else UNMATCHABLE for unit in _characters(text)]
-        return list(map(stem, self.scored_bytes(text).translate(WORD_BYTES).decode().split()))
+        words = self.scored_bytes(text).translate(WORD_BYTES).decode().split()
+        return list(map(stem, words)) if self.stems else words
 
     def has_tokens(self, text: str) -> bool:
-        """Cheaper than `tokens`, since it stems nothing."""
-        if not self.language.has_spaces:
+        """Whether a line has any token. This is cheaper than `tokens`, since it stems nothing."""
+        if self.unit == "characters":
             return bool(_characters(text))
         return bool(self.scored_bytes(text).translate(WORD_BYTES).strip())
 
     def length(self, text: str) -> int:
-        """Of a whole line, in words, or for Chinese in characters."""
-        return len(self.tokens(text) if not self.language.has_spaces else text.split())
+        """The length of a whole line, in the protocol's unit."""
+        return len(self.tokens(text) if self.unit == "characters" else text.split())
 
     def scored_bytes(self, text: str) -> bytes:
+        """The part of a line that is scored, in UTF-8. The cut may fall inside a character."""
         return text.strip().encode(errors="replace")[: self.max_bytes]
 
 
 PROTOCOLS = {
     protocol.name: protocol
     for protocol in (
-        Protocol("duc", "recall", max_bytes=75),
-        Protocol("gigaword", "f"),
-        Protocol("lcsts", "f", language=CHINESE),
+        Protocol("duc", "recall", "words", stems=True, language=ENGLISH, max_bytes=75),
+        Protocol("gigaword", "f", "words", stems=True, language=ENGLISH),
+        Protocol("lcsts", "f", "characters", stems=False, language=CHINESE),
     )
 }
 
 
 def _characters(text: str) -> list[str]:
-    """Without invisible ones, which a corpus drops, so that it scores as its raw files do."""
+    """The visible characters. A corpus drops the others, and must score as its raw files do."""
     units = _CHARACTER.findall(text.replace("\ufe0f", ""))  # it only selects an emoji's style
     if text.isprintable():
         return units
@@ -81,28 +94,23 @@ def _characters(text: str) -> list[str]:
 
 
 def find_protocol(name: str) -> Protocol:
+    """The protocol of this name. An unknown name is an `InputError`."""
     if name not in PROTOCOLS:
         raise InputError(f"there is no protocol {name!r}: choose {', '.join(PROTOCOLS)}")
     return PROTOCOLS[name]
 
 
-# MERGED scoring/signature:
-# One line that says whether two scores may be compared.
-
-_LOWER_CASE = TextConfig(mask_digits=False)  # masking would change the score
-
-
 def signature(
     protocol: Protocol, references: Sequence[Sequence[str]], split: str | None = None
 ) -> str:
-    english = protocol.language.has_english_rules
+    """One line that says how a score was computed. Only scores with equal lines are comparable."""
     counts = sorted({len(texts) for texts in references})
     fields = {
         "protocol": protocol.name,
         "measure": protocol.measure,
         "flags": protocol.flags,
-        "tok": "words" if english else "characters",
-        "stem": "porter+wordnet-2.0" if english else "none",
+        "tok": protocol.unit,
+        "stem": "porter+wordnet-2.0" if protocol.stems else "none",
         "split": split,
         "items": len(references),
         "refs": counts[0] if len(counts) == 1 else f"{counts[0]}-{counts[-1]}",
@@ -113,7 +121,7 @@ def signature(
 
 
 def _checksum(protocol: Protocol, references: Sequence[Sequence[str]]) -> str:
-    """The order of one item's references changes no score, so it does not count here either."""
+    """A digest of the references. Their order within an item changes no score, nor the digest."""
     digest = hashlib.sha256()
     for texts in references:
         line = "\t".join(sorted(_canonical(protocol, text) for text in texts))
@@ -123,7 +131,7 @@ def _checksum(protocol: Protocol, references: Sequence[Sequence[str]]) -> str:
 
 def _canonical(protocol: Protocol, reference: str) -> str:
     """One spelling for a reference in its raw file and in any corpus that scores the same."""
-    if not protocol.language.has_spaces:
+    if protocol.unit == "characters":
         return " ".join(protocol.tokens(reference))
     if protocol.max_bytes:  # spacing moves the cut, and a corpus keeps these as they are
         return reference.strip()

@@ -14,7 +14,7 @@ UNMATCHABLE = "<unk>"
 
 
 class Score(NamedTuple):
-    """Fractions, rounded to five decimals."""
+    """One metric's recall, precision and F1, as fractions rounded to five decimals."""
 
     recall: float
     precision: float
@@ -34,6 +34,7 @@ class References:
         self._bigrams = sum(max(index.length - 1, 0) for index in self._indexes)
 
     def score(self, hypothesis: Sequence[str], metric: str) -> Score:
+        """Score a hypothesis's tokens by one of METRICS."""
         size, total = len(hypothesis), self._unigrams
         if metric == "rouge1":
             hits = sum(_clipped_matches(hypothesis, index.unigrams) for index in self._indexes)
@@ -75,7 +76,10 @@ def _clipped_matches(grams: Iterable[Hashable], counts: dict[Hashable, int]) -> 
 
 
 def _lcs_length(hypothesis: Sequence[str], reference: _Index) -> int:
-    """Bit-parallel: one integer holds a row of the usual table, with a 0 where the row rises."""
+    """The length of the longest common subsequence.
+
+    Bit-parallel: one integer holds a row of the usual table, with a 0 where the row rises.
+    """
     row = ones = (1 << reference.length) - 1
     for positions in filter(None, map(reference.positions.get, hypothesis)):
         matches = row & positions

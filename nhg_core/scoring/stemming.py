@@ -12,6 +12,7 @@ _LONGEST_UNSTEMMED = 3
 
 @cache
 def irregular_forms() -> dict[str, str]:
+    """The base form of each irregular word, from WordNet 2.0's lists of exceptions."""
     table = files("nhg_core.scoring") / "wordnet" / "exceptions.txt"
     words = table.read_text(encoding="utf-8").split()
     return dict(zip(words[::2], words[1::2], strict=True))
@@ -19,13 +20,14 @@ def irregular_forms() -> dict[str, str]:
 
 @lru_cache(maxsize=2**18)
 def stem(token: str) -> str:
+    """Stem a lower-case ASCII token. One of three letters or fewer stays as it is."""
     if len(token) <= _LONGEST_UNSTEMMED:
         return token
     return irregular_forms().get(token) or porter_stem(token)
 
 
 def stem_all(tokens: Sequence[str]) -> list[str]:
-    """`stem` of each token, several times faster where few of them have been seen before."""
+    """Stem each token, several times faster than `stem` where few have been seen before."""
     irregular = irregular_forms()
     usual = [token for token in tokens if _LONGEST_UNSTEMMED < len(token) <= LONGEST_WORD]
     stems = map(irregular.get, usual, porter_stems(usual))

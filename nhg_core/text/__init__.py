@@ -1,1 +1,5 @@
-"""Tokenising and normalising, for corpora and for generation alike."""
+"""Text before and after a model, for corpora and for generation alike.
+
+An article passes through `cleaning`, `sentences` and `tokenise`, and a generated headline through
+`detokenise` and `postprocess`. `language` and `word_lists` hold what is known of each language.
+"""

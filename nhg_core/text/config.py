@@ -9,8 +9,15 @@ from nhg_core.text.language import ENGLISH, LanguageField
 
 
 class TextConfig(Config):
+    """The settings that turn text into a model's tokens."""
+
     language: LanguageField = ENGLISH
+    """The language of the text."""
     unit: Literal["words", "characters"] = "words"
+    """What a token is, in a language that is written without spaces."""
     lowercase: bool = True
+    """Whether tokens are put in lower case."""
     mask_digits: bool = True
-    sentences: PositiveInt | None = 1  # of an article's opening; None keeps all of it
+    """Whether each digit becomes `#`, as in the released Gigaword data."""
+    sentences: PositiveInt | None = 1
+    """How many sentences of an article's opening are kept. `null` keeps the whole article."""

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from nhg_core.text.config import TextConfig
 from nhg_core.text.treebank import BRACKETS
+from nhg_core.text.word_lists import CURRENCY_SIGNS
 
 _SPELLINGS = {
     **{name.lower(): bracket for bracket, name in BRACKETS.items()},
@@ -15,13 +16,13 @@ _SPELLINGS = {
 }
 _JOINS_LEFT = re.compile(r"[.,;:!?%]+|''?|-r[rsc]b-|[)\]}]|n't|'(?:s|re|ve|ll|d|m)")
 _JOINS_RIGHT = re.compile(r"``?|-l[rsc]b-|[(\[{¿¡]")
-_BEFORE_AMOUNT = re.compile(r"[a-z]{0,3}\$|[£€¥₹#]")
+_BEFORE_AMOUNT = re.compile(rf"[a-z]{{0,3}}\$|[{''.join(CURRENCY_SIGNS)}#]")
 
 
 def detokenise(tokens: Sequence[str], config: TextConfig) -> str:
-    """The result never takes more bytes than the tokens joined by spaces."""
+    """Join tokens into text. It never takes more bytes than the tokens joined by spaces."""
     if not config.language.has_spaces:
-        return _join_chinese(tokens, config)
+        return _join_unspaced(tokens, config)
     text: list[str] = []
     previous = ""
     for token in tokens:
@@ -49,7 +50,8 @@ def _unescape(token: str) -> str:
     return token.replace("\\/", "/").replace("\\*", "*").replace("&amp;", "&").replace("\xa0", " ")
 
 
-def _join_chinese(tokens: Sequence[str], config: TextConfig) -> str:
+def _join_unspaced(tokens: Sequence[str], config: TextConfig) -> str:
+    """Join the tokens of a language without spaces. Only two Latin words keep one between them."""
     if config.unit == "characters":
         return "".join(tokens)
     text: list[str] = []

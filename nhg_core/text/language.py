@@ -6,7 +6,9 @@ from typing import Annotated, Literal
 
 from pydantic import PlainSerializer, PlainValidator, WithJsonSchema
 
-_HAN = re.compile("[\u3400-\u4dbf\u4e00-\u9fff]")
+from nhg_core.text.word_lists import HAN
+
+_HAN = re.compile(f"[{HAN}]")
 _LATIN_WORD = re.compile("[A-Za-z]+")
 
 
@@ -17,8 +19,8 @@ class Language:
     code: str  # ISO 639-1
     name: str
     has_spaces: bool  # between its words; without them, text is counted and compared by character
-    has_case: bool
-    has_english_rules: bool  # the treebank tokeniser, word lists, the stemmer and the annotators
+    has_case: bool  # so its headlines are true-cased, and a capital can mark a name
+    has_english_rules: bool  # the word lists, the stemmer and the annotators apply to it
     protocol: str  # the ROUGE protocol that scores, rewards and gates its headlines
     sample: str  # a news sentence, on which a model is warmed up
 
@@ -74,5 +76,5 @@ LanguageField = Annotated[
 
 
 def detect_language(sample: str) -> Language:
-    """Chinese where its characters outnumber the words in Latin letters, and else English."""
+    """Guess a text's language: Chinese if its characters outnumber Latin words, else English."""
     return CHINESE if len(_HAN.findall(sample)) > len(_LATIN_WORD.findall(sample)) else ENGLISH

@@ -10,10 +10,92 @@ from nhg_core.text.language import Language
 from nhg_core.text.truecasing import CasingStatistics, sentence_case, title_case
 from nhg_core.text.word_lists import HAN, WORD, is_abbreviation, key_of, without_accents
 
-# MERGED text/printing/punctuation:
-# Dropping the marks that a model leaves unpaired, doubled or stranded.
+_WIDE = f"{HAN}，。；：、！？（）《》【】「」“”"
+_CHINESE_SPACE = re.compile(rf"(?<=[{_WIDE}]) (?=[{_WIDE}])")
+_NARROW_MARK = re.compile(
+    rf"((?<=[{HAN}》”）)])(?:[,;:!?] ?(?=[{HAN}《“])|[!?]$)| ?\([{HAN}]++\) ?)"
+)
+_FULL_WIDTH = str.maketrans(",;:!?()", "，；：！？（）", " ")
+_MOST_JOINED = 6  # words
 
-NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
+
+class PostProcessor:
+    """Makes the headlines of one article printable. The article is cleaned plain text."""
+
+    def __init__(self, article: str, language: Language) -> None:
+        self._article = CasingStatistics(article)
+        self._language = language
+
+    def process(
+        self,
+        headline: str,
+        case: Literal["sentence", "title"] = "sentence",
+        max_bytes: int | None = None,
+    ) -> str:
+        """Restore a headline's case, accents and punctuation, and keep its words and numbers.
+
+        A change that would pass `max_bytes` is left out.
+        """
+        text = tidy(headline)
+        if not self._language.has_case:
+            return self._process_uncased(text, max_bytes)
+        parts = WORD.split(text)
+        words = sentence_case(parts[1::2], parts[::2], self._article)
+        if case == "title":
+            words = title_case(words, parts[::2])
+        return _replaced(parts, words, max_bytes)
+
+    def _process_uncased(self, text: str, max_bytes: int | None) -> str:
+        """Spell Latin words as the article does, and give Chinese its full-width punctuation."""
+        parts = WORD.split(_CHINESE_SPACE.sub("", text))
+        text = _replaced(parts, [self._latin_spelling(word) for word in parts[1::2]], max_bytes)
+        parts = _NARROW_MARK.split(text)
+        return _replaced(parts, [mark.translate(_FULL_WIDTH) for mark in parts[1::2]], max_bytes)
+
+    def _latin_spelling(self, word: str) -> str:
+        key = key_of(word)
+        spelling = self._article.letters(key) or self._phrases.get(key, word)
+        return spelling if _NUMBER.findall(spelling) == _NUMBER.findall(word) else word
+
+    @cached_property
+    def _phrases(self) -> dict[str, str]:
+        """The article's runs of Latin words, by their keys without spaces."""
+        words, keys, gaps = self._article.words, self._article.keys, self._article.gaps
+        phrases: dict[str, str] = {}
+        for start in range(len(words)):
+            for end in range(start + 2, min(start + _MOST_JOINED, len(words)) + 1):
+                if gaps[end - 1] != " ":
+                    break
+                phrases.setdefault("".join(keys[start:end]), " ".join(words[start:end]))
+        return phrases
+
+
+def _replaced(parts: list[str], replacements: list[str], max_bytes: int | None) -> str:
+    """Join `parts`, with a replacement for every second one as far as there is room."""
+    room = inf if max_bytes is None else max_bytes - _size("".join(parts))
+    for index, new in zip(range(1, len(parts), 2), replacements, strict=True):
+        old = parts[index]
+        for choice in (new, _in_case_of(new, old)):
+            if (growth := _size(choice) - _size(old)) <= max(room, 0):
+                parts[index] = choice
+                room -= growth
+                break
+    return "".join(parts)
+
+
+def _in_case_of(new: str, old: str) -> str:
+    """The case of `new` without its accents and spaces, which take room."""
+    plain = without_accents(new).replace(" ", "")
+    return plain if plain.lower() == old.lower() else old
+
+
+def _size(text: str) -> int:
+    return len(text.encode(errors="surrogatepass"))
+
+
+# Punctuation that a model leaves unpaired, doubled or stranded
+
+_NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 
 _OPENER_OF = dict(zip(")]}）】》」』〉”’»", "([{（【《「『〈“‘«", strict=True))
 _PAIRED = re.compile("[" + re.escape("".join([*_OPENER_OF, *_OPENER_OF.values(), "\"'"])) + "]")
@@ -40,12 +122,15 @@ _LONGEST_ABBREVIATION = 24
 
 
 def tidy(text: str) -> str:
-    """One line, no longer than `text`, with the same words and numbers."""
+    """Drop stray and unpaired marks. The result is one line with the same words and numbers.
+
+    It is never longer than `text`.
+    """
     text = " ".join(text.split())
-    numbers = NUMBER.findall(text)
+    numbers = _NUMBER.findall(text)
     for rule in (_trimmed, _paired, *_SPACING, _trimmed):
         changed = " ".join(rule(text).split())
-        if NUMBER.findall(changed) == numbers:
+        if _NUMBER.findall(changed) == numbers:
             text = changed
     return text if any(map(str.isalnum, text)) else ""
 
@@ -59,106 +144,29 @@ def _trimmed(text: str) -> str:
 
 
 def _paired(text: str) -> str:
-    """Without the quotes and brackets that lack a partner or enclose nothing."""
+    """Remove the quotes and brackets that lack a partner or enclose nothing."""
     waiting: dict[str, list[int]] = {}
     dropped: set[int] = set()
     last_letter = -1
-    for at, mark in enumerate(text):
+    for position, mark in enumerate(text):
         if mark.isalnum():
-            last_letter = at
-        if not _PAIRED.match(mark) or _APOSTROPHE.match(text, at):
+            last_letter = position
+        if not _PAIRED.match(mark) or _APOSTROPHE.match(text, position):
             continue
         openers = waiting.setdefault(_OPENER_OF.get(mark, mark), [])
         is_straight = mark in "\"'"
-        starts_word = text[at - 1 : at] in " ([" and text[at + 1 : at + 2].isalnum()
+        starts_word = (
+            text[position - 1 : position] in " ([" and text[position + 1 : position + 2].isalnum()
+        )
         if openers and (mark in _OPENER_OF or (is_straight and not starts_word)):
             if (start := openers.pop()) > last_letter:
-                dropped.update((start, at))
-        elif _POSSESSIVE.match(text, at):
+                dropped.update((start, position))
+        elif _POSSESSIVE.match(text, position):
             continue
         elif mark in _OPENER_OF:
-            dropped.add(at)
+            dropped.add(position)
         else:
-            openers.append(at)
+            openers.append(position)
     dropped.update(*waiting.values())
-    # A space in the mark's place keeps its neighbours apart.
-    return "".join(" " if at in dropped else mark for at, mark in enumerate(text))
-
-
-_WIDE = f"{HAN}，。；：、！？（）《》【】「」“”"
-_CHINESE_SPACE = re.compile(rf"(?<=[{_WIDE}]) (?=[{_WIDE}])")
-_NARROW_MARK = re.compile(
-    rf"((?<=[{HAN}》”）)])(?:[,;:!?] ?(?=[{HAN}《“])|[!?]$)| ?\([{HAN}]++\) ?)"
-)
-_FULL_WIDTH = str.maketrans(",;:!?()", "，；：！？（）", " ")
-_MOST_JOINED = 6  # words
-
-
-class PostProcessor:
-    """Makes the headlines of one article printable. The article is cleaned plain text."""
-
-    def __init__(self, article: str, language: Language) -> None:
-        self._article = CasingStatistics(article)
-        self._language = language
-
-    def process(
-        self,
-        headline: str,
-        case: Literal["sentence", "title"] = "sentence",
-        max_bytes: int | None = None,
-    ) -> str:
-        """Words and numbers are kept. A change that would pass `max_bytes` is left out."""
-        text = tidy(headline)
-        if not self._language.has_spaces:
-            return self._polish_chinese(text, max_bytes)
-        parts = WORD.split(text)
-        words = sentence_case(parts[1::2], parts[::2], self._article)
-        if case == "title":
-            words = title_case(words, parts[::2])
-        return _replaced(parts, words, max_bytes)
-
-    def _polish_chinese(self, text: str, max_bytes: int | None) -> str:
-        parts = WORD.split(_CHINESE_SPACE.sub("", text))
-        text = _replaced(parts, [self._latin(word) for word in parts[1::2]], max_bytes)
-        parts = _NARROW_MARK.split(text)
-        return _replaced(parts, [mark.translate(_FULL_WIDTH) for mark in parts[1::2]], max_bytes)
-
-    def _latin(self, word: str) -> str:
-        key = key_of(word)
-        spelling = self._article.letters(key) or self._phrases.get(key, word)
-        return spelling if NUMBER.findall(spelling) == NUMBER.findall(word) else word
-
-    @cached_property
-    def _phrases(self) -> dict[str, str]:
-        """The article's runs of Latin words, by their keys without spaces."""
-        words, keys, gaps = self._article.words, self._article.keys, self._article.gaps
-        phrases: dict[str, str] = {}
-        for start in range(len(words)):
-            for end in range(start + 2, min(start + _MOST_JOINED, len(words)) + 1):
-                if gaps[end - 1] != " ":
-                    break
-                phrases.setdefault("".join(keys[start:end]), " ".join(words[start:end]))
-        return phrases
-
-
-def _replaced(parts: list[str], replacements: list[str], max_bytes: int | None) -> str:
-    """Join `parts`, with a replacement for every second one as far as there is room."""
-    room = inf if max_bytes is None else max_bytes - _size("".join(parts))
-    for at, new in zip(range(1, len(parts), 2), replacements, strict=True):
-        old = parts[at]
-        for choice in (new, _in_case_of(new, old)):
-            if (growth := _size(choice) - _size(old)) <= max(room, 0):
-                parts[at] = choice
-                room -= growth
-                break
-    return "".join(parts)
-
-
-def _in_case_of(new: str, old: str) -> str:
-    """The case of `new` without its accents and spaces, which take room."""
-    plain = without_accents(new).replace(" ", "")
-    return plain if plain.lower() == old.lower() else old
-
-
-def _size(text: str) -> int:
-    return len(text.encode(errors="surrogatepass"))
+    # A space instead of the mark keeps its neighbours apart.
+    return "".join(" " if position in dropped else mark for position, mark in enumerate(text))

@@ -47,21 +47,25 @@ def opening(text: str, sentences: int | None) -> str:
 
 
 def _ends_sentence(text: str, mark: re.Match[str], is_cased: bool) -> bool:
-    marks, at = mark[0], mark.start()
+    marks, position = mark[0], mark.start()
     if marks[0] not in ".!?":
         return not marks.endswith("》")
     following = _NEXT_WORD.match(text, mark.end())
     if following is None:
-        return marks[0] != "." and "\u4e00" <= text[at - 1 : at] <= "\u9fff"
+        return marks[0] != "." and "\u4e00" <= text[position - 1 : position] <= "\u9fff"
     next_word = following[1]
     if is_cased and next_word[:1].islower() and next_word.islower():
         return False
-    before = text[max(at - _LONGEST_ABBREVIATION, 0) : at].rsplit(None, 1)
-    word = before[-1].lstrip(_WORD_EDGE) if before and not text[at - 1].isspace() else ""
+    before = text[max(position - _LONGEST_ABBREVIATION, 0) : position].rsplit(None, 1)
+    word = before[-1].lstrip(_WORD_EDGE) if before and not text[position - 1].isspace() else ""
     if marks[0] != ".":
         return word.lower() not in NAMES_WITH_A_MARK
-    if marks.startswith("..") or text[at - 2 : at] == ". " or following[0].endswith(" ."):
+    if (
+        marks.startswith("..")
+        or text[position - 2 : position] == ". "
+        or following[0].endswith(" .")
+    ):
         return next_word in SENTENCE_STARTERS  # an ellipsis
     if not is_abbreviation(word, before_number=next_word[:1].isdigit()):
-        return not (word.isdigit() and len(word) < 3 and at == len(word))  # "1. Apples rise."
+        return not (word.isdigit() and len(word) < 3 and position == len(word))  # "1. Apples rise."
     return next_word in SENTENCE_STARTERS and word.lower() not in LEADING_ABBREVIATIONS

@@ -1,4 +1,8 @@
-"""From text to tokens as written: case and digits are kept, and `normalise` does the rest."""
+"""From text to a model's tokens, in two steps.
+
+`tokenise` gives the tokens as written, with their case and digits. `normalise` turns those, one for
+one, into the tokens that a model reads.
+"""
 
 import logging
 import re
@@ -9,14 +13,43 @@ from nhg_core.errors import InputError
 from nhg_core.text.config import TextConfig
 from nhg_core.text.treebank import treebank_tokens
 
-# MERGED text/normalise:
-# From tokens as written to the tokens that a model reads, one for one.
-
 UNK = "<unk>"
 
 _TOKEN = re.compile(r"[^ \t\n\r\f\v]+")
 _UNK_SPELLING = re.compile(r"(?<![^ ])UNK(?![^ ])")
 _MASK = bytes.maketrans(b"0123456789", b"#" * 10)  # several times faster than on `str`
+# Control codes other than white space, soft hyphens, zero-width and direction marks, and the
+# halves of surrogate pairs, which JSON can spell and UTF-8 cannot.
+_INVISIBLE = re.compile(
+    "[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069"
+    "\ud800-\udfff\ufe0f\ufeff]"
+)
+_LONGEST_MEAN_WORD = 4  # characters; segmented Chinese averages under two
+_CHARACTER = re.compile(rf"{UNK}|\S")
+
+
+def tokenise(text: str, config: TextConfig) -> str:
+    """The tokens of raw text, joined by single spaces."""
+    if not text.isprintable():
+        text = _INVISIBLE.sub("", text)
+    if config.language.has_spaces:
+        return treebank_tokens(text)
+    return _split_characters(text) if config.unit == "characters" else words(text)
+
+
+def tokenise_headline(text: str, config: TextConfig) -> str:
+    """Tokenise a headline. It is no sentence, so one that ends in "U.S." gains no full stop."""
+    tokens = tokenise(text, config)
+    return tokens[:-2] if tokens.endswith(". .") and config.language.has_spaces else tokens
+
+
+def tokenise_benchmark(line: str, config: TextConfig) -> str:
+    """Keep the tokens of an already preprocessed line. Only Chinese may still need splitting."""
+    tokens = split_tokens(line)
+    if config.language.has_spaces:
+        return " ".join(tokens)
+    is_segmented = len(tokens) > 1 and sum(map(len, tokens)) <= _LONGEST_MEAN_WORD * len(tokens)
+    return " ".join(tokens) if config.unit == "words" and is_segmented else tokenise(line, config)
 
 
 def split_tokens(text: str) -> list[str]:
@@ -33,51 +66,13 @@ def normalise(written: str, config: TextConfig) -> str:
     return text.encode("utf-8", "surrogatepass").translate(_MASK).decode("utf-8", "surrogatepass")
 
 
-# Control codes other than white space, soft hyphens, zero-width and direction marks, and the
-# halves of surrogate pairs, which JSON can spell and UTF-8 cannot.
-_INVISIBLE = re.compile(
-    "[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069"
-    "\ud800-\udfff\ufe0f\ufeff]"
-)
-_LONGEST_MEAN_WORD = 4  # characters; segmented Chinese averages under two
-
-
-def tokenise(text: str, config: TextConfig) -> str:
-    """The tokens of raw text, joined by single spaces."""
-    if not text.isprintable():
-        text = _INVISIBLE.sub("", text)
-    if config.language.has_english_rules:
-        return treebank_tokens(text)
-    return characters(text) if config.unit == "characters" else words(text)
-
-
-def tokenise_headline(text: str, config: TextConfig) -> str:
-    """A headline is no sentence, so one that ends in "U.S." gains no full stop."""
-    tokens = tokenise(text, config)
-    return tokens[:-2] if tokens.endswith(". .") and config.language.has_english_rules else tokens
-
-
-def tokenise_benchmark(line: str, config: TextConfig) -> str:
-    """Keep the tokens of an already preprocessed line. Only Chinese may still need splitting."""
-    tokens = split_tokens(line)
-    if config.language.has_english_rules:
-        return " ".join(tokens)
-    is_segmented = len(tokens) > 1 and sum(map(len, tokens)) <= _LONGEST_MEAN_WORD * len(tokens)
-    return " ".join(tokens) if config.unit == "words" and is_segmented else tokenise(line, config)
-
-
-# MERGED text/chinese:
-# Chinese tokens: characters, as in the paper, or words.
-
-_CHARACTER = re.compile(rf"{UNK}|\S")
-
-
-def characters(text: str) -> str:
-    """Every character is a token, Latin letters and digits too, as LCSTS is scored."""
+def _split_characters(text: str) -> str:
+    """Split text into characters, Latin letters and digits too, as the paper does for LCSTS."""
     return " ".join(_CHARACTER.findall(text))
 
 
 def words(text: str) -> str:
+    """Split Chinese into words, by jieba."""
     pieces = (" ".join(_segmenter().cut(piece)) for piece in text.split(UNK))
     return " ".join(f" {UNK} ".join(pieces).split())
 

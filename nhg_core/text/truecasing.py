@@ -1,4 +1,4 @@
-"""The case and accents of each word of an English headline."""
+"""True-casing: restoring the case and accents of a headline's words from its article."""
 
 import re
 from collections import Counter
@@ -15,74 +15,81 @@ from nhg_core.text.word_lists import (
     key_of,
 )
 
-# MERGED text/printing/evidence:
-# What an article shows about the spelling of each of its words.
-
 _MOST_USES = 16  # of one word, which keeps the time linear
 _OPENING = re.compile(r"""[!?:\n“‘]|(?<![\w.,])["']$""")
 _ORDINARY_ENDING = re.compile(r"...(?:ing|ed|ly|tions?|ments?|ers|ors|ists|ants|ities|ives?)$")
 _UNITED_STATES = re.compile(r"(?i)\b(?:united states|u\.s\b|usa\b|america|washington)")
+_BEFORE_MONTH = re.compile(r"in|by|until|till|since|from|for|of|early|late|mid|last|next|\d\d?")
+_BEFORE_PRONOUN = re.compile(r"(?:let|tell|give|help|join|save|show|teach|make|leave)s?|of")
+_NEW_SENTENCE = re.compile(r"""[?!]["'”’]? """)
+_OPENING_QUOTE = re.compile(r"""(?:^| )["'“‘]$""")
+_LOWER_INITIALS = frozenset({"a.m", "p.m", "e.g", "i.e"})
 
 
 class CasingStatistics:
+    """What an article shows about the spelling of each of its words.
+
+    A word is looked up by its key (see `key_of`). A method returns None if the article cannot tell.
+    """
+
     def __init__(self, article: str) -> None:
         self.text = article
         parts = WORD.split(article)
         self.words, self.gaps = parts[1::2], parts[::2]  # gap i stands before word i
         self.keys = [*map(key_of, self.words), ""]  # the last stands beyond both ends
         self._uses: dict[str, list[int]] = {}
-        for at, key in enumerate(self.keys[:-1]):
-            self._uses.setdefault(key, []).append(at)
+        for index, key in enumerate(self.keys[:-1]):
+            self._uses.setdefault(key, []).append(index)
 
     def __contains__(self, key: str) -> bool:
         return key in self._uses
 
     def letters(self, key: str) -> str | None:
-        """The word's first spelling, whatever its case is worth."""
+        """The word's first spelling, even where its case proves nothing."""
         return self.words[self._uses[key][0]] if key in self else None
 
     def in_phrase(self, before: str, key: str, after: str) -> str | None:
         """The spelling beside the same neighbour, as in "New York" against "new law"."""
         votes: Counter[str] = Counter()
-        for at in self._telling_uses(key):
-            for other, wanted in ((at - 1, before), (at + 1, after)):
-                if not wanted or self.keys[other] != wanted or not self._touch(at, other):
+        for index in self._telling_uses(key):
+            for other, wanted in ((index - 1, before), (index + 1, after)):
+                if not wanted or self.keys[other] != wanted or not self._touch(index, other):
                     continue
-                if self._opens(at):
+                if self._opens(index):
                     if not is_common(key) and self._is_name(other):
-                        votes[self.words[at]] += 1
+                        votes[self.words[index]] += 1
                 elif wanted not in STOP_WORDS and not wanted.startswith("'"):
-                    votes[self.words[at]] += 1
+                    votes[self.words[index]] += 1
         return max(votes, key=votes.__getitem__, default=None)
 
     def linked(self, phrase: list[str]) -> list[str]:
         """The spellings of the keys of a phrase such as "Court of Justice", if it is a name."""
-        for at in self._telling_uses(phrase[0]):
-            words = self.words[at : at + len(phrase)]
-            is_same = self.keys[at : at + len(phrase)] == phrase
-            if is_same and self._is_name(at) and words[-1].istitle() and not self._opens(at):
+        for index in self._telling_uses(phrase[0]):
+            words = self.words[index : index + len(phrase)]
+            is_same = self.keys[index : index + len(phrase)] == phrase
+            if is_same and self._is_name(index) and words[-1].istitle() and not self._opens(index):
                 return words
         return []
 
     def alone(self, key: str) -> str | None:
         """The spelling inside sentences. "Supreme Court" says nothing about "court"."""
         votes: Counter[str] = Counter()
-        for at in self._telling_uses(key):
-            word = self.words[at]
+        for index in self._telling_uses(key):
+            word = self.words[index]
             if not word.istitle():
                 votes[word] += 3
-            elif not self._opens(at) and key not in STOP_WORDS:
-                if not self._is_in_name(at):
+            elif not self._opens(index) and key not in STOP_WORDS:
+                if not self._is_in_name(index):
                     votes[word] += 2
                 elif not is_common(key):
                     votes[word] += 1
         return max(votes, key=votes.__getitem__, default=None)
 
     def as_opener(self, key: str) -> str | None:
-        """A word that only opens sentences is a name, unless it looks like an ordinary word."""
+        """The spelling of a word that only opens sentences: a name, unless it looks ordinary."""
         if is_common(key) or _ORDINARY_ENDING.search(key):
             return None
-        return next((self.words[at] for at in self._telling_uses(key)), None)
+        return next((self.words[index] for index in self._telling_uses(key)), None)
 
     @cached_property
     def acronyms(self) -> frozenset[str]:
@@ -107,89 +114,87 @@ class CasingStatistics:
 
     def _telling_uses(self, key: str) -> list[int]:
         uses = self._uses.get(key, [])[:_MOST_USES] if self.is_cased else []
-        return [at for at in uses if not self._is_shouted(at)]
+        return [index for index in uses if not self._is_shouted(index)]
 
-    def _is_shouted(self, at: int) -> bool:
+    def _is_shouted(self, index: int) -> bool:
         """Whether capitals come from a dateline or a heading, rather than from an acronym."""
-        word, key = self.words[at], self.keys[at]
+        word, key = self.words[index], self.keys[index]
         if not word.isupper():
             return False
         name = PROPER_NAMES.get((key,))
-        near = self.words[max(at - 1, 0) : at + 2]
+        near = self.words[max(index - 1, 0) : index + 2]
         return (
             (name is not None and name[0].istitle())
             or key in MINOR_WORDS
             or (len(key) > 4 and is_common(key))
-            or (len(near) > 2 and all(map(str.isupper, near)) and "," not in self.gaps[at])
+            or (len(near) > 2 and all(map(str.isupper, near)) and "," not in self.gaps[index])
         )
 
-    def _opens(self, at: int) -> bool:
-        gap = self.gaps[at]
-        if at == 0 or _OPENING.search(gap[-8:]):
+    def _opens(self, index: int) -> bool:
+        gap = self.gaps[index]
+        if index == 0 or _OPENING.search(gap[-8:]):
             return True
         return "." in gap and (
-            self.keys[at] in STOP_WORDS or not is_abbreviation(self.words[at - 1])
+            self.keys[index] in STOP_WORDS or not is_abbreviation(self.words[index - 1])
         )
 
-    def _touch(self, at: int, other: int) -> bool:
-        second = max(at, other)
+    def _touch(self, index: int, other: int) -> bool:
+        second = max(index, other)
         return self.gaps[second] in (" ", "-", "", "'", "’", ". ") and not self._opens(second)
 
-    def _is_name(self, at: int) -> bool:
+    def _is_name(self, index: int) -> bool:
         return (
-            self.keys[at] not in STOP_WORDS and self.keys[at] != "" and self.words[at][0].isupper()
+            self.keys[index] not in STOP_WORDS
+            and self.keys[index] != ""
+            and self.words[index][0].isupper()
         )
 
-    def _is_in_name(self, at: int) -> bool:
-        return self.words[at][0].isupper() and (
-            any(self._is_name(other) and self._touch(at, other) for other in (at - 1, at + 1))
-            or self.keys[at + 1] in ("of", "for")
-            or (self.keys[at - 1] == "of" and at > 1 and self._is_name(at - 2))
+    def _is_in_name(self, index: int) -> bool:
+        return self.words[index][0].isupper() and (
+            any(
+                self._is_name(other) and self._touch(index, other)
+                for other in (index - 1, index + 1)
+            )
+            or self.keys[index + 1] in ("of", "for")
+            or (self.keys[index - 1] == "of" and index > 1 and self._is_name(index - 2))
         )
-
-
-_BEFORE_MONTH = re.compile(r"in|by|until|till|since|from|for|of|early|late|mid|last|next|\d\d?")
-_BEFORE_PRONOUN = re.compile(r"(?:let|tell|give|help|join|save|show|teach|make|leave)s?|of")
-_NEW_SENTENCE = re.compile(r"""[?!]["'”’]? """)
-_OPENING_QUOTE = re.compile(r"""(?:^| )["'“‘]$""")
-_LOWER_INITIALS = frozenset({"a.m", "p.m", "e.g", "i.e"})
 
 
 def sentence_case(words: list[str], gaps: list[str], article: CasingStatistics) -> list[str]:
-    """Gap i is the text before word i."""
+    """Spell each word of a headline in sentence case. Gap i is the text before word i."""
     keys = [*map(key_of, words), ""]  # the last stands beyond both ends
     phrases = _phrases(keys, article)
     own = _own_spellings(words, keys, article)
     spelt = []
-    for at, word in enumerate(words):
-        before, key, after = keys[at - 1], keys[at], keys[at + 1]
+    for index, word in enumerate(words):
+        before, key, after = keys[index - 1], keys[index], keys[index + 1]
         spelling = (
-            phrases.get(at)
+            phrases.get(index)
             or article.in_phrase(before, key, after)
             or _ambiguous(before, key, after, article)
             or article.alone(key)
             or _listed(key)
-            or own[at]
+            or own[index]
             or article.as_opener(key)
             or (key.upper() if key in article.acronyms and not is_common(key) else key)
         )
         spelling = _with_accents(spelling, word, article)
-        opens = at == 0 or _NEW_SENTENCE.fullmatch(gaps[at])
+        opens = index == 0 or _NEW_SENTENCE.fullmatch(gaps[index])
         spelt.append(_capitalised(spelling) if opens else spelling)
-    for at in reversed(range(len(words) - 1)):
-        precedes_name = gaps[at + 1] == " " and spelt[at + 1].istitle()
-        if precedes_name and keys[at] in JOB_TITLES and (keys[at + 1],) not in PROPER_NAMES:
-            spelt[at] = _capitalised(spelt[at])
+    for index in reversed(range(len(words) - 1)):
+        precedes_name = gaps[index + 1] == " " and spelt[index + 1].istitle()
+        if precedes_name and keys[index] in JOB_TITLES and (keys[index + 1],) not in PROPER_NAMES:
+            spelt[index] = _capitalised(spelt[index])
     return spelt
 
 
 def title_case(words: list[str], gaps: list[str]) -> list[str]:
-    """From words in sentence case."""
+    """Put words that are in sentence case into title case."""
     titled = []
-    for at, word in enumerate(words):
-        gap = gaps[at]
-        is_edge = at == len(words) - 1 or ":" in gap or _OPENING_QUOTE.search(gap)
-        is_particle = word in ("al", "el") and gaps[at + 1] == "-"
+    for index, word in enumerate(words):
+        gap = gaps[index]
+        is_edge = index == len(words) - 1 or ":" in gap or _OPENING_QUOTE.search(gap)
+        is_particle = word in ("al", "el") and gaps[index + 1] == "-"
         is_inner = gap in ("'", "’", ".")  # "Ha'aretz", "example.com"
         stays = is_particle or is_inner or "." in word or (word in MINOR_WORDS and not is_edge)
         titled.append(word if stays else _capitalised(word))
@@ -203,12 +208,12 @@ def _capitalised(word: str) -> str:
 def _phrases(keys: list[str], article: CasingStatistics) -> dict[int, str]:
     """The spelling at each position that a name of several words covers."""
     spellings: dict[int, str] = {}
-    for at in range(len(keys) - 2):
-        three = keys[at : at + 3]
+    for index in range(len(keys) - 2):
+        three = keys[index : index + 3]
         name = PROPER_NAMES.get(tuple(three)) or PROPER_NAMES.get(tuple(three[:2]))
         if not name and three[1] in ("of", "for"):
             name = article.linked(three)
-        spellings.update(enumerate(name or (), at))
+        spellings.update(enumerate(name or (), index))
     return spellings
 
 

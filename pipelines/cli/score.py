@@ -1,4 +1,4 @@
-"""`nhg score`."""
+"""`nhg score`: ROUGE of a file of headlines against files of references."""
 
 import json
 from collections.abc import Sequence

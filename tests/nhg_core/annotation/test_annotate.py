@@ -24,9 +24,10 @@ ODD = ["( a ) 1(b) -lrb- 3\xa01/2 é 北京 !quit % \\ \x00", ".", "`` ''", "mil
 
 def test_no_tool_is_imported_when_nothing_is_missing():
     program = (
-        "import sys; from nhg_core.annotation.annotate import complete, Annotations as A;"
+        "import sys; from nhg_core.annotation.annotate import annotate, Annotations as A;"
+        "from nhg_core.text.language import CHINESE;"
         "known = [A('NN', 'O', '(NN mill)', '(m / mill)'), A()];"
-        "assert complete(['mill', ' '], known, A._fields, 'zh') == known;"
+        "assert annotate(['mill', ' '], known, A._fields, CHINESE) == known;"
         "assert not {'spacy', 'torch'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
