@@ -1,7 +1,7 @@
 """`nhg run`."""
 
 import time
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -107,25 +107,27 @@ def run(
     sources = {"validation": validation, "test": test, "trusted": trusted}
     splits = {name: source for name, source in sources.items() if source}
     out = out or time.strftime("runs/%Y%m%d-%H%M%S")
-    how: dict[str, Any] = {"accept_data": accept_data, "image": image, "gpus": gpus}
-    how |= {"registry": registry, "splits": splits, "use_cache": not no_cache}
-    if dry_run:
-        from pipelines.local.dry_run import describe_run
-
-        print(describe_run(data, duc, out, settings, **how))
-        return
-    if data is not None:
-        check_inputs(data, settings.data, duc, splits)
-    elif duc is not None:
-        read_duc(duc)
+    if not dry_run:  # before the slow imports; a dry run makes these checks itself
+        if data is not None:
+            check_inputs(data, settings.data, duc, splits)
+        elif duc is not None:
+            read_duc(duc)
 
     from data_prep.corpora.news_articles import CREDIT
     from nhg_core.corpus.counts import counts_text
     from nhg_core.reports.terminal import decision_text, summary_text
-    from pipelines.local.runner import run_locally
+    from pipelines.local.runner import RunRequest, run_locally
 
+    request = RunRequest(
+        data, duc, out, settings, registry, splits, accept_data, image, gpus, use_cache=not no_cache
+    )
+    if dry_run:
+        from pipelines.local.dry_run import describe_run
+
+        print(describe_run(request))
+        return
     log.info("run: preset %s on %s", preset, data or CREDIT)
-    metrics, decision, corpus = run_locally(data, duc, out, settings, verbose, **how)
+    metrics, decision, corpus = run_locally(request, verbose)
     print(f"Data\n{counts_text(corpus)}\n\n{summary_text(metrics)}")
     folder = out.rstrip("/")
     why = "the better on validation" if "mrt" in metrics["systems"] else "without MRT"

@@ -1,35 +1,34 @@
-"""A Kubeflow Pipelines server, whose every failure is one line with a remedy."""
+"""Calling a Kubeflow Pipelines server. Each failure becomes one line with a remedy."""
 
 import contextlib
 import io
 import json
 import re
 import textwrap
-import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-import kfp
 import urllib3
-from kfp_server_api import ApiClient, ApiException, Configuration
+from kfp_server_api import ApiException
 from urllib3 import exceptions
 
 from nhg_core.credentials import find_credentials
 from nhg_core.errors import InputError
 from pipelines.cluster.versions import SUPPORTED, parse_version
-
-# MERGED cluster/transport:
-# A `kfp.Client` that speaks to one host, and waits only so long.
-#
-# As it comes, the client has no timeouts, follows redirects, and may look for credentials in
-# Google's
-# services, a service account's files and `~/.config/kfp`, to which it also writes.
+from pipelines.kfp_internals import SingleHostClient
 
 CONNECT_SECONDS = 5.0
 READ_SECONDS = 10.0
 WRITE_SECONDS = 60.0  # to create a run, the server compiles it and waits for Kubernetes
+
+STANDALONE_NAMESPACE = "kubeflow"  # where the pods run on a server with one user
+
+_CHECK_HOST = "check --host, which on a full Kubeflow ends in /pipeline"
+_STRANGE = f"its reply is not that of Kubeflow Pipelines 2; {_CHECK_HOST}"
+_GIVE_TOKEN = "give a valid token in NHG_TOKEN, --token or --token-file"
+_UNKNOWN_FIELD = re.compile("unknown template format|unknown field")
 
 
 class UnexpectedResponse(Exception):
@@ -37,6 +36,8 @@ class UnexpectedResponse(Exception):
 
 
 class _Pool(urllib3.PoolManager):
+    """Connections that time out, follow no redirect, and take only JSON for an answer."""
+
     def urlopen(self, method: str, url: str, *_: Any, **options: Any) -> Any:
         seconds = READ_SECONDS if method == "GET" else WRITE_SECONDS
         options.update(timeout=urllib3.Timeout(connect=CONNECT_SECONDS, read=seconds))
@@ -54,53 +55,9 @@ class _Pool(urllib3.PoolManager):
         return reply
 
 
-class _Api(ApiClient):
-    def __init__(self, configuration: Configuration) -> None:
-        super().__init__(configuration)
-        self.rest_client.pool_manager = _Pool()
-
-    def deserialize(self, response: Any, response_type: str) -> Any:
-        """kfp would read any other program's JSON as an empty list of runs or schedules."""
-        reply = super().deserialize(response, response_type)
-        if response_type.startswith("V2beta1List"):
-            sent = json_object(response.data).keys()
-            if sent and sent.isdisjoint(reply.attribute_map.values()):
-                raise UnexpectedResponse
-        return reply
-
-
-class Client(kfp.Client):
-    def __init__(self, host: str, token: Callable[[], str] | None, namespace: str | None) -> None:
-        """`token` is called for each request."""
-        self._host, self._token = host, token
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", FutureWarning)  # that it needs a version 2 backend
-            super().__init__(host)
-        self._context_setting["namespace"] = namespace
-        api = _Api(self._existing_config)
-        services = (self._healthz_api, self._experiment_api, self._run_api, self._recurring_run_api)
-        for service in services:
-            service.api_client = api
-
-    def health(self) -> dict[str, Any]:
-        """The whole reply of healthz, of which kfp's own model drops the version.
-
-        Asks once, where `get_kfp_healthz` would log tracebacks for 25 seconds.
-        """
-        self._healthz_api.healthz_service_get_healthz()
-        return json_object(self._healthz_api.api_client.last_response.data)
-
-    def _load_config(self, *_: Any, **__: Any) -> Configuration:
-        config = Configuration(host=self._host)
-        if token := self._token:
-            config.api_key["authorization"] = token()
-            config.refresh_api_key_hook = lambda own: own.api_key.update(authorization=token())
-            config.api_key_prefix["authorization"] = "Bearer"
-        return config
-
-    def _load_context_setting_or_default(self) -> None:
-        # Given any namespace, the constructor sends no request and looks for none on disk.
-        self._context_setting: dict[str, Any] = {"namespace": "unset"}
+def _check_list(text: str, known_keys: Collection[str]) -> None:
+    if (keys := json_object(text).keys()) and keys.isdisjoint(known_keys):
+        raise UnexpectedResponse
 
 
 def json_object(text: str) -> dict[str, Any]:
@@ -112,21 +69,16 @@ def json_object(text: str) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
-STANDALONE_NAMESPACE = "kubeflow"  # where the pods run on a server with one user
-
-_CHECK_HOST = "check --host, which on a full Kubeflow ends in /pipeline"
-_STRANGE = f"its reply is not that of Kubeflow Pipelines 2; {_CHECK_HOST}"
-_GIVE_TOKEN = "give a valid token in NHG_TOKEN, --token or --token-file"
-_UNKNOWN_FIELD = re.compile("unknown template format|unknown field")
-
-
 class ServerError(InputError):
+    """A call to the server failed."""
+
     def __init__(self, message: str, status: int | None = None) -> None:
         super().__init__(message)
         self.status = status  # None where no reply came
 
     @property
     def may_pass(self) -> bool:
+        """Whether the fault may be transient, so that the call is worth repeating."""
         return self.status is None or self.status in (408, 429) or self.status >= 500
 
 
@@ -162,6 +114,8 @@ class _Token:
 
 
 class Server:
+    """A connection to a Kubeflow Pipelines server, which has answered its health check."""
+
     def __init__(
         self,
         host: str,
@@ -169,15 +123,14 @@ class Server:
         namespace: str | None = None,
         token_file: str | None = None,
     ) -> None:
-        """`token_file` goes before `token`, which may be an old one from the environment."""
+        """`token_file` overrides `token`, which may be an old one from the environment."""
         self.host = _checked_host(host)
         self.namespace = namespace
         self.has_token_file = bool(token_file)
         self._token = _Token(token, token_file)
-        self.client = Client(
-            self.host, self._token.current if self._token.seen else None, namespace
-        )
-        health = self.call("reach Kubeflow", self.client.health)
+        current_token = self._token.current if self._token.seen else None
+        self.client = SingleHostClient(self.host, current_token, namespace, _Pool(), _check_list)
+        health = json_object(self.call("reach Kubeflow", self.client.health))
         # The API server gives the first of each pair of keys, and the UI's proxy the second.
         self.version = parse_version(health.get("tag_name") or health.get("apiServerTagName"))
         self.is_multi_user = bool(health.get("multi_user") or health.get("apiServerMultiUser"))
@@ -199,7 +152,7 @@ class Server:
         raise ServerError(f"cannot {action} at {self.host}: {cause}", status)
 
     def create(self, action: str, method: Callable[..., Any], key: str, **arguments: Any) -> Any:
-        """As `call`, for a reply that must hold a new id under `key`."""
+        """Call a method as `call` does, for a reply that must hold a new id under `key`."""
         reply = self.call(action, method, **arguments)
         if not getattr(reply, key):
             raise ServerError(
@@ -210,12 +163,12 @@ class Server:
     def experiment(self, name: str) -> Any:
         """The experiment of that name, which is created if there is none."""
         action = f"open the experiment {name}"
-        found = self.create(action, self.client.create_experiment, "experiment_id", name=name)
-        if found.storage_state == "ARCHIVED":
+        experiment = self.create(action, self.client.create_experiment, "experiment_id", name=name)
+        if experiment.storage_state == "ARCHIVED":
             raise InputError(
                 f"the experiment {name} is archived: restore it, or name another with --experiment"
             )
-        return found
+        return experiment
 
     def quote(self, text: str) -> str:
         """What the server said, on one short line and without the token."""
@@ -229,9 +182,9 @@ class Server:
         if not status:  # kfp could not read a date
             return _STRANGE
         if 300 <= status < 400:
-            place = self.quote(re.split("[?#]", error.headers.get("Location", "elsewhere"))[0])
+            target = self.quote(re.split("[?#]", error.headers.get("Location", "elsewhere"))[0])
             return (
-                f"it redirects to {place}; if that is a login page, {_GIVE_TOKEN}, "
+                f"it redirects to {target}; if that is a login page, {_GIVE_TOKEN}, "
                 "or else correct --host"
             )
         body = json_object(error.body)

@@ -8,33 +8,27 @@ import fcntl
 import json
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
 from math import isfinite
 from pathlib import Path
 from typing import IO, Any
-from unittest.mock import patch
 
-from filelock import FileLock, Timeout
 from kfp import dsl
-from kfp.dsl.executor import create_artifact_instance
-from kfp.local.orchestrator import task_executor
-from kfp.local.orchestrator.orchestrator_utils import OrchestratorUtils
-from kfp.local.status import Status
 
 from nhg_core.errors import InputError
 from nhg_core.logs import log
 from nhg_core.storage.digests import digest, file_digests
-from pipelines.local.kfp_patches import step_name
-
-Result = tuple[dict[str, Any], Status]
+from nhg_core.storage.exclusive import waiting_lock
+from pipelines.kfp_internals import Artifacts, LocalTask, RunTask, restored_artifact
 
 _LIMIT_VARIABLE, _DEFAULT_GIGABYTES = "NHG_CACHE_GB", "20"
 _RECORD = "outputs.json"  # written last: without it, an entry counts for nothing
 
 
 class StepCache:
+    """A folder of finished steps and of checkpoints, which concurrent runs may share."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.checkpoints = folder / "checkpoints"
@@ -47,7 +41,7 @@ class StepCache:
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
-        """Any number of runs may be in here. The last one to leave trims the cache.
+        """Use the cache for one run, beside any others. The last run to leave trims it.
 
         A run that finds itself alone, coming or going, clears what killed runs have left.
         """
@@ -72,72 +66,48 @@ class StepCache:
             if is_last:  # never after a failure, whose checkpoints the next run needs
                 self._trim()
 
-    @contextmanager
-    def reusing_steps(self) -> Iterator[None]:
-        execute = partial(self._execute, task_executor.execute_single_task)
-        with patch.object(task_executor, "execute_single_task", execute):
-            yield
-
-    def peek(self, task: dict[str, Any]) -> dict[str, dsl.Artifact] | None:
-        """The outputs that a run would reuse for `task`. This takes no lock and leaves no trace."""
-        return self._read(self._finished / self._key(task))
-
-    def has_any(self, task_spec: Any) -> bool:
-        """Whether this step has a result here, for whatever inputs."""
-        return any(self._finished.glob(f"{step_name(task_spec.task_info.name)}-*/{_RECORD}"))
-
-    def _execute(self, execute: Callable[..., Result], **task: Any) -> Result:
-        spec = task["task_spec"]
-        if not spec.caching_options.enable_cache:
-            return execute(**task)
-        entry = self._finished / self._key(task)
+    def reuse_or_run(self, task: LocalTask, run: RunTask) -> Artifacts | None:
+        """The task's cached outputs or, without any, those of running it. None if it fails."""
+        entry = self._entry(task)
         self._used.add(entry)
-        name = step_name(spec.task_info.name)
-        with self._alone_with(entry, name):
+        waiting = f"{task.step}: waiting for another run, which is doing the same step"
+        with waiting_lock(self._locks / entry.name, waiting):
             if (outputs := self._read(entry)) is not None:
                 with suppress(OSError):  # another user's entry serves as well
                     entry.touch()
-                log.info("%s: unchanged, so its result is reused", name)
-                return outputs, Status.SUCCESS
+                log.info("%s: unchanged, so its result is reused", task.step)
+                return outputs
             shutil.rmtree(entry, ignore_errors=True)
             try:
-                outputs, status = execute(**task | {"pipeline_root": str(entry)})
-                if status == Status.SUCCESS:
+                if (outputs := run(entry)) is not None:
                     self._write(entry, outputs)
-                return outputs, status
+                return outputs
             finally:
                 if not (entry / _RECORD).exists():
                     shutil.rmtree(entry, ignore_errors=True)
 
-    def _key(self, task: dict[str, Any]) -> str:
-        """Artifacts count by content, so a step that gives what it gave before spoils no other."""
-        spec = task["task_spec"]
-        label = task["components"][spec.component_ref.name].executor_label
-        container = task["executors"][label].container
-        arguments = OrchestratorUtils.make_task_arguments(spec.inputs, task["io_store"])
-        inputs = {name: self._identity(value) for name, value in arguments.items()}
-        parts = [container.image, list(container.command), list(container.args), inputs]
-        return f"{step_name(spec.task_info.name)}-{digest(parts)}"
+    def peek(self, task: LocalTask) -> Artifacts | None:
+        """The outputs that a run would reuse for `task`. This takes no lock and leaves no trace."""
+        return self._read(self._entry(task))
+
+    def has_any(self, step: str) -> bool:
+        """Whether this step has a result here, for whatever inputs."""
+        return any(self._finished.glob(f"{step}-*/{_RECORD}"))
+
+    def _entry(self, task: LocalTask) -> Path:
+        """The folder for a task's outputs, which is named for all that decides them.
+
+        Artifacts count by content, so a step that gives what it gave before reruns no later one.
+        """
+        inputs = {name: self._identity(value) for name, value in task.arguments.items()}
+        return self._finished / f"{task.step}-{digest([task.image, task.command, inputs])}"
 
     def _identity(self, value: Any) -> Any:
         if isinstance(value, dsl.Artifact):
             return [self._content[value.uri], value.metadata]
         return list(map(self._identity, value)) if isinstance(value, list) else value
 
-    @contextmanager
-    def _alone_with(self, entry: Path, step: str) -> Iterator[None]:
-        lock = FileLock(self._locks / entry.name)
-        try:
-            lock.acquire(timeout=1)
-        except Timeout:
-            log.info("%s: waiting for another run, which is doing the same step", step)
-            lock.acquire()
-        try:
-            yield
-        finally:
-            lock.release()
-
-    def _write(self, entry: Path, outputs: dict[str, dsl.Artifact]) -> None:
+    def _write(self, entry: Path, outputs: Artifacts) -> None:
         records = {}
         for name, artifact in outputs.items():
             self._content[artifact.uri] = _content_digest(artifact.uri)
@@ -150,8 +120,8 @@ class StepCache:
             }
         (entry / _RECORD).write_text(json.dumps(records, indent=2), encoding="utf-8")
 
-    def _read(self, entry: Path) -> dict[str, dsl.Artifact] | None:
-        """None unless every artifact is, byte for byte, as its step left it."""
+    def _read(self, entry: Path) -> Artifacts | None:
+        """An entry's outputs, or None unless each is, byte for byte, as its step left it."""
         outputs = {}
         try:
             for name, record in json.loads((entry / _RECORD).read_bytes()).items():
@@ -160,7 +130,8 @@ class StepCache:
                     log.warning("the cached %s is damaged, so it is made again", uri)
                     return None
                 self._content[uri] = record["content"]
-                outputs[name] = create_artifact_instance(record | {"uri": uri})
+                schema, metadata = record["type"]["schemaTitle"], record["metadata"]
+                outputs[name] = restored_artifact(record["name"], schema, uri, metadata)
         except (OSError, ValueError, KeyError):
             return None
         return outputs
@@ -185,7 +156,7 @@ class StepCache:
 
 
 def _is_alone(users: IO[str]) -> bool:
-    """If so, no other run enters until the lock on `users` is shared again or closed."""
+    """Whether no other run is here. If so, none enters until `users` is shared again or closed."""
     try:
         fcntl.flock(users, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:

@@ -5,19 +5,14 @@ Nothing outlasts it. The specification, and any download, go to a temporary fold
 
 import os
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from graphlib import TopologicalSorter
 from math import inf
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
 import yaml
-from kfp.components import load_component_from_file
-from kfp.local.io import IOStore
-from kfp.local.orchestrator.orchestrator_utils import OrchestratorUtils
-from kfp.local.utils import struct_to_executor_spec
 
 from components.check_data import check_data
 from components.snapshot import snapshot
@@ -31,53 +26,40 @@ from nhg_core.registry import data_check, store
 from nhg_core.storage.folders import MANIFEST, FolderFormat, file_system
 from nhg_core.storage.paths import cache_folder
 from pipelines.headline_pipeline import compile_pipeline
+from pipelines.kfp_internals import PipelineWalk, component_function, step_name
 from pipelines.local.cache import StepCache
-from pipelines.local.containers import with_absolute_backbone
-from pipelines.local.runner import check_run, local_paths, run_arguments, step_cache
+from pipelines.local.runner import RunRequest, run_arguments, step_cache
 from pipelines.settings import Settings
 
 # The steps that are never cached, and whose outputs are in the keys of those that are.
 _PLANNING = {step.python_func.__name__: step.python_func for step in (snapshot, check_data)}
 
 
-def describe_run(
-    data: str | None,
-    duc: str | None,
-    out: str,
-    settings: Settings,
-    *,
-    registry: str | None = None,
-    splits: Mapping[str, str] | None = None,
-    accept_data: bool = False,
-    image: str | None = None,
-    gpus: int = 0,
-    use_cache: bool = True,
-) -> str:
-    """The report, or the `InputError` with which `run_locally` would start."""
-    places = local_paths(data, duc, registry, splits)
-    settings = with_absolute_backbone(settings)
-    check_run(places, out, settings)
-    cache = step_cache() if use_cache else None
+def describe_run(request: RunRequest) -> str:
+    """Report what a run would do, or raise the `InputError` with which it would start."""
+    paths, settings = request.resolve()
+    cache = step_cache() if request.use_cache else None
     with tempfile.TemporaryDirectory(prefix="nhg-") as scratch, _writing_nothing(scratch):
-        data = places.data or _default_data(scratch)
-        check_inputs(data, settings.data, duc, splits)
-        source = with_given(open_source(data, settings.data), places.splits(), settings.data)
-        preview = preview_text(source) if places.data else f"  {CREDIT}\n{preview_text(source)}"
-        compile_pipeline(file := Path(scratch, "pipeline.yaml"), settings, image, gpus)
-        given = places._replace(data=data) if image else places  # as a container is given it
+        data = paths.data or _default_data(scratch)
+        check_inputs(data, settings.data, request.duc, request.splits)
+        source = with_given(open_source(data, settings.data), paths.splits(), settings.data)
+        preview = preview_text(source) if paths.data else f"  {CREDIT}\n{preview_text(source)}"
+        file = Path(scratch, "pipeline.yaml")
+        compile_pipeline(file, settings, request.image, request.gpus)
+        given = paths._replace(data=data) if request.image else paths  # as a container is given it
         checkpoints = cache.checkpoints if cache else Path(scratch)
-        arguments = run_arguments(given._asdict(), checkpoints, accept_data=accept_data)
-        steps = _forecast(load_component_from_file(str(file)).pipeline_spec, arguments, cache)
+        arguments = run_arguments(given._asdict(), checkpoints, accept_data=request.accept_data)
+        steps = _forecast(PipelineWalk(file, arguments), cache)
     width = max(map(len, steps))
     listed = "\n".join(f"  {name:<{width}}  {state}" for name, state in steps.items())
     return (
         f"Data\n{preview}\n\nSettings\n{_settings_text(settings)}\n\nSteps\n{listed}\n\n"
-        f"Nothing was written. The run folder would be {out}"
+        f"Nothing was written. The run folder would be {request.out}"
     )
 
 
 def _settings_text(settings: Settings) -> str:
-    """As `--config` reads them."""
+    """The settings as YAML that `--config` reads, without credentials."""
     values = settings.model_dump(mode="json", exclude={"description", "cluster"})
     values["runtime"]["threads"] = settings.runtime.threads
     mask_credentials(values)
@@ -85,38 +67,23 @@ def _settings_text(settings: Settings) -> str:
     return "\n".join(f"  {safe_message(line)}" for line in text.splitlines())
 
 
-def _forecast(spec: Any, arguments: Mapping[str, Any], cache: StepCache | None) -> dict[str, str]:
+def _forecast(walk: PipelineWalk, cache: StepCache | None) -> dict[str, str]:
     """What would become of each task, in an order in which they can run."""
-    tasks, known = spec.root.dag.tasks, IOStore()
-    inputs = spec.root.input_definitions
-    for name, value in OrchestratorUtils.join_user_inputs_and_defaults(arguments, inputs).items():
-        known.put_parent_input(name, value)
-    executors = spec.deployment_spec["executors"]
-    shared = {"components": spec.components, "io_store": known}
-    shared["executors"] = {name: struct_to_executor_spec(it) for name, it in executors.items()}
-    order = TopologicalSorter({name: tasks[name].dependent_tasks for name in sorted(tasks)})
-    states, settled = {}, set[str]()
-    for name in order.static_order():
-        task, outputs = tasks[name], None
-        has_inputs = settled.issuperset(task.dependent_tasks)
-        if not task.caching_options.enable_cache:
+    states = {}
+    for name in walk.task_names():
+        task, outputs = walk.task(name), None
+        if not walk.may_be_cached(name):
             states[name] = "always runs"
-            label = spec.components[task.component_ref.name].executor_label
-            if has_inputs and (
-                plan := _PLANNING.get(shared["executors"][label].container.args[-1])
-            ):
-                given = OrchestratorUtils.make_task_arguments(task.inputs, known)
-                outputs = plan(**given)._asdict()
-        elif has_inputs:
-            outputs = cache.peek({"task_spec": task, **shared}) if cache else None
+            if task and (plan := _PLANNING.get(component_function(task.command))):
+                outputs = plan(**task.arguments)._asdict()
+        elif task:
+            outputs = cache.peek(task) if cache else None
             states[name] = "will run" if outputs is None else "cached"
         else:  # keys go by content, which only running the earlier steps shows
-            may_hit = cache and cache.has_any(task)
+            may_hit = cache and cache.has_any(step_name(name))
             states[name] = "will run" + (", unless its inputs come out the same" if may_hit else "")
         if outputs is not None:
-            settled.add(name)
-            for key, value in outputs.items():
-                known.put_task_output(name, key, value)
+            walk.finish(name, outputs)
     return states
 
 

@@ -5,7 +5,7 @@ import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, redirect_stdout
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -29,45 +29,60 @@ from nhg_core.storage.folders import MANIFEST, file_system
 from nhg_core.storage.paths import cache_folder
 from nhg_core.storage.scratch import new_name, scratch_folder
 from pipelines.headline_pipeline import compile_pipeline
+from pipelines.kfp_internals import caching_tasks
 from pipelines.local.cache import StepCache
 from pipelines.local.containers import backbone_mounts, with_absolute_backbone
-from pipelines.local.kfp_patches import StepOutput, starting_steps
+from pipelines.local.processes import starting_steps
+from pipelines.local.step_output import StepOutput
 from pipelines.settings import Settings
 
 
+@dataclass(frozen=True)
+class RunRequest:
+    """What `nhg run` was asked to do, with the paths as the user wrote them."""
+
+    data: str | None  # None for the default corpus
+    duc: str | None
+    out: str
+    settings: Settings
+    registry: str | None = None
+    splits: Mapping[str, str] = field(default_factory=dict)  # sources, by the split's name
+    accept_data: bool = False
+    image: str | None = None  # with one, each step runs in a container
+    gpus: int = 0
+    use_cache: bool = True
+
+    def resolve(self) -> tuple[RunPaths, Settings]:
+        """The paths and settings as the steps get them. Refuses paths that a run cannot use."""
+        paths = local_paths(self.data, self.duc, self.registry, self.splits)
+        settings = with_absolute_backbone(self.settings)
+        RUN.check_destination(self.out)
+        check_paths(paths._replace(out=self.out), settings.retrain, settings.model.backbone)
+        return paths, settings
+
+
 class RunResult(NamedTuple):
+    """What a finished run reports: its scores, the gate's decision and the corpus's manifest."""
+
     metrics: dict[str, Any]
     decision: Decision | None
     corpus: CorpusManifest
 
 
-def run_locally(
-    data: str | None,
-    duc: str | None,
-    out: str,
-    settings: Settings,
-    verbose: bool = False,
-    *,
-    registry: str | None = None,
-    splits: Mapping[str, str] | None = None,
-    accept_data: bool = False,
-    image: str | None = None,
-    gpus: int = 0,
-    use_cache: bool = True,
-) -> RunResult:
-    """Publish the run folder at `out`. With `image`, each step runs in a container."""
-    if image and not data:
-        data = fetch_default_data()  # a container would download it anew, if it could
-    places = local_paths(data, duc, registry, splits)
-    settings = with_absolute_backbone(settings)
-    backbone = settings.model.backbone
-    check_run(places, out, settings)
-    with local_runner(out, use_cache, settings.runtime.threads) as runner:
-        compile_pipeline(runner.specification, settings, image, gpus)
-        if places.registry:  # now, so that a container is given this folder and not its parent
-            Registry(places.registry, create=True)
+def run_locally(request: RunRequest, verbose: bool = False) -> RunResult:
+    """Run the pipeline on this machine, and publish its run folder."""
+    if request.image and not request.data:
+        # A container would download it anew, if it could.
+        request = replace(request, data=fetch_default_data())
+    paths, settings = request.resolve()
+    out, image = request.out, request.image
+    with local_runner(out, request.use_cache, settings.runtime.threads) as runner:
+        compile_pipeline(runner.specification, settings, image, request.gpus)
+        if paths.registry:  # now, so that a container is given this folder and not its parent
+            Registry(paths.registry, create=True)
+        output, backbones = StepOutput(verbose), [settings.model.backbone]
         outputs = runner.run(
-            places._asdict(), StepOutput(verbose), image, [backbone], accept_data=accept_data
+            paths._asdict(), output, image, backbones, accept_data=request.accept_data
         )
         decision = TypeAdapter(Decision | None).validate_json(outputs["decision"])
         publish_run(outputs["run"].path, decision, out)
@@ -76,21 +91,20 @@ def run_locally(
         return RunResult(metrics, decision, corpus)
 
 
-def check_run(places: RunPaths, out: str, settings: Settings) -> None:
-    RUN.check_destination(out)
-    check_paths(places._replace(out=out), settings.retrain, settings.model.backbone)
-
-
-def run_arguments(places: Mapping[str, str], checkpoints: Path, **switches: bool) -> dict[str, Any]:
-    return {**places, **switches, "checkpoints": str(checkpoints)}
+def run_arguments(paths: Mapping[str, str], checkpoints: Path, **switches: bool) -> dict[str, Any]:
+    """The arguments with which a local run calls its pipeline."""
+    return {**paths, **switches, "checkpoints": str(checkpoints)}
 
 
 def step_cache() -> StepCache:
+    """The user's cache of steps."""
     return StepCache(cache_folder() / "steps")
 
 
 @dataclass(frozen=True)
 class LocalRunner:
+    """Runs one compiled pipeline in the folder `work`. `local_runner` makes one."""
+
     work: Path
     cache: StepCache | None
     threads: int | None
@@ -102,29 +116,29 @@ class LocalRunner:
 
     def run(
         self,
-        places: Mapping[str, str],
+        paths: Mapping[str, str],
         output: StepOutput,
         image: str | None,
         backbones: Iterable[str | None],
         **switches: bool,
     ) -> Any:
-        """The pipeline's outputs. `places` and `switches` are its arguments but `checkpoints`.
+        """Run the pipeline with the arguments `paths` and `switches`, and return its outputs.
 
-        Their `out` stays empty, and the caller publishes, so that no container needs its parent.
+        `paths` holds no `out`: the caller publishes, so that no container needs its parent folder.
         """
         cache, work = self.cache, self.work
         shared = [str(cache.folder if cache else work)]
-        shared += [place for place in places.values() if "://" in place or os.path.isabs(place)]
-        shared += [other for name in ("data", *GIVEN) for other in named_with(places.get(name, ""))]
+        shared += [url for url in paths.values() if "://" in url or os.path.isabs(url)]
+        shared += [other for name in ("data", *GIVEN) for other in named_with(paths.get(name, ""))]
         variables = thread_variables(self.threads) if self.threads else {}
-        for access in map(backbone_mounts, backbones if image else ()):
-            shared += access.paths
-            variables |= access.variables
-        arguments = run_arguments(places, cache.checkpoints if cache else work, **switches)
+        for mounts in map(backbone_mounts, backbones if image else ()):
+            shared += mounts.paths
+            variables |= mounts.variables
+        arguments = run_arguments(paths, cache.checkpoints if cache else work, **switches)
         local.init(local.SubprocessRunner(use_venv=False), str(work), str(work / "workspace"))
         with (
             starting_steps(image, shared, variables),
-            cache.reusing_steps() if cache else ExitStack(),
+            caching_tasks(cache.reuse_or_run) if cache else ExitStack(),
             redirect_stdout(output),
             warnings.catch_warnings(),
         ):
@@ -139,7 +153,7 @@ class LocalRunner:
 
 @contextmanager
 def local_runner(out: str, use_cache: bool, threads: int | None = None) -> Iterator[LocalRunner]:
-    """The outputs of a run last as long as this context."""
+    """Yield a runner with a working folder. The outputs of its run last as long as this context."""
     if not use_cache:
         with _workspace(out) as work:
             yield LocalRunner(work, None, threads)
@@ -155,7 +169,7 @@ def local_paths(
     registry: str | None = None,
     splits: Mapping[str, str] | None = None,
 ) -> RunPaths:
-    """With the one name for each that means it in any process."""
+    """A run's paths, made absolute so that they mean the same in any process."""
     return RunPaths(
         data=_absolute_source(data or ""),
         duc=_absolute(duc or ""),
@@ -168,10 +182,10 @@ def _absolute_source(source: str) -> str:
     return _absolute(source) if source and is_local(source) else source
 
 
-def _absolute(place: str) -> str:
-    if not place or ("://" in place and not place.startswith("file://")):
-        return place
-    return os.path.abspath(file_system(place)[1])
+def _absolute(url: str) -> str:
+    if not url or ("://" in url and not url.startswith("file://")):
+        return url
+    return os.path.abspath(file_system(url)[1])
 
 
 @contextmanager

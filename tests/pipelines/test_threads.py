@@ -13,8 +13,8 @@ from components.base import component
 from nhg_core.training.checkpoint_format import recipe_of
 from nhg_core.training.train import train
 from pipelines.headline_pipeline import compile_pipeline
-from pipelines.local.kfp_patches import StepOutput
 from pipelines.local.runner import local_runner
+from pipelines.local.step_output import StepOutput
 from pipelines.settings import load_settings, step_settings
 
 THREE = "runtime.threads=3"

@@ -5,59 +5,40 @@ import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from pathlib import Path
-from types import SimpleNamespace
+from functools import partial
 
 import pytest
 from kfp import dsl
-from kfp.local.io import IOStore
-from kfp.local.status import Status
 
 from nhg_core.errors import InputError
+from pipelines.kfp_internals import LocalTask
 from pipelines.local.cache import StepCache
 
 
-@dsl.component(base_image="nhg")
-def make(text: str, made: dsl.Output[dsl.Model]) -> None: ...
-
-
-@dsl.component(base_image="nhg")
-def use(given: dsl.Input[dsl.Model], made: dsl.Output[dsl.Model]) -> None: ...
-
-
-@dsl.pipeline
-def chain(text: str) -> None:
-    use(given=make(text=text).output)
-
-
 class Steps:
-    """Each writes its input in small letters, and is noted in `ran`."""
+    """A chain of two steps. Each writes its input in small letters, and is noted in `ran`."""
 
     def __init__(self, folder):
-        self.folder, self.ran, self.status, self.meanwhile = folder, [], Status.SUCCESS, None
+        self.folder, self.ran, self.fails, self.meanwhile = folder, [], False, None
 
     def run(self, text):
-        spec, store, cache = chain.pipeline_spec, IOStore(), StepCache(self.folder)
-        store.put_parent_input("text", text)
-        executor = SimpleNamespace(container=SimpleNamespace(image="nhg", command=[], args=[]))
-        shared = {"components": spec.components, "io_store": store, "text": text}
-        shared["executors"] = {"exec-make": executor, "exec-use": executor}
+        cache, given = StepCache(self.folder), text
         with cache.in_use():
-            for name, task in sorted(spec.root.dag.tasks.items()):
-                outputs, _ = cache._execute(self._step, task_spec=task, **shared)
-                store.put_task_output(name, "made", outputs["made"])
-                if self.status != Status.SUCCESS:
-                    break
-            return outputs["made"]
+            for name in ("make", "use"):
+                task = LocalTask(name, "nhg", [], {"given": given})
+                if not (outputs := cache.reuse_or_run(task, partial(self._step, name, text))):
+                    return None
+                given = outputs["made"]
+            return given
 
-    def _step(self, task_spec, pipeline_root, text, **_):
-        self.ran.append(task_spec.task_info.name)
-        (folder := Path(pipeline_root, "made")).mkdir(parents=True)
+    def _step(self, name, text, root):
+        self.ran.append(name)
+        (folder := root / "made").mkdir(parents=True)
         (folder / "text").write_text(text.lower())
         if meanwhile := self.meanwhile:
             self.meanwhile = None
             meanwhile()
-        return {"made": dsl.Model("made", str(folder), {"steps": 3})}, self.status
+        return None if self.fails else {"made": dsl.Model("made", str(folder), {"steps": 3})}
 
     def of(self, text):
         self.ran.clear()
@@ -97,7 +78,7 @@ def test_a_deleted_or_half_written_result_is_made_again(steps, harm):
 
 
 def test_a_failed_step_is_not_kept(steps):
-    steps.status = Status.FAILURE
+    steps.fails = True
     steps.run("a")
     assert list(steps.folder.glob("finished/*")) == []
 

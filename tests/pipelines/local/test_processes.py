@@ -13,9 +13,10 @@ from nhg_core import console
 from nhg_core.errors import InputError
 from pipelines.compile.config import ClusterConfig
 from pipelines.compile.placement import configure_task
-from pipelines.local import kfp_patches
+from pipelines.local import processes
 from pipelines.local.containers import folders_to_mount
-from pipelines.local.kfp_patches import StepOutput, run_step, starting_steps
+from pipelines.local.processes import run_step, starting_steps
+from pipelines.local.step_output import StepOutput
 
 
 @component
@@ -105,12 +106,12 @@ time.sleep(60)
 def test_stopped_training_has_time_to_save_unless_it_is_stopped_again(
     capsys, monkeypatch, stopped, step, saves
 ):
-    monkeypatch.setattr(kfp_patches, "_SECONDS_TO_CLEAN_UP", 0.05)
+    monkeypatch.setattr(processes, "_SECONDS_TO_CLEAN_UP", 0.05)
     earlier = signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell may ignore it
     on_sigterm = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):
-            run_step([sys.executable, "-c", SLOW_TO_SAVE, stopped, step])
+            run_step([sys.executable, "-c", SLOW_TO_SAVE, stopped], {}, step == "train_mle")
     finally:
         signal.signal(signal.SIGINT, earlier)
         signal.signal(signal.SIGTERM, on_sigterm)
@@ -137,8 +138,8 @@ def test_a_container_is_given_the_folders_that_hold_its_paths(
     os.mkdir("runs")
     os.symlink("news/2020", "latest")
     (tmp_path / "news/a.csv").touch()
-    found = folders_to_mount(path.format(here=tmp_path) for path in shared)
-    assert found == [tmp_path / name for name in mounted]
+    folders = folders_to_mount(path.format(here=tmp_path) for path in shared)
+    assert folders == [tmp_path / name for name in mounted]
 
 
 @pytest.mark.parametrize("given", ["news", "news/*"])
@@ -149,8 +150,8 @@ def test_a_container_is_given_what_the_links_inside_its_folders_lead_to(tmp_path
     (tmp_path / "news/2021").symlink_to("../disk/2021")
     (tmp_path / "disk/2021/a.csv").symlink_to(tmp_path / "wire/a.csv")
     (tmp_path / "news/2020/all").symlink_to("..")
-    found = folders_to_mount([str(tmp_path / given)])
-    assert found == [tmp_path / name for name in ("disk/2021", "news", "wire")]
+    folders = folders_to_mount([str(tmp_path / given)])
+    assert folders == [tmp_path / name for name in ("disk/2021", "news", "wire")]
 
 
 def test_a_path_that_would_hide_the_image_is_refused():
