@@ -89,9 +89,10 @@ def parser_command() -> list[str]:
         raise InputError(f"{VARIABLE} is not a command: {str(error).lower()}") from None
     if not command:
         raise InputError(
-            f"AMR graphs are missing: set {VARIABLE} to a command that reads a sentence a line and "
-            "writes graphs in PENMAN notation, or supply them with the input, in a column `amr` "
-            "or a file such as train.amr.txt or duc2004/amr.txt (see docs/annotations.md)"
+            f"AMR graphs are missing: set {VARIABLE} to a command that reads a sentence "
+            "a line and writes graphs in PENMAN notation, or supply them with the input, in a "
+            "column `amr` or a file such as train.amr.txt or duc2004/amr.txt "
+            "(see docs/annotations.md)"
         )
     if shutil.which(command[0]) is None:
         raise InputError(f"{VARIABLE} names {command[0]}, which is not a program that can be run")

@@ -35,14 +35,14 @@ def test_no_tool_is_imported_when_nothing_is_missing():
 
 @needs_tagger
 def test_masked_lower_case_text_is_tagged():
-    [found] = annotate([NEWS], None, ["pos", "ner"], ENGLISH)
+    [result] = annotate([NEWS], None, ["pos", "ner"], ENGLISH)
     tags = dict(
-        zip(NEWS.split(), zip(found.pos.split(), found.ner.split(), strict=True), strict=True)
+        zip(NEWS.split(), zip(result.pos.split(), result.ner.split(), strict=True), strict=True)
     )
     assert tags["opened"] == ("VBD", "O")
     assert tags["##"] == ("CD", "CARDINAL")
     assert tags["france"] == ("NNP", "GPE")
-    assert found.parse == found.amr == ""
+    assert result.parse == result.amr == ""
 
 
 @needs_tagger
@@ -56,19 +56,21 @@ def test_only_the_empty_fields_that_are_asked_for_are_filled():
 
 @needs_parser
 def test_any_text_gets_a_tag_and_a_leaf_for_each_token():
-    for text, found in zip(ODD, annotate(ODD, None, ["pos", "ner", "parse"], ENGLISH), strict=True):
+    for text, result in zip(
+        ODD, annotate(ODD, None, ["pos", "ner", "parse"], ENGLISH), strict=True
+    ):
         tokens = split_tokens(text)
-        assert len(found.pos.split()) == len(found.ner.split()) == len(tokens)
+        assert len(result.pos.split()) == len(result.ner.split()) == len(tokens)
         escaped = [token.replace("(", "-LRB-").replace(")", "-RRB-") for token in tokens]
-        assert re.findall(r" ([^ ()]+)\)", found.parse) == escaped[: constituency.MAX_TOKENS]
+        assert re.findall(r" ([^ ()]+)\)", result.parse) == escaped[: constituency.MAX_TOKENS]
 
 
 @needs_parser
 def test_the_first_sentence_is_parsed_well_enough_to_trim():
     words = f"{NEWS} more follows .".split()
-    [found] = annotate([" ".join(words)], None, ["parse"], ENGLISH)
-    assert len(read_tree(found.parse).positions()) == len(NEWS.split())
-    assert [words[at] for at in trim(found.parse, words, 30)] == [
+    [result] = annotate([" ".join(words)], None, ["parse"], ENGLISH)
+    assert len(read_tree(result.parse).positions()) == len(NEWS.split())
+    assert [words[at] for at in trim(result.parse, words, 30)] == [
         "mayor",
         "opened",
         "##",
@@ -101,8 +103,8 @@ def test_a_tree_depends_on_neither_its_neighbours_nor_its_thread():
 def test_graphs_come_from_the_command_in_the_environment(monkeypatch, tmp_path):
     plug_in(monkeypatch, tmp_path)
     known = [NO_ANNOTATIONS, Annotations(amr="(k / known)"), NO_ANNOTATIONS]
-    found = annotate(["Åse sails\u2028home", "mill", ""], known, ["amr"], ENGLISH)
-    assert [item.amr for item in found] == ['(a / "Åse" :mod (b / "home"))', "(k / known)", ""]
+    result = annotate(["Åse sails\u2028home", "mill", ""], known, ["amr"], ENGLISH)
+    assert [item.amr for item in result] == ['(a / "Åse" :mod (b / "home"))', "(k / known)", ""]
 
 
 @pytest.mark.parametrize(

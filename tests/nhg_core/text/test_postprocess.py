@@ -37,8 +37,8 @@ def test_words_take_their_true_case_whatever_the_model_wrote(printed, style):
 
 
 def test_capitals_copied_from_the_start_of_a_sentence_go():
-    polished = PostProcessor(ARTICLE, ENGLISH).process("crowd blames The Police and Protesters")
-    assert polished == "Crowd blames the police and protesters"
+    processed = PostProcessor(ARTICLE, ENGLISH).process("crowd blames The Police and Protesters")
+    assert processed == "Crowd blames the police and protesters"
 
 
 def test_a_cased_headline_keeps_names_that_the_article_lacks():
@@ -47,8 +47,8 @@ def test_a_cased_headline_keeps_names_that_the_article_lacks():
 
 @pytest.mark.parametrize("style", [str.lower, str.upper])
 def test_an_article_in_one_case_is_no_evidence(style):
-    polisher = PostProcessor(style("Shops open in France, say lawyers."), ENGLISH)
-    assert polisher.process("lawyers open shops in france") == "Lawyers open shops in France"
+    processor = PostProcessor(style("Shops open in France, say lawyers."), ENGLISH)
+    assert processor.process("lawyers open shops in france") == "Lawyers open shops in France"
 
 
 def test_us_stays_a_pronoun_where_the_united_states_is_not_mentioned():
@@ -57,8 +57,8 @@ def test_us_stays_a_pronoun_where_the_united_states_is_not_mentioned():
 
 def test_title_case_spares_small_words_and_words_with_a_shape():
     headline = "ebay's long-term plan for al-qaeda: a law to vote on"
-    polished = PostProcessor(ARTICLE, ENGLISH).process(headline, "title")
-    assert polished == "eBay's Long-Term Plan for al-Qaeda: A Law to Vote On"
+    processed = PostProcessor(ARTICLE, ENGLISH).process(headline, "title")
+    assert processed == "eBay's Long-Term Plan for al-Qaeda: A Law to Vote On"
 
 
 @pytest.mark.parametrize(
@@ -127,12 +127,12 @@ def _letters(text: str) -> str:
 )
 def test_the_limit_the_words_and_the_numbers_hold(headline, language, case, room):
     limit = len(headline.encode()) + room
-    polished = PostProcessor(ARTICLE + CHINESE_ARTICLE, language).process(headline, case, limit)
+    processed = PostProcessor(ARTICLE + CHINESE_ARTICLE, language).process(headline, case, limit)
     number = re.compile(r"\d+(?:[.,]\d+)*")
-    assert len(polished.encode()) <= limit
-    assert number.findall(polished) == number.findall(headline)
-    assert _letters(polished) == _letters(headline)
-    assert polished == " ".join(polished.split())
+    assert len(processed.encode()) <= limit
+    assert number.findall(processed) == number.findall(headline)
+    assert _letters(processed) == _letters(headline)
+    assert processed == " ".join(processed.split())
 
 
 @pytest.mark.parametrize("language", [ENGLISH, CHINESE])
