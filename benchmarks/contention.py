@@ -69,9 +69,8 @@ def train(corpus: Path, steps: int) -> None:
         raise SystemExit
 
     def timed_app(**arguments: Any) -> None:
-        from nhg_core.training.metrics_logger import (
-            MetricsLogger,
-        )  # only now: `main` has prepared for torch
+        # Imported only now, when `main` has set up the process for torch.
+        from nhg_core.training.metrics_logger import MetricsLogger
 
         clock = stretches()
         with patch.object(MetricsLogger, "step", lambda *_: next(clock)):

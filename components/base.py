@@ -17,16 +17,17 @@ DEFAULT_IMAGE = f"nhg:{__version__}"
 
 
 def component(function: Callable[..., Any]) -> Any:
-    made = dsl.component(
+    """Declare a function as a Kubeflow component that runs in NHG's image."""
+    declared = dsl.component(
         function,
         base_image=DEFAULT_IMAGE,
         install_kfp_package=False,  # the image holds NHG and kfp already
         artifact_previews=False,  # they are for files, and warn about every output that is a folder
     )
-    # That adds a flag at the end, where a local run looks for the function's name.
-    arguments = made.component_spec.implementation.container.args
+    # That adds a flag at the end, where a local run expects the function's name.
+    arguments = declared.component_spec.implementation.container.args
     arguments.insert(0, arguments.pop())
-    return made
+    return declared
 
 
 def renamed(original: Any, name: str) -> Any:

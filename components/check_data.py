@@ -1,4 +1,4 @@
-"""Before training, never cached: whether the corpus is sound, and where training starts."""
+"""The step before training, never cached: checks the corpus, and chooses where to start."""
 
 from typing import NamedTuple
 
@@ -13,9 +13,9 @@ def check_data(
     registry: str,
     recipe: str,
     accept: bool,
-) -> NamedTuple("Start", init=str, recipe=str):  # type: ignore[valid-type]
-    """Fails on a broken export, unless `accept` is set."""
-    from components.support.planning import Start, choose_start
+) -> NamedTuple("TrainingStart", init=str, recipe=str):  # type: ignore[valid-type]
+    """Check the corpus and choose the starting model. A broken export fails, unless `accept`."""
+    from components.support.planning import TrainingStart, choose_start
     from components.support.step import step
     from nhg_core.registry.data_check import check_data
     from nhg_core.registry.format import Recipe
@@ -25,5 +25,5 @@ def check_data(
         store = Registry(registry) if registry else None
         check_data(corpus.path, store, accept)
         if store is None:
-            return Start("", recipe)
+            return TrainingStart("", recipe)
         return choose_start(store, Recipe.model_validate_json(recipe), corpus.path)

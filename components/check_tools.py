@@ -1,4 +1,4 @@
-"""Before a study prepares a further corpus: which of its tools are there. Never cached."""
+"""A study's step, never cached, that checks for the tools which a further corpus needs."""
 
 from typing import NamedTuple
 
@@ -6,8 +6,10 @@ from components.base import component
 
 
 @component
-def check_tools(data: str, duc: str, wanted: str) -> NamedTuple("Tools", settings=str, lack=str):  # type: ignore[valid-type]
-    """`wanted` holds `data.` settings."""
+def check_tools(data: str, duc: str, wanted: str) -> NamedTuple(  # type: ignore[valid-type]
+    "ToolCheck", settings=str, missing=str
+):
+    """Report which of the `data.` settings in `wanted` can be met, and what is missing."""
     from components.support.step import step
     from components.support.tool_check import find_missing_tools
     from data_prep.config import DataConfig

@@ -1,4 +1,4 @@
-"""One model's headlines for the validation and test sets, free or at another's lengths."""
+"""The steps that decode the validation and test sets, freely or at another model's lengths."""
 
 from kfp.dsl import Dataset, Input, Model, Output
 
@@ -16,7 +16,7 @@ def decode(
     checkpoints: str = "",
     test_size: int = 0,
 ) -> None:
-    """One model's headlines. A size of 0 stands for all. `request` is a study's `DecodeRequest`.
+    """Write one model's headlines. A size of 0 means all. `request` is a study's `DecodeRequest`.
 
     A retry finds its finished chunks under `checkpoints` or, without it, in the artifact's bucket.
     """
@@ -48,7 +48,7 @@ def decode_matched(
     runtime_settings: str,
     headlines: Output[Dataset],
 ) -> None:
-    """The model's headlines again, each as long as the `other` model's for the same article."""
+    """Decode again, with each headline as long as the `other` model's for the same article."""
     from components.support.step import step
     from nhg_core.evaluation.config import EvaluateConfig
     from nhg_core.evaluation.decode_sets import decode_matched

@@ -1,4 +1,4 @@
-"""Articles to a corpus, by a Beam job."""
+"""The step that turns articles into a corpus, by a Beam job."""
 
 from kfp.dsl import Dataset, Output
 
@@ -20,8 +20,9 @@ def prepare(
     init: str = "",
     salt: str = "{}",
 ) -> None:
-    """An empty `data` stands for the default news corpus, and another empty place for none.
+    """Prepare the corpus. An empty `data` means the default news corpus.
 
+    Any other empty path means that there is no such input.
     `fingerprint`, `code` and `salt` are here for the cache, which never sees content.
     `init` is the model that training will start from, whose articles must not be scored.
     """
@@ -35,18 +36,18 @@ def prepare(
 
     with step():
         config = DataConfig.from_parameter(settings)
-        places = RunPaths(data, duc, validation=validation, test=test, trusted=trusted)
+        paths = RunPaths(data, duc, validation=validation, test=test, trusted=trusted)
         manifest = prepare_corpus(
             data or fetch_default_data(),
             corpus.path,
             config,
             duc=duc or None,
             holdout=True,
-            given=places.splits(),
+            given=paths.splits(),
             gate=gate,
             init=init or None,
         )
-        check_unchanged(places, config, fingerprint)
+        check_unchanged(paths, config, fingerprint)
         # Every later step takes the corpus, so new code reruns them even if the rows are the same.
         corpus.metadata.update(fingerprint=manifest.fingerprint, code=code, **manifest.counts.kept)
         corpus.metadata[SALT] = salt

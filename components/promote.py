@@ -1,4 +1,4 @@
-"""The last step, never cached: the gate, the registry, and the run folder's final place."""
+"""The last step, never cached: runs the gate, and publishes the run folder."""
 
 from kfp.dsl import Artifact, Dataset, Input
 
@@ -14,7 +14,7 @@ def promote(
     recipe: str,
     settings: str,
 ) -> str:
-    """Returns the decision as JSON, or `null` without a registry."""
+    """Offer the model to the registry. Returns the decision as JSON, or `null` without one."""
     from pathlib import Path
 
     from components.support.step import step

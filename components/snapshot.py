@@ -1,4 +1,4 @@
-"""The first step, never cached: what the data is now, and so whether the others can be."""
+"""The first step, never cached: fingerprints the inputs, for the other steps' cache keys."""
 
 from typing import NamedTuple
 
@@ -20,8 +20,9 @@ def snapshot(
     test: str = "",
     trusted: str = "",
     no_cache: bool = False,
+    tune_settings: str = "{}",
 ) -> NamedTuple(  # type: ignore[valid-type]
-    "Plan",
+    "RunSnapshot",
     fingerprint=str,
     code=str,
     init=str,
@@ -31,6 +32,7 @@ def snapshot(
     gate=bool,
     salt=str,
 ):
+    """Fingerprint the data, code and backbone, and find the model and checkpoints to start from."""
     import json
 
     from components.support.planning import plan_run
@@ -44,8 +46,6 @@ def snapshot(
             RunPaths(data, duc, registry, out, checkpoints, validation, test, trusted),
             DataConfig.from_parameter(data_settings),
             RetrainConfig.model_validate_json(retrain_settings),
-            mle_settings,
-            mrt_settings,
-            json.loads(mle_settings).get("model", {}).get("backbone"),
-            no_cache,
+            *map(json.loads, (mle_settings, mrt_settings, tune_settings)),
+            no_cache=no_cache,
         )

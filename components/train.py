@@ -1,4 +1,4 @@
-"""The two stages of training. A retried step resumes from a folder under `checkpoints`."""
+"""The two training steps. A retried step resumes from a folder under `checkpoints`."""
 
 from kfp.dsl import Dataset, Input, Model, Output
 
@@ -15,8 +15,9 @@ def train_mle(
     model: Output[Model],
     not_measured: str = "",
 ) -> None:
-    """`init` is a model in the registry to start from, or empty.
+    """Train by maximum likelihood.
 
+    `init` is a model in the registry to start from, or empty.
     `backbone` is the fingerprint of the one to load: for a hub model, its name and commit.
     `not_measured` says why a study's row cannot be trained. Later steps pass that on.
     """
@@ -39,6 +40,7 @@ def train_mrt(
     checkpoints: str,
     model: Output[Model],
 ) -> None:
+    """Train by minimum risk, starting from the weights of the MLE model `init`."""
     from components.support.not_measured import reason_of, skip_training
     from components.support.step import step
 

@@ -14,6 +14,7 @@ from components.prepare import prepare
 from components.promote import promote
 from components.snapshot import snapshot
 from components.train import train_mle, train_mrt
+from components.tune import tune
 from pipelines.compile.deadlines import training_hours
 from pipelines.compile.placement import Role, configure_task, default_image
 from pipelines.settings import Settings, step_settings
@@ -21,7 +22,9 @@ from pipelines.settings import Settings, step_settings
 NAME = "nhg"
 
 
-class Outputs(NamedTuple):
+class RunOutputs(NamedTuple):
+    """The pipeline's outputs: the run folder, and the gate's decision as JSON."""
+
     run: dsl.Artifact
     decision: str
 
@@ -33,8 +36,8 @@ def compile_pipeline(
     gpus: int = 0,
     format: Literal["ir", "kubernetes"] = "ir",
 ) -> None:
-    """`settings` become the defaults of the pipeline's parameters. Each step sees only its own."""
-    for_data, for_mle, for_mrt, for_decoding = step_settings(settings, gpus)
+    """Write the pipeline's specification, with `settings` as the defaults of its parameters."""
+    for_data, for_mle, for_mrt, for_tuning, for_decoding = step_settings(settings, gpus)
     image = image or default_image(gpus)
     for_evaluation = settings.evaluate.model_dump_json(exclude={"validation_size", "test_size"})
     for_retraining = settings.retrain.model_dump_json()
@@ -55,15 +58,16 @@ def compile_pipeline(
         data_settings: str = for_data,
         mle_settings: str = for_mle,
         mrt_settings: str = for_mrt,
+        tune_settings: str = for_tuning,
         runtime_settings: str = for_decoding,
         evaluate_settings: str = for_evaluation,
         validation_size: int = settings.evaluate.validation_size or 0,
         test_size: int = settings.evaluate.test_size or 0,
         retrain_settings: str = for_retraining,
         gate_settings: str = for_gate,
-    ) -> Outputs:
+    ) -> RunOutputs:
         splits = {"validation": validation, "test": test, "trusted": trusted}
-        looking = snapshot(
+        snapshot_task = snapshot(
             data=data,
             duc=duc,
             registry=registry,
@@ -73,11 +77,12 @@ def compile_pipeline(
             retrain_settings=retrain_settings,
             mle_settings=mle_settings,
             mrt_settings=mrt_settings,
+            tune_settings=tune_settings,
             no_cache=no_cache,
             **splits,
         )
-        plan, root = looking.outputs, looking.outputs["checkpoint_root"]
-        preparing = prepare(
+        plan, root = snapshot_task.outputs, snapshot_task.outputs["checkpoint_root"]
+        prepare_task = prepare(
             data=data,
             duc=duc,
             settings=data_settings,
@@ -88,37 +93,43 @@ def compile_pipeline(
             init=plan["init"],
             **splits,
         )
-        corpus = preparing.outputs["corpus"]
-        checking = check_data(
+        corpus = prepare_task.outputs["corpus"]
+        check_task = check_data(
             corpus=corpus, registry=registry, recipe=plan["recipe"], accept=accept_data
         )
         mle = train_mle(
             corpus=corpus,
-            init=checking.outputs["init"],
+            init=check_task.outputs["init"],
             backbone=plan["backbone"],
             settings=mle_settings,
             checkpoints=root,
         )
         stages = {"mle": mle}
-        if settings.mrt.max_steps:
+        if settings.mrt.max_steps:  # from the untuned model, so that tuning again never retrains
             stages["mrt"] = train_mrt(
                 corpus=corpus, init=mle.output, settings=mrt_settings, checkpoints=root
             )
+        tunings: dict[str, dsl.PipelineTask] = {}
         decodings: dict[str, dsl.PipelineTask] = {}
         results: dict[str, Any] = {}
         for name, stage in stages.items():
+            parent = {"parent": tunings["mle"].output} if name == "mrt" else {}
+            tunings[name] = renamed(tune, f"tune-{name}")(
+                model=stage.output, corpus=corpus, settings=tune_settings, **parent
+            )
+            model = tunings[name].output
             decodings[name] = renamed(decode, f"decode-{name}")(
-                model=stage.output,
+                model=model,
                 corpus=corpus,
                 settings=runtime_settings,
                 validation_size=validation_size,
                 test_size=test_size,
                 checkpoints=root,
             )
-            results |= {f"{name}_model": stage.output, f"{name}_headlines": decodings[name].output}
+            results |= {f"{name}_model": model, f"{name}_headlines": decodings[name].output}
         if "mrt" in stages:
             decodings["matched"] = decode_matched(
-                model=mle.output,
+                model=tunings["mle"].output,
                 corpus=corpus,
                 own=decodings["mle"].output,
                 other=decodings["mrt"].output,
@@ -126,23 +137,23 @@ def compile_pipeline(
                 runtime_settings=runtime_settings,
             )
             results["matched_headlines"] = decodings["matched"].output
-        evaluating = evaluate(data=data, corpus=corpus, settings=evaluate_settings, **results)
-        promoting = promote(
-            run=evaluating.outputs["run"],
+        evaluate_task = evaluate(data=data, corpus=corpus, settings=evaluate_settings, **results)
+        promote_task = promote(
+            run=evaluate_task.outputs["run"],
             corpus=corpus,
             registry=registry,
             out=out,
-            recipe=checking.outputs["recipe"],
+            recipe=check_task.outputs["recipe"],
             settings=gate_settings,
         )
-        # The cache keys on addresses, never on what is there, and these steps look there.
+        # The cache keys on addresses, never on what is there, and these steps read what is.
         # A run's own switch would not do: it is lost when the run names its pipeline by id.
-        for task in (looking, checking, promoting):
+        for task in (snapshot_task, check_task, promote_task):
             task.set_caching_options(False)
         roles: dict[Role, list[dsl.PipelineTask]] = {
-            "light": [looking, checking, evaluating, promoting],
-            "prepare": [preparing],
-            "decode": list(decodings.values()),
+            "light": [snapshot_task, check_task, evaluate_task, promote_task],
+            "prepare": [prepare_task],
+            "decode": [*tunings.values(), *decodings.values()],
         }
         for role, tasks in roles.items():
             for task in tasks:
@@ -150,7 +161,7 @@ def compile_pipeline(
         for task, own in zip(stages.values(), (for_mle, for_mrt), strict=False):
             hours = training_hours(own, settings.model.backbone, gpus)
             configure_task(task, "train", settings.cluster, image, gpus, hours)
-        return Outputs(evaluating.outputs["run"], promoting.output)
+        return RunOutputs(evaluate_task.outputs["run"], promote_task.output)
 
     compiler.Compiler().compile(
         pipeline,

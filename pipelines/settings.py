@@ -1,7 +1,12 @@
-"""A run's settings: a preset, then a file, then single keys, each over the one before."""
+"""A run's settings: how they are loaded, and how they are split among the steps.
+
+They come from a preset, then a file, then single keys, each over the one before.
+"""
 
 import difflib
+import json
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import partial
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 from typing import Any, NamedTuple
@@ -29,12 +34,48 @@ _NULLS = ("null", "none")
 
 
 class Settings(TrainingConfig):
+    """Every setting of a run."""
+
     description: str = ""
+    """A preset's one-line description, which `nhg presets` shows."""
     data: DataConfig = DataConfig()
+    """How articles are read and prepared. These are the flags of the [corpus commands](data.md),
+    with underscores."""
     evaluate: EvaluateConfig = EvaluateConfig()
+    """How much of each set is decoded and analysed for the report."""
     retrain: RetrainConfig = RetrainConfig()
+    """Where [retraining](retraining.md) starts from."""
     gate: GateConfig = GateConfig()
+    """What a model must pass to be [promoted](retraining.md#the-gate)."""
     cluster: ClusterConfig = ClusterConfig()
+    """Where, and with which resources, a [cluster](cluster.md) runs the steps."""
+
+
+class StepSettings(NamedTuple):
+    """Each step's share of the settings, as JSON. A key that a step lacks never reruns it."""
+
+    data: str
+    mle: str
+    mrt: str
+    tune: str
+    runtime: str  # of decoding
+
+
+def step_settings(settings: Settings, gpus: int = 0) -> StepSettings:
+    """Split the settings among the steps. With `gpus`, training runs a process on each."""
+    if gpus:
+        if settings.runtime.device == "cpu":
+            raise InputError("--gpus asks for a GPU, but runtime.device is cpu")
+        runtime = settings.runtime.model_copy(update={"device": "cuda", "processes": gpus})
+        settings = settings.model_copy(update={"runtime": runtime})
+    as_json = partial(json.dumps, separators=(",", ":"), ensure_ascii=False)
+    return StepSettings(
+        data=settings.data.to_parameter(),
+        mle=as_json(settings.for_training("mle")),
+        mrt=as_json(settings.for_training("mrt")),
+        tune=as_json(settings.for_tuning()),
+        runtime=settings.runtime.model_dump_json(exclude={"processes"}),
+    )
 
 
 class _Loader(yaml.BaseLoader):
@@ -50,18 +91,20 @@ class _Loader(yaml.BaseLoader):
     def construct_mapping(self, node: Any, deep: bool = False) -> dict[Any, Any]:
         values = super().construct_mapping(node, deep)
         names = [key.value for key, _ in node.value]
-        for place, (key, _) in enumerate(node.value):
-            if key.value in names[:place]:
+        for index, (key, _) in enumerate(node.value):
+            if key.value in names[:index]:
                 problem = f"{key.value} is given twice: merge the two"
                 raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
         return values
 
 
 def preset_names() -> list[str]:
+    """The names of the built-in presets."""
     return yaml_names(_PRESETS)
 
 
 def yaml_names(folder: Traversable) -> list[str]:
+    """The sorted names of a folder's YAML files, without the suffix."""
     names = (file.name for file in folder.iterdir())
     return sorted(name.removesuffix(".yaml") for name in names if name.endswith(".yaml"))
 
@@ -69,11 +112,12 @@ def yaml_names(folder: Traversable) -> list[str]:
 def load_settings(
     preset: str = DEFAULT_PRESET, config: str | None = None, assignments: Sequence[str] = ()
 ) -> Settings:
+    """Load a preset, then the YAML file `config`, then each KEY=VALUE of `assignments`."""
     return settings_from(preset_values(preset), given_changes(config, assignments))
 
 
 def settings_to_continue(model: str, config: str | None, assignments: Sequence[str]) -> Settings:
-    """The default preset, with the decoding settings of `model` in place of its own, untuned."""
+    """The default preset, with the decoding settings of `model` in source of its own, untuned."""
     kept = {"decode": MODEL.read_manifest(model).get("decode", {}), "tune": {}}
     return settings_from(preset_values(DEFAULT_PRESET) | kept, given_changes(config, assignments))
 
@@ -84,10 +128,12 @@ def given_changes(config: str | None, assignments: Sequence[str]) -> list[dict[s
 
 
 def read_mapping(url: str) -> dict[str, Any]:
+    """Read a YAML file of `key: value` lines, with every value left as text."""
     return _mapping("\n".join(iter_lines(url)), url)
 
 
 def settings_from(preset: Mapping[str, Any], changes: Sequence[Mapping[str, Any]]) -> Settings:
+    """Apply `changes` to a preset's values, in order, and validate the result."""
     groups = {key.partition(".")[0] for key in _keys(Settings) if "." in key}
     values = merged({group: {} for group in groups}, preset)
     for change in changes:
@@ -110,6 +156,7 @@ def settings_from(preset: Mapping[str, Any], changes: Sequence[Mapping[str, Any]
 
 
 def describe_fault(error: ValidationError) -> str:
+    """One line that names the first invalid setting, and suggests a key for a misspelt one."""
     fault = error.errors()[0]
     key = ".".join(map(str, fault["loc"]))
     if fault["type"] == "extra_forbidden":
@@ -118,8 +165,8 @@ def describe_fault(error: ValidationError) -> str:
             name, value = next(iter(value.items()))
             key += f".{name}"
         close = difflib.get_close_matches(key, list(_keys(Settings)), n=1)
-        hint = f"did you mean {close[0]}?" if close else "`nhg presets --json` lists them all"
-        return f"there is no setting {key}: {hint}"
+        advice = f"did you mean {close[0]}?" if close else "`nhg presets --json` lists them all"
+        return f"there is no setting {key}: {advice}"
     message = fault["msg"].removeprefix("Value error, ")
     if fault["type"] == "model_type":
         message = f"it is a group, so set one of its keys, as in {key}.KEY=VALUE"
@@ -129,7 +176,7 @@ def describe_fault(error: ValidationError) -> str:
 
 
 def _untuned(change: Mapping[str, Any]) -> dict[str, Any]:
-    """A decoding setting that the user gives must not be tuned away."""
+    """The changes that keep each `decode.` key in `change` from being tuned away."""
     decode = merged({}, change).get("decode")
     given = decode if isinstance(decode, dict) else {}
     return {f"tune.{key}": [] for key in given if key in TuneConfig.model_fields}
@@ -146,21 +193,21 @@ def preset_values(name: str, above: Collection[str] = ()) -> dict[str, Any]:
     return merged(preset_values(parent, above) if parent else {}, values)
 
 
-def _mapping(text: str, place: str) -> dict[str, Any]:
-    values = _yaml(text, place) or {}
+def _mapping(text: str, source: str) -> dict[str, Any]:
+    values = _yaml(text, source) or {}
     if not isinstance(values, dict):
-        raise InputError(f"{place} must hold `key: value` lines, as in `seed: 2`")
+        raise InputError(f"{source} must hold `key: value` lines, as in `seed: 2`")
     return values
 
 
-def _yaml(text: str, place: str) -> Any:
+def _yaml(text: str, source: str) -> Any:
     try:
         return yaml.load(text, _Loader)
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         line = f", line {mark.line + 1}" if mark else ""
         cause = getattr(error, "problem", None) or str(error).splitlines()[0]
-        raise InputError(f"{place}{line} is not valid YAML: {cause}") from None
+        raise InputError(f"{source}{line} is not valid YAML: {cause}") from None
 
 
 def _assignment(text: str) -> dict[str, Any]:
@@ -173,7 +220,7 @@ def _assignment(text: str) -> dict[str, Any]:
 
 
 def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """Keys may be nested, dotted, or both."""
+    """`base` with `changes` applied. Keys may be nested, dotted, or both."""
     result = dict(base)
     for dotted, value in changes.items():
         key, _, rest = str(dotted).partition(".")
@@ -192,32 +239,3 @@ def _keys(config: type[BaseModel], prefix: str = "") -> Iterator[str]:
             yield from _keys(type(field.default), f"{prefix}{name}.")
         else:
             yield prefix + name
-
-
-# MERGED step_settings:
-# Each step's share of the settings. A step that sees no other is not repeated for its sake.
-
-_BOTH_STAGES = {"seed", "runtime", "decode", "tune"}
-
-
-class StepSettings(NamedTuple):
-    """As JSON text."""
-
-    data: str
-    mle: str
-    mrt: str
-    runtime: str  # of decoding
-
-
-def step_settings(settings: Settings, gpus: int = 0) -> StepSettings:
-    if gpus:
-        if settings.runtime.device == "cpu":
-            raise InputError("--gpus asks for a GPU, but runtime.device is cpu")
-        runtime = settings.runtime.model_copy(update={"device": "cuda", "processes": gpus})
-        settings = settings.model_copy(update={"runtime": runtime})
-    return StepSettings(
-        data=settings.data.to_parameter(),
-        mle=settings.model_dump_json(include={*_BOTH_STAGES, "model", "mle"}),
-        mrt=settings.model_dump_json(include={*_BOTH_STAGES, "mrt"}),
-        runtime=settings.runtime.model_dump_json(exclude={"processes"}),
-    )

@@ -1,1 +1,1 @@
-"""What the components' bodies call."""
+"""What the components' bodies call. Start at `step`, which every body runs inside."""

@@ -22,18 +22,20 @@ SALT = "salt"  # in the metadata of a corpus, as JSON
 _FILE = "cache-salt"
 
 
-class Salt(Config):
+class CacheSalt(Config):
+    """A value in the corpus's cache key, and the file in which it lasts."""
+
     value: str = ""  # empty until an artifact is first lost
     file: str = ""  # where it lasts from run to run, if anywhere
 
 
-def current_salt(checkpoint_root: str, no_cache: bool = False) -> Salt:
-    """With `no_cache`, a salt for this run alone, so that other runs keep what they have cached."""
+def current_salt(checkpoint_root: str, no_cache: bool = False) -> CacheSalt:
+    """The stored salt or, with `no_cache`, one for this run alone that spoils no other's cache."""
     file = checkpoint_root and f"{checkpoint_root.rstrip('/')}/{_FILE}"
-    return Salt(value=uuid.uuid4().hex if no_cache else _read(file), file=file)
+    return CacheSalt(value=uuid.uuid4().hex if no_cache else _read(file), file=file)
 
 
-def check_artifacts(inputs: Iterable[Artifact], salt: Salt, checksums: bool = False) -> None:
+def check_artifacts(inputs: Iterable[Artifact], salt: CacheSalt, checksums: bool = False) -> None:
     """Change the salt and raise `InputError` if a step's input is not as it was written."""
     for artifact in inputs:
         if damage := _damage(Path(artifact.path), checksums):
@@ -72,8 +74,8 @@ def _read(file: str) -> str:
             return ""
 
 
-def _replace(salt: Salt) -> None:
-    """A retry of the failed step leaves alone a newer salt, which another run may be using."""
+def _replace(salt: CacheSalt) -> None:
+    """Store a new salt, unless a retry finds a newer one, which another run may be using."""
     if _read(salt.file) == salt.value:
         fs, path = file_system(salt.file)
         with reaching("write", salt.file):

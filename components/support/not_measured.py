@@ -14,15 +14,18 @@ _KEY = "not_measured"
 
 
 def reason_of(model: Model) -> str:
+    """Why the model was not trained, or an empty string if it was."""
     return str(model.metadata.get(_KEY, ""))
 
 
 def skip_training(model: Model, reason: str) -> None:
+    """Write a placeholder that carries `reason` in place of a model."""
     log.warning("not measured: %s", reason)
     model.metadata[_KEY] = reason
     Path(model.path).write_text(reason, encoding="utf-8")  # a cluster fetches every input
 
 
 def skip_decoding(headlines: Dataset, key: str, reason: str) -> None:
+    """Write a headlines folder that holds `reason` and no headlines."""
     with HEADLINES.publishing(headlines.path) as folder:
         HEADLINES.write_manifest(folder, {"sets": [], "key": key, _KEY: reason})

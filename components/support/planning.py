@@ -1,6 +1,7 @@
-"""What the snapshot step finds out, before anything costly runs."""
+"""What a run settles before anything costly: its inputs' fingerprints, and where it starts."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 from components.support.cache_salt import current_salt
 from components.support.run_paths import RunPaths, check_paths
@@ -18,9 +19,12 @@ from nhg_core.registry.format import CHECKPOINTS, History, Recipe
 from nhg_core.registry.store import Registry
 from nhg_core.registry.warm_start import for_corpus, starting_version
 from nhg_core.storage.digests import digest
+from nhg_core.training.config import result_keys
 
 
-class Plan(NamedTuple):
+class RunSnapshot(NamedTuple):
+    """The outputs of the step `snapshot`."""
+
     fingerprint: str  # of the data and DUC
     code: str
     init: str  # the model that MLE starts from, if any
@@ -31,32 +35,38 @@ class Plan(NamedTuple):
     salt: str  # as JSON
 
 
-class Start(NamedTuple):
+class TrainingStart(NamedTuple):
+    """The outputs of the step `check-data`."""
+
     init: str  # the model that MLE starts from, if any
     recipe: str  # as JSON
 
 
 def plan_run(
-    places: RunPaths,
+    paths: RunPaths,
     data: DataConfig,
     retrain: RetrainConfig,
-    mle: str,
-    mrt: str,
-    backbone: str | None = None,
+    mle: Mapping[str, Any],
+    mrt: Mapping[str, Any],
+    tune: Mapping[str, Any],
+    *,
     no_cache: bool = False,
-) -> Plan:
-    """`mle` and `mrt` are the stages' settings, as their steps get them."""
-    check_paths(places, retrain, backbone)
-    if places.out:
-        RUN.check_destination(places.out)
+) -> RunSnapshot:
+    """Take a run's snapshot. `mle`, `mrt` and `tune` are the settings of those steps."""
+    backbone = mle.get("model", {}).get("backbone")
+    check_paths(paths, retrain, backbone)
+    if paths.out:
+        RUN.check_destination(paths.out)
     pretrained = backbone_fingerprint(backbone) if backbone else ""
-    for_mle = [mle, pretrained] if pretrained else [mle]
-    fingerprint, duc = input_fingerprints(places, data)
+    for_mle = [result_keys(mle), pretrained]
+    is_mrt_skipped = mrt.get("mrt", {}).get("max_steps") == 0
+    after_mle = [{} if is_mrt_skipped else result_keys(mrt), result_keys(tune)]
+    fingerprint, duc = input_fingerprints(paths, data)
     log.info("snapshot: the data's fingerprint is %s", fingerprint)
-    recipe = Recipe(settings=digest([duc, *for_mle, mrt]), code=code_fingerprint())
-    init, checkpoints = "", places.checkpoints
-    if places.registry:
-        registry = Registry(places.registry, create=True)
+    recipe = Recipe(settings=digest([duc, *for_mle, *after_mle]), code=code_fingerprint())
+    init, checkpoints = "", paths.checkpoints
+    if paths.registry:
+        registry = Registry(paths.registry, create=True)
         history = registry.history()
         checkpoints = checkpoints or f"{registry.url}/{CHECKPOINTS}"
         if retrain.from_live:
@@ -64,37 +74,39 @@ def plan_run(
             recipe.start_key = digest([fingerprint, rows, *for_mle])
             recipe.start = starting_version(history, recipe.start_key)
         init = _checked_start(registry, history, recipe)
-    as_json, has_gate = recipe.model_dump_json(), bool(places.registry)
+    as_json, has_gate = recipe.model_dump_json(), bool(paths.registry)
     salt = current_salt(checkpoints, no_cache).model_dump_json()
-    return Plan(fingerprint, recipe.code, init, checkpoints, as_json, pretrained, has_gate, salt)
+    return RunSnapshot(
+        fingerprint, recipe.code, init, checkpoints, as_json, pretrained, has_gate, salt
+    )
 
 
-def input_fingerprints(places: RunPaths, data: DataConfig) -> tuple[str, str]:
-    """Of all that a run reads, and of DUC alone."""
-    duc = places.duc and files_fingerprint(places.duc)
-    found: list[object] = [places.data and data_fingerprint(places.data, data.format), duc]
-    found += [[name, data_fingerprint(source)] for name, source in places.splits().items()]
-    for source in filter(None, [places.data, *places.splits().values()]):
-        found += map(files_fingerprint, named_with(source))
-    return digest(found), duc
+def input_fingerprints(paths: RunPaths, data: DataConfig) -> tuple[str, str]:
+    """The fingerprints of all that a run reads, and of DUC alone."""
+    duc = paths.duc and files_fingerprint(paths.duc)
+    parts: list[object] = [paths.data and data_fingerprint(paths.data, data.format), duc]
+    parts += [[name, data_fingerprint(source)] for name, source in paths.splits().items()]
+    for source in filter(None, [paths.data, *paths.splits().values()]):
+        parts += map(files_fingerprint, named_with(source))
+    return digest(parts), duc
 
 
-def check_unchanged(places: RunPaths, data: DataConfig, fingerprint: str) -> None:
-    """The cache would keep a corpus of newer rows under the older `fingerprint`."""
-    if input_fingerprints(places, data)[0] != fingerprint:
+def check_unchanged(paths: RunPaths, data: DataConfig, fingerprint: str) -> None:
+    """Refuse data that changed since the snapshot: it would be cached under the old fingerprint."""
+    if input_fingerprints(paths, data)[0] != fingerprint:
         raise InputError(
             "the data changed while the run was reading it, so its corpus is not kept: "
             "run again once the export has finished"
         )
 
 
-def choose_start(registry: Registry, recipe: Recipe, corpus_url: str) -> Start:
-    """The snapshot's start stands, unless the corpus turns out to be an earlier one."""
+def choose_start(registry: Registry, recipe: Recipe, corpus_url: str) -> TrainingStart:
+    """Choose the starting model: the snapshot's, unless the corpus is an earlier version's."""
     history = registry.history()
     recipe = for_corpus(recipe, history, read_corpus_manifest(corpus_url).fingerprint)
     if recipe.start:
         log.info("training on this data starts from version %d", recipe.start)
-    return Start(_checked_start(registry, history, recipe), recipe.model_dump_json())
+    return TrainingStart(_checked_start(registry, history, recipe), recipe.model_dump_json())
 
 
 def _checked_start(registry: Registry, history: History, recipe: Recipe) -> str:

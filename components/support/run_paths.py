@@ -1,4 +1,4 @@
-"""Where a run reads and writes, and which of those places would spoil each other."""
+"""The paths that a run reads and writes, and a check that none would spoil another."""
 
 from itertools import product
 from typing import NamedTuple
@@ -14,7 +14,7 @@ WRITTEN = ("registry", "out", "checkpoints")
 
 
 class RunPaths(NamedTuple):
-    """Paths or URLs. An empty one stands for none, or for the default corpus."""
+    """A run's paths or URLs. An empty one stands for none, or for the default corpus."""
 
     data: str = ""
     duc: str = ""
@@ -26,28 +26,30 @@ class RunPaths(NamedTuple):
     trusted: str = ""
 
     def splits(self) -> dict[str, str]:
-        return {name: place for name, place in self.given().items() if name in GIVEN}
+        """The given inputs that each hold one split, by its name."""
+        return {name: url for name, url in self.given().items() if name in GIVEN}
 
     def given(self) -> dict[str, str]:
-        return {name: place for name, place in self._asdict().items() if place}
+        """The paths that are not empty, by name."""
+        return {name: url for name, url in self._asdict().items() if url}
 
 
-def check_paths(places: RunPaths, retrain: RetrainConfig, backbone: str | None = None) -> None:
-    """Opens nothing, so it serves on a machine that only submits the run, too."""
-    if retrain.from_live and not places.registry:
+def check_paths(paths: RunPaths, retrain: RetrainConfig, backbone: str | None = None) -> None:
+    """Refuse paths that conflict. This opens nothing, so it also serves before submitting."""
+    if retrain.from_live and not paths.registry:
         raise InputError("retrain.from_live needs a registry to find the live model in: --registry")
-    if places.trusted and not places.registry:
+    if paths.trusted and not paths.registry:
         raise InputError("--trusted is for the promotion gate, which needs --registry")
-    given = places.given()
-    for name, place in given.items():
-        if places.out and name != "out" and lies_within(place, places.out):
+    given = paths.given()
+    for name, url in given.items():
+        if paths.out and name != "out" and lies_within(url, paths.out):
             raise InputError(
-                f"--out {places.out} is replaced by each run, so it cannot hold --{name}: "
+                f"--out {paths.out} is replaced by each run, so it cannot hold --{name}: "
                 "give it a folder of its own"
             )
-    if backbone and places.out and not is_hub_name(backbone) and lies_within(backbone, places.out):
+    if backbone and paths.out and not is_hub_name(backbone) and lies_within(backbone, paths.out):
         raise InputError(
-            f"--out {places.out} is replaced by each run, so it cannot hold model.backbone: "
+            f"--out {paths.out} is replaced by each run, so it cannot hold model.backbone: "
             "give it a folder of its own"
         )
     for written, read in product(WRITTEN, READ):

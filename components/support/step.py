@@ -1,4 +1,4 @@
-"""What a component's body runs inside."""
+"""The context in which every component's body runs: logging, signals and checked inputs."""
 
 import signal
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from kfp.dsl import Artifact
 
-from components.support.cache_salt import SALT, Salt, check_artifacts
+from components.support.cache_salt import SALT, CacheSalt, check_artifacts
 from nhg_core.cpus import share_cpus
 from nhg_core.errors import exit_on_input_error
 from nhg_core.logs import show_progress
@@ -26,7 +26,7 @@ def step(*inputs: Artifact | None, salt: str = "") -> Iterator[None]:
     show_progress()
     earlier = {number: signal.signal(number, _unwind) for number in _STOP_SIGNALS}
     try:
-        with exit_on_input_error(), _noticing_losses([it for it in inputs if it], salt):
+        with exit_on_input_error(), _noticing_losses(list(filter(None, inputs)), salt):
             yield
     finally:
         for number, handler in earlier.items():
@@ -35,8 +35,8 @@ def step(*inputs: Artifact | None, salt: str = "") -> Iterator[None]:
 
 @contextmanager
 def _noticing_losses(inputs: list[Artifact], salt: str) -> Iterator[None]:
-    salt = next((it.metadata[SALT] for it in inputs if SALT in it.metadata), salt)
-    used = Salt.model_validate_json(salt or "{}")
+    salt = next((given.metadata[SALT] for given in inputs if SALT in given.metadata), salt)
+    used = CacheSalt.model_validate_json(salt or "{}")
     check_artifacts(inputs, used)
     try:
         yield

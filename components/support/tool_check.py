@@ -14,30 +14,34 @@ from nhg_core.text import tokenise
 
 
 class ToolCheck(NamedTuple):
+    """The `data.` settings that can be met, and what is missing for the others."""
+
     settings: str  # as JSON, without what cannot be had
-    lack: str  # what to install or supply, or empty
+    missing: str  # what to install or supply, or empty
 
 
 def find_missing_tools(wanted: DataConfig, data: str, duc: str) -> ToolCheck:
-    """Only a missing tool or column is a lack. A fault in the input still raises `InputError`."""
+    """Report which annotators or columns are unavailable. Bad input still raises `InputError`."""
     source = open_source(data, wanted)
     given = read_duc(duc, graphs="amr" in wanted.annotation_fields) if duc else None
     sets = sets_to_store(given, data if isinstance(source, PreparedCorpus) else None)
-    lacks = {}
+    errors = {}
     for kind in (*wanted.annotate, *(["amr"] if wanted.amr_column else [])):
         alone = DataConfig(annotate=(kind,))
-        lacks[kind] = _complaint(check_annotators, source, sets, alone)
-    usable: dict[str, Any] = {"annotate": tuple(it for it in wanted.annotate if not lacks[it])}
-    if lacks.get("amr"):
+        errors[kind] = _error_of(check_annotators, source, sets, alone)
+    usable: dict[str, Any] = {
+        "annotate": tuple(kind for kind in wanted.annotate if not errors[kind])
+    }
+    if errors.get("amr"):
         usable["amr_column"] = None
     if not source.text.language.has_spaces and wanted.chinese_unit == "words":
-        lacks["words"] = _complaint(tokenise.words, "")
-        usable["chinese_unit"] = "characters" if lacks["words"] else "words"
-    lack = "; ".join(dict.fromkeys(filter(None, lacks.values())))
-    return ToolCheck(wanted.model_copy(update=usable).to_parameter(), lack)
+        errors["words"] = _error_of(tokenise.words, "")
+        usable["chinese_unit"] = "characters" if errors["words"] else "words"
+    missing = "; ".join(dict.fromkeys(filter(None, errors.values())))
+    return ToolCheck(wanted.model_copy(update=usable).to_parameter(), missing)
 
 
-def _complaint(check: Callable[..., object], *arguments: object) -> str:
+def _error_of(check: Callable[..., object], *arguments: object) -> str:
     try:
         check(*arguments)
     except InputError as error:

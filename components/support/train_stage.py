@@ -1,11 +1,8 @@
-"""What both training steps do around `train`: find the start, and a place for checkpoints."""
+"""What both training steps do around `train`: find the start, and a checkpoint folder."""
 
-import os
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, nullcontext
 
-from filelock import FileLock, Timeout
 from fsspec.implementations.local import LocalFileSystem
 from kfp.dsl import Model
 
@@ -13,10 +10,16 @@ from nhg_core.errors import InputError
 from nhg_core.logs import log
 from nhg_core.models.backbone.source import backbone_fingerprint, is_hub_name, pinned
 from nhg_core.registry.warm_start import can_continue
+from nhg_core.runtime import choose_device
+from nhg_core.storage.exclusive import waiting_lock
 from nhg_core.storage.folders import file_system
 from nhg_core.training.checkpoints import folder_under
 from nhg_core.training.config import TrainingConfig
 from nhg_core.training.train import train, with_backbone
+
+# A training step is not given `decode.batch_size`, or a change to it would retrain. On a CPU the
+# default serves. On a GPU, a batch that does not fit is searched in halves.
+_GPU_VALIDATION_BATCH = 256
 
 
 def train_stage(
@@ -28,8 +31,9 @@ def train_stage(
     root: str,
     backbone: str = "",
 ) -> None:
-    """`root` holds checkpoints. If it is empty, the model's own bucket does.
+    """Train one stage into the artifact `model`.
 
+    `root` holds checkpoints. If it is empty, the model's own bucket does.
     `backbone` is the fingerprint under which the cache will keep the model.
     """
     config = TrainingConfig.model_validate_json(settings)
@@ -38,9 +42,12 @@ def train_stage(
         init = None
     if not init and (name := config.model.backbone):
         config = with_backbone(config, _as_fingerprinted(name, backbone))
+    if choose_device(config.runtime).type == "cuda":
+        decode = config.decode.model_copy(update={"batch_size": _GPU_VALIDATION_BATCH})
+        config = config.model_copy(update={"decode": decode})
     root = root or in_bucket_of(model.uri)
     checkpoints = folder_under(root, corpus, config, objective, init) if root else None
-    with _alone_with(checkpoints, objective):
+    with _lock_on_disk(checkpoints, objective):
         # The artifact is this step's own, so a model there is an earlier attempt's.
         origin = train(corpus, model.path, config, objective, init, checkpoints, overwrite=True)
     model.metadata.update(steps=origin.steps, best_step=origin.best_step)
@@ -54,28 +61,17 @@ def _as_fingerprinted(name: str, fingerprint: str) -> str:
     return name
 
 
-@contextmanager
-def _alone_with(checkpoints: str | None, objective: str) -> Iterator[None]:
+def _lock_on_disk(checkpoints: str | None, objective: str) -> AbstractContextManager[object]:
     """Wait for a run on this disk whose settings differ only in what changes no result."""
     fs, path = file_system(checkpoints) if checkpoints else (None, "")
     if not isinstance(fs, LocalFileSystem):
-        yield
-        return
-    lock = FileLock(f"{path}.lock")
-    try:
-        lock.acquire(timeout=1)
-    except Timeout:
-        log.info("%s: waiting for another run, which is doing the same training", objective)
-        lock.acquire()
-    try:
-        yield
-    finally:
-        with suppress(OSError):
-            os.unlink(lock.lock_file)
-        lock.release()
+        return nullcontext()
+    message = f"{objective}: waiting for another run, which is doing the same training"
+    return waiting_lock(f"{path}.lock", message)
 
 
 def in_bucket_of(uri: str) -> str:
+    """A checkpoint folder in an artifact's bucket, or "" with a warning if that is unusable."""
     scheme, _, path = uri.partition("://")
     # Not beside the artifact, whose address is new in each run.
     root = f"{scheme}://{path.partition('/')[0]}/nhg-checkpoints"

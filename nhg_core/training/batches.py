@@ -1,9 +1,8 @@
-"""The order in which training meets the pairs: a function of the seed and the epoch alone."""
+"""Training batches, in an order that is a function of the seed and the epoch alone."""
 
 from collections import deque
 from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from itertools import count
 from math import ceil
 from typing import NamedTuple
@@ -21,6 +20,8 @@ _POOL_BATCHES = 50  # sorted by length together, so that a batch holds little pa
 
 
 class TrainingPair(NamedTuple):
+    """A source and its reference headline, encoded for one model."""
+
     source: Source
     words: list[str]  # of the headline, as the model reads them
     ids: list[int]  # of the headline, with its end mark; none for an article without one
@@ -32,43 +33,44 @@ def make_pair(
     headline_written: str,
     annotations: Annotations = NO_ANNOTATIONS,
 ) -> TrainingPair:
-    """The source wants a headline as long as this one."""
+    """Encode a pair. The source's target length is that of this headline."""
     words = model.tokens(headline_written)[:MAX_WORDS]
     source = model.encode_source(source_written, None, annotations)
     if not source.ids or not words:
         raise InputError("the corpus has a pair with an empty side: prepare it again")
     ids = model.vocabulary.encode_target(words, source if model.network.copies else None)
     sizes = [len(word.encode()) for word in words]
-    if isinstance(known := model.vocabulary, WordVocabulary):  # as the network will count them
+    if isinstance(vocabulary := model.vocabulary, WordVocabulary):  # as the network will count them
         sizes = [
-            known.unknown_bytes if it == UNK_ID else n for n, it in zip(sizes, ids, strict=False)
+            vocabulary.unknown_bytes if token == UNK_ID else size
+            for size, token in zip(sizes, ids, strict=False)
         ]
     return TrainingPair(
-        replace(source, wanted_bytes=sum(sizes) + source.gap * (len(sizes) - 1)), words, ids
+        model.with_wanted_bytes(source, sum(sizes) + source.gap * (len(sizes) - 1)), words, ids
     )
 
 
 def batches(
     rows: Dataset, model: Model, size: int, seed: int, start: int = 0
 ) -> Generator[list[TrainingPair], None, None]:
-    """Epoch after epoch, each of ceil(rows / size) batches. The first `start` are never read."""
+    """Yield batches for ever, ceil(rows / size) in each epoch, skipping the first `start`."""
     rows = _with_annotations(rows, model, "source_written", "headline_written")
     first_epoch, skip = divmod(start, ceil(len(rows) / size))
     for epoch in count(first_epoch):
         random = np.random.default_rng([seed, epoch])
         order = random.permutation(len(rows))
-        for place in range(0, len(order), size * _POOL_BATCHES):
-            chosen = order[place : place + size * _POOL_BATCHES]
-            firsts = random.permutation(range(0, len(chosen), size))
-            firsts, skip = firsts[skip:], max(0, skip - len(firsts))
-            if not len(firsts):
+        for offset in range(0, len(order), size * _POOL_BATCHES):
+            chosen = order[offset : offset + size * _POOL_BATCHES]
+            batch_starts = random.permutation(range(0, len(chosen), size))
+            batch_starts, skip = batch_starts[skip:], max(0, skip - len(batch_starts))
+            if not len(batch_starts):
                 continue
             pool = rows[chosen.tolist()]
             texts = zip(pool["source_written"], pool["headline_written"], strict=True)
-            notes = zip(texts, _annotations(pool, model), strict=False)
-            pairs = [make_pair(model, *pair, annotations) for pair, annotations in notes]
+            annotated = zip(texts, _annotations(pool, model), strict=False)
+            pairs = [make_pair(model, *pair, annotations) for pair, annotations in annotated]
             pairs.sort(key=lambda pair: len(pair.source.ids))
-            for first in firsts:
+            for first in batch_starts:
                 yield pairs[first : first + size]
 
 
@@ -84,19 +86,23 @@ def with_unlabelled(
     rows = _with_annotations(rows, model, "source_written")
     for step, pairs in enumerate(order, start):
         pool = rows[np.random.default_rng([seed, step, 1]).integers(len(rows), size=size).tolist()]
-        notes = zip(pool["source_written"], _annotations(pool, model), strict=False)
+        annotated = zip(pool["source_written"], _annotations(pool, model), strict=False)
         yield [
             *pairs,
-            *(TrainingPair(model.encode_source(text, None, it), [], []) for text, it in notes),
+            *(
+                TrainingPair(model.encode_source(text, None, annotations), [], [])
+                for text, annotations in annotated
+            ),
         ]
 
 
 def _with_annotations(rows: Dataset, model: Model, *columns: str) -> Dataset:
     for name in model.network.required_annotations:
         if name not in rows.column_names:
-            # All that it reads, since the setting replaces a preset's list.
+            # Name all that the network reads, since the setting replaces a preset's list.
             needed = (
-                "tags" if it in ("pos", "ner") else it for it in model.network.required_annotations
+                "tags" if column in ("pos", "ner") else column
+                for column in model.network.required_annotations
             )
             steps = ",".join(dict.fromkeys(needed))
             raise InputError(

@@ -17,26 +17,29 @@ from fsspec.implementations.local import LocalFileSystem
 
 from nhg_core.errors import InputError
 from nhg_core.logs import log
+from nhg_core.models.origin import EarlierSoftware
 from nhg_core.storage.folders import MANIFEST, file_system, local_copy
 from nhg_core.storage.registries import check_outside_registry
 from nhg_core.storage.scratch import scratch_folder
 from nhg_core.storage.staging import published_files
 from nhg_core.training.checkpoint_format import (
-    SOFTWARE,
     Checkpoint,
     DamagedError,
-    Recipe,
-    Snapshot,
-    differences,
-    digest,
+    HostCopy,
+    copy_to_host,
     read_checkpoint,
     read_recipe,
-    recipe_of,
-    software_changes,
-    take_snapshot,
     write_checkpoint,
 )
 from nhg_core.training.config import TrainingConfig
+from nhg_core.training.recipe import (
+    SOFTWARE,
+    StageRecipe,
+    differences,
+    digest,
+    recipe_of,
+    software_changes,
+)
 
 SAVING_THREAD = "checkpoint"
 
@@ -54,7 +57,7 @@ def folder_under(
 
 
 def folder_for(out: str, chosen: str | None) -> str:
-    """The chosen folder, or else one beside the model."""
+    """The folder for a model's checkpoints: the chosen one, or else one beside the model."""
     model = _absolute(out)
     if not chosen and "://" in model and "/" not in model.partition("://")[2]:
         raise InputError(f"{out} is a whole bucket, with no room beside it: give --checkpoints")
@@ -73,12 +76,14 @@ class _TakenOverError(InputError):
 
 
 class Checkpoints:
-    def __init__(self, url: str, recipe: Recipe, resume_anyway: bool = False) -> None:
+    """Saves and restores the checkpoints of one recipe in one folder."""
+
+    def __init__(self, url: str, recipe: StageRecipe, resume_anyway: bool = False) -> None:
         """With `resume_anyway`, other code or libraries than the checkpoints' are accepted."""
         self.url = url
         self.recipe = recipe
         # The earlier steps that ran on other software: up to which, and on what, if known.
-        self.earlier_software: list[dict[str, Any]] = []
+        self.earlier_software: list[EarlierSoftware] = []
         self._resume_anyway = resume_anyway
         self._fs, self._path = file_system(url)
         self._is_local = isinstance(self._fs, LocalFileSystem)
@@ -105,13 +110,13 @@ class Checkpoints:
         latest run wins, and an earlier one that is still alive stops when it next saves.
         """
         with self._naming_faults():
-            found = self._read_newest()
-            if found:
-                self._accept(found.state)
+            checkpoint = self._read_newest()
+            if checkpoint:
+                self._accept(checkpoint.state)
             self._fs.pipe_file(f"{self._path}/{_OWNER}", self._token)
-        return found
+        return checkpoint
 
-    def stored_recipe(self) -> Recipe:
+    def stored_recipe(self) -> StageRecipe:
         """The recipe of the newest checkpoint, or an empty one."""
         with self._naming_faults(), suppress(FileNotFoundError):
             for name in sorted(filter(_NAME.fullmatch, self._entries()), reverse=True):
@@ -120,6 +125,7 @@ class Checkpoints:
         return {}
 
     def read(self, name: str) -> Checkpoint:
+        """Read the checkpoint of this name, or raise `DamagedError`."""
         url = f"{self.url}/{name}"
         try:
             with local_copy(url) as folder:
@@ -137,12 +143,13 @@ class Checkpoints:
     def start_saving(self, step: int, checkpoint: Checkpoint) -> None:
         """Copy a checkpoint, and write it in the background once the one before is done."""
         self.finish_saving()
-        record = {"recipe": self.recipe, "earlier_software": self.earlier_software}
+        earlier = [stretch.stored() for stretch in self.earlier_software]
+        record = {"recipe": self.recipe, "earlier_software": earlier}
         with self._warning_of_faults(step):
             self._check_owner()
-            snapshot = take_snapshot(checkpoint._replace(state=record | checkpoint.state))
+            copy = copy_to_host(checkpoint._replace(state=record | checkpoint.state))
             thread = ThreadPoolExecutor(1, SAVING_THREAD)
-            self._saving = thread.submit(self._write, step, snapshot)
+            self._saving = thread.submit(self._write, step, copy)
             thread.shutdown(wait=False)
 
     def finish_saving(self) -> bool:
@@ -177,9 +184,11 @@ class Checkpoints:
                 f"cannot resume from {self.url}: {'; '.join(changes)}. Give --resume-anyway to "
                 f"go on, and the model will record both; {afresh}"
             )
-        self.earlier_software = list(state.get("earlier_software", []))
+        self.earlier_software = [
+            EarlierSoftware(**stretch) for stretch in state.get("earlier_software", [])
+        ]
         if changes or (now and not was):  # NHG 0.1.0 recorded none
-            self.earlier_software.append({"until_step": state["step"], SOFTWARE: was})
+            self.earlier_software.append(EarlierSoftware(until_step=state["step"], software=was))
             log.warning(
                 f"steps up to {state['step']:,} ran on other code or libraries, "
                 "which the model's origin will record"
@@ -189,8 +198,8 @@ class Checkpoints:
         names = sorted(filter(_NAME.fullmatch, self._entries()), reverse=True)
         for name in names:
             try:
-                found, self.newest = self.read(name), name
-                return found
+                checkpoint, self.newest = self.read(name), name
+                return checkpoint
             except DamagedError as error:
                 log.warning("skipping the damaged checkpoint %s/%s: %s", self.url, name, error)
         if set(filter(_NAME.fullmatch, self._entries())) - set(names):
@@ -199,28 +208,28 @@ class Checkpoints:
             log.warning("no checkpoint in %s is whole: starting afresh", self.url)
         return None
 
-    def _write(self, step: int, snapshot: Snapshot) -> bool:
+    def _write(self, step: int, copy: HostCopy) -> bool:
         name = f"step-{step:09}-{uuid.uuid4().hex[:8]}"
         with self._warning_of_faults(step):
-            (self._write_to_disk if self._is_local else self._upload)(name, snapshot)
+            (self._write_to_disk if self._is_local else self._upload)(name, copy)
             self._check_owner()
             kept, self.newest = {self.newest, name}, name
             self._remove_all_but(kept)
         return self.newest == name
 
-    def _write_to_disk(self, name: str, snapshot: Snapshot) -> None:
+    def _write_to_disk(self, name: str, copy: HostCopy) -> None:
         partial = Path(self._path, _PARTIAL + name)
         partial.mkdir(parents=True)
         try:
-            write_checkpoint(snapshot, partial)
+            write_checkpoint(copy, partial)
             _flush(*partial.iterdir(), partial)  # a node can lose power after the rename
             _flush(partial.rename(partial.with_name(name)).parent)
         finally:
             self._remove(partial.name)
 
-    def _upload(self, name: str, snapshot: Snapshot) -> None:
+    def _upload(self, name: str, copy: HostCopy) -> None:
         with scratch_folder() as scratch:
-            write_checkpoint(snapshot, scratch)
+            write_checkpoint(copy, scratch)
             # The manifest marks the checkpoint as whole, so it goes last.
             for file in sorted(scratch.iterdir(), key=lambda file: file.name == MANIFEST):
                 self._fs.put_file(str(file), f"{self._path}/{name}/{file.name}")

@@ -1,6 +1,7 @@
-"""The settings of training: `seed`, and the `mle.` and `mrt.` keys."""
+"""The settings of training (`seed`, `mle.`, `mrt.`), and which settings each stage depends on."""
 
-from typing import Annotated, Literal, Self
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     Field,
@@ -22,44 +23,102 @@ Count = Annotated[int, Field(ge=1, le=10_000)]
 RewardName = Literal["rouge1", "rouge2", "rougeL", "rouge-score", "bleu", "chrf"]
 
 
+# These fit the work to a machine, and a resumed run may well be on another. At most they change
+# rounding and dropout masks, so no recipe counts them.
+_MACHINE_KEYS = {
+    *("runtime.device", "runtime.processes", "decode.batch_size", "mrt.candidate_budget"),
+    *("mle.checkpoint_minutes", "mrt.checkpoint_minutes"),
+}
+
+
 class StageConfig(Config):
+    """The keys that `mle.` and `mrt.` both have."""
+
     optimizer: Literal["adadelta", "adam"] = "adadelta"
+    """The optimiser: AdaDelta, as in the paper, or Adam."""
     learning_rate: PositiveFloat = 1.0
+    """The optimiser's learning rate, which stays constant."""
     clip_norm: PositiveFloat = 1.0
+    """The gradient is clipped to this norm."""
     dropout: Fraction = 0.0
-    average: Fraction = 0.0  # decay of a moving average of the weights, which is what is kept
-    batch_size: Count = 80  # sources per update, over all processes
+    """The dropout rate on embeddings and states. MRT samples without dropout, and scores with it."""
+    average: Fraction = 0.0
+    """The decay of a moving average of the weights, which is then what is validated and saved.
+    0 keeps no average."""
+    batch_size: Count = 80
+    """The number of sources in each update, over all processes."""
     max_steps: NonNegativeInt = 1_000_000
+    """The stage ends after this many updates, unless another limit comes first.
+    `mrt.max_steps=0` skips MRT."""
     max_epochs: PositiveInt | None = None
-    max_minutes: PositiveFloat | None = None  # ends at another step each time, whatever the seed
-    checkpoint_steps: PositiveInt = 5_000  # between validations; the best checkpoint is kept
-    checkpoint_minutes: PositiveFloat = 5.0  # between saves, where validations are further apart
-    patience: PositiveInt = 10  # checkpoints without a gain before training stops
-    stop_on: Literal["duc2003", "validation", "both"] = "duc2003"  # validation without DUC
-    validation_size: PositiveInt = 2_000  # at most so many items of a set at each checkpoint
-    deterministic: bool = False  # on a GPU, slower kernels with which a seed repeats, as on a CPU
+    """The stage ends after this many passes over the training pairs. `null` sets no limit."""
+    max_minutes: PositiveFloat | None = None
+    """The stage ends after this many minutes, and so at another step each time, whatever the seed.
+    `null` sets no limit."""
+    checkpoint_steps: PositiveInt = 5_000
+    """The number of steps between validations. The weights of the best validation are kept."""
+    checkpoint_minutes: PositiveFloat = 5.0
+    """The minutes between [saved checkpoints](training.md#checkpoints-and-resuming), apart from
+    those at validations."""
+    patience: PositiveInt = 10
+    """The stage ends after this many validations without a better score."""
+    stop_on: Literal["duc2003", "validation", "both"] = "duc2003"
+    """The sets that [early stopping](training.md#early-stopping) follows. Without DUC, it follows
+    the validation set."""
+    validation_size: PositiveInt = 2_000
+    """At most this many items of each set are decoded at a validation."""
+    deterministic: bool = False
+    """On a GPU, use slower kernels with which a seed repeats its result, as it always does on a
+    CPU."""
 
 
 class MleConfig(StageConfig):
+    """The `mle.` settings: maximum likelihood training."""
+
     label_smoothing: Fraction = 0.0
-    unlabelled: Annotated[int, Field(ge=0, le=10_000)] = 0  # bare articles added to each batch
+    """The share of the loss that is spread over the whole vocabulary."""
+    unlabelled: Annotated[int, Field(ge=0, le=10_000)] = 0
+    """The number of articles without headlines that [`asc-fsc`](systems.md#presets) adds to each
+    batch."""
 
 
 class MrtConfig(StageConfig):
+    """The `mrt.` settings: minimum risk training."""
+
     batch_size: Count = 1
-    candidates: Literal["samples", "beam"] = "samples"  # with the beam, `samples` is its width
+    """The number of sources in each update, over all processes."""
+    candidates: Literal["samples", "beam"] = "samples"
+    """Where candidate headlines come from: sampling, as in the paper, or beam search."""
     samples: Annotated[int, Field(ge=1, le=100_000)] = 100
+    """The number of candidates for each source. With `mrt.candidates=beam` it is the beam's width,
+    and at most 1,000."""
     include_reference: bool = True
-    sharpness: PositiveFloat = 0.005  # the paper's epsilon
+    """Whether the reference headline is among the candidates."""
+    sharpness: PositiveFloat = 0.005
+    """The paper's ε. Each candidate's probability is raised to this power before normalising."""
     temperature: PositiveFloat = 1.0
-    max_length_ratio: Annotated[float, Field(ge=1, le=10)] = 1.5  # of a sample to its reference
-    reward: Annotated[tuple[RewardName, ...], Field(min_length=1)] = ("rouge1",)  # their mean
+    """The temperature of sampling. A value under 1 favours likely words."""
+    max_length_ratio: Annotated[float, Field(ge=1, le=10)] = 1.5
+    """A sample is at most this many times as long as its reference."""
+    reward: Annotated[tuple[RewardName, ...], Field(min_length=1)] = ("rouge1",)
+    """The metrics whose mean is a candidate's reward. A name given twice counts twice."""
     measure: Literal["recall", "f"] = "recall"
-    beta: Annotated[float, Field(gt=0, le=100)] = 1.0  # of F (equation 6): over 1 favours recall
-    repeat_cost: NonNegativeFloat = 0.0  # taken from the reward for each repeated word
-    unsupported_cost: NonNegativeFloat = 0.0  # for each that neither source nor reference has
-    mle_weight: NonNegativeFloat = 0.0  # of the reference's likelihood, beside the risk
-    candidate_budget: Annotated[int, Field(ge=1, le=10**9)] = 256  # candidates in memory at once
+    """Whether `rouge1`, `rouge2` and `rougeL` reward recall or the F-measure."""
+    beta: Annotated[float, Field(gt=0, le=100)] = 1.0
+    """The β of that F-measure (equation 6). A value over 1 favours recall, and so longer
+    headlines."""
+    repeat_cost: NonNegativeFloat = 0.0
+    """The penalty that is taken from the reward for each repeated word."""
+    unsupported_cost: NonNegativeFloat = 0.0
+    """The penalty that is taken from the reward for each content word that neither the source nor
+    the reference has."""
+    mle_weight: NonNegativeFloat = 0.0
+    """The weight with which the reference's negative log-likelihood per word is added to the risk,
+    which keeps the model nearer to what MLE taught it. The term is also multiplied by
+    `mrt.sharpness`, so useful weights lie between 0.1 and 1."""
+    candidate_budget: Annotated[int, Field(ge=1, le=10**9)] = 256
+    """At most this many candidates are in memory at once. This changes neither the samples nor,
+    without dropout, the gradient."""
 
     @field_validator("reward", mode="before")
     @classmethod
@@ -76,10 +135,76 @@ class MrtConfig(StageConfig):
 
 
 class TrainingConfig(Config):
+    """All the settings from which a model is trained and tuned."""
+
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 1
+    """The seed of the initial weights, the order of the pairs, dropout and sampling."""
     runtime: RuntimeConfig = RuntimeConfig()
+    """Where, and in which precision, the network runs."""
     model: ModelConfig = ModelConfig()
+    """The network. A stage that starts from another model takes these keys from that model."""
     mle: MleConfig = MleConfig()
+    """The first stage of training: maximum likelihood."""
     mrt: MrtConfig = MrtConfig()
+    """The second stage of training: minimum risk."""
     decode: DecodeConfig = DecodeConfig()
+    """How headlines are searched for. A model stores these keys, and the flags of `nhg generate`
+    override them. A stage that starts from another model stores its own, so give both stages the
+    same preset. Validation searches with them, so most of them steer early stopping."""
     tune: TuneConfig = TuneConfig()
+    """The `decode.` values to [try after training](training.md#tuning-the-search)."""
+
+    def stage(self, objective: str) -> StageConfig:
+        """The settings of the stage "mle" or "mrt"."""
+        return self.mrt if objective == "mrt" else self.mle
+
+    def for_training(self, objective: str) -> dict[str, Any]:
+        """The settings that a stage's weights can depend on, by group and ready for JSON.
+
+        Read back as a `TrainingConfig`, they give the same weights, and switch tuning off.
+        """
+        groups = {"seed", "runtime", objective, *(["model"] if objective == "mle" else [])}
+        values = self.model_dump(mode="json", include=groups)
+        # Validation searches with the `decode.` keys, and early stopping follows its score.
+        unread = {"batch_size"}
+        has_own_length = self.decode.max_bytes or self.decode.target_bytes
+        if has_own_length or self.stage(objective).stop_on == "validation":
+            unread.add("duc_min_words")
+        if not self.decode.max_bytes:
+            unread.add("length_control")
+        # With `at_checkpoints`, each validation tries the listed rankings in place of the given one.
+        rankings = {"length_penalty", "selection"} if self.tune.at_checkpoints else set()
+        unread |= {key for key in rankings if getattr(self.tune, key)}
+        values["decode"] = self.decode.model_dump(mode="json", exclude=unread)
+        values["tune"] = self.tune.model_dump(mode="json", include={"at_checkpoints", *rankings})
+        values["tune"]["size"] = 0
+        return values
+
+    def for_tuning(self) -> dict[str, Any]:
+        """The settings that turn trained weights into the finished model, by group."""
+        return {
+            "runtime": self.runtime.model_dump(mode="json", include={"device"}),
+            "decode": self.decode.model_dump(mode="json"),
+            "tune": self.tune.model_dump(mode="json", exclude={"at_checkpoints"})
+            if self.has_tuning
+            else {"size": 0},
+        }
+
+    @property
+    def has_tuning(self) -> bool:
+        """Whether there is any decoding setting to try."""
+        tune = self.tune
+        fits_weights = tune.extractive_rounds and self.decode.extractive is None
+        has_trials = fits_weights or tune.length_penalty or tune.selection or tune.duc_min_words
+        return bool(tune.size and has_trials)
+
+
+def result_keys(groups: Mapping[str, Any]) -> dict[str, Any]:
+    """Settings by dotted key, without those that only fit the work to a machine."""
+    dotted = {}
+    for group, values in groups.items():
+        if isinstance(values, dict):
+            dotted |= {f"{group}.{key}": value for key, value in values.items()}
+        else:
+            dotted[group] = values
+    return {key: value for key, value in dotted.items() if key not in _MACHINE_KEYS}

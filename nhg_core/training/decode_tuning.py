@@ -17,14 +17,17 @@ from nhg_core.scoring.corpus_scores import mean_rouge, percentage_array
 
 Trial = dict[str, Any]  # the set, the settings tried, and the mean of ROUGE-1, 2 and L
 
-# One beam's drafts are too alike to show what large weights would find, so a second one has such.
+# One beam's hypotheses are too alike to show what large weights would find, so a second one has such.
 _STARTS: tuple[Weights, ...] = ((0.0, 0.0, 0.0, 0.0), (2.0, 1.0, 1.0, -2.0))
 
 
 def tune(
     model: Model, config: TuneConfig, validation: EvaluationSet, duc2003: EvaluationSet | None
 ) -> dict[str, Any] | None:
-    """Change `model.decode`, and give an account. Of equal trials the earliest wins."""
+    """Set `model.decode` to the best settings tried, and return the record for `origin.tuning`.
+
+    Of equal trials the earliest wins. The record is None if there was nothing to try.
+    """
     rounds = []
     if config.extractive_rounds and model.decode.extractive is None:
         rounds.append((_extractive_trials, duc2003 or validation))
@@ -37,10 +40,10 @@ def tune(
     chosen: dict[str, Any] = {}
     trials: list[Trial] = []
     counts: dict[str, int] = {}
-    for attempts, whole_set in rounds:
+    for make_trials, whole_set in rounds:
         items = whole_set.sample(config.size)
         counts[items.name] = len(items.sources)
-        tried = list(attempts(model, config, items))
+        tried = list(make_trials(model, config, items))
         best = max(tried, key=lambda trial: trial["score"])
         model.decode = model.decode.model_copy(update=best["settings"])
         chosen |= best["settings"]
@@ -52,7 +55,7 @@ def tune(
 
 
 def rankings(config: TuneConfig, decode: DecodeConfig) -> list[dict[str, Any]]:
-    """These settings only rank what a search has found, so one search serves them all."""
+    """Each pair of selection rule and length penalty to try. One search serves them all."""
     selections = config.selection or (decode.selection,)
     penalties = config.length_penalty or (decode.length_penalty,)
     return [{"selection": s, "length_penalty": p} for s, p in product(selections, penalties)]
@@ -61,13 +64,11 @@ def rankings(config: TuneConfig, decode: DecodeConfig) -> list[dict[str, Any]]:
 def headlines_by_ranking(
     model: Model, decode: DecodeConfig, items: EvaluationSet, all_settings: list[dict[str, Any]]
 ) -> list[list[str]]:
-    """One search under `decode`, and its headlines under each of `all_settings`."""
-    found = _whole_beams(model, decode, items)
+    """Search once under `decode`, and return the headlines under each of `all_settings`."""
+    beams = _whole_beams(model, decode, items)
     language = model.text.language
     return [
-        as_scored(
-            top_headlines([rerank(drafts, config, language) for drafts in found]), model, items
-        )
+        as_scored(top_headlines([rerank(beam, config, language) for beam in beams]), model, items)
         for config in (decode.model_copy(update=settings) for settings in all_settings)
     ]
 
@@ -75,14 +76,16 @@ def headlines_by_ranking(
 def _whole_beams(
     model: Model, decode: DecodeConfig, items: EvaluationSet
 ) -> list[list[Hypothesis]]:
-    writer = HeadlineGenerator(model, decode.for_protocol(items.protocol), candidates=decode.beam)
-    return writer.search_tokenized(items.written or items.sources, None, items.annotations)
+    generator = HeadlineGenerator(
+        model, decode.for_protocol(items.protocol), candidates=decode.beam
+    )
+    return generator.search_tokenized(items.written or items.sources, None, items.annotations)
 
 
 def _ranking_trials(model: Model, config: TuneConfig, items: EvaluationSet) -> Iterator[Trial]:
     all_settings = rankings(config, model.decode)
-    found = headlines_by_ranking(model, model.decode, items, all_settings)
-    for settings, headlines in zip(all_settings, found, strict=True):
+    by_ranking = headlines_by_ranking(model, model.decode, items, all_settings)
+    for settings, headlines in zip(all_settings, by_ranking, strict=True):
         yield _trial(settings, headlines, items)
 
 
@@ -95,20 +98,20 @@ def _duc_trials(model: Model, config: TuneConfig, items: EvaluationSet) -> Itera
 
 
 def _extractive_trials(model: Model, config: TuneConfig, items: EvaluationSet) -> Iterator[Trial]:
-    """Search, fit the weights to all drafts seen so far, and search again."""
+    """Search, fit the weights to all hypotheses seen so far, and search again."""
     pool, planned = NBestPool(model.decode.length_penalty, len(items.sources)), list(_STARTS)
     for weights in planned:
         decode = model.decode.model_copy(update={"extractive": weights})
-        found = _whole_beams(model, decode, items)
-        best = top_headlines([rerank(drafts, decode, model.text.language) for drafts in found])
+        beams = _whole_beams(model, decode, items)
+        best = top_headlines([rerank(beam, decode, model.text.language) for beam in beams])
         yield _trial({"extractive": weights}, as_scored(best, model, items), items)
-        drafts = [(row, draft) for row, it in enumerate(found) for draft in it]
-        if drafts:
-            texts = as_scored([draft.text for _, draft in drafts], model, items)
-            references = [items.references[row] for row, _ in drafts]
+        by_row = [(row, hypothesis) for row, beam in enumerate(beams) for hypothesis in beam]
+        if by_row:
+            texts = as_scored([hypothesis.text for _, hypothesis in by_row], model, items)
+            references = [items.references[row] for row, _ in by_row]
             scores = percentage_array(texts, references, items.protocol).mean(axis=1)
             width = None if model.network.copies else len(model.vocabulary)
-            pool.add(drafts, scores.tolist(), weights, width)
+            pool.add(by_row, scores.tolist(), weights, width)
         if weights == planned[-1] and len(planned) < len(_STARTS) + config.extractive_rounds:
             fitted = pool.best_weights(weights)
             planned += [] if fitted in planned else [fitted]

@@ -1,4 +1,4 @@
-"""Settings that need more memory than the machine has are a mistake to name, not a crash."""
+"""Out-of-memory errors in training, reported with the settings to lower."""
 
 import os
 from contextlib import AbstractContextManager
@@ -18,7 +18,10 @@ _BYTES_PER_PARAMETER = 5 * 4
 def check_network_fits(
     config: ModelConfig, vocabulary: WordVocabulary, device: torch.device
 ) -> None:
-    """Count before allocating: Linux grants too much memory, and later kills without a word."""
+    """Refuse a network that is too large to train, before allocating it.
+
+    Linux would grant the memory, and later kill the process without a message.
+    """
     with torch.device("meta"):
         network = build_network(config, vocabulary)
     parameters = sum(weight.numel() for weight in network.parameters())
@@ -32,6 +35,7 @@ def check_network_fits(
 
 
 def report_training_oom(stage: str) -> AbstractContextManager[None]:
+    """Turn an out-of-memory error into an `InputError` that names the stage's settings."""
     keys = "mrt.candidate_budget, mrt.batch_size" if stage == "mrt" else "mle.batch_size"
     return report_oom(stage, f"lower {keys} or the model's sizes")
 

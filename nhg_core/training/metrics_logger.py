@@ -1,4 +1,4 @@
-"""What training tells the outside: progress lines, TensorBoard scalars and the history."""
+"""Logging of training metrics: progress lines, TensorBoard scalars and the history."""
 
 import os
 import socket
@@ -13,26 +13,29 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 from torch import Tensor
 
 from nhg_core.logs import log
+from nhg_core.models.origin import ValidationPoint
 from nhg_core.training.validation import Validation
 
 _SECONDS_BETWEEN_LINES = 15
 
 
 class MetricsLogger:
+    """Records a stage's losses and validations, and keeps its clock."""
+
     def __init__(
         self, stage: str, total_steps: int, folder: Path | None, curves: bytes = b""
     ) -> None:
         """Without a `folder` there are no curves. `curves` are those of the run being resumed."""
-        self.history: list[dict[str, Any]] = []
+        self.history: list[ValidationPoint] = []
         self.total_steps = total_steps
         self._stage = stage
-        self._board = None
+        self._events = None
         if folder:
             # Not SummaryWriter, whose thread meets a full disk with a traceback.
             self._logs = folder / stage
             self._logs.mkdir(parents=True, exist_ok=True)
             name = f"events.out.tfevents.{int(time.time())}.{socket.gethostname()}.{os.getpid()}.0"
-            self._board = RecordWriter((self._logs / name).open("wb"))
+            self._events = RecordWriter((self._logs / name).open("wb"))
             self._record(Event(wall_time=time.time(), file_version="brain.Event:2"))
             if curves:  # TensorBoard reads files in the order of their names
                 (folder / stage / "events.out.tfevents.0").write_bytes(curves)
@@ -43,25 +46,29 @@ class MetricsLogger:
 
     @property
     def minutes(self) -> float:
+        """The time trained so far, including that of the runs that this one resumes."""
         return (time.monotonic() - self._started) / 60
 
     def step(self, step: int, loss: Tensor, is_applied: Tensor, sources: int) -> None:
-        """Reading a tensor waits for the GPU, so that happens only when a line is due."""
+        """Record a step. Reading its tensors waits for the GPU, so that is put off until a line."""
         self._sources += sources
         self._unread.append((step, time.time(), loss, is_applied))
         if time.monotonic() - self._last_line >= _SECONDS_BETWEEN_LINES:
             loss_text = "not finite" if (mean := self._mean_loss()) is None else f"{mean:.3f}"
-            self._say(step, f"loss {loss_text}, {self._sources / self.minutes / 60:,.1f} sources/s")
+            self._print(
+                step, f"loss {loss_text}, {self._sources / self.minutes / 60:,.1f} sources/s"
+            )
 
     def validation(self, step: int, result: Validation, is_best: bool) -> None:
+        """Add a validation to the history and the curves, and print it."""
         self.history.append(
-            {
-                "step": step,
-                "loss": self._mean_loss(),
-                "score": result.score,
-                "mean_words": result.mean_words,
-                "minutes": self.minutes,
-            }
+            ValidationPoint(
+                step=step,
+                loss=self._mean_loss(),
+                score=result.score,
+                mean_words=result.mean_words,
+                minutes=self.minutes,
+            )
         )
         self._loss_sum, self._loss_count = 0.0, 0
         self._plot("mean_words", result.mean_words, step)
@@ -71,33 +78,34 @@ class MetricsLogger:
             for metric, value in scores.items():
                 self._plot(f"{name}/{metric}", value, step)
         mark = " (best)" if is_best else ""
-        self._say(step, f"{', '.join(parts)}, {result.mean_words:.1f} words{mark}")
+        self._print(step, f"{', '.join(parts)}, {result.mean_words:.1f} words{mark}")
 
     def curves(self) -> bytes:
         """All events so far. Event files joined end to end are one event file."""
-        if self._board is None:
+        if self._events is None:
             return b""
         self._read_losses()
-        self._board.flush()
+        self._events.flush()
         return b"".join(file.read_bytes() for file in sorted(self._logs.iterdir()))
 
     def state_dict(self) -> dict[str, Any]:
         self._read_losses()
         return {
-            "history": self.history,
+            "history": [point.stored() for point in self.history],
             "minutes": self.minutes,
             "losses": [self._loss_sum, self._loss_count],
             "sources": self._sources,
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.history, self._sources = state["history"], state["sources"]
+        self.history = [ValidationPoint(**point) for point in state["history"]]
+        self._sources = state["sources"]
         self._loss_sum, self._loss_count = state["losses"]
         self._started = time.monotonic() - 60 * state["minutes"]
 
     def close(self) -> None:
-        if self._board:
-            self._board.close()
+        if self._events:
+            self._events.close()
 
     def _read_losses(self) -> None:
         if not self._unread:
@@ -121,12 +129,12 @@ class MetricsLogger:
         self._record(Event(wall_time=when or time.time(), step=step, summary=summary))
 
     def _record(self, event: Event) -> None:
-        if self._board:
-            self._board.write(event.SerializeToString())
+        if self._events:
+            self._events.write(event.SerializeToString())
 
-    def _say(self, step: int, text: str) -> None:
+    def _print(self, step: int, text: str) -> None:
         self._last_line = time.monotonic()
-        if self._board:
-            self._board.flush()
-        place = f"{self._stage} step {step:,}/{self.total_steps:,}"
-        log.info("%s, %.1f min: %s", place, self.minutes, text)
+        if self._events:
+            self._events.flush()
+        progress = f"{self._stage} step {step:,}/{self.total_steps:,}"
+        log.info("%s, %.1f min: %s", progress, self.minutes, text)

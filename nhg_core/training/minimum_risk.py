@@ -33,6 +33,8 @@ def expected_risk(
 
 
 class MinimumRisk:
+    """The MRT objective: draws candidate headlines, rewards them, and minimises equation 4."""
+
     def __init__(
         self,
         model: Model,
@@ -47,14 +49,14 @@ class MinimumRisk:
         self._precision = precision
         self._reward = Reward(config, model.text.language)
 
-    def backward(self, pairs: Sequence[TrainingPair], share: slice = WHOLE) -> Tensor:
+    def backward(self, pairs: Sequence[TrainingPair], shard: slice = WHOLE) -> Tensor:
         """Lines 3 and 4 of Algorithm 2, averaged over the batch, within the candidate budget."""
         config = self._config
         longest = max(map(self._max_length, pairs))
-        # Every process draws for the whole batch, so the samples don't depend on how it is shared.
+        # Every process draws for the whole batch, so the samples don't depend on how it is sharded.
         noise = torch.rand(len(pairs), config.samples, longest, generator=self._noise)
-        noise = to_device(noise[share].contiguous(), self._network.device)
-        sources, pairs = len(pairs), pairs[share]
+        noise = to_device(noise[shard].contiguous(), self._network.device)
+        sources, pairs = len(pairs), pairs[shard]
         size = max(1, config.candidate_budget // (config.samples + config.include_reference))
         total = noise.new_zeros(())
         for start in range(0, len(pairs), size):
@@ -69,16 +71,16 @@ class MinimumRisk:
         return total
 
     def draw_candidates(self, pairs: Sequence[TrainingPair], noise: Tensor) -> list[Candidates]:
-        """Algorithm 1. Each source's candidates are a set, so a headline counts once."""
+        """Sample candidates (Algorithm 1). A source's are a set, so each headline counts once."""
         config, device = self._config, self._network.device
         sources = pad([pair.source.ids for pair in pairs], device)
         max_lengths = pad([[self._max_length(pair) for pair in pairs]], device)[0]
-        found: list[Candidates] = [
+        by_source: list[Candidates] = [
             {tuple(pair.ids): pair.words} if config.include_reference else {} for pair in pairs
         ]
         for part in noise.split(config.candidate_budget, dim=1):
             with autocast(device, self._precision):
-                ids, places = sample(
+                ids, positions = sample(
                     self._network.eval(),
                     sources,
                     part,
@@ -87,31 +89,31 @@ class MinimumRisk:
                     self._model.decode.replace_unknown,
                     [pair.source for pair in pairs],
                 )
-            drawn = zip(pairs, found, ids.tolist(), places.tolist(), strict=True)
-            for pair, candidates, all_ids, all_places in drawn:
-                for words, found_at in zip(all_ids, all_places, strict=True):
+            drawn = zip(pairs, by_source, ids.tolist(), positions.tolist(), strict=True)
+            for pair, candidates, all_ids, all_positions in drawn:
+                for words, aligned in zip(all_ids, all_positions, strict=True):
                     key = tuple(word for word in words if word != PAD_ID)
                     if key not in candidates:
-                        candidates[key] = self._model.vocabulary.decode(key, found_at, pair.source)
-        return found
+                        candidates[key] = self._model.vocabulary.decode(key, aligned, pair.source)
+        return by_source
 
     @torch.no_grad()
     def search_candidates(self, pairs: Sequence[TrainingPair]) -> list[Candidates]:
-        """The likeliest headlines in place of samples: those among which decoding will choose."""
+        """Find candidates by beam search: the headlines among which decoding will choose."""
         network, width = self._network.eval(), self._config.samples
         vocabulary, stored = self._model.vocabulary, self._model.decode
         config = DecodeConfig(beam=width, replace_unknown=stored.replace_unknown)
         sources = pad([pair.source.ids for pair in pairs], network.device)
-        briefs = [Constraints(pair.source, vocabulary, 1, stored.max_words) for pair in pairs]
-        limits = LengthMask(vocabulary, config, " ", network.device)
+        constraints = [Constraints(pair.source, vocabulary, 1, stored.max_words) for pair in pairs]
+        length_mask = LengthMask(vocabulary, config, " ", network.device)
         with autocast(network.device, self._precision):
             encoding = network.encode(sources, [pair.source for pair in pairs])
-            found = beam_search(network, encoding, sources, briefs, config, limits, width)
+            beams = beam_search(network, encoding, sources, constraints, config, length_mask, width)
         # A diverged network finds nothing, and each source needs a candidate.
         return [
-            ({tuple(pair.ids): pair.words} if self._config.include_reference or not drafts else {})
-            | {draft.ids: split_tokens(draft.text) for draft in drafts}
-            for pair, drafts in zip(pairs, found, strict=True)
+            ({tuple(pair.ids): pair.words} if self._config.include_reference or not beam else {})
+            | {hypothesis.ids: split_tokens(hypothesis.text) for hypothesis in beam}
+            for pair, beam in zip(pairs, beams, strict=True)
         ]
 
     def risk(self, pairs: Sequence[TrainingPair], candidates: Sequence[Candidates]) -> Tensor:
@@ -120,10 +122,10 @@ class MinimumRisk:
         width = max(map(len, candidates))
         rows: list[tuple[int, ...]] = []
         rewards = []
-        for pair, found in zip(pairs, candidates, strict=True):
-            missing = width - len(found)
-            rows += [*found, *[()] * missing, *([tuple(pair.ids)] if config.mle_weight else [])]
-            earned = self._reward(list(found.values()), pair.words, pair.source.words)
+        for pair, own in zip(pairs, candidates, strict=True):
+            missing = width - len(own)
+            rows += [*own, *[()] * missing, *([tuple(pair.ids)] if config.mle_weight else [])]
+            earned = self._reward(list(own.values()), pair.words, pair.source.words)
             rewards.append(earned + [0.0] * missing)
         headlines = pad(rows).unflatten(0, (len(pairs), -1))  # (B, K, T)
         log_probs = self._log_probs([pair.source for pair in pairs], headlines)

@@ -1,4 +1,4 @@
-"""Turning gradients into new weights, without ever waiting for the device."""
+"""The optimiser step: clipping, AdaDelta or Adam, and weight averaging, with no GPU sync."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,9 +10,6 @@ from torch import Tensor, nn
 
 from nhg_core.training.config import StageConfig
 
-# MERGED training/adadelta:
-# AdaDelta that can skip a step without the host knowing, which torch's cannot.
-
 _STATE = ("square_avg", "acc_delta")
 # A CPU takes the whole rule on so many entries at a time, which then stay in its cache.
 _SLICE = 2**17
@@ -21,7 +18,10 @@ _FLOOR = 1e-30
 
 
 class Adadelta(torch.optim.Optimizer):
-    """Zeiler (2012). As in torch's fused optimisers, a `found_inf` of 1 voids the step."""
+    """AdaDelta (Zeiler, 2012) that skips a non-finite step with no GPU sync, as torch's cannot.
+
+    As in torch's fused optimisers, a `found_inf` of 1 skips the step.
+    """
 
     found_inf: Tensor
 
@@ -30,9 +30,9 @@ class Adadelta(torch.optim.Optimizer):
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
-        is_void = self.found_inf.bool()
-        on_host = _is_on_host(is_void)
-        if on_host and is_void:
+        is_skipped = self.found_inf.bool()
+        on_cpu = is_skipped.is_cpu
+        if on_cpu and is_skipped:
             return
         for group in self.param_groups:
             rate = (1 - group["rho"]) * (1 - self.found_inf)
@@ -43,16 +43,12 @@ class Adadelta(torch.optim.Optimizer):
                     state["square_avg"] = torch.zeros_like(weight)
                     state["acc_delta"] = torch.zeros_like(weight)
                 tensors = (weight, weight.grad.contiguous(), *map(state.get, _STATE))
-                if not on_host:
-                    tensors[1].masked_fill_(is_void, 0)
+                if not on_cpu:
+                    tensors[1].masked_fill_(is_skipped, 0)
                     _update(tensors, rate, group)
                     continue
                 for parts in zip(*(x.view(-1).split(_SLICE) for x in tensors), strict=True):
                     _update(parts, 1 - group["rho"], group)
-
-
-def _is_on_host(tensor: Tensor) -> bool:
-    return tensor.is_cpu
 
 
 def _update(tensors: Sequence[Tensor], rate: Tensor | float, group: dict[str, Any]) -> None:
@@ -84,7 +80,7 @@ class OptimizerStep:
             self._optimizer.step()
         self._optimizer.zero_grad()
         self._updates += is_finite
-        self._follow(is_finite)
+        self._update_average(is_finite)
         return is_finite
 
     @contextmanager
@@ -111,7 +107,7 @@ class OptimizerStep:
             set_weights(self._average, state["average"])
 
     @torch.no_grad()
-    def _follow(self, is_finite: Tensor) -> None:
+    def _update_average(self, is_finite: Tensor) -> None:
         if self._average is None:
             return
         # Early on the average covers only the last tenth or so of the updates.
@@ -122,18 +118,20 @@ class OptimizerStep:
 
 
 def copy_weights(weights: Sequence[Tensor]) -> list[Tensor]:
+    """Detached copies of `weights`."""
     return [weight.detach().clone() for weight in weights]
 
 
 @torch.no_grad()
 def set_weights(weights: Sequence[Tensor], values: Sequence[Tensor]) -> None:
+    """Overwrite `weights` in place with `values`."""
     for weight, value in zip(weights, values, strict=True):
         weight.copy_(value)
 
 
 @cache
 def _adam_honours_found_inf() -> bool:
-    """That attribute is private to torch. Without it, the host must look at each gradient."""
+    """Probe that private attribute of torch's. Without it, the host must check each gradient."""
     weight = nn.Parameter(torch.zeros(1, device="cpu"))
     weight.grad = torch.ones_like(weight)
     adam = torch.optim.Adam([weight], fused=True)

@@ -1,4 +1,4 @@
-"""What a candidate headline earns under MRT: the mean of the chosen measures, less charges."""
+"""The reward of minimum risk training: the mean of the chosen metrics, minus penalties."""
 
 from collections.abc import Sequence
 
@@ -15,42 +15,44 @@ _UNMATCHED = {"words": "0unknown0", "characters": "\ufffc"}
 
 
 class Reward:
+    """Scores candidate headlines against their reference, as the `mrt.` settings say."""
+
     def __init__(self, config: MrtConfig, language: Language) -> None:
         self._tokens = PROTOCOLS[language.protocol].tokens
         self._unmatched = _UNMATCHED[language.length_unit]
         self._config, self._language = config, language
         self._metrics = [name for name in config.reward if name in METRICS]
-        self._others = [
+        self._external = [
             sentence_scorer(name, language) for name in config.reward if name not in METRICS
         ]
 
     def __call__(
         self, candidates: Sequence[list[str]], reference: list[str], source: list[str]
     ) -> list[float]:
-        """All are surface words, never ids."""
-        wanted = " ".join(self._unmatched if word == UNK else word for word in reference)
-        references = References([self._tokens(wanted)])
+        """The reward of each candidate. All arguments hold surface words, never ids."""
+        target = " ".join(self._unmatched if word == UNK else word for word in reference)
+        references = References([self._tokens(target)])
         supported = set(self._units(source + reference)) if self._config.unsupported_cost else None
         rewards = []
         for words in candidates:
             text = " ".join(words)
             tokens = self._tokens(text)
             scores = [self._measure(references.score(tokens, name)) for name in self._metrics]
-            scores += [scorer(text, wanted) for scorer in self._others]
-            rewards.append(sum(scores) / len(scores) - self._charge(words, supported))
+            scores += [scorer(text, target) for scorer in self._external]
+            rewards.append(sum(scores) / len(scores) - self._penalty(words, supported))
         return rewards
 
-    def _charge(self, words: list[str], supported: set[str] | None) -> float:
-        """For the repeated and the extra words of section 5.3."""
-        charge, config = 0.0, self._config
+    def _penalty(self, words: list[str], supported: set[str] | None) -> float:
+        """The penalty for the repeated and the extra words of section 5.3."""
+        penalty, config = 0.0, self._config
         if config.repeat_cost:
-            charge += config.repeat_cost * count_repeats(words, self._language)
+            penalty += config.repeat_cost * count_repeats(words, self._language)
         if supported is not None:
-            charge += config.unsupported_cost * sum(w not in supported for w in self._units(words))
-        return charge
+            penalty += config.unsupported_cost * sum(w not in supported for w in self._units(words))
+        return penalty
 
     def _units(self, words: list[str]) -> list[str]:
-        return content_words([*"".join(words)] if not self._language.has_spaces else words)
+        return content_words(words if self._language.has_spaces else [*"".join(words)])
 
     def _measure(self, score: Score) -> float:
         if self._config.measure == "recall" or not score.recall:

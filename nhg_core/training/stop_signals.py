@@ -39,7 +39,10 @@ class _Interrupted(BaseException):
 
 
 class StopSignals:
-    """Notes the first signal. Later ones do nothing: on Ctrl-C, terminal and parent both send."""
+    """A context that defers SIGINT and SIGTERM until the code inside is ready to stop.
+
+    It notes the first signal and ignores later ones: on Ctrl-C, terminal and parent both send one.
+    """
 
     def __init__(self) -> None:
         self.received = 0  # the signal's number
@@ -85,7 +88,7 @@ class StopSignals:
                 raise _Interrupted
 
     def _may_log(self, record: logging.LogRecord) -> bool:
-        """Not until the save: the signal may have ended the reader, and `log` exits on that."""
+        """Hold log records back until the save: `log` exits if the signal ended their reader."""
         if self.received:
             self._unlogged.append(record)
         return not self.received

@@ -1,4 +1,4 @@
-"""One stage of training, from a corpus folder to a model folder."""
+"""The entry point of training: checks and locks the folders, runs a stage, publishes the model."""
 
 import logging
 from contextlib import ExitStack, suppress
@@ -12,18 +12,10 @@ from nhg_core.logs import log
 from nhg_core.models.backbone.source import is_hub_name, pinned, split_revision
 from nhg_core.models.folder import load_model, save_model
 from nhg_core.models.format import MODEL, TENSORBOARD
-from nhg_core.models.origin import EarlierSoftware, Origin, read_origin
+from nhg_core.models.origin import Origin, read_origin
 from nhg_core.runtime import choose_device, choose_precision, reuse_freed_memory
 from nhg_core.storage.folders import MANIFEST, file_system, reaching
 from nhg_core.storage.registries import check_outside_registry
-from nhg_core.training.checkpoint_format import (
-    SOFTWARE,
-    Recipe,
-    digest,
-    is_result_of,
-    recipe_of,
-    software_changes,
-)
 from nhg_core.training.checkpoints import Checkpoints, folder_for
 from nhg_core.training.config import TrainingConfig
 from nhg_core.training.distributed.group import (
@@ -33,7 +25,16 @@ from nhg_core.training.distributed.group import (
     is_under_torchrun,
 )
 from nhg_core.training.distributed.launch import WorkerArguments, launch
-from nhg_core.training.stage import Stage
+from nhg_core.training.recipe import (
+    SOFTWARE,
+    StageRecipe,
+    digest,
+    is_result_of,
+    recipe_of,
+    software_changes,
+)
+from nhg_core.training.stage import TrainingStage
+from nhg_core.training.tune import is_tuned_with, mark_tuned, tune_model
 
 
 def train(
@@ -47,11 +48,12 @@ def train(
     overwrite: bool = False,
     resume_anyway: bool = False,
 ) -> Origin:
-    """Write a model folder, and return the `origin` of its manifest.
+    """Train one stage, tune its decoding, write the model folder, and return its `origin`.
 
     With `init`, the network's shape and vocabulary are that model's, whatever `config.model` says.
     Progress is kept in `checkpoints`, by default beside `out`, until the model is published.
-    The same call again resumes from there, or returns at once if `out` is its result.
+    The same call again resumes from there, or returns at once if `out` is its result. If only
+    settings that cannot change the weights differ, the model at `out` is tuned again.
     Another model at `out` is replaced only with `overwrite`, and checkpoints that other code or
     libraries wrote are resumed only with `resume_anyway`.
     """
@@ -68,29 +70,37 @@ def train(
     must_launch = config.runtime.processes > 1 and not is_under_torchrun()
     if must_launch:
         check_gpus(config.runtime.processes, device)
-    team = init_distributed(config.runtime, device)
-    if not team.is_main:
+    context = init_distributed(config.runtime, device)
+    if not context.is_main:
         log.setLevel(logging.ERROR)
     if not init and (name := config.model.backbone) and is_hub_name(name):
         config = with_backbone(
-            config, team.run_on_main(lambda: _pinned_backbone(name, checkpoints))
+            config, context.run_on_main(lambda: _pinned_backbone(name, checkpoints))
         )
-    recipe = team.run_on_main(lambda: recipe_of(corpus_url, config, objective, init))
+    recipe = context.run_on_main(lambda: recipe_of(corpus_url, config, objective, init))
     saved = Checkpoints(checkpoints, recipe, resume_anyway)
-    if origin := team.run_on_main(lambda: _finished(out, saved, overwrite)):
-        return origin
-    if must_launch:
+    if context.run_on_main(lambda: _is_trained(out, saved, overwrite)):
+        context.run_on_main(lambda: _retune(out, corpus_url, config))
+    elif must_launch:
         launch(
             WorkerArguments(
                 corpus_url, out, config, objective, init, checkpoints, overwrite, resume_anyway
             )
         )
     else:
-        _train(Stage(objective, config, device, team), corpus_url, out, init, saved, overwrite)
-    return team.run_on_main(lambda: read_origin(out))
+        _train(
+            TrainingStage(objective, config, device, context),
+            corpus_url,
+            out,
+            init,
+            saved,
+            overwrite,
+        )
+    return context.run_on_main(lambda: read_origin(out))
 
 
 def with_backbone(config: TrainingConfig, name: str) -> TrainingConfig:
+    """The same settings, with `name` as `model.backbone`."""
     return config.model_copy(update={"model": config.model.model_copy(update={"backbone": name})})
 
 
@@ -105,17 +115,22 @@ def _pinned_backbone(name: str, checkpoints: str) -> str:
 
 
 def _train(
-    stage: Stage, corpus_url: str, out: str, init: str | None, saved: Checkpoints, overwrite: bool
+    stage: TrainingStage,
+    corpus_url: str,
+    out: str,
+    init: str | None,
+    saved: Checkpoints,
+    overwrite: bool,
 ) -> None:
     reuse_freed_memory()
     with ExitStack() as stack:
         if stage.settings.deterministic:
             stack.enter_context(deterministic_algorithms(stage.device))
-        if not stage.team.is_main:
-            stage.run(_shared_corpus(corpus_url, stage.team, stack), init, saved, logs=None)
+        if not stage.context.is_main:
+            stage.run(_shared_corpus(corpus_url, stage.context, stack), init, saved, logs=None)
             return
         stack.enter_context(saved.locked())
-        corpus = _shared_corpus(corpus_url, stage.team, stack)
+        corpus = _shared_corpus(corpus_url, stage.context, stack)
         with MODEL.publishing(out) as folder:
             model = stage.run(corpus, init, saved, folder / TENSORBOARD)
             origin, name = model.origin, stage.name
@@ -127,10 +142,9 @@ def _train(
             log.info(f"{name}: stopped by {origin.stopped_by}; keeping step {origin.best_step}")
             origin.recipe, origin.software = digest(saved.recipe), saved.recipe[SOFTWARE]
             if saved.earlier_software:
-                origin.earlier_software = list(
-                    map(EarlierSoftware.model_validate, saved.earlier_software)
-                )
+                origin.earlier_software = saved.earlier_software
             save_model(model, folder)
+            mark_tuned(folder, stage.config)
             if not overwrite and _other_model(out, saved.recipe) is not None:
                 raise InputError(
                     f"another model was written to {out} during this training: to finish, run "
@@ -139,13 +153,13 @@ def _train(
         saved.clear()
 
 
-def _shared_corpus(url: str, team: DistributedContext, stack: ExitStack) -> Corpus:
-    """The processes of the leader's machine map its one unpacked copy."""
-    corpus = team.run_on_main(lambda: stack.enter_context(open_corpus(url)))
+def _shared_corpus(url: str, context: DistributedContext, stack: ExitStack) -> Corpus:
+    """Open the corpus. The processes on the main process's machine share its unpacked copy."""
+    corpus = context.run_on_main(lambda: stack.enter_context(open_corpus(url)))
     return corpus if corpus.is_open() else stack.enter_context(open_corpus(url))
 
 
-def _other_model(out: str, recipe: Recipe) -> Origin | None:
+def _other_model(out: str, recipe: StageRecipe) -> Origin | None:
     """The origin of the model at `out`, if there is one and this training did not make it."""
     fs, path = file_system(out)
     with reaching("read", out):
@@ -155,11 +169,11 @@ def _other_model(out: str, recipe: Recipe) -> Origin | None:
     return None if is_result_of(origin, recipe) else origin
 
 
-def _finished(out: str, saved: Checkpoints, overwrite: bool) -> Origin | None:
-    """The origin of the model at `out`, if it is whole and is what this run would give."""
+def _is_trained(out: str, saved: Checkpoints, overwrite: bool) -> bool:
+    """Whether the model at `out` is whole, and has the weights that this run would give."""
     if (other := _other_model(out, saved.recipe)) is not None:
         if overwrite:
-            return None
+            return False
         changes = software_changes(other.software, saved.recipe[SOFTWARE])
         cause = f" ({'; '.join(changes)})" if changes else ""
         raise InputError(
@@ -167,12 +181,19 @@ def _finished(out: str, saved: Checkpoints, overwrite: bool) -> Origin | None:
             "choose another --out, or give --overwrite to replace it"
         )
     try:
-        origin = load_model(out, torch.device("cpu")).origin
+        load_model(out, torch.device("cpu"))
     except InputError:
-        return None
-    log.info("%s is already trained on this data with these settings: delete it to repeat", out)
+        return False
     # A kill just after publishing leaves checkpoints. Those of another run are refused, and stay.
     with suppress(InputError), saved.locked():
         saved.take_over()
         saved.clear()
-    return origin
+    return True
+
+
+def _retune(out: str, corpus_url: str, config: TrainingConfig) -> None:
+    if is_tuned_with(out, config):
+        log.info("%s is already trained on this data with these settings: delete it to repeat", out)
+    else:
+        log.info("%s is already trained, so only its decoding settings are chosen again", out)
+        tune_model(out, corpus_url, out, config)

@@ -1,4 +1,4 @@
-"""The one training loop, which can stop after any step and go on from there."""
+"""The training loop: steps, validations and early stopping, resumable after any step."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -20,109 +20,34 @@ from nhg_core.training.optimiser import OptimizerStep, copy_weights, set_weights
 from nhg_core.training.stop_signals import StopSignals
 from nhg_core.training.validation import Validation
 
-# MERGED training/early_stopping:
-# Which weights a stage gives in the end.
-
-
-class EarlyStopping:
-    """Remembers the weights of the best validation, and counts those since."""
-
-    def __init__(self, weights: list[nn.Parameter]) -> None:
-        self._weights = weights
-        self._best = copy_weights(self._weights)
-        self._score: float | None = None
-        self.best_step = 0
-        self.stalled = 0
-
-    def offer(self, step: int, score: float) -> bool:
-        self.stalled += 1
-        if self._score is None or score > self._score:
-            set_weights(self._best, self._weights)
-            self._score, self.best_step, self.stalled = score, step, 0
-        return not self.stalled
-
-    def restore(self) -> None:
-        set_weights(self._weights, self._best)
-
-    def state_dict(self) -> dict[str, Any]:
-        counts = {"best_step": self.best_step, "stalled": self.stalled}
-        return {"weights": self._best, "score": self._score, **counts}
-
-    def load_state_dict(self, state: dict[str, Any]) -> None:
-        set_weights(self._best, state["weights"])
-        self._score = state["score"]
-        self.best_step, self.stalled = state["best_step"], state["stalled"]
-
-
-# MERGED training/randomness:
-# The random numbers of a stage. The order of the pairs needs none: see `batches`.
-
-
-class RngState:
-    """`noise` runs alike in every process. torch's own generators, for dropout, run apart."""
-
-    def __init__(self, seed: int, device: torch.device, team: DistributedContext) -> None:
-        self._device, self._team = device, team
-        self.noise = torch.Generator().manual_seed(_mixed(seed, 0))
-        if not team.is_main:
-            torch.manual_seed(_mixed(seed, 1, team.rank))
-
-    def state_dict(self) -> dict[str, Any]:
-        mine = {"cpu": torch.get_rng_state()}
-        if self._device.type == "cuda":
-            mine["cuda"] = torch.cuda.get_rng_state()
-        return {"noise": self.noise.get_state(), "processes": self._team.gather(mine)}
-
-    def load_state_dict(self, state: dict[str, Any]) -> None:
-        """A process or a GPU that the earlier run lacked keeps its fresh generator."""
-        self.noise.set_state(state["noise"])
-        if self._team.rank < len(state["processes"]):
-            mine = state["processes"][self._team.rank]
-            torch.set_rng_state(mine["cpu"])
-            if self._device.type == "cuda" and "cuda" in mine:
-                torch.cuda.set_rng_state(mine["cuda"])
-
-
-def _mixed(*numbers: int) -> int:
-    return int(np.random.SeedSequence(numbers).generate_state(1)[0])
-
 
 class TrainingResult(NamedTuple):
+    """How a training loop ended."""
+
     best_step: int
     steps: int
     stopped_by: str
 
 
-def validate_only(
-    validate: Callable[[StopSignals], Validation | None],
-    monitor: MetricsLogger,
-    team: DistributedContext,
-) -> TrainingResult:
-    """All that a stage does for rules, which have no weights to train."""
-    with StopSignals() as signals:
-        while (result := validate(signals)) is None:
-            signals.exit_if_signalled(*team.all_reduce_max(signals.received))
-    monitor.validation(0, result, is_best=True)
-    return TrainingResult(0, 0, "having no weights")
-
-
 class Trainer:
+    """Trains a network on an objective, and holds all the state that a checkpoint saves."""
+
     def __init__(
         self,
         network: HeadlineModel,
         objective: Objective,
         config: StageConfig,
-        monitor: MetricsLogger,
-        randomness: RngState,
-        team: DistributedContext,
+        logger: MetricsLogger,
+        rng: "RngState",
+        context: DistributedContext,
     ) -> None:
         network.set_dropout(config.dropout)
         self._weights = network.trained_weights()
         weights = list(self._weights.values())
-        self._objective, self._config, self._team = objective, config, team
-        self._monitor, self._randomness = monitor, randomness
-        self._add_up = team.gradient_reducer(weights)
-        self._updater, self._stopping = OptimizerStep(weights, config), EarlyStopping(weights)
+        self._objective, self._config, self._context = objective, config, context
+        self._logger, self._rng = logger, rng
+        self._all_reduce = context.gradient_reducer(weights)
+        self._optimizer, self._stopping = OptimizerStep(weights, config), EarlyStopping(weights)
         self.step = 0  # one batch each, so this is the position in the data too
 
     def fit(
@@ -134,13 +59,13 @@ class Trainer:
         is_warm_start: bool,
     ) -> TrainingResult:
         """Train, and leave the best weights in the network. A warm start competes as step 0."""
-        config, monitor = self._config, self._monitor
+        config, logger = self._config, self._logger
         saved_at = time.monotonic()
         with StopSignals() as signals:
             while True:
-                stop, is_late, wants_save = self._team.all_reduce_max(
+                stop, is_out_of_time, wants_save = self._context.all_reduce_max(
                     signals.received,
-                    monitor.minutes >= (config.max_minutes or inf) and self.step > 0,
+                    logger.minutes >= (config.max_minutes or inf) and self.step > 0,
                     time.monotonic() - saved_at >= 60 * config.checkpoint_minutes,
                 )
                 if stop:
@@ -149,17 +74,17 @@ class Trainer:
                     if finish_saving():
                         log.info(f"saved step {self.step:,}: run the same command to resume")
                     signals.exit_if_signalled(stop)
-                if self._owes_validation(bool(is_late), is_warm_start):
+                if self._validation_due(bool(is_out_of_time), is_warm_start):
                     if not self._validate(lambda: validate(signals)):
-                        continue  # stopped: the resumed run will still owe it
+                        continue  # stopped: the resumed run validates first
                     wants_save = True
                 if wants_save and self.step:
                     start_saving()
                     saved_at = time.monotonic()
-                if stopped_by := self._limit_reached(bool(is_late)):
+                if stopped_by := self._limit_reached(bool(is_out_of_time)):
                     finish_saving()
                     break
-                self._advance(next(batches))
+                self._train_step(next(batches))
         self._stopping.restore()
         return TrainingResult(self._stopping.best_step, self.step, stopped_by)
 
@@ -173,38 +98,116 @@ class Trainer:
         for name, part in self._parts().items():
             part.load_state_dict(state[name])
 
-    def _parts(self) -> dict[str, OptimizerStep | EarlyStopping | RngState | MetricsLogger]:
+    def _parts(self) -> "dict[str, OptimizerStep | EarlyStopping | RngState | MetricsLogger]":
+        """The stateful parts, by their keys in stored checkpoints."""
         return {
-            "updater": self._updater,
+            "updater": self._optimizer,
             "stopping": self._stopping,
-            "randomness": self._randomness,
-            "monitor": self._monitor,
+            "randomness": self._rng,
+            "monitor": self._logger,
         }
 
-    def _advance(self, pairs: list[TrainingPair]) -> None:
-        loss = self._add_up(self._objective.backward(pairs, self._team.shard))
+    def _train_step(self, pairs: list[TrainingPair]) -> None:
+        loss = self._all_reduce(self._objective.backward(pairs, self._context.shard))
         self.step += 1
-        self._monitor.step(self.step, loss, self._updater.update(), len(pairs))
+        self._logger.step(self.step, loss, self._optimizer.update(), len(pairs))
 
-    def _owes_validation(self, is_late: bool, is_warm_start: bool) -> bool:
-        history = self._monitor.history
-        if history and history[-1]["step"] == self.step:
+    def _validation_due(self, is_out_of_time: bool, is_warm_start: bool) -> bool:
+        history = self._logger.history
+        if history and history[-1].step == self.step:
             return False
         is_regular = self.step % self._config.checkpoint_steps == 0 if self.step else is_warm_start
-        return is_regular or is_late or self.step == self._monitor.total_steps
+        return is_regular or is_out_of_time or self.step == self._logger.total_steps
 
     def _validate(self, validate: Callable[[], Validation | None]) -> bool:
-        with self._updater.averaged():
+        with self._optimizer.averaged():
             if (result := validate()) is not None:
                 is_best = self._stopping.offer(self.step, result.score)
-                self._monitor.validation(self.step, result, is_best)
+                self._logger.validation(self.step, result, is_best)
         return result is not None
 
-    def _limit_reached(self, is_late: bool) -> str | None:
-        if is_late:
+    def _limit_reached(self, is_out_of_time: bool) -> str | None:
+        if is_out_of_time:
             return "max_minutes"
         if self._stopping.stalled >= self._config.patience:
             return "patience"
-        if self.step < self._monitor.total_steps:
+        if self.step < self._logger.total_steps:
             return None
         return "max_steps" if self.step == self._config.max_steps else "max_epochs"
+
+
+def validate_only(
+    validate: Callable[[StopSignals], Validation | None],
+    logger: MetricsLogger,
+    context: DistributedContext,
+) -> TrainingResult:
+    """Validate once, in place of the loop, for a rule-based system that has no weights."""
+    with StopSignals() as signals:
+        while (result := validate(signals)) is None:
+            signals.exit_if_signalled(*context.all_reduce_max(signals.received))
+    logger.validation(0, result, is_best=True)
+    return TrainingResult(0, 0, "having no weights")
+
+
+class EarlyStopping:
+    """Keeps the weights of the best validation, and counts the validations since."""
+
+    def __init__(self, weights: list[nn.Parameter]) -> None:
+        self._weights = weights
+        self._best = copy_weights(self._weights)
+        self._score: float | None = None
+        self.best_step = 0
+        self.stalled = 0
+
+    def offer(self, step: int, score: float) -> bool:
+        """Record a validation of the current weights, and say whether it is the best so far."""
+        self.stalled += 1
+        if self._score is None or score > self._score:
+            set_weights(self._best, self._weights)
+            self._score, self.best_step, self.stalled = score, step, 0
+        return not self.stalled
+
+    def restore(self) -> None:
+        """Put the best weights back into the network."""
+        set_weights(self._weights, self._best)
+
+    def state_dict(self) -> dict[str, Any]:
+        counts = {"best_step": self.best_step, "stalled": self.stalled}
+        return {"weights": self._best, "score": self._score, **counts}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        set_weights(self._best, state["weights"])
+        self._score = state["score"]
+        self.best_step, self.stalled = state["best_step"], state["stalled"]
+
+
+class RngState:
+    """A stage's random number generators. The order of the pairs needs none: see `batches`.
+
+    `noise`, for sampling, is the same in every process. torch's own, for dropout, differ.
+    """
+
+    def __init__(self, seed: int, device: torch.device, context: DistributedContext) -> None:
+        self._device, self._context = device, context
+        self.noise = torch.Generator().manual_seed(_mixed(seed, 0))
+        if not context.is_main:
+            torch.manual_seed(_mixed(seed, 1, context.rank))
+
+    def state_dict(self) -> dict[str, Any]:
+        own = {"cpu": torch.get_rng_state()}
+        if self._device.type == "cuda":
+            own["cuda"] = torch.cuda.get_rng_state()
+        return {"noise": self.noise.get_state(), "processes": self._context.gather(own)}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        """Restore the generators. A process or a GPU that the earlier run lacked starts afresh."""
+        self.noise.set_state(state["noise"])
+        if self._context.rank < len(state["processes"]):
+            own = state["processes"][self._context.rank]
+            torch.set_rng_state(own["cpu"])
+            if self._device.type == "cuda" and "cuda" in own:
+                torch.cuda.set_rng_state(own["cuda"])
+
+
+def _mixed(*numbers: int) -> int:
+    return int(np.random.SeedSequence(numbers).generate_state(1)[0])

@@ -1,4 +1,4 @@
-"""The score that early stopping follows."""
+"""Validation during training: the sets that it may use, and the score for early stopping."""
 
 from collections.abc import Sequence
 from statistics import fmean
@@ -11,7 +11,6 @@ from nhg_core.corpus.overlap import NO_HASHES, Hashes
 from nhg_core.corpus.reading import Corpus
 from nhg_core.errors import InputError
 from nhg_core.generation.headline_generator import decode_set
-from nhg_core.logs import log
 from nhg_core.models.decode_config import TuneConfig
 from nhg_core.models.folder import Model
 from nhg_core.models.format import read_trained_on
@@ -24,6 +23,8 @@ from nhg_core.training.stop_signals import StopSignals
 
 
 class Validation(NamedTuple):
+    """The result of one validation."""
+
     score: float  # the mean of ROUGE-1, 2 and L over the sets, in percent
     mean_words: float
     rouge: dict[str, dict[str, float]]  # by set and metric
@@ -36,35 +37,34 @@ class UnseenSets(NamedTuple):
     validation: EvaluationSet
     duc2003: EvaluationSet | None
     left_out: dict[str, int]  # by set: the items that an ancestor had learnt from
+    sizes: dict[str, int]  # by set: all its items
 
 
-def unseen_sets(corpus: Corpus, init: str | None, stage: str) -> UnseenSets:
+def unseen_sets(corpus: Corpus, init: str | None) -> UnseenSets:
+    """The corpus's validation set and DUC2003, without what the model `init` has learnt from."""
     own = corpus.training_hashes()
     inherited = np.setdiff1d(read_trained_on(init), own, assume_unique=True) if init else NO_HASHES
     _, validation = corpus.training_data()
     duc2003 = corpus.evaluation_set("duc2003")
-    unseen, left_out = {}, {}
+    unseen, left_out, sizes = {}, {}, {}
     test = corpus.evaluation_set("test") if inherited.size else None
     for items in filter(None, (validation, duc2003, test)):
-        unseen[items.name] = items.without(inherited)
+        unseen[items.name], sizes[items.name] = items.without(inherited), len(items.sources)
         if count := len(items.sources) - len(unseen[items.name].sources):
             left_out[items.name] = count
-            log.warning(
-                f"{stage}: the starting model has learnt from {count:,} of the "
-                f"{len(items.sources):,} items of {items.name}, so no score may count those"
-            )
     if not unseen["validation"].sources:
         raise InputError(
             f"the model {init} has learnt from every validation pair of {corpus.url}: "
             "prepare the corpus with --validation articles that are new to it"
         )
     duc2003 = unseen["duc2003"] if duc2003 and unseen["duc2003"].sources else None
-    return UnseenSets(np.union1d(own, inherited), unseen["validation"], duc2003, left_out)
+    return UnseenSets(np.union1d(own, inherited), unseen["validation"], duc2003, left_out, sizes)
 
 
 def stopping_sets(
     validation: EvaluationSet, duc2003: EvaluationSet | None, config: StageConfig
 ) -> list[EvaluationSet]:
+    """The samples that each validation decodes, as `stop_on` and `validation_size` say."""
     sets = [validation]
     if duc2003 and config.stop_on != "validation":
         sets = [validation, duc2003] if config.stop_on == "both" else [duc2003]
@@ -75,23 +75,23 @@ def validate(
     model: Model,
     sets: Sequence[EvaluationSet],
     tune: TuneConfig,
-    team: DistributedContext,
+    context: DistributedContext,
     signals: StopSignals,
 ) -> Validation | None:
-    """Each process decodes its share. None if a signal stopped any of them."""
+    """Decode and score `sets`, a shard in each process. None if a signal stopped any of them."""
 
     def decode(items: EvaluationSet) -> list[list[str]]:
         if tune.at_checkpoints:
             return headlines_by_ranking(model, model.decode, items, rankings(tune, model.decode))
         return [decode_set(model, items)]
 
-    shares = [items.select(team.shard) for items in sets]
-    gathered = team.gather(signals.unless_stopped(lambda: list(map(decode, shares))))
-    decoded = [found for found in gathered if found is not None]  # by process, set and ranking
-    if len(decoded) < team.world_size:
+    shards = [items.select(context.shard) for items in sets]
+    gathered = context.gather(signals.unless_stopped(lambda: list(map(decode, shards))))
+    decoded = [shard for shard in gathered if shard is not None]  # by process, set and ranking
+    if len(decoded) < context.world_size:
         return None
     results = (
-        _scored(model, sets, [[by_set[ranking] for by_set in found] for found in decoded])
+        _scored(model, sets, [[by_ranking[ranking] for by_ranking in by_set] for by_set in decoded])
         for ranking in range(len(decoded[0][0]))
     )
     return max(results, key=lambda result: result.score)
@@ -102,12 +102,12 @@ def _scored(
 ) -> Validation:
     """`decoded` holds headlines by process and set."""
     rouge, lengths = {}, []
-    for place, items in enumerate(sets):
+    for index, items in enumerate(sets):
         headlines = [""] * len(items.sources)
-        for rank, found in enumerate(decoded):
-            headlines[DistributedContext(rank, len(decoded)).shard] = found[place]
+        for rank, by_set in enumerate(decoded):
+            headlines[DistributedContext(rank, len(decoded)).shard] = by_set[index]
         rouge[items.name] = mean_rouge(headlines, items.references, items.protocol)
-        chinese = not model.text.language.has_spaces
-        lengths += [len(text if chinese else split_tokens(text)) for text in headlines]
+        has_spaces = model.text.language.has_spaces
+        lengths += [len(split_tokens(text) if has_spaces else text) for text in headlines]
     score = fmean(value for scores in rouge.values() for value in scores.values())
     return Validation(score, fmean(lengths), rouge)

@@ -1,4 +1,4 @@
-"""The program that `launch` starts for each process."""
+"""The program that `distributed.launch` starts for each training process."""
 
 import os
 import signal
@@ -16,6 +16,7 @@ from nhg_core.logs import log, show_progress
 
 
 def main(folder: Path, launcher: int, log_level: int) -> None:
+    """Train as the job file in `folder` says, and leave any error there for the launcher."""
     threading.Thread(target=_die_with, args=(launcher,), daemon=True).start()
     from nhg_core.training.distributed.launch import CRASH, FAULT, JOB, WorkerArguments
     from nhg_core.training.train import train
@@ -36,11 +37,11 @@ def main(folder: Path, launcher: int, log_level: int) -> None:
 
 
 def _report(file: Path, text: str) -> None:
-    """The first report stands: later ones only say that a process has gone."""
-    mine = file.with_name(f"report-{os.getpid()}")
-    mine.write_text(text, encoding="utf-8", errors="replace")
+    """Leave an error for the launcher. Only the first counts, as it causes the others."""
+    own = file.with_name(f"report-{os.getpid()}")
+    own.write_text(text, encoding="utf-8", errors="replace")
     with suppress(FileExistsError):
-        os.link(mine, file)
+        os.link(own, file)
     raise SystemExit(1)
 
 
@@ -50,13 +51,13 @@ def _unwind(number: int, frame: object) -> None:
 
 
 def _unless_an_exit(unraisable: "sys.UnraisableHookArgs") -> None:
-    """That SIGTERM may strike inside a finaliser, where Python would print it as a traceback."""
+    """Hide the `SystemExit` of a SIGTERM inside a finaliser, which would print a traceback."""
     if unraisable.exc_type is not SystemExit:
         sys.__unraisablehook__(unraisable)
 
 
 def _die_with(launcher: int) -> None:
-    """Workers have sessions of their own, and would train on after SIGKILL took the launcher."""
+    """Exit when the launcher has gone. A worker has its own session, and would outlive it."""
     while os.getppid() == launcher:
         time.sleep(0.1)
     os._exit(1)

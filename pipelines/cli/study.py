@@ -1,4 +1,4 @@
-"""`nhg study`."""
+"""The command `nhg study`: runs, compiles or submits a study."""
 
 from collections.abc import Mapping
 from typing import Annotated
@@ -95,8 +95,8 @@ def study(
 
         if not image:
             raise InputError("--host needs --image: an image in which NHG is installed")
-        places = RunPaths(data, duc or "", out=out, checkpoints=checkpoints or "")
-        job = study_job(plan, places, image)
+        paths = RunPaths(data, duc or "", out=out, checkpoints=checkpoints or "")
+        job = study_job(plan, paths, image)
         access = {"token_file": token_file, "service_account": service_account}
         run = timed_name("nhg-study")
         start_and_follow(

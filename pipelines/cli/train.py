@@ -1,4 +1,4 @@
-"""`nhg train`."""
+"""The command `nhg train`: one stage of training and its tuning, outside the pipeline."""
 
 from typing import Annotated, Literal
 
@@ -57,7 +57,7 @@ def train(
     config: ConfigFile = None,
     assignments: Assignments = None,
 ) -> None:
-    """Run one stage of training on a prepared corpus. Run it again to resume."""
+    """Train and tune one stage on a prepared corpus. Run it again to resume, or to retune."""
     from nhg_core.storage.registries import check_outside_registry
     from pipelines.settings import DEFAULT_PRESET, load_settings, settings_to_continue
 

@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from components.support.run_paths import RunPaths
@@ -15,18 +16,20 @@ from pipelines.study.plan import StudyPlan
 
 
 @contextmanager
-def study_job(plan: StudyPlan, places: RunPaths, image: str) -> Iterator[ClusterJob]:
+def study_job(plan: StudyPlan, paths: RunPaths, image: str) -> Iterator[ClusterJob]:
+    """Check and compile a study, and yield it as a job to submit."""
     _check_settings(plan)
     for backbone in plan.backbones:
-        check_reachable(places, backbone)
-    plan.check_paths(places)
+        check_reachable(paths, backbone)
+    plan.check_paths(paths)
     with tempfile.TemporaryDirectory() as scratch:
         specification = Path(scratch, "pipeline.yaml")
         compile_study(specification, plan, image)
-        yield _StudyJob(places, image, plan.gpus, plan.settings, specification)
+        yield _StudyJob(paths, image, plan.gpus, plan.settings, specification)
 
 
 def export_study(plan: StudyPlan, file: str, image: str | None) -> None:
+    """Write a study's specification to `file`, for an upload to Kubeflow."""
     _check_settings(plan)
     export_specification(partial(compile_study, plan=plan, image=image), file)
 
@@ -41,5 +44,5 @@ def _check_settings(plan: StudyPlan) -> None:
     for training in plan.trainings:
         check_no_secrets({"data": training.data.model_dump(mode="json")})
         check_beam_runner(training.data.beam_options)
-        for stage in filter(None, (training.mle, *training.decodings)):
-            check_no_secrets(json.loads(stage))
+        for settings in filter(None, (training.mle, *chain(*training.decodings))):
+            check_no_secrets(json.loads(settings))

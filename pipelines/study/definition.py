@@ -1,4 +1,4 @@
-"""What a study's YAML file may say."""
+"""A study's definition: what its YAML file may say, and the settings that it gives each row."""
 
 import difflib
 import os
@@ -22,11 +22,17 @@ from pipelines.settings import (
 
 _BUILT_IN = files("pipelines.study") / "builtin"
 
+_SIZES = ("vocabulary_size", "embedding_size", "hidden_size", "encoder_size", "tie_embeddings")
+_SHARED_BY_SYSTEMS = ("survey", "survey-zh")
+_OF_A_SYSTEM = ("model", "mle", "mrt", "decode", "tune")
+
 Changes = Annotated[dict[str, Any], BeforeValidator(lambda given: given or {})]
 Seeds = Annotated[tuple[Annotated[int, Field(ge=0, lt=2**63)], ...], BeforeValidator(listed)]
 
 
 class StudyRow(Config):
+    """One row of a study's table: a system, and the keys in which it differs."""
+
     name: Name
     preset: str | None = None  # the system
     objective: Literal["mle", "mrt"] = "mle"
@@ -36,6 +42,8 @@ class StudyRow(Config):
 
 
 class Study(Config):
+    """The content of a study's YAML file."""
+
     title: Name
     note: str = ""
     preset: str = "survey"  # the scale and the budget
@@ -68,11 +76,12 @@ _LISTS: dict[str | int, type[Config]] = {"rows": StudyRow, "comparisons": Compar
 
 
 def study_names() -> list[str]:
+    """The names of the built-in studies."""
     return yaml_names(_BUILT_IN)
 
 
 def load_study(name: str) -> Study:
-    """`name` is that of a built-in study, or a file's path or URL."""
+    """Load a built-in study by its name, or a YAML file by its path or URL."""
     if name in study_names():
         with as_file(_BUILT_IN / f"{name}.yaml") as file:
             values = read_mapping(str(file))
@@ -88,7 +97,7 @@ def load_study(name: str) -> Study:
 
 
 def with_seeds(study: Study, seeds: str | None) -> Study:
-    """`seeds` is what `--seeds` says."""
+    """The study with the seeds that `--seeds` gives, if it gives any."""
     try:
         chosen = TypeAdapter(Seeds).validate_python(seeds)
     except ValidationError:
@@ -97,6 +106,7 @@ def with_seeds(study: Study, seeds: str | None) -> Study:
 
 
 def choices(wrong: str, known: list[str]) -> str:
+    """The advice for an unknown name: the closest known one, or else all of them."""
     close = difflib.get_close_matches(wrong, known, n=1)
     return f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(known)}"
 
@@ -104,41 +114,41 @@ def choices(wrong: str, known: list[str]) -> str:
 def _fault(error: ValidationError) -> str:
     faults = error.errors()
     # A misspelt key also shows as a missing one, which says less.
-    fault = next((it for it in faults if it["type"] == "extra_forbidden"), faults[0])
+    fault = next((each for each in faults if each["type"] == "extra_forbidden"), faults[0])
     path = [part for part in fault["loc"] if part != "[key]"]
-    place, schema = "", _LISTS.get(path[0]) if path else None
+    where, schema = "", _LISTS.get(path[0]) if path else None
     if schema and path[1:]:
-        place, path = f"{schema.__name__.lower()} {int(path[1]) + 1}: ", path[2:]
+        where, path = (
+            f"{schema.__name__.lower().removeprefix('study')} {int(path[1]) + 1}: ",
+            path[2:],
+        )
     key = ".".join(part for part in path if isinstance(part, str))
     if fault["type"] == "extra_forbidden":
         known = list((schema or Study).model_fields)
-        return f"{place}there is no key {key!r}: {choices(key, known)}"
+        return f"{where}there is no key {key!r}: {choices(key, known)}"
     if fault["type"] == "missing":
-        return f"{place}{key} is missing"
+        return f"{where}{key} is missing"
     message = fault["msg"].removeprefix("Value error, ")
     if fault["type"] in ("model_type", "dict_type"):
         message = "write `key: value` lines"
     elif fault["type"] == "tuple_type":
         message = "write a list"
     given = "" if isinstance(fault["input"], dict) else f" cannot be {fault['input']!r}"
-    return f"{place}{key}{given}: {message}" if key else f"{place}{message}"
-
-
-# MERGED study/row_settings:
-# A row's settings: the scale, then its system, its own keys, and the user's for all rows.
-
-_SIZES = ("vocabulary_size", "embedding_size", "hidden_size", "encoder_size", "tie_embeddings")
-_SHARED_BY_SYSTEMS = ("survey", "survey-zh")
-_OF_A_SYSTEM = ("model", "mle", "mrt", "decode", "tune")
+    return f"{where}{key}{given}: {message}" if key else f"{where}{message}"
 
 
 class RowSettings(NamedTuple):
+    """A row's settings, split into those for training and those for decoding alone."""
+
     training: Settings
     decoding: dict[str, Any]  # the row's own `decode.` keys, which steer no training
 
 
 def scale_of(study: Study, preset: str | None) -> dict[str, Any]:
-    """Of another preset's network only the sizes count, so that each row stays its own system."""
+    """The values that all rows start from: the study's own preset, or the user's `preset`.
+
+    Of another preset's network only the sizes count, so that each row stays its own system.
+    """
     own = preset_values(study.preset)
     if preset in (None, study.preset):
         return own
@@ -160,10 +170,11 @@ def row_settings(
     seed: int | None,
     given: Sequence[Mapping[str, Any]],
 ) -> RowSettings:
+    """A row's settings: the scale, then its system, its own keys, and the user's for all rows."""
     own = merged({}, row.set)
     seeded = {} if seed is None else {"seed": seed}
     try:
-        _check_heeded(own, row)
+        _check_effective(own, row)
         base = _base(scale, row.preset)
         whole = settings_from(base, [study.set, own, seeded, *given])
         if whole.decode.length_control != "limit" and not whole.decode.max_bytes:
@@ -185,8 +196,8 @@ def _base(scale: Mapping[str, Any], preset: str | None) -> Mapping[str, Any]:
     return merged(scale, system)
 
 
-def _check_heeded(own: Mapping[str, Any], row: StudyRow) -> None:
-    """A key without effect would give two names to one system."""
+def _check_effective(own: Mapping[str, Any], row: StudyRow) -> None:
+    """Refuse a row's key that has no effect, which would give two names to one system."""
     if "seed" in own:
         raise InputError("a row cannot set seed: list the study's `seeds`")
     if "mrt" in own and row.objective != "mrt":

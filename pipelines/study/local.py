@@ -27,20 +27,18 @@ def run_study(
     verbose: bool,
     use_cache: bool,
 ) -> str:
-    """Publish the study's folder at `out`, and return its tables in Markdown."""
+    """Run a study, publish its folder at `out`, and return its tables in Markdown."""
     check_inputs(data, plan.plain, duc)
     STUDY.check_destination(out)
-    places = local_paths(data, duc)
-    plan.check_paths(places._replace(out=out))
+    paths = local_paths(data, duc)
+    plan.check_paths(paths._replace(out=out))
     output = StepOutput(verbose)
     with (
         local_runner(out, use_cache, plan.settings.runtime.threads) as runner,
         announcing_trainings(plan, output),
     ):
         compile_study(runner.specification, plan, image)
-        outputs = runner.run(
-            {"data": places.data, "duc": places.duc}, output, image, plan.backbones
-        )
+        outputs = runner.run({"data": paths.data, "duc": paths.duc}, output, image, plan.backbones)
         folder = outputs["Output"].path
         publish_study(folder, out)
         return Path(folder, MARKDOWN).read_text(encoding="utf-8")

@@ -21,25 +21,30 @@ from components.snapshot import snapshot
 from components.support.run_paths import GIVEN
 from components.tabulate import PARTS, gather, tabulate
 from components.train import train_mle, train_mrt
+from components.tune import tune
 from data_prep.config import DataConfig
 from pipelines.compile.deadlines import training_hours
 from pipelines.compile.placement import Role, configure_task, default_image
-from pipelines.study.plan import StudyPlan, Training
+from pipelines.study.plan import PlannedTraining, StudyPlan
 
 NAME = "nhg-study"
 
 
-def named_trainings(plan: StudyPlan) -> dict[str, Training]:
-    """By the names of their sub-DAGs."""
-    return {f"training-{number}": it for number, it in enumerate(plan.trainings, 1)}
+def named_trainings(plan: StudyPlan) -> dict[str, PlannedTraining]:
+    """The plan's trainings, by the names of their sub-DAGs."""
+    return {f"training-{number}": training for number, training in enumerate(plan.trainings, 1)}
 
 
 def compile_study(file: Path, plan: StudyPlan, image: str | None = None) -> None:
+    """Write the specification of a study's pipeline."""
     # kfp would fill in a {{placeholder}} in a row's name. In JSON only strings can hold two braces.
     design_text = plan.design.model_dump_json().replace("{{", "{\\u007b")
     tasks = _Tasks(plan, image or default_image(plan.gpus))
     # kfp cannot define one pipeline inside another.
-    graphs = [(it, _training_graph(name, it, tasks)) for name, it in named_trainings(plan).items()]
+    graphs = [
+        (training, _training_graph(name, training, tasks))
+        for name, training in named_trainings(plan).items()
+    ]
 
     @dsl.pipeline(name=NAME, description="Train several headline systems, and compare them.")
     def pipeline(
@@ -58,7 +63,9 @@ def compile_study(file: Path, plan: StudyPlan, image: str | None = None) -> None
         gathered: dict[str, Any] = {}
         for start in range(0, len(headlines), len(PARTS)):
             parts = dict(zip(PARTS, headlines[start:], strict=False))
-            step = tasks.add(gather, "light", salt=shared.look(None)["salt"], **parts, **gathered)
+            step = tasks.add(
+                gather, "light", salt=shared.snapshot(None)["salt"], **parts, **gathered
+            )
             # Uncached, so that no artifact but the rows' own can be lost.
             gathered = {"earlier": step.set_caching_options(False).output}
         inputs = {"corpus": shared.corpus(plan.plain), "headlines": gathered["earlier"]}
@@ -69,7 +76,7 @@ def compile_study(file: Path, plan: StudyPlan, image: str | None = None) -> None
 
 
 class _Tasks:
-    """Adds placed tasks. No two share a name, since Kubeflow looks names up across sub-DAGs."""
+    """Adds and configures tasks. Each name is unique, as Kubeflow resolves them across sub-DAGs."""
 
     def __init__(self, plan: StudyPlan, image: str) -> None:
         self.plan, self._image = plan, image
@@ -85,8 +92,8 @@ class _Tasks:
         return task
 
 
-def _training_graph(name: str, training: Training, tasks: _Tasks) -> Any:
-    """A pipeline of MLE, the MRT stages that start from it, and an output for each decoding."""
+def _training_graph(name: str, training: PlannedTraining, tasks: _Tasks) -> Any:
+    """A pipeline of MLE, the MRT and tuning steps that follow it, and each of their decodings."""
     plan = tasks.plan
     count = sum(map(len, training.decodings.values()))
     fields = [(f"headlines{number}", dsl.Dataset) for number in range(count)]
@@ -101,14 +108,24 @@ def _training_graph(name: str, training: Training, tasks: _Tasks) -> Any:
     ) -> outputs:
         shared = {"corpus": corpus, "checkpoints": checkpoints}
         # A plain row's arguments are those of a run, with which it shares the local cache.
-        lack = {} if training.data == plan.plain else {"not_measured": not_measured}
-        start = {"init": "", "backbone": backbone, **lack}
+        missing = {} if training.data == plan.plain else {"not_measured": not_measured}
+        start = {"init": "", "backbone": backbone, **missing}
         mle = train(train_mle, training.mle, **start, **shared)
+
+        @cache
+        def trained(mrt: str) -> Any:
+            return train(train_mrt, mrt, init=mle, **shared) if mrt else mle
+
+        @cache
+        def tuned(mrt: str, settings: str) -> Any:
+            if not settings:
+                return trained(mrt)
+            inputs = {"model": trained(mrt), **({"parent": tuned("", settings)} if mrt else {})}
+            return tasks.add(tune, "decode", corpus=corpus, settings=settings, **inputs).output
+
         headlines = []
-        for mrt, requests in training.decodings.items():
-            model = mle
-            if mrt:
-                model = train(train_mrt, mrt, init=mle, **shared)
+        for variant, requests in training.decodings.items():
+            model = tuned(*variant)
             for request in requests:
                 decoding = tasks.add(
                     decode,
@@ -133,16 +150,16 @@ class _SharedSteps:
         self, tasks: _Tasks, data: str, duc: str, checkpoints: str, no_cache: bool
     ) -> None:
         self._tasks, self._plan = tasks, tasks.plan
-        self._places = {"data": data, "duc": duc}
+        self._paths = {"data": data, "duc": duc}
         self._checkpoints, self._no_cache = checkpoints, no_cache
-        self.look, self._equip = cache(self._add_snapshot), cache(self._add_equip)
+        self.snapshot, self._tools = cache(self._add_snapshot), cache(self._add_check_tools)
         self.corpus = cache(self._add_prepare)
 
-    def inputs_of(self, training: Training) -> dict[str, Any]:
+    def inputs_of(self, training: PlannedTraining) -> dict[str, Any]:
         inputs = {"corpus": self.corpus(self._plan.corpus_of(training))}
-        inputs["backbone"] = self.look(training.backbone)["backbone"]
+        inputs["backbone"] = self.snapshot(training.backbone)["backbone"]
         if training.data != self._plan.plain:
-            inputs["not_measured"] = self._equip(training.data)["lack"]
+            inputs["not_measured"] = self._tools(training.data)["missing"]
         return inputs
 
     def _add_snapshot(self, backbone: str | None) -> Any:
@@ -157,25 +174,25 @@ class _SharedSteps:
             mle_settings=json.dumps({"model": {"backbone": backbone}}),
             mrt_settings="{}",
             no_cache=self._no_cache,
-            **self._places,
+            **self._paths,
         )
         return task.set_caching_options(False).outputs
 
-    def _add_equip(self, data: DataConfig) -> Any:
-        task = self._tasks.add(check_tools, "light", wanted=data.to_parameter(), **self._places)
+    def _add_check_tools(self, data: DataConfig) -> Any:
+        task = self._tasks.add(check_tools, "light", wanted=data.to_parameter(), **self._paths)
         # A tool may have been installed since the last run.
         return task.set_caching_options(False).outputs
 
     def _add_prepare(self, data: DataConfig) -> Any:
         is_plain = data == self._plan.plain
-        seen = self.look(None)
+        outputs = self.snapshot(None)
         task = self._tasks.add(
             prepare,
             "prepare",
-            settings=data.to_parameter() if is_plain else self._equip(data)["settings"],
+            settings=data.to_parameter() if is_plain else self._tools(data)["settings"],
             # Those that are empty too, as in a run, with which a study shares the local cache.
-            **{name: seen[name] for name in ("fingerprint", "code", "salt", "gate", "init")},
+            **{name: outputs[name] for name in ("fingerprint", "code", "salt", "gate", "init")},
             **dict.fromkeys(GIVEN, ""),
-            **self._places,
+            **self._paths,
         )
         return task.outputs["corpus"]

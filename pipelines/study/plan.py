@@ -1,8 +1,9 @@
 """From a study's rows to its distinct corpora, trainings and decodings."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from components.support.run_paths import RunPaths, check_paths
 from data_prep.config import DataConfig
@@ -18,8 +19,15 @@ from pipelines.study.definition import Study, StudyRow, choices, row_settings, s
 _NO_EXTRAS: dict[str, Any] = {"annotate": (), "keep_unlabelled": False}
 
 
+class ModelVariant(NamedTuple):
+    """The steps that lead from an MLE model to one that is decoded, by their JSON settings."""
+
+    mrt: str  # empty for no MRT
+    tune: str  # empty where there is nothing to tune
+
+
 @dataclass
-class Training:
+class PlannedTraining:
     """One MLE model, and all that is made from it. Settings are JSON text, as steps get them."""
 
     data: DataConfig
@@ -28,39 +36,47 @@ class Training:
     runtime: str
     seed: int
     rows: list[str] = field(default_factory=list)
-    # Requests to decode, by the settings of MRT. Those under "" are for the MLE model itself.
-    decodings: dict[str, list[str]] = field(default_factory=dict)
+    decodings: dict[ModelVariant, list[str]] = field(default_factory=dict)  # each one's requests
 
 
 @dataclass(frozen=True)
 class StudyPlan:
+    """The distinct work that a study's rows need, and the table to make from it."""
+
     design: TableSpec
     settings: Settings  # as they are before any row's own
-    trainings: list[Training]
+    trainings: list[PlannedTraining]
     gpus: int
 
     @property
     def plain(self) -> DataConfig:
-        """Of the corpus that the table is scored on."""
+        """The settings of the corpus that the table is scored on."""
         return self.settings.data.model_copy(update=_NO_EXTRAS)
 
     @property
     def backbones(self) -> set[str | None]:
+        """The pretrained networks that the rows start from, with None for a row without one."""
         return {training.backbone for training in self.trainings}
 
-    def check_paths(self, places: RunPaths) -> None:
+    def check_paths(self, paths: RunPaths) -> None:
+        """Refuse paths that would spoil each other or a backbone."""
         for backbone in self.backbones:
-            check_paths(places, RetrainConfig(), backbone)
+            check_paths(paths, RetrainConfig(), backbone)
 
-    def corpus_of(self, training: Training) -> DataConfig:
-        """Rows that need annotations or unlabelled articles share a corpus with all of those.
+    def corpus_of(self, training: PlannedTraining) -> DataConfig:
+        """The settings of the corpus that a training reads.
 
+        Rows that need annotations or unlabelled articles share a corpus with all of those.
         The others do without, so that their trainings serve any study, whatever its other rows.
         """
         bare = training.data.model_copy(update=_NO_EXTRAS)
         if training.data == bare:
             return bare
-        alike = [it.data for it in self.trainings if it.data.model_copy(update=_NO_EXTRAS) == bare]
+        alike = [
+            other.data
+            for other in self.trainings
+            if other.data.model_copy(update=_NO_EXTRAS) == bare
+        ]
         extras = {
             "annotate": [kind for data in alike for kind in data.annotate],
             "keep_unlabelled": any(data.keep_unlabelled for data in alike),
@@ -75,13 +91,13 @@ def plan_study(
     only: Sequence[str] = (),
     gpus: int = 0,
 ) -> StudyPlan:
-    """Checks every row's settings. `given` holds the user's, for all rows."""
+    """Plan a study, and check every row's settings. `given` holds the user's, for all rows."""
     scale = scale_of(study, preset)
     common = settings_from(scale, [study.set, *given])
     seeds = tuple(dict.fromkeys(study.seeds)) or (common.seed,)
     if any("seed" in change for change in given):
         seeds = (common.seed,)
-    trainings: dict[str, Training] = {}
+    trainings: dict[str, PlannedTraining] = {}
     rows = []
     for row in _chosen(study.rows, only):
         keys = []
@@ -89,14 +105,20 @@ def plan_study(
             settings, changes = row_settings(study, row, scale, seed, given)
             settings = with_absolute_backbone(settings)
             steps = step_settings(settings, gpus)
-            new = Training(settings.data, settings.model.backbone, steps.mle, steps.runtime, seed)
+            new = PlannedTraining(
+                settings.data, settings.model.backbone, steps.mle, steps.runtime, seed
+            )
             training = trainings.setdefault(digest([steps.data, steps.mle]), new)
             training.rows.append(row.name)
             mrt = steps.mrt if row.objective == "mrt" else ""
-            keys.append(digest([steps.data, steps.mle, mrt, changes]))
+            variant = ModelVariant(mrt, steps.tune if settings.has_tuning else "")
+            if not variant.tune:  # so decoding must supply the keys that training is not given
+                trained_with = set(json.loads(mrt or steps.mle)["decode"])
+                changes = settings.decode.model_dump(mode="json", exclude=trained_with) | changes
+            keys.append(digest([steps.data, steps.mle, variant, changes]))
             request = DecodeRequest(sets=sorted(study.sets), changes=changes, key=keys[-1])
-            if request.model_dump_json() not in training.decodings.setdefault(mrt, []):
-                training.decodings[mrt].append(request.model_dump_json())
+            if request.model_dump_json() not in training.decodings.setdefault(variant, []):
+                training.decodings[variant].append(request.model_dump_json())
         rows.append(RowSpec(name=row.name, keys=keys, bytes=row.bytes, paper=row.paper))
     names = {name for row in rows for name in (row.name, lead_name(row.bytes))}
     design = TableSpec(
@@ -108,13 +130,13 @@ def plan_study(
         validation_size=common.evaluate.validation_size or 0,
         test_size=common.evaluate.test_size or 0,
         rows=rows,
-        comparisons=[it for it in study.comparisons if {it.better, it.than} <= names],
+        comparisons=[claim for claim in study.comparisons if {claim.better, claim.than} <= names],
     )
     return StudyPlan(design, common, list(trainings.values()), gpus)
 
 
 def _chosen(rows: Sequence[StudyRow], only: Sequence[str]) -> list[StudyRow]:
-    """`only` names rows, or the presets of rows, in any case."""
+    """The rows that `only` names, by their own name or their preset's, in any letter case."""
 
     def names(row: StudyRow) -> set[str]:
         return {row.name.casefold(), (row.preset or row.name).casefold()}

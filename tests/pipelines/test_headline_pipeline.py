@@ -22,10 +22,12 @@ def test_steps_are_chained_by_typed_artifacts(tmp_path):
         "check-data": {"snapshot", "prepare"},
         "train-mle": {"snapshot", "prepare", "check-data"},
         "train-mrt": {"snapshot", "prepare", "train-mle"},
-        "decode-mle": {"snapshot", "prepare", "train-mle"},
-        "decode-mrt": {"snapshot", "prepare", "train-mrt"},
-        "decode-matched": {"prepare", "train-mle", "decode-mle", "decode-mrt"},
-        "evaluate": set(tasks) - {"snapshot", "check-data", "evaluate", "promote"},
+        "tune-mle": {"prepare", "train-mle"},
+        "tune-mrt": {"prepare", "train-mrt", "tune-mle"},
+        "decode-mle": {"snapshot", "prepare", "tune-mle"},
+        "decode-mrt": {"snapshot", "prepare", "tune-mrt"},
+        "decode-matched": {"prepare", "tune-mle", "decode-mle", "decode-mrt"},
+        "evaluate": {name for name in tasks if name.startswith(("prepare", "tune", "decode"))},
         "promote": {"check-data", "prepare", "evaluate"},
     }
     outputs = spec["components"]["comp-evaluate"]["outputDefinitions"]["artifacts"]
@@ -43,7 +45,7 @@ def test_without_steps_of_mrt_its_tasks_are_left_out(tmp_path):
     compile_pipeline(tmp_path / "p.yaml", load_settings("tiny", None, ["mrt.max_steps=0"]))
     tasks = next(yaml.safe_load_all((tmp_path / "p.yaml").read_text()))["root"]["dag"]["tasks"]
     first = {"snapshot", "prepare", "check-data"}
-    assert set(tasks) == {*first, "train-mle", "decode-mle", "evaluate", "promote"}
+    assert set(tasks) == {*first, "train-mle", "tune-mle", "decode-mle", "evaluate", "promote"}
 
 
 def test_the_specification_itself_turns_caching_off_for_the_steps_that_look_outside(tmp_path):
@@ -63,6 +65,13 @@ def test_a_new_place_for_the_results_reaches_no_cached_step(tmp_path):
         assert ("out" in given) == (name in ("snapshot", "promote"))
 
 
+def test_the_settings_of_tuning_reach_no_training(tmp_path):
+    for name, task in compiled(tmp_path)[0]["root"]["dag"]["tasks"].items():
+        inputs = task["inputs"]["parameters"].values()
+        given = {value.get("componentInputParameter") for value in inputs}
+        assert ("tune_settings" in given) == (name in ("snapshot", "tune-mle", "tune-mrt"))
+
+
 def test_training_takes_a_process_for_each_gpu_and_refuses_to_ignore_them(tmp_path):
     parameters = compiled(tmp_path, gpus=4)[0]["root"]["inputDefinitions"]["parameters"]
     for name in ("mle_settings", "mrt_settings"):
@@ -78,7 +87,7 @@ def test_settings_become_the_defaults_of_parameters(tmp_path):
     parameters = compiled(tmp_path)[0]["root"]["inputDefinitions"]["parameters"]
     mle = json.loads(parameters["mle_settings"]["defaultValue"])
     assert mle["seed"] == 9
-    assert "tune" in mle.keys() & json.loads(parameters["mrt_settings"]["defaultValue"])
+    assert json.loads(parameters["tune_settings"]["defaultValue"])["tune"]["size"] == 100
     assert "evaluate" not in mle
     assert "mrt" not in mle  # or a change to MRT would spoil the cached MLE step
 
@@ -90,13 +99,14 @@ def test_every_step_runs_in_the_given_image_and_installs_nothing(tmp_path):
     assert "pip install" not in json.dumps(containers)
 
 
-def test_a_gpu_goes_to_training_and_decoding_in_old_and_new_fields(tmp_path):
+def test_a_gpu_goes_to_training_tuning_and_decoding_in_old_and_new_fields(tmp_path):
     spec = compiled(tmp_path, gpus=1)[0]
     for name, executor in spec["deploymentSpec"]["executors"].items():
         assert executor["container"]["image"].endswith("-cuda")
         accelerator = executor["container"].get("resources", {}).get("accelerator", {})
         fields = {"count", "type", "resourceCount", "resourceType"}
-        assert set(accelerator) == (fields if "train" in name or "decode" in name else set())
+        has_gpu = name.split("-")[1] in ("train", "tune", "decode")
+        assert set(accelerator) == (fields if has_gpu else set())
     default = spec["root"]["inputDefinitions"]["parameters"]["runtime_settings"]["defaultValue"]
     assert json.loads(default)["device"] == "cuda"
 

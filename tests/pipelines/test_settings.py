@@ -1,9 +1,7 @@
-from pathlib import Path
-
 import pytest
 
 from nhg_core.errors import InputError
-from pipelines.settings import load_settings
+from pipelines.settings import Settings, _keys, load_settings, step_settings
 
 
 def test_a_file_overrides_the_preset_and_an_assignment_overrides_both(tmp_path):
@@ -83,9 +81,62 @@ def test_the_papers_presets_follow_its_section_4_2(preset, sizes, measure):
         assert stage.max_minutes is None
 
 
-def test_the_manual_names_every_setting():
-    pages = (Path(__file__).parents[2] / "docs").glob("*.md")
-    manual = "".join(page.read_text(encoding="utf-8") for page in pages)
-    for group, keys in load_settings().model_dump(exclude={"data"}).items():
-        for key in keys if isinstance(keys, dict) else ():
-            assert f"`{key}`" in manual or f"`{group}.{key}`" in manual
+def with_key(settings, key):
+    """The settings with another value for `key`. Only the difference matters, so none is checked."""
+    group, _, rest = key.partition(".")
+    old = getattr(settings, group)
+    if rest:
+        return settings.model_copy(update={group: with_key(old, rest)})
+    return settings.model_copy(update={group: "other" if old else 7})
+
+
+def steps_changed_by(key, *changes):
+    settings = load_settings("small", None, changes)
+    before, after = (step_settings(each)._asdict() for each in (settings, with_key(settings, key)))
+    return {step for step in before if before[step] != after[step]}
+
+
+SEARCH = {"mle", "mrt", "tune"}
+STEPS_BY_GROUP = {
+    **{"seed": {"mle", "mrt"}, "model": {"mle"}, "mle": {"mle"}, "mrt": {"mrt"}, "data": {"data"}},
+    **{"decode": SEARCH, "tune": {"tune"}},
+    **dict.fromkeys(("description", "evaluate", "retrain", "gate", "cluster"), frozenset()),
+}
+STEPS_BY_KEY = {
+    "runtime.device": {*SEARCH, "runtime"},
+    "runtime.precision": {"mle", "mrt", "runtime"},
+    "runtime.processes": {"mle", "mrt"},
+    "runtime.threads": set(),
+    "decode.batch_size": {"tune"},
+    "decode.length_control": {"tune"},  # without max_bytes
+    "decode.duc_min_words": {"tune"},  # as `small` stops on the validation set
+    "tune.at_checkpoints": {"mle", "mrt"},
+}
+
+
+@pytest.mark.filterwarnings("ignore:Pydantic serializer")
+def test_every_key_reaches_just_the_steps_whose_result_it_can_change():
+    keys = list(_keys(Settings))
+    assert STEPS_BY_KEY.keys() < set(keys)
+    expected = {key: STEPS_BY_KEY.get(key, STEPS_BY_GROUP.get(key.split(".")[0])) for key in keys}
+    assert {key: steps_changed_by(key) for key in keys} == expected
+
+
+@pytest.mark.filterwarnings("ignore:Pydantic serializer")
+@pytest.mark.parametrize(
+    ("key", "given", "steps"),
+    [
+        ("tune.length_penalty", ["tune.at_checkpoints=true"], SEARCH),
+        ("tune.selection", ["tune.at_checkpoints=true"], SEARCH),
+        ("tune.size", ["tune.at_checkpoints=true"], {"tune"}),
+        ("tune.duc_min_words", ["tune.at_checkpoints=true"], {"tune"}),
+        ("decode.length_penalty", ["tune.at_checkpoints=true"], {"tune"}),
+        ("decode.selection", ["tune.at_checkpoints=true", "tune.selection=null"], SEARCH),
+        ("decode.duc_min_words", ["mrt.stop_on=both"], {"mrt", "tune"}),
+        ("decode.duc_min_words", ["mle.stop_on=both", "decode.target_bytes=40"], {"tune"}),
+        ("decode.length_control", ["decode.max_bytes=40"], SEARCH),
+        ("tune.selection", ["tune.size=0"], set()),
+    ],
+)
+def test_a_key_retrains_only_where_validation_reads_it(key, given, steps):
+    assert steps_changed_by(key, *given) == steps

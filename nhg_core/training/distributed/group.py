@@ -1,4 +1,4 @@
-"""The processes that train together, and what they tell each other. Often there is just one."""
+"""The process group of data-parallel training: joining it, and its collective operations."""
 
 import atexit
 import os
@@ -20,6 +20,13 @@ from nhg_core.runtime import RuntimeConfig
 
 T = TypeVar("T")
 
+LOOPBACK = "127.0.0.1"
+LOOPBACK_ONLY = dict.fromkeys(
+    ("GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"), "lo0" if sys.platform == "darwin" else "lo"
+)
+
+_HOST_TIMEOUT = timedelta(hours=2)  # the others wait while the main process reads or uploads
+
 # The backend for gradients, and how long it waits for the slowest process's step. One process that
 # hangs holds every GPU for that long.
 _GRADIENT_GROUPS = {"cuda": ("nccl", timedelta(minutes=10)), "cpu": ("gloo", timedelta(hours=2))}
@@ -27,14 +34,17 @@ _GRADIENT_GROUPS = {"cuda": ("nccl", timedelta(minutes=10)), "cpu": ("gloo", tim
 
 @dataclass(frozen=True)
 class DistributedContext:
-    """Every process must call the same methods in the same order."""
+    """This process's rank among those that train together. By default it is alone.
+
+    Every process must call the same methods in the same order.
+    """
 
     rank: int = 0
     world_size: int = 1
 
     @property
     def is_main(self) -> bool:
-        """The leader alone logs and writes."""
+        """Whether this is rank 0, which alone logs and writes."""
         return self.rank == 0
 
     @property
@@ -43,10 +53,10 @@ class DistributedContext:
         return slice(self.rank, None, self.world_size)
 
     def run_on_main(self, work: Callable[[], T]) -> T:
-        """The leader does the work, and all get its result."""
+        """Do the work in the main process, and broadcast its result."""
         box: list[Any] = [work() if self.is_main else None]
         if self.world_size > 1:
-            with self._in_contact():
+            with self._reporting_lost_peers():
                 dist.broadcast_object_list(box, device=torch.device("cpu"))
         return box[0]
 
@@ -54,53 +64,52 @@ class DistributedContext:
         """Each process's value, by rank."""
         values = [value] * self.world_size
         if self.world_size > 1:
-            with self._in_contact():
+            with self._reporting_lost_peers():
                 dist.all_gather_object(values, value)
         return values
 
     def all_reduce_max(self, *values: int) -> list[int]:
-        """Agree on what clocks and signals say. This stays on the host, so no GPU is waited for."""
+        """The maximum of each value over all processes. This stays on the host: no GPU sync."""
         if self.world_size == 1:
             return list(values)
         agreed = torch.tensor(values, dtype=torch.int64)
-        with self._in_contact():
+        with self._reporting_lost_peers():
             dist.all_reduce(agreed, dist.ReduceOp.MAX)
         return agreed.tolist()
 
     def gradient_reducer(self, weights: list[nn.Parameter]) -> Callable[[Tensor], Tensor]:
-        """A function that sums the gradients of `weights` over the team, and the loss it is given.
+        """A function that sums the gradients of `weights` over all processes, and the loss it is given.
 
-        An objective calls backward several times, or for an empty share never. So those passes
+        An objective calls backward several times, or for an empty shard never. So those passes
         go round DistributedDataParallel, as under its `no_sync`, and one more pass that adds
         zero sets off the reduction: once per update, on every process.
         """
         if self.world_size == 1:
             return lambda loss: loss
-        self.all_reduce_max(
-            0
-        )  # some may still be loading, which the short deadline is not meant for
+        # A barrier: some may still be loading, which the short deadline is not meant for.
+        self.all_reduce_max(0)
         backend, timeout = _GRADIENT_GROUPS[weights[0].device.type]
-        with self._in_contact():
+        with self._reporting_lost_peers():
             group = dist.new_group(backend=backend, timeout=timeout)
             parallel = DistributedDataParallel(
                 _Zero(weights), process_group=group, gradient_as_bucket_view=True
             )
         parallel.register_comm_hook(group, _sum)
 
-        def add_up(loss: Tensor) -> Tensor:
-            with self._in_contact():
+        def all_reduce(loss: Tensor) -> Tensor:
+            with self._reporting_lost_peers():
                 parallel().backward()
                 dist.all_reduce(loss, group=group)
             return loss
 
         # The first reduction rearranges the buckets, and with them the order of additions.
         # Spend it here, or the first step after a resume would round differently.
-        add_up(weights[0].new_zeros(()))
+        all_reduce(weights[0].new_zeros(()))
         parallel.zero_grad()
-        return add_up
+        return all_reduce
 
     @contextmanager
-    def _in_contact(self) -> Iterator[None]:
+    def _reporting_lost_peers(self) -> Iterator[None]:
         try:
             yield
         except torch.OutOfMemoryError:
@@ -125,68 +134,66 @@ class _Zero(nn.Module):
 
 
 def _sum(group: "dist.ProcessGroup", bucket: dist.GradBucket) -> torch.futures.Future[Tensor]:
-    """Not the default mean: each share's loss is already divided by the whole batch's size."""
+    """Not the default mean: each shard's loss is already divided by the whole batch's size."""
     work = dist.all_reduce(bucket.buffer(), group=group, async_op=True)
     return work.get_future().then(lambda done: done.value()[0])
 
 
-# MERGED training/rendezvous:
-# How a process that torchrun started finds its GPU and the other processes.
-
-LOOPBACK = "127.0.0.1"
-LOOPBACK_ONLY = dict.fromkeys(
-    ("GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"), "lo0" if sys.platform == "darwin" else "lo"
-)
-
-_PATIENCE = timedelta(hours=2)  # the others wait while the leader reads a corpus or uploads
-
-
 def is_under_torchrun() -> bool:
+    """Whether torchrun, or its agent, started this process."""
     return dist.is_available() and dist.is_torchelastic_launched()
 
 
 def is_first_process() -> bool:
+    """Whether this process is alone or has rank 0."""
     return not is_under_torchrun() or os.environ["RANK"] == "0"
 
 
 def check_gpus(processes: int, device: torch.device) -> None:
-    if device.type == "cuda" and (found := torch.cuda.device_count()) < processes:
+    """Refuse more training processes than this machine has GPUs."""
+    if device.type == "cuda" and (gpus := torch.cuda.device_count()) < processes:
         raise InputError(
-            f"{processes} training processes need a GPU each, but torch finds {found} here: "
+            f"{processes} training processes need a GPU each, but torch finds {gpus} here: "
             "lower runtime.processes, or ask for more GPUs"
         )
 
 
 def init_distributed(config: RuntimeConfig, device: torch.device) -> DistributedContext:
-    """From here on, the device `cuda` means this process's own GPU."""
+    """Join torchrun's process group, if any. From then on, `cuda` means this process's own GPU."""
     if not is_under_torchrun():
         return DistributedContext()
-    team = DistributedContext(int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"]))
-    here = int(os.environ["LOCAL_WORLD_SIZE"])
-    if config.processes not in (1, team.world_size):
+    context = DistributedContext(int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"]))
+    local_size = int(os.environ["LOCAL_WORLD_SIZE"])
+    if config.processes not in (1, context.world_size):
         raise InputError(
-            f"torchrun started {team.world_size} processes, but runtime.processes is "
+            f"torchrun started {context.world_size} processes, but runtime.processes is "
             f"{config.processes}: make them equal, or leave the setting out"
         )
-    check_gpus(here, device)
+    check_gpus(local_size, device)
     if device.type == "cuda":
         torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
-    if team.world_size > 1 and not dist.is_initialized():
+    if context.world_size > 1 and not dist.is_initialized():
         store = None
-        if here == team.world_size:
+        if local_size == context.world_size:
             os.environ.update(LOOPBACK_ONLY | os.environ)
             if os.environ.get("TORCHELASTIC_USE_AGENT_STORE") != "True":
-                store = _loopback_store(team)
+                store = _loopback_store(context)
         dist.init_process_group(  # between hosts; `DistributedContext` has one for gradients
-            "gloo", store=store, rank=team.rank, world_size=team.world_size, timeout=_PATIENCE
+            "gloo",
+            store=store,
+            rank=context.rank,
+            world_size=context.world_size,
+            timeout=_HOST_TIMEOUT,
         )
         # Not sooner: a process that fails must say why before the others notice that it is gone.
         atexit.register(lambda: dist.is_initialized() and dist.destroy_process_group())
-    return team
+    return context
 
 
-def _loopback_store(team: DistributedContext) -> dist.Store:
-    """Left to itself, a store listens on every interface, whatever address it is given."""
+def _loopback_store(context: DistributedContext) -> dist.Store:
+    """A store on loopback. By itself, a store listens on every interface, whatever its address."""
     port = int(os.environ["MASTER_PORT"])
-    listener = socket.create_server((LOOPBACK, port)).detach() if team.is_main else None
-    return dist.TCPStore(LOOPBACK, port, team.world_size, team.is_main, master_listen_fd=listener)
+    listener = socket.create_server((LOOPBACK, port)).detach() if context.is_main else None
+    return dist.TCPStore(
+        LOOPBACK, port, context.world_size, context.is_main, master_listen_fd=listener
+    )

@@ -46,7 +46,7 @@ class WorkerArguments:
 
 
 def launch(job: WorkerArguments) -> None:
-    """Return once the model is published, or raise what the first worker to fail raised."""
+    """Train in `runtime.processes` workers, and raise what the first one to fail raised."""
     with scratch_folder() as folder, StopSignals() as signals:
         (folder / JOB).write_bytes(TypeAdapter(WorkerArguments).dump_json(job))
         try:
@@ -95,7 +95,7 @@ def _failure(folder: Path, error: ChildFailedError) -> Exception:
 
 @contextmanager
 def _quiet_agent() -> Iterator[None]:
-    """The agent would bury a worker's one line under reports of its own."""
+    """Silence torchrun's agent, whose reports would bury a worker's one line."""
     loggers = [logging.getLogger(f"torch.distributed.{name}") for name in ("elastic", "launcher")]
     levels = [logger.level for logger in loggers]
     for logger in loggers:

@@ -14,6 +14,7 @@ from components.support.cache_salt import SALT, current_salt
 from components.support.step import step
 from components.tabulate import gather, tabulate
 from components.train import train_mle, train_mrt
+from components.tune import tune
 from nhg_core.errors import InputError
 from nhg_core.models.format import MODEL
 
@@ -21,6 +22,7 @@ STEPS = (
     check_data,
     train_mle,
     train_mrt,
+    tune,
     decode,
     decode_matched,
     evaluate,

@@ -15,15 +15,17 @@ from nhg_core.registry import promotion
 from nhg_core.registry.config import RetrainConfig
 from nhg_core.registry.format import Event, Recipe
 from nhg_core.registry.store import Registry
-from nhg_core.storage.digests import digest
+from pipelines.settings import load_settings, step_settings
 from tests.toy import write_articles
 
 STORED = Path(__file__).parents[2] / "stored"
 
 
-def plan(from_live=False, mle="", mrt="", backbone=None, **places):
-    places = RunPaths(**{name: str(place) for name, place in places.items()})
-    return plan_run(places, DataConfig(), RetrainConfig(from_live=from_live), mle, mrt, backbone)
+def plan(from_live=False, changes=(), backbone=None, **paths):
+    paths = RunPaths(**{name: str(url) for name, url in paths.items()})
+    steps = step_settings(load_settings("tiny", None, [*changes, f"model.backbone={backbone}"]))
+    settings = map(json.loads, (steps.mle, steps.mrt, steps.tune))
+    return plan_run(paths, DataConfig(), RetrainConfig(from_live=from_live), *settings)
 
 
 def test_the_fingerprint_covers_duc(tmp_path):
@@ -52,22 +54,22 @@ def test_the_plan_changes_with_the_amr_parser(monkeypatch):
 def test_unchanged_data_starts_where_it_did_whatever_is_live_now(tmp_path):
     registry = Registry(str(shutil.copytree(STORED / "registry-1", tmp_path / "registry")))
     (data := tmp_path / "news.csv").write_text("one")
-    places = {"data": data, "registry": registry.url}
+    paths = {"data": data, "registry": registry.url}
     history = registry.history()
-    first = plan(True, **places)
+    first = plan(True, **paths)
     assert first.init == registry.model_url(history.versions[1])
-    assert plan(False, **places).init == ""
+    assert plan(False, **paths).init == ""
 
     recipe = Recipe(**json.loads(first.recipe))
     version = history.versions[2].model_copy(update={"recipe": recipe})
     assert registry.append(Event(action="promoted", version=3, added=version), history)
-    assert plan(True, **places) == first
-    assert plan(True, mrt="other", **places).init == first.init
-    assert plan(True, mle="other", **places).init == registry.model_url(version)
+    assert plan(True, **paths) == first
+    assert plan(True, ["mrt.samples=9"], **paths).init == first.init
+    assert plan(True, ["mle.max_steps=9"], **paths).init == registry.model_url(version)
     data.write_text("two")
-    assert plan(True, **places).init == registry.model_url(version)
+    assert plan(True, **paths).init == registry.model_url(version)
     promotion.roll_back(registry)
-    assert plan(True, **places).init == first.init
+    assert plan(True, **paths).init == first.init
 
 
 def test_the_fingerprint_covers_both_files_of_a_test_set_that_is_named_by_one(tmp_path):
@@ -119,8 +121,16 @@ def test_a_changed_backbone_is_new_training_on_the_same_corpus(tmp_path):
     assert all(before[key] != after[key] for key in ("settings", "start_key"))
 
 
-def test_a_recipe_without_a_backbone_is_as_stored_registries_have_it():
-    assert json.loads(plan(mle="a", mrt="b").recipe)["settings"] == digest(["", "a", "b"])
+def test_a_recipe_counts_only_the_keys_that_change_the_model(tmp_path):
+    def recipe(*changes):
+        return Recipe(**json.loads(plan(True, changes, registry=tmp_path).recipe))
+
+    plain = recipe()
+    for_the_machine = ["decode.batch_size=3", "mle.checkpoint_minutes=1", "runtime.processes=2"]
+    assert recipe(*for_the_machine) == plain
+    assert recipe("mrt.max_steps=0", "mrt.samples=9") == recipe("mrt.max_steps=0") != plain
+    retuned = recipe("tune.size=7")
+    assert (retuned.start_key, retuned.settings == plain.settings) == (plain.start_key, False)
 
 
 def test_nothing_starts_from_a_damaged_model(tmp_path):

@@ -20,7 +20,7 @@ def test_graphs_are_lacking_until_the_input_brings_them(tmp_path, monkeypatch):
     data = write_pairs(tmp_path, "the town sold its ferry .", "town sells ferry")
     wanted = DataConfig(annotate=["amr"], keep_unlabelled=True)
     found = find_missing_tools(wanted, data, "")
-    assert "NHG_AMR_PARSER" in found.lack
+    assert "NHG_AMR_PARSER" in found.missing
     assert DataConfig.model_validate_json(found.settings) == DataConfig(keep_unlabelled=True)
     (tmp_path / "train.amr.txt").write_text("(s / sell-01)\n")
     assert find_missing_tools(wanted, data, "") == (wanted.to_parameter(), "")
@@ -31,7 +31,7 @@ def test_chinese_words_are_lacking_without_their_segmenter(tmp_path, monkeypatch
     tokenise._segmenter.cache_clear()
     data = write_pairs(tmp_path, "小镇昨天卖掉了旧渡船。", "小镇卖渡船")
     found = find_missing_tools(DataConfig(chinese_unit="words"), data, "")
-    assert "jieba" in found.lack
+    assert "jieba" in found.missing
     assert json.loads(found.settings)["chinese_unit"] == "characters"
 
 

@@ -12,8 +12,9 @@ from nhg_core.logs import log
 from nhg_core.storage.folders import file_system, local_copy
 from nhg_core.storage.staging import published_files
 from nhg_core.training import checkpoints
-from nhg_core.training.checkpoint_format import Checkpoint, differences
+from nhg_core.training.checkpoint_format import Checkpoint
 from nhg_core.training.checkpoints import Checkpoints, folder_for, folder_under
+from nhg_core.training.recipe import differences
 from tests.nhg_core.training.runs import Job, at_step, result, saved_steps, short
 from tests.toy import stories, write_corpus
 
@@ -89,7 +90,7 @@ def test_a_store_that_cannot_be_read_is_not_taken_for_damage(tmp_path):
 def test_a_full_disk_costs_the_checkpoints_but_not_the_run(mle, tmp_path, warnings):
     full = OSError(errno.ENOSPC, "No space left on device")
     with patch.object(checkpoints, "write_checkpoint", side_effect=full):
-        assert mle.run(tmp_path / "model")["steps"] == 16
+        assert mle.run(tmp_path / "model").steps == 16
     assert "could not save step 4" in warnings[0]
     assert [path.name for path in tmp_path.iterdir()] == ["model"]
 
@@ -117,7 +118,8 @@ def test_a_moved_corpus_and_another_stages_settings_are_no_change(mle, tmp_path)
     mle.stop(6, tmp_path / "model")
     moved = Job(str(shutil.copytree(mle.corpus, tmp_path / "moved")))
     with at_step(6, lambda: pytest.fail("it started again")):
-        moved.run(tmp_path / "model", "mrt.samples=9", "decode.batch_size=3", "runtime.device=cpu")
+        changes = ["mrt.samples=9", "decode.batch_size=3", "tune.size=2", "tune.selection=mbr"]
+        moved.run(tmp_path / "model", *changes)
 
 
 def test_a_subfolder_is_named_by_all_that_decides_the_result(mle, half_trained, tmp_path):
@@ -162,7 +164,7 @@ def test_a_second_run_on_a_disk_is_refused_and_the_first_goes_on(mle, tmp_path, 
         assert saved_steps(tmp_path / "model.checkpoints") == [4]
 
     with at_step(6, second):
-        assert mle.run(tmp_path / "model")["steps"] == 16
+        assert mle.run(tmp_path / "model").steps == 16
 
 
 @pytest.mark.slow
@@ -192,7 +194,7 @@ def test_a_retried_run_finds_its_checkpoint_in_a_real_bucket(mle, s3_bucket, tmp
     assert newest_step(saved) == 4
 
 
-@pytest.mark.parametrize("at_checkpoints", [False, True])
-def test_changed_tuning_stops_a_resume_only_where_it_judges_the_checkpoints(at_checkpoints):
-    earlier = {"tune.at_checkpoints": at_checkpoints, "tune.size": 5}
-    assert bool(differences(earlier, earlier | {"tune.size": 6})) == at_checkpoints
+def test_a_checkpoint_resumes_under_a_value_that_has_been_renamed():
+    now = {"model.attention": "copy-aware"}
+    assert not differences({"model.attention": "luong"}, now)
+    assert differences({"model.attention": "bahdanau"}, now)

@@ -6,11 +6,11 @@ import resource, sys, torch
 from contextlib import closing
 from nhg_core.errors import exit_on_input_error
 from nhg_core.models.format import MODEL
-from nhg_core.training.metrics_logger import Monitor
+from nhg_core.training.metrics_logger import MetricsLogger
 
 resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
 with exit_on_input_error(), MODEL.publishing(sys.argv[1]) as folder:
-    with closing(Monitor("mle", 1_000, folder)) as monitor:
+    with closing(MetricsLogger("mle", 1_000, folder)) as monitor:
         for step in range(1_000):
             monitor.step(step, torch.tensor(1.0), torch.tensor(True), 1)
         monitor.curves()

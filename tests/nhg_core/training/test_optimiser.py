@@ -12,17 +12,19 @@ from tests.toy import random_model
 
 @pytest.mark.parametrize("on_host", [True, False])
 def test_adadelta_equals_torchs(on_host, monkeypatch):
-    monkeypatch.setattr(optimiser, "_is_on_host", lambda _: on_host)
+    monkeypatch.setattr(torch.Tensor, "is_cpu", on_host)  # False takes the path of a GPU
     monkeypatch.setattr(optimiser, "_SLICE", 50)
     ours = random_model().network
     theirs = copy.deepcopy(ours)
-    updater = OptimizerStep(list(ours.parameters()), MleConfig(learning_rate=0.7, clip_norm=1e9))
+    optimizer_step = OptimizerStep(
+        list(ours.parameters()), MleConfig(learning_rate=0.7, clip_norm=1e9)
+    )
     plain = torch.optim.Adadelta(theirs.parameters(), 0.7, rho=0.95, eps=1e-6)
     for _ in range(10):
         for one, other in zip(ours.parameters(), theirs.parameters(), strict=True):
             other.grad = torch.randn_like(one)
             one.grad = other.grad.clone()
-        updater.update()
+        optimizer_step.update()
         plain.step()
     torch.testing.assert_close(ours.state_dict(), theirs.state_dict(), atol=1e-6, rtol=1e-6)
 
@@ -40,15 +42,17 @@ def test_the_state_of_a_word_that_stays_away_never_becomes_denormal():
 @pytest.mark.parametrize("optimizer", ["adam", "adadelta"])
 def test_an_update_and_its_record_read_no_tensor(optimizer, monkeypatch):
     """On a GPU each of these would make the host wait."""
-    monkeypatch.setattr(optimiser, "_is_on_host", lambda _: False)
+    monkeypatch.setattr(torch.Tensor, "is_cpu", False)
     monkeypatch.setattr(metrics_logger, "_SECONDS_BETWEEN_LINES", float("inf"))
     network = random_model().network
-    updater = OptimizerStep(list(network.parameters()), MleConfig(optimizer=optimizer, average=0.9))
+    optimizer_step = OptimizerStep(
+        list(network.parameters()), MleConfig(optimizer=optimizer, average=0.9)
+    )
     record = metrics_logger.MetricsLogger("mle", 9, None)
     reads = ("item", "tolist", "cpu", "numpy", "__bool__", "__float__", "__int__")
     with patch.multiple(torch.Tensor, **dict.fromkeys(reads, lambda _: pytest.fail("a read"))):
         for step, value in enumerate([1.0, float("nan"), 2.0]):
             for weight in network.parameters():
                 weight.grad = torch.full_like(weight, value)
-            record.step(step, torch.tensor(value), updater.update(), 1)
+            record.step(step, torch.tensor(value), optimizer_step.update(), 1)
     assert record.state_dict()["losses"] == [3.0, 2]

@@ -26,7 +26,7 @@ def test_stopping_mid_epoch_and_resuming_gives_the_unbroken_run(job, optimizer, 
         job.stop(step, tmp_path / "broken", *changes)
         assert saved_steps(tmp_path / "broken.checkpoints")[-1] == step
     with at_step(14, lambda: pytest.fail("a saved step was taken again")):
-        assert job.run(tmp_path / "broken", *changes)["best_step"] == 16
+        assert job.run(tmp_path / "broken", *changes).best_step == 16
     assert result(tmp_path / "broken") == result(tmp_path / "whole")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["broken", "whole"]
 

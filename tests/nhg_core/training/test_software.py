@@ -23,7 +23,7 @@ def upgrade(request, tmp_path_factory, monkeypatch):
             monkeypatch.syspath_prepend(folder)
         else:
             code = shutil.copytree(provenance._ROOT / "nhg_core", folder / "nhg_core")
-            (code / "training" / "loop.py").write_text("")
+            (code / "training" / "trainer.py").write_text("")
             monkeypatch.setattr(provenance, "_ROOT", folder)
         return request.param
 
@@ -41,7 +41,7 @@ def test_other_software_resumes_only_when_told_to_and_the_model_records_it(mle, 
         mle.stop(9, out, resume_anyway=True)
         origin = mle.run(out)
     [earlier] = origin.earlier_software
-    assert (earlier.until_step, earlier.software.sacrebleu) == (6, before)
+    assert (earlier.until_step, earlier.software["sacrebleu"]) == (6, before)
     assert earlier.software[name] != origin.software[name]
 
 
@@ -50,7 +50,7 @@ def test_a_model_of_other_software_is_not_taken_for_this_runs(mle, upgrade, tmp_
     name = upgrade()
     with pytest.raises(InputError, match=f"{name} was .*--overwrite"):
         mle.run(tmp_path / "model")
-    assert mle.run(tmp_path / "model", overwrite=True)["recipe"] != first.recipe
+    assert mle.run(tmp_path / "model", overwrite=True).recipe != first.recipe
 
 
 def test_a_pipeline_starts_afresh_under_other_software(mle, upgrade):

@@ -158,14 +158,14 @@ def test_tensorboard_reads_the_logs(toy_model):
 def test_a_step_that_is_not_finite_leaves_no_trace(optimizer, bad):
     def weights_after(gradients):
         network = random_model().network
-        updater = OptimizerStep(
+        optimizer_step = OptimizerStep(
             list(network.parameters()), MleConfig(optimizer=optimizer, average=0.9)
         )
         for value in gradients:
             for weight in network.parameters():
                 weight.grad = torch.full_like(weight, value)
-            assert updater.update() == (value == 0.1)
-        with updater.averaged():
+            assert optimizer_step.update() == (value == 0.1)
+        with optimizer_step.averaged():
             average = copy.deepcopy(network.state_dict())
         return network.state_dict(), average
 
@@ -207,6 +207,6 @@ def test_both_objectives_train_in_bfloat16(architecture, toy_corpus, tmp_path):
     config = config.model_copy(update={"model": random_model(architecture).config})
     mle = train(toy_corpus, str(tmp_path / "mle"), config, "mle")
     mrt = train(toy_corpus, str(tmp_path / "mrt"), config, "mrt", str(tmp_path / "mle"))
-    assert mle["precision"] == mrt["precision"] == "bfloat16"
-    assert mle["history"][-1]["loss"] < mle["history"][0]["loss"]
-    assert -1 < mrt["history"][-1]["loss"] < 0
+    assert mle.precision == mrt.precision == "bfloat16"
+    assert mle.history[-1].loss < mle.history[0].loss
+    assert -1 < mrt.history[-1].loss < 0

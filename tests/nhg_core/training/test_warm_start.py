@@ -6,6 +6,7 @@ from nhg_core.corpus.reading import open_corpus
 from nhg_core.errors import InputError
 from nhg_core.models.format import read_trained_on
 from nhg_core.training.train import train
+from nhg_core.training.tune import tune_model
 from pipelines.settings import load_settings
 from tests.data_prep.samples import names
 from tests.toy import write_corpus
@@ -25,6 +26,10 @@ def test_articles_of_every_ancestor_are_left_out_of_early_stopping_and_tuning(tm
     origin = trained("third", "second", train=PAIRS[20:30], validation=validation, test=PAIRS[:3])
     assert origin.left_out == {"validation": 5, "test": 3}
     assert origin.tuning["items"] == 4
+    apart = tune_model(
+        *(str(tmp_path / name) for name in ("third", "third-corpus", "tuned")), QUICK
+    )
+    assert apart.tuning == origin.tuning
     with open_corpus(write_corpus(tmp_path / "all", train=PAIRS[:30], validation=PAIRS[50:])) as it:
         assert read_trained_on(str(tmp_path / "third")).tolist() == it.training_hashes().tolist()
 

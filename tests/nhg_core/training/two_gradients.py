@@ -1,4 +1,4 @@
-"""Run under torchrun: each process holds the team's gradient to the one it finds alone."""
+"""Run under torchrun: each process holds the context's gradient to the one it finds alone."""
 
 from datetime import timedelta
 from unittest.mock import patch
@@ -27,38 +27,38 @@ def objective(name, model):
     return MinimumRisk(model, MRT, noise=torch.Generator().manual_seed(1))
 
 
-def compare(team, architecture, name):
+def compare(context, architecture, name):
     model = random_model(architecture, scale=2.0)
     alone, together = objective(name, model), objective(name, model)
-    add_up = team.gradient_reducer(list(model.network.parameters()))
+    add_up = context.gradient_reducer(list(model.network.parameters()))
     for size in (4, 3, 1, 4):  # even shares, uneven ones, an empty one, and the step after it
         pairs = [make_pair(model, *pair) for pair in TEXTS[:size]]
         expected = alone.backward(pairs), gradient(model)
         with patch.object(dist, "all_reduce", wraps=dist.all_reduce) as reductions:
-            found = add_up(together.backward(pairs, team.shard)), gradient(model)
+            found = add_up(together.backward(pairs, context.shard)), gradient(model)
         sent = sum(call.args[0].numel() for call in reductions.call_args_list)
         assert sent == len(expected[1]) + 1  # each weight once, and the loss
         assert expected[1].norm() > 0.01
         torch.testing.assert_close(found, expected, atol=1e-6, rtol=1e-4)
 
 
-def give_up_on_a_process_that_hangs(team):
+def give_up_on_a_process_that_hangs(context):
     """The deadline for gradients is not that for the leader's long tasks."""
     with patch.dict(_GRADIENT_GROUPS, cpu=("gloo", timedelta(seconds=5))):
-        add_up = team.gradient_reducer([torch.nn.Parameter(torch.ones(2))])
+        add_up = context.gradient_reducer([torch.nn.Parameter(torch.ones(2))])
 
     def wait_in_vain():
         with pytest.raises(InputError, match="lost the others"):
             add_up(torch.zeros(()))
         return "gave up"
 
-    assert team.run_on_main(wait_in_vain) == "gave up"
+    assert context.run_on_main(wait_in_vain) == "gave up"
 
 
 if __name__ == "__main__":
-    team = init_distributed(RuntimeConfig(), CPU)
+    context = init_distributed(RuntimeConfig(), CPU)
     for architecture in ("paper", "small"):
         for name in ("mle", "mrt"):
-            compare(team, architecture, name)
-    give_up_on_a_process_that_hangs(team)
-    print(f"equal in process {team.rank} of {team.world_size}\n", end="")
+            compare(context, architecture, name)
+    give_up_on_a_process_that_hangs(context)
+    print(f"equal in process {context.rank} of {context.world_size}\n", end="")

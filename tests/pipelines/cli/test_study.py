@@ -64,11 +64,14 @@ def test_a_killed_study_resumes_and_another_reuses_its_training(
     assert (origin["objective"], origin["parent"]) == ("mrt", rows["plain"]["runs"][0]["origin"])
     assert [it["step"] for it in origin["parent"]["history"]] == [20, 40, 60, 80, 100, 120]
 
-    second = write_study(tmp_path / "second.yaml", {"name": "renamed"})
+    retuned = {"name": "retuned", "set": {"tune.size": 4, "tune.length_penalty": 2}}
+    second = write_study(tmp_path / "second.yaml", {"name": "renamed"}, retuned)
     result = nhg("study", second, "--data", toy_corpus, "--out", out)
     assert result.returncode == 0, result.stderr
     assert all(f"{step}: unchanged" in result.stderr for step in ("prepare", "train-mle", "decode"))
     assert rows_of(out)["renamed"]["scores"]["test"] == plain
+    assert "mle step" not in result.stderr
+    assert rows_of(out)["retuned"]["runs"][0]["origin"]["tuning"]["chosen"]["length_penalty"] == 2
 
 
 def test_compile_writes_the_specification_and_runs_nothing(tmp_path):

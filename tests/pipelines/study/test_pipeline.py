@@ -58,6 +58,25 @@ def test_a_study_gives_its_steps_the_arguments_of_a_run_and_so_shares_the_local_
         assert given["settings"]["runtimeValue"]["constant"] == settings
 
 
+def test_mrt_starts_from_the_untuned_model_and_each_model_is_tuned_once(tmp_path):
+    rows = [
+        {"name": "a", "objective": "mrt"},
+        {"name": "b"},
+        {"name": "c", "set": {"tune.size": 0}},
+    ]
+    spec = compiled(tmp_path, plan_study(Study(title="One", preset="tiny", rows=rows)))
+    tasks = spec["components"]["comp-training-1"]["dag"]["tasks"]
+    assert {name: set(task.get("dependentTasks", ())) for name, task in tasks.items()} == {
+        "train-mle": set(),
+        "train-mrt": {"train-mle"},
+        "tune": {"train-mle"},
+        "tune-2": {"train-mrt", "tune"},
+        "decode": {"tune-2"},
+        "decode-2": {"tune"},
+        "decode-3": {"train-mle"},
+    }
+
+
 def test_decoding_and_the_table_take_the_same_sample_of_the_test_set(tmp_path):
     study = Study(title="One", set={"evaluate.test_size": 7}, rows=[{"name": "a"}])
     spec = compiled(tmp_path, plan_study(study))

@@ -45,12 +45,29 @@ def test_no_row_overrides_the_rare_words_of_a_prepared_corpus():
 
 def test_rewards_share_their_mle_and_lengths_their_model():
     [training] = planned("rewards").trainings
-    rewards = [json.loads(mrt)["mrt"]["reward"] for mrt in training.decodings if mrt]
+    rewards = [json.loads(mrt)["mrt"]["reward"] for mrt, _ in training.decodings if mrt]
     assert rewards == [["rouge1"], ["rouge2"], ["rougeL"]]
     plan = planned("length")
-    assert [len(it.decodings[""]) for it in plan.trainings] == [6, 3, 3]
-    changes = [json.loads(it)["changes"] for it in training_of(plan, "LenEmb 30").decodings[""]]
-    assert changes == [{"target_bytes": size} for size in (30, 50, 75)]
+    assert [len(it.decodings["", ""]) for it in plan.trainings] == [6, 3, 3]
+    requests = map(json.loads, training_of(plan, "LenEmb 30").decodings["", ""])
+    assert [request["changes"]["target_bytes"] for request in requests] == [30, 50, 75]
+
+
+def test_rows_that_differ_only_in_tuning_share_their_training():
+    plan = planned("systems", only=["abs", "abs-plus"])
+    [training] = plan.trainings
+    assert [bool(variant.tune) for variant in training.decodings] == [False, True]
+
+
+def test_without_tuning_the_keys_that_training_lacks_reach_decoding():
+    given = {"decode.batch_size": 3, "decode.duc_min_words": 4, "mle.stop_on": "validation"}
+    [training] = plan_study(Study(title="t", set=given, rows=[{"name": "a"}])).trainings
+    [request] = training.decodings["", ""]
+    decode = json.loads(training.mle)["decode"] | json.loads(request)["changes"]
+    assert decode == load_settings("survey").decode.model_dump() | {
+        "batch_size": 3,
+        "duc_min_words": 4,
+    }
 
 
 def test_rows_that_need_more_than_pairs_share_one_further_corpus():
@@ -83,7 +100,8 @@ def test_a_row_overrides_the_study_and_the_user_overrides_the_row():
     settings = json.loads(training.mle)
     assert [settings["mle"][key] for key in ("batch_size", "max_steps", "patience")] == [1, 2, 3]
     assert (settings["seed"], settings["decode"]["max_words"]) == (8, 30)
-    assert json.loads(training.decodings[""][0])["changes"] == {"beam": 3, "max_words": 9}
+    changes = json.loads(training.decodings["", ""][0])["changes"]
+    assert (changes["beam"], changes["max_words"]) == (3, 9)
 
 
 def test_only_takes_names_or_presets_and_keeps_the_comparisons_among_them():
@@ -104,7 +122,10 @@ def test_a_pretrained_preset_is_no_scale():
 def test_a_preset_outside_the_survey_trains_as_it_would_in_a_run(name, scale):
     study = Study(title="t", rows=[{"name": "a", "preset": name, "objective": "mrt"}])
     [training], run = plan_study(study, scale).trainings, step_settings(load_settings(name))
-    assert (training.mle, *training.decodings) == (run.mle, run.mrt)
+    assert (training.mle, *training.decodings) == (
+        run.mle,
+        (run.mrt, "" if name == "paper" else run.tune),
+    )
 
 
 def test_a_forced_length_without_bytes_is_refused():

@@ -63,7 +63,7 @@ def test_two_processes_train_as_one_does(job, tmp_path):
 def test_two_processes_on_loopback_stop_on_sigterm_and_resume_exactly(
     short_corpus, half_trained, tmp_path, monkeypatch
 ):
-    # MRT with dropout draws both kinds of random numbers: the team's, and each process's own.
+    # MRT with dropout draws both kinds of random numbers: the context's, and each process's own.
     job, changes = Job(short_corpus, "mrt", half_trained), (TWO, "mrt.dropout=0.1")
     monkeypatch.setenv("LAST_IS_BEST", "1")
     whole = job.command(tmp_path / "whole", *changes)
