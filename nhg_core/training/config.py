@@ -41,7 +41,7 @@ class StageConfig(Config):
     clip_norm: PositiveFloat = 1.0
     """The gradient is clipped to this norm."""
     dropout: Fraction = 0.0
-    """The dropout rate on embeddings and states. MRT samples without dropout, and scores with it."""
+    """The dropout rate on embeddings and states. MRT samples without it, and scores with it."""
     average: Fraction = 0.0
     """The decay of a moving average of the weights, which is then what is validated and saved.
     0 keeps no average."""
@@ -172,7 +172,7 @@ class TrainingConfig(Config):
             unread.add("duc_min_words")
         if not self.decode.max_bytes:
             unread.add("length_control")
-        # With `at_checkpoints`, each validation tries the listed rankings in place of the given one.
+        # With `at_checkpoints`, each validation tries the listed rankings in place of `decode`'s.
         rankings = {"length_penalty", "selection"} if self.tune.at_checkpoints else set()
         unread |= {key for key in rankings if getattr(self.tune, key)}
         values["decode"] = self.decode.model_dump(mode="json", exclude=unread)

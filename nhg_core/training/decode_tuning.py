@@ -17,7 +17,8 @@ from nhg_core.scoring.corpus_scores import mean_rouge, percentage_array
 
 Trial = dict[str, Any]  # the set, the settings tried, and the mean of ROUGE-1, 2 and L
 
-# One beam's hypotheses are too alike to show what large weights would find, so a second one has such.
+# One beam's hypotheses are too alike to show what large weights would find, so the second search
+# starts from large ones.
 _STARTS: tuple[Weights, ...] = ((0.0, 0.0, 0.0, 0.0), (2.0, 1.0, 1.0, -2.0))
 
 

@@ -109,7 +109,7 @@ class TrainingStage:
                     result = trainer.fit(order, validate_model, start, finish, is_warm_start)
                 finally:
                     order.close()
-                    checkpoints.finish_saving()  # a fault in a later step must not cost this checkpoint
+                    checkpoints.finish_saving()  # a later step's fault must not cost this one
         tuning = None
         if context.is_main:
             tuning = tune(model, self.config.tune, unseen.validation, unseen.duc2003)

@@ -1,6 +1,6 @@
 """The entry point of tuning: from a trained model's folder to one with its decoding settings.
 
-The weights are linked, not copied, where the disk allows. With nothing to try, torch is not imported.
+The weights are hard-linked where the disk allows. With nothing to try, torch is not imported.
 """
 
 import os

@@ -82,7 +82,7 @@ def test_the_papers_presets_follow_its_section_4_2(preset, sizes, measure):
 
 
 def with_key(settings, key):
-    """The settings with another value for `key`. Only the difference matters, so none is checked."""
+    """The settings with another value for `key`. Any value serves, so none is validated."""
     group, _, rest = key.partition(".")
     old = getattr(settings, group)
     if rest:
@@ -109,7 +109,6 @@ STEPS_BY_KEY = {
     "runtime.threads": set(),
     "decode.batch_size": {"tune"},
     "decode.length_control": {"tune"},  # without max_bytes
-    "decode.duc_min_words": {"tune"},  # as `small` stops on the validation set
     "tune.at_checkpoints": {"mle", "mrt"},
 }
 
@@ -132,8 +131,8 @@ def test_every_key_reaches_just_the_steps_whose_result_it_can_change():
         ("tune.duc_min_words", ["tune.at_checkpoints=true"], {"tune"}),
         ("decode.length_penalty", ["tune.at_checkpoints=true"], {"tune"}),
         ("decode.selection", ["tune.at_checkpoints=true", "tune.selection=null"], SEARCH),
-        ("decode.duc_min_words", ["mrt.stop_on=both"], {"mrt", "tune"}),
-        ("decode.duc_min_words", ["mle.stop_on=both", "decode.target_bytes=40"], {"tune"}),
+        ("decode.duc_min_words", ["mle.stop_on=validation"], {"mrt", "tune"}),
+        ("decode.duc_min_words", ["decode.target_bytes=40"], {"tune"}),
         ("decode.length_control", ["decode.max_bytes=40"], SEARCH),
         ("tune.selection", ["tune.size=0"], set()),
     ],

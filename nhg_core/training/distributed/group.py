@@ -78,7 +78,7 @@ class DistributedContext:
         return agreed.tolist()
 
     def gradient_reducer(self, weights: list[nn.Parameter]) -> Callable[[Tensor], Tensor]:
-        """A function that sums the gradients of `weights` over all processes, and the loss it is given.
+        """A function that sums the gradients of `weights`, and a given loss, over all processes.
 
         An objective calls backward several times, or for an empty shard never. So those passes
         go round DistributedDataParallel, as under its `no_sync`, and one more pass that adds

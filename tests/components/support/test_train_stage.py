@@ -63,7 +63,7 @@ def test_a_run_waits_for_one_that_differs_only_in_how_often_it_saves(
     monkeypatch.setattr(checkpoints, "_SECONDS_TO_WAIT_FOR_LOCK", 0)
     monkeypatch.setattr(signal, "signal", lambda *_: None)  # only the main thread may
     waits, second = threading.Event(), []
-    monkeypatch.setattr(log, "info", lambda text, *_: "waiting" in text and waits.set())
+    monkeypatch.setattr(log, "info", lambda *parts: "waiting" in str(parts) and waits.set())
 
     def run(name, minutes):
         settings = json.loads(SETTINGS)
