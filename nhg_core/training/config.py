@@ -201,7 +201,7 @@ class TrainingConfig(Config):
 
 def result_keys(groups: Mapping[str, Any]) -> dict[str, Any]:
     """Settings by dotted key, without those that only fit the work to a machine."""
-    dotted = {}
+    dotted: dict[str, Any] = {}
     for group, values in groups.items():
         if isinstance(values, dict):
             dotted |= {f"{group}.{key}": value for key, value in values.items()}
