@@ -26,16 +26,24 @@ _OTHER_BUILDS = "see https://pytorch.org/get-started/locally/"
 
 
 class RuntimeConfig(Config):
+    """The hardware that networks run on."""
+
     device: Literal["auto", "cpu", "cuda"] = "auto"
-    precision: Literal["auto", "float32", "bfloat16"] = "auto"  # of training
-    processes: PositiveInt = 1  # that train together: one for each GPU
-    # Of each process; None takes the CPUs available. It is never dumped, so that no checkpoint,
-    # cached step or registry depends on it. A pipeline's steps get it in their environment.
+    """The device that networks run on. `auto` takes a GPU if there is one, and else the CPU."""
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    """The number type of training. `auto` takes bfloat16 on hardware that has it, and else
+    float32."""
+    processes: PositiveInt = 1
+    """The number of [GPUs or CPU processes](training.md#several-gpus) that train together."""
+    # Never dumped, so that no checkpoint, cached step or registry depends on it. A pipeline's steps
+    # get it in their environment.
     threads: int | None = Field(None, ge=1, le=1_024, exclude=True)
+    """The number of CPU [threads](pipeline.md#threads) of each process. `null` takes as many as the
+    container's CPUs allow."""
 
 
 def choose_device(config: RuntimeConfig) -> "torch.device":
-    """The device to compute on. torch takes `config.threads` from here on, if that is set."""
+    """Choose the device to compute on, and give torch `config.threads`, if that is set."""
     import torch
 
     if config.threads:
@@ -52,13 +60,13 @@ def choose_device(config: RuntimeConfig) -> "torch.device":
 
 
 def why_no_gpu(cards: int = 1) -> str | None:
-    """What keeps torch from using the first `cards` GPUs, with the remedy. None if nothing does."""
+    """Say what keeps torch from using the first `cards` GPUs, with the remedy, or return None."""
     import torch
 
     cuda = torch.version.cuda
     if torch.cuda.is_available():
-        found = range(min(cards, torch.cuda.device_count()) if cuda else 0)  # ROCm has no `cuda`
-        return next(filter(None, map(_why_unsupported, found)), None)
+        indices = range(min(cards, torch.cuda.device_count()) if cuda else 0)  # ROCm has no `cuda`
+        return next(filter(None, map(_why_unsupported, indices)), None)
     missing = f"torch {torch.__version__} finds no GPU"
     if not cuda:
         return f"{missing}, as it is built without CUDA: for a build with it, {_OTHER_BUILDS}"
@@ -77,15 +85,15 @@ def why_no_gpu(cards: int = 1) -> str | None:
 
 
 def nvidia_driver() -> str | None:
-    """The version of the loaded driver."""
+    """Return the version of the loaded NVIDIA driver, if there is one."""
     with suppress(OSError):
-        if found := re.search(r"NVRM.*?\s(\d{3,}\.[\d.]+)", _DRIVER.read_text()):
-            return found[1]
+        if match := re.search(r"NVRM.*?\s(\d{3,}\.[\d.]+)", _DRIVER.read_text()):
+            return match[1]
     return None
 
 
 def _why_unsupported(index: int) -> str | None:
-    """torch calls any card available, and fails at the first kernel on one that it lacks."""
+    """Say why torch has no kernels for a card. It calls any card available, and fails later."""
     import torch
 
     card = torch.cuda.get_device_properties(index)
@@ -114,7 +122,7 @@ def _is_hidden() -> bool:
 
 
 def choose_precision(config: RuntimeConfig, device: "torch.device") -> str:
-    """bfloat16 only on hardware that has it: emulated, it is many times slower than float32."""
+    """Choose training's precision. bfloat16 needs hardware: emulated, it is many times slower."""
     if config.precision == "auto":
         return "bfloat16" if has_bfloat16(device) else "float32"
     if config.precision == "bfloat16" and not has_bfloat16(device):
@@ -123,7 +131,7 @@ def choose_precision(config: RuntimeConfig, device: "torch.device") -> str:
 
 
 def search_precision(wanted: str, device: "torch.device") -> str:
-    """A model stores its precision, and must also run on hardware that lacks it: in float32."""
+    """Return the precision that a model asks for, or float32 on hardware that lacks it."""
     from nhg_core.kernels.low_precision import has_int8
 
     if wanted == "float32" or (has_int8 if wanted == "int8" else has_bfloat16)(device):
@@ -138,6 +146,7 @@ def _warn_once(message: str) -> None:
 
 
 def has_bfloat16(device: "torch.device") -> bool:
+    """Tell whether a device multiplies bfloat16 in hardware."""
     import torch
 
     if device.type == "cuda":

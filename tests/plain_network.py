@@ -27,8 +27,11 @@ class PlainNetwork(HeadlineModel):
         states = _run(encoder.ahead, embedded)[0]
         summary = states[rows, last]
         if encoder.back is not None:
-            places = torch.arange(sources.shape[1], device=sources.device)
-            mirror = rows[:, None], torch.where(sources == PAD_ID, places, last[:, None] - places)
+            positions = torch.arange(sources.shape[1], device=sources.device)
+            mirror = (
+                rows[:, None],
+                torch.where(sources == PAD_ID, positions, last[:, None] - positions),
+            )
             back = _run(encoder.back, embedded[mirror])[0][mirror]
             states, summary = torch.cat([states, back], -1), torch.cat([summary, back[:, 0]], -1)
         states = self._drop(states)
@@ -73,10 +76,10 @@ class PlainNetwork(HeadlineModel):
                 steps.append((hidden, context, weights))
             hidden, context, weights = (torch.cat(part, 2) for part in zip(*steps, strict=True))
         else:
-            stands = previous[..., None] == ids[:, None, None]
-            share = stands / stands.sum(dim=-1, keepdim=True).clamp(min=1)
+            matches = previous[..., None] == ids[:, None, None]
+            share = matches / matches.sum(dim=-1, keepdim=True).clamp(min=1)
             read = torch.einsum("bkts,bsm->bktm", share, states)
-            used = state[2][:, :, None] | (stands.cumsum(dim=2) > 0)
+            used = state[2][:, :, None] | (matches.cumsum(dim=2) > 0)
             hidden, state = self._recur(torch.cat([embedded, read], dim=-1), state)
             hidden, state = self._drop(hidden), (*state[:2], used[:, :, -1])
             scores = torch.einsum("bkth,bsh->bkts", hidden, keys) + used * decoder.reuse(hidden)
@@ -107,8 +110,10 @@ class PlainNetwork(HeadlineModel):
         if not self.copies:
             return probs
         gate = self.fast.output.gate(features).float().sigmoid()
-        places = ids.clamp(min=EOS_ID)[:, None, None].expand_as(attention)
-        return pad(gate * probs, (0, ids.shape[1])).scatter_add_(3, places, (1 - gate) * attention)
+        positions = ids.clamp(min=EOS_ID)[:, None, None].expand_as(attention)
+        return pad(gate * probs, (0, ids.shape[1])).scatter_add_(
+            3, positions, (1 - gate) * attention
+        )
 
     def _embed(self, table, ids):
         known = torch.where(ids >= len(table.weight), UNK_ID, ids.clamp(min=EOS_ID))

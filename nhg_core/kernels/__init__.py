@@ -1,1 +1,1 @@
-"""Fast forms of torch's own operations. They know nothing of headlines."""
+"""Fast forms of torch's own operations, one to a module. They know nothing of headlines."""

@@ -24,7 +24,7 @@ def use_prebuilt_kernels(device: torch.device) -> None:
 
 @contextmanager
 def without_tf32(device: torch.device) -> Iterator[None]:
-    """cuDNN's layers in true float32. By default they round their inputs to TensorFloat-32."""
+    """Run cuDNN's layers in true float32. By default they round their inputs to TensorFloat-32."""
     if device.type != "cuda":
         yield
         return
@@ -43,7 +43,7 @@ def without_tf32(device: torch.device) -> Iterator[None]:
 
 @contextmanager
 def deterministic_algorithms(device: torch.device) -> Iterator[None]:
-    """Kernels that add in a fixed order. torch warns of any operator that has none."""
+    """Use kernels that add in a fixed order. torch warns of any operator that has none."""
     if device.type != "cuda" or torch.are_deterministic_algorithms_enabled():
         yield
         return

@@ -7,7 +7,10 @@ _LEVELS = 2**16
 
 
 class Dropout(nn.Dropout):
-    """On a CPU torch draws one number per element, on one thread. The rate starts at zero."""
+    """Dropout that is faster on a CPU, where torch draws a number per element on one thread.
+
+    The rate starts at zero.
+    """
 
     def __init__(self) -> None:
         super().__init__(0.0)

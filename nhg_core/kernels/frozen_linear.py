@@ -14,7 +14,7 @@ from nhg_core.kernels.low_precision import Layer, has_int8, int8_layer
 
 @contextmanager
 def frozen_in_int8(network: nn.Module, output: nn.Module | None = None) -> Iterator[None]:
-    """For the layers of `network` that need no gradient, on hardware that has fast int8.
+    """Run a network's frozen linear layers in int8, on hardware that has fast int8.
 
     `output` is the layer before the softmax.
     """
@@ -42,11 +42,11 @@ class _Frozen:
         return _Product.apply(inputs.flatten(0, -2).float(), self).unflatten(0, inputs.shape[:-1])
 
     @cached_property
-    def ahead(self) -> Layer:
+    def forward_layer(self) -> Layer:
         return int8_layer(self._layer.weight, self._layer.bias, has_outliers=True)
 
     @cached_property
-    def back(self) -> Layer:
+    def backward_layer(self) -> Layer:
         weight = self._layer.weight.T
         if self._feeds_softmax:
             # That gradient is one large entry and thousands of tiny ones. int8 would drop those
@@ -60,9 +60,9 @@ class _Product(torch.autograd.Function):
     def forward(ctx: Any, inputs: Tensor, layer: _Frozen) -> Tensor:
         ctx.layer = layer
         with in_float32():
-            return layer.ahead(inputs)
+            return layer.forward_layer(inputs)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
         with in_float32():
-            return ctx.layer.back(gradient), None
+            return ctx.layer.backward_layer(gradient), None

@@ -10,7 +10,7 @@ from torch import Tensor
 
 @cache
 def prefers_onednn() -> bool:
-    """MKL, torch's default for float32, leaves AVX-512 unused on AMD's processors.
+    """Tell whether to use oneDNN: MKL, torch's default, leaves AVX-512 unused on AMD's CPUs.
 
     Features decide, never a timing, so that a machine gives the same bits on every run.
     """
@@ -38,7 +38,7 @@ def _onednn_linear(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tenso
 
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """`inputs @ weight.T + bias`, for callers that need no gradient or work it out themselves."""
+    """Compute `inputs @ weight.T + bias`, for callers that need no gradient from autograd."""
     if inputs.is_cpu and inputs.dtype == torch.float32 and prefers_onednn():
         if bias is None and not inputs.is_contiguous() and inputs.numel() > weight.numel():
             # oneDNN would copy the inputs into rows, but takes a weight either way round.
@@ -50,7 +50,7 @@ def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor
 
 
 def for_products(tensor: Tensor) -> Tensor:
-    """The tensor in autocast's type. Autocast itself does not reach a hand-written gradient."""
+    """Cast a tensor to autocast's type. Autocast itself does not reach a hand-written gradient."""
     device = tensor.device.type
     if device in ("cpu", "cuda") and torch.is_autocast_enabled(device):
         return tensor.to(torch.get_autocast_dtype(device))

@@ -19,7 +19,7 @@ _MIXED = 16  # inputs over which an outlier is spread
 
 
 class LinearPrecision(TorchFunctionMode):
-    """Inside this context, which is for inference, linear layers multiply in `precision`.
+    """A context for inference, in which linear layers multiply in `precision`.
 
     Inputs and results stay float32. Each weight is converted once, on first use, so the
     network must not change while an instance lives.
@@ -58,6 +58,7 @@ def _bfloat16(weight: Tensor, bias: Tensor | None) -> Layer:
 
 
 def has_int8(device: torch.device) -> bool:
+    """Tell whether this device can run `int8_layer`."""
     is_x86 = device.type == "cpu" and platform.machine() in ("x86_64", "AMD64")
     return is_x86 and _int8_works()
 
@@ -68,7 +69,7 @@ def _int8_works() -> bool:
 
 
 def int8_layer(weight: Tensor, bias: Tensor | None, has_outliers: bool = False) -> Layer:
-    """Each row of the weight and of the inputs has its own scale, so no row affects another."""
+    """Quantise a linear layer to int8. Each row has its own scale, so no row affects another."""
     if has_outliers and weight.shape[1] % _MIXED == 0:
         # One large input would leave the others of its row a level or two. Rotating both factors
         # by a Hadamard matrix spreads it out, and leaves their product as it is.

@@ -11,7 +11,7 @@ Uses = list[tuple[Tensor, Tensor]]  # each step's inputs, and the gradient of it
 
 
 class RepeatedLinear:
-    """Serves one forward pass, on (N, in) inputs.
+    """A linear layer for the (N, in) steps of a time loop. An instance serves one forward pass.
 
     Autograd would build and add up a gradient of the weight's size at every step. Here the steps
     only note what they saw, and one large product gives the gradient after the last of them.

@@ -1,4 +1,4 @@
-"""Searching long rows in two stages: first among blocks of 64 entries, then inside a few."""
+"""Top-k and sampling over long rows, in two stages: among blocks of 64, and then inside a few."""
 
 import torch
 from torch import Tensor
@@ -7,7 +7,7 @@ _BLOCK = 64
 
 
 def topk(values: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """`values.topk(count)` of (N, V) values. The winners lie in the `count` highest blocks."""
+    """Compute `values.topk(count)` of (N, V) values, from the `count` highest blocks alone."""
     blocks = values.shape[1] // _BLOCK
     if blocks < 4 * count:
         return values.topk(min(count, values.shape[1]))
@@ -15,24 +15,24 @@ def topk(values: Tensor, count: int) -> tuple[Tensor, Tensor]:
     best = whole.amax(dim=2).topk(count).indices  # (N, count)
     inside = best[..., None] * _BLOCK + torch.arange(_BLOCK, device=values.device)
     rest = torch.arange(blocks * _BLOCK, values.shape[1], device=values.device)
-    places = torch.cat([inside.flatten(1), rest.expand(len(values), -1)], dim=1)
-    found, which = values.gather(1, places).topk(count)
-    return found, places.gather(1, which)
+    indices = torch.cat([inside.flatten(1), rest.expand(len(values), -1)], dim=1)
+    top, which = values.gather(1, indices).topk(count)
+    return top, indices.gather(1, which)
 
 
 def sample_categorical(weights: Tensor, rows: Tensor, noise: Tensor) -> Tensor:
-    """For each of (D,) rows of (N, V) weights, the place where their running sum passes `noise`.
+    """Draw an index for each of (D,) rows of (N, V) weights: where the running sum passes `noise`.
 
-    `noise` is a share of the row's sum, in [0, 1). A row that is not finite gives place 0.
+    `noise` is a share of the row's sum, in [0, 1). A row that is not finite gives index 0.
     """
     width = weights.shape[1]
     whole = width // _BLOCK * _BLOCK
     sums = weights[:, :whole].unflatten(1, (whole // _BLOCK, _BLOCK)).sum(dim=2)
     sums = torch.cat([sums, weights[:, whole:].sum(dim=1, keepdim=True)], dim=1)
     block, share = _invert(sums[rows], noise[:, None])  # (D, 1) each
-    places = block * _BLOCK + torch.arange(_BLOCK, device=weights.device)
-    inside = weights[rows[:, None], places.clamp(max=width - 1)] * (places < width)
-    return places.gather(1, _invert(inside, share)[0])[:, 0].clamp(max=width - 1)
+    indices = block * _BLOCK + torch.arange(_BLOCK, device=weights.device)
+    inside = weights[rows[:, None], indices.clamp(max=width - 1)] * (indices < width)
+    return indices.gather(1, _invert(inside, share)[0])[:, 0].clamp(max=width - 1)
 
 
 def _invert(weights: Tensor, share: Tensor) -> tuple[Tensor, Tensor]:

@@ -14,9 +14,9 @@ from nhg_core.kernels.linear import for_products, linear
 def picked_log_softmax(
     inputs: Tensor, weight: Tensor, bias: Tensor, rows: Tensor, words: Tensor
 ) -> Tensor:
-    """`linear(inputs, weight, bias).log_softmax(-1)[rows, words]` of (N, E) inputs, in float32.
+    """Compute `linear(inputs, weight, bias).log_softmax(-1)[rows, words]` in float32.
 
-    Autograd makes four (N, V) tensors for that, and this makes one.
+    `inputs` are (N, E). Autograd makes four (N, V) tensors for that, and this makes one.
     """
     return _PickedLogSoftmax.apply(inputs, weight, bias, rows, words)
 

@@ -24,12 +24,15 @@ RECURRENT_LAYERS: dict[Cell, type[Recurrent]] = {
 
 
 def from_inputs(layer: nn.Module, inputs: Tensor) -> Tensor:
-    """The inputs' share of the gates."""
+    """Compute the inputs' share of a recurrent layer's gates."""
     return linear(inputs, layer.get_parameter("weight_ih_l0"), layer.get_parameter("bias_ih_l0"))
 
 
 class CellStep:
-    """Serves one forward pass. A GRU's state is (hidden,), and an LSTM's is (hidden, cell)."""
+    """One step of a GRU or LSTM layer. An instance serves one forward pass.
+
+    A GRU's state is (hidden,), and an LSTM's is (hidden, cell).
+    """
 
     def __init__(self, layer: nn.Module) -> None:
         weights = (layer.get_parameter(name) for name in ("weight_hh_l0", "bias_hh_l0"))
@@ -37,13 +40,13 @@ class CellStep:
         self._advance = _lstm if isinstance(layer, nn.LSTM) else _gru
 
     def __call__(self, of_inputs: Tensor, state: State, of_hidden: Tensor | None = None) -> State:
-        """The next (N, H) state, given the inputs' share of the gates, and perhaps the state's."""
+        """Compute the next (N, H) state from the gates of the inputs, and perhaps of the state."""
         of_hidden = self.from_hidden(state[0]) if of_hidden is None else of_hidden
         return self._advance(of_inputs.float(), of_hidden.float(), state)
 
 
 class StackedCell(nn.Module):
-    """A decoder's layers, one step at a time. A state holds each layer's parts, from the lowest."""
+    """A decoder's recurrent layers, one step at a time. Its state lists them from the lowest."""
 
     def __init__(
         self, cell: Cell, input_size: int, size: int, layers: int, summary_size: int | None = None
@@ -57,30 +60,34 @@ class StackedCell(nn.Module):
         self._size, self._parts = size, 2 if cell == "lstm" else 1
 
     def zeros(self, *shape: int) -> State:
+        """Return an all-zero state with these leading dimensions."""
         zeros = next(self.parameters()).new_zeros(*shape, self._size)
         return (zeros,) * (self._parts * len(self.layers))
 
     def first(self, summary: Tensor) -> State:
-        """(B, H) parts, whose hidden ones come from the encoder's summary."""
+        """Return the first (B, H) state, whose hidden vectors come from the encoder's summary."""
         assert self.bridge is not None
         state = list(self.zeros(len(summary)))
         state[:: self._parts] = self.bridge(summary).float().tanh().split(self._size, dim=1)
         return tuple(state)
 
     def top(self, state: State) -> Tensor:
+        """Return the top layer's hidden vector."""
         return state[-self._parts]
 
     def forward(self, inputs: Tensor, state: State) -> State:
-        """Inputs and parts are (B, K, _)."""
+        """Take one step. The inputs and the state's tensors are (B, K, _)."""
         shape, below = inputs.shape[:2], inputs.flatten(0, 1)
         new: list[Tensor] = []
-        for place, layer in zip(range(0, len(state), self._parts), self.layers, strict=True):
-            own = tuple(part.flatten(0, 1) for part in state[place : place + self._parts])
+        for offset, layer in zip(range(0, len(state), self._parts), self.layers, strict=True):
+            layer_state = tuple(part.flatten(0, 1) for part in state[offset : offset + self._parts])
             weights = (layer.get_parameter(name) for name in ("weight_hh_l0", "bias_hh_l0"))
-            gates = from_inputs(layer, self.dropout(below) if place else below)
-            own = self._advance(gates.float(), linear(own[0], *weights).float(), own)
-            below = own[0]
-            new += own
+            gates = from_inputs(layer, self.dropout(below) if offset else below)
+            layer_state = self._advance(
+                gates.float(), linear(layer_state[0], *weights).float(), layer_state
+            )
+            below = layer_state[0]
+            new += layer_state
         return tuple(part.unflatten(0, shape) for part in new)
 
 
@@ -98,6 +105,6 @@ def _gru(of_inputs: Tensor, of_hidden: Tensor, state: State) -> State:
 
 
 def _lstm(of_inputs: Tensor, of_hidden: Tensor, state: State) -> State:
-    admit, keep, new, show = (of_inputs + of_hidden).chunk(4, dim=1)
-    cell = torch.addcmul(keep.sigmoid() * state[1], admit.sigmoid(), new.tanh())
-    return show.sigmoid() * cell.tanh(), cell
+    input_gate, forget_gate, new, output_gate = (of_inputs + of_hidden).chunk(4, dim=1)
+    cell = torch.addcmul(forget_gate.sigmoid() * state[1], input_gate.sigmoid(), new.tanh())
+    return output_gate.sigmoid() * cell.tanh(), cell

@@ -1,7 +1,5 @@
 """The shape of a network: the `model.` settings."""
 
-from pathlib import Path
-from pkgutil import iter_modules
 from typing import Annotated, Literal, Self
 
 from pydantic import (
@@ -15,6 +13,7 @@ from pydantic import (
 
 from nhg_core.config import Config, listed
 from nhg_core.models.backbone.prompt import Prompt
+from nhg_core.models.systems import system_names
 
 Cell = Literal["rnn", "elman", "gru", "lstm"]
 Size = Annotated[int, Field(ge=1, le=100_000)]
@@ -22,47 +21,86 @@ Few = Annotated[int, Field(ge=1, le=32)]
 
 
 class ModelConfig(Config):
-    vocabulary_size: Annotated[int, Field(ge=3)] = 30_000  # with <unk> and the end mark
+    """The shape of the network. A stage that starts from another model takes it from that model."""
+
+    vocabulary_size: Annotated[int, Field(ge=3)] = 30_000
+    """The most words in the vocabulary, counting `<unk>` and the end token."""
     embedding_size: Size = 600
+    """The size of a word embedding."""
     hidden_size: Size = 1_000
-    tie_embeddings: bool = False  # one table for source words, headline words and the softmax
-    max_source_words: PositiveInt = 200  # the rest of an article is not read
-
-    inputs: tuple[Literal["position", "pos", "ner", "tf", "idf"], ...] = ()  # beside the word
-    feature_size: Size = 16  # of a tag's, a count's, a length's or a role's embedding
-    amr: bool = False  # whether the decoder also attends to the source's graph
-
+    """The size of the decoder's state."""
+    tie_embeddings: bool = False
+    """Whether source words, headline words and the softmax share one embedding table."""
+    max_source_words: PositiveInt = 200
+    """The most tokens of an article that are read. The rest is cut off."""
+    inputs: tuple[Literal["position", "pos", "ner", "tf", "idf"], ...] = ()
+    """Features of a source word beside its embedding. `position` is added to the embedding, and the
+    others are concatenated to it. `pos` and `ner` need [annotations](annotations.md)."""
+    feature_size: Size = 16
+    """The embedding size of a tag, a count, a remaining length or an AMR role."""
+    amr: bool = False
+    """Whether the decoder also attends to the source's AMR graph."""
     encoder: Literal["bow", "attentive-bow", "tdnn", "convolution", "rnn", "gru", "lstm"] = "gru"
-    encoder_size: Size | None = None  # of each direction; hidden_size if None
+    """The encoder: see [the parts](systems.md#the-parts)."""
+    encoder_size: Size | None = None
+    """The size of the encoder's state in each direction. `null` takes `hidden_size`."""
     encoder_layers: Few = 1
+    """The number of layers of a recurrent or `tdnn` encoder."""
     bidirectional: bool = True
-    window: Few = 5  # source words that a convolution or a smoothing spans
-
+    """Whether a recurrent encoder reads the source in both directions."""
+    window: Few = 5
+    """The number of source words that a convolution, or the smoothing of `attentive-bow`, spans."""
     decoder: Literal["nnlm", "elman", "gru", "lstm"] = "gru"
+    """The decoder: feed-forward (`nnlm`), or recurrent with this cell."""
     decoder_layers: Few = 1
-    context_words: Few = 5  # of the headline, that an NNLM sees
+    """The number of layers of a recurrent decoder."""
+    context_words: Few = 5
+    """The number of previous headline words that an `nnlm` decoder sees."""
     attention: Literal["none", "bahdanau", "dot", "input-feeding", "copy-aware"] = "bahdanau"
-    length: Literal["unaware", "embedding", "init"] = "unaware"  # how it learns of a wanted one
-
+    """How the decoder attends to the source: see [the parts](systems.md#the-parts). `input-feeding`
+    is the attention of Luong et al., and `copy-aware` is NHG's faster variant."""
+    length: Literal["unaware", "embedding", "init"] = "unaware"
+    """How the decoder is told the [wanted length](systems.md#length): not at all, by an embedding
+    of the remaining bytes (LenEmb), or by its initial memory cell (LenInit)."""
     output: Literal["softmax", "copy", "switch", "copynet", "pointer-softmax"] = "softmax"
-    batch_vocabulary: Annotated[int, Field(ge=3)] | None = None  # the large-vocabulary trick
-
-    system: str | None = None  # a module of `systems`, for what the parts cannot compose
-    prior_weight: NonNegativeFloat = 0.1  # asc-fsc's lambda
-
-    # A pretrained network in place of the one above: a Hugging Face name or a folder.
+    """The output layer. All but `softmax` can copy a source word: see [the
+    parts](systems.md#the-parts)."""
+    batch_vocabulary: Annotated[int, Field(ge=3)] | None = None
+    """The large-vocabulary trick: MLE's softmax covers only a batch's own words, topped up with
+    frequent ones to this many. `null` trains the whole softmax."""
+    system: str | None = None
+    """A system that the parts cannot compose: `ssnt`, `asc-fsc`, `hedge-trimmer`, `topiary` or
+    [your own](systems.md#adding-a-system)."""
+    prior_weight: NonNegativeFloat = 0.1
+    """The weight (λ) of the KL divergence from the language-model prior in `asc-fsc`."""
     backbone: Annotated[str, Field(min_length=1)] | None = None
-    prompt: str = ""  # stands before each source
-    lowercase: bool = False  # it reads lower case; set by itself for a corpus without capitals
-    frozen_layers: NonNegativeInt = 0  # from the encoder's first on into the decoder
-    lora_rank: Annotated[int, Field(ge=1, le=1_024)] | None = None  # None trains the layers whole
-    frozen_precision: Literal["float32", "int8"] = "float32"  # int8 where the CPU has it
+    """A [pretrained network](training.md#pretrained-backbones) to fine-tune: a folder, or a Hugging
+    Face name that may end in `@REVISION`. With a backbone, `max_source_words` is the only key above
+    that applies."""
+    prompt: str = ""
+    """The text that a backbone reads before the article. If it contains `{article}`, it is a
+    template: the article goes there, and `{length}` becomes the wanted length in bytes (the
+    reference's in training, and 75 if none is asked for). An input that is too long loses only the
+    end of the article."""
+    lowercase: bool = False
+    """Whether a backbone reads articles in lower case. Training sets it by itself for a corpus
+    without capitals."""
+    frozen_layers: NonNegativeInt = 0
+    """The number of a backbone's layers that are not trained, counted from the encoder's first
+    layer on into the decoder."""
+    lora_rank: Annotated[int, Field(ge=1, le=1_024)] | None = None
+    """The rank of the LoRA update to a backbone's unfrozen layers. `null` trains those layers
+    whole."""
+    frozen_precision: Literal["float32", "int8"] = "float32"
+    """The number type in which a backbone's frozen layers multiply during training. `int8` needs an
+    x86 CPU, and other hardware ignores it."""
 
     @field_validator("inputs", mode="before")
     @classmethod
     def _words_are_always_read(cls, value: object) -> object:
         names = listed(value)
-        return [it for it in names if it != "word"] if isinstance(names, list | tuple) else names
+        is_list = isinstance(names, list | tuple)
+        return [name for name in names if name != "word"] if is_list else names
 
     @field_validator("attention", mode="before")
     @classmethod
@@ -113,9 +151,3 @@ class ModelConfig(Config):
         if self.length == "init" and self.decoder != "lstm":
             raise ValueError("length init sets a memory cell, so it needs decoder lstm")
         return self
-
-
-def system_names() -> list[str]:
-    """The values of `model.system`: the modules of `systems/`, listed without importing any."""
-    modules = iter_modules([str(Path(__file__).with_name("systems"))])
-    return sorted(module.name.replace("_", "-") for module in modules)

@@ -20,10 +20,10 @@ NEVER = -1e9
 def mixed_distribution(
     generated: Tensor, gate: Tensor, log_attention: Tensor, sources: Tensor
 ) -> Tensor:
-    """g * generated + (1 - g) * the attention on a word's places, given (B, K, 1) logits of g."""
+    """Mix g * generated + (1 - g) * the attention on a word, given (B, K, 1) logits of g."""
     log_probs = pad(generated, (0, sources.shape[1]), value=-inf)  # (B, K, W + S)
     log_probs += logsigmoid(gate)
-    # Padding acts as the first word again, so all places of one id write the same value.
+    # Padding acts as the first word again, so all positions of one id write the same value.
     ids = torch.where(sources == PAD_ID, sources[:, :1], sources)
     is_same = (ids[:, :, None] == ids[:, None]).float()  # (B, S, S)
     with in_float32():
@@ -32,16 +32,16 @@ def mixed_distribution(
     return log_probs.scatter_(2, ids, torch.logaddexp(log_probs.gather(2, ids), copied))
 
 
-def mixed_score(generated: Tensor, gate: Tensor, picks: Targets) -> Tensor:
-    """The same for (P,) words."""
-    is_other = picks.sources[picks.after] != picks.words[:, None]  # (P, S)
-    weights = picks.log_attention.index_select(0, picks.after)
+def mixed_score(generated: Tensor, gate: Tensor, targets: Targets) -> Tensor:
+    """Compute `mixed_distribution`'s log-probabilities for just the (P,) targets."""
+    is_other = targets.sources[targets.prefixes] != targets.words[:, None]  # (P, S)
+    weights = targets.log_attention.index_select(0, targets.prefixes)
     copied = weights.masked_fill(is_other, NEVER).logsumexp(dim=1)
     return torch.logaddexp(generated + logsigmoid(gate), copied + logsigmoid(-gate))
 
 
 class CopyOutput(SoftmaxOutput):
-    """A gate mixes the softmax with attention, and is summed out in training too."""
+    """A pointer-generator: a gate mixes the softmax with attention, and is latent in training."""
 
     def __init__(
         self,
@@ -62,27 +62,32 @@ class CopyOutput(SoftmaxOutput):
     def _gate(self, feature_size: int, embedding_size: int) -> nn.Module:
         return nn.Linear(feature_size, 1)
 
-    def _gates(self, picks: Targets) -> Tensor:
-        return self.gate(picks.features).float()[:, 0].index_select(0, picks.after)  # (P,)
+    def _gates(self, targets: Targets) -> Tensor:
+        return self.gate(targets.features).float()[:, 0].index_select(0, targets.prefixes)  # (P,)
 
-    def _mixed(self, picks: Targets, softmax: Softmax) -> Tensor:
-        generated = softmax.picked.masked_fill(picks.words >= self.words.out_features, NEVER)
-        return mixed_score(generated, self._gates(picks), picks)
+    def _mixed(self, targets: Targets, softmax: Softmax) -> Tensor:
+        generated = softmax.picked.masked_fill(targets.words >= self.words.out_features, NEVER)
+        return mixed_score(generated, self._gates(targets), targets)
 
 
 class SwitchOutput(CopyOutput):
-    """Nallapati et al.'s. MLE shows the switch: point at an unknown word's first place, only."""
+    """The switching generator-pointer of Nallapati et al. (2016).
 
-    def _mixed(self, picks: Targets, softmax: Softmax) -> Tensor:
-        if not picks.is_taught:
-            return super()._mixed(picks, softmax)
-        gate, places = self._gates(picks), picks.words - self.words.out_features
-        pointed = picks.log_attention[picks.after, places.clamp(min=0)] + logsigmoid(-gate)
-        return torch.where(places < 0, softmax.picked + logsigmoid(gate), pointed)
+    MLE supervises the switch: it points only at an unknown word, and at its first position.
+    """
+
+    def _mixed(self, targets: Targets, softmax: Softmax) -> Tensor:
+        if not targets.is_mle:
+            return super()._mixed(targets, softmax)
+        gate, positions = self._gates(targets), targets.words - self.words.out_features
+        pointed = targets.log_attention[targets.prefixes, positions.clamp(min=0)] + logsigmoid(
+            -gate
+        )
+        return torch.where(positions < 0, softmax.picked + logsigmoid(gate), pointed)
 
 
 class PointerSoftmax(SwitchOutput):
-    """Gulcehre et al.'s, whose switch between the shortlist and the places is a perceptron."""
+    """The pointer softmax of Gulcehre et al. (2016), whose switch is a perceptron."""
 
     def _gate(self, feature_size: int, embedding_size: int) -> nn.Module:
         hidden = nn.Linear(feature_size, embedding_size)
@@ -90,7 +95,7 @@ class PointerSoftmax(SwitchOutput):
 
 
 class SharedSoftmax(SoftmaxOutput):
-    """COPYNET's one softmax over words and places. In attention's stead it gets raw copy scores.
+    """COPYNET's one softmax over words and source positions. It gets raw copy scores as attention.
 
     That is a mixture too: the odds of generating are the ratio of the two parts' normalisers.
     """
@@ -106,8 +111,10 @@ class SharedSoftmax(SoftmaxOutput):
             generated, gate[..., None], log_attention.log_softmax(-1), sources
         )
 
-    def _mixed(self, picks: Targets, softmax: Softmax) -> Tensor:
-        scores = picks.log_attention
-        gate = softmax.log_normaliser() - scores.logsumexp(dim=1).index_select(0, picks.after)
-        generated = softmax.picked.masked_fill(picks.words >= self.words.out_features, NEVER)
-        return mixed_score(generated, gate, picks._replace(log_attention=scores.log_softmax(dim=1)))
+    def _mixed(self, targets: Targets, softmax: Softmax) -> Tensor:
+        scores = targets.log_attention
+        gate = softmax.log_normaliser() - scores.logsumexp(dim=1).index_select(0, targets.prefixes)
+        generated = softmax.picked.masked_fill(targets.words >= self.words.out_features, NEVER)
+        return mixed_score(
+            generated, gate, targets._replace(log_attention=scores.log_softmax(dim=1))
+        )

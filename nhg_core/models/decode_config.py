@@ -25,23 +25,52 @@ Selection = Literal["likeliest", "mbr"]
 
 
 class DecodeConfig(Config):
+    """How headlines are searched for.
+
+    These settings are stored with the model, and the flags of `nhg generate` override them. A stage
+    that starts from another model stores its own, so give both stages the same preset.
+    """
+
     beam: Annotated[int, Field(ge=1, le=MAX_BEAM)] = 10
+    """The number of hypotheses that beam search keeps. 1 is greedy search."""
     min_words: Words = 1
+    """The fewest words in a headline."""
     max_words: Words = 30
-    max_bytes: Bytes | None = None  # as printed, in UTF-8
-    length_control: LengthControl = "limit"  # how the search meets max_bytes
-    target_bytes: Bytes | None = None  # a model that steers its length aims at this, or max_bytes
-    duc_min_words: Words = 10  # DUC is scored by recall, which punishes short headlines
-    replace_unknown: bool = True  # print the most attended source word in place of <unk>
+    """The most words in a headline."""
+    max_bytes: Bytes | None = None
+    """The most bytes in a headline as printed, in UTF-8. `null` sets no limit."""
+    length_control: LengthControl = "limit"
+    """How the search [meets `max_bytes`](systems.md#length): by staying within it (`limit`), by
+    filling it (`fixlen`), or by ending within 5 bytes under it (`fixrng`)."""
+    target_bytes: Bytes | None = None
+    """The [length](systems.md#length) that a model with length control is asked for, with no hard
+    limit. It is capped at `max_bytes`, which also stands in for `null`."""
+    duc_min_words: Words = 10
+    """The fewest words in a headline for DUC's sets, whose recall scores punish short headlines. A
+    length in bytes replaces it."""
+    replace_unknown: bool = True
+    """Whether benchmark text has the most attended source word in place of `<unk>`."""
     allow_repeats: bool = True
-    length_penalty: Penalty = 0.0  # a log-probability is divided by the length to this power
+    """Whether a headline may [repeat a word](generating.md#constraints-on-a-headline)."""
+    length_penalty: Penalty = 0.0
+    """The power of its length by which a candidate's log-probability is divided for
+    [ranking](generating.md#search-and-ranking). At 0, short headlines win."""
     selection: Selection = "likeliest"
-    # ABS+: rewards for a word that ends a unigram, bigram or trigram of the source, or goes back.
+    """How the headline is [chosen](generating.md#search-and-ranking) among the candidates: by the
+    highest score (`likeliest`), or by minimum Bayes risk (`mbr`)."""
     extractive: tuple[Weight, Weight, Weight, Weight] | None = None
-    batch_size: PositiveInt = 32  # changes speed, memory and rounding, which can flip a near tie
-    # These two trade exactness for speed.
-    precision: Literal["float32", "bfloat16", "int8"] = "float32"  # of the matrix products
-    shortlist: Annotated[int, Field(ge=100)] | None = None  # frequent words, beside the source's
+    """The weights of [ABS+'s four features](systems.md#extractive-features): a word ends a unigram,
+    a bigram or a trigram of the source, or goes back in it. `null` uses none."""
+    batch_size: PositiveInt = 32
+    """The number of sources that are searched at once. It changes speed and memory, and also
+    rounding, which can flip a near tie."""
+    precision: Literal["float32", "bfloat16", "int8"] = "float32"
+    """The number type of the search's matrix products. `bfloat16` and `int8` are
+    [approximate](results.md#approximate-search). Hardware that lacks the type searches in float32,
+    with a warning."""
+    shortlist: Annotated[int, Field(ge=100)] | None = None
+    """Restricts the search to this many of the most frequent words, and the source's own. This is
+    [approximate](results.md#approximate-search). `null` allows all words."""
 
     @field_validator("extractive", mode="before")
     @classmethod
@@ -55,11 +84,11 @@ class DecodeConfig(Config):
         return self
 
     def with_min_words(self, words: int) -> "DecodeConfig":
-        """Raise `max_words` too, where it would stand in the way."""
+        """Return these settings with a new minimum, and `max_words` raised to it if need be."""
         return self.model_copy(update={"min_words": words, "max_words": max(words, self.max_words)})
 
     def for_protocol(self, protocol: str) -> "DecodeConfig":
-        """DUC's own length stands, unless these settings ask for one in bytes."""
+        """Return the settings for a protocol: DUC has its own length, unless bytes are set."""
         if protocol != "duc" or self.max_bytes or self.target_bytes:
             return self
         longer = self.with_min_words(max(self.min_words, self.duc_min_words))
@@ -67,14 +96,23 @@ class DecodeConfig(Config):
 
 
 class TuneConfig(Config):
-    """The values to try for the `decode.` key of the same name. With none, that key stands."""
+    """The search for the best `decode.` settings, after training."""
 
-    size: NonNegativeInt = 1_000  # at most so many items of each set
+    size: NonNegativeInt = 1_000
+    """The most items of each set that tuning decodes. 0 switches tuning off."""
     length_penalty: tuple[Penalty, ...] = ()
+    """The values to [try](training.md#tuning-the-search) for `decode.length_penalty`. With none
+    (`null`), that setting stands."""
     selection: tuple[Selection, ...] = ()
+    """The values to try for `decode.selection`. With none (`null`), that setting stands."""
     duc_min_words: tuple[Words, ...] = ()
-    extractive_rounds: Annotated[int, Field(ge=0, le=100)] = 0  # for decode.extractive, if null
-    at_checkpoints: bool = False  # judge each checkpoint under the ranking that suits it best
+    """The values to try for `decode.duc_min_words`. With none (`null`), that setting stands."""
+    extractive_rounds: Annotated[int, Field(ge=0, le=100)] = 0
+    """The number of rounds that [fit](systems.md#extractive-features) `decode.extractive`, if that
+    is `null`."""
+    at_checkpoints: bool = False
+    """Whether early stopping scores each checkpoint with the values of `tune.length_penalty` and
+    `tune.selection` that suit it best."""
 
     @field_validator("length_penalty", "selection", "duc_min_words", mode="before")
     @classmethod

@@ -1,33 +1,26 @@
-"""A network composed of an input layer, an encoder, a decoder and an output layer (section 2.1)."""
+"""`EncoderDecoder`, the network that the `model.` settings compose from parts (section 2.1)."""
 
 from collections.abc import Sequence
-from importlib import import_module
 
 import torch
 from torch import Tensor, nn
 
 from nhg_core.kernels.dropout import Dropout
 from nhg_core.models import copying, decoders
-from nhg_core.models.attention import Memory
-from nhg_core.models.conditioning import Conditioner, GraphAttention, LenEmb, LenInit, SelectiveRead
+from nhg_core.models.attention import EncoderMemory
+from nhg_core.models.conditioning import GraphAttention, LenEmb, LenInit, SelectiveRead
 from nhg_core.models.config import ModelConfig
+from nhg_core.models.decoders import Conditioner, Decoder, DecoderOutput
 from nhg_core.models.embeddings import Features, WordEmbedding
 from nhg_core.models.encoders import BagOfWords, Convolution, RecurrentEncoder, TimeDelay
-from nhg_core.models.fused_decoders import (
-    Decoder,
-    DecoderOutput,
-    FusedBahdanauDecoder,
-    FusedCopyAwareDecoder,
-)
+from nhg_core.models.fused_decoders import FusedBahdanauDecoder, FusedCopyAwareDecoder
 from nhg_core.models.interface import Encoding, HeadlineModel, State, StepOutput, to_device
 from nhg_core.models.outputs import Output, SoftmaxOutput, Targets
 from nhg_core.models.prefix_trie import build_prefix_trie
+from nhg_core.models.systems import system_class
 from nhg_core.models.vocabulary import PAD_ID, Source, WordVocabulary
 
-# MERGED models/parts:
-# Which encoder, decoder and output layer the settings name.
-
-_FAST_DECODERS = {"bahdanau": FusedBahdanauDecoder, "copy-aware": FusedCopyAwareDecoder}
+_FUSED_DECODERS = {"bahdanau": FusedBahdanauDecoder, "copy-aware": FusedCopyAwareDecoder}
 _OUTPUTS = {
     "softmax": SoftmaxOutput,
     "copy": copying.CopyOutput,
@@ -38,7 +31,7 @@ _OUTPUTS = {
 
 
 def build_encoder(config: ModelConfig, input_size: int) -> tuple[nn.Module, int]:
-    """The encoder, and the size of its states."""
+    """Build the encoder that the settings name, and give the size of its states."""
     size, layers = config.encoder_size or config.hidden_size, config.encoder_layers
     encoder: BagOfWords | TimeDelay | Convolution | RecurrentEncoder
     match config.encoder:
@@ -56,38 +49,44 @@ def build_encoder(config: ModelConfig, input_size: int) -> tuple[nn.Module, int]
 
 
 def build_decoder(config: ModelConfig, vocabulary: WordVocabulary, memory_size: int) -> Decoder:
-    hints = _hints(config, vocabulary, memory_size)
+    """Build the decoder that the settings name, in its fused form where it has one."""
+    conditioners = _build_conditioners(config, vocabulary, memory_size)
     if config.decoder == "nnlm":
-        return decoders.NnlmDecoder(config, memory_size, hints, len(vocabulary))
-    is_plain = config.decoder != "elman" and config.decoder_layers == 1 and not hints
-    if is_plain and (fast := _FAST_DECODERS.get(config.attention)):
-        return fast(config.decoder, config.embedding_size, config.hidden_size, memory_size)
+        return decoders.NnlmDecoder(config, memory_size, conditioners, len(vocabulary))
+    is_plain = config.decoder != "elman" and config.decoder_layers == 1 and not conditioners
+    if is_plain and (fused := _FUSED_DECODERS.get(config.attention)):
+        return fused(config.decoder, config.embedding_size, config.hidden_size, memory_size)
     if config.attention == "input-feeding":
-        return decoders.InputFeedingDecoder(config, memory_size, hints)
+        return decoders.InputFeedingDecoder(config, memory_size, conditioners)
     if config.attention == "copy-aware":
-        return decoders.CopyAwareDecoder(config, memory_size, hints)
-    return decoders.BahdanauDecoder(config, memory_size, hints)
+        return decoders.CopyAwareDecoder(config, memory_size, conditioners)
+    return decoders.BahdanauDecoder(config, memory_size, conditioners)
 
 
 def build_output(config: ModelConfig, vocabulary_size: int, feature_size: int) -> SoftmaxOutput:
+    """Build the output layer that the settings name."""
     kind = _OUTPUTS[config.output]
     return kind(feature_size, config.embedding_size, vocabulary_size, config.batch_vocabulary)
 
 
-def _hints(config: ModelConfig, vocabulary: WordVocabulary, memory_size: int) -> list[Conditioner]:
-    hints: list[Conditioner] = []
+def _build_conditioners(
+    config: ModelConfig, vocabulary: WordVocabulary, memory_size: int
+) -> list[Conditioner]:
+    conditioners: list[Conditioner] = []
     if config.length == "embedding":
-        hints.append(LenEmb(vocabulary, config.feature_size))
+        conditioners.append(LenEmb(vocabulary, config.feature_size))
     if config.length == "init":
-        hints.append(LenInit(config.hidden_size))
+        conditioners.append(LenInit(config.hidden_size))
     if config.output == "copynet":
-        hints.append(SelectiveRead(config.hidden_size, memory_size))
+        conditioners.append(SelectiveRead(config.hidden_size, memory_size))
     if config.amr:
-        hints.append(GraphAttention(config, vocabulary))
-    return hints
+        conditioners.append(GraphAttention(config, vocabulary))
+    return conditioners
 
 
 class EncoderDecoder(HeadlineModel):
+    """A network of an input layer, an encoder, a decoder and an output layer."""
+
     output: Output
 
     def __init__(self, config: ModelConfig, vocabulary: WordVocabulary) -> None:
@@ -110,10 +109,10 @@ class EncoderDecoder(HeadlineModel):
 
     def encode(self, sources: Tensor, examples: Sequence[Source] = ()) -> Encoding:
         inputs = self.features(self.source_words(sources), sources, examples)
-        read, summary, addresses = self.encoder(inputs, sources != PAD_ID)
-        states = self.dropout(read.float())
-        keys = states if addresses is read else addresses
-        return self.decoder.precompute(Memory(sources, states, keys, summary), examples)
+        encoded, summary, keys = self.encoder(inputs, sources != PAD_ID)
+        states = self.dropout(encoded.float())
+        keys = states if keys is encoded else keys
+        return self.decoder.precompute(EncoderMemory(sources, states, keys, summary), examples)
 
     def init_state(self, encoding: Encoding, hypotheses: int) -> State:
         return self.decoder.init_state(encoding, hypotheses)
@@ -124,45 +123,43 @@ class EncoderDecoder(HeadlineModel):
         embedded = self.headline_words(previous)  # (B, K, E)
         decoded, state = self.decoder.step(encoding, state, previous, embedded)
         features, scores = self._features(decoded, embedded), decoded.log_attention
-        log_probs = self.output.distribution(features, scores, Memory.of(encoding).ids, shortlist)
+        log_probs = self.output.distribution(
+            features, scores, EncoderMemory.of(encoding).ids, shortlist
+        )
         return StepOutput(log_probs, scores.softmax(dim=-1), state)
 
     def score(self, encoding: Encoding, headlines: Tensor, smoothing: float = 0.0) -> Tensor:
-        return self._forced(encoding, headlines, smoothing, is_taught=False)
+        return self._teacher_forced(encoding, headlines, smoothing, is_mle=False)
 
     def likelihood(self, encoding: Encoding, headlines: Tensor, smoothing: float = 0.0) -> Tensor:
-        return self._forced(encoding, headlines, smoothing, is_taught=True)
+        return self._teacher_forced(encoding, headlines, smoothing, is_mle=True)
 
-    def _forced(
-        self, encoding: Encoding, headlines: Tensor, smoothing: float, is_taught: bool
+    def _teacher_forced(
+        self, encoding: Encoding, headlines: Tensor, smoothing: float, is_mle: bool
     ) -> Tensor:
         prefixes = build_prefix_trie(headlines, self.device)
         headlines = to_device(headlines, self.device)
         embedded = self.headline_words(prefixes.previous)  # (N, E)
         decoded = self.decoder.teacher_force(encoding, prefixes, headlines, embedded)
-        picks = Targets(
+        targets = Targets(
             self._features(decoded, embedded),
             decoded.log_attention,
-            Memory.of(encoding).ids[prefixes.sources],
+            EncoderMemory.of(encoding).ids[prefixes.sources],
             prefixes.word_prefixes,
-            headlines.flatten()[prefixes.word_places],
-            is_taught,
+            headlines.flatten()[prefixes.word_indices],
+            is_mle,
         )
-        log_probs = self.output.score(picks, smoothing)
+        log_probs = self.output.score(targets, smoothing)
         padded = log_probs.new_zeros(headlines.numel())
-        return padded.index_copy(0, prefixes.word_places, log_probs).view(headlines.shape)
+        return padded.index_copy(0, prefixes.word_indices, log_probs).view(headlines.shape)
 
     def _features(self, decoded: DecoderOutput, embedded: Tensor) -> Tensor:
         word = [embedded] if self.decoder.shows_word else []
         return torch.cat([decoded.hidden, decoded.context, *word], dim=-1)
 
 
-# MERGED models/building:
-# From settings to a network.
-
-
 def build_network(config: ModelConfig, vocabulary: WordVocabulary) -> HeadlineModel:
+    """Build an untrained network: that of `model.system`, or else an `EncoderDecoder`."""
     if config.system is None:
         return EncoderDecoder(config, vocabulary)
-    module = import_module(f"nhg_core.models.systems.{config.system.replace('-', '_')}")
-    return module.Network(config, vocabulary)
+    return system_class(config.system)(config, vocabulary)

@@ -1,4 +1,4 @@
-"""Recurrent encoders (section 2.1.2). B sources, S source words, E embedding, M memory size."""
+"""Encoders (section 2.1.2). B sources, S source words, E embedding, M memory size."""
 
 from math import inf
 from typing import NamedTuple
@@ -14,17 +14,22 @@ from nhg_core.models.embeddings import Positions
 
 
 class EncoderOutput(NamedTuple):
+    """What an encoder returns: attention's values, a summary of the source, and its keys."""
+
     states: Tensor  # (B, S, M), which attention reads
     summary: Tensor  # (B, M)
-    addresses: Tensor  # (B, S, M), by which attention chooses
+    keys: Tensor  # (B, S, M), by which attention chooses
 
 
 class RecurrentEncoder(nn.Module):
+    """Layers of an RNN, GRU or LSTM, in one direction or both."""
+
     def __init__(
         self, cell: Cell, input_size: int, size: int, bidirectional: bool, layers: int = 1
     ) -> None:
         super().__init__()
         layer = RECURRENT_LAYERS[cell]
+        # The forward and the backward direction. Their names are keys of stored weights.
         self.ahead = layer(input_size, size)
         self.back = layer(input_size, size) if bidirectional else None
         self.memory_size = size * (2 if bidirectional else 1)
@@ -40,47 +45,43 @@ class RecurrentEncoder(nn.Module):
         return self.above(self.dropout(states.float()), is_word)
 
     def _read(self, embedded: Tensor, is_word: Tensor) -> tuple[Tensor, Tensor]:
-        """(B, S, E) inputs to (B, S, M) states and the (B, M) last state of each direction."""
+        """Turn (B, S, E) inputs into (B, S, M) states and each direction's last, as (B, M)."""
         count, width = is_word.shape
         rows = torch.arange(count, device=embedded.device)
         last = is_word.sum(dim=1) - 1  # (B,)
-        ahead = _run(self.ahead, embedded.transpose(0, 1).contiguous())  # (S, B, _)
+        forward = _run(self.ahead, embedded.transpose(0, 1).contiguous())  # (S, B, _)
         if self.back is None:
-            return ahead.transpose(0, 1).contiguous(), ahead[last, rows]
+            return forward.transpose(0, 1).contiguous(), forward[last, rows]
         # Mirroring each row within its own length leaves padding at the end, where it can't
         # affect a word. Packed sequences do the same, but lose the fused CPU kernel.
-        places = torch.arange(width, device=embedded.device)
-        mirror = torch.where(is_word, last[:, None] - places, places)  # (B, S)
-        back = _run(self.back, _pick(embedded, (rows[:, None] * width + mirror).T))
-        back = _pick(back, mirror * count + rows[:, None])  # (B, S, _)
-        states = torch.cat([ahead.transpose(0, 1), back], dim=-1)
-        return states, torch.cat([ahead[last, rows], back[:, 0]], dim=-1)
+        positions = torch.arange(width, device=embedded.device)
+        mirror = torch.where(is_word, last[:, None] - positions, positions)  # (B, S)
+        backward = _run(self.back, _select(embedded, (rows[:, None] * width + mirror).T))
+        backward = _select(backward, mirror * count + rows[:, None])  # (B, S, _)
+        states = torch.cat([forward.transpose(0, 1), backward], dim=-1)
+        return states, torch.cat([forward[last, rows], backward[:, 0]], dim=-1)
 
 
-def _pick(vectors: Tensor, places: Tensor) -> Tensor:
+def _select(vectors: Tensor, indices: Tensor) -> Tensor:
     """Index the first two dimensions as one. This copies whole vectors, and gather does not."""
-    return vectors.flatten(0, 1).index_select(0, places.flatten()).unflatten(0, places.shape)
+    return vectors.flatten(0, 1).index_select(0, indices.flatten()).unflatten(0, indices.shape)
 
 
 def _run(layer: Recurrent, inputs: Tensor) -> Tensor:
-    """The states after each of (S, B, E) inputs."""
+    """Return a layer's states after each of (S, B, E) inputs."""
     if not (isinstance(layer, nn.GRU) and inputs.is_cpu):  # the one that torch runs slowly
         # Autocast gives cuDNN's layers float16 even where it was asked for bfloat16, and MRT's
         # gradients, scaled down by the sharpness, would underflow there.
         with torch.autocast("cuda", enabled=False):
             return layer(inputs)[0]
-    recur, states = CellStep(layer), [inputs.new_zeros(inputs.shape[1], layer.hidden_size)]
+    cell_step, states = CellStep(layer), [inputs.new_zeros(inputs.shape[1], layer.hidden_size)]
     for gates in from_inputs(layer, inputs):
-        states += recur(gates, (states[-1],))
+        states += cell_step(gates, (states[-1],))
     return torch.stack(states[1:])
 
 
-# MERGED models/window_encoders:
-# Encoders without recurrence (section 2.1.2). B sources, S source words, E input size.
-
-
 class BagOfWords(nn.Module):
-    """The mean of the embeddings. With a `window`, ABS's attentive bag of words.
+    """An encoder that averages the embeddings. With a `window`, ABS's attentive bag of words.
 
     There attention is paid to single words, and reads the mean of the window around each.
     """
@@ -95,7 +96,7 @@ class BagOfWords(nn.Module):
 
 
 class TimeDelay(nn.Module):
-    """Convolutions alternate with the maximum of each two places, and end in that of all.
+    """A time-delay network: convolutions alternate with max-pooling, and end in a global maximum.
 
     Only the first layer has a state for each word, so that is what attention would read.
     """
@@ -107,16 +108,19 @@ class TimeDelay(nn.Module):
         self.memory_size, self._window = size, window
 
     def forward(self, embedded: Tensor, is_word: Tensor) -> EncoderOutput:
-        states, found = embedded, []
+        states, outputs = embedded, []
         for layer in self.layers:
-            found.append(layer(_centred(states, is_word, self._window)).float().tanh().mT)
-            hidden = found[-1].masked_fill(~is_word[..., None], -inf).mT
+            outputs.append(layer(_centred(states, is_word, self._window)).float().tanh().mT)
+            hidden = outputs[-1].masked_fill(~is_word[..., None], -inf).mT
             states, is_word = max_pool1d(hidden, 2, ceil_mode=True).mT, is_word[:, ::2]
-        return EncoderOutput(found[0], states.amax(dim=1), found[0])
+        return EncoderOutput(outputs[0], states.amax(dim=1), outputs[0])
 
 
 class Convolution(nn.Module):
-    """Chopra et al.'s: a convolution of words and positions draws attention, which reads words."""
+    """The attentive encoder of Chopra et al. (2016).
+
+    Its keys are a convolution over words and positions, and its values are the word embeddings.
+    """
 
     def __init__(self, input_size: int, window: int, longest: int) -> None:
         super().__init__()
@@ -130,7 +134,7 @@ class Convolution(nn.Module):
 
 
 def _centred(states: Tensor, is_word: Tensor, window: int) -> Tensor:
-    """(B, E, S + window - 1), with zeros wherever a window reaches past its own source."""
+    """Pad to (B, E, S + window - 1), with zeros wherever a window reaches past its own source."""
     return pad(states.masked_fill(~is_word[..., None], 0).mT, ((window - 1) // 2, window // 2))
 
 

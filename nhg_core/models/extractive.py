@@ -14,13 +14,16 @@ from torch.nn.functional import one_hot
 from nhg_core.models.config import ModelConfig
 from nhg_core.models.embeddings import TargetLength
 from nhg_core.models.interface import Encoding, HeadlineModel, State, StepOutput, pad, to_device
-from nhg_core.models.vocabulary import EOS_ID, PAD_ID, Source, WordVocabulary
+from nhg_core.models.vocabulary import EOS_ID, NO_POSITION, PAD_ID, Source, WordVocabulary
 
-_NATS_A_LOST_WORD = 20.0
+_NATS_PER_LOST_WORD = 20.0
 
 
 class ExtractiveModel(HeadlineModel):
-    """It is sure of one headline. Where a search refuses a word of that, it may end early."""
+    """Base for a rule-based system, which gives probability 1 to one headline.
+
+    Where a search refuses a word of that headline, it may end early.
+    """
 
     copies = True
 
@@ -30,29 +33,31 @@ class ExtractiveModel(HeadlineModel):
 
     @abstractmethod
     def choose(self, source: Source, max_bytes: int) -> list[int]:
-        """The places of the headline's words."""
+        """Return the source positions of the headline's words."""
 
     def encode(self, sources: Tensor, examples: Sequence[Source] = ()) -> Encoding:
-        """The sources, and the (B, T + 1) places of each headline."""
+        """Return the sources, and the (B, T + 1) source positions of each headline."""
         chosen = map(self.choose, examples, self.wanted(examples).tolist())
-        return sources, pad([[*(places or [0]), PAD_ID] for places in chosen], sources.device)
+        return sources, pad(
+            [[*(positions or [0]), NO_POSITION] for positions in chosen], sources.device
+        )
 
     def init_state(self, encoding: Encoding, hypotheses: int) -> State:
-        """How many words are written."""
+        """Return the (B, K) number of words written."""
         return (encoding[1].new_zeros(len(encoding[1]), hypotheses),)
 
     def step(
         self, encoding: Encoding, state: State, previous: Tensor, shortlist: int | None = None
     ) -> StepOutput:
         (sources, chosen), [written] = encoding, state
-        left = ((chosen != PAD_ID).sum(dim=1, keepdim=True) - written).clamp(min=0)  # (B, K)
-        places = chosen.gather(1, written.clamp(max=chosen.shape[1] - 1)).clamp(min=0)
+        left = ((chosen != NO_POSITION).sum(dim=1, keepdim=True) - written).clamp(min=0)  # (B, K)
+        positions = chosen.gather(1, written.clamp(max=chosen.shape[1] - 1)).clamp(min=0)
         log_probs = torch.full(
             (*left.shape, self._size + sources.shape[1]), -inf, device=left.device
         )
-        log_probs.scatter_(2, (sources.gather(1, places) * (left > 0))[..., None], 0.0)
-        log_probs[..., EOS_ID] = -_NATS_A_LOST_WORD * left
-        return StepOutput(log_probs, one_hot(places, sources.shape[1]).float(), (written + 1,))
+        log_probs.scatter_(2, (sources.gather(1, positions) * (left > 0))[..., None], 0.0)
+        log_probs[..., EOS_ID] = -_NATS_PER_LOST_WORD * left
+        return StepOutput(log_probs, one_hot(positions, sources.shape[1]).float(), (written + 1,))
 
     def score(self, encoding: Encoding, headlines: Tensor, smoothing: float = 0.0) -> Tensor:
         state, scores = self.init_state(encoding, headlines.shape[1]), []

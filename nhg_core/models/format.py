@@ -27,7 +27,7 @@ def backbone_note(origin: Mapping[str, Any]) -> str | None:
 
 
 def read_trained_on(model_url: str) -> Hashes:
-    """The sorted hashes of the articles that a model or its ancestors learnt from."""
+    """Read the sorted hashes of the articles that a model or its ancestors learnt from."""
     MODEL.read_manifest(model_url)
     fs, path = file_system(model_url)
     # A registry keeps the list beside a version's model folder too.

@@ -1,4 +1,4 @@
-"""A lack of memory, on any device, as one line that names the remedy."""
+"""Reporting an out-of-memory error, on any device, as one line that names the remedy."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,7 +7,7 @@ import torch
 
 from nhg_core.errors import InputError
 
-# Only torch's own GPU allocator has a class for it. The CPU's, CUDA, cuBLAS and cuDNN have words.
+# Only torch's GPU allocator has an error class. The CPU's, CUDA, cuBLAS and cuDNN have messages.
 _MESSAGES = (
     *("DefaultCPUAllocator", "CUDA error: out of memory"),
     *("_STATUS_ALLOC_FAILED", "_ALLOCATION_FAILED"),
@@ -15,10 +15,11 @@ _MESSAGES = (
 
 
 class OutOfMemoryError(InputError):
-    """For whoever runs the program to mend, so a server does not blame its client."""
+    """Memory ran out. This is for the operator to mend, so a server does not blame its client."""
 
 
 def is_oom(error: BaseException) -> bool:
+    """Tell whether an error means that the CPU's or a GPU's memory ran out."""
     if isinstance(error, MemoryError | torch.OutOfMemoryError):
         return True
     return isinstance(error, RuntimeError) and any(words in str(error) for words in _MESSAGES)
@@ -26,6 +27,7 @@ def is_oom(error: BaseException) -> bool:
 
 @contextmanager
 def report_oom(work: str, remedy: str) -> Iterator[None]:
+    """Turn any out-of-memory error inside into an `OutOfMemoryError` with this remedy."""
     try:
         yield
     except (MemoryError, RuntimeError) as error:
@@ -35,7 +37,7 @@ def report_oom(work: str, remedy: str) -> Iterator[None]:
 
 
 def how_to_free(device: torch.device) -> str:
-    """The remedy where no setting would need less."""
+    """Return the remedy for a lack of memory that no setting would mend."""
     if device.type == "cuda":
         return "free the GPU, or use the CPU (--device cpu, or runtime.device=cpu)"
     return "close other programs, or use a machine with more"

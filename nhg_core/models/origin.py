@@ -80,7 +80,7 @@ class Origin(_Record):
 
 
 def read_origin(model_url: str) -> Origin:
-    """The origin in a model folder's manifest. Reading it needs no torch."""
+    """Read the origin in a model folder's manifest. This needs no torch."""
     try:
         return Origin.model_validate(MODEL.read_manifest(model_url).get("origin") or {})
     except ValidationError as error:

@@ -18,46 +18,51 @@ from nhg_core.models.vocabulary import EOS_ID
 
 
 class Targets(NamedTuple):
-    """Words to score, each after one of N prefixes."""
+    """The words that an output layer is to score, each after one of N prefixes."""
 
     features: Tensor  # (N, F)
     log_attention: Tensor  # (N, S)
     sources: Tensor  # (N, S)
-    after: Tensor  # (P,)
+    prefixes: Tensor  # (P,) the index of the prefix that each word follows
     words: Tensor  # (P,)
-    is_taught: bool  # whether MLE asks, which some layers answer otherwise than search would
+    is_mle: bool  # some layers score MLE's targets otherwise than search would
 
 
 class Output(nn.Module, ABC):
+    """Base for an output layer, which turns decoder features into log-probabilities of words."""
+
     @abstractmethod
     def distribution(
         self, features: Tensor, log_attention: Tensor, sources: Tensor, shortlist: int | None
     ) -> Tensor:
-        """(B, K, F) features, (B, K, S) attention and (B, S) ids to log-probabilities of all."""
+        """Compute all ids' log-probabilities from (B, K, F) features and (B, K, S) attention."""
 
     @abstractmethod
-    def score(self, picks: Targets, smoothing: float) -> Tensor:
-        """(P,) log-probabilities."""
+    def score(self, targets: Targets, smoothing: float) -> Tensor:
+        """Compute the (P,) log-probabilities of the targets."""
 
 
 class Softmax:
     """One softmax for each prefix, and the log-probabilities of the (P,) `words` under it."""
 
     def __init__(
-        self, readout: Tensor, weight: Tensor, bias: Tensor, after: Tensor, words: Tensor
+        self, readout: Tensor, weight: Tensor, bias: Tensor, prefixes: Tensor, words: Tensor
     ) -> None:
         self._readout, self._weight, self._bias = readout, weight, bias
-        self._after, self._words = after, words
-        self.picked = picked_log_softmax(readout, weight, bias, after, words)
+        self._prefixes, self._words = prefixes, words
+        self.picked = picked_log_softmax(readout, weight, bias, prefixes, words)
 
     def log_normaliser(self) -> Tensor:
+        """Return the (P,) log-sum-exp of the logits of each word's prefix."""
         weight, bias = (part.index_select(0, self._words) for part in (self._weight, self._bias))
-        return (self._readout.index_select(0, self._after) * weight).sum(dim=1) + bias - self.picked
+        return (
+            (self._readout.index_select(0, self._prefixes) * weight).sum(dim=1) + bias - self.picked
+        )
 
     def mean_log_prob(self) -> Tensor:
-        """Over the vocabulary: the mean logit, less the normaliser."""
+        """Return the (P,) mean over the vocabulary: the mean logit, less the normaliser."""
         logits = (self._readout * self._weight.mean(dim=0)).sum(dim=1) + self._bias.mean()
-        return logits.index_select(0, self._after) - self.log_normaliser()
+        return logits.index_select(0, self._prefixes) - self.log_normaliser()
 
 
 class SoftmaxOutput(Output):
@@ -82,21 +87,21 @@ class SoftmaxOutput(Output):
     ) -> Tensor:
         return self._generated(self.dropout(self.readout(features)), sources, shortlist)
 
-    def score(self, picks: Targets, smoothing: float) -> Tensor:
+    def score(self, targets: Targets, smoothing: float) -> Tensor:
         weight: Tensor = self.words.weight
         bias: Tensor = self.words.bias
-        words = picks.words * (picks.words < len(weight))  # a copied word's result is ignored
-        if picks.is_taught and self._batch_vocabulary:
-            listed = batch_vocabulary(picks.sources, words, self._batch_vocabulary, len(weight))
+        words = targets.words * (targets.words < len(weight))  # a copied word's result is ignored
+        if targets.is_mle and self._batch_vocabulary:
+            listed = batch_vocabulary(targets.sources, words, self._batch_vocabulary, len(weight))
             weight, bias = weight.index_select(0, listed), bias.index_select(0, listed)
             words = torch.searchsorted(listed, words)
-        readout = self.dropout(self.readout(picks.features))
-        softmax = Softmax(readout, weight, bias, picks.after, words)
-        log_probs = self._mixed(picks, softmax)
+        readout = self.dropout(self.readout(targets.features))
+        softmax = Softmax(readout, weight, bias, targets.prefixes, words)
+        log_probs = self._mixed(targets, softmax)
         # Of the softmax alone, or smoothing would hold a gate away from copying.
         return log_probs.lerp(softmax.mean_log_prob(), smoothing) if smoothing else log_probs
 
-    def _mixed(self, picks: Targets, softmax: Softmax) -> Tensor:
+    def _mixed(self, targets: Targets, softmax: Softmax) -> Tensor:
         return softmax.picked
 
     def _generated(self, readout: Tensor, sources: Tensor, shortlist: int | None) -> Tensor:
@@ -120,7 +125,7 @@ class SoftmaxOutput(Output):
 
 
 def batch_vocabulary(sources: Tensor, words: Tensor, size: int, whole: int) -> Tensor:
-    """The large-vocabulary trick: a batch's own ids, topped up with frequent ones to `size`."""
+    """List a batch's ids, topped up with frequent ones to `size`: the large-vocabulary trick."""
     is_listed = torch.zeros(whole, dtype=torch.bool, device=words.device)
     is_listed[sources.clamp(min=EOS_ID) * (sources < whole)] = is_listed[words] = True
     is_listed |= (~is_listed).cumsum(dim=0) <= size - is_listed.sum()  # ids go by frequency

@@ -1,4 +1,4 @@
-description: Gu et al. (2016). One softmax over words and source places, and a selective read.
+description: Gu et al. (2016). One softmax over vocabulary words and source positions, and a selective read.
 extends: survey
 model:
   output: copynet

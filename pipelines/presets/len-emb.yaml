@@ -1,4 +1,4 @@
-description: Kikuchi et al. (2016). The decoder reads an embedding of the bytes that are left.
+description: Kikuchi et al. (2016). The decoder reads an embedding of how many bytes remain to be written.
 extends: survey
 model:
   encoder: lstm

@@ -1,4 +1,4 @@
-description: Nallapati et al. (2016). Linguistic features, a vocabulary for each batch, and a switch.
+description: Nallapati et al. (2016). Linguistic features, a vocabulary for each batch, and a switch that copies.
 extends: survey
 data:
   annotate: [tags]

@@ -1,4 +1,4 @@
-description: The network of `paper`, in larger batches than its recipe. For a GPU of 40 GB; unmeasured.
+description: The network of `paper`, in larger batches than the paper used. For a GPU of 40 GB; unmeasured.
 extends: paper
 # A step launches as many kernels for a large batch as for a small one, and the launches take the time.
 mle:

@@ -1,4 +1,4 @@
-description: The same over words, segmented by jieba.
+description: Hu et al. (2015). An attentive GRU over Chinese words, segmented by jieba.
 extends: rnn-context-chars
 data:
   chinese_unit: words

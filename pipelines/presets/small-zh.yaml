@@ -1,4 +1,4 @@
-description: As small, for Chinese, by character.
+description: Like `small`, for Chinese text, which it reads by character.
 extends: small
 model:
   vocabulary_size: 2500

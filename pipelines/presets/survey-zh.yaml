@@ -1,4 +1,4 @@
-description: As survey, for Chinese, by character.
+description: Like `survey`, for Chinese text, which it reads by character.
 extends: survey
 mle:
   batch_size: 32

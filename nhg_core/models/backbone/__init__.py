@@ -1,1 +1,1 @@
-"""Pretrained Hugging Face encoder-decoders behind the one model interface."""
+"""Pretrained transformers encoder-decoders as a `HeadlineModel`. See `loading.open_backbone`."""

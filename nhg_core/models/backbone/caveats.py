@@ -1,4 +1,4 @@
-"""What a reader of a backbone's scores must know, from the backbone's own record."""
+"""The note that goes beside a backbone's scores, such as that its pretraining saw Gigaword."""
 
 import json
 import re
@@ -30,7 +30,7 @@ _FLAN_T5_CONFIG = {
 
 
 def caveat(folder: Path) -> str | None:
-    """The note for the model in a folder or a hub snapshot. The folder's name has no say."""
+    """Return the note for the model in a folder or hub snapshot. The folder's name is ignored."""
     config = _json(folder / CONFIG)
     card = _text(folder / CARD)
     names = [_hub_repository(folder), *_names_in_card(card)]
@@ -48,8 +48,8 @@ def caveat(folder: Path) -> str | None:
 
 def _hub_repository(folder: Path) -> str:
     """The name under which the Hugging Face cache keeps this snapshot, if it is one."""
-    found = re.search(r"/models--([^/]+)/snapshots/[^/]+$", folder.resolve().as_posix())
-    return found[1] if found else ""
+    match = re.search(r"/models--([^/]+)/snapshots/[^/]+$", folder.resolve().as_posix())
+    return match[1] if match else ""
 
 
 def _names_in_card(card: str) -> list[str]:

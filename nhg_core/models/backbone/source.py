@@ -16,6 +16,7 @@ _COMMIT = re.compile(r"[0-9a-f]{40}")
 
 
 def require_libraries() -> None:
+    """Raise `InputError` unless transformers and peft are installed."""
     if not (find_spec("transformers") and find_spec("peft")):
         raise InputError(
             "a pretrained backbone needs transformers and peft: install NHG's extra `backbone`"
@@ -23,18 +24,18 @@ def require_libraries() -> None:
 
 
 def is_hub_name(name: str) -> bool:
-    """Whether it is `REPOSITORY` or `REPOSITORY@REVISION`. A folder of that name comes first."""
+    """Tell whether a name is `REPOSITORY[@REVISION]`. A folder of that name comes first."""
     return bool(_HUB_NAME.fullmatch(name)) and not os.path.exists(name)
 
 
 def split_revision(name: str) -> tuple[str, str | None]:
-    """A hub model's repository and any revision. A folder has none."""
+    """Split a hub name into its repository and any revision. A folder has none."""
     repository, _, revision = name.partition("@") if is_hub_name(name) else (name, "", "")
     return repository, revision or None
 
 
 def pinned(name: str, prefer_cached: bool = False) -> str:
-    """A hub model as `REPOSITORY@COMMIT`, which never changes. A folder keeps its name.
+    """Return a hub model's name as `REPOSITORY@COMMIT`. A folder keeps its name.
 
     Where the hub is out of reach, or with `prefer_cached`, the commit is the one last downloaded.
     """
@@ -49,7 +50,7 @@ def pinned(name: str, prefer_cached: bool = False) -> str:
 
 
 def hub_file(name: str, file: str) -> Path:
-    """One file of a hub model, in the Hugging Face cache."""
+    """Download one file of a hub model, and return its path in the Hugging Face cache."""
     from huggingface_hub import hf_hub_download
 
     repository, revision = split_revision(name)
@@ -63,7 +64,7 @@ def hub_file(name: str, file: str) -> Path:
 
 
 def backbone_fingerprint(name: str) -> str:
-    """A digest of a folder's content, or a hub model's pinned name."""
+    """Identify a backbone: by a digest of a folder's content, or by a hub model's pinned name."""
     require_libraries()
     if is_hub_name(name):
         return pinned(name)
@@ -74,6 +75,7 @@ def backbone_fingerprint(name: str) -> str:
 
 
 def check_folder(folder: Path, name: str) -> None:
+    """Raise `InputError` unless the folder holds a transformers config."""
     if not (folder / CONFIG).is_file():
         fault = f"has no {CONFIG}" if folder.is_dir() else "is not a folder"
         raise InputError(

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from nhg_core.models.backbone.network import Backbone
 from nhg_core.models.interface import Encoding, State, StepOutput, to_device
-from nhg_core.models.prefix_trie import Grid, build_prefix_trie
+from nhg_core.models.prefix_trie import PaddedLayout, build_prefix_trie
 from nhg_core.models.vocabulary import PAD_ID, Source
 
 # From a layer's number and the (N, H * D) queries, keys and values, to the attention's output.
@@ -48,8 +48,8 @@ class _KeyValueStore:
             rows = self._tables[table] = larger
         rows[:, self._size - count : self._size] = new
         firsts = rows.shape[1] * torch.arange(heads, device=rows.device)
-        read = rows.flatten(0, 1).index_select(0, (firsts[:, None, None] + indices).flatten())
-        return read.view(heads, *indices.shape, width)
+        attended = rows.flatten(0, 1).index_select(0, (firsts[:, None, None] + indices).flatten())
+        return attended.view(heads, *indices.shape, width)
 
 
 class T5Backbone(Backbone):
@@ -83,73 +83,77 @@ class T5Backbone(Backbone):
         self, encoding: Encoding, state: State, previous: Tensor, shortlist: int | None = None
     ) -> StepOutput:
         [earlier], store, (count, width) = state, encoding[-1], previous.shape
-        grid = Grid((previous != PAD_ID).flatten().nonzero()[:, 0], (count, width))
-        ids, length = self._native(grid.collect(previous)), earlier.shape[2]
+        layout = PaddedLayout((previous != PAD_ID).flatten().nonzero()[:, 0], (count, width))
+        ids, length = self._native(layout.to_packed(previous)), earlier.shape[2]
         new = torch.arange(len(ids), device=ids.device) + store.reserve(len(ids))
-        indices = torch.cat([grid.collect(earlier), new[:, None]], dim=1)  # (N, T)
+        indices = torch.cat([layout.to_packed(earlier), new[:, None]], dim=1)  # (N, T)
         bias = self._position_bias(length + 1)[:, None, -1:]  # (H, 1, 1, T)
 
         def self_attention(layer: int, *parts: Tensor) -> Tensor:
             query, key, value = map(self._by_head, parts)  # (H, N, D)
             keys = store.add_and_read(2 * layer, key, indices)  # (H, N, T, D)
             values = store.add_and_read(2 * layer + 1, value, indices)
-            read, _ = _attend(query[:, :, None], keys, values, bias)
-            return _joined(read[:, :, 0])
+            attended, _ = _attend(query[:, :, None], keys, values, bias)
+            return _joined(attended[:, :, 0])
 
         ids = ids if length else torch.full_like(ids, self._opening[0])
-        logits, attention = self._logits(ids, encoding, grid, self_attention)
+        logits, attention = self._logits(ids, encoding, layout, self_attention)
         log_probs = self._log_probs(logits)
         is_full = len(ids) == count * width
-        log_probs = log_probs.view(count, width, -1) if is_full else grid.spread(log_probs)
-        return StepOutput(log_probs, attention.mean(dim=1), (grid.spread(indices),))
+        log_probs = log_probs.view(count, width, -1) if is_full else layout.to_padded(log_probs)
+        return StepOutput(log_probs, attention.mean(dim=1), (layout.to_padded(indices),))
 
     def score(self, encoding: Encoding, headlines: Tensor, smoothing: float = 0.0) -> Tensor:
         prefixes, length = build_prefix_trie(headlines, self.device), headlines.shape[2]
         words = to_device(headlines, self.device).flatten()
         # The prefix before each position of each headline. Padding comes last, so nothing reads it.
         before = torch.zeros_like(words).index_copy_(
-            0, prefixes.word_places, prefixes.word_prefixes
+            0, prefixes.word_indices, prefixes.word_prefixes
         )
         bias = self._position_bias(length)
 
         def self_attention(layer: int, *parts: Tensor) -> Tensor:
             laid_out = (part.index_select(0, before).unflatten(0, (-1, length)) for part in parts)
             query, keys, values = map(self._by_head, laid_out)
-            read, _ = _attend(query, keys, values, bias)  # (B * K, H, T, D)
-            return _joined(read).flatten(0, 1).index_select(0, prefixes.places)
+            attended, _ = _attend(query, keys, values, bias)  # (B * K, H, T, D)
+            return _joined(attended).flatten(0, 1).index_select(0, prefixes.indices)
 
-        is_first = prefixes.places % length == 0
+        is_first = prefixes.indices % length == 0
         ids = self._native(prefixes.previous).masked_fill(is_first, self._opening[0])
-        logits, _ = self._logits(ids, encoding, prefixes.grid, self_attention)
+        logits, _ = self._logits(ids, encoding, prefixes.layout, self_attention)
         log_probs = logits.log_softmax(dim=-1, dtype=torch.float32)
-        targets = self._native(words[prefixes.word_places])
+        targets = self._native(words[prefixes.word_indices])
         picked = self._fold_ends(log_probs)[prefixes.word_prefixes, targets]
         if smoothing:
             picked = picked.lerp(log_probs.mean(dim=-1)[prefixes.word_prefixes], smoothing)
-        padded = picked.new_zeros(len(words)).index_copy(0, prefixes.word_places, picked)
+        padded = picked.new_zeros(len(words)).index_copy(0, prefixes.word_indices, picked)
         return padded.view(headlines.shape)
 
     def _logits(
-        self, ids: Tensor, encoding: Encoding, grid: Grid, self_attention: SelfAttention
+        self, ids: Tensor, encoding: Encoding, layout: PaddedLayout, self_attention: SelfAttention
     ) -> tuple[Tensor, Tensor]:
         """Return the logits after N prefixes that end in `ids`, and the last layer's attention."""
         decoder = self.transformer.decoder
         hidden = decoder.dropout(decoder.embed_tokens(ids))
         for number, block in enumerate(decoder.block):
             first, second, feed_forward = block.layer
-            own, normed = first.SelfAttention, first.layer_norm(hidden)
-            read = self_attention(number, own.q(normed), own.k(normed), own.v(normed))
-            hidden = hidden + first.dropout(own.o(read))
+            self_layer, normed = first.SelfAttention, first.layer_norm(hidden)
+            attended = self_attention(
+                number, self_layer.q(normed), self_layer.k(normed), self_layer.v(normed)
+            )
+            hidden = hidden + first.dropout(self_layer.o(attended))
 
             cross, (keys, values) = second.EncDecAttention, encoding[1 + 2 * number :][:2]
-            query = self._by_head(grid.spread(cross.q(second.layer_norm(hidden))))
-            read, attention = _attend(query, keys, values, encoding[0])
-            hidden = feed_forward(hidden + second.dropout(cross.o(grid.collect(_joined(read)))))
+            query = self._by_head(layout.to_padded(cross.q(second.layer_norm(hidden))))
+            attended, attention = _attend(query, keys, values, encoding[0])
+            hidden = feed_forward(
+                hidden + second.dropout(cross.o(layout.to_packed(_joined(attended))))
+            )
         hidden = decoder.dropout(decoder.final_layer_norm(hidden)) * self._scale
         return self.transformer.lm_head(hidden), attention
 
     def _by_head(self, tensor: Tensor) -> Tensor:
-        """(..., T, H * D) as (..., H, T, D)."""
+        """Reshape (..., T, H * D) to (..., H, T, D)."""
         return tensor.unflatten(-1, self._heads).transpose(-3, -2)
 
     def _position_bias(self, length: int) -> Tensor:
@@ -166,5 +170,5 @@ def _attend(queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor) -> tupl
 
 
 def _joined(tensor: Tensor) -> Tensor:
-    """(..., H, T, D) as (..., T, H * D)."""
+    """Reshape (..., H, T, D) to (..., T, H * D)."""
     return tensor.transpose(-3, -2).flatten(-2)

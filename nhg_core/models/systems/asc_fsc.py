@@ -29,7 +29,9 @@ _LONGEST = 20  # words of a compression, which is also at most half of its sourc
 
 
 def surrogate(log_q: Tensor, log_rebuilt: Tensor, log_prior: Tensor, weight: float) -> Tensor:
-    """Its value and its gradient estimate those of E_q log p(s | c) - weight * KL(q || p(c)).
+    """Estimate E_q log p(s | c) - weight * KL(q
+
+    p(c)), in value and in gradient.
 
     Arguments are (B, K), for K samples of q. The pointer's gradient is REINFORCE's, and the
     baseline of a sample is the mean signal of the others, which leaves it unbiased.
@@ -41,7 +43,7 @@ def surrogate(log_q: Tensor, log_rebuilt: Tensor, log_prior: Tensor, weight: flo
 
 
 class Pointer(Output):
-    """Attention alone, and a gate that ends the compression."""
+    """An output layer that only copies, by attention, with a gate that ends the compression."""
 
     def __init__(self, feature_size: int, vocabulary_size: int) -> None:
         super().__init__()
@@ -55,24 +57,24 @@ class Pointer(Output):
         ending = pad_tensor(torch.zeros_like(gate), (EOS_ID, self._size - 1), value=-inf)
         return mixed_distribution(ending, gate, log_attention.log_softmax(dim=-1), sources)
 
-    def score(self, picks: Targets, smoothing: float) -> Tensor:
-        gate = self.stop(picks.features).float()[picks.after, 0]
-        picks = picks._replace(log_attention=picks.log_attention.log_softmax(dim=-1))
-        return mixed_score(NEVER * (picks.words != EOS_ID), gate, picks)
+    def score(self, targets: Targets, smoothing: float) -> Tensor:
+        gate = self.stop(targets.features).float()[targets.prefixes, 0]
+        targets = targets._replace(log_attention=targets.log_attention.log_softmax(dim=-1))
+        return mixed_score(NEVER * (targets.words != EOS_ID), gate, targets)
 
 
-class Compressor(EncoderDecoder):
-    """q(c | s): another network's very layers, under the pointer alone."""
+class _Compressor(EncoderDecoder):
+    """The compressor q(c | s), which shares FSC's layers and has a `Pointer` as its output."""
 
-    def __init__(self, forced: EncoderDecoder, vocabulary_size: int) -> None:
+    def __init__(self, fsc: EncoderDecoder, vocabulary_size: int) -> None:
         HeadlineModel.__init__(self)
-        for name, part in forced.named_children():
+        for name, part in fsc.named_children():
             setattr(self, name, part)
-        self.copies, self.output = True, Pointer(forced.feature_size, vocabulary_size)
+        self.copies, self.output = True, Pointer(fsc.feature_size, vocabulary_size)
 
 
 class Prior(nn.Module):
-    """p(c), a narrow recurrent language model."""
+    """The prior p(c), a narrow recurrent language model."""
 
     def __init__(self, vocabulary_size: int, size: int) -> None:
         super().__init__()
@@ -81,7 +83,7 @@ class Prior(nn.Module):
         self.words = nn.Linear(size, vocabulary_size)
 
     def forward(self, headlines: Tensor) -> Tensor:
-        """The log-probability of each of (B, K, T) ids; zero at PAD_ID."""
+        """Compute the log-probability of each of (B, K, T) ids; zero at PAD_ID."""
         ids = headlines.flatten(0, 1)
         ids, is_word = ids.masked_fill(ids >= self.words.out_features, UNK_ID), ids != PAD_ID
         with in_float32():  # under autocast, cuDNN would take float16
@@ -92,40 +94,46 @@ class Prior(nn.Module):
         return picked.new_zeros(ids.shape).masked_scatter(is_word, picked).view(headlines.shape)
 
 
-class Network(EncoderDecoder):
+class AscFsc(EncoderDecoder):
+    """The FSC network, with the compressor, reconstructor and prior that ASC trains beside it."""
+
     learns_unlabelled = True
 
     def __init__(self, config: ModelConfig, vocabulary: WordVocabulary) -> None:
         super().__init__(config, vocabulary)
         self._size, self._weight = len(vocabulary), config.prior_weight
-        self.compressor = Compressor(self, len(vocabulary))
+        self.compressor = _Compressor(self, len(vocabulary))
         plain = {"inputs": (), "amr": False, "length": "unaware", "output": "softmax"}
         self.rebuilder = EncoderDecoder(config.model_copy(update=plain), vocabulary)
         self.prior = Prior(len(vocabulary), max(config.embedding_size // 4, 4))
 
     def likelihood(self, encoding: Encoding, headlines: Tensor, smoothing: float = 0.0) -> Tensor:
-        """The prior learns from the headlines too, and from nothing else."""
-        forced = super().likelihood(encoding, headlines, smoothing)
+        """Add the prior's gradient, as it learns from the headlines and from nothing else."""
+        fsc = super().likelihood(encoding, headlines, smoothing)
         prior = self.prior(to_device(headlines, self.device))
-        return forced + prior - prior.detach()
+        return fsc + prior - prior.detach()
 
     def unlabelled_likelihood(self, sources: Tensor, examples: Sequence[Source]) -> Tensor:
         longest = ((sources != PAD_ID).sum(dim=1) // 2).clamp(1, _LONGEST)
         noise = to_device(torch.rand(len(sources), _SAMPLES, _LONGEST), self.device)
-        drawn, _ = sample(self.compressor, sources, noise, longest, examples=examples)
-        return surrogate(*self.terms(sources, examples, drawn), self._weight)
+        samples, _ = sample(self.compressor, sources, noise, longest, examples=examples)
+        return surrogate(*self.terms(sources, examples, samples), self._weight)
 
     def terms(
-        self, sources: Tensor, examples: Sequence[Source], drawn: Tensor
+        self, sources: Tensor, examples: Sequence[Source], samples: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """log q(c | s), log p(s | c) and log p(c) of (B, K, T) compressions, each as (B, K)."""
-        drawn = drawn[..., : int((drawn != PAD_ID).sum(dim=-1).max())]
-        log_q = self.compressor.score(self.compressor.encode(sources, examples), drawn).sum(dim=-1)
-        wanted = pad(
+        """Compute (B, K) log q(c | s), log p(s | c) and log p(c) of (B, K, T) compressions."""
+        samples = samples[..., : int((samples != PAD_ID).sum(dim=-1).max())]
+        log_q = self.compressor.score(self.compressor.encode(sources, examples), samples).sum(
+            dim=-1
+        )
+        originals = pad(
             [[*(i if i < self._size else UNK_ID for i in s.ids), EOS_ID] for s in examples]
         )
-        wanted = wanted.repeat_interleave(drawn.shape[1], dim=0)[:, None]  # (B * K, 1, S + 1)
-        rebuilt = self.rebuilder.score(self.rebuilder.encode(drawn.flatten(0, 1)), wanted)
+        originals = originals.repeat_interleave(samples.shape[1], dim=0)[
+            :, None
+        ]  # (B * K, 1, S + 1)
+        rebuilt = self.rebuilder.score(self.rebuilder.encode(samples.flatten(0, 1)), originals)
         with torch.no_grad():
-            log_prior = self.prior(drawn).sum(dim=-1)
+            log_prior = self.prior(samples).sum(dim=-1)
         return log_q, rebuilt.sum(dim=-1).view_as(log_q), log_prior

@@ -10,9 +10,7 @@ from nhg_core.annotation.trees import Tree, flat_tree, read_tree
 from nhg_core.models.extractive import ExtractiveModel
 from nhg_core.models.vocabulary import Source
 
-# MERGED rules/low_content:
-# What Hedge Trimmer removes however short the sentence is: articles, dates and punctuation.
-
+# Low-content words go however short the sentence is: articles, dates and punctuation.
 _ARTICLES = frozenset({"a", "an", "the"})
 _PUNCTUATION = re.compile(r"""[-.,;:!?'"`_()\[\]]+|-[lr][rsc]b-""")
 _NAMING = re.compile(r"[^\W\d_][^#]+$")
@@ -41,36 +39,52 @@ _TIME = re.compile(
 )
 
 
+Fits = Callable[[list[int]], bool]  # whether the tokens at these positions are short enough
+
+_NOUNS = frozenset({"NN", "NNS", "NNP", "NNPS"})
+_NEGATIONS = frozenset({"not", "n't", "never", "no"})
+
+
+class HedgeTrimmer(ExtractiveModel):
+    """Hedge Trimmer as a model. It trains nothing."""
+
+    required_annotations = ("parse",)
+
+    def choose(self, source: Source, max_bytes: int) -> list[int]:
+        return trim(source.annotations.parse, source.words, max_bytes)
+
+
 def is_punctuation(word: str) -> bool:
+    """Tell whether a token is punctuation, in the treebank's spelling too."""
     return bool(_PUNCTUATION.fullmatch(word.lower()))
 
 
 def low_content(tree: Tree, words: Sequence[str]) -> set[int]:
-    """The places to remove. `words` must reach as far as the tree does."""
-    places = {at for at in tree.positions() if is_punctuation(words[at])}
-    places.update(
+    """Return the positions of articles, dates and punctuation. `words` must cover the tree."""
+    positions = {index for index in tree.positions() if is_punctuation(words[index])}
+    positions.update(
         node.place for node in tree.walk() if node.place is not None and _is_article(node, words)
     )
-    times = set(_time_places(words))
+    times = set(_time_positions(words))
     # A preposition goes with its object: [PP on [NP Friday]], but not [PP on [NP Friday 's vote]].
     for node in tree.walk():
         if node.label == "PP" and len(inside := node.positions()) > 1:
             first_object = node.children[1].positions() if len(node.children) > 1 else inside[1:]
-            rest = set(first_object) - places
+            rest = set(first_object) - positions
             if rest and rest <= times:
-                places.add(inside[0])
-    return places | times
+                positions.add(inside[0])
+    return positions | times
 
 
 def can_be_topic(words: Sequence[str]) -> list[bool]:
-    """Not an unknown word, a number, a date, a clitic or a function word."""
-    times = set(_time_places(words))
+    """Mark each word that is not unknown, a number, a date, a clitic or a function word."""
+    times = set(_time_positions(words))
     return [
-        at not in times
+        index not in times
         and word != "UNK"
         and not _FUNCTION_WORDS.fullmatch(word.lower())
         and bool(_NAMING.match(word))
-        for at, word in enumerate(words)
+        for index, word in enumerate(words)
     ]
 
 
@@ -82,42 +96,37 @@ def _is_article(node: Tree, words: Sequence[str]) -> bool:
     )
 
 
-def _time_places(words: Sequence[str]) -> Iterator[int]:
+def _time_positions(words: Sequence[str]) -> Iterator[int]:
     text = " ".join(words).lower()
-    for found in _TIME.finditer(text):
-        first = text.count(" ", 0, found.start())
-        yield from range(first, first + found[0].count(" ") + 1)
-
-
-Fits = Callable[[list[int]], bool]  # whether the tokens at these places are short enough
-
-_NOUNS = frozenset({"NN", "NNS", "NNP", "NNPS"})
-_NEGATIONS = frozenset({"not", "n't", "never", "no"})
+    for match in _TIME.finditer(text):
+        first = text.count(" ", 0, match.start())
+        yield from range(first, first + match[0].count(" ") + 1)
 
 
 def trim(parse: str, words: Sequence[str], max_bytes: int) -> list[int]:
-    """The places of the words that stay, in order."""
+    """Trim a sentence to `max_bytes`, and return the positions of the words that stay, in order."""
     return trim_until(parse, words, lambda kept: size(words, kept) <= max_bytes)
 
 
-def size(words: Sequence[str], places: Iterable[int]) -> int:
-    """In bytes, of those words joined by spaces."""
-    return len(" ".join(words[at] for at in places).encode(errors="replace"))
+def size(words: Sequence[str], positions: Iterable[int]) -> int:
+    """Return the bytes of the words at these positions, joined by spaces."""
+    return len(" ".join(words[index] for index in positions).encode(errors="replace"))
 
 
 def trim_until(parse: str, words: Sequence[str], fits: Fits) -> list[int]:
+    """Apply the rules in turn until the sentence `fits`, and return the positions that stay."""
     tree = read_tree(parse)
     if tree is None or len(tree.positions()) > len(words):
         tree = flat_tree([""] * len(words))
     clause = _main_clause(tree, words)
     removed = low_content(clause, words)
-    kept = [at for at in clause.positions() if at not in removed]
+    kept = [index for index in clause.positions() if index not in removed]
 
     def shorten(kept: list[int], *rules: Iterable[list[int]]) -> list[int]:
-        for places in (places for rule in rules for places in rule):
+        for positions in (positions for rule in rules for positions in rule):
             if fits(kept):
                 break
-            kept = [at for at in kept if at not in places] or kept
+            kept = [index for index in kept if index not in positions] or kept
         return kept
 
     kept = shorten(kept, _xp_over_xp(clause), _preposed_adjuncts(clause))
@@ -137,7 +146,9 @@ def _main_clause(tree: Tree, words: Sequence[str]) -> Tree:
     """The lowest leftmost S with an NP and a VP: in "[S [S X] , police said]", X."""
 
     def start(node: Tree) -> int:
-        return next((at for at in node.positions() if not is_punctuation(words[at])), len(words))
+        return next(
+            (index for index in node.positions() if not is_punctuation(words[index])), len(words)
+        )
 
     clauses = [node for node in tree.walk() if node.label == "S" and _subject(node) is not None]
     return min(reversed(clauses), key=start, default=tree)
@@ -147,11 +158,11 @@ def _subject(clause: Tree) -> int | None:
     """Which child is the last NP before the first VP. An earlier NP is an adjunct."""
     labels = [child.label for child in clause.children]
     before = labels[: labels.index("VP")] if "VP" in labels else []
-    return max((at for at, label in enumerate(before) if label == "NP"), default=None)
+    return max((index for index, label in enumerate(before) if label == "NP"), default=None)
 
 
 def _xp_over_xp(clause: Tree) -> Iterator[list[int]]:
-    """Of [XP [XP ...] ...], where XP is NP, VP or S, all but the first child."""
+    """Yield all but the first child of each [XP [XP ...] ...], where XP is NP, VP or S."""
     for node in _from_the_end(clause):
         if node.label in ("NP", "VP", "S") and node.children[0].label == node.label:
             if (
@@ -160,11 +171,13 @@ def _xp_over_xp(clause: Tree) -> Iterator[list[int]]:
                 and node.children[0].children[-1].label == "POS"
             ):
                 continue  # [NP [NP Peru 's] president] has its head last
-            yield [at for child in node.children[1:] for at in child.positions()]
+            yield [index for child in node.children[1:] for index in child.positions()]
 
 
 def _preposed_adjuncts(clause: Tree) -> Iterator[list[int]]:
-    yield [at for child in clause.children[: _subject(clause) or 0] for at in child.positions()]
+    yield [
+        index for child in clause.children[: _subject(clause) or 0] for index in child.positions()
+    ]
 
 
 def _trailing(clause: Tree, label: str) -> Iterator[list[int]]:
@@ -184,21 +197,10 @@ def _modifiers(clause: Tree, words: Sequence[str]) -> Iterator[list[int]]:
 
 
 def _from_the_end(clause: Tree) -> list[Tree]:
-    """Its phrases, the deepest rightmost first."""
+    """List a clause's phrases, the deepest rightmost first."""
     return [node for node in clause.walk() if node.children][::-1]
 
 
 def _any_word(words: Sequence[str], fits: Fits) -> list[int]:
-    places = sorted(range(len(words)), key=lambda at: is_punctuation(words[at]))
-    return next(([at] for at in places if fits([at])), [])
-
-
-# MERGED models/systems/hedge_trimmer:
-# Hedge Trimmer (Dorr et al. 2003) as a model.
-
-
-class Network(ExtractiveModel):
-    required_annotations = ("parse",)
-
-    def choose(self, source: Source, max_bytes: int) -> list[int]:
-        return trim(source.annotations.parse, source.words, max_bytes)
+    positions = sorted(range(len(words)), key=lambda index: is_punctuation(words[index]))
+    return next(([index] for index in positions if fits([index])), [])

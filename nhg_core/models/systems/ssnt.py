@@ -1,6 +1,6 @@
 """Segment-to-segment neural transduction (Yu et al. 2016), with its alignment summed exactly.
 
-Each headline word is written at one place of the source, never before the last word's place.
+Each headline word is written at one position of the source, never before the last word's position.
 B sources, S source words, K hypotheses, T headline words, H hidden size, W vocabulary.
 """
 
@@ -24,20 +24,20 @@ _NEVER = -1e4  # the log of zero, small enough that float32 can still add to it
 _TINY = 1e-35
 
 
-def moved(log_places: Tensor, emit: Tensor, is_word: Tensor) -> Tensor:
-    """From the last word's place to the next word's, both as (..., S) log-probabilities.
+def moved(log_alignment: Tensor, emit: Tensor, is_word: Tensor) -> Tensor:
+    """Advance the alignment from the last word to the next, as (..., S) log-probabilities.
 
     p(i) = e(i) * sum over k <= i of p(k) * product over k <= d < i of (1 - e(d)), where `emit`
     holds the logits of e. The last word of a source must emit, so nothing is lost past it.
     """
     is_last = is_word & ~pad(is_word[..., 1:], (0, 1))
-    shifts = pad(logsigmoid(-emit)[..., :-1].cumsum(dim=-1), (1, 0))  # from the first place to i
-    reached = (log_places - shifts).logcumsumexp(dim=-1) + shifts
+    shifts = pad(logsigmoid(-emit)[..., :-1].cumsum(dim=-1), (1, 0))  # from the first position to i
+    reached = (log_alignment - shifts).logcumsumexp(dim=-1) + shifts
     return (reached + logsigmoid(emit).masked_fill(is_last, 0)).masked_fill(~is_word, _NEVER)
 
 
-class Network(HeadlineModel):
-    """p(word | i, j) = softmax(W [h[i]; s[j]]), where s reads the headline alone.
+class Ssnt(HeadlineModel):
+    """The SSNT network: p(word | i, j) = softmax(W [h[i]; s[j]]), where s reads only the headline.
 
     Its logits are a sum of one term for i and one for j. So all S * T normalisers are one product
     of two matrices of exponentials, and no (S, T, W) tensor exists.
@@ -71,7 +71,7 @@ class Network(HeadlineModel):
             self.words.weight = self.headline_words.weight = self.source_words.weight
 
     def encode(self, sources: Tensor, examples: Sequence[Source] = ()) -> Encoding:
-        """Whether each place holds a word, its key, and its term of the logits in two forms."""
+        """Return each position's mask and key, and its term of the logits in two forms."""
         is_word = sources != PAD_ID
         inputs = self.features(self.source_words(sources), sources, examples)
         states = self.dropout(self.encoder(inputs, is_word).states.float())
@@ -80,43 +80,45 @@ class Network(HeadlineModel):
             return is_word, self.key(states), readout, *self._terms(readout, None)
 
     def init_state(self, encoding: Encoding, hypotheses: int) -> State:
-        """The places of the word just written, before it is known, and their log normalisers."""
+        """Return the last word's alignment before that word is seen, and its log normalisers."""
         count, width = encoding[0].shape
-        places = pad(encoding[1].new_zeros(count, hypotheses, 1), (0, width - 1), value=_NEVER)
-        return places, torch.zeros_like(places), *self.stack.zeros(count, hypotheses)
+        alignment = pad(encoding[1].new_zeros(count, hypotheses, 1), (0, width - 1), value=_NEVER)
+        return alignment, torch.zeros_like(alignment), *self.stack.zeros(count, hypotheses)
 
     @in_float32()
     def step(
         self, encoding: Encoding, state: State, previous: Tensor, shortlist: int | None = None
     ) -> StepOutput:
         is_word, keys, readout, shares, log_normalisers = encoding
-        places, totals, *own = state
+        alignment, totals, *cell_state = state
         evidence = self._logits(readout, previous) - log_normalisers[:, None] - totals
-        places = (places + evidence * (previous > EOS_ID)[..., None]).log_softmax(dim=-1)
-        recurrent = self.stack(self.headline_words(previous), tuple(own))
+        alignment = (alignment + evidence * (previous > EOS_ID)[..., None]).log_softmax(dim=-1)
+        recurrent = self.stack(self.headline_words(previous), tuple(cell_state))
         hidden = self.dropout(self.stack.top(recurrent))
-        places = moved(places, self._emit(hidden, keys), is_word[:, None]).log_softmax(dim=-1)
-        log_mine = self.words(self.of_headline(hidden)).log_softmax(dim=-1)  # (B, K, W)
-        totals = (log_mine.exp() @ shares.mT).clamp(min=_TINY).log()  # (B, K, S)
-        log_probs = ((places - totals).exp() @ shares).clamp(min=_TINY).log() + log_mine
-        return StepOutput(log_probs, places.exp(), (places, totals, *recurrent))
+        alignment = moved(alignment, self._emit(hidden, keys), is_word[:, None]).log_softmax(dim=-1)
+        log_headline_shares = self.words(self.of_headline(hidden)).log_softmax(dim=-1)  # (B, K, W)
+        totals = (log_headline_shares.exp() @ shares.mT).clamp(min=_TINY).log()  # (B, K, S)
+        log_probs = ((alignment - totals).exp() @ shares).clamp(
+            min=_TINY
+        ).log() + log_headline_shares
+        return StepOutput(log_probs, alignment.exp(), (alignment, totals, *recurrent))
 
     @in_float32()
     def score(self, encoding: Encoding, headlines: Tensor, smoothing: float = 0.0) -> Tensor:
         headlines = to_device(headlines, self.device)
         log_words, emit, log_means = self.cells(encoding, headlines)
-        is_word, places, scores = encoding[0][:, None], self.init_state(encoding, 1)[0], []
+        is_word, alignment, scores = encoding[0][:, None], self.init_state(encoding, 1)[0], []
         for step in range(headlines.shape[2]):  # the forward algorithm, scaled at each word
-            places = moved(places, emit[:, :, step], is_word)
-            joint = places + log_words[:, :, step]  # (B, K, S)
+            alignment = moved(alignment, emit[:, :, step], is_word)
+            joint = alignment + log_words[:, :, step]  # (B, K, S)
             score = joint.logsumexp(dim=-1)
-            even = (places.exp() * log_means[:, :, step]).sum(dim=-1)
+            even = (alignment.exp() * log_means[:, :, step]).sum(dim=-1)
             scores.append(score.lerp(even, smoothing))
-            places = joint - score[..., None]
+            alignment = joint - score[..., None]
         return torch.stack(scores, dim=-1).masked_fill(headlines == PAD_ID, 0)
 
     def cells(self, encoding: Encoding, headlines: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """(B, K, T, S) each: log p(word | i, j), the logit of emitting, and the mean log p."""
+        """Compute log p(word | i, j), the logit of emitting and the mean log p, as (B, K, T, S)."""
         _, keys, readout, shares, log_normalisers = encoding
         previous = pad(headlines[..., :-1], (1, 0), value=EOS_ID)
         state, steps = self.stack.zeros(*headlines.shape[:2]), []
@@ -124,14 +126,18 @@ class Network(HeadlineModel):
             state = self.stack(embedded, state)
             steps.append(self.stack.top(state))
         hidden = self.dropout(torch.stack(steps, dim=2).flatten(1, 2))  # (B, K * T, H)
-        words, mine = headlines.flatten(1).clamp(min=EOS_ID), self.of_headline(hidden)
-        my_shares, my_normalisers = self._terms(mine, self.words.bias)
-        totals = (my_shares @ shares.mT).clamp(min=_TINY).log()  # (B, K * T, S)
-        totals = totals + my_normalisers[..., None] + log_normalisers[:, None]
+        words, headline_readout = headlines.flatten(1).clamp(min=EOS_ID), self.of_headline(hidden)
+        headline_shares, headline_normalisers = self._terms(headline_readout, self.words.bias)
+        totals = (headline_shares @ shares.mT).clamp(min=_TINY).log()  # (B, K * T, S)
+        totals = totals + headline_normalisers[..., None] + log_normalisers[:, None]
         weight, bias = self.words.weight, self.words.bias
-        picked = ((mine * weight[words]).sum(dim=-1) + bias[words])[..., None]
+        picked = ((headline_readout * weight[words]).sum(dim=-1) + bias[words])[..., None]
         centre = weight.mean(dim=0)
-        means = (mine @ centre + bias.mean())[..., None] + (readout @ centre)[:, None] - totals
+        means = (
+            (headline_readout @ centre + bias.mean())[..., None]
+            + (readout @ centre)[:, None]
+            - totals
+        )
         parts = picked + self._logits(readout, words) - totals, self._emit(hidden, keys), means
         first, second, third = (part.unflatten(1, headlines.shape[1:]) for part in parts)
         return first, second, third
@@ -147,7 +153,7 @@ class Network(HeadlineModel):
         return shares, logit - shares.gather(-1, best)[..., 0].log()
 
     def _logits(self, readout: Tensor, words: Tensor) -> Tensor:
-        """The source's term for (B, K) words, at each place: (B, K, S)."""
+        """The source's term for (B, K) words, at each position: (B, K, S)."""
         return self.words.weight[words.clamp(min=EOS_ID)] @ readout.mT
 
     def _emit(self, hidden: Tensor, keys: Tensor) -> Tensor:

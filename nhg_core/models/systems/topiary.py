@@ -16,41 +16,39 @@ from nhg_core.models.vocabulary import Source, WordVocabulary
 
 
 def topiary(parse: str, words: Sequence[str], idf: Sequence[float], max_bytes: int) -> list[int]:
-    """The places of the headline's words. `idf` has a value for each word."""
-    topics = [at for at in _topics(words, idf) if size(words, [at]) <= max_bytes]
+    """Return the source positions of the headline's words. `idf` has a value for each word."""
+    topics = [index for index in _topics(words, idf) if size(words, [index]) <= max_bytes]
 
     def lacking(kept: list[int]) -> list[int]:
-        present = {words[at].lower() for at in kept}
-        return [at for at in topics if words[at].lower() not in present]
+        present = {words[index].lower() for index in kept}
+        return [index for index in topics if words[index].lower() not in present]
 
     def leaves_room(kept: list[int]) -> bool:
-        """For the best topic that is missing, which may change with each removal."""
+        """Tell whether the best missing topic fits too. It may change with each removal."""
         return size(words, lacking(kept)[:1] + kept) <= max_bytes
 
     sentence = trim_until(parse, words, leaves_room) or trim(parse, words, max_bytes)
     chosen: list[int] = []
-    for at in lacking(sentence):
-        if size(words, [*chosen, at, *sentence]) <= max_bytes:
-            chosen.append(at)
+    for index in lacking(sentence):
+        if size(words, [*chosen, index, *sentence]) <= max_bytes:
+            chosen.append(index)
     return chosen + sentence
 
 
 def _topics(words: Sequence[str], idf: Sequence[float]) -> list[int]:
-    """The first place of each word that may be a topic, best first."""
+    """The first position of each word that may be a topic, best first."""
     counts = Counter(word.lower() for word in words)
     possible = can_be_topic(words)
     scores: dict[str, tuple[float, int]] = {}
-    for at, (word, weight) in enumerate(zip(words, idf, strict=True)):
-        if possible[at] and weight > 0:
-            scores.setdefault(word.lower(), (-counts[word.lower()] * weight, at))
-    return [at for _, at in sorted(scores.values())]
+    for index, (word, weight) in enumerate(zip(words, idf, strict=True)):
+        if possible[index] and weight > 0:
+            scores.setdefault(word.lower(), (-counts[word.lower()] * weight, index))
+    return [index for _, index in sorted(scores.values())]
 
 
-# MERGED models/systems/topiary:
-# TOPIARY (Zajic et al. 2004) as a model. It counts word frequencies, and trains nothing.
+class Topiary(ExtractiveModel):
+    """Topiary as a model. It counts word frequencies, and trains nothing."""
 
-
-class Network(ExtractiveModel):
     required_annotations = ("parse",)
 
     def __init__(self, config: ModelConfig, vocabulary: WordVocabulary) -> None:

@@ -5,7 +5,7 @@ import torch
 from torch import nn
 
 from nhg_core.generation.headline_generator import benchmark_headlines
-from nhg_core.models.attention import Memory
+from nhg_core.models.attention import EncoderMemory
 from nhg_core.models.decode_config import DecodeConfig
 from nhg_core.models.interface import pad
 from nhg_core.models.outputs import batch_vocabulary
@@ -16,7 +16,7 @@ TEXT = "yak a zebra yak bb"
 
 
 def parts(model, source):
-    """The first step's features, logits of the vocabulary, and scores of the places."""
+    """The first step's features, logits of the vocabulary, and scores of the positions."""
     network, seen = model.network, []
     hook = network.output.readout.register_forward_hook(
         lambda _, args, out: seen.extend([*args, out])
@@ -31,11 +31,11 @@ def by_id(generated, pointed, source):
     return probs.index_add(0, torch.tensor(source.ids), pointed)
 
 
-def test_copynet_takes_one_softmax_over_words_and_places():
+def test_copynet_takes_one_softmax_over_words_and_positions():
     model = random_system("copynet")
     source = source_of(model, TEXT)
     features, logits, step = parts(model, source)
-    states = Memory.of(model.network.encode_sources([source])).states[0]
+    states = EncoderMemory.of(model.network.encode_sources([source])).states[0]
     scores = model.network.decoder.hints[0].key(states).tanh() @ features[:8]
     shared = torch.cat([logits, scores]).softmax(dim=0)
     torch.testing.assert_close(step.log_probs[0, 0].exp(), by_id(*shared.split(5), source))
@@ -44,7 +44,7 @@ def test_copynet_takes_one_softmax_over_words_and_places():
 def test_copynet_reads_the_places_of_its_last_word_by_their_copy_scores():
     model = random_system("copynet")
     source = source_of(model, TEXT)
-    memory = Memory.of(model.network.encode_sources([source]))
+    memory = EncoderMemory.of(model.network.encode_sources([source]))
     scores, previous = torch.randn(1, 2, 5), torch.tensor([[source.ids[0], 4]])
     [read], _ = model.network.decoder.hints[0].before(memory, (), scores, previous)
     expected = scores[0, 0, [0, 3]].softmax(dim=0) @ memory.states[0, [0, 3]]

@@ -24,10 +24,10 @@ ARCHITECTURE = next(iter(ARCHITECTURES))
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
-@pytest.mark.parametrize("place", ["{}/model", "memory://{}/model"])
-def test_a_saved_model_scores_as_before(architecture, place, tmp_path):
+@pytest.mark.parametrize("template", ["{}/model", "memory://{}/model"])
+def test_a_saved_model_scores_as_before(architecture, template, tmp_path):
     model = random_model(architecture, words=("a", "3\u00a01/2", "新", "x\u2028y"))
-    with MODEL.publishing(url := place.format(tmp_path)) as folder:
+    with MODEL.publishing(url := template.format(tmp_path)) as folder:
         save_model(model, folder)
     loaded = load_model(url, CPU)
     source = model.encode_source("a 新 zebra")
@@ -55,9 +55,9 @@ def publish(model, url):
 
 
 @pytest.mark.parametrize("name", ["model-1-small", "model-1-backbone"])
-@pytest.mark.parametrize("place", ["{}/model", "memory://{}/model"])
-def test_flipped_bytes_in_the_weights_are_noticed(name, place, tmp_path):
-    publish(load_model(str(STORED / name), CPU), url := place.format(tmp_path))
+@pytest.mark.parametrize("template", ["{}/model", "memory://{}/model"])
+def test_flipped_bytes_in_the_weights_are_noticed(name, template, tmp_path):
+    publish(load_model(str(STORED / name), CPU), url := template.format(tmp_path))
     load_model(url, CPU)
     fs, path = file_system(url)
     [file] = (file for file in fs.find(path) if file.endswith(".safetensors"))

@@ -41,6 +41,20 @@ def test_stepwise_scores_equal_teacher_forced_ones(architecture):
 
 
 @each_architecture
+def test_a_state_holds_nothing_that_a_sources_hypotheses_share(architecture):
+    network = random_model(architecture).network
+    width = 13  # of the sources, and of no other dimension
+    encoding = network.encode(torch.randint(2, 5, (2, width)))
+    assert all(len(part) == 2 for part in encoding if isinstance(part, torch.Tensor))
+    state = network.init_state(encoding, 3)
+    for word in (EOS_ID, 2):
+        state = network.step(encoding, state, torch.full((2, 3), word)).state
+        assert all(part.shape[:2] == (2, 3) for part in state)
+        # A hypothesis may mark the source words that it has used, but holds no vector for each.
+        assert not any(part.dim() > 3 and width in part.shape for part in state)
+
+
+@each_architecture
 def test_a_score_is_the_same_alone_and_in_a_padded_batch(architecture):
     model = random_model(architecture)
     sources, ids, headlines = batch(model)
@@ -97,7 +111,7 @@ def test_the_two_way_encoder_equals_torchs_own_on_packed_sequences(cell):
     torch.testing.assert_close(summary, torch.cat([*(last[0] if cell == "lstm" else last)], dim=-1))
 
 
-def test_copying_gives_each_unseen_word_the_attention_on_all_its_places():
+def test_copying_gives_each_unseen_word_the_attention_on_all_its_positions():
     model = random_model("small")
     nn.init.constant_(model.network.output.gate.bias, -100.0)
     source = model.encode_source("zebra yak zebra")

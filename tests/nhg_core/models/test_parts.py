@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from nhg_core.annotation.amr import graph_tree
-from nhg_core.models.attention import Memory
+from nhg_core.models.attention import EncoderMemory
 from nhg_core.models.cells import StackedCell
 from nhg_core.models.embeddings import Idf
 from nhg_core.models.encoders import BagOfWords, TimeDelay
@@ -45,11 +45,11 @@ def test_only_positions_let_attention_over_a_bag_of_words_tell_their_order(input
 
 def test_the_attentive_bag_smooths_over_a_window_and_stops_at_its_sources_end():
     words, is_word = torch.randn(1, 5, 2), torch.tensor([[True] * 4 + [False]])
-    states, summary, addresses = BagOfWords(2, window=3)(words, is_word)
+    states, summary, keys = BagOfWords(2, window=3)(words, is_word)
     expected = [words[0, max(i - 1, 0) : min(i + 2, 4)].sum(dim=0) / 3 for i in range(4)]
     close(states[0, :4], torch.stack(expected))
     close(summary[0], words[0, :4].mean(dim=0))
-    assert addresses is words
+    assert keys is words
 
 
 def test_the_time_delay_network_alternates_convolution_and_pooling():
@@ -105,7 +105,7 @@ def test_ras_elman_attends_by_convolved_positions_and_reads_bare_words():
 def test_luong_attends_with_the_new_state_and_feeds_the_result_on():
     network = (model := random_system("luong")).network
     source, decoder = source_of(model, "a bb cccc"), network.decoder
-    memory = Memory.of(network.encode_sources([source]))
+    memory = EncoderMemory.of(network.encode_sources([source]))
     state, fed = tuple(it[None] for it in decoder.stack.first(memory.summary)), torch.zeros(8)
     for word in (EOS_ID, 3):
         inputs = torch.cat([network.headline_words.weight[word], fed])

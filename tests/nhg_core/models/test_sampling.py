@@ -32,7 +32,7 @@ def test_a_sample_stops_at_its_end_mark_or_at_its_sources_limit():
         for row in rows:
             length = row.index(EOS_ID) + 1 if EOS_ID in row else limit
             assert length <= limit
-            assert [word != PAD_ID for word in row] == [place < length for place in range(6)]
+            assert [word != PAD_ID for word in row] == [position < length for position in range(6)]
 
 
 def test_temperature_raises_probabilities_to_a_power():

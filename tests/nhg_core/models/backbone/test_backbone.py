@@ -14,11 +14,13 @@ from nhg_core.generation.headline_generator import HeadlineGenerator
 from nhg_core.kernels.frozen_linear import frozen_in_int8
 from nhg_core.kernels.low_precision import has_int8, int8_layer
 from nhg_core.models.backbone.network import Backbone
+from nhg_core.models.backbone.t5 import T5Backbone
 from nhg_core.models.config import ModelConfig
 from nhg_core.models.decode_config import DecodeConfig
 from nhg_core.models.folder import Model, load_model, save_model
 from nhg_core.models.format import MODEL
 from nhg_core.models.interface import pad
+from nhg_core.models.vocabulary import EOS_ID
 from nhg_core.text.config import TextConfig
 from tests.toy import BACKBONES, CPU, gradient, log_probs_of, random_model
 from tests.toy_backbones import KINDS, random_backbone, tiny_backbone, tiny_tokenizer
@@ -43,8 +45,8 @@ def test_greedy_output_and_scores_equal_transformers_own(kind, tmp_path):
     model.vocabulary.max_ids = lambda words: words
     network, tokenizer = plain(tmp_path)
     forced = int(kind == "bart")  # its first token is given
-    writer = HeadlineGenerator(model, DecodeConfig(beam=1, max_words=12))
-    for article, [found] in zip(ARTICLES, writer.search_tokenized(ARTICLES), strict=True):
+    generator = HeadlineGenerator(model, DecodeConfig(beam=1, max_words=12))
+    for article, [found] in zip(ARTICLES, generator.search_tokenized(ARTICLES), strict=True):
         inputs = tokenizer(f"sum: {article}", return_tensors="pt")
         inputs = {key: inputs[key] for key in ("input_ids", "attention_mask")}
         limits = {"min_new_tokens": 1 + forced, "max_new_tokens": 12 + forced}
@@ -73,6 +75,66 @@ def test_the_fast_t5_decoder_has_the_gradient_of_the_plain_one(kind):
         (scores * torch.arange(8).view(2, 4, 1)).sum().backward()
         found.append((scores, gradient(model)))
     torch.testing.assert_close(*found, atol=1e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize("kind", ["flan", "bart"])
+@pytest.mark.parametrize("ends", [[1, 7, 30], [7, 0, 1]])
+def test_the_end_id_has_the_probability_of_all_end_tokens(kind, ends, tmp_path):
+    generation = transformers.GenerationConfig.from_pretrained(tiny_backbone(tmp_path, kind))
+    generation.eos_token_id = ends
+    generation.save_pretrained(tmp_path)
+    network, (reference, tokenizer) = (model := opened(tmp_path)).network, plain(tmp_path)
+    opening = [1, 3] if kind == "bart" else [0]
+    logits = reference(
+        input_ids=tokenizer(ARTICLES[0], return_tensors="pt").input_ids,
+        decoder_input_ids=torch.tensor([[*opening, 50]]),
+    ).logits
+    probs = logits[0, -2:].softmax(dim=-1)  # of the first word, and of the one after id 50
+    expected = probs.index_fill(1, torch.tensor(ends), 0)
+    expected[:, ends[0]] = expected[:, 0]  # the two trade ids
+    expected[:, EOS_ID] = probs[:, ends].sum(dim=1)
+
+    encoding = network.encode_sources([model.encode_source(ARTICLES[0])])
+    state = network.init_state(encoding, 1)
+    for previous, row in zip((EOS_ID, 50), expected, strict=True):
+        log_probs, _, state = network.step(encoding, state, torch.tensor([[previous]]))
+        torch.testing.assert_close(log_probs[0, 0].exp(), row, atol=1e-6, rtol=1e-3)
+    headlines = pad([[50, EOS_ID], [EOS_ID]])[None]
+    scores = network.score(encoding, headlines)[0]
+    wanted = torch.stack([expected[0, 50], expected[1, EOS_ID], expected[0, EOS_ID]]).log()
+    torch.testing.assert_close(scores.flatten()[:3], wanted, atol=1e-4, rtol=1e-4)
+    network.score(encoding, headlines, 0.1).sum().backward()
+    assert gradient(model).isfinite().all()
+    spelt_out = model.vocabulary.encode_target(["</s>"])
+    assert log_probs_of(model, model.encode_source("a"), [spelt_out]).isfinite()
+
+
+def test_cross_attention_is_projected_once_and_one_sources_hypotheses_share_its_memory():
+    network = (model := random_model("pegasus")).network
+    attention = network.transformer.get_decoder().layers[0].encoder_attn
+    projected, keys = [], []
+    attention.k_proj.register_forward_hook(lambda _, inputs, __: projected.append(len(inputs[0])))
+    encoding = network.encode_sources([model.encode_source(ARTICLES[0])])
+
+    def note_keys(_, __, output):
+        cache = output.get("cache", output.get("past_key_values"))
+        keys.append(cache.cross_attention_cache.layers[0].keys)
+
+    network.transformer.register_forward_hook(note_keys)
+    state = network.init_state(encoding, 4)
+    for word in (EOS_ID, 50):
+        state = network.step(encoding, state, torch.full((1, 4), word)).state
+    assert projected == [1]
+    layouts = [(len(tensor), tensor.stride(0), tensor.data_ptr()) for tensor in keys]
+    assert layouts == [(4, 0, encoding[2].data_ptr())] * 2
+
+
+@pytest.mark.parametrize("fault", [lambda self, tensor: tensor.gone, None])
+def test_a_t5_that_our_decoder_gets_wrong_runs_through_transformers(fault, monkeypatch):
+    assert type(random_model("t5").network) is T5Backbone
+    by_head = T5Backbone._by_head
+    monkeypatch.setattr(T5Backbone, "_by_head", fault or (lambda *args: -by_head(*args)))
+    assert type(random_model("t5").network) is Backbone
 
 
 def test_words_are_read_as_written_and_come_back_as_tokens():

@@ -147,7 +147,7 @@ def test_any_tree_gives_distinct_words_that_fit(parse, later_words, max_bytes):
     words = leaves(parse) + later_words
     kept = trim(parse, words, max_bytes)
     assert kept == sorted(kept)
-    for places in (kept, topiary(parse, words, [float(len(word)) for word in words], max_bytes)):
-        assert len(set(places)) == len(places)
-        assert len(" ".join(words[at] for at in places).encode()) <= max_bytes
-        assert bool(places) == any(len(word.encode()) <= max_bytes for word in words)
+    for positions in (kept, topiary(parse, words, [float(len(word)) for word in words], max_bytes)):
+        assert len(set(positions)) == len(positions)
+        assert len(" ".join(words[at] for at in positions).encode()) <= max_bytes
+        assert bool(positions) == any(len(word.encode()) <= max_bytes for word in words)

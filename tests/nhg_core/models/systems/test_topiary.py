@@ -8,8 +8,8 @@ SENTENCE = "mill opens in oslo after floods ."
 
 def headline(rest, max_bytes, **idf):
     words = f"{SENTENCE} {rest}".split()
-    places = topiary(PARSE, words, [idf.get(word, 1.0) for word in words], max_bytes)
-    return " ".join(words[at] for at in places)
+    positions = topiary(PARSE, words, [idf.get(word, 1.0) for word in words], max_bytes)
+    return " ".join(words[at] for at in positions)
 
 
 def test_the_sentence_is_trimmed_to_leave_room_for_the_best_topic():
