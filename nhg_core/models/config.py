@@ -1,5 +1,7 @@
 """The shape of a network: the `model.` settings."""
 
+from importlib import import_module
+from pkgutil import iter_modules
 from typing import Annotated, Literal, Self
 
 from pydantic import (
@@ -12,8 +14,9 @@ from pydantic import (
 )
 
 from nhg_core.config import Config, listed
-from nhg_core.models.backbone.prompt import Prompt
-from nhg_core.models.systems import system_names
+
+SYSTEMS_PACKAGE = "nhg_core.models.systems"
+ARTICLE_SLOT, LENGTH_SLOT = "{article}", "{length}"  # of `model.prompt`
 
 Cell = Literal["rnn", "elman", "gru", "lstm"]
 Size = Annotated[int, Field(ge=1, le=100_000)]
@@ -99,8 +102,9 @@ class ModelConfig(Config):
     @classmethod
     def _words_are_always_read(cls, value: object) -> object:
         names = listed(value)
-        is_list = isinstance(names, list | tuple)
-        return [name for name in names if name != "word"] if is_list else names
+        if not isinstance(names, list | tuple):
+            return names
+        return [name for name in names if name != "word"]
 
     @field_validator("attention", mode="before")
     @classmethod
@@ -119,8 +123,9 @@ class ModelConfig(Config):
 
     @field_validator("prompt")
     @classmethod
-    def _is_a_template(cls, template: str) -> str:
-        Prompt(template)
+    def _has_one_article(cls, template: str) -> str:
+        if template.count(ARTICLE_SLOT) > 1:
+            raise ValueError(f"give {ARTICLE_SLOT} only once")
         return template
 
     @field_validator("system")
@@ -151,3 +156,9 @@ class ModelConfig(Config):
         if self.length == "init" and self.decoder != "lstm":
             raise ValueError("length init sets a memory cell, so it needs decoder lstm")
         return self
+
+
+def system_names() -> list[str]:
+    """List the values of `model.system`: the modules of `systems/`, without importing any."""
+    modules = iter_modules(import_module(SYSTEMS_PACKAGE).__path__)
+    return sorted(module.name.replace("_", "-") for module in modules)

@@ -1,15 +1,19 @@
 """`EncoderDecoder`, the network that the `model.` settings compose from parts (section 2.1)."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from importlib import import_module
+from inspect import isabstract, isclass
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from nhg_core.errors import InputError
 from nhg_core.kernels.dropout import Dropout
 from nhg_core.models import copying, decoders
 from nhg_core.models.attention import EncoderMemory
 from nhg_core.models.conditioning import GraphAttention, LenEmb, LenInit, SelectiveRead
-from nhg_core.models.config import ModelConfig
+from nhg_core.models.config import SYSTEMS_PACKAGE, ModelConfig
 from nhg_core.models.decoders import Conditioner, Decoder, DecoderOutput
 from nhg_core.models.embeddings import Features, WordEmbedding
 from nhg_core.models.encoders import BagOfWords, Convolution, RecurrentEncoder, TimeDelay
@@ -17,7 +21,6 @@ from nhg_core.models.fused_decoders import FusedBahdanauDecoder, FusedCopyAwareD
 from nhg_core.models.interface import Encoding, HeadlineModel, State, StepOutput, to_device
 from nhg_core.models.outputs import Output, SoftmaxOutput, Targets
 from nhg_core.models.prefix_trie import build_prefix_trie
-from nhg_core.models.systems import system_class
 from nhg_core.models.vocabulary import PAD_ID, Source, WordVocabulary
 
 _FUSED_DECODERS = {"bahdanau": FusedBahdanauDecoder, "copy-aware": FusedCopyAwareDecoder}
@@ -163,3 +166,29 @@ def build_network(config: ModelConfig, vocabulary: WordVocabulary) -> HeadlineMo
     if config.system is None:
         return EncoderDecoder(config, vocabulary)
     return system_class(config.system)(config, vocabulary)
+
+
+def system_class(name: str) -> Callable[[ModelConfig, WordVocabulary], HeadlineModel]:
+    """Return the one public `HeadlineModel` class that a system's module defines.
+
+    Imported and abstract classes do not count, nor those whose names start with an underscore.
+    """
+    module = import_module(f"{SYSTEMS_PACKAGE}.{name.replace('-', '_')}")
+    classes: set[Any] = {
+        value
+        for key, value in vars(module).items()
+        if isclass(value) and value.__module__ == module.__name__ and not key.startswith("_")
+    }
+    networks = [cls for cls in classes if issubclass(cls, HeadlineModel)]
+    complete = [cls for cls in networks if not isabstract(cls)]
+    if len(complete) == 1:
+        return complete[0]
+    if complete:
+        names = ", ".join(sorted(cls.__name__ for cls in complete))
+        raise InputError(
+            f"{module.__name__} defines several networks ({names}): "
+            "start the names of all but the system's own with an underscore"
+        )
+    lacking = sorted({method for cls in networks for method in cls.__abstractmethods__})
+    remedy = f"implement {', '.join(lacking)}" if lacking else "see docs/systems.md"
+    raise InputError(f"{module.__name__} defines no complete subclass of HeadlineModel: {remedy}")

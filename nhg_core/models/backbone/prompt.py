@@ -1,6 +1,7 @@
 """The template that puts an article into a backbone's input. Needs no torch."""
 
-ARTICLE_SLOT, LENGTH_SLOT = "{article}", "{length}"
+from nhg_core.models.config import ARTICLE_SLOT, LENGTH_SLOT
+
 DEFAULT_LENGTH = 75  # bytes, where no length is wanted; DUC's limit
 
 
@@ -13,8 +14,6 @@ class Prompt:
 
     def __init__(self, template: str) -> None:
         self._before, slot, self._after = template.partition(ARTICLE_SLOT)
-        if ARTICLE_SLOT in self._after:
-            raise ValueError(f"give {ARTICLE_SLOT} only once")
         self.has_length = bool(slot) and LENGTH_SLOT in template
 
     def around(self, wanted_bytes: int | None = None) -> tuple[str, str]:

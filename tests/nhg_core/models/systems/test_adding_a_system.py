@@ -9,6 +9,7 @@ import torch
 
 from nhg_core.errors import InputError
 from nhg_core.models import systems
+from nhg_core.models.encoder_decoder import system_class
 from nhg_core.models.folder import load_model
 from nhg_core.training.train import train
 from pipelines import settings
@@ -49,7 +50,7 @@ def write_module(folder, *classes):
 
 def test_the_one_public_network_of_a_module_is_its_system(folder):
     write_module(folder, "Helper", "_Part(EncoderDecoder)", "Network(EncoderDecoder)")
-    assert systems.system_class("mine").__name__ == "Network"
+    assert system_class("mine").__name__ == "Network"
 
 
 @pytest.mark.parametrize(
@@ -63,4 +64,4 @@ def test_the_one_public_network_of_a_module_is_its_system(folder):
 def test_a_module_without_just_one_network_is_refused(folder, classes, message):
     write_module(folder, *classes)
     with pytest.raises(InputError, match=message):
-        systems.system_class("mine")
+        system_class("mine")
