@@ -22,7 +22,7 @@ from data_prep.corpora.parallel import (
     split_of,
 )
 from data_prep.duc.reading import read_duc
-from data_prep.readers.listing import list_files
+from data_prep.readers.listing import is_clutter, list_files
 from data_prep.readers.records import Article
 from data_prep.readers.splits import splits_by_name
 from nhg_core.corpus.format import SCORED, read_corpus_manifest
@@ -195,8 +195,8 @@ def _tables(files: Mapping[str, str | None], config: DataConfig) -> Iterator[Mem
     if not files:
         return
     from data_prep.corpora.articles import open_archive
-    from data_prep.readers.columns import NoArticlesError
-    from data_prep.readers.detect import claims_to_be_a_table, is_clutter
+    from data_prep.readers.detect import claims_to_be_a_table
+    from data_prep.readers.tables import NoTableError
 
     for file, split in files.items():
         name = file.rpartition("/")[2]
@@ -204,7 +204,7 @@ def _tables(files: Mapping[str, str | None], config: DataConfig) -> Iterator[Mem
             continue
         try:
             table = open_archive(file, config.model_copy(update={"format": None}))
-        except NoArticlesError:
+        except NoTableError:
             if claims_to_be_a_table(name):
                 raise
             continue

@@ -6,7 +6,8 @@ from typing import Any
 from unittest.mock import patch
 
 from data_prep.corpora.base import RawCorpus
-from data_prep.readers.columns import ArchiveOptions, Columns, cell_text
+from data_prep.readers.cells import cell_text
+from data_prep.readers.columns import ArchiveOptions, Columns
 from data_prep.readers.records import Article, Pair
 from nhg_core.redaction import redact
 

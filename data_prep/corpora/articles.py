@@ -16,15 +16,16 @@ from data_prep.corpora.base import (
 )
 from data_prep.corpora.news_articles import fix_encoding, is_default_data
 from data_prep.corpora.parallel import benchmark_pair
-from data_prep.readers.columns import RECORDS_SURVEYED, ArchiveOptions
+from data_prep.readers.columns import ArchiveOptions
 from data_prep.readers.records import Article, Dropped, Pair
 from data_prep.readers.shards import (
-    find_archive_parts,
-    part_name,
-    part_revision,
-    part_split,
+    find_input_shards,
     read_archive,
+    shard_name,
+    shard_revision,
+    shard_split,
 )
+from data_prep.readers.tables import RECORDS_SURVEYED
 from nhg_core.text.cleaning import clean_body, clean_headline, is_fragment
 from nhg_core.text.sentences import opening
 from nhg_core.text.tokenise import tokenise, tokenise_headline
@@ -48,10 +49,10 @@ class Archive(RawCorpus):
         return read_archive(part, self.options)
 
     def name(self, part: str) -> str:
-        return part_name(part)
+        return shard_name(part)
 
     def revision(self, part: str) -> str | None:
-        return part_revision(part)
+        return shard_revision(part)
 
     def extract(self, article: Article) -> Pair | str:
         if self.tokenized:
@@ -111,10 +112,10 @@ def archive_options(config: DataConfig) -> ArchiveOptions:
 
 def open_archive(source: str, config: DataConfig) -> RawCorpus:
     options = archive_options(config)
-    parts = tuple(find_archive_parts(source, options))
+    parts = tuple(find_input_shards(source, options))
     texts = sample_texts(chain.from_iterable(read_archive(part, options) for part in parts))
     language = language_of(texts, config)
-    text, has_splits = text_config(language, config), "train" in map(part_split, parts)
+    text, has_splits = text_config(language, config), "train" in map(shard_split, parts)
     if not has_splits:  # with splits, Chinese is a data set like LCSTS, whose texts stay whole
         text = text.model_copy(update={"sentences": config.sentences})
     tokenized = config.tokenized

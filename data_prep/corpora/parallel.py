@@ -14,7 +14,8 @@ from data_prep.corpora.base import (
     sample_texts,
     text_config,
 )
-from data_prep.readers.records import Article, Dropped, Pair, graphs_beside
+from data_prep.readers.amr_graphs import graphs_beside
+from data_prep.readers.records import Article, Dropped, Pair
 from data_prep.readers.splits import SPLIT_NAMES
 from nhg_core.annotation.record import NO_ANNOTATIONS, Annotations
 from nhg_core.errors import InputError

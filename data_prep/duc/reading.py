@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
+from data_prep.readers.amr_graphs import graphs_beside
 from data_prep.readers.listing import list_files
-from data_prep.readers.records import graphs_beside
 from nhg_core.annotation.record import NO_ANNOTATIONS, Annotations
 from nhg_core.corpus.format import DUC_SETS
 from nhg_core.errors import InputError

@@ -35,7 +35,7 @@ def read_part(index: int, job: JobPlan) -> Iterator[Batch]:
             if isinstance(record, Dropped):
                 batch.drop(*record)
                 if lists_lost and record.reason not in LEFT_OUT:
-                    lost.append((str(len(articles)), job.short(record.place), record.reason))
+                    lost.append((str(len(articles)), job.short(record.location), record.reason))
             else:
                 articles.append(record)
                 size += len(record.body) + len(record.headline) + len(record.annotations.amr)

@@ -1,1 +1,10 @@
-"""File formats, each read into rows."""
+"""Reading users' files. A format yields tables of rows, and an adapter says what the rows mean.
+
+- Formats: `csv`, `json`, `xlsx`, `parquet` and `reuters`, each a line of `detect.FORMATS`, and
+  `hugging_face`. `tables` defines what they yield, and `header` finds a table's header.
+- Adapters: `articles` for training, `bodies` for generation, and `sheets` for a review.
+- Whole inputs: `listing` lists their files, `unpacking` opens zip and tar files, and `shards`
+  cuts an input into the job's units of work.
+
+Start at `tables`. The entry points are `shards.read_archive` and `bodies.read_bodies`.
+"""

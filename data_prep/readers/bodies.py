@@ -1,99 +1,47 @@
-"""Choosing the reader by the file's name, or for a pipe by its content."""
+"""The adapter for generation: each row gives exactly one text, so that headlines line up with rows.
+
+An empty row gives an empty text, a malformed row is an error, and no article is ever taken for the
+header.
+"""
 
 import io
-import json
 import os.path
-import re
 import sys
 from collections import deque
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
-from itertools import chain, islice
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice, repeat, takewhile
 from typing import Any
-from urllib.parse import urlsplit
 
-from data_prep.readers.columns import find_body
-from data_prep.readers.csv import delimited_bodies, has_header
-from data_prep.readers.detect import Prefixed, files_in, seekable
-from data_prep.readers.lines import line_bodies
+from data_prep.readers.cells import cell_text, column_key, columns_seen, flatten, is_label, is_prose
+from data_prep.readers.columns import ArchiveOptions, find_body, text_columns
+from data_prep.readers.detect import FORMATS, format_by_name, open_tables
+from data_prep.readers.header import find_header, likeliest_header, resembles_others
+from data_prep.readers.pipes import format_by_content, is_pipe, open_pipe
+from data_prep.readers.tables import (
+    BLANK,
+    HEADER_REACH,
+    RECORDS_SURVEYED,
+    Grid,
+    Header,
+    RecordTable,
+    Row,
+    Schema,
+    TableRequest,
+)
+from data_prep.readers.unpacking import files_in
 from nhg_core.errors import InputError
 from nhg_core.storage.text_files import (
+    bounded_lines,
+    decoded,
     is_binary,
-    is_web_address,
     iter_lines,
     open_binary,
     sample_text,
-    unpacked,
 )
 
-# MERGED archives/bodies/pipes:
-# Input that has no name to tell its format: standard input and other pipes.
-
-_HEAD_BYTES = 1 << 16
-_HEAD_LINES = 500  # fewer than a batch of articles, so waiting for them delays no headline
-_NOT_JSON = object()
-_JSON_START = re.compile(r'\s*(?:\{\s*["}]|\[\s*(?:[{"\]]|null\b))')
-
-
-def is_pipe(url: str) -> bool:
-    return url == "-" or url.startswith(("/dev/stdin", "/dev/fd/", "/proc/self/fd/"))
-
-
-@contextmanager
-def open_pipe(url: str, name: str) -> Iterator[io.BufferedReader]:
-    """Its start is gathered first, so the format and encoding do not depend on how it arrives."""
-    try:
-        opened: Any = nullcontext(sys.stdin.buffer) if url == "-" else open(url, "rb")  # noqa: SIM115
-    except OSError as error:
-        raise InputError(f"cannot read {url}: {error.strerror}") from None
-    with opened as pipe:
-        head = b""
-        while len(head) < _HEAD_BYTES and head.count(b"\n") < _HEAD_LINES:
-            if not (more := pipe.read1(_HEAD_BYTES - len(head))):
-                break
-            head += more
-        whole = io.BufferedReader(Prefixed(head, pipe.read1), _HEAD_BYTES)
-        yield unpacked(whole, name, can_seek=False, as_it_arrives=True)
-
-
-def format_by_content(stream: io.BufferedReader, column: str | None) -> str:
-    if stream.peek().startswith(b"PAR1"):
-        return "parquet"
-    if stream.peek().startswith(b"PK\x03\x04"):  # any other zip file has been opened by now
-        return "xlsx"
-    sample = sample_text(stream)
-    if is_binary(sample):
-        return "text"  # whose reader refuses it
-    values = [_parse(line) for line in sample.split("\n", 3)[:3] if line.strip()]
-    if values and isinstance(values[0], str) and find_body(values[:1], column) is not None:
-        return "csv"  # the header of a lone column, in quotes
-    if values and all(isinstance(value, str | None) for value in values):
-        return "jsonl"
-    if values and (values[0] is None or _is_one_record(values[0], column)):
-        return "jsonl"
-    if _JSON_START.match(sample) or (values[1:] and isinstance(values[1], dict)):
-        return "jsonl" if values and isinstance(values[0], str) else "json"
-    return "csv" if column or has_header(sample, column) else "text"
-
-
-def _is_one_record(value: Any, column: str | None) -> bool:
-    """As against a whole document on one line."""
-    if not isinstance(value, dict) or any(isinstance(v, dict | list) for v in value.values()):
-        return False
-    return find_body(list(value), column) is not None
-
-
-def _parse(line: str) -> Any:
-    with suppress(ValueError, RecursionError):
-        return json.loads(line, strict=False)
-    return _NOT_JSON
-
-
-_FORMATS = {
-    **{name: name for name in ("csv", "tsv", "json", "jsonl", "xlsx", "parquet")},
-    **{"tab": "tsv", "ndjson": "jsonl", "xlsm": "xlsx", "pq": "parquet"},
-}
-_PACKING = (".gz", ".gzip", ".bz2", ".xz", ".zst", ".zstd", ".zip")
+_NAME_BYTES = 30  # the most in a column's name: ten Chinese characters, which have no spaces
+_BARE = "(a string)"  # the one column of a record that is nothing but its text
+_MOST_NAMES = 1_000
 
 
 def read_bodies(url: str, format: str | None = None, column: str | None = None) -> Iterator[str]:
@@ -105,7 +53,7 @@ def read_bodies(url: str, format: str | None = None, column: str | None = None) 
     if url == "-" and sys.stdin.isatty() and not (format or column):
         format = "text"
     if not (format or is_pipe(url)):
-        format = _format_by_name(url)
+        format = format_by_name(url) or "text"
     if format == "text":
         if column:
             raise InputError(
@@ -114,58 +62,205 @@ def read_bodies(url: str, format: str | None = None, column: str | None = None) 
             )
         return iter_lines(url) if url == "-" else _started(iter_lines(url))
     if not is_pipe(url) and os.path.isfile(url):
-        deque(_bodies(url, format, column), maxlen=0)
-    bodies = _bodies(url, format, column)
+        deque(_read_input(url, format, column), maxlen=0)
+    bodies = _read_input(url, format, column)
     return _started(bodies) if format or column else bodies
 
 
-def _format_by_name(url: str) -> str:
-    name = (urlsplit(url).path if is_web_address(url) else url).lower()
-    stem, suffix = os.path.splitext(name)
-    if suffix in _PACKING:
-        suffix = os.path.splitext(stem)[1]
-    if suffix in (".xls", ".ods"):
-        raise InputError(f"{url} is not in a format that NHG reads: save it as xlsx or CSV")
-    return _FORMATS.get(suffix[1:], "text")
-
-
 def _started(bodies: Iterator[str]) -> Iterator[str]:
+    """Read the first text now, so that a fault at the start is raised now."""
     return chain(list(islice(bodies, 1)), bodies)
 
 
-def _bodies(url: str, format: str | None, column: str | None) -> Iterator[str]:
+def _shown(url: str) -> str:
+    return "standard input" if url == "-" else url
+
+
+def _read_input(url: str, format: str | None, column: str | None) -> Iterator[str]:
     shown = _shown(url)
     with open_pipe(url, shown) if is_pipe(url) else open_binary(url) as whole:
         for number, (name, stream) in enumerate(files_in(whole, shown)):
             if number:
                 raise InputError(f"{shown} holds several files: unpack it, and name one")
-            yield from _read(stream, name, format or format_by_content(stream, column), column)
+            format = format or format_by_content(stream, column)
+            if format == "text":
+                yield from _read_lines(stream, name)
+            else:
+                yield from _read_tables(stream, name, format, column)
 
 
-def _read(stream: io.BufferedReader, name: str, format: str, column: str | None) -> Iterator[str]:
-    # These imports are slow, and a run needs at most one of them.
-    match format:
-        case "text":
-            yield from line_bodies(stream, name)
-        case "parquet":
-            from data_prep.readers.parquet import parquet_bodies
-
-            with seekable(stream) as file:
-                yield from parquet_bodies(file, name, column)
-        case "xlsx":
-            from data_prep.readers.xlsx import workbook_bodies
-
-            with seekable(stream) as file:
-                yield from workbook_bodies(file, name, column)
-        case _ if is_binary(sample_text(stream)):
-            raise InputError(f"{name} is not a text file: name its format with --format")
-        case "json" | "jsonl":
-            from data_prep.readers.json import json_bodies
-
-            yield from json_bodies(stream, name, format, column)
-        case _:
-            yield from delimited_bodies(stream, name, format, column)
+def _read_lines(stream: io.BufferedReader, name: str) -> Iterator[str]:
+    """Read an article a line. Only one kind of line ending counts, so a stray CR adds none."""
+    sample = sample_text(stream)
+    if is_binary(sample):
+        raise InputError(f"{name} is not a text file")
+    newline = "\r" if "\r" in sample and "\n" not in sample else "\n"
+    for line in bounded_lines(decoded(stream, newline=newline), name):
+        yield line.rstrip("\r\n").lstrip("\ufeff")  # joined files have byte order marks inside
 
 
-def _shown(url: str) -> str:
-    return "standard input" if url == "-" else url
+def _read_tables(
+    stream: io.BufferedReader, name: str, format: str, column: str | None
+) -> Iterator[str]:
+    if not FORMATS[format].magic and is_binary(sample_text(stream)):
+        raise InputError(f"{name} is not a text file: name its format with --format")
+    request = TableRequest(lambda names: find_body(names, column) is not None, one_line_ending=True)
+    grids: list[Grid] = []
+    body_keys: set[str] = set()
+    with open_tables(stream, name, format, request) as tables:
+        for table in tables:
+            if isinstance(table, Grid):
+                grids.append(table)
+            elif table.schema:
+                yield from _read_declared_column(table.schema, name, column)
+            else:
+                yield from _read_records(table, column, body_keys)
+        for grid, header in _headers(grids, name, request, column).items():
+            yield from _read_grid(grid, header, column)
+
+
+def _headers(
+    grids: list[Grid], name: str, request: TableRequest, column: str | None
+) -> dict[Grid, Header]:
+    """The header of each grid that holds articles. The others may only hold notes or totals."""
+
+    def may_follow_titles(cells: Sequence[str], widest: int) -> bool:
+        # A cell of data may read "story" too. Titles above a header are narrower than it is.
+        filled = list(filter(None, cells))
+        return bool(column or len(filled) > widest) and all(map(is_label, filled))
+
+    headers = {}
+    for grid in grids:
+        if header := find_header(grid, request.has_columns, may_follow_titles):
+            # Programs that separate by semicolons leave the commas of a lone column unquoted.
+            headers[grid] = header if len(header.cells) > 1 else header._replace(delimiter="")
+    if grids and not headers:
+        seen = [row for grid in grids for row in grid.head]
+        if not any(map(any, seen)):
+            raise InputError(f"{name} has no header in its first {HEADER_REACH} lines")
+        if len(grids) > 1:
+            raise _no_body_column(name, likeliest_header(seen), column)
+        return {grids[0]: _lone_header(grids[0], name, column)}
+    for grid in grids:
+        if grid in headers:
+            continue
+        if resembles_others(grid, headers.values()) or _is_mostly_prose(grid.head):
+            raise InputError(
+                f"{name}, sheet {grid.sheet} lacks the body column of the other sheets: name its "
+                f"column as theirs, or delete it. {columns_seen(likeliest_header(grid.head))}"
+            )
+    return headers
+
+
+def _lone_header(grid: Grid, name: str, column: str | None) -> Header:
+    """The header of a grid that has a single column, whatever that is called."""
+    header = next(widest for widest, *_ in grid.header_candidates() if any(widest.cells))
+    has_known_name = any(find_body(row, None) is not None for row in grid.head)
+    if column or len(header.cells) > 1 or has_known_name:
+        raise _no_body_column(name, likeliest_header(grid.head), column)
+    if not _is_name(header.cells[0]):
+        raise InputError(
+            f"{name} starts with {header.cells[0][:40]!r}, which is not like a column's name: "
+            "add a header, or give --column, or --format text for an article a line"
+        )
+    filled = [row[0] for row in grid.head if any(row)]
+    names = list(takewhile(_is_name, filled))
+    if 1 < len(names) < len(filled):  # several short lines above the articles: titles, perhaps
+        raise _no_body_column(name, names, column)
+    return header
+
+
+def _is_name(cell: str) -> bool:
+    return is_label(cell) and len(cell.encode()) <= _NAME_BYTES
+
+
+def _is_mostly_prose(rows: list[list[str]]) -> bool:
+    filled = [row for row in rows if row][1:]  # below a header, if there is one
+    return 2 * sum(any(map(is_prose, row)) for row in filled) > len(filled)
+
+
+def _read_grid(grid: Grid, header: Header, column: str | None) -> Iterator[str]:
+    body = find_body(header.cells, column) or 0
+    options = ArchiveOptions(body_column=header.cells[body] or None)
+    rows = grid.rows_below(header, text_columns(header.cells, options))
+    for number, row in enumerate(rows, 1):
+        if row.error:
+            raise InputError(f"{row.location} (row {number}): {row.error}")
+        if row.is_header:
+            body = find_body(row.cells, options.body_column) or 0
+        else:
+            yield cell_text(row.cells[body]) if body < len(row.cells) else ""
+
+
+def _read_declared_column(schema: Schema, name: str, column: str | None) -> Iterator[str]:
+    body = _choose_body(schema.names, name, column)
+    for row in schema.select([body]):
+        yield cell_text(flatten(row.cells, body.count(".")).get(body))
+
+
+def _read_records(table: RecordTable, column: str | None, body_keys: set[str]) -> Iterator[str]:
+    """Read a table of records. `body_keys` gathers the choice of each of a file's tables."""
+    rows = _single_articles(table.rows, column) if table.is_whole_document else table.rows
+    records = map(_fields, rows)
+    names: list[str] = []
+    empty = 0  # rows passed before the column first appears
+    while first := list(islice(records, RECORDS_SURVEYED)):
+        names = list(dict.fromkeys(chain(names[:_MOST_NAMES], *first)))
+        if names and (not column or find_body(names, column) is not None):
+            body = _choose_body(names, table.name, column)
+            body_keys.add(column_key(body))
+            if len(body_keys) > 1:
+                raise InputError(
+                    f"{table.name} has arrays with different fields for the body, "
+                    f"{' and '.join(sorted(body_keys))}: name the one to use with --column"
+                )
+            yield from repeat("", empty)
+            yield from (cell_text(_field(record, body)) for record in chain(first, records))
+            return
+        empty += len(first)
+    if names:
+        raise _no_body_column(table.name, names, column)
+    yield from repeat("", empty)
+
+
+def _single_articles(rows: Iterator[Row], column: str | None) -> Iterator[Row]:
+    """Refuse a lone record whose body is a list, which may hold paragraphs or whole articles."""
+    for row in rows:
+        if fields := _fields(row):
+            body = find_body(list(fields), column) or 0
+            if isinstance(list(fields.values())[body], list):
+                raise InputError(
+                    f"{row.location}: save the articles as an array of objects or strings"
+                )
+        yield row
+
+
+def _fields(row: Row) -> dict[str, Any]:
+    if isinstance(row.cells, dict):
+        return flatten(row.cells)
+    if isinstance(row.cells, str):
+        return {_BARE: row.cells}
+    if row.error or not (row.cells is None or row.cells is BLANK):
+        problem = row.error or "a record must be an object, a string or null"
+        raise InputError(f"{row.location}: {problem}")
+    return {}
+
+
+def _field(fields: dict[str, Any], body: str) -> Any:
+    if body in fields:
+        return fields[body]
+    keys = (column_key(body), column_key(_BARE))
+    return next((value for name, value in fields.items() if column_key(name) in keys), None)
+
+
+def _choose_body(names: Sequence[str], name: str, column: str | None) -> str:
+    """The body among columns whose names are certain. A lone column may have any name."""
+    body = find_body(names, column)
+    if body is None and (column or len(names) != 1):
+        raise _no_body_column(name, names, column)
+    return names[body or 0]
+
+
+def _no_body_column(name: str, seen: Sequence[str], column: str | None) -> InputError:
+    problem = f"has no column {column!r}" if column else "lacks a known body column"
+    return InputError(f"{name} {problem}: name the one to use with --column. {columns_seen(seen)}")

@@ -11,7 +11,7 @@ from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from data_prep.readers.columns import MAX_RECORD_CHARACTERS, record_too_long
+from data_prep.readers.tables import MAX_RECORD_CHARACTERS, Row, record_too_long
 from nhg_core.errors import InputError
 
 _MOST_READINGS = 20  # of the text so far; beyond it, recovery would take quadratic time
@@ -21,36 +21,40 @@ _DOUBLED_QUOTE = re.compile(r'\w""|""\w')
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
 _CHINESE = re.compile("[\u4e00-\u9fff]")
 _FULL_STOPS = (".", "。", '."', ".”")
+_MALFORMED = (
+    "a stray quote or line break, or more cells than the header has. "
+    "Put the cell in quotes, and double the quotes inside it"
+)
 
 
-class CsvRow(NamedTuple):
-    place: str
-    cells: list[str] | None  # None if the row is malformed
-    is_cut: bool = False  # the file ends inside it
+def malformed(location: str, is_cut: bool = False) -> Row:
+    """A row that cannot be split into the header's cells."""
+    return Row(location, None, _MALFORMED, is_cut)
 
 
 def allow_long_cells() -> None:
+    """Raise the `csv` module's limit on a cell, which is too low for an article."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_CHARACTERS))
 
 
-def split_rows(lines: "Lines", delimiter: str, width: int) -> Iterator[CsvRow]:
-    """The rows below a header of `width` cells, blank ones too."""
-    table = _Table(lines, delimiter, width)
+def split_rows(lines: "Lines", delimiter: str, width: int) -> Iterator[Row]:
+    """Stream the rows below a header of `width` cells, blank ones too."""
+    splitter = _RowSplitter(lines, delimiter, width)
     held: _Record | None = None  # a row that later lines may turn out to belong to
-    blanks: list[CsvRow] = []  # those after it
-    while record := table.read():
+    blanks: list[Row] = []  # those after it
+    while record := splitter.read():
         if record.cells is not None and not any(map(str.strip, record.cells)):
             if held:
                 blanks.append(record.row)
             else:
                 yield record.row
             continue
-        if held and table.continues(record, held):
+        if held and splitter.continues(record, held):
             held = held._replace(cells=None, is_cut=not record.is_ended, is_note=False)
             blanks.clear()
             continue
         if held:
-            yield CsvRow(held.place, None) if held.is_note else held.row
+            yield malformed(held.location) if held.is_note else held.row
             yield from blanks
             blanks.clear()
         held = record if record.is_open or len(record.cells or ()) < width else None
@@ -64,7 +68,7 @@ def split_rows(lines: "Lines", delimiter: str, width: int) -> Iterator[CsvRow]:
 class _Record(NamedTuple):
     """A row, or a line that may be the rest of one."""
 
-    place: str
+    location: str
     cells: list[str] | None
     text: str
     is_cut: bool = False
@@ -72,16 +76,18 @@ class _Record(NamedTuple):
     is_note: bool = False  # a lone sentence: malformed among the rows, but harmless below them
 
     @property
-    def row(self) -> CsvRow:
-        return CsvRow(self.place, self.cells, self.is_cut)
+    def row(self) -> Row:
+        if self.cells is None:
+            return malformed(self.location, self.is_cut)
+        return Row(self.location, self.cells, "", self.is_cut)
 
     @property
     def is_ended(self) -> bool:
         return self.text.endswith(("\n", "\r"))
 
 
-class _Table:
-    """Reads records, and learns from the earlier ones how this file is written."""
+class _RowSplitter:
+    """A reader of records, which learns from the earlier ones how this file is written."""
 
     def __init__(self, lines: "Lines", delimiter: str, width: int) -> None:
         self._lines, self._delimiter, self._width = lines, delimiter, width
@@ -94,7 +100,7 @@ class _Table:
         self._fewest_cells = width  # some programs leave out the empty ones at the end of a row
 
     def read(self) -> _Record | None:
-        place = self._lines.start_record()
+        location = self._lines.start_record()
         try:
             cells, ran_out = next(self._reader), False
         except StopIteration:
@@ -108,11 +114,11 @@ class _Table:
         if cells is not None and not (len(lines) > 1 and self._swallows_rows(cells, lines)):
             if not any(map(str.strip, cells[self._width :])):
                 self._has_breaks = self._has_breaks or len(lines) > 1
-                return self._checked(_Record(place, cells, "".join(lines)), cells)
+                return self._checked(_Record(location, cells, "".join(lines)), cells)
             if len(lines) > 1:
-                return _Record(place, None, "".join(lines))
+                return _Record(location, None, "".join(lines))
         line = self._lines.keep_first()
-        record = _Record(place, _split_leniently(line, self._delimiter, self._width), line)
+        record = _Record(location, _split_leniently(line, self._delimiter, self._width), line)
         if ran_out and not record.is_ended:
             return record._replace(cells=None, is_cut=True)
         return record._replace(is_open=cells is None or line.count('"') % 2 == 1)
@@ -135,7 +141,7 @@ class _Table:
         return earlier.cells is None or len(earlier.cells) + len(record.cells) - 1 == self._width
 
     def _checked(self, record: _Record, cells: list[str]) -> _Record:
-        """Valid CSV, but malformed all the same if prose has supplied some of its separators."""
+        """Mark valid CSV as malformed if prose has supplied some of its separators."""
         is_full = len(cells) == self._width
         first = record.text.find(self._delimiter)
         if is_full and (self._width < 3 or not record.text.startswith(self._prose_comma, first)):
@@ -207,7 +213,7 @@ class _Table:
 
 
 def _split_leniently(line: str, delimiter: str, width: int) -> list[str] | None:
-    """One line that strict CSV rejects, if there is a plain way to get a full row from it."""
+    """Split a line that strict CSV rejects, if there is a plain way to get a full row from it."""
     cells = line.rstrip("\r\n").split(delimiter)
     is_unquoted = delimiter == "\t" or all(cell.count('"') % 2 == 0 for cell in cells)
     if '\\"' in line:
@@ -226,6 +232,7 @@ def _unquote(cell: str) -> str:
 
 
 def parse_line(line: str, delimiter: str, escape: str | None = None) -> list[str] | None:
+    """The cells of a single line, even if its quotes are faulty; None if it has no reading."""
     reader = csv.reader([line], delimiter=delimiter, skipinitialspace=True, escapechar=escape)
     try:
         return next(reader)
@@ -234,7 +241,7 @@ def parse_line(line: str, delimiter: str, escape: str | None = None) -> list[str
 
 
 class Lines:
-    """Lines for `csv.reader`, which can take back those that a faulty record ran into."""
+    """An iterator of lines for `csv.reader`. It can take back those that a faulty row ran into."""
 
     def __init__(self, lines: Iterator[str], name: str, first: int = 1) -> None:
         self.record: list[str] = []
@@ -255,22 +262,23 @@ class Lines:
         self.record.append(line)
         self._record_size += len(line)
         if self._record_size > MAX_RECORD_CHARACTERS:
-            raise record_too_long(self._place(), ": is a quote there never closed?")
+            raise record_too_long(self._location(), ": is a quote there never closed?")
         return line
 
     def start_record(self) -> str:
+        """Begin a record at the next line, and return its location."""
         self._first += len(self.record)
         self.record, self._record_size = [], 0
-        return self._place()
+        return self._location()
 
     def keep_first(self) -> str:
         """End the record after its first line, and return that."""
         self._returned.extendleft(reversed(self.record[1:]))
         self._size_returned += self._record_size
         if self._size_returned > _MOST_READINGS * self._size_read:
-            raise InputError(f"{self._place()}: quotes are left open on line after line")
+            raise InputError(f"{self._location()}: quotes are left open on line after line")
         del self.record[1:]
         return self.record[0]
 
-    def _place(self) -> str:
+    def _location(self) -> str:
         return f"{self._name}, line {self._first}"

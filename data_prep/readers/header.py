@@ -1,65 +1,44 @@
-"""Finding the header and the body column, without ever taking an article for the header."""
+"""The search for a grid's header and delimiter, which every adapter shares."""
 
-import re
-from collections.abc import Sequence
-from itertools import takewhile
+from collections.abc import Callable, Iterable, Sequence
 
-from data_prep.readers.columns import NAME_WORDS, columns_seen, find_body, likeliest_header
-from nhg_core.errors import InputError
-
-_NAME_BYTES = 30  # ten Chinese characters, which have no spaces to count
-_SENTENCE_END = re.compile(r"""[.!?。！？]["'”’]?$""")
+from data_prep.readers.cells import NAME_WORDS, column_key, look_like_articles
+from data_prep.readers.tables import Grid, HasColumns, Header
 
 
-def find_header(rows: Sequence[Sequence[str]], column: str | None) -> tuple[int, int] | None:
-    """The header among a table's first rows, and the position of the body in it."""
+def find_header(
+    grid: Grid,
+    has_columns: HasColumns,
+    may_follow_titles: Callable[[Sequence[str], int], bool] = lambda cells, widest: True,
+) -> Header | None:
+    """The first row that has the wanted columns, with the delimiter under which it has them.
+
+    Where a row of data could pass `has_columns` too, `may_follow_titles` tells the two apart. It
+    is asked about a row that has others above it, and is given the most filled cells in those.
+    """
     widest = 0
-    for number, row in enumerate(rows):
-        cells = list(filter(None, row))
-        body = find_body(row, column)
-        # A cell of data may read "story" too. Titles above a header are narrower than it is.
-        is_below_titles = (column or len(cells) > widest) and all(map(is_label, cells))
-        if body is not None and (not widest or is_below_titles):
-            return number, body
-        widest = max(widest, len(cells))
+    for candidates in grid.header_candidates():
+        for header in candidates:
+            if has_columns(header.cells) and (
+                not widest or may_follow_titles(header.cells, widest)
+            ):
+                return header
+        widest = max(widest, sum(map(bool, candidates[0].cells)))
     return None
 
 
-def find_lone_header(
-    rows: Sequence[Sequence[str]], name: str, column: str | None
-) -> tuple[int, int]:
-    """The same for a table of one column, whatever that is called."""
-    number, header = next((at, row) for at, row in enumerate(rows) if any(row))
-    if column or len(header) > 1 or any(find_body(row, None) is not None for row in rows):
-        raise no_body_column(name, likeliest_header(rows), column)
-    if not _is_name(header[0]):
-        raise InputError(
-            f"{name} starts with {header[0][:40]!r}, which is not like a column's name: "
-            "add a header, or give --column, or --format text for an article a line"
-        )
-    filled = [row[0] for row in rows if any(row)]
-    names = list(takewhile(_is_name, filled))
-    if 1 < len(names) < len(filled):  # several short lines above the articles: titles, perhaps
-        raise no_body_column(name, names, column)
-    return number, 0
+def likeliest_header(rows: Iterable[Sequence[str]]) -> list[str]:
+    """The first of the widest rows whose cells are as short as names, to list in an error."""
+    filled = [list(filter(None, row)) for row in rows]
+    names = [row for row in filled if all(len(cell.split()) <= NAME_WORDS for cell in row)]
+    return max(names, key=len, default=[]) or next(filter(None, filled), [])
 
 
-def choose_body(names: Sequence[str], name: str, column: str | None) -> str:
-    """The body among columns whose names are certain."""
-    body = find_body(names, column)
-    if body is None and (column or len(names) != 1):
-        raise no_body_column(name, names, column)
-    return names[body or 0]
-
-
-def no_body_column(name: str, seen: Sequence[str], column: str | None) -> InputError:
-    problem = f"has no column {column!r}" if column else "lacks a known body column"
-    return InputError(f"{name} {problem}: name the one to use with --column. {columns_seen(seen)}")
-
-
-def _is_name(cell: str) -> bool:
-    return is_label(cell) and len(cell.encode()) <= _NAME_BYTES
-
-
-def is_label(cell: str) -> bool:
-    return len(cell.split()) <= NAME_WORDS and not _SENTENCE_END.search(cell)
+def resembles_others(grid: Grid, others: Iterable[Header]) -> bool:
+    """Whether a sheet that lacks the others' columns holds articles too, and not just notes."""
+    names = set(map(column_key, likeliest_header(grid.head)))
+    for header in others:
+        theirs = set(map(column_key, filter(None, header.cells)))
+        if len(names) == len(theirs) and 2 * len(names & theirs) >= len(names):
+            return True
+    return look_like_articles(grid.head)

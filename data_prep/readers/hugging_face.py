@@ -8,9 +8,8 @@ from contextlib import contextmanager
 from functools import lru_cache
 from typing import IO, Any
 
-from data_prep.readers.columns import ArchiveOptions, read_mappings
-from data_prep.readers.detect import Prefixed
-from data_prep.readers.records import Article, Dropped
+from data_prep.readers.tables import RecordTable, Row
+from data_prep.readers.unpacking import Prefixed
 from nhg_core.errors import InputError
 from nhg_core.storage.folders import file_system
 
@@ -29,24 +28,27 @@ def hub_revision(source: str) -> str | None:
 
 
 def split_names(source: str, revision: str | None) -> list[str]:
+    """The names that a data set gives its splits."""
     with _reading(source):
         if source.startswith(HUB_PREFIX):
             return list(_hub_splits(source, revision))
         return list(_split_folders(source))
 
 
-def read_split(
-    source: str, split: str, revision: str | None, options: ArchiveOptions
-) -> Iterator[Article | Dropped]:
-    """Stream one split, by its own name. On the hub it is read at the commit `revision`."""
+def split_table(source: str, split: str, revision: str | None) -> RecordTable:
+    """One split, by its own name, as a streamed table. The hub is read at the commit `revision`."""
     name = f"{source}, split {split}"
-    with _reading(source):
-        if source.startswith(HUB_PREFIX):
-            rows = _hub_splits(source, revision)[split]
-        else:
-            rows = _saved_rows(_split_folders(source)[split])
-        records = ((f"{name}, row {number}", row) for number, row in enumerate(rows, 1))
-        yield from read_mappings(records, name, options)
+
+    def rows() -> Iterator[Row]:
+        with _reading(source):
+            if source.startswith(HUB_PREFIX):
+                records = _hub_splits(source, revision)[split]
+            else:
+                records = _saved_rows(_split_folders(source)[split])
+            for number, record in enumerate(records, 1):
+                yield Row(f"{name}, row {number}", record)
+
+    return RecordTable(name, rows())
 
 
 def _hub_splits(source: str, revision: str | None) -> dict[str, Any]:
@@ -68,7 +70,7 @@ def _split_folders(source: str) -> dict[str, str]:
 
 
 def _saved_rows(folder: str) -> Iterator[dict[str, Any]]:
-    """Streamed, since `load_from_disk` would download every split for each reader."""
+    """Stream a saved split, since `load_from_disk` would download every split for each reader."""
     import pyarrow as pa
 
     with _open(f"{folder}/{STATE_FILE}") as file:
@@ -81,7 +83,7 @@ def _saved_rows(folder: str) -> Iterator[dict[str, Any]]:
 
 @contextmanager
 def _open(url: str, is_read_again: bool = True) -> Iterator[IO[bytes]]:
-    """What planning a job has downloaded from a bucket is not downloaded again."""
+    """Open a file, without downloading again what planning the job has fetched from a bucket."""
     fs, path = file_system(url)
     opening = _opening(url, fs.ukey(path)) if is_read_again and "://" in url else b""
     if len(opening) == fs.size(path):

@@ -1,4 +1,4 @@
-"""The files that a path, folder, glob or URL stands for."""
+"""Listing the files that a path, folder, glob or URL stands for, and the rule for hidden ones."""
 
 import os
 import re
@@ -10,18 +10,33 @@ from glob import has_magic
 from itertools import filterfalse
 from typing import Any
 
+from fsspec import AbstractFileSystem
+from fsspec.core import url_to_fs
 from fsspec.implementations.local import LocalFileSystem
 
+from data_prep.readers.splits import split_in_name, strictest
 from nhg_core.errors import InputError
 from nhg_core.storage.folders import file_system
 from nhg_core.storage.text_files import is_web_address
 
-# Hidden files, Office's lock files, and what file systems add of their own.
-_HIDDEN = re.compile(r"(?:^|/)(?:\.|~\$|(?:lost\+found|__MACOSX)(?:/|$))")
+# Hidden files, Office's lock files, and what file systems add of their own. `.` and `..` are not.
+_HIDDEN = re.compile(r"(?:^|/)(?:\.(?!\.?(?:/|$))|~\$|(?:lost\+found|__MACOSX)(?:/|$))")
+# Files that only describe the others.
+_DESCRIPTION = re.compile(
+    r"(?:^|/)(?:_(?:SUCCESS|(?:common_)?metadata)"
+    r"|(?:readme|licen[cs]e)(?:\.(?:md|txt|rst|html?|pdf|docx?|rtf))?"
+    r"|(?:dataset.(?:infos?|metadata)|manifest)\.json)$",
+    re.IGNORECASE,
+)
+
+
+def is_clutter(relative_path: str) -> bool:
+    """Whether a file in a folder, zip or tar is hidden, or only describes the others."""
+    return bool(_HIDDEN.search(relative_path) or _DESCRIPTION.search(relative_path))
 
 
 def list_files(source: str) -> list[str]:
-    """In sorted order, without hidden files. Each is named so that any worker can open it.
+    """List the files in sorted order, without hidden ones, named so that any worker can open them.
 
     Links are followed, and a file with several names is listed once. A folder that cannot be read
     is an error, and so is a link that leads nowhere.
@@ -29,21 +44,49 @@ def list_files(source: str) -> list[str]:
     return list(file_details(source))
 
 
+def list_data_files(source: str) -> list[str]:
+    """List the files without those that only describe the others. `source` must exist."""
+    files = list_files(source)
+    if is_web_address(source):
+        return files
+    fs, path = locate(source)
+    if not (files or fs.exists(path)):
+        is_glob = re.search(r"[*?\[]", source)
+        raise InputError(f"no file matches {source}" if is_glob else f"{source} does not exist")
+    named = full_url(fs, path)
+    return [file for file in files if file == named or not is_clutter(file.rpartition("/")[2])]
+
+
 def file_details(source: str) -> dict[str, dict[str, Any]]:
-    """The same files, each with what its store's listing says of it, if anything."""
+    """The files of `list_files`, each with what its store's listing says of it, if anything."""
     fs, path = file_system(source)
     if is_web_address(source):  # a web server has no folders, and `?` is no glob
         return {source: {}}
     try:
         if isinstance(fs, LocalFileSystem):
             return {file: {} for file in sorted(_files_on_disk(path))}
-        found = _files_in_bucket(fs, path)
+        details = _files_in_bucket(fs, path)
     except InputError:
         raise
     except Exception as error:  # each file system has errors of its own
         raise InputError(f"cannot read {source}: {error}") from None
     fs.invalidate_cache()  # or else opening each file would search the whole listing
-    return {fs.unstrip_protocol(file): found[file] for file in sorted(found)}
+    return {fs.unstrip_protocol(file): details[file] for file in sorted(details)}
+
+
+def locate(source: str) -> tuple[AbstractFileSystem, str]:
+    """The file system and path of `source`, once its store has answered."""
+    try:
+        fs, path = url_to_fs(source)
+        fs.exists(path)
+    except Exception as error:  # an unknown protocol, a missing driver, or the store's own errors
+        raise InputError(f"cannot read {source}: {error}") from None
+    return fs, path
+
+
+def full_url(fs: AbstractFileSystem, path: str) -> str:
+    """A path as `list_files` names it: with its protocol, unless it is on the local disk."""
+    return path if isinstance(fs, LocalFileSystem) else str(fs.unstrip_protocol(path))
 
 
 def _files_in_bucket(fs: Any, path: str) -> dict[str, dict[str, Any]]:
@@ -57,14 +100,14 @@ def _files_in_bucket(fs: Any, path: str) -> dict[str, dict[str, Any]]:
             for root, info in fs.glob(path, detail=True).items()
             if names_hidden or not _HIDDEN.search(root[start:])
         }
-    found = {}
+    details = {}
     for root, info in roots.items():
         if info["type"] != "directory":
-            found[root] = info
+            details[root] = info
         elif root.rpartition("/")[0] not in roots:
             inside = fs.find(root, detail=True)
-            found.update({f: inside[f] for f in inside if not _HIDDEN.search(f[len(root) :])})
-    return {file: info for file, info in found.items() if not file.endswith("/")}
+            details.update({f: inside[f] for f in inside if not _HIDDEN.search(f[len(root) :])})
+    return {file: info for file, info in details.items() if not file.endswith("/")}
 
 
 def _files_on_disk(path: str) -> Iterator[str]:
@@ -109,7 +152,7 @@ def _walk(roots: Iterable[str], top: str) -> Iterator[tuple[str, int]]:
 
 
 def _matches(path: str, pattern: list[str], top: str) -> Iterator[str]:
-    """As `glob` does, but that passes over what it cannot read, and follows loops."""
+    """Expand a glob. The `glob` module would pass over what it cannot read, and follow loops."""
     if not pattern:
         yield path
         return
@@ -117,22 +160,22 @@ def _matches(path: str, pattern: list[str], top: str) -> Iterator[str]:
         return
     first, *rest = pattern
     if first == "**":
-        found = [folder for folder, mode in _walk([path], top) if stat.S_ISDIR(mode)]
+        matched = [folder for folder, mode in _walk([path], top) if stat.S_ISDIR(mode)]
     elif first in (".", ".."):
-        found = [f"{path}/{first}"]
+        matched = [f"{path}/{first}"]
     else:
-        found = [
+        matched = [
             child
             for child in _children(path)
             if fnmatchcase(name := os.path.basename(child), first)
             and (_HIDDEN.match(first) or not _HIDDEN.match(name))
         ]
-    for each in found:
+    for each in matched:
         yield from _matches(each, rest, top)
 
 
 def _children(folder: str) -> list[str]:
-    """Without links that lead back to this folder or one above it."""
+    """A folder's entries, without links that lead back to it or to a folder above it."""
     try:
         paths = [os.path.join(folder, name) for name in sorted(os.listdir(folder))]
     except OSError as error:
@@ -159,8 +202,6 @@ def _mode(path: str) -> int:
 
 
 def _split(path: str, top: str) -> str | None:
-    from data_prep.readers.splits import split_in_name, strictest  # that package imports this
-
     return strictest(map(split_in_name, reversed(path[len(top) :].split("/"))))
 
 

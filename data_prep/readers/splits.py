@@ -59,10 +59,10 @@ def splits_by_name(paths: Sequence[str], names_splits: bool = False) -> list[str
     has_training = names_splits or "train" in map(split_in_name, distinct)
     splits = []
     for path in names:
-        found = [split_in_name(name) for name in reversed(path) if name in clear]
-        if has_training and not any(found):
-            found = [split_in_name(name) for name in path[:-3:-1]]
-        splits.append(strictest(found))
+        named = [split_in_name(name) for name in reversed(path) if name in clear]
+        if has_training and not any(named):
+            named = [split_in_name(name) for name in path[:-3:-1]]
+        splits.append(strictest(named))
     # A lone `test.csv` is just a file, and a `train.csv` holds nothing out.
     is_a_set = len(set(splits)) > 1 and any(split in HELD_OUT for split in splits)
     return splits if is_a_set else [None] * len(paths)
@@ -72,8 +72,8 @@ def splits_by_name(paths: Sequence[str], names_splits: bool = False) -> list[str
 def split_in_name(name: str) -> str | None:
     """The split that a name has as a whole word. `train_test` names none."""
     words = {word for word in _words(name) if word in SPLIT_NAMES}
-    found = {SPLIT_NAMES[word] for word in words - _VAGUE or words}
-    return None if "train" in found and len(found) > 1 else strictest(sorted(found))
+    named = {SPLIT_NAMES[word] for word in words - _VAGUE or words}
+    return None if "train" in named and len(named) > 1 else strictest(sorted(named))
 
 
 def is_clear(name: str) -> bool:
@@ -90,25 +90,27 @@ def is_clear(name: str) -> bool:
 
 
 def strictest(splits: Iterable[str | None]) -> str | None:
-    """Of several marks on one row, the first that holds it out."""
+    """The first of a row's several splits that holds it out, or else the first of all."""
     given = [split for split in splits if split]
     return next((split for split in given if split in HELD_OUT), given[0] if given else None)
 
 
 def is_split_column(key: str) -> bool:
+    """Whether a column, by its `column_key`, may assign rows to splits."""
     leaf = key.rpartition(".")[2]
     return leaf in _SPLIT_COLUMNS or leaf in _DOUBTFUL_COLUMNS or leaf in _FLAG_COLUMNS
 
 
 class SplitColumn:
-    """A column that may assign rows. One such as `subset` does so only if it names a split."""
+    """A column that may assign rows to splits. One such as `subset` does only if it names one."""
 
     def __init__(self, key: str) -> None:
         self._key, self._leaf = key, key.rpartition(".")[2]
         self._names_splits = self._leaf in _SPLIT_COLUMNS
-        self._unknown: tuple[str, str] | None = None  # the first such value, and its place
+        self._unknown: tuple[str, str] | None = None  # the first such value, and its location
 
-    def split(self, value: str, place: str) -> str | None:
+    def split(self, value: str, location: str) -> str | None:
+        """The split that a cell names. In a column of splits, an unknown name is an error."""
         if not value:
             return None
         if self._leaf in _FLAG_COLUMNS:
@@ -117,12 +119,12 @@ class SplitColumn:
         if split := _split_in_cell(value[:100]):
             self._names_splits = True
         else:
-            self._unknown = self._unknown or (value, place)
+            self._unknown = self._unknown or (value, location)
         if self._names_splits and self._unknown:
-            value, place = self._unknown
+            value, location = self._unknown
             raise InputError(
-                f"{place}: the column {self._key!r} holds {value[:40]!r}, which is no known split: "
-                "use train, validation or test, or rename the column"
+                f"{location}: the column {self._key!r} holds {value[:40]!r}, which is no known "
+                "split: use train, validation or test, or rename the column"
             )
         return split
 

@@ -18,7 +18,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from data_prep.readers.bodies import read_bodies
-from data_prep.readers.columns import cell_text
+from data_prep.readers.cells import cell_text
 from nhg_core.errors import InputError
 
 TEXTS = ["Café opens; it’s small, we hear.", None, 'Staff said "no".\n\nTalks\tresume.', "", "渡轮"]

@@ -17,9 +17,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from data_prep.config import DataConfig
-from data_prep.readers.columns import MAX_RECORD_CHARACTERS, ArchiveOptions
+from data_prep.readers.columns import ArchiveOptions
 from data_prep.readers.records import Article, Dropped
-from data_prep.readers.shards import find_archive_parts, read_archive
+from data_prep.readers.shards import find_input_shards, read_archive
+from data_prep.readers.tables import MAX_RECORD_CHARACTERS
 from nhg_core.errors import InputError
 
 ROWS = [
@@ -37,7 +38,7 @@ def articles(rows):
 def stream(data, **options):
     fsspec.filesystem("memory").pipe(URL, data.encode() if isinstance(data, str) else data)
     options = ArchiveOptions(**options)
-    for part in find_archive_parts(URL, options):
+    for part in find_input_shards(URL, options):
         yield from read_archive(part, options)
 
 
@@ -161,10 +162,10 @@ def test_endless_open_quotes_are_refused():
         read("title,text\n" + 'a","b\n' * 50_000)
 
 
-def test_bad_json_lines_are_dropped_with_their_place():
+def test_bad_json_lines_are_dropped_with_their_location():
     good = as_jsonl(ROWS[:1])
     records = read(f'{{"title": \n{good}\n{{"text": "B", "title": null}}\n7\n')
-    assert [(r.reason, r.place[-6:]) for r in records if isinstance(r, Dropped)] == [
+    assert [(r.reason, r.location[-6:]) for r in records if isinstance(r, Dropped)] == [
         ("malformed", "line 1"),
         ("no_headline", "line 4"),
         ("malformed", "line 5"),

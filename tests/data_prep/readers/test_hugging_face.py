@@ -19,7 +19,7 @@ from data_prep.config import DataConfig
 from data_prep.corpora.articles import open_archive
 from data_prep.readers import hugging_face
 from data_prep.readers.columns import ArchiveOptions
-from data_prep.readers.shards import find_archive_parts, part_name, read_archive
+from data_prep.readers.shards import find_input_shards, read_archive, shard_name
 from nhg_core.errors import InputError
 
 OPTIONS = ArchiveOptions()
@@ -27,7 +27,7 @@ FIRST, SECOND = "a" * 40, "b" * 40
 
 
 def splits(src):
-    parts = find_archive_parts(str(src), OPTIONS)
+    parts = find_input_shards(str(src), OPTIONS)
     return {row.headline: row.split for part in parts for row in read_archive(part, OPTIONS)}
 
 
@@ -40,7 +40,7 @@ def test_saved_data_sets(tmp_path):
     dataset("train", "valid").save_to_disk(tmp_path)
     assert splits(tmp_path) == {"train": "train", "valid": "validation"}
     assert splits(tmp_path / "valid") == {"valid": None}
-    assert part_name(find_archive_parts(str(tmp_path), OPTIONS)[1]) == f"{tmp_path}, split valid"
+    assert shard_name(find_input_shards(str(tmp_path), OPTIONS)[1]) == f"{tmp_path}, split valid"
 
 
 def test_a_split_is_held_out_without_one_named_train(tmp_path):
@@ -125,9 +125,9 @@ import json
 from data_prep.readers.columns import ArchiveOptions
 from data_prep.readers.shards import *
 options = ArchiveOptions()
-parts = find_archive_parts("hf:acme/news", options)
+parts = find_input_shards("hf:acme/news", options)
 rows = {row.headline: row.split for part in parts for row in read_archive(part, options)}
-print(json.dumps([rows, list(map(part_revision, parts))]))
+print(json.dumps([rows, list(map(shard_revision, parts))]))
 """
 
 

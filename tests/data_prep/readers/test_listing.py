@@ -11,12 +11,12 @@ import s3fs
 from data_prep.fingerprint import data_fingerprint
 from data_prep.readers.columns import ArchiveOptions
 from data_prep.readers.listing import list_files
-from data_prep.readers.shards import find_archive_parts, part_name, part_split
+from data_prep.readers.shards import find_input_shards, shard_name, shard_split
 from nhg_core.errors import InputError
 
 
 def parts(source):
-    return [part_name(part) for part in find_archive_parts(source, ArchiveOptions())]
+    return [shard_name(part) for part in find_input_shards(source, ArchiveOptions())]
 
 
 @pytest.fixture
@@ -47,8 +47,8 @@ def test_a_change_behind_a_link_changes_the_fingerprint(news):
 @pytest.mark.parametrize(("name", "target"), [("test.csv", "2020/b.csv"), ("test", "2020")])
 def test_a_link_named_test_holds_its_target_out(news, name, target):
     (news / name).symlink_to(target)
-    found = find_archive_parts(str(news), ArchiveOptions())
-    splits = {Path(part_name(part)).resolve().name: part_split(part) for part in found}
+    found = find_input_shards(str(news), ArchiveOptions())
+    splits = {Path(shard_name(part)).resolve().name: shard_split(part) for part in found}
     assert (splits, len(found)) == ({"a.csv": None, "b.csv": "test", "d.csv": None}, 3)
 
 

@@ -12,7 +12,7 @@ import pytest
 
 from data_prep.readers.columns import ArchiveOptions
 from data_prep.readers.records import Dropped
-from data_prep.readers.shards import find_archive_parts, part_name, read_archive
+from data_prep.readers.shards import find_input_shards, read_archive, shard_name
 from nhg_core.errors import InputError
 
 OPTIONS = ArchiveOptions()
@@ -25,7 +25,7 @@ def write(folder, *names):
 
 
 def splits(src):
-    parts = find_archive_parts(str(src), OPTIONS)
+    parts = find_input_shards(str(src), OPTIONS)
     return {row.headline: row.split for part in parts for row in read_archive(part, OPTIONS)}
 
 
@@ -40,7 +40,7 @@ def test_one_table_with_other_columns_stops_the_job_before_it_starts(tmp_path):
     write(tmp_path, "a.csv")
     (tmp_path / "b.csv").write_text("x,y\n1,2\n")
     with pytest.raises(InputError, match=r"b\.csv .*'x', 'y'"):
-        find_archive_parts(str(tmp_path), OPTIONS)
+        find_input_shards(str(tmp_path), OPTIONS)
 
 
 def test_globs_match_and_brackets_in_a_real_name_do_not(tmp_path):
@@ -55,7 +55,7 @@ def test_globs_match_and_brackets_in_a_real_name_do_not(tmp_path):
 )
 def test_nothing_to_read_is_said_plainly(tmp_path, name, message):
     with pytest.raises(InputError, match=message):
-        find_archive_parts(str(tmp_path / name), OPTIONS)
+        find_input_shards(str(tmp_path / name), OPTIONS)
 
 
 def test_a_web_server_without_ranges(tmp_path):
@@ -84,8 +84,8 @@ def test_an_empty_table_is_a_part_without_rows(tmp_path):
     (tmp_path / "b.csv").write_text("title,text\n")
     for name in ("c.jsonl", "d.parquet", "notes"):
         (tmp_path / name).touch()
-    parts = find_archive_parts(str(tmp_path), OPTIONS)
-    counts = {Path(part_name(part)).name: len(list(read_archive(part, OPTIONS))) for part in parts}
+    parts = find_input_shards(str(tmp_path), OPTIONS)
+    counts = {Path(shard_name(part)).name: len(list(read_archive(part, OPTIONS))) for part in parts}
     assert counts == {"a.csv": 1, "b.csv": 0, "c.jsonl": 0, "d.parquet": 0}
 
 
@@ -93,9 +93,9 @@ def test_an_empty_table_in_a_zip_file_is_counted(tmp_path):
     with zipfile.ZipFile(path := tmp_path / "a.zip", "w") as archive:
         archive.writestr("a.csv", "title,text\nA,a\n")
         archive.writestr("b.csv", "")
-    (part,) = find_archive_parts(str(path), OPTIONS)
+    (part,) = find_input_shards(str(path), OPTIONS)
     assert list(read_archive(part, OPTIONS))[1:] == [Dropped("empty_file", f"{path}/b.csv")]
-    assert part_name(part) == str(path)
+    assert shard_name(part) == str(path)
 
 
 @pytest.mark.parametrize(
@@ -113,7 +113,7 @@ def test_a_file_that_may_hold_pairs_is_not_passed_over(tmp_path, name, content):
     write(tmp_path, "a.csv")
     (tmp_path / name).write_text(content)
     with pytest.raises(InputError, match=name):
-        find_archive_parts(str(tmp_path), OPTIONS)
+        find_input_shards(str(tmp_path), OPTIONS)
 
 
 def test_notes_checksums_and_pictures_are_passed_over(tmp_path):

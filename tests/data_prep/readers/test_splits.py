@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from data_prep.readers.columns import ArchiveOptions
-from data_prep.readers.shards import find_archive_parts, read_archive
+from data_prep.readers.shards import find_input_shards, read_archive
 from nhg_core.errors import InputError
 
 OPTIONS = ArchiveOptions()
@@ -35,7 +35,7 @@ NAMED = [
 
 
 def splits(src):
-    parts = find_archive_parts(str(src), OPTIONS)
+    parts = find_input_shards(str(src), OPTIONS)
     return {row.headline: row.split for part in parts for row in read_archive(part, OPTIONS)}
 
 
