@@ -8,10 +8,11 @@ from nhg_core.errors import InputError
 from nhg_core.text.language import ENGLISH
 
 
-def check_annotators(source: RawCorpus, duc: DucSets, config: DataConfig) -> None:
+def check_annotators(raw: RawCorpus, duc: DucSets, config: DataConfig) -> None:
+    """Raise `InputError` if an annotation is asked for that neither input nor a tool can give."""
     if not (wanted := config.annotation_fields):
         return
-    require_tools(set(wanted) - source.provided_annotations(), source.text.language)
+    require_tools(set(wanted) - raw.provided_annotations(), raw.text.language)
     try:
         require_tools(lacking(duc, wanted), ENGLISH)
     except InputError as error:

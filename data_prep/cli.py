@@ -31,6 +31,7 @@ _GIVEN = ("validation", "test")
 
 
 def run_command(name: str, description: str, flags: Sequence[str], **defaults: str) -> None:
+    """Run `python -m data_prep.NAME`, with the `flags` that it has beside the common ones."""
     guard_console()
     parser = _parser(name, description, flags)
     arguments, beam_options = parser.parse_known_args()
@@ -98,7 +99,7 @@ def _not_empty(source: str) -> str:
 
 
 def _refuse_stray(leftovers: list[str]) -> None:
-    """Beam ignores bare arguments, so of a glob that the shell expanded one file would be read."""
+    """Refuse bare arguments. Beam ignores them, so of an expanded glob one file would be read."""
     for before, argument in pairwise(["", *leftovers]):
         if not argument.startswith("-") and (not before.startswith("-") or "=" in before):
             raise InputError(

@@ -17,7 +17,7 @@ _FIELDS = {"tags": ("pos", "ner"), "parse": ("parse",), "amr": ("amr",)}
 
 
 def _in_order(names: tuple[Annotator, ...]) -> tuple[str, ...]:
-    """One spelling for each set, since settings are a step's cache key."""
+    """Give each set of names one spelling, since settings are a step's cache key."""
     return tuple(name for name in _FIELDS if name in names)
 
 
@@ -34,32 +34,67 @@ Annotators = Annotated[tuple[Annotator, ...], BeforeValidator(listed), AfterVali
 
 
 class DataConfig(Config):
-    format: Format | None = None  # None recognises it by content
-    language: LanguageField | None = None  # None tells it from the first records
-    tokenized: bool | None = None  # whether the text is preprocessed already; None as above
-    recipe: Literal["default", "rush"] = "default"  # Gigaword's filter
-    sentences: PositiveInt | None = 1  # of an article's opening; None keeps all of it
+    """How an input is read and turned into a corpus."""
+
+    format: Format | None = None
+    """The kind of input: a benchmark, parallel files, a prepared corpus or an archive's file
+    format. With null it is recognised by its content."""
+    language: LanguageField | None = None
+    """The language of the articles. With null it is recognised from the first records."""
+    tokenized: bool | None = None
+    """Whether the text is preprocessed already, in which case its tokens and rare words are kept
+    as they are. With null this is recognised from the first records."""
+    recipe: Literal["default", "rush"] = "default"
+    """The filter for raw Gigaword. `rush` reproduces the scripts of Rush et al. (2015), with their
+    accidents."""
+    sentences: PositiveInt | None = 1
+    """How many sentences to keep from the start of each article; null keeps all of them. LCSTS and
+    preprocessed text always stay whole."""
     chinese_unit: Literal["characters", "words"] = "characters"
-    min_rating: Annotated[int, Field(ge=1, le=5)] = 3  # of LCSTS validation and test pairs
-    min_count: PositiveInt = 5  # words seen less often in training become <unk>
-    validation_share: Share = 0.05  # held out where the input brings no such split
+    """What a token of Chinese text is. `words` needs jieba: `pip install '.[chinese]'`."""
+    min_rating: Annotated[int, Field(ge=1, le=5)] = 3
+    """The lowest human rating that a validation or test pair of LCSTS may have."""
+    min_count: PositiveInt = 5
+    """Words that occur fewer times than this in the training split become `<unk>`. A prepared
+    corpus keeps its own count unless this key is given."""
+    validation_share: Share = 0.05
+    """The share of pairs that is held out for validation, where the input has no such split."""
     test_share: Share = 0.05
-    max_malformed: Annotated[float, Field(ge=0, le=1)] = 0.02  # share of any one file's rows
+    """The share of pairs that is held out for testing, where the input has no such split."""
+    max_malformed: Annotated[float, Field(ge=0, le=1)] = 0.02
+    """The job refuses a file in which more than this share of the rows, and more than two rows,
+    are malformed. Fewer are dropped and counted."""
     headline_column: str | None = None
+    """The archive's column of headlines. With null it is found by its usual names, such as
+    `headline` and `title`. A dot reaches into a nested record."""
     body_column: str | None = None
+    """The archive's column of article texts. With null it is found by its usual names, such as
+    `body` and `text`. A dot reaches into a nested record, as in `fields.copy`."""
     encoding: Encoding | None = None
+    """The text encoding of an archive, such as `cp1251`. With null it is recognised by content."""
     annotate: Annotators = ()
-    amr_column: str | None = None  # naming one asks for graphs too
-    keep_unlabelled: bool = False  # articles without headlines
+    """The annotations to add to each source: any of `tags` (parts of speech and named entities),
+    `parse` (a tree) and `amr` (a graph). Give a list, or names joined by commas."""
+    amr_column: str | None = None
+    """The archive's column of AMR graphs in PENMAN notation, if it is not called `amr`. Naming one
+    also asks for the annotation `amr`."""
+    keep_unlabelled: bool = False
+    """Whether articles without a headline are kept, in the corpus's `unlabelled/` folder, for the
+    semi-supervised system to learn from."""
     beam_options: tuple[str, ...] = ()
+    """Flags for Apache Beam, such as `--direct_num_workers=0` to use every CPU. Every runner gives
+    the same rows in the same order."""
 
     def to_parameter(self) -> str:
-        """As a step's JSON. It has a `min_count` only if given, since a corpus has its own."""
+        """Write a step's JSON, with `min_count` only if it was given: a corpus has its own."""
         return self.model_dump_json(exclude={"min_count"} - self.model_fields_set)
 
     @classmethod
     def from_parameter(cls, text: str) -> Self:
-        """The keys that count as given are `min_count` and those that are not at their default."""
+        """Read a step's JSON.
+
+        The keys that count as given are `min_count` and those that are not at their default.
+        """
         given = cls.model_validate_json(text).model_dump(exclude_defaults=True)
         return cls(**given | {k: v for k, v in json.loads(text).items() if k == "min_count"})
 

@@ -1,4 +1,4 @@
-"""A name for what an input holds now, found as cheaply as its store allows."""
+"""The data fingerprint: a digest of what an input holds, made as cheaply as its store allows."""
 
 from concurrent.futures import ThreadPoolExecutor
 from os.path import commonprefix
@@ -18,13 +18,17 @@ _CHECKSUMS = ("md5Hash", "crc32c", "ETag", "etag")
 
 
 def data_fingerprint(source: str, format: str | None = None) -> str:
-    """Changes when a file is added, removed, renamed or changed; not when it is only touched."""
+    """A digest of an input's files, or of the commit of a data set on the hub.
+
+    It changes when a file is added, removed, renamed or changed, but not when one is only touched.
+    """
     if (name := dataset_source(source, format)) and name.startswith(HUB_PREFIX):
         return digest([name, hub_revision(name)])
     return files_fingerprint(source)
 
 
 def files_fingerprint(source: str) -> str:
+    """A digest of the names and contents of the files that `source` stands for."""
     fs, _ = file_system(source)
     if not (files := file_details(source)):
         raise InputError(f"{source} does not exist, or holds no files")

@@ -1,4 +1,4 @@
-"""The flags that describe a corpus, and the check on those that are left for Beam."""
+"""The flags that describe a corpus, and the check on those that are passed on to Beam."""
 
 import argparse
 import difflib
@@ -43,6 +43,7 @@ _MISSPELT = 0.8  # difflib's similarity, from which one flag is taken for a slip
 
 
 def flag_name(key: str) -> str:
+    """The flag for a key of `DataConfig`: `--min-count` for `min_count`."""
     return f"--{key.replace('_', '-')}"
 
 
@@ -62,16 +63,18 @@ def check_beam_flags(flags: Sequence[str], own: Collection[str] = ()) -> None:
     with silent_beam():
         parser = _beam_parser(with_dask=any("dask" in flag.lower() for flag in flags))
         options, leftovers = parser.parse_known_args(flags)
-    beams = [name for action in parser._actions for name in action.option_strings]
+    beam_flags = [name for action in parser._actions for name in action.option_strings]
     runner = runner_name(options.runner)
     # A job server declares options of its own. So does Dask, which only an image may have.
-    is_open = runner in _JOB_SERVERS or (runner == "dask" and "--dask_npartitions" not in beams)
+    is_open = runner in _JOB_SERVERS or (
+        runner == "dask" and "--dask_npartitions" not in beam_flags
+    )
     for name in (word.partition("=")[0] for word in leftovers if word.startswith("-")):
         close = _nearest(name, own, _MISSPELT)
         if close or not is_open or not name.startswith("--"):
-            close = close or _nearest(name, [*own, *beams], 0.6)
-            hint = f"did you mean {close}?" if close else "see --help"
-            raise InputError(f"{name} is an option neither of this command nor of Beam: {hint}")
+            close = close or _nearest(name, [*own, *beam_flags], 0.6)
+            advice = f"did you mean {close}?" if close else "see --help"
+            raise InputError(f"{name} is an option neither of this command nor of Beam: {advice}")
     if leftovers and not is_open:
         raise InputError(
             f"unexpected argument {leftovers[0]}: put a glob, or a value with spaces, in quotes"
@@ -79,7 +82,7 @@ def check_beam_flags(flags: Sequence[str], own: Collection[str] = ()) -> None:
 
 
 def _nearest(name: str, names: Collection[str], cutoff: float) -> str | None:
-    """Dashes at the start are left out, since they make all short flags look alike."""
+    """The closest of `names`. Leading dashes are ignored, or all short flags would look alike."""
     bare = {other.lstrip("-"): other for other in names}
     close = difflib.get_close_matches(name.lstrip("-"), bare, 1, cutoff)
     return bare[close[0]] if close else None
@@ -104,7 +107,7 @@ def _beam_parser(with_dask: bool) -> argparse.ArgumentParser:
 
 @contextmanager
 def silent_beam() -> Iterator[None]:
-    """Beam logs while it is imported, and installs a handler that prints where there is none."""
+    """Keep Beam quiet while it is imported. It installs a log handler where it finds none."""
     logging.getLogger().addHandler(handler := logging.NullHandler())
     try:
         yield

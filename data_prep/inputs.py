@@ -1,4 +1,4 @@
-"""Recognising an input by its content. Nothing here imports Beam."""
+"""Recognising which kind of raw corpus an input is, and checking it. Nothing here imports Beam."""
 
 import glob
 import json
@@ -30,14 +30,14 @@ from nhg_core.errors import InputError
 from nhg_core.storage.folders import MANIFEST, file_system
 from nhg_core.storage.text_files import open_binary, sample_text
 
-Kind = Literal["gigaword", "lcsts"]
-Given = Mapping[str, str]  # inputs of their own, by the split that each is for
+Benchmark = Literal["gigaword", "lcsts"]
+GivenSplits = Mapping[str, str]  # inputs of their own, by the split that each is for
 
-_OPENINGS: dict[Kind, re.Pattern[str]] = {
+_OPENINGS: dict[Benchmark, re.Pattern[str]] = {
     "gigaword": re.compile(r'\s*(<[?!][^>]*>\s*)*(<(FILE|GWENG)\b[^>]*>\s*)?<DOC\s+id="'),
     "lcsts": re.compile(r"\s*<doc id=[^>]*>\s*<(human_label|summary)>"),
 }
-_USUAL_NAMES: dict[Kind, re.Pattern[str]] = {
+_USUAL_NAMES: dict[Benchmark, re.Pattern[str]] = {
     "gigaword": re.compile(r"/[a-z]{3}_eng_\d{6}(\.xml)?(\.gz)?$", re.IGNORECASE),
     "lcsts": re.compile(r"/PART_I{1,3}(\.txt)?(\.gz)?$", re.IGNORECASE),
 }
@@ -62,7 +62,7 @@ def is_local(source: str) -> bool:
 
 
 def check_inputs(
-    source: str, config: DataConfig, duc: str | None = None, given: Given | None = None
+    source: str, config: DataConfig, duc: str | None = None, given: GivenSplits | None = None
 ) -> None:
     """Raise `InputError` for what would stop `prepare_corpus` at its start."""
     duc_data = None if duc is None else read_duc(duc, graphs="amr" in config.annotation_fields)
@@ -78,7 +78,10 @@ def check_inputs(
 
 
 def open_source(source: str, config: DataConfig) -> RawCorpus:
-    """`config.format` names the kind of a folder's main files. Others with pairs are read too."""
+    """Recognise an input, and open it as a raw corpus.
+
+    `config.format` names the kind of a folder's main files. Others with pairs are read too.
+    """
     wanted = config.format
     if wanted == "corpus" or (wanted is None and _is_stored(source) and _is_corpus(source)):
         from data_prep.corpora.prepared import open_prepared  # imports pyarrow
@@ -110,7 +113,9 @@ def open_source(source: str, config: DataConfig) -> RawCorpus:
         else []
     )
     paired = {*parallel, *parallel.values()}
-    rest = [it for it in others if not (it in paired or (taken and _DOCUMENTATION.search(it)))]
+    rest = [
+        file for file in others if not (file in paired or (taken and _DOCUMENTATION.search(file)))
+    ]
     named = dict(zip(files, splits_by_name(files), strict=True))
     tables = list(_tables({file: named[file] for file in rest}, config))
     # The standard test set must not be mixed with the raw months that it was drawn from.
@@ -126,12 +131,12 @@ def open_source(source: str, config: DataConfig) -> RawCorpus:
     return combine(members)  # the first sets the policy, so it is one that trains
 
 
-def with_given(main: RawCorpus, given: Given, config: DataConfig) -> RawCorpus:
-    """`main`, with other inputs in place of some of its splits. Its own pairs for those go."""
+def with_given(main: RawCorpus, given: GivenSplits, config: DataConfig) -> RawCorpus:
+    """Replace splits of `main` by inputs of their own. Its pairs for those are dropped."""
     members = [Member(main, dict.fromkeys(given))]
     for split, source in given.items():
         opened = _open_given(source, config)
-        records = chain.from_iterable(map(opened.read, opened.parts))
+        records = chain.from_iterable(map(opened.read, opened.input_shards))
         moves: dict[str | None, str | None] = dict.fromkeys(_ANY_SPLIT, split)
         own = set()
         for record in records:
@@ -153,7 +158,7 @@ def named_with(source: str) -> list[str]:
     if not (source and _is_stored(source)) or source.startswith(("http://", "https://")):
         return []
     fs, _ = file_system(source)
-    with suppress(Exception):  # whatever is wrong with the place, listing it reports
+    with suppress(Exception):  # whatever is wrong with the address, listing it reports
         if fs.isfile(file_system(source)[1]):
             [file] = list_files(source)
             return [other for other in companions(file) if fs.isfile(other)]
@@ -161,7 +166,7 @@ def named_with(source: str) -> list[str]:
 
 
 def _open_given(source: str, config: DataConfig) -> RawCorpus:
-    """The main input's column names apply if this one has them too."""
+    """Open the input for one split. The main input's column names apply if this one has them."""
 
     def opened(*ignored: str) -> RawCorpus:
         kept = config.model_dump(exclude={*_OF_ONE_INPUT, *ignored}, exclude_defaults=True)
@@ -218,12 +223,12 @@ def _is_corpus(source: str) -> bool:
         return False
     try:
         manifest = json.loads(fs.cat_file(f"{path}/{MANIFEST}"))
-    except Exception:  # whatever is wrong with the place, listing it reports
+    except Exception:  # whatever is wrong with the address, listing it reports
         return False
     return isinstance(manifest, dict) and {"kind", "format_version"} <= manifest.keys()
 
 
-def _files_of(kind: Kind, files: list[str], *, certain: bool) -> list[str]:
+def _files_of(kind: Benchmark, files: list[str], *, certain: bool) -> list[str]:
     """The files of one kind, apart from the notes and checksums that are shipped with them."""
 
     def is_of_kind(file: str) -> bool:

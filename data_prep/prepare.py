@@ -1,4 +1,4 @@
-"""From any input to a corpus folder."""
+"""Making a corpus folder from any input: the checks, the job, and the manifest."""
 
 import hashlib
 import json
@@ -17,7 +17,7 @@ from data_prep.corpora.prepared import CARRIED_OVER, HELD_OUT, PreparedCorpus
 from data_prep.duc.overlap import DucOverlap
 from data_prep.duc.reading import read_duc
 from data_prep.duc.storing import DucSets, sets_to_store, store_duc
-from data_prep.inputs import Given, open_source, with_given
+from data_prep.inputs import GivenSplits, open_source, with_given
 from data_prep.job.plan import ANNOTATED, CHECKSUMS, TRAINED_ON, JobPlan
 from data_prep.job.runner import run_job
 from data_prep.job.selection import SELECTION, Selection, check_counts, check_malformed
@@ -51,7 +51,7 @@ def prepare_corpus(
     *,
     duc: str | None = None,
     holdout: bool = False,
-    given: Given | None = None,
+    given: GivenSplits | None = None,
     gate: bool = False,
     init: str | None = None,
 ) -> CorpusManifest:
@@ -84,7 +84,7 @@ def prepare_corpus(
             manifest = main.manifest
         else:
             job = JobPlan(
-                source=opened,
+                raw=opened,
                 duc=DucOverlap(duc_data.documents) if duc_data else None,
                 holdout=holdout,
                 validation_share=config.validation_share,
@@ -100,10 +100,10 @@ def prepare_corpus(
             if trained_on.size:
                 job.scratch.put(TRAINED_ON, to_bytes(trained_on))
             manifest = _run(job, source, config)
-            for file in manifest.inputs[len(main.parts) :]:
+            for file in manifest.inputs[len(main.input_shards) :]:
                 file.is_given = True
             if earlier:
-                _inherit(manifest, earlier, len(main.parts))
+                _inherit(manifest, earlier, len(main.input_shards))
                 _copy(source, staging.folder, [LEDGER], prefix="0-")  # before any given input's
             manifest.duc_trained_on |= duc_left_out
         store_duc(duc_sets, wanted, staging.folder)
@@ -126,7 +126,9 @@ def _without(sets: DucSets, trained_on: Hashes) -> tuple[DucSets, dict[str, int]
     """DUC's sets without the documents that were learnt from, and how many those are."""
     kept, left_out = {}, {}
     for name, documents in sets.items():
-        hashes = article_hashes([it.source for it in documents], [""] * len(documents))[:, 0]
+        hashes = article_hashes([document.source for document in documents], [""] * len(documents))[
+            :, 0
+        ]
         is_known = is_among(hashes, trained_on)
         if rest := [documents[row] for row in np.flatnonzero(~is_known)]:
             kept[name] = rest
@@ -135,8 +137,8 @@ def _without(sets: DucSets, trained_on: Hashes) -> tuple[DucSets, dict[str, int]
     return kept, left_out
 
 
-def _root(source: RawCorpus) -> str:
-    names = [redact(source.name(part)) for part in source.parts]
+def _root(raw: RawCorpus) -> str:
+    names = [redact(raw.name(shard)) for shard in raw.input_shards]
     folder, slash, _ = commonprefix(names).rpartition("/")  # noqa: RUF071 (URLs too)
     return folder + slash
 
@@ -161,7 +163,7 @@ def _run(job: JobPlan, source: str, config: DataConfig) -> CorpusManifest:
     log.info("preparing %s", source)
     run_job(job, config.beam_options)
     if not job.scratch.has(SELECTION):
-        if job.source.parts and not job.scratch.count("articles") and config.beam_options:
+        if job.raw.input_shards and not job.scratch.count("articles") and config.beam_options:
             raise InputError(
                 f"the workers wrote nothing: either {source} has no records, or they cannot reach "
                 "the output. Workers on other machines need a bucket or a shared disk"
@@ -183,7 +185,7 @@ def _run(job: JobPlan, source: str, config: DataConfig) -> CorpusManifest:
     origins |= {GATE: HELD_OUT} | dict.fromkeys(job.given, "given as an input of its own")
     splits = {
         split: SplitInfo(
-            origin=origins.get(split, job.source.policy.split_origin),
+            origin=origins.get(split, job.raw.policy.split_origin),
             checksum=checksum(split),
         )
         for split in ("train", *SCORED)
@@ -202,8 +204,8 @@ def _run(job: JobPlan, source: str, config: DataConfig) -> CorpusManifest:
     if job.annotations:
         rows.append(f"{' '.join(job.annotations)} {checksum(ANNOTATED)}")
     return CorpusManifest(
-        fingerprint=_digest([job.source.text.model_dump_json(), *rows]),
-        text=job.source.text,
+        fingerprint=_digest([job.raw.text.model_dump_json(), *rows]),
+        text=job.raw.text,
         settings=_settings(job, config),
         counts=selection.counts,
         splits=splits,
@@ -215,17 +217,17 @@ def _run(job: JobPlan, source: str, config: DataConfig) -> CorpusManifest:
 def _settings(job: JobPlan, config: DataConfig) -> dict[str, Any]:
     # Beam's options may hold credentials, and never change the rows.
     return config.model_dump(mode="json", exclude={"beam_options"}) | {
-        "min_count": job.source.policy.min_count,
+        "min_count": job.raw.policy.min_count,
         "duc_filter": job.duc is not None,
         "holdout": job.holdout,
     }
 
 
-def _inherit(manifest: CorpusManifest, earlier: CorpusManifest, parts: int) -> None:
-    """Keep the record of how a corpus came from its first input. Its own files are `parts`."""
+def _inherit(manifest: CorpusManifest, earlier: CorpusManifest, own: int) -> None:
+    """Keep the record of how a corpus came from its first input. `own` counts its own files."""
     counts = manifest.counts
     counts.read += sum(earlier.counts.dropped.values())
-    manifest.inputs = [*earlier.inputs, *manifest.inputs[parts:]]
+    manifest.inputs = [*earlier.inputs, *manifest.inputs[own:]]
     manifest.duc_trained_on = dict(earlier.duc_trained_on)
     counts.dropped = dict(Counter(earlier.counts.dropped) + Counter(counts.dropped))
     added: dict[str, Any] = {

@@ -22,9 +22,12 @@ _RESERVE, _RESERVE_BYTES = "reserve", 1 << 16
 
 @dataclass(frozen=True)
 class Scratch:
+    """A folder of working files, on a disk or in a bucket, that every worker can reach."""
+
     url: str
 
     def put(self, name: str, content: bytes) -> None:
+        """Write a file. On a full disk, a small one takes the room that was held in reserve."""
         fs, path = file_system(self.url)
         reserve = Path(path, _RESERVE) if isinstance(fs, LocalFileSystem) else None
         if reserve and not reserve.exists():
@@ -46,6 +49,7 @@ class Scratch:
         return bool(fs.exists(f"{path}/{name}"))
 
     def count(self, folder: str) -> int:
+        """The number of files in one of the folders."""
         fs, path = file_system(self.url)
         return len(published_files(fs, f"{path}/{folder}"))
 

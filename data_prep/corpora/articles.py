@@ -41,18 +41,20 @@ _AFTER_HEADLINE = re.compile(r"\.?\n\n|(?:\.|(?<=[?!])) (?=[A-Z])| (?=(?:The|An?
 
 @dataclass(frozen=True)
 class Archive(RawCorpus):
+    """A user's archive: tables with a headline and a body for each article."""
+
     options: ArchiveOptions
     tokenized: bool  # a copy of a benchmark, such as Hugging Face's `gigaword`
     is_default_corpus: bool = False
 
-    def read(self, part: str) -> Iterator[Article | Dropped]:
-        return read_archive(part, self.options)
+    def read(self, shard: str) -> Iterator[Article | Dropped]:
+        return read_archive(shard, self.options)
 
-    def name(self, part: str) -> str:
-        return shard_name(part)
+    def name(self, shard: str) -> str:
+        return shard_name(shard)
 
-    def revision(self, part: str) -> str | None:
-        return shard_revision(part)
+    def revision(self, shard: str) -> str | None:
+        return shard_revision(shard)
 
     def extract(self, article: Article) -> Pair | str:
         if self.tokenized:
@@ -82,7 +84,7 @@ class Archive(RawCorpus):
     def provided_annotations(self) -> set[str]:
         if not self.options.graphs:
             return set()
-        records = islice(chain.from_iterable(map(self.read, self.parts)), RECORDS_SURVEYED)
+        records = islice(chain.from_iterable(map(self.read, self.input_shards)), RECORDS_SURVEYED)
         articles = (record for record in records if isinstance(record, Article))
         return {"amr"} if any(article.annotations.amr for article in articles) else set()
 
@@ -96,6 +98,7 @@ def _after_headline(body: str, title: str) -> str:
 
 
 def archive_options(config: DataConfig) -> ArchiveOptions:
+    """The settings that the readers need."""
     shared = {
         "format",
         "headline_column",
@@ -111,11 +114,12 @@ def archive_options(config: DataConfig) -> ArchiveOptions:
 
 
 def open_archive(source: str, config: DataConfig) -> RawCorpus:
+    """Open an archive, and tell from its first records its language and whether it is tokenised."""
     options = archive_options(config)
-    parts = tuple(find_input_shards(source, options))
-    texts = sample_texts(chain.from_iterable(read_archive(part, options) for part in parts))
+    shards = tuple(find_input_shards(source, options))
+    texts = sample_texts(chain.from_iterable(read_archive(shard, options) for shard in shards))
     language = language_of(texts, config)
-    text, has_splits = text_config(language, config), "train" in map(shard_split, parts)
+    text, has_splits = text_config(language, config), "train" in map(shard_split, shards)
     if not has_splits:  # with splits, Chinese is a data set like LCSTS, whose texts stay whole
         text = text.model_copy(update={"sentences": config.sentences})
     tokenized = config.tokenized
@@ -127,7 +131,7 @@ def open_archive(source: str, config: DataConfig) -> RawCorpus:
         else Policy(config.min_count, always_hold_out=True, drop_duplicates=True)
     )
     policy = replace(policy, keep_unlabelled=config.keep_unlabelled)
-    return Archive(parts, text, policy, options, tokenized, is_default_data(source))
+    return Archive(shards, text, policy, options, tokenized, is_default_data(source))
 
 
 def _is_benchmark(text: str) -> bool:

@@ -1,4 +1,4 @@
-"""What the job needs to know about a kind of input."""
+"""The interface of a raw corpus, and what an input's first records tell about all of it."""
 
 import re
 from abc import ABC, abstractmethod
@@ -11,12 +11,17 @@ from data_prep.config import DataConfig
 from data_prep.readers.records import Article, Dropped, Pair
 from nhg_core.annotation.record import Annotations
 from nhg_core.text.config import TextConfig
-from nhg_core.text.language import CHINESE, Language, detect_language
+from nhg_core.text.language import Language, detect_language
+
+_SAMPLE_RECORDS = 200
+_SAMPLE_CHARACTERS = 500
+_DETACHED_PUNCTUATION = re.compile(r" [,.](?: |$)")
+_ATTACHED_PUNCTUATION = re.compile(r"[^\W\d_](?:, |\.$)")
 
 
 @dataclass(frozen=True)
 class Policy:
-    """The decisions that take the whole corpus to make."""
+    """How the job treats a corpus as a whole: rare words, splits, duplicates and the ledger."""
 
     min_count: int | None  # None leaves rare words as they are
     split_origin: str = "given by the input"
@@ -32,30 +37,30 @@ class Policy:
 
 @dataclass(frozen=True)
 class RawCorpus(ABC):
-    """An input, cut into `parts` that can be read independently. Workers get a pickled copy."""
+    """An input, cut into shards that can be read independently. Workers get a pickled copy."""
 
-    parts: tuple[str, ...]
+    input_shards: tuple[str, ...]
     text: TextConfig
     policy: Policy
 
     @abstractmethod
-    def read(self, part: str) -> Iterator[Article | Dropped]:
-        """Stream a part's records. One worker reads a part, so leave slow work to `extract`."""
+    def read(self, shard: str) -> Iterator[Article | Dropped]:
+        """Stream a shard's records. One worker reads a shard, so leave slow work to `extract`."""
 
     @abstractmethod
     def extract(self, article: Article) -> Pair | str:
         """Clean, tokenise and filter one record. A string is the reason for dropping it."""
 
     def owner(self, index: int) -> "RawCorpus":
-        """The source whose `extract`, `annotations` and policy apply to the part at `index`."""
+        """The corpus whose `extract`, `annotations` and policy apply to the shard at `index`."""
         return self
 
-    def name(self, part: str) -> str:
-        """What messages call a part."""
-        return part
+    def name(self, shard: str) -> str:
+        """What messages call a shard."""
+        return shard
 
-    def revision(self, part: str) -> str | None:
-        """The commit on the hub that a part is read at."""
+    def revision(self, shard: str) -> str | None:
+        """The commit on the hub that a shard is read at."""
         return None
 
     def provided_annotations(self) -> set[str]:
@@ -63,14 +68,15 @@ class RawCorpus(ABC):
         return set()
 
     def annotations(self, article: Article, pair: Pair) -> Annotations:
-        """What the input says of the pair's source."""
+        """The annotations that the input itself gives the pair's source."""
         return article.annotations
 
 
 def text_config(language: Language, config: DataConfig) -> TextConfig:
+    """The tokeniser's settings for a corpus in this language."""
     if not language.has_spaces:
         return TextConfig(
-            language=CHINESE,
+            language=language,
             unit=config.chinese_unit,
             lowercase=False,
             mask_digits=False,
@@ -79,26 +85,21 @@ def text_config(language: Language, config: DataConfig) -> TextConfig:
     return TextConfig(sentences=config.sentences)
 
 
-# MERGED sources/sample:
-# What an input's first records tell about all of it.
-
-_RECORDS = 200
-_CHARACTERS = 500
-_DETACHED_PUNCTUATION = re.compile(r" [,.](?: |$)")
-_ATTACHED_PUNCTUATION = re.compile(r"[^\W\d_](?:, |\.$)")
-
-
 def sample_texts(records: Iterable[Article | Dropped]) -> list[str]:
-    articles = (record for record in islice(records, _RECORDS) if isinstance(record, Article))
-    return [article.body.strip()[:_CHARACTERS] for article in articles]
+    """The openings of an input's first articles."""
+    articles = (
+        record for record in islice(records, _SAMPLE_RECORDS) if isinstance(record, Article)
+    )
+    return [article.body.strip()[:_SAMPLE_CHARACTERS] for article in articles]
 
 
 def language_of(texts: list[str], config: DataConfig) -> Language:
+    """The language that the settings give, or else the one that sample texts are in."""
     return config.language or detect_language(" ".join(texts))
 
 
 def punctuation_balance(texts: list[str]) -> int:
-    """Above zero where commas and full stops mostly stand alone, as in tokenised English."""
+    """Commas and full stops that stand alone, less the others: above zero in tokenised English."""
     return sum(
         len(_DETACHED_PUNCTUATION.findall(text)) - len(_ATTACHED_PUNCTUATION.findall(text))
         for text in texts

@@ -14,20 +14,23 @@ from nhg_core.errors import InputError
 class Member(NamedTuple):
     """One input of several, and what becomes of its records."""
 
-    source: RawCorpus
+    raw: RawCorpus
     # From the split that the input gives a record to the one that it takes. None drops it.
     moves: Mapping[str | None, str | None]
 
 
 @dataclass(frozen=True)
 class Combined(RawCorpus):
-    """Its text settings and policy are the first member's. A part is `number:own part`."""
+    """Several raw corpora as one, with the text settings and policy of the first.
+
+    An input shard is its member's number, a colon, and that member's own shard.
+    """
 
     members: tuple[Member, ...]
 
-    def read(self, part: str) -> Iterator[Article | Dropped]:
-        (source, moves), own = self._split(part)
-        for record in source.read(own):
+    def read(self, shard: str) -> Iterator[Article | Dropped]:
+        (raw, moves), own = self._member_of(shard)
+        for record in raw.read(own):
             if isinstance(record, Dropped) or record.split not in moves:
                 yield record
             elif split := moves[record.split]:
@@ -36,51 +39,53 @@ class Combined(RawCorpus):
                 yield Dropped(OTHER_SPLIT, record.id)
 
     def extract(self, article: Article) -> Pair | str:
-        return self.members[0].source.extract(article)
+        return self.members[0].raw.extract(article)
 
     def owner(self, index: int) -> RawCorpus:
-        starts = [0, *accumulate(len(member.source.parts) for member in self.members)]
+        starts = [0, *accumulate(len(member.raw.input_shards) for member in self.members)]
         number = bisect_right(starts, index) - 1
-        return self.members[number].source.owner(index - starts[number])
+        return self.members[number].raw.owner(index - starts[number])
 
-    def name(self, part: str) -> str:
-        member, own = self._split(part)
-        return member.source.name(own)
+    def name(self, shard: str) -> str:
+        member, own = self._member_of(shard)
+        return member.raw.name(own)
 
-    def revision(self, part: str) -> str | None:
-        member, own = self._split(part)
-        return member.source.revision(own)
+    def revision(self, shard: str) -> str | None:
+        member, own = self._member_of(shard)
+        return member.raw.revision(own)
 
     def provided_annotations(self) -> set[str]:
-        return set.intersection(*(member.source.provided_annotations() for member in self.members))
+        return set.intersection(*(member.raw.provided_annotations() for member in self.members))
 
-    def _split(self, part: str) -> tuple[Member, str]:
-        number, _, own = part.partition(":")
+    def _member_of(self, shard: str) -> tuple[Member, str]:
+        number, _, own = shard.partition(":")
         return self.members[int(number)], own
 
 
 def combine(members: Sequence[Member]) -> RawCorpus:
-    """All members are then tokenised as the first is."""
-    first = members[0].source
+    """Join raw corpora of one language. All are then tokenised as the first is."""
+    first = members[0].raw
     if len(members) == 1 and not members[0].moves:
         return first
-    for source, _ in members:
-        if source.text.language != first.text.language:
-            names = [it.name(it.parts[0]) for it in (first, source)]
+    for raw, _ in members:
+        if raw.text.language != first.text.language:
+            names = [each.name(each.input_shards[0]) for each in (first, raw)]
             raise InputError(
                 f"{names[0]} is in the language {first.text.language} and {names[1]} in "
-                f"{source.text.language}: a corpus has one language"
+                f"{raw.text.language}: a corpus has one language"
             )
-    alike = tuple(it._replace(source=_with_text_of(first, it.source)) for it in members)
-    parts = tuple(f"{n}:{part}" for n, member in enumerate(alike) for part in member.source.parts)
-    return Combined(parts, first.text, first.policy, alike)
+    alike = tuple(member._replace(raw=_with_text_of(first, member.raw)) for member in members)
+    shards = tuple(
+        f"{n}:{shard}" for n, member in enumerate(alike) for shard in member.raw.input_shards
+    )
+    return Combined(shards, first.text, first.policy, alike)
 
 
-def _with_text_of(first: RawCorpus, source: RawCorpus) -> RawCorpus:
-    source = replace(source, text=first.text)
-    if isinstance(source, Combined):
+def _with_text_of(first: RawCorpus, raw: RawCorpus) -> RawCorpus:
+    raw = replace(raw, text=first.text)
+    if isinstance(raw, Combined):
         members = tuple(
-            it._replace(source=_with_text_of(first, it.source)) for it in source.members
+            member._replace(raw=_with_text_of(first, member.raw)) for member in raw.members
         )
-        return replace(source, members=members)
-    return source
+        return replace(raw, members=members)
+    return raw

@@ -1,4 +1,8 @@
-"""English Gigaword and Annotated Gigaword, as in section 3.2 of Ayana et al. (2017)."""
+"""English Gigaword and Annotated Gigaword, as in section 3.2 of Ayana et al. (2017).
+
+The split by months, and the filter that drops pairs whose headline is not a summary, are those of
+Rush et al. (2015).
+"""
 
 import re
 from collections.abc import Iterator
@@ -16,8 +20,32 @@ from nhg_core.text.language import ENGLISH
 from nhg_core.text.sentences import opening, split_sentences
 from nhg_core.text.tokenise import normalise, split_tokens, tokenise
 
-# MERGED sources/wire_filter:
-# The filter of Rush et al. 2015, which drops pairs whose headline is not a summary.
+# The held-out months of each news agency.
+_VALIDATION = {
+    "afp": "199406 199502 199702 200308 200506 200601 200703",
+    "apw": "199606 199708 199807 200204 200205 200210 200309 200608 200907",
+    "cna": "200003 200102 200504 200710 200803 200912 201005",
+    "ltw": "199503 199509 199803 200310 200407 200512",
+    "nyt": "199512 199704 199709 200003 200203 200205 200306 200307 201011",
+    "xin": "199510 199901 199904 199908 200212 200306 200406 200407 200702",
+}
+_TEST = {
+    "afp": "199511 199604 199703 200606 200701 200704 200811",
+    "apw": "199605 199608 199707 199808 200305 200412 200506 200708 200908",
+    "cna": "200103 200112 200308 200904 200910 201007 201012",
+    "ltw": "200312 200605 200606 200608 200805 200906",
+    "nyt": "199612 199809 199910 200305 200505 200601 200808 201004 201005",
+    "xin": "199704 199802 200106 200310 200411 200511 200711 200804 200902",
+}
+_SPLITS = {
+    (agency, month): split
+    for split, table in (("validation", _VALIDATION), ("test", _TEST))
+    for agency, months in table.items()
+    for month in months.split()
+}
+_DUC_MONTHS = ("199810", "199811", "199812")  # all of DUC2004 comes from these
+_EARLIER_NAMES = {"afe": "afp", "xie": "xin"}  # in DUC and in Gigaword's first edition
+_NAME = re.compile(r"([a-z]{3})(?:_eng_)?(\d{6})(\d\d\.\d+)?", re.IGNORECASE)
 
 # What editors write into the headline field. Digits are masked before these are matched.
 _MARKS = """adds adv## ap attention background byline corrects dateline djlfx edits embargo
@@ -36,87 +64,6 @@ _PUNCTUATION = ['"', "'", "''", "`", "``", "!", "?", ".", ",", "=", "-", "--", "
 _RUSH_PUNCTUATION = frozenset({*_PUNCTUATION, "-llb-"})
 _DEFAULT_PUNCTUATION = frozenset({*_PUNCTUATION, "-lrb-"})
 
-
-def rejection(source: str, headline: str, *, rush: bool, sentences: int | None) -> str | None:
-    """Why a normalised pair is dropped, if it is. `rush` finds marks inside words: "jAPan".
-
-    An article without a headline is judged by its source alone.
-    """
-    source_tokens, headline_tokens = source.split(" "), headline.split(" ")
-    if "." not in source_tokens:
-        return "no_full_stop"
-    if _MARK_ANYWHERE.search(headline) and (rush or _MARK_AS_WORD.search(headline)):
-        return "editing_mark"
-    if _NOT_A_STATEMENT.search(headline):
-        return "headline_form"
-    shortest, longest = _SOURCE_TOKENS
-    if len(source_tokens) < shortest or (sentences and len(source_tokens) > longest * sentences):
-        return "source_length"
-    if not headline:
-        return None
-    if not _HEADLINE_TOKENS[0] <= len(headline_tokens) <= _HEADLINE_TOKENS[1]:
-        return "headline_length"
-    for token in headline_tokens:
-        if len(token) >= _SHARED_WORD_LETTERS and token in source_tokens:
-            return None
-    return "no_shared_word"
-
-
-def without_punctuation(headline: str, *, rush: bool) -> str:
-    punctuation = _RUSH_PUNCTUATION if rush else _DEFAULT_PUNCTUATION
-    return " ".join([token for token in headline.split(" ") if token.lower() not in punctuation])
-
-
-# MERGED sources/gigaword_months:
-# The standard split of Gigaword by source and month (Rush et al. 2015).
-
-_VALIDATION = {
-    "afp": "199406 199502 199702 200308 200506 200601 200703",
-    "apw": "199606 199708 199807 200204 200205 200210 200309 200608 200907",
-    "cna": "200003 200102 200504 200710 200803 200912 201005",
-    "ltw": "199503 199509 199803 200310 200407 200512",
-    "nyt": "199512 199704 199709 200003 200203 200205 200306 200307 201011",
-    "xin": "199510 199901 199904 199908 200212 200306 200406 200407 200702",
-}
-_TEST = {
-    "afp": "199511 199604 199703 200606 200701 200704 200811",
-    "apw": "199605 199608 199707 199808 200305 200412 200506 200708 200908",
-    "cna": "200103 200112 200308 200904 200910 201007 201012",
-    "ltw": "200312 200605 200606 200608 200805 200906",
-    "nyt": "199612 199809 199910 200305 200505 200601 200808 201004 201005",
-    "xin": "199704 199802 200106 200310 200411 200511 200711 200804 200902",
-}
-_SPLITS = {
-    (source, month): split
-    for split, table in (("validation", _VALIDATION), ("test", _TEST))
-    for source, months in table.items()
-    for month in months.split()
-}
-_DUC_MONTHS = ("199810", "199811", "199812")  # all of DUC2004 comes from these
-_EARLIER_NAMES = {"afe": "afp", "xie": "xin"}  # in DUC and in Gigaword's first edition
-_NAME = re.compile(r"([a-z]{3})(?:_eng_)?(\d{6})(\d\d\.\d+)?", re.IGNORECASE)
-
-
-def split_of(document_id: str, file_name: str) -> str | None:
-    """A document's split, or None if its month is left out. An id outranks the file's name."""
-    match = _NAME.match(document_id) or _NAME.match(file_name)
-    if match is None:
-        return "train"
-    source, month = match[1].lower(), match[2]
-    if month in _DUC_MONTHS:
-        return None
-    return _SPLITS.get((_EARLIER_NAMES.get(source, source), month), "train")
-
-
-def canonical_id(document_id: str) -> str | None:
-    """One spelling for `XIE19990101.0001` and `XIN_ENG_19990101.0001`; None for other ids."""
-    match = _NAME.fullmatch(document_id)
-    if match is None or match[3] is None:
-        return None
-    source = match[1].lower()
-    return f"{_EARLIER_NAMES.get(source, source)}{match[2]}{match[3]}"
-
-
 _TREE = re.compile(r"\((?:ROOT)? ?\((?:[A-Z]+ .*)?\) ?\)$", re.DOTALL)
 _LEAF = re.compile(r" ([^ \t\r\n()]+)\)")
 _ENTITY = re.compile(r"&(amp|lt|gt);", re.IGNORECASE)
@@ -127,19 +74,21 @@ _PARAGRAPH_BREAK = "\f"
 
 @dataclass(frozen=True)
 class Gigaword(RawCorpus):
-    rush: bool  # reproduce the original scripts, accidents included
-    entities: bool  # whether to read those of Annotated Gigaword
+    """Raw Gigaword, plain or annotated. Each file is an input shard."""
 
-    def read(self, part: str) -> Iterator[Article | Dropped]:
-        file_name = part.rpartition("/")[2]
-        lent = ""  # the original keeps a headline until it meets a paragraph, in any document
-        for document in read_documents(part, self.text.sentences):
+    rush: bool  # reproduce the original scripts, accidents included
+    entities: bool  # whether to read the named entities of Annotated Gigaword
+
+    def read(self, shard: str) -> Iterator[Article | Dropped]:
+        file_name = shard.rpartition("/")[2]
+        carried_headline = ""  # the original keeps one until it meets a paragraph, in any document
+        for document in read_documents(shard, self.text.sentences):
             if isinstance(document, Dropped):
                 yield document
                 continue
             split = split_of(document.id, file_name)
-            headline = lent or document.headline
-            lent = headline if self.rush and not document.paragraphs else ""
+            headline = carried_headline or document.headline
+            carried_headline = headline if self.rush and not document.paragraphs else ""
             if split is None:
                 yield Dropped("duc_month", document.id)
             elif document.type != "story" and not self.rush:
@@ -149,13 +98,13 @@ class Gigaword(RawCorpus):
             elif not document.paragraphs:
                 yield Dropped("no_text", document.id)
             else:
-                body, known = _PARAGRAPH_BREAK.join(document.paragraphs), NO_ANNOTATIONS
+                body, annotations = _PARAGRAPH_BREAK.join(document.paragraphs), NO_ANNOTATIONS
                 if self.entities and _TREE.match(body):
-                    known = Annotations(ner=entity_tags(body, document.sentences))
-                yield Article(document.id, headline, body, split, known)
+                    annotations = Annotations(ner=entity_tags(body, document.sentences))
+                yield Article(document.id, headline, body, split, annotations)
 
     def provided_annotations(self) -> set[str]:
-        return {"pos", "ner", "parse"} if all(map(_has_trees, self.parts)) else set()
+        return {"pos", "ner", "parse"} if all(map(_has_trees, self.input_shards)) else set()
 
     def annotations(self, article: Article, pair: Pair) -> Annotations:
         if not _TREE.match(article.body):
@@ -214,6 +163,7 @@ class Gigaword(RawCorpus):
 
 
 def open_gigaword(files: list[str], config: DataConfig) -> RawCorpus:
+    """Open Gigaword's files under the recipe that the settings name."""
     rush = config.recipe == "rush"
     if rush and config.sentences != 1:
         raise InputError("the rush recipe takes one sentence: leave `sentences` at 1")
@@ -228,9 +178,67 @@ def open_gigaword(files: list[str], config: DataConfig) -> RawCorpus:
     )
 
 
+def split_of(document_id: str, file_name: str) -> str | None:
+    """A document's split, or None if its month is left out. An id outranks the file's name."""
+    match = _NAME.match(document_id) or _NAME.match(file_name)
+    if match is None:
+        return "train"
+    agency, month = match[1].lower(), match[2]
+    if month in _DUC_MONTHS:
+        return None
+    return _SPLITS.get((_EARLIER_NAMES.get(agency, agency), month), "train")
+
+
+def canonical_id(document_id: str) -> str | None:
+    """One spelling for `XIE19990101.0001` and `XIN_ENG_19990101.0001`; None for other ids."""
+    match = _NAME.fullmatch(document_id)
+    if match is None or match[3] is None:
+        return None
+    agency = match[1].lower()
+    return f"{_EARLIER_NAMES.get(agency, agency)}{match[2]}{match[3]}"
+
+
+def rejection(source: str, headline: str, *, rush: bool, sentences: int | None) -> str | None:
+    """Why a normalised pair is dropped, if it is. `rush` finds marks inside words: "jAPan".
+
+    An article without a headline is judged by its source alone.
+    """
+    source_tokens, headline_tokens = source.split(" "), headline.split(" ")
+    if "." not in source_tokens:
+        return "no_full_stop"
+    if _MARK_ANYWHERE.search(headline) and (rush or _MARK_AS_WORD.search(headline)):
+        return "editing_mark"
+    if _NOT_A_STATEMENT.search(headline):
+        return "headline_form"
+    shortest, longest = _SOURCE_TOKENS
+    if len(source_tokens) < shortest or (sentences and len(source_tokens) > longest * sentences):
+        return "source_length"
+    if not headline:
+        return None
+    if not _HEADLINE_TOKENS[0] <= len(headline_tokens) <= _HEADLINE_TOKENS[1]:
+        return "headline_length"
+    for token in headline_tokens:
+        if len(token) >= _SHARED_WORD_LETTERS and token in source_tokens:
+            return None
+    return "no_shared_word"
+
+
+def without_punctuation(headline: str, *, rush: bool) -> str:
+    """A tokenised headline without its punctuation tokens."""
+    punctuation = _RUSH_PUNCTUATION if rush else _DEFAULT_PUNCTUATION
+    return " ".join([token for token in headline.split(" ") if token.lower() not in punctuation])
+
+
 def _has_trees(file: str) -> bool:
-    documents = (found for found in read_documents(file, 1) if not isinstance(found, Dropped))
-    return next((bool(_TREE.match(d.paragraphs[0])) for d in documents if d.paragraphs), True)
+    documents = (record for record in read_documents(file, 1) if not isinstance(record, Dropped))
+    return next(
+        (
+            bool(_TREE.match(document.paragraphs[0]))
+            for document in documents
+            if document.paragraphs
+        ),
+        True,
+    )
 
 
 def _unwrap(text: str) -> str:

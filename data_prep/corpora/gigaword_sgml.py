@@ -1,11 +1,14 @@
-"""The documents of a Gigaword file. It is not XML, so tags are found by searching."""
+"""The documents of a Gigaword file, and the tags and trees that Annotated Gigaword gives them.
+
+The files are not XML, so tags are found by searching.
+"""
 
 import html
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from data_prep.readers.records import Dropped
+from data_prep.readers.records import MALFORMED, TOO_LARGE, Dropped
 from nhg_core.annotation.record import NO_ENTITY, UNKNOWN_POS, Annotations, known_entity, known_pos
 from nhg_core.annotation.trees import Tree, flat_tree, read_tree, write_tree
 from nhg_core.errors import InputError
@@ -17,10 +20,12 @@ MAX_DOCUMENT_CHARACTERS = 4_000_000
 _BLOCK_CHARACTERS = 1 << 18
 _START = "<DOC "
 _ATTRIBUTES = re.compile(r'\s*id="([^"]*)"(?:\s+type="([^"]*)")?[^>]*>')
+_TAGGED_LEAF = re.compile(r"([^ \t\r\n()]*) ([^ \t\r\n()]+)\)")
+_TOKEN = re.compile(r"<word>([^<]*)</word>(?:\s*<(?!NER>|/token>)[^>]*>[^<]*)*(?:<NER>([^<]*))?")
 
 
 class GigawordDocument(NamedTuple):
-    """Text is as in the file: wrapped, with its entities, or as parse trees."""
+    """One `<DOC>`. Its text is as in the file: wrapped, with its entities, or as parse trees."""
 
     id: str
     type: str
@@ -37,9 +42,9 @@ def read_documents(url: str, paragraphs: int | None) -> Iterator[GigawordDocumen
             len(piece) > MAX_DOCUMENT_CHARACTERS
             and piece.find("</TEXT>", 0, MAX_DOCUMENT_CHARACTERS) < 0
         ):
-            yield Dropped("too_large", f"{url}, document {number}")
+            yield Dropped(TOO_LARGE, f"{url}, document {number}")
         elif tag is None or piece.rfind("</DOC>") < 0:
-            yield Dropped("malformed", f"{url}, document {number}")
+            yield Dropped(MALFORMED, f"{url}, document {number}")
         else:
             headline = _elements(piece, "<HEADLINE>", "</HEADLINE>", 1)
             yield GigawordDocument(
@@ -70,25 +75,18 @@ def _pieces(url: str) -> Iterator[str]:
 
 
 def _elements(piece: str, opening: str, closing: str, limit: int | None) -> list[str]:
-    found: list[str] = []
+    texts: list[str] = []
     end = 0
-    while len(found) != limit and (start := piece.find(opening, end)) >= 0:
+    while len(texts) != limit and (start := piece.find(opening, end)) >= 0:
         if (end := piece.find(closing, start)) < 0:
             break
         if text := piece[start + len(opening) : end].strip():
-            found.append(text)
-    return found
-
-
-# MERGED sources/gigaword_annotations:
-# The tags and trees that Annotated Gigaword brings.
-
-_TAGGED_LEAF = re.compile(r"([^ \t\r\n()]*) ([^ \t\r\n()]+)\)")
-_TOKEN = re.compile(r"<word>([^<]*)</word>(?:\s*<(?!NER>|/token>)[^>]*>[^<]*)*(?:<NER>([^<]*))?")
+            texts.append(text)
+    return texts
 
 
 def entity_tags(trees: str, sentences: str) -> str:
-    """A type for each leaf of the opening trees, as far as the document's tokens match them."""
+    """An entity type for each leaf of the opening trees, as far as the tokens match the leaves."""
     tokens = _TOKEN.finditer(sentences)
     types = []
     for (_, leaf), token in zip(_TAGGED_LEAF.findall(trees), tokens, strict=False):
@@ -99,7 +97,7 @@ def entity_tags(trees: str, sentences: str) -> str:
 
 
 def tree_annotations(trees: str, entities: str, tokens: Sequence[str]) -> Annotations:
-    """For `tokens`, which are the first leaves of `trees`, but for an <unk> that may follow."""
+    """The tags and tree of `tokens`: the first leaves of `trees`, and perhaps then an <unk>."""
     pos = _fitted([known_pos(tag) for tag, _ in _TAGGED_LEAF.findall(trees)], tokens, UNKNOWN_POS)
     ner = _fitted(entities.split(), tokens, NO_ENTITY)
     tree = read_tree(trees.splitlines()[0]) or flat_tree(pos)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from data_prep.config import DataConfig
 from data_prep.corpora.base import Policy, RawCorpus, text_config
-from data_prep.readers.records import Article, Dropped, Pair
+from data_prep.readers.records import MALFORMED, TOO_LARGE, Article, Dropped, Pair
 from nhg_core.errors import InputError
 from nhg_core.redaction import redact
 from nhg_core.storage.text_files import iter_lines
@@ -23,25 +23,27 @@ _VALIDATION_NAME = re.compile(r"part[ _-]?(ii|2)(?![a-z\d])|valid|dev", re.IGNOR
 
 @dataclass(frozen=True)
 class Lcsts(RawCorpus):
+    """Raw LCSTS. Each file is an input shard, and its ratings and name tell its split."""
+
     min_rating: int
 
-    def read(self, part: str) -> Iterator[Article | Dropped]:
-        name = redact(part).rpartition("/")[2]
+    def read(self, shard: str) -> Iterator[Article | Dropped]:
+        name = redact(shard).rpartition("/")[2]
         # Only Part I has no ratings. Parts II and III differ in nothing but their names.
         rated_split = "validation" if _VALIDATION_NAME.search(name) else "test"
         has_ratings = False
-        for record in _records(part):
+        for record in _records(shard):
             if isinstance(record, Dropped):
                 yield record
                 continue
-            number, place, lines = record
+            number, location, lines = record
             rating = _RATING.fullmatch(lines[0]) if lines else None
             fields = _fields(lines[1:] if rating else lines)
             has_ratings = has_ratings or rating is not None
             if fields is None or (has_ratings and rating is None):
-                yield Dropped("malformed", place)
+                yield Dropped(MALFORMED, location)
             elif rating and int(rating[1]) < self.min_rating:
-                yield Dropped("low_rating", place)
+                yield Dropped("low_rating", location)
             else:
                 split = rated_split if rating else "train"
                 yield Article(f"{name.partition('.')[0]}-{number}", *fields, split)
@@ -55,6 +57,7 @@ class Lcsts(RawCorpus):
 
 
 def open_lcsts(files: list[str], config: DataConfig) -> RawCorpus:
+    """Open the files of LCSTS."""
     policy = Policy(
         config.min_count,
         split_origin="LCSTS's parts",
@@ -66,22 +69,22 @@ def open_lcsts(files: list[str], config: DataConfig) -> RawCorpus:
 
 
 def _records(url: str) -> Iterator[tuple[str, str, list[str]] | Dropped]:
-    """Each record's id, place and lines. Text is unescaped, so only a whole line is a tag."""
-    number, place, size = None, "", 0
+    """Each record's id, location and lines. Text is unescaped, so only a whole line is a tag."""
+    number, location, size = None, "", 0
     lines: list[str] = []
     for line_number, raw in enumerate(iter_lines(url), start=1):
         line = raw.strip()
         if line.startswith("<doc ") and (start := _START.fullmatch(line)):
             if number is not None:
-                yield Dropped("malformed", place)
-            number, place, lines, size = start[1], f"{url}, line {line_number}", [], 0
+                yield Dropped(MALFORMED, location)
+            number, location, lines, size = start[1], f"{url}, line {line_number}", [], 0
         elif line == "</doc>":
             if number is None:
-                yield Dropped("malformed", f"{url}, line {line_number}")
+                yield Dropped(MALFORMED, f"{url}, line {line_number}")
             elif size > MAX_RECORD_CHARACTERS:
-                yield Dropped("too_large", place)
+                yield Dropped(TOO_LARGE, location)
             else:
-                yield number, place, lines
+                yield number, location, lines
             number = None
         elif line and (size := size + len(line)) <= MAX_RECORD_CHARACTERS:
             lines.append(line)

@@ -40,15 +40,17 @@ _UNK_SPELLING = re.compile(r"(?<![^ ])UNK(?![^ ])")
 
 @dataclass(frozen=True)
 class ParallelFiles(RawCorpus):
+    """Parallel files. Each file of sources is an input shard."""
+
     headline_files: dict[str, str]  # by source file
     tokenized: bool
     graph_files: dict[str, str]  # likewise, where graphs are asked for and there is one
 
-    def read(self, part: str) -> Iterator[Article | Dropped]:
-        return _read(part, self.headline_files[part], self.graph_files.get(part))
+    def read(self, shard: str) -> Iterator[Article | Dropped]:
+        return _read(shard, self.headline_files[shard], self.graph_files.get(shard))
 
     def provided_annotations(self) -> set[str]:
-        return {"amr"} if len(self.graph_files) == len(self.parts) else set()
+        return {"amr"} if len(self.graph_files) == len(self.input_shards) else set()
 
     def extract(self, article: Article) -> Pair | str:
         if self.tokenized:
@@ -58,16 +60,17 @@ class ParallelFiles(RawCorpus):
         return checked_pair(article, source, headline, self.policy)
 
 
-def benchmark_pair(article: Article, source: RawCorpus) -> Pair | str:
+def benchmark_pair(article: Article, raw: RawCorpus) -> Pair | str:
     """A pair whose text is preprocessed already, with one spelling of the unknown word."""
     body, headline = (
         _UNK_SPELLING.sub(UNK, tokens) if "UNK" in tokens else tokens
-        for tokens in (tokenise_benchmark(t, source.text) for t in (article.body, article.headline))
+        for tokens in (tokenise_benchmark(t, raw.text) for t in (article.body, article.headline))
     )
-    return checked_pair(article, body, headline, source.policy)
+    return checked_pair(article, body, headline, raw.policy)
 
 
 def checked_pair(article: Article, source: str, headline: str, policy: Policy) -> Pair | str:
+    """The pair, or the reason for dropping it. A validation or test pair is never dropped."""
     if article.split in ("validation", "test"):
         if not headline:
             raise InputError(f"{article.id} has an empty reference: every test input needs one")
@@ -80,20 +83,20 @@ def checked_pair(article: Article, source: str, headline: str, policy: Policy) -
 def find_parallel_files(files: list[str]) -> dict[str, str]:
     """The headline file of each source file. A source file without one maps to ''."""
     by_name = {_key(file): file for file in files if not _TABLE.search(file)}
-    found = {}
+    headline_files = {}
     for name, file in by_name.items():
         folder, slash, base = name.rpartition("/")
         if name.endswith(_RELEASED_TEST):
-            found[file] = by_name.get(f"{folder}/task1_ref0.txt", "")
+            headline_files[file] = by_name.get(f"{folder}/task1_ref0.txt", "")
         words = re.split(r"([^a-z]+)", base)
         for index, word in enumerate(words):
             for other in _HEADLINE_WORDS.get(word, ()):
                 partner = folder + slash + "".join([*words[:index], other, *words[index + 1 :]])
                 if partner in by_name:
-                    found[file] = by_name[partner]
+                    headline_files[file] = by_name[partner]
                 elif split_of(file):
-                    found.setdefault(file, "")
-    return found
+                    headline_files.setdefault(file, "")
+    return headline_files
 
 
 def companions(file: str) -> Iterator[str]:
@@ -109,21 +112,24 @@ def companions(file: str) -> Iterator[str]:
 
 
 def open_parallel_files(files: list[str], config: DataConfig) -> RawCorpus:
-    found = find_parallel_files(files)
-    if lone := [file for file, partner in found.items() if not partner]:
+    """Pair the files up, and tell from their first lines the language and any tokenisation."""
+    headline_files = find_parallel_files(files)
+    if lone := [file for file, partner in headline_files.items() if not partner]:
         raise InputError(f"{lone[0]} has no file of headlines beside it, such as train.title.txt")
-    paired = {_key(file) for file in (*found, *found.values())}
+    paired = {_key(file) for file in (*headline_files, *headline_files.values())}
     for file in files:
         words = set(re.findall("[a-z]+", _key(file).rpartition("/")[2]))
         is_headlines = any(words.intersection(others) for others in _HEADLINE_WORDS.values())
         if is_headlines and split_of(file) and _key(file) not in paired:
             raise InputError(f"{file} has no file of sources beside it, such as train.article.txt")
-    if not found:
+    if not headline_files:
         raise InputError(
             "found no parallel files: name them like train.article.txt and train.title.txt, "
             "train.src and train.tgt, or train.source and train.target"
         )
-    texts = [text for pair in list(found.items())[:3] for text in sample_texts(_read(*pair))]
+    texts = [
+        text for pair in list(headline_files.items())[:3] for text in sample_texts(_read(*pair))
+    ]
     language = language_of(texts, config)
     tokenized = config.tokenized
     if tokenized is None:
@@ -133,20 +139,25 @@ def open_parallel_files(files: list[str], config: DataConfig) -> RawCorpus:
         whole_test_sets=True,
         keep_unlabelled=config.keep_unlabelled,
     )
-    graphs = _graph_files(found, files) if "amr" in config.annotation_fields else {}
+    graphs = _graph_files(headline_files, files) if "amr" in config.annotation_fields else {}
     return ParallelFiles(
-        tuple(found), text_config(language, config), policy, found, tokenized, graphs
+        tuple(headline_files),
+        text_config(language, config),
+        policy,
+        headline_files,
+        tokenized,
+        graphs,
     )
 
 
 def _graph_files(sources: Iterable[str], files: list[str]) -> dict[str, str]:
-    """Each is named as its file of sources is, with `amr` for `article`, `src` or the like."""
-    by_name, found = {_key(file): file for file in files}, {}
+    """The graph file of each file of sources, whose name has `amr` for `article` or the like."""
+    by_name, graph_files = {_key(file): file for file in files}, {}
     for source in sources:
         folder, slash, base = _key(source).rpartition("/")
         if (name := folder + slash + _SOURCE_WORD.sub("amr", base)) in by_name:
-            found[source] = by_name[name]
-    return found
+            graph_files[source] = by_name[name]
+    return graph_files
 
 
 def _read(source_file: str, headline_file: str, graph_file: str | None = None) -> Iterator[Article]:
@@ -156,8 +167,8 @@ def _read(source_file: str, headline_file: str, graph_file: str | None = None) -
     lines = zip_longest(iter_lines(source_file), iter_lines(headline_file), graphs)
     blank: list[Article] = []  # held back, since blank lines at the end of a file are not pairs
     for number, (source, headline, graph) in enumerate(lines, start=1):
-        known = Annotations(amr=graph) if graph else NO_ANNOTATIONS
-        article = Article(f"{name}:{number}", headline or "", source or "", split, known)
+        annotations = Annotations(amr=graph) if graph else NO_ANNOTATIONS
+        article = Article(f"{name}:{number}", headline or "", source or "", split, annotations)
         if not (article.body.strip() or article.headline.strip()):
             blank.append(article)
             continue

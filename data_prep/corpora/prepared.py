@@ -34,20 +34,23 @@ _FIXED = ("recipe", "tokenized", "min_rating", "headline_column", "body_column",
 
 @dataclass(frozen=True)
 class PreparedCorpus(RawCorpus):
-    """The words as written are read, so that rare words are judged by the new training split."""
+    """A corpus folder as input. Each Parquet file is an input shard.
+
+    The words as written are read, so that rare words are judged by the new training split.
+    """
 
     manifest: CorpusManifest
 
-    def read(self, part: str) -> Iterator[Article | Dropped]:
-        fs, path = file_system(part)
+    def read(self, shard: str) -> Iterator[Article | Dropped]:
+        fs, path = file_system(shard)
         folder = path.split("/")[-2]
         split = None if folder == UNLABELLED else folder
         with fs.open(path) as file:
             for batch in pq.ParquetFile(file).iter_batches(batch_size=10_000):
                 for row in batch.drop_columns("source").to_pylist():
-                    known = Annotations(*(row.get(name) or "" for name in ANNOTATION_COLUMNS))
+                    annotations = Annotations(*(row.get(name) or "" for name in ANNOTATION_COLUMNS))
                     headline = row.get("headline_written", "")
-                    yield Article(row["id"], headline, row["source_written"], split, known)
+                    yield Article(row["id"], headline, row["source_written"], split, annotations)
 
     def provided_annotations(self) -> set[str]:
         has_all_splits = all(self.manifest.counts.kept.values())  # pairs held out have no trees
@@ -57,8 +60,8 @@ class PreparedCorpus(RawCorpus):
         """Whether a training pair is also among those to be scored, as in a corpus of NHG 0.1."""
 
         def hashes(splits: Collection[str]) -> Iterator[Hashes]:
-            for part in self.parts:
-                fs, path = file_system(part)
+            for shard in self.input_shards:
+                fs, path = file_system(shard)
                 if path.split("/")[-2] in splits:
                     with fs.open(path) as file:
                         table = pq.read_table(file, columns=WRITTEN_COLUMNS)
@@ -72,10 +75,13 @@ class PreparedCorpus(RawCorpus):
 
 
 def open_prepared(url: str, manifest: CorpusManifest, config: DataConfig) -> RawCorpus:
-    """Of `config`, a `min_count` applies. Settings that need the first input are refused."""
+    """Open a corpus folder, and check its files against its manifest.
+
+    Of `config`, a `min_count` applies. Settings that need the first input are refused.
+    """
     _refuse_other_settings(url, manifest, config)
     fs, path = file_system(url)
-    parts: list[str] = []
+    shards: list[str] = []
     own = sorted(own_files(CORPUS.read_manifest(url), published_files(fs, path)))
     for split in PARTS:
         files, rows = [f"{path}/{name}" for name in own if name.startswith(f"{split}/")], 0
@@ -90,27 +96,28 @@ def open_prepared(url: str, manifest: CorpusManifest, config: DataConfig) -> Raw
                 f"{url} has {rows:,} {split} pairs, and its manifest lists {listed:,}: "
                 "prepare the corpus again"
             )
-        parts += map(fs.unstrip_protocol, files)
+        shards += map(fs.unstrip_protocol, files)
     is_given = "min_count" in config.model_fields_set
     min_count = config.min_count if is_given else manifest.settings.get("min_count")
     has_ledger = any(name.startswith(f"{LEDGER}/") for name in own)
     policy = Policy(
         min_count, CARRIED_OVER, whole_test_sets=True, ledger="none" if has_ledger else "kept"
     )
-    return PreparedCorpus(tuple(parts), manifest.text, policy, manifest)
+    return PreparedCorpus(tuple(shards), manifest.text, policy, manifest)
 
 
 def _refuse_other_settings(url: str, manifest: CorpusManifest, config: DataConfig) -> None:
     text = manifest.text
     fixed = {key: manifest.settings.get(key) for key in _FIXED}
-    fixed |= {"language": text.language, "sentences": text.sentences}
+    fixed |= {"language": text.language.code, "sentences": text.sentences}
     if not text.language.has_spaces:
         fixed["chinese_unit"] = text.unit
     for split in ("validation", "test"):
         if split in manifest.splits and manifest.splits[split].origin == HELD_OUT:
             fixed[f"{split}_share"] = manifest.settings.get(f"{split}_share")
+    given = config.model_dump(mode="json")
     for key in sorted(config.model_fields_set.intersection(fixed)):
-        wanted = getattr(config, key)
+        wanted = given[key]
         if wanted != fixed[key] and (wanted is not None or key == "sentences"):
             raise InputError(
                 f"{url} is a corpus that was prepared with {key}={json.dumps(fixed[key])}, so "

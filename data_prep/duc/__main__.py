@@ -10,15 +10,18 @@ from nhg_core.storage.folders import file_system
 
 
 def write_line_files(source: str, output: str) -> None:
+    """Write each set of `source` as input.txt and its files of references, into a new folder."""
     duc = read_duc(source)
     fs, path = file_system(output)
     if fs.exists(path) and fs.ls(path):
         raise InputError(f"{output} is not empty: choose a new folder")
-    for name, found in duc.found.items():
-        documents = duc.sets.get(name, found)
+    for name, all_documents in duc.by_set.items():
+        documents = duc.sets.get(name, all_documents)
         files = {"input.txt": [document.source for document in documents]}
-        for writer in range(min(len(document.references) for document in documents)):
-            files[f"task1_ref{writer}.txt"] = [d.references[writer] for d in documents]
+        for number in range(min(len(document.references) for document in documents)):
+            files[f"task1_ref{number}.txt"] = [
+                document.references[number] for document in documents
+            ]
         for file, lines in files.items():
             write_file(f"{output}/{name}/{file}", "".join(f"{line}\n" for line in lines).encode())
         print(f"{output}/{name}: {len(documents)} inputs, {len(files) - 1} references each")

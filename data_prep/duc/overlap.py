@@ -20,7 +20,10 @@ _NOT_WORDS = re.compile(r"-[lr]rb-|<unk>|&amp;")
 
 
 class DucOverlap:
-    """Beam copies a job many times, so the index is built only where it is first used."""
+    """An index of DUC's documents, which recognises them in another corpus.
+
+    Beam copies a job many times, so the index is built only where it is first used.
+    """
 
     def __init__(self, documents: Sequence[DucDocument]) -> None:
         self._ids = {canonical_id(document.id or "") for document in documents} - {None}

@@ -1,4 +1,4 @@
-"""DUC as NIST distributes it, packed or not, and as the line files of Rush et al. 2015."""
+"""Reading DUC as NIST distributes it, packed or not, and as the line files of Rush et al. 2015."""
 
 import re
 import tarfile
@@ -19,27 +19,6 @@ from nhg_core.text.config import TextConfig
 from nhg_core.text.sentences import split_sentences
 from nhg_core.text.tokenise import tokenise
 
-# MERGED duc/input_line:
-# From a DUC document to the model's input, as `make_DUC.py` of Rush et al. 2015 does it.
-
-_SHORT_SENTENCE = 130  # characters; a shorter first sentence is joined to the second
-_TAG = re.compile(r"</?[A-Z_]+>")
-_DATELINE_END = re.compile(r" (?:--|-|_) ")
-
-
-def input_line(document: str, year: int) -> str:
-    """The opening, tokenised and in lower case, with its digits."""
-    text = _TAG.sub(" ", document.partition("<TEXT>")[2] or document)
-    text = " ".join(word for word in text.split() if not word.startswith("&"))
-    first, second = [*islice(split_sentences(text), 2), "", ""][:2]
-    if len(first) < _SHORT_SENTENCE and second:
-        first = f"{first[:-1]} , {second}"
-    line = tokenise(first, TextConfig()).lower()
-    if "-rrb-" in line or (year == 2003 and "_" in line):
-        line = _DATELINE_END.split(line, maxsplit=1)[-1]
-    return line.replace("_", ",")
-
-
 _ID = r"[A-Z]{2,4}\d{6,8}[.-]\d+"
 _DOCUMENT = re.compile(rf"(?:.*/)?(?P<set>[^/]+)/(?:(?P<id>{_ID})|D\d+\.txt)")
 _SUMMARY = re.compile(
@@ -49,8 +28,14 @@ _REFERENCES = re.compile(r"task1_ref\d+\.txt")
 _YEAR = re.compile(r"duc[ _-]?(200[34])", re.IGNORECASE)
 _TAR = (".tar", ".tar.gz", ".tgz")
 
+_SHORT_SENTENCE = 130  # characters; a shorter first sentence is joined to the second
+_TAG = re.compile(r"</?[A-Z_]+>")
+_DATELINE_END = re.compile(r" (?:--|-|_) ")
+
 
 class DucDocument(NamedTuple):
+    """A DUC document: the model's input for it, and its reference summaries."""
+
     id: str | None  # the line files have none
     source: str
     references: tuple[str, ...]
@@ -59,36 +44,53 @@ class DucDocument(NamedTuple):
 
 @dataclass(frozen=True)
 class Duc:
-    found: dict[str, list[DucDocument]]  # by set
+    """The documents of a DUC folder, by the name of their set."""
+
+    by_set: dict[str, list[DucDocument]]
 
     @property
     def documents(self) -> list[DucDocument]:
-        return [document for documents in self.found.values() for document in documents]
+        return [document for documents in self.by_set.values() for document in documents]
 
     @property
     def sets(self) -> dict[str, list[DucDocument]]:
         """What can be scored: the documents that came with their summaries."""
-        summarised = {name: [d for d in self.found[name] if d.references] for name in self.found}
+        summarised = {name: [d for d in self.by_set[name] if d.references] for name in self.by_set}
         return {name: documents for name, documents in summarised.items() if documents}
 
 
 def read_duc(url: str, *, graphs: bool = False) -> Duc:
-    """With `graphs`, an amr.txt beside an input.txt is read too."""
+    """Read a DUC folder. With `graphs`, an amr.txt beside an input.txt is read too."""
     files = list_files(url)
     fs, path = file_system(url)
     if not (files or fs.exists(path)):
         raise InputError(f"the DUC folder {url} does not exist")
-    found = dict(_raw_sets(files))
-    for name, documents in _line_files(
-        files, graphs
-    ):  # they outrank raw documents, but have no ids
-        found[name] = documents + [d._replace(references=()) for d in found.get(name, []) if d.id]
-    if not any(found.values()):
+    by_set = dict(_raw_sets(files))
+    # Line files outrank raw documents, but have no ids.
+    for name, documents in _line_files(files, graphs):
+        by_set[name] = documents + [d._replace(references=()) for d in by_set.get(name, []) if d.id]
+    if not any(by_set.values()):
         raise InputError(
             f"{url} holds no DUC documents: expected duc2003/ and duc2004/, each with input.txt "
             "and task1_ref0.txt to task1_ref3.txt, or NIST's folders"
         )
-    return Duc({name: found[name] for name in DUC_SETS if found.get(name)})
+    return Duc({name: by_set[name] for name in DUC_SETS if by_set.get(name)})
+
+
+def input_line(document: str, year: int) -> str:
+    """A document's opening, tokenised and in lower case, with its digits.
+
+    This is what `make_DUC.py` of Rush et al. (2015) gives the model.
+    """
+    text = _TAG.sub(" ", document.partition("<TEXT>")[2] or document)
+    text = " ".join(word for word in text.split() if not word.startswith("&"))
+    first, second = [*islice(split_sentences(text), 2), "", ""][:2]
+    if len(first) < _SHORT_SENTENCE and second:
+        first = f"{first[:-1]} , {second}"
+    line = tokenise(first, TextConfig()).lower()
+    if "-rrb-" in line or (year == 2003 and "_" in line):
+        line = _DATELINE_END.split(line, maxsplit=1)[-1]
+    return line.replace("_", ",")
 
 
 def _line_files(files: list[str], graphs: bool) -> Iterator[tuple[str, list[DucDocument]]]:
@@ -114,8 +116,8 @@ def _line_files(files: list[str], graphs: bool) -> Iterator[tuple[str, list[DucD
         documents = [DucDocument(None, row[0], row[1:]) for row in rows]
         beside = (other for other in files if other.removesuffix(".gz") == f"{folder}/amr.txt")
         if graphs and (graph_file := next(beside, None)):
-            found = zip(documents, graphs_beside(inputs, graph_file, file), strict=True)
-            documents = [d._replace(annotations=Annotations(amr=graph)) for d, graph in found]
+            with_graphs = zip(documents, graphs_beside(inputs, graph_file, file), strict=True)
+            documents = [d._replace(annotations=Annotations(amr=graph)) for d, graph in with_graphs]
         yield _set_of(file), documents
 
 

@@ -1,4 +1,4 @@
-"""DUC's sets inside a corpus folder, with their annotations."""
+"""Storing DUC's sets inside a corpus folder, with their annotations."""
 
 import json
 from collections.abc import Collection
@@ -30,20 +30,23 @@ def sets_to_store(duc: Duc | None, earlier_corpus: str | None) -> DucSets:
 
 
 def lacking(sets: DucSets, fields: Collection[str]) -> set[str]:
-    """Those of `fields` that a tool would have to fill."""
-    found = [d.annotations for documents in sets.values() for d in documents if d.source]
-    return {field for field in fields if not all(getattr(item, field) for item in found)}
+    """The `fields` that some document lacks, and that a tool would have to fill."""
+    annotations = [d.annotations for documents in sets.values() for d in documents if d.source]
+    return {field for field in fields if not all(getattr(each, field) for each in annotations)}
 
 
 def store_duc(sets: DucSets, fields: Collection[str], folder: str) -> None:
+    """Write each set into a corpus folder as JSON Lines, annotated with `fields`."""
     for name, documents in sets.items():
         if lacking({name: documents}, fields):
             log.info("annotating %s", name)
         sources, known = [d.source for d in documents], [d.annotations for d in documents]
         rows = (
             {"source": d.source, "references": d.references}
-            | {key: value for key, value in found._asdict().items() if value}
-            for d, found in zip(documents, annotate(sources, known, fields, ENGLISH), strict=True)
+            | {key: value for key, value in annotations._asdict().items() if value}
+            for d, annotations in zip(
+                documents, annotate(sources, known, fields, ENGLISH), strict=True
+            )
         )
         lines = "".join(json.dumps(row) + "\n" for row in rows)
         write_file(f"{folder}/{DUC_FOLDER}/{name}.jsonl", lines.encode())
@@ -64,5 +67,5 @@ def _stored(corpus: str) -> DucSets:
 def _document(line: bytes) -> DucDocument:
     row = json.loads(line)
     source, references = row["source"], tuple(row["references"])
-    found = Annotations(*(row.get(key, "") for key in ANNOTATION_COLUMNS))
-    return DucDocument(None, source, references, found)
+    annotations = Annotations(*(row.get(key, "") for key in ANNOTATION_COLUMNS))
+    return DucDocument(None, source, references, annotations)

@@ -1,4 +1,4 @@
-"""From Beam's flags to a pipeline, with the defaults mended that would not work."""
+"""Making a Beam pipeline from flags, with other defaults where Beam's would fail or be unsafe."""
 
 import shlex
 import sys
@@ -21,9 +21,7 @@ _DASK_RUNNER = "apache_beam.runners.dask.dask_runner.DaskRunner"
 _DASK_PARTITIONS = (4, 128)  # limits; the cost of Dask's shuffle grows faster than their number
 
 
-def make_pipeline(
-    flags: Sequence[str],
-) -> tuple[beam.Pipeline, int]:
+def make_pipeline(flags: Sequence[str]) -> tuple[beam.Pipeline, int]:
     """A pipeline, and the number of partitions that its runner wants, if it cannot add any."""
     check_beam_flags(flags)
     flags, partitions = list(flags), 1
@@ -37,6 +35,25 @@ def make_pipeline(
         return beam.Pipeline(options=PipelineOptions(flags)), partitions
     except (ValueError, ImportError) as error:  # an unknown runner, or options that it lacks
         raise InputError(f"Beam refuses these options: {error}") from None
+
+
+@contextmanager
+def servers_on_loopback() -> Iterator[None]:
+    """Bind to `localhost` the gRPC servers that are made in this block.
+
+    Beam opens its control, data, state and logging ports on every interface, without
+    authentication and with no option against it. Local workers reach them through `localhost`.
+    """
+    make_server = grpc.server
+
+    def make_local_server(*args: Any, **kwargs: Any) -> Any:
+        server = make_server(*args, **kwargs)
+        add_port = server.add_insecure_port
+        server.add_insecure_port = lambda address: add_port(address.replace("[::]", "localhost"))
+        return server
+
+    with patch.object(grpc, "server", make_local_server):
+        yield
 
 
 def _local_pipeline(flags: list[str], mode: str, workers: int) -> beam.Pipeline:
@@ -72,26 +89,3 @@ def _dask_flags(flags: list[str]) -> tuple[list[str], int]:
         raise InputError(f"cannot reach the Dask scheduler: {error}") from None
     partitions = min(max(2 * threads, _DASK_PARTITIONS[0]), _DASK_PARTITIONS[1])
     return [*flags, f"--dask_npartitions={partitions}"], partitions
-
-
-# MERGED job/loopback:
-# Keeping Beam's local servers off the network.
-
-
-@contextmanager
-def servers_on_loopback() -> Iterator[None]:
-    """Bind to `localhost` the gRPC servers that are made in this block.
-
-    Beam opens its control, data, state and logging ports on every interface, without
-    authentication and with no option against it. Local workers reach them through `localhost`.
-    """
-    make_server = grpc.server
-
-    def make_local_server(*args: Any, **kwargs: Any) -> Any:
-        server = make_server(*args, **kwargs)
-        add_port = server.add_insecure_port
-        server.add_insecure_port = lambda address: add_port(address.replace("[::]", "localhost"))
-        return server
-
-    with patch.object(grpc, "server", make_local_server):
-        yield

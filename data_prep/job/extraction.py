@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from data_prep.corpora.base import RawCorpus
-from data_prep.job.plan import Batch, JobPlan
+from data_prep.job.plan import InputBatch, JobPlan
 from data_prep.readers.records import LEFT_OUT, Article, Dropped, Pair
 from data_prep.scratch import arrow_stream, write_file
 from nhg_core.annotation.record import Annotations
@@ -21,21 +21,26 @@ BATCH_CHARACTERS = 4_000_000
 _PLAIN_FIELDS = Article._fields[:-1]
 
 
-def read_part(index: int, job: JobPlan) -> Iterator[Batch]:
-    """Only this step is bound to one worker per file. Any worker can take a batch from it."""
-    records = job.source.read(job.source.parts[index])
-    lists_lost = job.source.owner(index).policy.ledger == "all"
+def read_input_shard(index: int, job: JobPlan) -> Iterator[InputBatch]:
+    """Read one input shard, and store its articles in batches.
+
+    Only this step is bound to one worker per file. Any worker can take a batch from it.
+    """
+    records = job.raw.read(job.raw.input_shards[index])
+    lists_dropped = job.raw.owner(index).policy.ledger == "all"
     number = 0
     while True:
-        batch, size = Batch(f"{index:07}-{number:07}"), 0
+        batch, size = InputBatch(f"{index:07}-{number:07}"), 0
         articles: list[Article] = []
-        lost = []  # each with the number of articles before it
+        dropped = []  # each with the number of articles before it
         for record in records:
             batch.read += 1
             if isinstance(record, Dropped):
                 batch.drop(*record)
-                if lists_lost and record.reason not in LEFT_OUT:
-                    lost.append((str(len(articles)), job.short(record.location), record.reason))
+                if lists_dropped and record.reason not in LEFT_OUT:
+                    dropped.append(
+                        (str(len(articles)), job.stored_name(record.location), record.reason)
+                    )
             else:
                 articles.append(record)
                 size += len(record.body) + len(record.headline) + len(record.annotations.amr)
@@ -44,17 +49,19 @@ def read_part(index: int, job: JobPlan) -> Iterator[Batch]:
         if not batch.read:
             return
         job.scratch.put_table(f"articles/{batch.name}", _article_table(articles))
-        if lists_lost:
-            job.scratch.put_table(f"lost/{batch.name}", _table(lost, ["after", "place", "reason"]))
+        if lists_dropped:
+            job.scratch.put_table(
+                f"dropped/{batch.name}", _table(dropped, ["after", "location", "reason"])
+            )
         yield batch
         number += 1
 
 
-def extract_pairs(batch: Batch, job: JobPlan) -> Iterator[Batch]:
+def extract_pairs(batch: InputBatch, job: JobPlan) -> Iterator[InputBatch]:
     """Store a batch's pairs, and beside them the hashes that choosing among them takes."""
-    batch = Batch(batch.name, batch.read, dict(batch.dropped), list(batch.faults))
+    batch = InputBatch(batch.name, batch.read, dict(batch.dropped), list(batch.faults))
     articles = list(_articles(job.scratch.get_table(f"articles/{batch.name}")))
-    owner, text = job.source.owner(batch.part), job.source.text
+    owner, text = job.raw.owner(batch.input_shard), job.raw.text
     outcomes = [_extract(article, owner, job) for article in articles]
     rows, splits = [], []
     for article, pair in zip(articles, outcomes, strict=True):
@@ -63,8 +70,8 @@ def extract_pairs(batch: Batch, job: JobPlan) -> Iterator[Batch]:
             continue
         row: tuple[str, ...] = (article.id, *(normalise(side, text) for side in pair), *pair)
         if job.annotations:
-            known = owner.annotations(article, pair)
-            row += tuple(getattr(known, name) for name in job.annotations)
+            annotations = owner.annotations(article, pair)
+            row += tuple(getattr(annotations, name) for name in job.annotations)
         rows.append(row)
         splits.append(PARTS.index((article.split or "train") if pair.headline else UNLABELLED))
     letters, story = article_hashes([row[3] for row in rows], [row[4] for row in rows]).T
@@ -74,9 +81,9 @@ def extract_pairs(batch: Batch, job: JobPlan) -> Iterator[Batch]:
         "letters": np.ascontiguousarray(letters),
         "story": np.ascontiguousarray(story),
     }
-    if job.source.policy.headlines_overlap:
+    if job.raw.policy.headlines_overlap:
         keys["headline"] = text_hashes(row[2] for row in rows)
-    if job.source.policy.drop_duplicates:  # with their digits: two days' figures are two stories
+    if job.raw.policy.drop_duplicates:  # with their digits: two days' figures are two stories
         whole = [PARTS.index(split) for split in SCORED] if owner.policy.whole_test_sets else []
         keys["pair"] = text_hashes(
             f"{batch.name} {number}" if split in whole else f"{row[3]}\n{row[4]}".lower()
@@ -85,40 +92,43 @@ def extract_pairs(batch: Batch, job: JobPlan) -> Iterator[Batch]:
     job.scratch.put_table(f"keys/{batch.name}", pa.table(keys))
     job.scratch.put_table(f"pairs/{batch.name}", _table(rows, (*COLUMNS, *job.annotations)))
     # Kept rows alone need no ledger, since the splits show them, unless another input has one.
-    if owner.policy.ledger == "all" or (owner.policy.ledger == "kept" and owner is not job.source):
+    if owner.policy.ledger == "all" or (owner.policy.ledger == "kept" and owner is not job.raw):
         _write_ledger(batch, articles, outcomes, job)
     yield batch
 
 
-def _extract(article: Article, source: RawCorpus, job: JobPlan) -> Pair | str:
+def _extract(article: Article, raw: RawCorpus, job: JobPlan) -> Pair | str:
     """The article's pair, or the reason for dropping it."""
-    pair = source.extract(article)
+    pair = raw.extract(article)
     if isinstance(pair, str):
         return pair
     is_scored = article.split in SCORED
     if is_scored and not pair.headline:  # to learn from it would be to learn from a test set
         return "no_headline"
-    if job.duc and not (is_scored and source.policy.whole_test_sets):
-        return job.duc.match(article.id, normalise(pair.source, job.source.text)) or pair
+    if job.duc and not (is_scored and raw.policy.whole_test_sets):
+        return job.duc.match(article.id, normalise(pair.source, job.raw.text)) or pair
     return pair
 
 
 def _write_ledger(
-    batch: Batch, articles: Sequence[Article], outcomes: Sequence[Pair | str], job: JobPlan
+    batch: InputBatch, articles: Sequence[Article], outcomes: Sequence[Pair | str], job: JobPlan
 ) -> None:
-    lists_lost = job.source.owner(batch.part).policy.ledger == "all"
-    lost = job.scratch.get_table(f"lost/{batch.name}").to_pylist() if lists_lost else []
-    rows = [(int(it["after"]), ledger.LedgerRow(it["place"], it["reason"])) for it in lost]
+    lists_dropped = job.raw.owner(batch.input_shard).policy.ledger == "all"
+    dropped = job.scratch.get_table(f"dropped/{batch.name}").to_pylist() if lists_dropped else []
+    rows = [
+        (int(entry["after"]), ledger.LedgerRow(entry["location"], entry["reason"]))
+        for entry in dropped
+    ]
     for position, (article, pair) in enumerate(zip(articles, outcomes, strict=True)):
         saved = article.headline, article.body
         if isinstance(pair, Pair) and pair.headline:
             is_scored = article.split in SCORED
             row = ledger.LedgerRow(article.id, "", *saved, pair.headline, pair.source, is_scored)
             rows.append((position, row))
-        elif lists_lost and isinstance(pair, str) and pair not in LEFT_OUT:
+        elif lists_dropped and isinstance(pair, str) and pair not in LEFT_OUT:
             rows.append((position, ledger.LedgerRow(article.id, pair, *saved)))
     rows.sort(key=lambda row: row[0])
-    file = job.short(job.source.name(job.source.parts[batch.part]))
+    file = job.stored_name(job.raw.name(job.raw.input_shards[batch.input_shard]))
     table = ledger.ledger_table([row for _, row in rows], file)
     write_file(f"{job.output}/{LEDGER}/{batch.name}.arrow", arrow_stream(table, "zstd"))
 
@@ -133,8 +143,8 @@ def _article_table(articles: list[Article]) -> pa.Table:
 
 def _articles(table: pa.Table) -> Iterator[Article]:
     columns = [column.to_pylist() for column in table.columns]
-    plain, known = columns[: len(_PLAIN_FIELDS)], columns[len(_PLAIN_FIELDS) :]
-    return map(Article, *plain, *([map(Annotations, *known)] if known else []))
+    plain, annotations = columns[: len(_PLAIN_FIELDS)], columns[len(_PLAIN_FIELDS) :]
+    return map(Article, *plain, *([map(Annotations, *annotations)] if annotations else []))
 
 
 def _table(rows: Sequence[Sequence[str | None]], names: Sequence[str]) -> pa.Table:

@@ -10,9 +10,9 @@ from typing import Any
 
 import apache_beam as beam
 
-from data_prep.job.annotating import annotate_piece, cut_into_pieces, distinct_shards
-from data_prep.job.extraction import extract_pairs, read_part
-from data_prep.job.faults import as_brief_fault
+from data_prep.job.annotating import annotate_chunk, cut_into_chunks, distinct_shards
+from data_prep.job.extraction import extract_pairs, read_input_shard
+from data_prep.job.faults import as_transient_fault
 from data_prep.job.plan import CHECKSUMS, FAILURE, JobPlan
 from data_prep.job.selection import select
 from data_prep.job.writing import build_vocabularies, count_words, write_shard
@@ -20,13 +20,14 @@ from nhg_core.errors import InputError
 
 
 def build_graph(pipeline: beam.Pipeline, job: JobPlan, partitions: int) -> None:
+    """Add the job's steps to a pipeline whose runner wants so many `partitions`."""
     # Dask never has more partitions than the first collection has elements, so that is padded.
-    slots = range(max(len(job.source.parts), partitions))
+    slots = range(max(len(job.raw.input_shards), partitions))
     shards = (
         pipeline
-        | "Parts" >> beam.Create(slots)
-        | "Without padding" >> beam.Filter(_is_below, len(job.source.parts))
-        | "Read" >> _step(read_part, job)
+        | "Input shards" >> beam.Create(slots)
+        | "Without padding" >> beam.Filter(_is_below, len(job.raw.input_shards))
+        | "Read" >> _step(read_input_shard, job)
         | "Spread batches" >> _Spread()
         | "Extract pairs" >> _step(extract_pairs, job)
         | "Gather batches" >> _Gather()
@@ -35,10 +36,10 @@ def build_graph(pipeline: beam.Pipeline, job: JobPlan, partitions: int) -> None:
     if job.annotations:
         shards = (
             shards
-            | "Cut into pieces" >> _step(cut_into_pieces, job)
+            | "Cut into chunks" >> _step(cut_into_chunks, job)
             | "Spread to annotate" >> _Spread()
-            | "Annotate" >> _step(annotate_piece, job)
-            | "Gather pieces" >> _Gather()
+            | "Annotate" >> _step(annotate_chunk, job)
+            | "Gather chunks" >> _Gather()
             | "Back to files" >> _step(distinct_shards, job)
         )
     _ = (
@@ -78,7 +79,7 @@ def _guarded(
     """Leave a user's mistake for the launcher to report, and skip all work that follows it.
 
     Raised here, it would be retried, and come back wrapped in each runner's own tracebacks.
-    A brief fault is raised, since a retry may well succeed.
+    A transient fault is raised, since a retry may well succeed.
     """
     try:
         if job.scratch.has(FAILURE):
@@ -86,12 +87,12 @@ def _guarded(
         try:
             return list(function(element, job))
         except (InputError, OSError) as error:
-            if as_brief_fault(error):
+            if as_transient_fault(error):
                 raise
             job.scratch.put(FAILURE, (str(error) or repr(error)).encode(errors="replace"))
             return []
     except Exception as error:
-        if fault := as_brief_fault(error):
+        if fault := as_transient_fault(error):
             raise fault from None  # the cause may quote a signed address
         raise
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from data_prep.corpora.base import RawCorpus
 from data_prep.duc.overlap import DucOverlap
+from data_prep.readers.records import FAULTS
 from data_prep.scratch import Scratch
 from nhg_core.redaction import redact
 
@@ -11,16 +12,16 @@ from nhg_core.redaction import redact
 FAILURE = "failure.txt"
 CHECKSUMS = "checksums.json"
 TRAINED_ON = "trained-on.bin"  # from the launcher: what the model to start from has learnt
-ANNOTATED = "annotated"  # the folder, among their names, of the annotations' checksums
+ANNOTATED = "annotated"  # in `CHECKSUMS`, the prefix of the annotations' entries
 
-# Records that are damaged, as against filtered out. The log gives their places.
-FAULTS = frozenset({"malformed", "too_large", "cut_short", "empty_file"})
-MAX_LOGGED_FAULTS = 20
+MAX_LOGGED_FAULTS = 20  # the damaged records whose locations the log gives
 
 
 @dataclass(frozen=True)
 class JobPlan:
-    source: RawCorpus
+    """Everything that a step of the job needs to know. Each worker gets a pickled copy."""
+
+    raw: RawCorpus
     duc: DucOverlap | None
     holdout: bool  # training needs all three splits, whatever the input brings
     validation_share: float
@@ -31,15 +32,15 @@ class JobPlan:
     annotate: tuple[str, ...] = ()  # those of them whose empty cells are filled
     gate: bool = False  # hold out pairs for the promotion gate too
     given: tuple[str, ...] = ()  # the splits that come from inputs of their own
-    root: str = ""  # the folder that holds every part, with its last slash
+    root: str = ""  # the folder that holds every input shard, with its last slash
 
-    def short(self, place: str) -> str:
+    def stored_name(self, location: str) -> str:
         """A file's name as a corpus stores it, which stays the same if the input is moved."""
-        return redact(place).removeprefix(self.root)
+        return redact(location).removeprefix(self.root)
 
 
 @dataclass
-class Batch:
+class InputBatch:
     """A run of consecutive records. Sorting batches by name gives the input's order."""
 
     name: str
@@ -48,18 +49,19 @@ class Batch:
     faults: list[str] = field(default_factory=list)
 
     @property
-    def part(self) -> int:
-        """The index of the part that it was read from."""
+    def input_shard(self) -> int:
+        """The index of the input shard that it was read from."""
         return int(self.name.partition("-")[0])
 
-    def drop(self, reason: str, place: str) -> None:
+    def drop(self, reason: str, location: str) -> None:
+        """Count a dropped record, and note where it was if it is damaged."""
         self.dropped[reason] = self.dropped.get(reason, 0) + 1
         if reason in FAULTS and len(self.faults) < MAX_LOGGED_FAULTS:
-            self.faults.append(f"{redact(place)} ({reason})")
+            self.faults.append(f"{redact(location)} ({reason})")
 
 
 @dataclass(frozen=True)
-class Shard:
+class OutputShard:
     """One Parquet file of the corpus, and the batches that its rows come from."""
 
     split: str

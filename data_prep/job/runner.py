@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any
 
-from data_prep.job.faults import brief_fault_in
+from data_prep.job.faults import transient_fault_in
 from data_prep.job.plan import FAILURE, JobPlan
 from nhg_core.errors import InputError
 from nhg_core.logs import log
@@ -18,7 +18,8 @@ _DASK_RETRIES = 3
 
 
 def run_job(job: JobPlan, beam_options: Sequence[str]) -> None:
-    with _quiet_beam(), _reporting_brief_faults():
+    """Run the job to its end. A user's mistake that a worker met is raised here as `InputError`."""
+    with _quiet_beam(), _reporting_transient_faults():
         # Beam takes seconds to import, and logs while it does.
         import grpc
 
@@ -65,7 +66,7 @@ def _job_name(result: Any, options: Any) -> str:
 
 
 def _retrying(runner: object) -> AbstractContextManager[Any]:
-    """Unlike other remote runners, Dask tries a failed task again only if it is told to."""
+    """Tell Dask to try a failed task again, as other remote runners do unasked."""
     if type(runner).__name__ != "DaskRunner":
         return nullcontext()
     import dask
@@ -98,24 +99,24 @@ def _cancel(result: Any, name: str, job: JobPlan) -> None:
 
 
 @contextmanager
-def _reporting_brief_faults() -> Iterator[None]:
-    """One line for a fault that outlasted the runner's retries, if it has any."""
+def _reporting_transient_faults() -> Iterator[None]:
+    """Report in one line a fault that outlasted the runner's retries, if it has any."""
     try:
         yield
     except InputError:
         raise
     except Exception as error:
-        if message := brief_fault_in(str(error)):
+        if message := transient_fault_in(str(error)):
             raise InputError(message) from None
         raise
 
 
 @contextmanager
 def _quiet_beam() -> Iterator[None]:
-    """Beam warns about connectors that we do not use. Its unforeseen errors still show."""
+    """Hide Beam's warnings about connectors that we do not use. Its errors still show."""
     handler = logging.StreamHandler()
     handler.setLevel(logging.ERROR)
-    handler.addFilter(lambda record: not brief_fault_in(handler.format(record)))
+    handler.addFilter(lambda record: not transient_fault_in(handler.format(record)))
     logging.getLogger().addHandler(handler)  # or else Beam installs one that prints everything
     try:
         yield
@@ -132,8 +133,8 @@ def _progress(job: JobPlan) -> Iterator[None]:
         while not finished.wait(_PROGRESS_SECONDS):
             with suppress(Exception):  # each store has errors of its own
                 counts = map(job.scratch.count, ("articles", "pairs", "written"))
-                pieces = job.annotations and job.scratch.count("annotations")
-                annotated = f", {pieces} pieces annotated" if pieces else ""
+                chunks = job.annotations and job.scratch.count("annotations")
+                annotated = f", {chunks} chunks annotated" if chunks else ""
                 log.info(f"%d batches read, %d tokenised{annotated}; %d files written", *counts)
 
     thread = threading.Thread(target=report, daemon=True)

@@ -12,7 +12,7 @@ from typing import IO
 import numpy as np
 from pydantic import BaseModel
 
-from data_prep.job.plan import MAX_LOGGED_FAULTS, TRAINED_ON, Batch, JobPlan, Shard
+from data_prep.job.plan import MAX_LOGGED_FAULTS, TRAINED_ON, InputBatch, JobPlan, OutputShard
 from nhg_core.corpus.format import PARTS, SCORED, SPLITS, UNLABELLED, Counts, FileCounts
 from nhg_core.corpus.overlap import NO_HASHES, Hashes, from_bytes, is_among
 from nhg_core.errors import InputError
@@ -33,28 +33,30 @@ _STRAY_ROWS = 2  # that may be malformed in a file of any size
 
 
 class Selection(BaseModel):
+    """What the step `select` reports to the launcher."""
+
     counts: Counts
     files: list[FileCounts]
     held_out: list[str]
     notes: list[str]  # for the log
-    first_malformed: dict[int, str]  # a place, by part
+    first_malformed: dict[int, str]  # a location, by the index of the input shard
 
 
-def select(batches: list[Batch], job: JobPlan) -> Iterator[Shard]:
-    """Store each pair's verdict and the counts, and yield the files that the corpus will have."""
+def select(batches: list[InputBatch], job: JobPlan) -> Iterator[OutputShard]:
+    """Store each pair's verdict and the counts, and yield the corpus's output shards."""
     batches = sorted(batches, key=lambda batch: batch.name)
     with SpooledTemporaryFile(_KEY_BYTES_IN_MEMORY) as spool:
-        chooser = _Chooser([batch.name for batch in batches], job, spool)
-        held_out = chooser.hold_out() if job.holdout or job.source.policy.always_hold_out else []
-        if job.gate and not chooser.totals()["gate"]:
-            chooser.hold_out_for_gate()
-        chooser.drop_trained_on()
-        chooser.drop_overlap()
-        chooser.drop_tested_from_validation()
-        if job.source.policy.drop_duplicates:
-            chooser.drop_duplicates()
+        selector = _Selector([batch.name for batch in batches], job, spool)
+        held_out = selector.hold_out() if job.holdout or job.raw.policy.always_hold_out else []
+        if job.gate and not selector.totals()["gate"]:
+            selector.hold_out_for_gate()
+        selector.drop_trained_on()
+        selector.drop_overlap()
+        selector.drop_tested_from_validation()
+        if job.raw.policy.drop_duplicates:
+            selector.drop_duplicates()
 
-    totals = chooser.totals()
+    totals = selector.totals()
     dropped = Counter({reason: totals[reason] for reason in _VERDICTS[len(PARTS) :]})
     for batch in batches:
         dropped.update(batch.dropped)
@@ -63,47 +65,49 @@ def select(batches: list[Batch], job: JobPlan) -> Iterator[Shard]:
         kept={part: totals[part] for part in PARTS if part in SPLITS or totals[part]},
         dropped=dict(sorted((+dropped).items())),
     )
-    faults = [(batch.part, fault) for batch in batches for fault in batch.faults]
+    faults = [(batch.input_shard, fault) for batch in batches for fault in batch.faults]
     selection = Selection(
         counts=counts,
         files=_file_counts(batches, job),
         held_out=held_out,
-        notes=[f"dropped {fault}" for _, fault in faults[:MAX_LOGGED_FAULTS]] + chooser.notes,
+        notes=[f"dropped {fault}" for _, fault in faults[:MAX_LOGGED_FAULTS]] + selector.notes,
         first_malformed={
-            part: fault.removesuffix(" (malformed)")
-            for part, fault in reversed(faults)
+            index: fault.removesuffix(" (malformed)")
+            for index, fault in reversed(faults)
             if fault.endswith("(malformed)")
         },
     )
     job.scratch.put(SELECTION, selection.model_dump_json().encode())
-    for name, verdicts in chooser.verdicts.items():
+    for name, verdicts in selector.verdicts.items():
         job.scratch.put(f"verdicts/{name}", verdicts.tobytes())
     for split in PARTS:
-        yield from _shards(split, chooser.verdicts)
+        yield from _output_shards(split, selector.verdicts)
 
 
-def _file_counts(batches: list[Batch], job: JobPlan) -> list[FileCounts]:
-    source = job.source
+def _file_counts(batches: list[InputBatch], job: JobPlan) -> list[FileCounts]:
+    raw = job.raw
     files = [
         FileCounts(
-            name=job.short(source.name(it)), read=0, dropped={}, revision=source.revision(it)
+            name=job.stored_name(raw.name(shard)), read=0, dropped={}, revision=raw.revision(shard)
         )
-        for it in source.parts
+        for shard in raw.input_shards
     ]
     for batch in batches:
-        file = files[batch.part]
+        file = files[batch.input_shard]
         file.read += batch.read
         file.dropped = dict(sorted((Counter(file.dropped) + Counter(batch.dropped)).items()))
     return files
 
 
 def chosen_rows(batch: str, split: str, job: JobPlan) -> np.ndarray:
-    """A mask over the batch's pairs."""
+    """A mask of the batch's pairs that go to `split`."""
     verdicts = np.frombuffer(job.scratch.get(f"verdicts/{batch}"), dtype=np.int8)
     return np.asarray(verdicts == PARTS.index(split))
 
 
-class _Chooser:
+class _Selector:
+    """Each pair's verdict, which is its split or a reason to drop it, and the rules for that."""
+
     def __init__(self, names: list[str], job: JobPlan, spool: IO[bytes]) -> None:
         self.job = job
         self.verdicts: dict[str, np.ndarray] = {}
@@ -177,7 +181,7 @@ class _Chooser:
             verdicts[(verdicts == _TRAIN) & is_chosen & is_new] = _GATE
 
     def _is_for_gate(self, hashes: Hashes) -> np.ndarray:
-        """Parity keeps a pair from validating one week and judging the next."""
+        """Which hashes the gate may take. Parity keeps a pair from ever validating as well."""
         return np.asarray((hashes % 2 == 1) & self.job.gate)
 
     def _widen(self, last_test: int, first_validation: int, missing: list[str]) -> tuple[int, int]:
@@ -206,7 +210,7 @@ class _Chooser:
 
     def drop_overlap(self) -> None:
         """Drop training pairs and unlabelled articles that recur among the pairs to be scored."""
-        headlines = ["headline"] if self.job.source.policy.headlines_overlap else []
+        headlines = ["headline"] if self.job.raw.policy.headlines_overlap else []
         for column in ("letters", "story", *headlines):
             learnt = [_TRAIN, _UNLABELLED] if column == "letters" else [_TRAIN]
             self._drop_twins(column, among=learnt, of=_SCORED)
@@ -233,10 +237,10 @@ class _Chooser:
                 is_open = (verdicts < _OVERLAP) & ~np.isin(verdicts, whole)
                 rows = np.flatnonzero(is_open & (hashes % passes == residue))
                 distinct, first = np.unique(hashes[rows], return_index=True)
-                places = np.searchsorted(seen, distinct)
-                is_new = places == np.searchsorted(seen, distinct, side="right")
+                positions = np.searchsorted(seen, distinct)
+                is_new = positions == np.searchsorted(seen, distinct, side="right")
                 verdicts[np.delete(rows, first[is_new])] = _DUPLICATE
-                seen = np.insert(seen, places[is_new], distinct[is_new])
+                seen = np.insert(seen, positions[is_new], distinct[is_new])
 
     def _scan(self, column: str) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         for name, verdicts in self.verdicts.items():
@@ -250,7 +254,7 @@ class _Chooser:
         return np.frombuffer(self._spool.read(8 * len(self.verdicts[name])), np.uint64)
 
 
-def _shards(split: str, verdicts: dict[str, np.ndarray]) -> Iterator[Shard]:
+def _output_shards(split: str, verdicts: dict[str, np.ndarray]) -> Iterator[OutputShard]:
     groups: list[list[str]] = []
     rows = SHARD_ROWS
     for name, batch in verdicts.items():
@@ -260,7 +264,7 @@ def _shards(split: str, verdicts: dict[str, np.ndarray]) -> Iterator[Shard]:
                 rows = 0
             groups[-1].append(name)
             rows += count
-    return (Shard(split, number, tuple(names)) for number, names in enumerate(groups))
+    return (OutputShard(split, number, tuple(names)) for number, names in enumerate(groups))
 
 
 def check_malformed(selection: Selection, limit: float) -> None:

@@ -4,17 +4,17 @@ import logging
 import sys
 from typing import TextIO
 
-from data_prep.job.faults import brief_fault_in
+from data_prep.job.faults import transient_fault_in
 
 
-class _WithoutBriefFaults:
-    """Standard error without Beam's traceback of a brief fault, which the launcher reports."""
+class _WithoutTransientFaults:
+    """Standard error without Beam's traceback of a transient fault, which the launcher reports."""
 
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
 
     def write(self, text: str) -> int:
-        return len(text) if brief_fault_in(text) else self._stream.write(text)
+        return len(text) if transient_fault_in(text) else self._stream.write(text)
 
     def __getattr__(self, name: str) -> object:
         return getattr(self._stream, name)
@@ -23,7 +23,7 @@ class _WithoutBriefFaults:
 if __name__ == "__main__":
     # With a handler in place, Beam's imports do not install one that prints.
     logging.getLogger().addHandler(logging.NullHandler())
-    sys.stderr = _WithoutBriefFaults(sys.stderr)
+    sys.stderr = _WithoutTransientFaults(sys.stderr)
 
     from apache_beam.runners.worker.sdk_worker_main import main
 

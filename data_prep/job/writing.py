@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from data_prep.job.annotating import with_annotations
-from data_prep.job.plan import ANNOTATED, JobPlan, Shard
+from data_prep.job.plan import ANNOTATED, JobPlan, OutputShard
 from data_prep.job.selection import chosen_rows
 from data_prep.scratch import write_file
 from nhg_core.corpus.format import COLUMNS, UNLABELLED, UNLABELLED_COLUMNS
@@ -18,8 +18,9 @@ _SIDES = ("source", "headline")  # each has its own vocabulary, as in Rush et al
 _NO_COUNTS = pa.schema([("word", pa.string()), ("count", pa.int64())]).empty_table()
 
 
-def count_words(shard: Shard, job: JobPlan) -> Iterator[Shard]:
-    if shard.split == "train" and job.source.policy.min_count:
+def count_words(shard: OutputShard, job: JobPlan) -> Iterator[OutputShard]:
+    """Store the word counts of a training shard. Any output shard is passed on."""
+    if shard.split == "train" and job.raw.policy.min_count:
         totals = dict.fromkeys(_SIDES, _NO_COUNTS)
         for table in _rows(shard, job):
             for side in _SIDES:
@@ -30,10 +31,13 @@ def count_words(shard: Shard, job: JobPlan) -> Iterator[Shard]:
     yield shard
 
 
-def build_vocabularies(shards: list[Shard], job: JobPlan) -> Iterator[Shard]:
-    """Without training pairs there is no vocabulary: it would turn every word into `<unk>`."""
+def build_vocabularies(shards: list[OutputShard], job: JobPlan) -> Iterator[OutputShard]:
+    """Store the frequent words of each side, and pass the output shards on.
+
+    Without training pairs there is no vocabulary: it would turn every word into `<unk>`.
+    """
     training = [shard for shard in shards if shard.split == "train"]
-    if training and (min_count := job.source.policy.min_count):
+    if training and (min_count := job.raw.policy.min_count):
         for side in _SIDES:
             total = _NO_COUNTS
             for shard in training:
@@ -43,7 +47,7 @@ def build_vocabularies(shards: list[Shard], job: JobPlan) -> Iterator[Shard]:
     yield from shards
 
 
-def write_shard(shard: Shard, job: JobPlan) -> Iterator[tuple[str, str]]:
+def write_shard(shard: OutputShard, job: JobPlan) -> Iterator[tuple[str, str]]:
     """Write one Parquet file, and yield its name with a checksum of its rows.
 
     Annotations have a checksum apart: they do not make a test set another one.
@@ -80,7 +84,7 @@ def _lines(table: pa.Table, names: Sequence[str]) -> bytes:
     return "".join(lines.to_pylist()).encode()
 
 
-def _rows(shard: Shard, job: JobPlan) -> Iterator[pa.Table]:
+def _rows(shard: OutputShard, job: JobPlan) -> Iterator[pa.Table]:
     for batch in shard.batches:
         yield job.scratch.get_table(f"pairs/{batch}").filter(chosen_rows(batch, shard.split, job))
 

@@ -25,7 +25,7 @@ from data_prep.readers.tables import (
     BLANK,
     MAX_RECORD_CHARACTERS,
     RECORDS_SURVEYED,
-    Grid,
+    GridTable,
     Header,
     RecordTable,
     Row,
@@ -52,7 +52,7 @@ def read_file(
     grids, has_training = [], False
     with open_tables(stream, name, format, request) as tables:
         for table in tables:
-            if isinstance(table, Grid):
+            if isinstance(table, GridTable):
                 grids.append(table)
                 continue
             keys = (key for key in reversed(table.keys) if has_training or is_clear(key))
@@ -70,7 +70,9 @@ def read_records(table: RecordTable, options: ArchiveOptions) -> Iterator[Articl
         yield from (_fixed_article(row, options) for row in rows)
         return
     if table.schema and (declared := Columns.find(table.schema.names, options)):
-        rows = table.schema.select([table.schema.names[at] for at in dict.fromkeys(declared.used)])
+        rows = table.schema.select(
+            [table.schema.names[position] for position in dict.fromkeys(declared.used)]
+        )
     first = list(islice((row for row in rows if row.cells is not BLANK), RECORDS_SURVEYED))
     if not first:
         return
@@ -107,13 +109,13 @@ def assign_split(
 
 
 def _read_grids(
-    grids: list[Grid], name: str, options: ArchiveOptions
+    grids: list[GridTable], name: str, options: ArchiveOptions
 ) -> Iterator[Article | Dropped]:
     """Read each grid of a file that has the columns. The others may only hold notes or totals."""
     headers = {grid: header for grid in grids if (header := find_header(grid, options.has_columns))}
     if not headers:
-        seen = likeliest_header(row for grid in grids for row in grid.head)
-        raise missing_columns(name, seen, options)
+        candidates = chain.from_iterable(row for grid in grids for row in grid.header_candidates())
+        raise missing_columns(name, likeliest_header(row.cells for row in candidates), options)
     for grid in grids:
         if grid in headers or not any(map(any, grid.head)):
             continue
@@ -130,7 +132,9 @@ def _read_grids(
         yield from assign_split(_read_grid(grid, header, options), split)
 
 
-def _read_grid(grid: Grid, header: Header, options: ArchiveOptions) -> Iterator[Article | Dropped]:
+def _read_grid(
+    grid: GridTable, header: Header, options: ArchiveOptions
+) -> Iterator[Article | Dropped]:
     columns = Columns.find(header.cells, options)
     assert columns, "the header was chosen for having them"
     for row in grid.rows_below(header, text_columns(header.cells, options)):
@@ -156,8 +160,8 @@ def _article(
     cells: Sequence[Any], location: str, columns: Columns, options: ArchiveOptions
 ) -> Article | Dropped:
     headline, body, identifier, amr, *marks = [
-        cell_text(cells[at]) if at is not None and at < len(cells) else ""
-        for at in columns.positions
+        cell_text(cells[position]) if position is not None and position < len(cells) else ""
+        for position in columns.positions
     ]
     article = _checked(identifier, headline, body, location, options)
     if isinstance(article, Dropped) or not (amr or marks):

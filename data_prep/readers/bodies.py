@@ -21,7 +21,7 @@ from data_prep.readers.tables import (
     BLANK,
     HEADER_REACH,
     RECORDS_SURVEYED,
-    Grid,
+    GridTable,
     Header,
     RecordTable,
     Row,
@@ -105,11 +105,11 @@ def _read_tables(
     if not FORMATS[format].magic and is_binary(sample_text(stream)):
         raise InputError(f"{name} is not a text file: name its format with --format")
     request = TableRequest(lambda names: find_body(names, column) is not None, one_line_ending=True)
-    grids: list[Grid] = []
+    grids: list[GridTable] = []
     body_keys: set[str] = set()
     with open_tables(stream, name, format, request) as tables:
         for table in tables:
-            if isinstance(table, Grid):
+            if isinstance(table, GridTable):
                 grids.append(table)
             elif table.schema:
                 yield from _read_declared_column(table.schema, name, column)
@@ -120,8 +120,8 @@ def _read_tables(
 
 
 def _headers(
-    grids: list[Grid], name: str, request: TableRequest, column: str | None
-) -> dict[Grid, Header]:
+    grids: list[GridTable], name: str, request: TableRequest, column: str | None
+) -> dict[GridTable, Header]:
     """The header of each grid that holds articles. The others may only hold notes or totals."""
 
     def may_follow_titles(cells: Sequence[str], widest: int) -> bool:
@@ -152,7 +152,7 @@ def _headers(
     return headers
 
 
-def _lone_header(grid: Grid, name: str, column: str | None) -> Header:
+def _lone_header(grid: GridTable, name: str, column: str | None) -> Header:
     """The header of a grid that has a single column, whatever that is called."""
     header = next(widest for widest, *_ in grid.header_candidates() if any(widest.cells))
     has_known_name = any(find_body(row, None) is not None for row in grid.head)
@@ -179,7 +179,7 @@ def _is_mostly_prose(rows: list[list[str]]) -> bool:
     return 2 * sum(any(map(is_prose, row)) for row in filled) > len(filled)
 
 
-def _read_grid(grid: Grid, header: Header, column: str | None) -> Iterator[str]:
+def _read_grid(grid: GridTable, header: Header, column: str | None) -> Iterator[str]:
     body = find_body(header.cells, column) or 0
     options = ArchiveOptions(body_column=header.cells[body] or None)
     rows = grid.rows_below(header, text_columns(header.cells, options))

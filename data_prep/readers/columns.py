@@ -59,7 +59,9 @@ class Columns:
         amr = _position(keys, options.amr_column or "amr", ()) if options.graphs else None
         if options.amr_column and amr is None:
             return None
-        splits = {at: SplitColumn(key) for at, key in enumerate(keys) if is_split_column(key)}
+        splits = {
+            position: SplitColumn(key) for position, key in enumerate(keys) if is_split_column(key)
+        }
         return cls(headline, body, _position(keys, None, _ID), splits, amr)
 
     @property
@@ -70,14 +72,14 @@ class Columns:
     @property
     def used(self) -> list[int]:
         """The positions of all columns that are read."""
-        return [at for at in self.positions if at is not None]
+        return [position for position in self.positions if position is not None]
 
 
 def text_columns(names: Sequence[str], options: ArchiveOptions) -> list[int]:
     """The position of each name that could be the headline's or the body's."""
     return [
-        at
-        for at, key in enumerate(map(column_key, names))
+        position
+        for position, key in enumerate(map(column_key, names))
         if _position([key], options.headline_column, _HEADLINE) is not None
         or _position([key], options.body_column, _BODY) is not None
     ]
@@ -122,7 +124,7 @@ def _position(
     wanted = [column_key(given)] if given else [p + name for name in usual for p in _PREFIXES]
     leaves = [key.removesuffix(".rendered").rpartition(".")[2] for key in keys]
     for candidates in (keys, leaves):
-        free = [key if at != taken else None for at, key in enumerate(candidates)]
+        free = [key if position != taken else None for position, key in enumerate(candidates)]
         for name in wanted:
             if name in free:
                 return free.index(name)

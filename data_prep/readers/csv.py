@@ -7,7 +7,7 @@ from itertools import chain, islice
 
 from data_prep.readers.cells import cell_text, column_key, look_like_articles
 from data_prep.readers.csv_rows import Lines, allow_long_cells, malformed, parse_line, split_rows
-from data_prep.readers.tables import HEADER_REACH, Grid, Header, Row, TableRequest
+from data_prep.readers.tables import HEADER_REACH, GridTable, Header, Row, TableRequest
 from nhg_core.storage.text_files import bounded_lines
 
 DELIMITERS = ",\t;|"
@@ -18,7 +18,7 @@ _HEADER_SLACK = len('\ufeff""')  # what a joined file's first name may have roun
 
 def read_tables(
     stream: io.BufferedReader, name: str, request: TableRequest, delimiters: str = DELIMITERS
-) -> Iterator[Grid]:
+) -> Iterator[GridTable]:
     """Yield the file's grid, unless it is blank. Any one of `delimiters` may separate its cells."""
     lines = bounded_lines(request.open_text(stream), name)
     head = list(islice(lines, HEADER_REACH))
@@ -26,12 +26,14 @@ def read_tables(
         yield _CsvGrid(name, head, lines, delimiters)
 
 
-def read_tsv_tables(stream: io.BufferedReader, name: str, request: TableRequest) -> Iterator[Grid]:
+def read_tsv_tables(
+    stream: io.BufferedReader, name: str, request: TableRequest
+) -> Iterator[GridTable]:
     """Yield the grid of a file in which only tabs separate cells."""
     return read_tables(stream, name, request, "\t")
 
 
-class _CsvGrid(Grid):
+class _CsvGrid(GridTable):
     def __init__(self, name: str, head: list[str], rest: Iterator[str], delimiters: str) -> None:
         self._name, self._head, self._rest, self._delimiters = name, head, rest, delimiters
 

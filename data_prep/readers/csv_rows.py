@@ -40,7 +40,7 @@ def allow_long_cells() -> None:
 def split_rows(lines: "Lines", delimiter: str, width: int) -> Iterator[Row]:
     """Stream the rows below a header of `width` cells, blank ones too."""
     splitter = _RowSplitter(lines, delimiter, width)
-    held: _Record | None = None  # a row that later lines may turn out to belong to
+    held: _CsvRecord | None = None  # a row that later lines may turn out to belong to
     blanks: list[Row] = []  # those after it
     while record := splitter.read():
         if record.cells is not None and not any(map(str.strip, record.cells)):
@@ -65,7 +65,7 @@ def split_rows(lines: "Lines", delimiter: str, width: int) -> Iterator[Row]:
         yield from blanks
 
 
-class _Record(NamedTuple):
+class _CsvRecord(NamedTuple):
     """A row, or a line that may be the rest of one."""
 
     location: str
@@ -99,7 +99,7 @@ class _RowSplitter:
         self._has_breaks = False  # in its cells
         self._fewest_cells = width  # some programs leave out the empty ones at the end of a row
 
-    def read(self) -> _Record | None:
+    def read(self) -> _CsvRecord | None:
         location = self._lines.start_record()
         try:
             cells, ran_out = next(self._reader), False
@@ -114,16 +114,16 @@ class _RowSplitter:
         if cells is not None and not (len(lines) > 1 and self._swallows_rows(cells, lines)):
             if not any(map(str.strip, cells[self._width :])):
                 self._has_breaks = self._has_breaks or len(lines) > 1
-                return self._checked(_Record(location, cells, "".join(lines)), cells)
+                return self._checked(_CsvRecord(location, cells, "".join(lines)), cells)
             if len(lines) > 1:
-                return _Record(location, None, "".join(lines))
+                return _CsvRecord(location, None, "".join(lines))
         line = self._lines.keep_first()
-        record = _Record(location, _split_leniently(line, self._delimiter, self._width), line)
+        record = _CsvRecord(location, _split_leniently(line, self._delimiter, self._width), line)
         if ran_out and not record.is_ended:
             return record._replace(cells=None, is_cut=True)
         return record._replace(is_open=cells is None or line.count('"') % 2 == 1)
 
-    def continues(self, record: _Record, earlier: _Record) -> bool:
+    def continues(self, record: _CsvRecord, earlier: _CsvRecord) -> bool:
         """Whether a record is only more of an earlier one, whose cell has a line break."""
         separators, spaced = self._count(record.text)
         if self._is_spaced:
@@ -140,7 +140,7 @@ class _RowSplitter:
             return False
         return earlier.cells is None or len(earlier.cells) + len(record.cells) - 1 == self._width
 
-    def _checked(self, record: _Record, cells: list[str]) -> _Record:
+    def _checked(self, record: _CsvRecord, cells: list[str]) -> _CsvRecord:
         """Mark valid CSV as malformed if prose has supplied some of its separators."""
         is_full = len(cells) == self._width
         first = record.text.find(self._delimiter)

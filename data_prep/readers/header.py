@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterable, Sequence
 
 from data_prep.readers.cells import NAME_WORDS, column_key, look_like_articles
-from data_prep.readers.tables import Grid, HasColumns, Header
+from data_prep.readers.tables import GridTable, HasColumns, Header
 
 
 def find_header(
-    grid: Grid,
+    grid: GridTable,
     has_columns: HasColumns,
     may_follow_titles: Callable[[Sequence[str], int], bool] = lambda cells, widest: True,
 ) -> Header | None:
@@ -34,7 +34,7 @@ def likeliest_header(rows: Iterable[Sequence[str]]) -> list[str]:
     return max(names, key=len, default=[]) or next(filter(None, filled), [])
 
 
-def resembles_others(grid: Grid, others: Iterable[Header]) -> bool:
+def resembles_others(grid: GridTable, others: Iterable[Header]) -> bool:
     """Whether a sheet that lacks the others' columns holds articles too, and not just notes."""
     names = set(map(column_key, likeliest_header(grid.head)))
     for header in others:

@@ -42,12 +42,14 @@ def read_tables(
     stream: io.BufferedReader, name: str, request: TableRequest
 ) -> Iterator[RecordTable]:
     """Yield each table of a JSON document, or the one table if the file has a record per line."""
-    if _has_a_record_per_line(sample_text(stream, request.encoding)):  # a pipe need not fill a head
+    sample = sample_text(stream, request.encoding)
+    # A pipe's lines need not wait for the whole head. With a stray CR, only the decoded text tells.
+    if "\r" not in sample.replace("\r\n", "") and _has_a_record_per_line(sample):
         yield from read_line_tables(stream, name, request)
         return
     text = request.open_text(stream)
     head = text.read(_HEAD_CHARACTERS)
-    if _has_a_record_per_line(head):  # its first lines are longer than the sample
+    if _has_a_record_per_line(head):  # its first lines may be longer than the sample
         start = io.StringIO(head + text.readline(MAX_RECORD_CHARACTERS + 1), newline="\n")
         yield RecordTable(name, _line_rows(chain(start, _lines(text)), name))
     elif head.strip() or len(head) == _HEAD_CHARACTERS:

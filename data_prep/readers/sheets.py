@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from data_prep.readers.detect import format_by_magic, open_tables
 from data_prep.readers.header import find_header
-from data_prep.readers.tables import Grid, HasColumns, TableRequest
+from data_prep.readers.tables import GridTable, HasColumns, TableRequest
 from nhg_core.errors import InputError
 from nhg_core.storage.text_files import open_binary
 
@@ -34,7 +34,7 @@ def read_sheets(url: str, is_header: HasColumns, encoding: str | None = None) ->
         open_tables(stream, url, format_by_magic(stream) or "csv", request) as tables,
     ):
         for table in tables:
-            if not (isinstance(table, Grid) and (header := find_header(table, is_header))):
+            if not (isinstance(table, GridTable) and (header := find_header(table, is_header))):
                 continue
             sheets.append(Sheet(header.cells, []))
             for row in table.rows_below(header):

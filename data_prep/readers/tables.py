@@ -1,7 +1,7 @@
 """What a file format is asked for, and the tables of rows that it yields.
 
-There are two kinds of table. In a `Grid` the cells have positions, and the header has to be found
-among the first rows. In a `RecordTable` each row names its own fields.
+There are two kinds of table. In a `GridTable` the cells have positions, and the header has to be
+found among the first rows. In a `RecordTable` each row names its own fields.
 """
 
 import io
@@ -65,7 +65,7 @@ class Header(NamedTuple):
     delimiter: str = ""  # of a text file; without one, each line below is a single cell
 
 
-class Grid(ABC):
+class GridTable(ABC):
     """A table whose cells have positions: a CSV file, or one sheet of a workbook."""
 
     sheet: str | None = None
@@ -106,7 +106,7 @@ class RecordTable:
     has_fixed_fields: bool = False  # the format itself names them `id`, `title` and `body`
 
 
-Table = Grid | RecordTable
+Table = GridTable | RecordTable
 
 
 def record_too_long(location: str, advice: str = "") -> InputError:

@@ -11,11 +11,11 @@ from openpyxl import load_workbook
 from openpyxl.utils.escape import unescape
 
 from data_prep.readers.cells import cell_text
-from data_prep.readers.tables import HEADER_REACH, Grid, Header, Row, TableRequest
+from data_prep.readers.tables import HEADER_REACH, GridTable, Header, Row, TableRequest
 from nhg_core.errors import InputError
 
 
-def read_tables(stream: io.BufferedReader, name: str, request: TableRequest) -> Iterator[Grid]:
+def read_tables(stream: io.BufferedReader, name: str, request: TableRequest) -> Iterator[GridTable]:
     """Yield a grid for each sheet that is not blank, in the workbook's order."""
     # The warnings are about styles, which do not matter here.
     with _reading(name), warnings.catch_warnings(action="ignore"):
@@ -25,7 +25,7 @@ def read_tables(stream: io.BufferedReader, name: str, request: TableRequest) -> 
             yield grid
 
 
-class _SheetGrid(Grid):
+class _SheetGrid(GridTable):
     def __init__(self, worksheet: Any, name: str, keep_error_cells: bool) -> None:
         self._worksheet, self._name, self._keep_error_cells = worksheet, name, keep_error_cells
         self.sheet = worksheet.title

@@ -69,9 +69,9 @@ def test_all_rows_get_tags_and_only_tested_ones_get_trees(lines, tmp_path):
                 assert len(found.pos.split()) == len(source.split())
 
 
-def test_pieces_keep_each_graph_with_its_row(lines, tmp_path, monkeypatch):
+def test_chunks_keep_each_graph_with_its_row(lines, tmp_path, monkeypatch):
     plug_in(monkeypatch, tmp_path)
-    monkeypatch.setattr(annotating, "PIECE_ROWS", 2)
+    monkeypatch.setattr(annotating, "CHUNK_ROWS", 2)
     prepare(lines, tmp_path / "out", annotate="amr")
     found = [(row["source"].split()[0], row["amr"].split('"')[1]) for row in rows(tmp_path / "out")]
     assert found == [(name.lower(), name.lower()) for name in names(5)]

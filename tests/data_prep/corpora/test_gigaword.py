@@ -43,7 +43,7 @@ def outcomes(tmp_path):
 
     def of(content, **settings):
         source = open_source(str(write(tmp_path / "wire", content)), DataConfig(**settings))
-        records = source.read(source.parts[0])
+        records = source.read(source.input_shards[0])
         return [r.reason if isinstance(r, Dropped) else source.extract(r) for r in records]
 
     return of
@@ -188,4 +188,4 @@ def test_documents_read_back_wherever_the_blocks_are_cut(tmp_path_factory, docum
 def test_the_notes_in_a_gigaword_folder_are_passed_over(tmp_path):
     write(tmp_path / "docs/readme.txt", f"Documents look like this:\n{sgml()}")
     month = write(tmp_path / "data/afp_eng/renamed.gz", gzip.compress(sgml().encode()))
-    assert open_source(str(tmp_path), DataConfig()).parts == (str(month),)
+    assert open_source(str(tmp_path), DataConfig()).input_shards == (str(month),)

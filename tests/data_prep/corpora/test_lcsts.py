@@ -13,7 +13,7 @@ from tests.data_prep.samples import lcsts_record, rows, write
 
 def read(path, **settings):
     source = open_source(str(path), DataConfig(**settings))
-    return source, list(source.read(source.parts[0]))
+    return source, list(source.read(source.input_shards[0]))
 
 
 def test_three_parts_become_three_splits_without_overlap(tmp_path):

@@ -11,7 +11,7 @@ from tests.data_prep.samples import rows, write
 
 def read(folder):
     source = open_source(str(folder), DataConfig())
-    return source, [article for part in source.parts for article in source.read(part)]
+    return source, [article for shard in source.input_shards for article in source.read(shard)]
 
 
 def test_splits_order_and_rare_words_are_kept(tmp_path):

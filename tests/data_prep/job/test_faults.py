@@ -33,7 +33,7 @@ def failing_job(folder, error=None, times=1):
     folder.mkdir(exist_ok=True)
 
     class Failing(RawCorpus):  # local, so that it is pickled by value
-        def read(self, part):
+        def read(self, shard):
             attempts = len(list(folder.glob("attempt-*")))
             (folder / f"attempt-{attempts}").touch()
             if error and attempts < times:
@@ -49,7 +49,7 @@ def failing_job(folder, error=None, times=1):
 
 @pytest.mark.parametrize("is_in_reader", [False, True])
 @pytest.mark.parametrize(
-    ("error", "is_brief"),
+    ("error", "is_transient"),
     [
         *((s3_error(code), True) for code in ("SlowDown", "InternalError", "503", "504")),
         (EndpointConnectionError(endpoint_url="http://store.test"), True),
@@ -58,7 +58,7 @@ def failing_job(folder, error=None, times=1):
         (OSError(errno.ENOSPC, "No space left on device"), False),
     ],
 )
-def test_only_a_brief_fault_is_left_to_the_runner(error, is_brief, is_in_reader, tmp_path):
+def test_only_a_transient_fault_is_left_to_the_runner(error, is_transient, is_in_reader, tmp_path):
     def fail(*_):
         raise error
 
@@ -66,12 +66,12 @@ def test_only_a_brief_fault_is_left_to_the_runner(error, is_brief, is_in_reader,
         return unpacked(SimpleNamespace(read=fail), "news.gz") if is_in_reader else fail()
 
     job = failing_job(tmp_path)
-    if is_brief:
+    if is_transient:
         with pytest.raises(Exception, match="could not reach"):
             graph._guarded(0, step, job)
     else:
         assert graph._guarded(0, step, job) == []
-    assert graph._guarded(0, lambda *_: ["retried"], job) == (["retried"] if is_brief else [])
+    assert graph._guarded(0, lambda *_: ["retried"], job) == (["retried"] if is_transient else [])
 
 
 @pytest.mark.parametrize(
@@ -90,7 +90,7 @@ def test_a_local_runner_ends_with_one_line(error, flags, tmp_path, capfd):
 
 
 @pytest.mark.slow
-def test_dask_outlasts_a_brief_fault_but_not_a_lasting_one(tmp_path):
+def test_dask_outlasts_a_transient_fault_but_not_a_lasting_one(tmp_path):
     with servers.dask_cluster(tmp_path) as address:
         flags = ["--runner=DaskRunner", f"--dask_client_address={address}"]
         runner.run_job(failing_job(tmp_path / "brief", s3_error("SlowDown"), times=2), flags)

@@ -70,7 +70,7 @@ def assert_runner_matches_local(inputs, output, *flags):
 
 def processes_that_extract_one_file(folder, flags):
     class OneFile(RawCorpus):  # local, so that it is pickled by value
-        def read(self, part):
+        def read(self, shard):
             return (Article(str(n), "", " " * BATCH_CHARACTERS) for n in range(16))
 
         def extract(self, article):

@@ -24,7 +24,7 @@ SHARE = 0.2
 class InMemory(RawCorpus):
     articles: tuple[Article, ...]
 
-    def read(self, part):
+    def read(self, shard):
         return iter(self.articles)
 
     def extract(self, article):
@@ -39,7 +39,7 @@ def run_steps(articles, policy, folder):
         patch.setattr(selection, "SHARD_ROWS", 5)
         patch.setattr(selection, "HASHES_IN_MEMORY", 7)
         patch.setattr(selection, "_KEY_BYTES_IN_MEMORY", 200)
-        read = list(extraction.read_part(0, job))
+        read = list(extraction.read_input_shard(0, job))
         batches = [done for batch in read for done in extraction.extract_pairs(batch, job)]
         shards = list(selection.select(batches[::-1], job))  # a shuffle keeps no order
         shards = [done for shard in shards for done in writing.count_words(shard, job)]
@@ -56,8 +56,8 @@ def plain_version(articles, min_count):
 
     def split_of(article):
         digest = hashlib.blake2b(article.body.encode(), digest_size=8).digest()
-        place = int.from_bytes(digest, "little") / 2**64
-        held_out = "test" if place < SHARE else "validation" if place > 1 - SHARE else "train"
+        fraction = int.from_bytes(digest, "little") / 2**64
+        held_out = "test" if fraction < SHARE else "validation" if fraction > 1 - SHARE else "train"
         return article.split or ("train" if held_out in present else held_out)
 
     tested = {article.body for article in articles if split_of(article) != "train"}

@@ -153,3 +153,9 @@ def test_an_array_of_articles_under_other_names_is_refused():
     for reader in (read, lambda data: bodies("a.json", data)):
         with pytest.raises(InputError, match=r"under '2024' lack .*'title', 'copy'"):
             reader(data)
+
+
+def test_a_name_in_the_header_may_hold_a_line_break():
+    data = 'title,"Desk\nnotes",text\nA,x,a\n'
+    assert outcomes(data) == ["A"]
+    assert bodies("a.csv", data) == ["a"]

@@ -38,8 +38,8 @@ def articles(rows):
 def stream(data, **options):
     fsspec.filesystem("memory").pipe(URL, data.encode() if isinstance(data, str) else data)
     options = ArchiveOptions(**options)
-    for part in find_input_shards(URL, options):
-        yield from read_archive(part, options)
+    for shard in find_input_shards(URL, options):
+        yield from read_archive(shard, options)
 
 
 def read(data, **options):

@@ -27,8 +27,8 @@ FIRST, SECOND = "a" * 40, "b" * 40
 
 
 def splits(src):
-    parts = find_input_shards(str(src), OPTIONS)
-    return {row.headline: row.split for part in parts for row in read_archive(part, OPTIONS)}
+    shards = find_input_shards(str(src), OPTIONS)
+    return {row.headline: row.split for shard in shards for row in read_archive(shard, OPTIONS)}
 
 
 def dataset(*names, rows=1):
@@ -67,7 +67,7 @@ def test_a_data_set_in_a_bucket_is_downloaded_once(s3_bucket, monkeypatch):
 
     monkeypatch.setattr(s3fs.S3FileSystem, "_call_s3", counted)
     source = open_archive(f"{s3_bucket}/news", DataConfig())
-    rows = Counter(row.split for part in source.parts for row in source.read(part))
+    rows = Counter(row.split for shard in source.input_shards for row in source.read(shard))
     assert rows == {"train": 600, "test": 600}
     assert sum(key.endswith(".arrow") for key in downloads) == 3
     assert set(downloads.values()) == {1}
@@ -125,9 +125,9 @@ import json
 from data_prep.readers.columns import ArchiveOptions
 from data_prep.readers.shards import *
 options = ArchiveOptions()
-parts = find_input_shards("hf:acme/news", options)
-rows = {row.headline: row.split for part in parts for row in read_archive(part, options)}
-print(json.dumps([rows, list(map(shard_revision, parts))]))
+shards = find_input_shards("hf:acme/news", options)
+rows = {row.headline: row.split for shard in shards for row in read_archive(shard, options)}
+print(json.dumps([rows, list(map(shard_revision, shards))]))
 """
 
 

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import zipfile
 from collections import Counter
 from pathlib import Path
 
@@ -12,11 +13,13 @@ from data_prep.fingerprint import data_fingerprint
 from data_prep.readers.columns import ArchiveOptions
 from data_prep.readers.listing import list_files
 from data_prep.readers.shards import find_input_shards, shard_name, shard_split
+from data_prep.readers.unpacking import open_files
 from nhg_core.errors import InputError
+from tests.data_prep.samples import write
 
 
-def parts(source):
-    return [shard_name(part) for part in find_input_shards(source, ArchiveOptions())]
+def shards(source):
+    return [shard_name(shard) for shard in find_input_shards(source, ArchiveOptions())]
 
 
 @pytest.fixture
@@ -28,7 +31,7 @@ def news(tmp_path):
     return tmp_path / "news"
 
 
-@pytest.mark.parametrize("lister", [list_files, parts])
+@pytest.mark.parametrize("lister", [list_files, shards])
 @pytest.mark.parametrize("pattern", ["", "/*", "/**", "/**/*.csv"])
 def test_links_are_followed_once(news, lister, pattern):
     links = {"0.csv": "a.csv", "1": "2020", "again": "2021", "2020/up": "..", "2021/back": news}
@@ -47,12 +50,12 @@ def test_a_change_behind_a_link_changes_the_fingerprint(news):
 @pytest.mark.parametrize(("name", "target"), [("test.csv", "2020/b.csv"), ("test", "2020")])
 def test_a_link_named_test_holds_its_target_out(news, name, target):
     (news / name).symlink_to(target)
-    found = find_input_shards(str(news), ArchiveOptions())
-    splits = {Path(shard_name(part)).resolve().name: shard_split(part) for part in found}
-    assert (splits, len(found)) == ({"a.csv": None, "b.csv": "test", "d.csv": None}, 3)
+    listed = find_input_shards(str(news), ArchiveOptions())
+    splits = {Path(shard_name(shard)).resolve().name: shard_split(shard) for shard in listed}
+    assert (splits, len(listed)) == ({"a.csv": None, "b.csv": "test", "d.csv": None}, 3)
 
 
-@pytest.mark.parametrize("lister", [list_files, parts, data_fingerprint])
+@pytest.mark.parametrize("lister", [list_files, shards, data_fingerprint])
 @pytest.mark.parametrize("pattern", ["", "/*/*.csv"])
 def test_an_unreadable_folder_is_an_error(news, lister, pattern, monkeypatch):
     def refusing(function):  # permissions do not stop root
@@ -70,7 +73,7 @@ def test_an_unreadable_folder_is_an_error(news, lister, pattern, monkeypatch):
             lister(f"{news}{pattern}")
 
 
-@pytest.mark.parametrize("lister", [list_files, parts, data_fingerprint])
+@pytest.mark.parametrize("lister", [list_files, shards, data_fingerprint])
 @pytest.mark.parametrize("target", ["unmounted", "2022"])
 def test_a_link_that_leads_nowhere_is_an_error(news, lister, target):
     (news / "2022").symlink_to(target)
@@ -94,3 +97,14 @@ def test_a_fingerprint_of_a_bucket_looks_up_no_single_file(s3_bucket, pattern, m
     data_fingerprint(f"{s3_bucket}/news{pattern}")
     assert asked[True] == 0
     assert list_files(f"{s3_bucket}/news{pattern}") == [f"{s3_bucket}/news/{n}" for n in names]
+
+
+def test_a_folder_and_a_zip_file_hide_the_same_files(tmp_path):
+    shown = ["a.csv", "may/b.csv"]
+    hidden = [".c.csv", "..d.csv", ".old/e.csv", "~$a.csv", "__MACOSX/a.csv", "lost+found/f.csv"]
+    with zipfile.ZipFile(packed := tmp_path / "news.zip", "w") as archive:
+        for name in (*shown, *hidden):
+            write(tmp_path / "news" / name, "x")
+            archive.writestr(f"./{name}", "x")
+    assert list_files(f"{tmp_path}/news") == [f"{tmp_path}/news/{name}" for name in shown]
+    assert [name for name, _ in open_files(str(packed))] == [f"{packed}/./{name}" for name in shown]

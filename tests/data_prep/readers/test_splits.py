@@ -35,8 +35,8 @@ NAMED = [
 
 
 def splits(src):
-    parts = find_input_shards(str(src), OPTIONS)
-    return {row.headline: row.split for part in parts for row in read_archive(part, OPTIONS)}
+    shards = find_input_shards(str(src), OPTIONS)
+    return {row.headline: row.split for shard in shards for row in read_archive(shard, OPTIONS)}
 
 
 @pytest.mark.parametrize("expected", NAMED, ids=" ".join)

@@ -25,8 +25,8 @@ def write(folder, *names):
 
 
 def splits(src):
-    parts = find_input_shards(str(src), OPTIONS)
-    return {row.headline: row.split for part in parts for row in read_archive(part, OPTIONS)}
+    shards = find_input_shards(str(src), OPTIONS)
+    return {row.headline: row.split for shard in shards for row in read_archive(shard, OPTIONS)}
 
 
 def test_a_folder_is_read_without_its_clutter(tmp_path):
@@ -79,13 +79,15 @@ def test_linked_files_in_a_folder_are_read(tmp_path):
     assert set(splits(tmp_path / "news")) == {"a.csv", "news/b.csv"}
 
 
-def test_an_empty_table_is_a_part_without_rows(tmp_path):
+def test_an_empty_table_is_a_shard_without_rows(tmp_path):
     write(tmp_path, "a.csv")
     (tmp_path / "b.csv").write_text("title,text\n")
     for name in ("c.jsonl", "d.parquet", "notes"):
         (tmp_path / name).touch()
-    parts = find_input_shards(str(tmp_path), OPTIONS)
-    counts = {Path(shard_name(part)).name: len(list(read_archive(part, OPTIONS))) for part in parts}
+    shards = find_input_shards(str(tmp_path), OPTIONS)
+    counts = {
+        Path(shard_name(shard)).name: len(list(read_archive(shard, OPTIONS))) for shard in shards
+    }
     assert counts == {"a.csv": 1, "b.csv": 0, "c.jsonl": 0, "d.parquet": 0}
 
 
@@ -93,9 +95,9 @@ def test_an_empty_table_in_a_zip_file_is_counted(tmp_path):
     with zipfile.ZipFile(path := tmp_path / "a.zip", "w") as archive:
         archive.writestr("a.csv", "title,text\nA,a\n")
         archive.writestr("b.csv", "")
-    (part,) = find_input_shards(str(path), OPTIONS)
-    assert list(read_archive(part, OPTIONS))[1:] == [Dropped("empty_file", f"{path}/b.csv")]
-    assert shard_name(part) == str(path)
+    (shard,) = find_input_shards(str(path), OPTIONS)
+    assert list(read_archive(shard, OPTIONS))[1:] == [Dropped("empty_file", f"{path}/b.csv")]
+    assert shard_name(shard) == str(path)
 
 
 @pytest.mark.parametrize(
