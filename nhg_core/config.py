@@ -4,7 +4,7 @@ from pydantic import BaseModel, ConfigDict
 
 
 class Config(BaseModel):
-    """Typed, frozen, and strict about unknown keys, so that a misspelt setting never passes."""
+    """A group of settings: typed and frozen. It refuses unknown keys, so no misspelling passes."""
 
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
@@ -12,7 +12,7 @@ class Config(BaseModel):
 
 
 def listed(value: object) -> object:
-    """A setting that takes a list also takes `a,b`, and null for none."""
+    """Read `a,b` as a list and null as an empty one, for a setting that takes a list."""
     if isinstance(value, str):
         return [item.strip() for item in value.split(",") if item.strip()]
     return () if value is None else value

@@ -43,7 +43,7 @@ def mask_credentials(settings: Any) -> None:
 
 
 def safe_message(text: str) -> str:
-    """An error or a log line, as it may be shown or stored."""
+    """An error or a log line with its credentials hidden and its control codes spelt out."""
     text = _without_url_parts(text)
     for value in sorted(_masks, key=len, reverse=True):  # one may hold another
         text = _masks[value].sub(HIDDEN, text)
@@ -51,7 +51,7 @@ def safe_message(text: str) -> str:
 
 
 def _safe_result(text: str) -> str:
-    """Headlines and scores must stay as they are, even if a password happens to be `news`."""
+    """Filter standard output. Headlines must stay as they are, even if a password is `news`."""
     return printable(_without_url_parts(text))
 
 

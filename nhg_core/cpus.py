@@ -1,5 +1,7 @@
-"""How many CPUs this process may use, and how its threads share them with other programs."""
+"""How many CPUs this process may use, and how it avoids wasting their time."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Iterator
@@ -42,6 +44,14 @@ def share_cpus() -> None:
         os.environ.setdefault("GOMP_SPINCOUNT", _SPINS)
 
 
+def exit_quickly() -> None:
+    """Spare this process the garbage collections at its exit. Programs call this.
+
+    They walk every object of torch or Beam, only to free memory that the system is about to take.
+    """
+    atexit.register(gc.freeze)
+
+
 def _cgroup_folders() -> Iterator[Path]:
     """This process's CPU cgroups, of version 1 or 2, and their visible parents."""
     try:
@@ -59,10 +69,11 @@ def _cgroup_folders() -> Iterator[Path]:
 
 
 def _quota(cgroup: Path) -> float:
-    """In CPUs. No limit is spelt `max` in version 2, and -1 in version 1."""
+    """A cgroup's quota in CPUs. No limit is spelt `max` in version 2, and -1 in version 1."""
     for names in (["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]):
         with suppress(OSError, ValueError):
-            quota, period = map(int, " ".join((cgroup / it).read_text() for it in names).split())
+            text = " ".join((cgroup / name).read_text() for name in names)
+            quota, period = map(int, text.split())
             if quota > 0:
                 return quota / period
     return inf

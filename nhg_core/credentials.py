@@ -12,6 +12,8 @@ from nhg_core.redaction import logins, queries
 
 
 class Credential(NamedTuple):
+    """A password, key or token that was found in a text."""
+
     name: str  # safe to show: the option or variable that holds it, or else its kind
     value: str
 
@@ -59,7 +61,7 @@ _NAMES_CONTENT = re.compile(r"(?i)(^|_)(g?id|ref|rev|revision|version|commit|sha
 
 
 def find_credentials(value: Any) -> Iterator[Credential]:
-    """Those in a text, a list of arguments, or JSON of any depth, also where a text holds it."""
+    """The credentials in a text, a list of arguments, or JSON of any depth, also within a text."""
     if isinstance(value, str):
         yield from _in_text(value)
     elif isinstance(value, Mapping):
@@ -94,8 +96,8 @@ def _in_text(text: str) -> Iterator[Credential]:
     yield from url_credentials(text)
     if whole := re.fullmatch(r"([\w.-]+)=(.*)", text, re.DOTALL):  # whatever its value holds
         yield from _named(*whole.groups())
-    for found in _ASSIGNMENT.finditer(text):
-        yield from _named(found["name"] or found["flag"], found["quoted"] or found["bare"] or "")
+    for match in _ASSIGNMENT.finditer(text):
+        yield from _named(match["name"] or match["flag"], match["quoted"] or match["bare"] or "")
     for kind, shape in _SHAPES.items():
         yield from (Credential(kind, value) for value in shape.findall(text))
     if start := re.search(r"[\[{]", text):

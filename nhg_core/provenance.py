@@ -33,7 +33,7 @@ def code_fingerprint(root: Path = _ROOT) -> str:
 
 
 def training_software() -> dict[str, str]:
-    """What a stage of training runs on, by name. Annotators reach it only through the corpus."""
+    """The versions of what training runs on. Annotators reach it only through the corpus."""
     return {"NHG's code": _source_digest(_ROOT, ["nhg_core"]), **_versions(_TRAINING_LIBRARIES)}
 
 
@@ -45,12 +45,12 @@ def _source_digest(root: Path, packages: Iterable[str]) -> str:
 
 
 def _versions(libraries: Iterable[str]) -> dict[str, str]:
-    """Of Python, which brings Unicode's tables, and of those libraries that are installed."""
-    found = {"python": f"{sys.version_info.major}.{sys.version_info.minor}"}
+    """The versions of the installed `libraries` and of Python, which brings Unicode's tables."""
+    versions = {"python": f"{sys.version_info.major}.{sys.version_info.minor}"}
     for name in libraries:
         with suppress(PackageNotFoundError):
-            found[name] = version(name).partition("+")[0]  # +cpu and +cu130 are one version
-    return found
+            versions[name] = version(name).partition("+")[0]  # +cpu and +cu130 are one version
+    return versions
 
 
 def _amr_parser() -> list[str]:

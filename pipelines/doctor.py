@@ -45,12 +45,15 @@ _TINY = {"embedding_size": 8, "hidden_size": 8, "encoder_size": 4}
 
 
 class Check(NamedTuple):
+    """The result of one check: a line of `nhg doctor`."""
+
     name: str
     status: Literal["ok", "note", "FAILED"]
     text: str  # what was found, and for a failure the remedy
 
 
 def check_machine(device: str) -> Iterator[Check]:
+    """Check the libraries, the device, the networks, the disks and the extras, in turn."""
     yield Check("nhg", "ok", f"{__version__}, on Python {platform.python_version()}")
     yield (libraries := _libraries())
     if libraries.status == "ok":
@@ -127,7 +130,7 @@ def _networks(device: "torch.device", precision: str, folder: str) -> Iterator[C
 
 
 def _train_once(config: "ModelConfig", device: "torch.device", precision: str) -> bool:
-    """False for a rule-based system, which has nothing to train."""
+    """Run one forward and backward pass. False for a rule-based system, which has no weights."""
     from nhg_core.annotation.record import Annotations
     from nhg_core.models.decode_config import DecodeConfig
     from nhg_core.models.folder import Model
@@ -149,7 +152,9 @@ def _train_once(config: "ModelConfig", device: "torch.device", precision: str) -
     pairs = [make_pair(model, _SOURCE, _HEADLINE, annotations)] * 2
     with model.network.to(device).in_training(model.config):
         loss = MaximumLikelihood(model.network, precision).backward(pairs)
-        gradients = [it.grad for it in model.network.parameters() if it.grad is not None]
+        gradients = [
+            weight.grad for weight in model.network.parameters() if weight.grad is not None
+        ]
         if not all(tensor.isfinite().all() for tensor in (loss, *gradients)):
             raise InputError("the loss or a gradient is not finite")
     return True
@@ -178,7 +183,7 @@ def _save_tiny_t5(folder: str) -> None:
 
 def _disk(name: str, folder: Path, remedy: str) -> Check:
     try:
-        existing = next(place for place in (folder, *folder.parents) if place.exists())
+        existing = next(filter(Path.exists, (folder, *folder.parents)))
         tempfile.TemporaryFile(dir=existing).close()
         free = shutil.disk_usage(existing).free / 1e9
     except OSError as error:

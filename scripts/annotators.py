@@ -18,13 +18,14 @@ MODEL_SERIES = "3.8"  # a model fits one minor version of spaCy: see requirement
 
 
 def install_model() -> None:
+    """Install spaCy's English model, from conda-forge if micromamba is here."""
     if importlib.util.find_spec(MODEL):
         return
     if not shutil.which("micromamba"):
         run(sys.executable, "-m", "spacy", "download", MODEL)
         return
     packages = Path(sysconfig.get_path("purelib"))
-    # Beside its final place, so that it arrives there whole, by a rename.
+    # Beside its final folder, so that it arrives there whole, by a rename.
     with tempfile.TemporaryDirectory(dir=packages, prefix=".model-") as scratch:
         run(
             *("micromamba", "create", "--yes", "--quiet", "--no-deps", "--always-copy"),
@@ -38,6 +39,7 @@ def install_model() -> None:
 
 
 def install_link_grammar() -> None:
+    """Install link-grammar with apt or Homebrew."""
     if ctypes.util.find_library("link-grammar"):
         return
     if shutil.which("apt-get"):
@@ -53,6 +55,7 @@ def install_link_grammar() -> None:
 
 
 def run(*command: str) -> None:
+    """Show a command and run it. Exit if it fails."""
     print(" ".join(command), file=sys.stderr)
     if not shutil.which(command[0]) or subprocess.run(command, stdout=sys.stderr).returncode:
         sys.exit(f"error: this failed: {' '.join(command)}")

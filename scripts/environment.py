@@ -20,6 +20,7 @@ TORCH = "torch==2.13.0"
 TORCH_NEEDS = ["filelock", "networkx", "setuptools", "sympy"]
 
 ROOT = Path(__file__).resolve().parents[1]
+PACKAGES = ("components", "data_prep", "nhg_core", "pipelines")
 LOCK = ROOT / "requirements.lock"
 VENV = ROOT / ".venv"
 PYTHON = str(VENV / "bin" / "python")
@@ -32,6 +33,7 @@ INSTALLED = VENV / "nhg-installed"  # a digest of what was last installed
 
 
 def setup() -> None:
+    """Install the locked packages and the project into .venv, unless that is up to date."""
     inputs = [LOCK.read_bytes(), (ROOT / "pyproject.toml").read_bytes(), os.fsencode(ROOT)]
     digest = hashlib.sha256(b"\0".join(inputs)).hexdigest()
     ensure_environment()
@@ -46,8 +48,16 @@ def setup() -> None:
     INSTALLED.write_text(digest)
 
 
+def compile_sources() -> None:
+    """Write the project's bytecode, which Python itself does not under PYTHONDONTWRITEBYTECODE.
+
+    Each step of a run is a process, and would otherwise compile some hundred modules anew.
+    """
+    succeeds(PYTHON, "-m", "compileall", "-q", *PACKAGES)  # a syntax error shows on import
+
+
 def lock(*uv_options: str) -> None:
-    """Pins that still fit are kept, unless `uv_options` asks for an upgrade."""
+    """Write the lock file. Pins that still fit are kept, unless `uv_options` asks to upgrade."""
     ensure_environment()
     run(*PIP_INSTALL, "uv")
     with tempfile.TemporaryDirectory() as scratch:
@@ -65,14 +75,15 @@ def lock(*uv_options: str) -> None:
 
 
 def ensure_environment() -> None:
+    """Create .venv if it is missing, unfinished, or has been moved."""
     location = os.fsencode(VENV.resolve())
     moved = LOCATION.exists() and LOCATION.read_bytes() != location
     if moved or UNFINISHED.exists() or not os.path.exists(PYTHON):
         if sys.version_info < OLDEST_PYTHON:
-            wanted, found = version_text(*OLDEST_PYTHON), version_text(*sys.version_info[:2])
+            wanted, running = version_text(*OLDEST_PYTHON), version_text(*sys.version_info[:2])
             sys.exit(
                 f"error: NHG needs Python {wanted} or newer, and {sys.executable} is "
-                f"{found}. Name another: make PYTHON=python{wanted} ..."
+                f"{running}. Name another: make PYTHON=python{wanted} ..."
             )
         shutil.rmtree(VENV, ignore_errors=True)
         VENV.mkdir(exist_ok=True)
@@ -82,26 +93,30 @@ def ensure_environment() -> None:
 
 
 def install_cpu_torch() -> None:
-    """On Linux, PyPI's PyTorch brings several gigabytes of CUDA with it."""
+    """Install PyTorch's CPU build. On Linux, PyPI's brings several gigabytes of CUDA with it."""
     if not succeeds(*PIP_INSTALL, "--no-deps", f"{TORCH}+cpu"):
         run(*PIP_INSTALL, "--constraint", LOCK.name, "uv")
-        run(*UV, "pip", "install", "--python", PYTHON, "--torch-backend", "cpu", "--no-deps", TORCH)
+        options = ("--compile-bytecode", "--torch-backend", "cpu", "--no-deps")
+        run(*UV, "pip", "install", "--python", PYTHON, *options, TORCH)
 
 
 def has_nvidia_gpu() -> bool:
+    """Whether nvidia-smi lists a GPU."""
     return shutil.which("nvidia-smi") is not None and succeeds("nvidia-smi", "--list-gpus")
 
 
 def version_text(major: int, minor: int) -> str:
+    """A Python version, as in 3.11."""
     return f"{major}.{minor}"
 
 
 def succeeds(*command: str) -> bool:
+    """Run a command silently, and return whether it succeeded."""
     return subprocess.run(command, cwd=ROOT, capture_output=True).returncode == 0
 
 
 def run(*command: str) -> None:
-    """Show a command's output only if it fails."""
+    """Run a command, and show its output only if it fails."""
     result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, errors="replace")
     if result.returncode:
         output = (result.stdout + result.stderr).splitlines()[-40:]
@@ -109,10 +124,12 @@ def run(*command: str) -> None:
 
 
 def main() -> None:
+    """Run `setup` or `lock`, as the command line says."""
     with open(__file__) as script:
         fcntl.flock(script, fcntl.LOCK_EX)  # two makes at once take turns
         if sys.argv[1:] == ["setup"]:
             setup()
+            compile_sources()
         elif sys.argv[1:2] == ["lock"]:
             lock(*sys.argv[2:])
         else:

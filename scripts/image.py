@@ -19,6 +19,7 @@ PIP_OTHERS = ("default-timeout", "no-index", "proxy", "retries", "timeout", "tru
 
 
 def main() -> None:
+    """Build the image that the command line describes, and print its name."""
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     for name in ("--target", "--image", "--base", "--builder", "--cuda"):
         parser.add_argument(name, default="")
@@ -43,20 +44,22 @@ def main() -> None:
 
 
 def choose_builder(wanted: str) -> str:
-    found = [name for name in BUILDERS if wanted in ("", name) and shutil.which(name)]
-    if not found:
+    """The builder that was asked for, or else the first that is installed."""
+    builders = [name for name in BUILDERS if wanted in ("", name) and shutil.which(name)]
+    if not builders:
         problem = f"BUILDER={wanted} cannot be used" if wanted else "nothing here builds images"
         sys.exit(f"error: {problem}: install and choose one of {', '.join(BUILDERS)}")
-    return found[0]
+    return builders[0]
 
 
 def default_name(target: str) -> str:
+    """The image's tag for this version and target."""
     [version] = re.findall(r'__version__ = "(.+)"', (ROOT / "nhg_core/__init__.py").read_text())
     return f"nhg:{version}" if target == "cpu" else f"nhg:{version}-{target}"
 
 
 def pip_settings() -> dict[str, str]:
-    """From pip's files and the environment. There are none where this Python has no pip."""
+    """pip's settings, from its files and the environment. None where this Python has no pip."""
     command = [sys.executable, "-m", "pip", "config", "list"]
     lines = subprocess.run(command, capture_output=True, text=True).stdout.splitlines()
     pairs = [line.split("=", 1) for line in lines]
@@ -85,19 +88,20 @@ def pip_options(settings: dict[str, str], target: str, scratch: Path) -> list[st
     return [*options, "--build-context", f"wheels={wheels}"]
 
 
-def locked_wheels(places: list[str], target: str) -> list[Path]:
+def locked_wheels(links: list[str], target: str) -> list[Path]:
+    """The wheels in pip's local `find-links` folders that fit the lock file and the target."""
     lock = (ROOT / "requirements.lock").read_text()
     pins = {(name.replace("-", "_"), pin) for name, pin in re.findall(r"(\S+)==(\S+)", lock)}
-    found = []
-    for place in places:
-        folder = unquote(place.removeprefix("file://")) if place.startswith("file://") else place
+    wheels = []
+    for link in links:
+        folder = unquote(link.removeprefix("file://")) if link.startswith("file://") else link
         for wheel in sorted(Path(folder).expanduser().glob("*-*-*.whl")):
             name, version = wheel.name.lower().split("-")[:2]
             public, _, build = version.partition("+")
             # pip prefers a labelled build, so one for the other target must stay out of sight.
             if (name, public) in pins and (not build or (build == "cpu") == (target == "cpu")):
-                found.append(wheel)
-    return found
+                wheels.append(wheel)
+    return wheels
 
 
 if __name__ == "__main__":

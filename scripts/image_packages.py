@@ -25,6 +25,7 @@ PIP_INSTALL = [
 
 
 def write_list(folder: Path) -> None:
+    """Fill `folder` with the lists of requirements, the lock file and this script."""
     project = tomllib.loads((HERE.parent / "pyproject.toml").read_text())["project"]
 
     def requirements(extras: tuple[str, ...]) -> list[str]:
@@ -40,7 +41,7 @@ def write_list(folder: Path) -> None:
 
 
 def install(name: str, build: str = "") -> None:
-    """`name` is a target of the Dockerfile, `annotators`, or else a single package.
+    """Install `name`: a target of the Dockerfile, `annotators`, or else a single package.
 
     `build` is PyTorch's, such as cu126, where PyPI's will not do.
     """
@@ -61,6 +62,7 @@ def install(name: str, build: str = "") -> None:
 
 
 def check_cuda(build: str) -> None:
+    """Exit unless the installed PyTorch has CUDA, in the version that `build` names."""
     ask = "import torch.version; print(torch.version.cuda or '', end='')"
     if not (cuda := subprocess.check_output([sys.executable, "-c", ask], text=True)):
         sys.exit("error: pip chose a PyTorch without CUDA: drop the CPU index from its settings")
@@ -69,6 +71,7 @@ def check_cuda(build: str) -> None:
 
 
 def install_annotators() -> None:
+    """Install spaCy, its English model and link-grammar."""
     subprocess.run([*PIP_INSTALL, "spacy"], check=True)
     subprocess.run([sys.executable, "-m", "spacy", "download", "en_core_web_sm"], check=True)
     apt = "apt-get update && apt-get install --yes --no-install-recommends link-grammar"
@@ -80,7 +83,7 @@ def install_annotators() -> None:
 
 
 def install_torch(build: str) -> None:
-    """From pip's indexes if they have it, or else through uv, which knows where it is published."""
+    """Install this build of PyTorch from pip's indexes, or else through uv, which can find it."""
     [torch] = [pin for pin in (HERE / LOCK).read_text().split() if pin.startswith("torch==")]
     if subprocess.run([*PIP_INSTALL, "--no-deps", f"{torch}+{build}"]).returncode == 0:
         return

@@ -1,1 +1,1 @@
-"""`make bench`: NHG beside OpenNMT-py, plain MRT and the Perl ROUGE. See docs/speed.md."""
+"""`make bench`: NHG beside OpenNMT-py, plain MRT and the Perl ROUGE. Start at `__main__`."""

@@ -1,4 +1,4 @@
-"""Measure NHG beside OpenNMT-py, plain MRT and the Perl ROUGE. docs/speed.md has the method."""
+"""Measure NHG beside OpenNMT-py, plain MRT and the Perl ROUGE. docs/results.md has the method."""
 
 import argparse
 import json
@@ -18,6 +18,7 @@ _WARM_START = ("mle.max_steps=600", "mle.validation_size=100")
 
 
 def parse_arguments() -> argparse.Namespace:
+    """The command line's options."""
     parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
     add = parser.add_argument
     add("--data", metavar="SRC", help="a corpus folder or articles; by default, the news corpus")
@@ -32,12 +33,14 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def positive(text: str) -> int:
+    """Read a whole number above zero."""
     if int(text) < 1:
         raise ValueError(text)
     return int(text)
 
 
 def run(arguments: argparse.Namespace, scratch: str) -> Result:
+    """Take the measurements that were asked for, print each, and return them all."""
     # This process never imports torch: a child's peak memory starts from its parent's size.
     base = Job("", arguments.threads, arguments.repeats, workload=scratch)
     source = arguments.data
@@ -81,6 +84,7 @@ def _cores() -> int:
 
 
 def main() -> None:
+    """Run the benchmark, and exit with 1 if a measurement failed."""
     arguments = parse_arguments()
     show_progress()
     try:
@@ -94,7 +98,7 @@ def main() -> None:
 
 
 def _has_failed(results: Result) -> bool:
-    """Some variants of the peer are our own patches, so one that works is enough."""
+    """Whether a measurement failed. One working variant of the peer is enough: we patch some."""
     for comparison in results["comparisons"].values():
         failed: dict[str, list[bool]] = {"ours": [], "peer": []}
         for row in comparison["rows"]:

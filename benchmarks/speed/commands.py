@@ -7,8 +7,7 @@ from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
 
-from benchmarks.speed.job import Job, Result
-from benchmarks.speed.processes import measure
+from benchmarks.speed.job import Job, Result, measure
 from benchmarks.speed.rouge import scored_pairs
 from benchmarks.speed.workload import read_pairs
 

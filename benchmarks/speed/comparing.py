@@ -4,15 +4,15 @@ from dataclasses import replace
 
 from benchmarks.speed.job import Job, JobError, Result, run_job
 from benchmarks.speed.opennmt_environment import opennmt_python
-from benchmarks.speed.plan import Comparison
+from benchmarks.speed.plan import SpeedComparison
 from nhg_core.errors import InputError
 from nhg_core.logs import log
 
 
 def compare(
-    key: str, comparison: Comparison, sides: list[str], peaks: dict[str, float], is_quick: bool
+    key: str, comparison: SpeedComparison, sides: list[str], peaks: dict[str, float], is_quick: bool
 ) -> Result:
-    """`peaks` holds the machine's multiplies a second, by precision."""
+    """Measure each variant of these sides. `peaks` is the multiplies a second, by precision."""
     rows = []
     for side in sides:
         for label, job in getattr(comparison, side).items():
@@ -28,7 +28,7 @@ def compare(
 
 
 def attempt(job: Job) -> Result:
-    """One failure does not cost the rest of a long run."""
+    """Run a job, and return any failure as its result, so that the rest of a long run goes on."""
     try:
         return run_job(job, opennmt_python()) if job.task.startswith("opennmt.") else run_job(job)
     except (JobError, InputError) as error:
@@ -45,14 +45,14 @@ def ratios(rows: list[Result], key_variant: str) -> Result:
     measured = [row for row in rows if row["side"] == "peer" and "rate" in row]
     peers = [row for row in measured if not row.get("patched")]
     in_float32 = [row["rate"] for row in peers if row["precision"] == "float32"]
-    found: Result = {"key_variant": key_variant}
+    result: Result = {"key_variant": key_variant}
     for row in ours:
         if peers and "rate" in row:
             row["ratio"] = row["rate"] / max(peer["rate"] for peer in peers)
             if row["label"] == key_variant:
-                found["ratio"] = row["ratio"]
+                result["ratio"] = row["ratio"]
                 if len(measured) > len(peers):
-                    found["patched_ratio"] = row["rate"] / max(peer["rate"] for peer in measured)
+                    result["patched_ratio"] = row["rate"] / max(peer["rate"] for peer in measured)
             if row is ours[0] and in_float32:
-                found["float32_ratio"] = row["rate"] / max(in_float32)
-    return found
+                result["float32_ratio"] = row["rate"] / max(in_float32)
+    return result

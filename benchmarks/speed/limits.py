@@ -8,6 +8,7 @@ from benchmarks.speed.job import Job, Result
 
 
 def mrt_memory(base: Job, is_quick: bool) -> Result:
+    """Measure the peak memory of one MRT update at the paper's size."""
     result = attempt(replace(base, task="ours.minimum_risk_memory", preset="paper"))
     if "error" in result:
         return result
@@ -18,6 +19,7 @@ def mrt_memory(base: Job, is_quick: bool) -> Result:
 
 
 def start_up(base: Job, is_quick: bool) -> Result:
+    """Measure how long `nhg --help` and `nhg score` take."""
     result = attempt(replace(base, task="commands.start_up"))
     if "error" in result:
         return result
@@ -27,6 +29,7 @@ def start_up(base: Job, is_quick: bool) -> Result:
 
 
 def streaming(base: Job, is_quick: bool) -> Result:
+    """Measure the peak memory of `nhg generate` on a short and a long input."""
     model = attempt(replace(base, task="ours.trained_model", preset="tiny"))
     if "error" in model:
         return model

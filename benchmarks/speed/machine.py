@@ -22,6 +22,7 @@ _SECONDS_FOR_EACH_KERNEL = 0.7
 
 
 def describe(job: Job) -> Result:
+    """The device, the precision that training chooses, and the peak rate of each precision."""
     reuse_freed_memory()
     config = RuntimeConfig.model_validate({"device": job.options["device"]})
     device = choose_device(config)

@@ -14,13 +14,13 @@ _GATES = {"gru": 3, "lstm": 4}
 
 
 def training_multiplies(model: ModelConfig, pairs: Sequence[TextPair]) -> float:
-    """For a pair, on average. The backward pass has two products for each in the forward pass."""
+    """The mean multiplies to train on a pair. The backward pass has twice the forward pass's."""
     lengths = ((len(source.split()), len(headline.split()) + 1) for source, headline in pairs)
     return 3 * fmean(forward_multiplies(model, *pair, model.vocabulary_size) for pair in lengths)
 
 
 def decoding_multiplies(model: ModelConfig, config: DecodeConfig, sources: Sequence[str]) -> float:
-    """For a source, on average. One hypothesis takes the first step, and a full beam the rest."""
+    """The mean multiplies to decode a source: one hypothesis at first, and then a full beam."""
     steps = 1 + config.beam * config.max_words
     words = min(dict(config).get("shortlist") or model.vocabulary_size, model.vocabulary_size)
     return fmean(forward_multiplies(model, len(text.split()), steps, words) for text in sources)
@@ -29,6 +29,7 @@ def decoding_multiplies(model: ModelConfig, config: DecodeConfig, sources: Seque
 def forward_multiplies(
     model: ModelConfig, source_words: int, steps: int, softmax_words: int
 ) -> int:
+    """The multiplies to encode one source and take `steps` decoder steps."""
     embedding, hidden = model.embedding_size, model.hidden_size
     direction = model.encoder_size or hidden
     memory = direction * (1 + model.bidirectional)

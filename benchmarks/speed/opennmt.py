@@ -32,6 +32,7 @@ _SPECIAL_WORDS = 4  # <unk>, <blank>, <s> and </s>
 
 
 def maximum_likelihood(job: Job) -> Result:
+    """Time OpenNMT-py's training, in pairs a second."""
     settings = load_settings(job.preset, None, job.settings)
     pairs = sample_batches(read_pairs(job), job.batches, settings.mle.batch_size)
     if job.precision == "bfloat16":
@@ -51,6 +52,7 @@ def maximum_likelihood(job: Job) -> Result:
 
 
 def decode(job: Job) -> Result:
+    """Time OpenNMT-py's beam search at a fixed headline length, in sources a second."""
     settings = load_settings(job.preset, None, job.settings)
     pairs = sample_batches(read_pairs(job), job.batches, settings.decode.batch_size)
     with _working_folder(job, settings, pairs):

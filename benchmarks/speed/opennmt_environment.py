@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from benchmarks.speed.places import cache_folder
+from benchmarks.speed.workload import cache_folder
 from nhg_core.errors import InputError
 from nhg_core.logs import log
 

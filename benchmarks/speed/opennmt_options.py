@@ -8,6 +8,7 @@ from pipelines.settings import Settings
 
 
 def training_options(job: Job, settings: Settings, pairs: int) -> dict[str, Any]:
+    """The options of OpenNMT-py's `train` for a network of the same size as ours."""
     model, stage = settings.model, settings.mle
     is_additive = model.attention == "bahdanau"
     return {
@@ -43,6 +44,7 @@ def training_options(job: Job, settings: Settings, pairs: int) -> dict[str, Any]
 
 
 def translation_options(job: Job, config: DecodeConfig) -> dict[str, Any]:
+    """The options of OpenNMT-py's `translate` for the same search as ours."""
     return {
         "model": "model_step_0.pt",
         "src": "sources",

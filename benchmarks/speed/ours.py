@@ -12,8 +12,13 @@ from torch import nn
 
 from benchmarks.speed.job import Job, Result, peak_memory, timed
 from benchmarks.speed.multiplies import decoding_multiplies, training_multiplies
-from benchmarks.speed.places import cache_folder
-from benchmarks.speed.workload import TextPair, read_pairs, sample_batches, vocabulary_words
+from benchmarks.speed.workload import (
+    TextPair,
+    cache_folder,
+    read_pairs,
+    sample_batches,
+    vocabulary_words,
+)
 from nhg_core.generation.headline_generator import benchmark_headlines
 from nhg_core.models.folder import Model, load_model, save_model
 from nhg_core.models.format import MODEL
@@ -31,6 +36,7 @@ from tests.plain_mrt import PlainMinimumRisk
 
 
 def maximum_likelihood(job: Job) -> Result:
+    """Time MLE updates, in pairs a second."""
     settings = _settings(job)
     model = _untrained(job, settings)
     pairs = sample_batches(read_pairs(job), job.batches, settings.mle.batch_size)
@@ -40,6 +46,7 @@ def maximum_likelihood(job: Job) -> Result:
 
 
 def minimum_risk(job: Job) -> Result:
+    """Time MRT updates, ours or the plain ones, in sources a second."""
     settings = _settings(job)
     model = load_model(job.options["model"], _device(job))
     kind = PlainMinimumRisk if job.options.get("plain") else MinimumRisk
@@ -49,7 +56,7 @@ def minimum_risk(job: Job) -> Result:
 
 
 def minimum_risk_memory(job: Job) -> Result:
-    """The worst case: the largest pair, and an untrained model's long and distinct samples."""
+    """Measure MRT's worst case: the largest pair, with an untrained model's long samples."""
     settings = _settings(job)
     model = _untrained(job, settings)
     pair = max(read_pairs(job), key=lambda pair: len(pair[0].split()) * len(pair[1].split()))
@@ -63,6 +70,7 @@ def minimum_risk_memory(job: Job) -> Result:
 
 
 def decode(job: Job) -> Result:
+    """Time beam search at a fixed headline length, in sources a second."""
     settings = _settings(job)
     config = settings.decode
     reuse_freed_memory()
@@ -104,7 +112,7 @@ def _epochs(
     sources, headlines = map(list, zip(*pairs, strict=True))
     rows = Dataset.from_dict({"source_written": sources, "headline_written": headlines})
     # Without the loop's prefetching, which would read the timed batches during the warm-up.
-    order, updater = (
+    order, optimizer_step = (
         batches(rows, model, stage.batch_size, seed=1),
         OptimizerStep(list(model.network.parameters()), stage),
     )
@@ -113,7 +121,7 @@ def _epochs(
         applied = []
         for batch in islice(order, ceil(len(pairs) / stage.batch_size)):
             objective.backward(batch)
-            applied.append(updater.update())
+            applied.append(optimizer_step.update())
         if not all(applied):  # only now, since reading it waits for a GPU
             raise RuntimeError("an update was skipped, so this would time less than a step")
 

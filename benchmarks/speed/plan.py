@@ -18,6 +18,8 @@ _ALGORITHM_1 = (
 
 
 class Decoding(NamedTuple):
+    """One of our ways to decode."""
+
     precision: str  # of its products: float32, bfloat16 or int8
     settings: tuple[str, ...] = ()
 
@@ -34,8 +36,8 @@ DECODINGS = {
 KEY_DECODINGS = ("int8, shortlist", "bfloat16, shortlist", "float32, shortlist")
 
 
-class Comparison(NamedTuple):
-    """Variants by label. Each side's first is in float32, with nothing approximated."""
+class SpeedComparison(NamedTuple):
+    """Both sides' variants, by label. Each side's first is float32, with nothing approximated."""
 
     title: str
     unit: str
@@ -44,7 +46,8 @@ class Comparison(NamedTuple):
     key_variant: str  # the one of ours that gives the key's ratio
 
 
-def train_paper(base: Job) -> Comparison:
+def train_paper(base: Job) -> SpeedComparison:
+    """Compare MLE training with OpenNMT-py's, at the paper's size."""
     job = replace(base, preset="paper", settings=_PAPER, batches=3)
     comparison = _training("MLE, GRU at 600 / 1,000 / 30,000, batch 80", job)
     as_it_is = replace(comparison.ours[base.precision], settings=())
@@ -52,7 +55,8 @@ def train_paper(base: Job) -> Comparison:
     return comparison
 
 
-def train_small(base: Job) -> Comparison:
+def train_small(base: Job) -> SpeedComparison:
+    """Compare MLE training with OpenNMT-py's, at the size of preset `small`."""
     job = replace(base, preset="small", settings=_SMALL, batches=12, repeats=2 * base.repeats)
     comparison = _training("MLE, LSTM at 192 / 256 / 8,000, preset small", job)
     if base.device == "cpu" and base.threads > 1:  # small products can lose by being shared out
@@ -61,7 +65,8 @@ def train_small(base: Job) -> Comparison:
     return comparison
 
 
-def decode_paper(base: Job) -> Comparison:
+def decode_paper(base: Job) -> SpeedComparison:
+    """Compare beam search with OpenNMT-py's, at the paper's size."""
     job = replace(base, task="ours.decode", preset="paper", settings=_PAPER + _SEARCH, batches=2)
     usable = _precisions(base) + ["int8"] * base.has_int8
     ours = {
@@ -73,38 +78,46 @@ def decode_paper(base: Job) -> Comparison:
     }
     key_variant = next(label for label in KEY_DECODINGS if label in ours)
     peer = _opennmt(replace(job, task="opennmt.decode"), usable)
-    return Comparison("beam 10, 10 words, at paper size", "sentences/s", ours, peer, key_variant)
+    return SpeedComparison(
+        "beam 10, 10 words, at paper size", "sentences/s", ours, peer, key_variant
+    )
 
 
-def mrt(base: Job) -> Comparison:
+def mrt(base: Job) -> SpeedComparison:
+    """Compare our MRT with the paper's algorithms, written directly."""
     job = replace(base, task="ours.minimum_risk", settings=_ALGORITHM_1, batches=2)
     ours = {name: replace(job, precision=name) for name in _precisions(base)}
     plain = {
         f"plain {name}": replace(variant, options=job.options | {"plain": True})
         for name, variant in ours.items()
     }
-    return Comparison("100 samples, trained preset small", "sources/s", ours, plain, base.precision)
+    return SpeedComparison(
+        "100 samples, trained preset small", "sources/s", ours, plain, base.precision
+    )
 
 
-def rouge(base: Job) -> Comparison:
+def rouge(base: Job) -> SpeedComparison:
+    """Compare our ROUGE with the Perl script."""
     job = replace(base, device="cpu", precision="", threads=1)
     ours = {"cold caches": replace(job, task="rouge.ours")}
     perl = {"Perl, -r 2": replace(job, task="rouge.perl")}
-    return Comparison("stemmed ROUGE-1, 2 and L from text", "pairs/s", ours, perl, "cold caches")
+    return SpeedComparison(
+        "stemmed ROUGE-1, 2 and L from text", "pairs/s", ours, perl, "cold caches"
+    )
 
 
-COMPARISONS: dict[str, Callable[[Job], Comparison]] = {
+COMPARISONS: dict[str, Callable[[Job], SpeedComparison]] = {
     plan.__name__: plan for plan in (train_paper, train_small, decode_paper, mrt, rouge)
 }
 
 
-def _training(title: str, job: Job) -> Comparison:
+def _training(title: str, job: Job) -> SpeedComparison:
     precisions = _precisions(job)
     ours = {
         name: replace(job, task="ours.maximum_likelihood", precision=name) for name in precisions
     }
     peer = _opennmt(replace(job, task="opennmt.maximum_likelihood"), precisions)
-    return Comparison(title, "pairs/s", ours, peer, job.precision)
+    return SpeedComparison(title, "pairs/s", ours, peer, job.precision)
 
 
 def _opennmt(job: Job, precisions: list[str]) -> dict[str, Job]:

@@ -16,6 +16,7 @@ _COLUMNS = {  # a row's field: its heading and format
 
 
 def setting_text(machine: Result, data: Result) -> str:
+    """The machine and the data, as the report's first lines."""
     peaks = sorted(machine["peak_multiplies"].items())
     return (
         f"{machine['name']}, {machine['threads']} thread(s), torch {machine['torch']}; "
@@ -28,6 +29,7 @@ def setting_text(machine: Result, data: Result) -> str:
 
 
 def comparison_text(key: str, result: Result) -> str:
+    """One comparison's table and ratios."""
     rows = result["rows"]
     fields = [field for field in _COLUMNS if any(field in row for row in rows)]
     table = [["", *(result["unit"] if name == "rate" else _COLUMNS[name][0] for name in fields)]]
@@ -51,4 +53,5 @@ def comparison_text(key: str, result: Result) -> str:
 
 
 def limit_text(key: str, result: Result) -> str:
+    """One limit's line."""
     return f"{key}: failed: {result['error']}" if "error" in result else f"{key}: {result['text']}"

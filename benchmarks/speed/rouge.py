@@ -7,8 +7,7 @@ import tempfile
 from importlib.util import find_spec
 from pathlib import Path
 
-from benchmarks.speed.job import Job, Result, summarised, timed
-from benchmarks.speed.processes import measure
+from benchmarks.speed.job import Job, Result, measure, summarised, timed
 from benchmarks.speed.workload import read_pairs
 from nhg_core.errors import InputError
 from nhg_core.scoring.corpus_scores import item_scores, score_array
@@ -30,6 +29,7 @@ def scored_pairs(job: Job) -> tuple[list[str], list[str]]:
 
 
 def ours(job: Job) -> Result:
+    """Time our ROUGE with cold caches, in pairs a second."""
     hypotheses, texts = scored_pairs(job)
     references = [[text] for text in texts]
 
@@ -42,7 +42,7 @@ def ours(job: Job) -> Result:
 
 
 def perl(job: Job) -> Result:
-    """Neither writing its files nor its start-up, which is timed on one pair, counts against it."""
+    """Time the Perl script. Writing its files and its start-up, timed on one pair, do not count."""
     hypotheses, references = scored_pairs(job)
     with tempfile.TemporaryDirectory() as scratch:
         command = [*_install_script(Path(scratch)), *PROTOCOLS["gigaword"].flags.split()]
@@ -83,8 +83,8 @@ def _install_script(folder: Path) -> list[str]:
 
 
 def _check_equal(printed: str, hypotheses: list[str], references: list[str]) -> None:
-    found = re.findall(r"ROUGE-(.) Eval (\d+)\.X R:(\S+) P:(\S+) F:(\S+)", printed)
-    theirs = {(metric, int(row)): tuple(map(float, values)) for metric, row, *values in found}
+    lines = re.findall(r"ROUGE-(.) Eval (\d+)\.X R:(\S+) P:(\S+) F:(\S+)", printed)
+    theirs = {(metric, int(row)): tuple(map(float, values)) for metric, row, *values in lines}
     items = item_scores(hypotheses, [[text] for text in references], "gigaword")
     for row, scores in enumerate(items, start=1):
         if [theirs.get((metric, row)) for metric in "12L"] != list(scores):

@@ -7,14 +7,21 @@ from itertools import count, islice
 from pathlib import Path
 
 from benchmarks.speed.job import Job, Result
-from benchmarks.speed.places import cache_folder
 from nhg_core.errors import InputError
 from nhg_core.models.config import ModelConfig
+from nhg_core.storage import paths
 from nhg_core.text.tokenise import UNK, normalise, split_tokens
 
 TextPair = tuple[str, str]  # source and headline, as normalised tokens
 
 _MOST_PAIRS = 50_000
+
+
+def cache_folder() -> Path:
+    """The folder where the benchmark keeps what is slow to make."""
+    folder = paths.cache_folder() / "bench"
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
 
 
 def prepare(job: Job) -> Result:
@@ -60,11 +67,12 @@ def prepare(job: Job) -> Result:
 
 
 def read_pairs(job: Job) -> list[TextPair]:
+    """The pairs that `prepare` stored."""
     return [tuple(pair) for pair in json.loads(Path(job.workload, "pairs.json").read_bytes())]
 
 
 def sample_batches(pairs: list[TextPair], batches: int, size: int) -> list[TextPair]:
-    """Batches from evenly spaced places in the order of source length.
+    """Batches from evenly spaced positions in the order of source length.
 
     Each side sorts these pairs itself, and finds batches with as little padding as in a long run.
     """

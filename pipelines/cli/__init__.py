@@ -1,1 +1,1 @@
-"""The `nhg` command. Commands import heavy libraries only when they run."""
+"""The `nhg` command. Start at `main`. Commands import heavy libraries only when they run."""

@@ -1,4 +1,4 @@
-"""`nhg compile`."""
+"""`nhg compile`: writes the pipeline's specification."""
 
 from typing import Annotated, Literal
 
@@ -21,7 +21,11 @@ def compile(
     gpus: Gpus = 0,
     namespace: Annotated[
         str | None,
-        typer.Option(metavar="NAME", callback=not_empty, help="Of the Kubernetes manifests."),
+        typer.Option(
+            metavar="NAME",
+            callback=not_empty,
+            help="The namespace of the manifests, with --format kubernetes.",
+        ),
     ] = None,
     preset: Preset = "small",
     config: ConfigFile = None,

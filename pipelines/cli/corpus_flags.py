@@ -15,7 +15,7 @@ _KEYS = [key for key in FLAGS if key != "format"]  # --format means something el
 
 
 def with_corpus_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """`command` with these options too. It gets them as the last of its `assignments`."""
+    """Add the corpus flags to a command, which gets them as the last of its `assignments`."""
 
     @wraps(command)
     def extended(**arguments: Any) -> None:

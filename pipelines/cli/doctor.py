@@ -1,4 +1,4 @@
-"""`nhg doctor`."""
+"""`nhg doctor`: checks this machine, and a Kubeflow server."""
 
 from collections.abc import Iterator
 from typing import Annotated, Literal

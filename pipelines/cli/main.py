@@ -6,7 +6,7 @@ import typer
 
 from nhg_core import __version__
 from nhg_core.console import guard_console
-from nhg_core.cpus import share_cpus
+from nhg_core.cpus import exit_quickly, share_cpus
 from nhg_core.errors import exit_on_input_error
 from nhg_core.logs import show_progress
 from nhg_core.training.stop_signals import interrupt_on_signals
@@ -64,9 +64,11 @@ def _options(
 
 
 def main() -> None:
+    """Set up this process's output, signals and threads, and run the command line."""
     guard_console()
     show_progress()
     interrupt_on_signals()  # so that unfinished folders are removed
     with exit_on_input_error():
         share_cpus()
+        exit_quickly()
         app(prog_name="nhg")

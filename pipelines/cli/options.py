@@ -9,14 +9,14 @@ from nhg_core.errors import InputError
 
 
 def not_empty(option: typer.CallbackParam, value: str | None) -> str | None:
-    """An unset shell variable must not pass for the default, or for the current folder."""
+    """Refuse an empty value, so that an unset shell variable never passes for a default."""
     if value == "":
         raise InputError(f"{option.opts[0]} cannot be empty")
     return value
 
 
 def account_name(option: typer.CallbackParam, value: str | None) -> str | None:
-    """Kubeflow takes any name, and fails only when it comes to make a pod."""
+    """Refuse an invalid service account. Kubeflow would fail only when it comes to make a pod."""
     if not_empty(option, value) and not re.fullmatch(
         r"[a-z0-9]([-.a-z0-9]*[a-z0-9])?", value or ""
     ):
@@ -24,7 +24,9 @@ def account_name(option: typer.CallbackParam, value: str | None) -> str | None:
     return value
 
 
-Preset = Annotated[str, typer.Option(metavar="NAME", help="`nhg presets` lists them.")]
+Preset = Annotated[
+    str, typer.Option(metavar="NAME", help="The preset to start from. `nhg presets` lists them.")
+]
 ConfigFile = Annotated[
     str | None,
     typer.Option(
@@ -36,20 +38,27 @@ ConfigFile = Annotated[
 ]
 Assignments = Annotated[
     list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="One setting, applied last. May be repeated."),
+    typer.Option(
+        "--set",
+        metavar="KEY=VALUE",
+        help="Change one setting, after the preset and --config. May be repeated.",
+    ),
 ]
 
 
 def text_option(flag: str, metavar: str, help: str) -> Any:
+    """An option that takes a text, which may not be empty."""
     return typer.Option(flag, metavar=metavar, callback=not_empty, help=help)
 
 
 def with_format(assignments: list[str] | None, data_format: str | None) -> list[str]:
+    """The `--set` assignments, with `--format` as the last of them."""
     return [*(assignments or ()), *([f"data.format={data_format}"] if data_format else ())]
 
 
 DataFormat = Annotated[
-    str | None, text_option("--format", "NAME", "Of SRC, where it is not recognised.")
+    str | None,
+    text_option("--format", "NAME", "The format of the data, if NHG does not recognise it."),
 ]
 ValidationSource = Annotated[
     str | None,
@@ -60,7 +69,11 @@ TestSource = Annotated[
 ]
 TrustedSource = Annotated[
     str | None,
-    text_option("--trusted", "SRC", "Articles on which a model must be no worse, to go live."),
+    text_option(
+        "--trusted",
+        "SRC",
+        "Articles on which a new model must be no worse than the live one, to be promoted.",
+    ),
 ]
 AcceptData = Annotated[
     bool, typer.Option("--accept-data", help="Train on data that the data check finds broken.")
@@ -74,7 +87,7 @@ Wait = Annotated[
 Host = Annotated[str, text_option("--host", "URL", "The address of Kubeflow Pipelines.")]
 Namespace = Annotated[
     str | None,
-    text_option("--namespace", "NAME", "Your profile, where Kubeflow has several users."),
+    text_option("--namespace", "NAME", "Your Kubeflow profile, on a server with several users."),
 ]
 Token = Annotated[
     str | None,
@@ -82,12 +95,14 @@ Token = Annotated[
         "--token",
         metavar="TOKEN",
         envvar="NHG_TOKEN",
-        help="A bearer token. The variable keeps it out of the process list.",
+        help="A bearer token. Giving it in NHG_TOKEN keeps it out of the process list.",
     ),
 ]
 TokenFile = Annotated[
     str | None,
-    text_option("--token-file", "FILE", "Holds the token, and is read again for each request."),
+    text_option(
+        "--token-file", "FILE", "A file that holds the token. It is read again for each request."
+    ),
 ]
 ServiceAccount = Annotated[
     str | None,
@@ -102,19 +117,33 @@ NoClusterCache = Annotated[
     bool, typer.Option("--no-cache", help="Run every step, even where Kubeflow has its result.")
 ]
 Experiment = Annotated[
-    str, text_option("--experiment", "NAME", "Groups the runs; created if missing.")
+    str,
+    text_option(
+        "--experiment",
+        "NAME",
+        "The Kubeflow experiment that groups the runs. It is created if missing.",
+    ),
 ]
 Image = Annotated[str, text_option("--image", "REF", "An image in which NHG is installed.")]
 Gpus = Annotated[
-    int, typer.Option("--gpus", metavar="N", min=0, help="GPUs for training. Decoding takes one.")
+    int,
+    typer.Option(
+        "--gpus", metavar="N", min=0, help="The number of GPUs for training. Decoding uses one."
+    ),
 ]
 DataUrl = Annotated[
     str, text_option("--data", "SRC", "The URL of a file, folder or glob of articles.")
 ]
-DucUrl = Annotated[str | None, text_option("--duc", "URL", "Holds duc2003/ and duc2004/.")]
+DucUrl = Annotated[
+    str | None, text_option("--duc", "URL", "A folder that holds duc2003/ and duc2004/.")
+]
 RegistryUrl = Annotated[
     str | None,
-    text_option("--registry", "URL", "Receives the model, which goes live if it is better."),
+    text_option(
+        "--registry",
+        "URL",
+        "The registry that stores the model, which goes live if it passes the gate.",
+    ),
 ]
 OutUrl = Annotated[str | None, text_option("--out", "URL", "The run folder, replaced by each run.")]
 CheckpointsUrl = Annotated[

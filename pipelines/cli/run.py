@@ -1,4 +1,4 @@
-"""`nhg run`."""
+"""`nhg run`: runs the whole pipeline on this machine."""
 
 import time
 from typing import Annotated
@@ -37,7 +37,7 @@ def run(
         typer.Option(
             metavar="DIR",
             callback=not_empty,
-            help="Holds duc2003/, for early stopping, and duc2004/, for testing.",
+            help="A folder with duc2003/, for early stopping, and duc2004/, for testing.",
         ),
     ] = None,
     out: Annotated[
@@ -64,12 +64,13 @@ def run(
         int, typer.Option(metavar="N", min=0, help="Train on N GPUs, and fail without them.")
     ] = 0,
     no_cache: Annotated[
-        bool, typer.Option("--no-cache", help="Reuse no earlier step, and keep none.")
+        bool, typer.Option("--no-cache", help="Run every step, and add none to the cache.")
     ] = False,
     dry_run: Annotated[
         bool,
         typer.Option(
-            "--dry-run", help="Show the columns, some pairs, the settings and the cached steps."
+            "--dry-run",
+            help="Run nothing: show the columns, some pairs, the settings and the cached steps.",
         ),
     ] = False,
     validation: ValidationSource = None,
@@ -82,7 +83,7 @@ def run(
     assignments: Assignments = None,
     verbose: Verbose = False,
 ) -> None:
-    """Run the whole pipeline here: prepare, check, MLE, MRT, decode, evaluate, promote.
+    """Run the whole pipeline locally: prepare, check, MLE, MRT, tune, decode, evaluate, promote.
 
     Steps whose data and settings are unchanged come from the cache, ~/.cache/nhg/steps, or steps/
     in $NHG_CACHE_DIR. Further options go to Beam.

@@ -1,4 +1,4 @@
-"""`nhg schedule`."""
+"""`nhg schedule`: retrains on a cluster at set times."""
 
 import dataclasses
 from typing import TYPE_CHECKING, Annotated
@@ -16,9 +16,11 @@ schedule = typer.Typer(
     help="Retrain on a Kubeflow cluster at set times.", no_args_is_help=True, rich_markup_mode=None
 )
 
-Which = Annotated[
+NameOrId = Annotated[
     str | None,
-    typer.Argument(metavar="[NAME|ID]", help="May be left out where nhg has made just one."),
+    typer.Argument(
+        metavar="[NAME|ID]", help="The schedule. May be left out if nhg has made just one."
+    ),
 ]
 _TIME = "%a %Y-%m-%d %H:%M UTC"
 
@@ -40,7 +42,7 @@ def create(
             "--name",
             metavar="NAME",
             callback=options.not_empty,
-            help="By default, made from the registry's URL.",
+            help="The schedule's name. By default, made from the registry's URL.",
         ),
     ] = None,
     replace: Annotated[
@@ -72,14 +74,14 @@ def create(
 
     times = parse_cron(cron)
     others = duc, registry, out, checkpoints, validation, test, trusted
-    places = RunPaths(data, *(place or "" for place in others))
+    paths = RunPaths(data, *(url or "" for url in others))
     changes = options.with_format(assignments, data_format)
-    with compiled_job(places, image, gpus, load_settings(preset, config, changes)) as job:
+    with compiled_job(paths, image, gpus, load_settings(preset, config, changes)) as job:
         from pipelines.cluster.client import Server
         from pipelines.cluster.schedules import default_name, ensure_schedule
 
         server = Server(host, token, namespace, token_file)
-        name = name or default_name(places.registry)
+        name = name or default_name(paths.registry)
         job = dataclasses.replace(job, service_account=service_account, no_cache=no_cache)
         kept, outcome = ensure_schedule(server, job, times, name, experiment, replace)
     print(f"{outcome.capitalize()}: {kept}")
@@ -118,7 +120,7 @@ def list_all(
 @schedule.command()
 def pause(
     host: options.Host,
-    which: Which = None,
+    name_or_id: NameOrId = None,
     namespace: options.Namespace = None,
     token: options.Token = None,
     token_file: options.TokenFile = None,
@@ -128,15 +130,15 @@ def pause(
     from pipelines.cluster.schedules import find_schedule, set_active
 
     server = Server(host, token, namespace, token_file)
-    found = find_schedule(server, which)
-    set_active(server, found, False)
-    print(f"Paused: {found}")
+    target = find_schedule(server, name_or_id)
+    set_active(server, target, False)
+    print(f"Paused: {target}")
 
 
 @schedule.command()
 def resume(
     host: options.Host,
-    which: Which = None,
+    name_or_id: NameOrId = None,
     namespace: options.Namespace = None,
     token: options.Token = None,
     token_file: options.TokenFile = None,
@@ -146,17 +148,17 @@ def resume(
     from pipelines.cluster.schedules import find_schedule, set_active
 
     server = Server(host, token, namespace, token_file)
-    found = find_schedule(server, which)
-    set_active(server, found, True)
-    print(f"Resumed: {found}")
-    if cron := found.cron:
+    target = find_schedule(server, name_or_id)
+    set_active(server, target, True)
+    print(f"Resumed: {target}")
+    if cron := target.cron:
         _print_next_times(cron)
 
 
 @schedule.command()
 def delete(
     host: options.Host,
-    which: Which = None,
+    name_or_id: NameOrId = None,
     namespace: options.Namespace = None,
     token: options.Token = None,
     token_file: options.TokenFile = None,
@@ -166,9 +168,9 @@ def delete(
     from pipelines.cluster.schedules import delete_schedule, find_schedule
 
     server = Server(host, token, namespace, token_file)
-    found = find_schedule(server, which)
-    delete_schedule(server, found)
-    print(f"Deleted: {found}")
+    target = find_schedule(server, name_or_id)
+    delete_schedule(server, target)
+    print(f"Deleted: {target}")
 
 
 def _print_next_times(cron: "Cron") -> None:

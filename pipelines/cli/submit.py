@@ -1,4 +1,4 @@
-"""`nhg submit`."""
+"""`nhg submit`: starts one run on a cluster."""
 
 import time
 from contextlib import AbstractContextManager
@@ -34,7 +34,10 @@ def submit(
     name: Annotated[
         str | None,
         typer.Option(
-            "--name", metavar="NAME", callback=options.not_empty, help="By default, nhg-<time>."
+            "--name",
+            metavar="NAME",
+            callback=options.not_empty,
+            help="The run's name. By default, nhg-<time>.",
         ),
     ] = None,
     experiment: options.Experiment = "nhg",
@@ -52,9 +55,9 @@ def submit(
     from pipelines.settings import load_settings
 
     others = duc, registry, out, checkpoints, validation, test, trusted
-    places = RunPaths(data, *(place or "" for place in others))
+    paths = RunPaths(data, *(url or "" for url in others))
     changes = options.with_format(assignments, data_format)
-    job = compiled_job(places, image, gpus, load_settings(preset, config, changes), accept_data)
+    job = compiled_job(paths, image, gpus, load_settings(preset, config, changes), accept_data)
     name = name or timed_name("nhg")
     start_and_follow(
         job, host, token, namespace, experiment, name, wait, token_file, service_account, no_cache
@@ -62,6 +65,7 @@ def submit(
 
 
 def timed_name(kind: str) -> str:
+    """A run's default name: `kind` and the time in UTC."""
     return time.strftime(f"{kind}-%Y%m%d-%H%M%S", time.gmtime())
 
 
@@ -77,6 +81,7 @@ def start_and_follow(
     service_account: str | None = None,
     no_cache: bool = False,
 ) -> None:
+    """Compile a job, start its run and print the run's id. With `wait`, follow it to its end."""
     with compiling as job:
         from pipelines.cluster.client import Server
         from pipelines.cluster.progress import read_tasks

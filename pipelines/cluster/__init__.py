@@ -1,1 +1,1 @@
-"""Running on a Kubeflow cluster: placement, submitted runs and schedules."""
+"""Runs and schedules on a Kubeflow cluster. Start at `job.compiled_job` and `client.Server`."""

@@ -38,10 +38,13 @@ _LONGEST_GAP_YEARS = 5  # robfig/cron looks no further for the next time
 
 @dataclass(frozen=True)
 class Cron:
+    """A valid cron line, in UTC."""
+
     line: str  # five fields, which a crontab and robfig/cron read alike
 
     @property
     def for_kubeflow(self) -> str:
+        """The line with a first field for seconds."""
         return f"0 {self.line}"
 
     def next_times(self, count: int, after: datetime | None = None) -> list[datetime]:
@@ -51,10 +54,10 @@ class Cron:
 def parse_cron(text: str) -> Cron:
     """Read a crontab's five fields, or a macro such as `@weekly`."""
     fields = _five_fields(text)
-    for place, (name, allowed) in enumerate(_FIELDS.items()):
-        if not _is_valid(fields[place], place):
+    for index, (name, allowed) in enumerate(_FIELDS.items()):
+        if not _is_valid(fields[index], index):
             raise InputError(
-                f"--cron cannot have {fields[place]!r} as its {name}: use {allowed}, "
+                f"--cron cannot have {fields[index]!r} as its {name}: use {allowed}, "
                 "with *, lists (1,3), rising ranges (1-5) and steps (*/2)"
             )
     minute, hour, day, month, weekday = fields
@@ -65,7 +68,7 @@ def parse_cron(text: str) -> Cron:
 
 
 def from_kubeflow(text: str) -> Cron | None:
-    """A stored line, or None if it is not one that `parse_cron` would have written."""
+    """Read a line that Kubeflow holds. None if `parse_cron` would not have written it."""
     try:
         cron = parse_cron(text.partition(" ")[2])
     except InputError:
@@ -81,9 +84,9 @@ def _five_fields(text: str) -> list[str]:
     if fields and fields[0].startswith(("tz=", "cron_tz=")):
         raise InputError("--cron takes no time zone, as Kubeflow reads none: give the time in UTC")
     if len(fields) != 5:
-        hint = ". Leave out seconds, which nhg adds, and years" if len(fields) in (6, 7) else ""
+        advice = ". Leave out seconds, which nhg adds, and years" if len(fields) in (6, 7) else ""
         raise InputError(
-            f"--cron takes five fields, but {text!r} has {len(fields)}: give {_EXAMPLE}{hint}"
+            f"--cron takes five fields, but {text!r} has {len(fields)}: give {_EXAMPLE}{advice}"
         )
     fields = ["*" if field == "?" else field for field in fields]
     # A range may end on Sunday, as in fri-sun.
@@ -91,8 +94,8 @@ def _five_fields(text: str) -> list[str]:
     return fields
 
 
-def _is_valid(field: str, place: int) -> bool:
-    alone = " ".join(field if other == place else "*" for other in range(5))
+def _is_valid(field: str, index: int) -> bool:
+    alone = " ".join(field if other == index else "*" for other in range(5))
     try:
         CronSim(alone, datetime.now(UTC))
     except CronSimError:
@@ -103,9 +106,9 @@ def _is_valid(field: str, place: int) -> bool:
 def _weekdays(field: str) -> str:
     """Spell out each term that robfig/cron would refuse or read differently."""
     terms: list[str] = []
-    for place, term in enumerate(field.split(",")):
+    for index, term in enumerate(field.split(",")):
         days = {day for day in range(8) if day in CronSim(f"* * * * {term}", datetime.min).weekdays}
-        is_safe = place == 0 if term.startswith("*") else 7 not in days and "7" not in term
+        is_safe = index == 0 if term.startswith("*") else 7 not in days and "7" not in term
         terms += [term] if is_safe else map(str, sorted({day % 7 for day in days}))
     return ",".join(terms)
 

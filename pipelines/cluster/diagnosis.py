@@ -4,13 +4,13 @@ from nhg_core.errors import InputError
 from pipelines.cluster.client import STANDALONE_NAMESPACE, Server, ServerError
 from pipelines.cluster.versions import NEWEST, OLDEST, SUPPORTED, ServerVersion, what_is_retried
 
-Check = tuple[str, bool, str]  # its name, whether it passed, and the finding or the remedy
+ServerCheck = tuple[str, bool, str]  # its name, whether it passed, and the finding or the remedy
 
 
 def check_server(
     host: str, token: str | None, token_file: str | None, namespace: str | None
-) -> list[Check]:
-    """The server's version, the token and the namespace, as far as each can be checked."""
+) -> list[ServerCheck]:
+    """Check the server's version, the token and the namespace, as far as each can be checked."""
     try:
         server = Server(host, token, namespace or STANDALONE_NAMESPACE, token_file)
     except InputError as error:
@@ -26,8 +26,8 @@ def check_server(
         if error.status == 403:
             return [*checks, ("namespace", False, str(error))]
         return [*checks, ("token" if "token" in str(error) else "server", False, str(error))]
-    found = f"{namespace} can be read" if server.is_multi_user else "none is needed"
-    return [*checks, accepted, ("namespace", True, found)]
+    access = f"{namespace} can be read" if server.is_multi_user else "none is needed"
+    return [*checks, accepted, ("namespace", True, access)]
 
 
 def _check_version(version: ServerVersion | None) -> tuple[bool, str]:

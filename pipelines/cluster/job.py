@@ -21,15 +21,71 @@ from pipelines.cluster.versions import FIRST_WITH_RETRY_POLICY, OLDEST, SUPPORTE
 from pipelines.compile.export import check_no_secrets
 from pipelines.settings import Settings
 
-# MERGED cluster/locations:
-# Which places a cluster's pods can reach, and may be told of.
-
 _ON_THIS_MACHINE = ("file", "local", "memory")
 _RUNNERS_IN_THE_POD = ("direct", "bundlebaseddirect", "switchingdirect", "fnapi", "prism")
 
 
-def check_reachable(places: RunPaths, backbone: str | None = None) -> None:
-    for name, url in places.given().items():
+@dataclass(frozen=True)
+class ClusterJob:
+    """A compiled pipeline with its arguments, ready to be sent as a run or a schedule."""
+
+    places: RunPaths
+    image: str
+    gpus: int
+    settings: Settings
+    specification: Path
+    accept_data: bool = False
+    no_cache: bool = False
+    service_account: str | None = None
+
+    def check_version(self, version: ServerVersion | None) -> None:
+        """Refuse by name what a server of this version would refuse without saying why."""
+        if version and version < FIRST_WITH_RETRY_POLICY and self.settings.cluster.retry_policy:
+            raise InputError(
+                f"cluster.retry_policy needs Kubeflow Pipelines {FIRST_WITH_RETRY_POLICY}, and "
+                f"this server is {version}: leave it unset, and see Retries in docs/cluster.md"
+            )
+        if version and version < OLDEST:
+            log.warning("this is Kubeflow Pipelines %s, and NHG supports %s", version, SUPPORTED)
+
+    def arguments(self) -> dict[str, Any]:
+        """The keyword arguments for kfp's client.
+
+        They have no `enable_caching`, since either value would override every task's own.
+        """
+        return {
+            "pipeline_package_path": str(self.specification),
+            "params": self.parameters() | ({"no_cache": True} if self.no_cache else {}),
+            "service_account": self.service_account,
+        }
+
+    def parameters(self) -> dict[str, Any]:
+        """The values of the pipeline's parameters."""
+        return self.places._asdict() | ({"accept_data": True} if self.accept_data else {})
+
+
+@contextmanager
+def compiled_job(
+    paths: RunPaths, image: str, gpus: int, settings: Settings, accept_data: bool = False
+) -> Iterator[ClusterJob]:
+    """Check the paths and settings, and yield the job. Its file lasts as long as this context."""
+    check_no_secrets(settings)
+    check_beam_runner(settings.data.beam_options)
+    check_reachable(paths, settings.model.backbone)
+    # The first step checks these too, but a schedule's first run may be a week away.
+    check_paths(paths, settings.retrain, settings.model.backbone)
+
+    from pipelines.headline_pipeline import compile_pipeline  # slow, so after the checks
+
+    with tempfile.TemporaryDirectory() as scratch:
+        specification = Path(scratch, "pipeline.yaml")
+        compile_pipeline(specification, settings, image, gpus, "ir")
+        yield ClusterJob(paths, image, gpus, settings, specification, accept_data)
+
+
+def check_reachable(paths: RunPaths, backbone: str | None = None) -> None:
+    """Refuse a path that a cluster's pods cannot reach, and a URL that holds a credential."""
+    for name, url in paths.given().items():
         if name not in ("data", *GIVEN) or not url.startswith(HUB_PREFIX):
             _check_url(f"--{name}", name, url)
     if backbone and not is_hub_name(backbone):
@@ -37,7 +93,7 @@ def check_reachable(places: RunPaths, backbone: str | None = None) -> None:
 
 
 def check_beam_runner(beam_options: Sequence[str]) -> None:
-    """`prepare` writes to its pod's disk, which a worker on another machine cannot reach."""
+    """Refuse a Beam runner whose workers are on other machines, since `prepare` writes to disk."""
     parser = argparse.ArgumentParser(add_help=False)  # as Beam, it takes abbreviations
     parser.add_argument("--runner", nargs="?")
     runner = parser.parse_known_args(beam_options)[0].runner or "direct"
@@ -71,54 +127,3 @@ def _check_url(option: str, name: str, url: str) -> None:
         raise InputError(f"{option} {url} names no bucket: write {scheme}://BUCKET/{name}")
     if name in WRITTEN and scheme in ("http", "https"):
         raise InputError(f"{option} {url} cannot be written to: give an s3:// or gs:// URL")
-
-
-@dataclass(frozen=True)
-class ClusterJob:
-    places: RunPaths
-    image: str
-    gpus: int
-    settings: Settings
-    specification: Path
-    accept_data: bool = False
-    no_cache: bool = False
-    service_account: str | None = None
-
-    def check_version(self, version: ServerVersion | None) -> None:
-        """Refuse by name what a server of this version would refuse without saying why."""
-        if version and version < FIRST_WITH_RETRY_POLICY and self.settings.cluster.retry_policy:
-            raise InputError(
-                f"cluster.retry_policy needs Kubeflow Pipelines {FIRST_WITH_RETRY_POLICY}, and "
-                f"this server is {version}: leave it unset, and see Retries in docs/cluster.md"
-            )
-        if version and version < OLDEST:
-            log.warning("this is Kubeflow Pipelines %s, and NHG supports %s", version, SUPPORTED)
-
-    def arguments(self) -> dict[str, Any]:
-        """For kfp's client. No `enable_caching`: either value would override every task's own."""
-        return {
-            "pipeline_package_path": str(self.specification),
-            "params": self.parameters() | ({"no_cache": True} if self.no_cache else {}),
-            "service_account": self.service_account,
-        }
-
-    def parameters(self) -> dict[str, Any]:
-        return self.places._asdict() | ({"accept_data": True} if self.accept_data else {})
-
-
-@contextmanager
-def compiled_job(
-    places: RunPaths, image: str, gpus: int, settings: Settings, accept_data: bool = False
-) -> Iterator[ClusterJob]:
-    check_no_secrets(settings)
-    check_beam_runner(settings.data.beam_options)
-    check_reachable(places, settings.model.backbone)
-    # As the first step does, which may be a week away.
-    check_paths(places, settings.retrain, settings.model.backbone)
-
-    from pipelines.headline_pipeline import compile_pipeline  # slow, so after the checks
-
-    with tempfile.TemporaryDirectory() as scratch:
-        specification = Path(scratch, "pipeline.yaml")
-        compile_pipeline(specification, settings, image, gpus, "ir")
-        yield ClusterJob(places, image, gpus, settings, specification, accept_data)

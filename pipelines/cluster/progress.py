@@ -21,6 +21,8 @@ _FIRST_WITH_RETRY_TEMPLATE = ServerVersion(2, 14)
 
 
 class StepStatus(NamedTuple):
+    """The state of one step of a run, at one moment."""
+
     name: str
     state: str  # in lower case, as it is shown
     cause: str = ""  # where the server gives one
@@ -31,31 +33,33 @@ class StepStatus(NamedTuple):
         return self.state.startswith("failed")
 
 
-class Task(NamedTuple):
+class PodTask(NamedTuple):
+    """A task of the compiled pipeline that runs in a pod."""
+
     path: tuple[str, ...]  # the DAGs that hold it, from `root` inwards
     has_retries: bool
 
 
-def read_tasks(specification: Path) -> dict[str, Task]:
+def read_tasks(specification: Path) -> dict[str, PodTask]:
     """The tasks of a compiled pipeline that run in a pod, by their keys, which never repeat."""
     loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
     pipeline = next(yaml.load_all(specification.read_text(encoding="utf-8"), loader))
 
-    def within(component: Any, *path: str) -> Iterator[tuple[str, Task]]:
+    def within(component: Any, *path: str) -> Iterator[tuple[str, PodTask]]:
         for key, task in component["dag"]["tasks"].items():
             inner = pipeline["components"][task["componentRef"]["name"]]
             if "dag" in inner:
                 yield from within(inner, *path, key)
             else:
-                yield key, Task(path, "retryPolicy" in task)
+                yield key, PodTask(path, "retryPolicy" in task)
 
     return dict(within(pipeline["root"], "root"))
 
 
 def read_steps(
-    run: Any, tasks: Mapping[str, Task], version: ServerVersion | None
+    run: Any, tasks: Mapping[str, PodTask], version: ServerVersion | None
 ) -> list[StepStatus]:
-    """Those of `tasks` that have begun, in the order in which they did."""
+    """The status of each of the `tasks` that has begun, in the order in which they began."""
     nodes = (run.run_details and run.run_details.task_details) or ()
     workflow = _Workflow(nodes)
     # Argo may retry a whole step under the same name, and the last node of a name counts.
@@ -91,7 +95,7 @@ def read_steps(
 
 
 def logs_command(pod: str, run_id: str, namespace: str) -> str:
-    """Without a `pod`, for the last lines of every pod of the run."""
+    """The kubectl command that shows a pod's log or, without a `pod`, the end of every pod's."""
     logs = f"kubectl logs -n {namespace} -c main"
     if not pod:
         return f"{logs} -l pipeline/runid={run_id} --prefix"

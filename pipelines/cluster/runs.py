@@ -9,7 +9,7 @@ from nhg_core.errors import InputError
 from nhg_core.logs import log
 from pipelines.cluster.client import STANDALONE_NAMESPACE, Server, ServerError
 from pipelines.cluster.job import ClusterJob
-from pipelines.cluster.progress import StepStatus, Task, logs_command, read_steps
+from pipelines.cluster.progress import PodTask, StepStatus, logs_command, read_steps
 
 _FINAL_STATES = ("SUCCEEDED", "FAILED", "CANCELED", "SKIPPED")
 _LONGEST_PAUSE_SECONDS = 15
@@ -17,12 +17,14 @@ _LONGEST_OUTAGE_SECONDS = 600
 
 
 class Ending(NamedTuple):
+    """How a run ended."""
+
     state: str
     failures: list[str]  # for each failed step, its name and the command that shows its log
 
 
 def start_run(server: Server, job: ClusterJob, name: str, experiment: str) -> str:
-    """Returns the run's id."""
+    """Start one run of the job, and return the run's id."""
     job.check_version(server.version)
     experiment_id = server.experiment(experiment).experiment_id
     try:
@@ -43,10 +45,11 @@ def start_run(server: Server, job: ClusterJob, name: str, experiment: str) -> st
 
 
 def run_page(server: Server, run_id: str) -> str:
+    """The URL of the run's page in Kubeflow's UI."""
     return f"{server.host}/#/runs/details/{run_id}"
 
 
-def follow_run(server: Server, run_id: str, tasks: Mapping[str, Task]) -> Ending:
+def follow_run(server: Server, run_id: str, tasks: Mapping[str, PodTask]) -> Ending:
     """Log each change of the run and of its `tasks`, until the run ends."""
     start = last_reply = monotonic()
     shown: dict[str, str] = {}

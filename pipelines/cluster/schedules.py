@@ -1,4 +1,8 @@
-"""Kubeflow's recurring runs: finding, pausing and deleting them."""
+"""Kubeflow's recurring runs: creating, finding, pausing and deleting them.
+
+Kubeflow's names are not unique and its schedules cannot be edited. So each of ours carries in its
+description a short hash of every part of the request, which tells "the same" from "changed".
+"""
 
 import hashlib
 import re
@@ -14,9 +18,13 @@ from pipelines.cluster.job import ClusterJob
 MARK = "Made by nhg schedule create."  # opens the description of each of ours
 _PAGE_SIZE = 100
 
+Outcome = Literal["created", "unchanged", "replaced"]
+
 
 @dataclass(frozen=True)
 class Schedule:
+    """A recurring run on the server."""
+
     id: str
     name: str
     is_active: bool
@@ -26,6 +34,7 @@ class Schedule:
 
     @property
     def cron(self) -> Cron | None:
+        """Its cron line, or None if its trigger is not one that nhg writes."""
         return from_kubeflow(self.trigger)
 
     def __str__(self) -> str:
@@ -33,6 +42,7 @@ class Schedule:
 
 
 def read_schedule(reply: Any) -> Schedule:
+    """The schedule that a reply of the server describes."""
     cron = reply.trigger and reply.trigger.cron_schedule
     period = reply.trigger and reply.trigger.periodic_schedule
     # `status` is what holds now. `mode` is what was asked for, and serves where that is missing.
@@ -49,7 +59,7 @@ def read_schedule(reply: Any) -> Schedule:
 
 def list_schedules(server: Server) -> list[Schedule]:
     """Every recurring run of the namespace, ours or not, from all pages."""
-    found: dict[str, Schedule] = {}
+    schedules: dict[str, Schedule] = {}
     tokens = [""]
     while True:
         page = server.call(
@@ -59,16 +69,18 @@ def list_schedules(server: Server) -> list[Schedule]:
             page_size=_PAGE_SIZE,
             namespace=server.namespace,
         )
-        found |= {item.recurring_run_id: read_schedule(item) for item in page.recurring_runs or ()}
+        schedules |= {
+            item.recurring_run_id: read_schedule(item) for item in page.recurring_runs or ()
+        }
         if not page.next_page_token:
-            return list(found.values())
+            return list(schedules.values())
         if page.next_page_token in tokens:
             raise InputError(f"{server.host} repeats a page of schedules: check any proxy's cache")
         tokens.append(page.next_page_token)
 
 
 def find_schedule(server: Server, name_or_id: str | None) -> Schedule:
-    """With no name, the only schedule that nhg made: never somebody else's."""
+    """The one schedule with this name or id or, given neither, the only one that nhg made."""
     schedules = list_schedules(server)
     if name_or_id is None:
         matches = [each for each in schedules if each.description.startswith(MARK)]
@@ -90,6 +102,7 @@ def find_schedule(server: Server, name_or_id: str | None) -> Schedule:
 
 
 def set_active(server: Server, schedule: Schedule, is_active: bool) -> None:
+    """Resume or pause a schedule."""
     client = server.client
     method = client.enable_recurring_run if is_active else client.disable_recurring_run
     action = f"{'resume' if is_active else 'pause'} {schedule}"
@@ -97,6 +110,7 @@ def set_active(server: Server, schedule: Schedule, is_active: bool) -> None:
 
 
 def delete_schedule(server: Server, schedule: Schedule) -> None:
+    """Delete a schedule, unless it is gone already."""
     method = server.client.delete_recurring_run
     try:
         server.call(f"delete {schedule}", method, recurring_run_id=schedule.id)
@@ -105,17 +119,11 @@ def delete_schedule(server: Server, schedule: Schedule) -> None:
             raise
 
 
-# MERGED cluster/new_schedule:
-# Creates a schedule once, however often it is asked for.
-#
-# Kubeflow's names are not unique and its schedules cannot be edited. So each of ours carries in its
-# description a short hash of every part of the request, which tells "the same" from "changed".
-
-Outcome = Literal["created", "unchanged", "replaced"]
-
-
 def default_name(registry: str) -> str:
-    """One schedule feeds one registry, so a second for it is most likely meant as a change."""
+    """A schedule's default name, made from its registry's URL.
+
+    One schedule feeds one registry, so a second for it is most likely meant as a change.
+    """
     words = re.findall(r"\w+", registry.rpartition("://")[2])
     return "-".join(["nhg", *words])[:100]
 
@@ -123,6 +131,7 @@ def default_name(registry: str) -> str:
 def ensure_schedule(
     server: Server, job: ClusterJob, cron: Cron, name: str, experiment: str, replace: bool
 ) -> tuple[Schedule, Outcome]:
+    """Create the schedule, unless the same one exists. With `replace`, replace one that differs."""
     job.check_version(server.version)
     description = _description(job, cron, experiment)
     schedules = list_schedules(server)
@@ -151,7 +160,8 @@ def ensure_schedule(
         same = [read_schedule(reply)]
     try:
         if is_new:  # the same command may have run elsewhere since we looked
-            same = [e for e in list_schedules(server) if e.description == description] or same
+            now = list_schedules(server)
+            same = [each for each in now if each.description == description] or same
         kept, *twins = sorted(same, key=lambda each: (each.created, each.id))
         for surplus in (*stale, *(twin for twin in twins if twin.name == name)):
             delete_schedule(server, surplus)
@@ -161,11 +171,11 @@ def ensure_schedule(
 
 
 def _description(job: ClusterJob, cron: Cron, experiment: str) -> str:
-    places = {name: url.rstrip("/") for name, url in job.places._asdict().items()}
-    sets = " ".join(places.pop(name) for name in GIVEN)  # as one: 255 characters is the limit
+    paths = {name: url.rstrip("/") for name, url in job.places._asdict().items()}
+    sets = " ".join(paths.pop(name) for name in GIVEN)  # as one: 255 characters is the limit
     parts = {
         "cron": cron.line,
-        **places,
+        **paths,
         **({"sets": sets} if sets.strip() else {}),
         "image": job.image,
         "gpus": str(job.gpus),

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 
 class ServerVersion(NamedTuple):
+    """A release of Kubeflow Pipelines, without its patch number."""
+
     major: int
     minor: int
 
@@ -24,7 +26,7 @@ def parse_version(tag: object) -> ServerVersion | None:
 
 
 def what_is_retried(version: ServerVersion) -> str:
-    """By a stock installation of a supported release, whose Argo has its own retry policy."""
+    """In words, what a stock installation of this release retries, by its Argo's own policy."""
     if version < ServerVersion(2, 17):
         return "a step that fails is retried, and a lost pod is not"
     return "a lost pod is retried, and a step that fails or is evicted is not"

@@ -1,1 +1,1 @@
-"""What goes into a compiled specification, and its export."""
+"""What a compiled pipeline tells a cluster, and its export. Start at `placement.configure_task`."""

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, model_validator
 
-from nhg_core.config import Config
+from nhg_core.config import Config, listed
 from nhg_core.errors import InputError
 from pipelines.compile.deadlines import LONGEST_HOURS
 
@@ -27,12 +27,6 @@ def _like(pattern: str, remedy: str) -> AfterValidator:
         return text
 
     return AfterValidator(check)
-
-
-def _listed(value: Any) -> Any:
-    if isinstance(value, str):
-        return [item.strip() for item in value.split(",") if item.strip()]
-    return () if value is None else value
 
 
 def _labels(value: Any) -> dict[str, Any]:
@@ -88,39 +82,80 @@ class Resources(Config):
     """
 
     cpu: Cores | None = "1"
+    """The pod's CPU request, with no limit. `null` leaves it out. A request that you set also caps
+    the step's [threads](pipeline.md#threads) and Beam workers. `prepare` has one Beam worker unless
+    you raise its request."""
     memory_request: Size | None = "2Gi"
-    memory: Size | None = None  # a limit, and the request in place of `memory_request`
-    ephemeral_storage: Size | None = None  # a volume of the pod's own, for temporary files
-    deadline_hours: Annotated[float, Field(gt=0, le=LONGEST_HOURS)] | None = None  # of an attempt
+    """The pod's memory request, with no limit. `null` leaves it out. The default fits a small node.
+    Raise it for a backbone, also for `light`, whose step `promote` loads two models."""
+    memory: Size | None = None
+    """The pod's memory limit. It is also the request, and then overrides `memory_request`."""
+    ephemeral_storage: Size | None = None
+    """The size of a [volume for temporary files](cluster.md#variables-and-volumes), which is made
+    for the pod and deleted with it."""
+    deadline_hours: Annotated[float, Field(gt=0, le=LONGEST_HOURS)] | None = None
+    """How many hours one attempt at the step may run. By default the
+    [deadline](cluster.md#deadlines) depends on the step."""
 
 
 class TrainingResources(Resources):
-    memory_request: Size | None = "4Gi"  # MRT of `paper` peaks at 3.4 GB
+    """What the pod of a training step asks for."""
+
+    memory_request: Size | None = "4Gi"
+    """The pod's memory request, with no limit. `null` leaves it out. MRT of preset `paper` peaks at
+    3.4 GB. Raise the request for a backbone."""
 
 
 class ClusterConfig(Config):
+    """How a cluster runs the steps' pods. A local run ignores these settings."""
+
     light: Resources = Resources()
+    """The resources of the steps that neither prepare the corpus, train nor decode."""
     prepare: Resources = Resources()
+    """The resources of the step that prepares the corpus."""
     train: TrainingResources = TrainingResources()
+    """The resources of the training steps."""
     decode: Resources = Resources()
+    """The resources of the steps that tune the search and decode."""
 
     # For training and decoding. The other steps keep off the costly nodes.
     accelerator: Resource = "nvidia.com/gpu"
+    """The Kubernetes resource that `--gpus` asks for."""
     node_selector: Annotated[dict[Label, LabelValue], BeforeValidator(_labels)] = {}  # noqa: RUF012
-    tolerations: Annotated[tuple[Taint, ...], BeforeValidator(_listed)] = ()
-    shared_memory: Size | None = "2Gi"  # of training on GPUs; a pod's own 64 MB starves NCCL
+    """The labels that a node must have to run training and decoding. Give each as
+    `--set cluster.node_selector.LABEL=VALUE`."""
+    tolerations: Annotated[tuple[Taint, ...], BeforeValidator(listed)] = ()
+    """The taints that training and decoding tolerate, each as `KEY[=VALUE][:EFFECT]`, in a list or
+    joined by commas."""
+    shared_memory: Size | None = "2Gi"
+    """The size of `/dev/shm` for training on GPUs, since a pod's own 64 MB starves NCCL. What is
+    used counts towards `cluster.train.memory`."""
 
     # For every step.
     retries: NonNegativeInt = 3
-    retry_policy: Literal["Always", "OnError", "OnFailure"] | None = None  # needs Kubeflow 2.18
-    pull_secrets: Annotated[tuple[SecretName, ...], BeforeValidator(_listed)] = ()
+    """How many further attempts a step gets. [Which failures get them](cluster.md#retries) depends
+    on Kubeflow's version."""
+    retry_policy: Literal["Always", "OnError", "OnFailure"] | None = None
+    """Which failures are retried: `OnError` for lost pods, `OnFailure` for steps that exit, or
+    `Always`. Kubeflow up to 2.17 has no such field."""
+    pull_secrets: Annotated[tuple[SecretName, ...], BeforeValidator(listed)] = ()
+    """The names of the Secrets with which the image is pulled."""
     s3_secret: SecretName | None = None
+    """The name of a Secret with the keys `AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY`."""
     s3_endpoint: Endpoint | None = None
+    """The URL of an S3 store other than AWS."""
     gcs_secret: SecretName | None = None
+    """The name of a Secret with a Google service account's `key.json`."""
     env: Annotated[dict[Variable, Value], BeforeValidator(_variables)] = {}  # noqa: RUF012
+    """Environment variables for every step. Give each as `--set cluster.env.NAME=VALUE`."""
     env_secrets: Annotated[dict[Variable, SecretKey], BeforeValidator(_variables)] = {}  # noqa: RUF012
-    model_cache: Name | None = None  # a PersistentVolumeClaim for Hugging Face's downloads
-    storage_class: Name | None = None  # of `ephemeral_storage`
+    """Environment variables for every step, read from Secrets. Give each as
+    `--set cluster.env_secrets.NAME=SECRET/KEY`."""
+    model_cache: Name | None = None
+    """The name of a PersistentVolumeClaim that keeps Hugging Face's downloads. Steps run side by
+    side, so on several nodes the claim should be `ReadWriteMany`."""
+    storage_class: Name | None = None
+    """The storage class of the `ephemeral_storage` volumes. By default it is the cluster's own."""
 
     @model_validator(mode="after")
     def _gives_each_variable_once(self) -> Self:

@@ -1,4 +1,4 @@
-"""Putting a pipeline's compiled specification where the user asked for it."""
+"""Writing a compiled pipeline for use elsewhere, and keeping credentials out of it."""
 
 import hashlib
 import json
@@ -16,25 +16,14 @@ from nhg_core.credentials import find_credentials
 from nhg_core.errors import InputError
 from nhg_core.storage.folders import reaching
 
-# MERGED cluster/manifests:
-# Names for the Pipeline and PipelineVersion that kfp writes.
-
-
-def named_by_content(manifests: str, namespace: str | None) -> str:
-    """Kubeflow never lets a version change, so one with other content needs another name."""
-    pipeline, version = yaml.safe_load_all(manifests)
-    digest = hashlib.sha256(json.dumps(version["spec"], sort_keys=True).encode()).hexdigest()
-    name = f"{pipeline['metadata']['name']}-{digest[:12]}"
-    version["metadata"]["name"] = version["spec"]["displayName"] = name
-    if namespace:
-        pipeline["metadata"]["namespace"] = version["metadata"]["namespace"] = namespace
-    return yaml.safe_dump_all([pipeline, version])
-
 
 def export_specification(
     compile: Callable[[Path], None], out: str, format: str = "ir", namespace: str | None = None
 ) -> None:
-    """`compile` writes the specification, in `format`, to the file that it is given."""
+    """Write a pipeline's specification to the path or URL `out`.
+
+    `compile` writes the specification, in `format`, to the file that it is given.
+    """
     if namespace and format != "kubernetes":
         raise InputError("pipeline IR has no namespace: add --format kubernetes")
     if namespace and not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", namespace):
@@ -49,8 +38,18 @@ def export_specification(
         file.write(text.encode("utf-8"))
 
 
-# MERGED cluster/secrets:
-# Keeps credentials out of a specification that leaves this machine.
+def named_by_content(manifests: str, namespace: str | None) -> str:
+    """Kubernetes manifests in which the PipelineVersion is named by a digest of its content.
+
+    Kubeflow never lets a version change, so one with other content needs another name.
+    """
+    pipeline, version = yaml.safe_load_all(manifests)
+    digest = hashlib.sha256(json.dumps(version["spec"], sort_keys=True).encode()).hexdigest()
+    name = f"{pipeline['metadata']['name']}-{digest[:12]}"
+    version["metadata"]["name"] = version["spec"]["displayName"] = name
+    if namespace:
+        pipeline["metadata"]["namespace"] = version["metadata"]["namespace"] = namespace
+    return yaml.safe_dump_all([pipeline, version])
 
 
 def check_no_secrets(settings: BaseModel | Mapping[str, Any]) -> None:

@@ -1,4 +1,4 @@
-"""Gives a task its image, its resources and its place on the cluster."""
+"""Gives a task its image, its resources, and the nodes that it may run on."""
 
 import re
 from math import ceil
@@ -29,7 +29,8 @@ _LONGEST_RETRY_WINDOW = 3650 * _DAY
 
 
 def default_image(gpus: int) -> str:
-    return f"{DEFAULT_IMAGE}-cuda" if gpus else DEFAULT_IMAGE  # as `make image` tags them
+    """The tag that `make image` gives this version's image, for CPUs or for GPUs."""
+    return f"{DEFAULT_IMAGE}-cuda" if gpus else DEFAULT_IMAGE
 
 
 def configure_task(
@@ -40,7 +41,10 @@ def configure_task(
     gpus: int,
     hours: float | None = None,
 ) -> None:
-    """`hours` is the task's deadline, unless the settings give one."""
+    """Give a task the image, resources, variables, deadline and nodes that its role calls for.
+
+    `hours` is the task's deadline, unless the settings give one.
+    """
     resources: Resources = getattr(config, role)
     task.set_container_image(image)
     if config.pull_secrets:
@@ -64,7 +68,7 @@ def _request(task: PipelineTask, resources: Resources) -> None:
 
 
 def _cpus(role: Role, resources: Resources) -> dict[str, str]:
-    """A request is no quota, so the step is told of it.
+    """The variable that tells a step its CPU request, which no quota would show it.
 
     The default request is only a floor, except for Beam, whose workers each take memory.
     """
@@ -77,7 +81,7 @@ def _cpus(role: Role, resources: Resources) -> dict[str, str]:
 def _mount_volumes(
     task: PipelineTask, config: ClusterConfig, resources: Resources
 ) -> dict[str, str]:
-    """Returns the variables that lead the step to them."""
+    """Mount the task's volumes, and return the variables that lead the step to them."""
     variables = {}
     if config.gcs_secret:
         kubernetes.use_secret_as_volume(task, config.gcs_secret, _GCS_FOLDER)
@@ -94,7 +98,7 @@ def _mount_volumes(
 
 
 def _set_variables(task: PipelineTask, config: ClusterConfig, ours: dict[str, str]) -> None:
-    """The user's own go before ours. Secrets are only named: Kubernetes reads them for the pod."""
+    """Set the variables, of which the user's override ours. Secrets are only named."""
     endpoint = {_S3_ENDPOINT: config.s3_endpoint} if config.s3_endpoint else {}
     values = _S3_RETRIES | endpoint | ours | config.env
     for variable, value in values.items():

@@ -1,1 +1,1 @@
-"""Running a compiled pipeline on this machine. Start at `runner`."""
+"""Running a compiled pipeline on this machine. Start at `runner.run_locally`."""

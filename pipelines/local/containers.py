@@ -20,52 +20,8 @@ from nhg_core.errors import InputError
 from nhg_core.models.backbone.source import is_hub_name
 from pipelines.settings import Settings
 
-# MERGED step_mounts:
-# Which folders of this machine a step's container must see.
-
 # A mount on one of these, or above it, would hide the image's own programs.
 _IMAGE_FOLDERS = ("/bin", "/etc", "/lib", "/opt/nhg", "/usr/bin", "/usr/lib", "/usr/local/lib")
-
-
-def folders_to_mount(shared: Iterable[str]) -> list[Path]:
-    """Folders and files, none inside another, in which every local path of `shared` lies."""
-    places = set()
-    for address in shared:
-        local = address.rpartition("::")[2].removeprefix("file://")
-        if local and "://" not in local:
-            path = os.path.abspath(os.path.expanduser(local))
-            matches = [path] if os.path.exists(path) else glob.glob(path, recursive=True)
-            for place in map(_holder, [Path(path), *_link_targets(matches)]):
-                places |= {place, place.resolve()}  # a link is of no use without its target
-    return sorted(place for place in places if not places.intersection(place.parents))
-
-
-def hides_the_image(folder: Path) -> bool:
-    return any(Path(needed).is_relative_to(folder) for needed in _IMAGE_FOLDERS)
-
-
-def _link_targets(paths: Iterable[str]) -> Iterator[Path]:
-    """Where the links at or under `paths` lead. Without these, a step would miss their files."""
-    waiting, seen = [Path(path) for path in paths], set()
-    while waiting:
-        path = waiting.pop()
-        if path.is_symlink() and os.path.exists(path):
-            yield Path(os.path.normpath(path.parent.resolve() / path.readlink()))
-        if os.path.isdir(path) and path.resolve() not in seen:
-            seen.add(path.resolve())
-            waiting += path.glob("[!.]*")
-
-
-def _holder(path: Path) -> Path:
-    """For a glob, or a path that is yet to be made, the nearest folder that exists."""
-    place = next(place for place in (path, *path.parents) if os.path.exists(place))
-    if place.is_file() and not hides_the_image(place.parent) and not place.is_symlink():
-        place = place.parent  # a file of articles may have its headlines beside it
-    if hides_the_image(place):
-        remedy = "move it into a folder of its own" if place == path else "create its folder first"
-        raise InputError(f"a container cannot see {path} without all of {place}: {remedy}")
-    return place
-
 
 _ENGINES = ("podman", "docker")
 _PASSED_ON = (
@@ -169,29 +125,66 @@ def _engine_with(image: str) -> str:
     answers = []
     for engine in engines:
         command = [engine, "image", "inspect", "--", image]
-        found = subprocess.run(command, capture_output=True, text=True, errors="replace")
-        if found.returncode == 0:
+        result = subprocess.run(command, capture_output=True, text=True, errors="replace")
+        if result.returncode == 0:
             return engine
-        answers.append(f"{engine}: {' '.join(found.stderr.split())}")
+        answers.append(f"{engine}: {' '.join(result.stderr.split())}")
     raise InputError(
         f"cannot find the image {image}: pull it, or build it with `make image` "
         f"({'; '.join(answers)})"
     )
 
 
-# MERGED step_backbone:
-# How the steps of a local run find a pretrained backbone.
+def folders_to_mount(shared: Iterable[str]) -> list[Path]:
+    """Folders and files, none inside another, in which every local path of `shared` lies."""
+    holders = set()
+    for address in shared:
+        local = address.rpartition("::")[2].removeprefix("file://")
+        if local and "://" not in local:
+            path = os.path.abspath(os.path.expanduser(local))
+            matches = [path] if os.path.exists(path) else glob.glob(path, recursive=True)
+            for holder in map(_holder, [Path(path), *_link_targets(matches)]):
+                holders |= {holder, holder.resolve()}  # a link is of no use without its target
+    return sorted(holder for holder in holders if not holders.intersection(holder.parents))
+
+
+def hides_the_image(folder: Path) -> bool:
+    """Whether a mount on `folder` would hide the image's own programs."""
+    return any(Path(needed).is_relative_to(folder) for needed in _IMAGE_FOLDERS)
+
+
+def _link_targets(paths: Iterable[str]) -> Iterator[Path]:
+    """Where the links at or under `paths` lead. Without these, a step would miss their files."""
+    waiting, seen = [Path(path) for path in paths], set()
+    while waiting:
+        path = waiting.pop()
+        if path.is_symlink() and os.path.exists(path):
+            yield Path(os.path.normpath(path.parent.resolve() / path.readlink()))
+        if os.path.isdir(path) and path.resolve() not in seen:
+            seen.add(path.resolve())
+            waiting += path.glob("[!.]*")
+
+
+def _holder(path: Path) -> Path:
+    """The folder or file to mount for `path`; for a glob or a new path, the nearest that exists."""
+    holder = next(holder for holder in (path, *path.parents) if os.path.exists(holder))
+    if holder.is_file() and not hides_the_image(holder.parent) and not holder.is_symlink():
+        holder = holder.parent  # a file of articles may have its headlines beside it
+    if hides_the_image(holder):
+        remedy = "move it into a folder of its own" if holder == path else "create its folder first"
+        raise InputError(f"a container cannot see {path} without all of {holder}: {remedy}")
+    return holder
 
 
 class Mounts(NamedTuple):
-    """What a container needs from this machine."""
+    """The paths and environment variables that a container needs from this machine."""
 
     paths: list[str]
     variables: dict[str, str]
 
 
 def with_absolute_backbone(settings: Settings) -> Settings:
-    """A folder gets the one name that means it in any process, and a hub's model keeps its own."""
+    """The settings with a backbone's folder made absolute. A hub model keeps its name."""
     name = settings.model.backbone
     folder = os.path.expanduser((name or "").removeprefix("file://"))
     if not os.path.isdir(folder):
@@ -201,21 +194,22 @@ def with_absolute_backbone(settings: Settings) -> Settings:
 
 
 def backbone_mounts(backbone: str | None) -> Mounts:
+    """The paths and variables through which a container finds a pretrained backbone."""
     if backbone and os.path.isdir(backbone):
         # A snapshot in the Hugging Face cache holds only links, to files outside it.
         links = (file for file in Path(backbone).rglob("*") if file.is_symlink() and file.exists())
         return Mounts([backbone, *(str(link.resolve()) for link in links)], {})
-    return _hub_access() if backbone and is_hub_name(backbone) else Mounts([], {})
+    return _hub_mounts() if backbone and is_hub_name(backbone) else Mounts([], {})
 
 
-def _hub_access() -> Mounts:
+def _hub_mounts() -> Mounts:
     from huggingface_hub import constants
 
     variables = {key: value for key, value in os.environ.items() if key.startswith("HF_")}
     # Named even where they are the defaults, since a container has another home.
     folders = {key: value for key, value in variables.items() if key.endswith("_CACHE") and value}
     folders |= {"HF_HOME": constants.HF_HOME, "HF_HUB_CACHE": constants.HF_HUB_CACHE}
-    folders = {key: os.path.abspath(os.path.expanduser(it)) for key, it in folders.items()}
+    folders = {key: os.path.abspath(os.path.expanduser(path)) for key, path in folders.items()}
     for key, folder in folders.items():
         try:
             os.makedirs(folder, exist_ok=True)  # or the container would be given its parent

@@ -85,18 +85,17 @@ class Kubeflow:
             return 404, b"Not Found"
         request = Request(method, path.removeprefix(self.prefix + API), query, body, headers)
         self.requests.append(request)
-        answer = self.intercept(request)
-        is_odd = answer is not None
-        answer = answer or self._answer(request)
+        asked = (method.lower(), API + request.path, query, body)
+        if faults := kubeflow_schema.faults(*asked, 200, {}):
+            self.faults += faults
+            return refusal(400, "; ".join(faults))
+        if (answer := self.intercept(request)) is None:  # a test's own replies may be odd
+            answer = self._answer(request)
+            # The real server writes healthz by hand, with more keys than its schema has.
+            if answer not in (HANG, DROP) and request.path != "healthz":
+                self.faults += kubeflow_schema.faults(*asked, *answer)
         if answer == HANG:
             self._closing.wait(30)
-        if kubeflow_schema.SCHEMA.exists():
-            # A test's odd replies are meant to break the schema, but its requests are not.
-            # The server writes healthz by hand, with more keys than its schema has.
-            is_exempt = is_odd or answer == DROP or request.path == "healthz"
-            status, reply = (200, {}) if is_exempt else answer
-            exchange = (method.lower(), API + request.path, query, body, status, reply)
-            self.faults += kubeflow_schema.faults(*exchange)
         return answer
 
     def _answer(self, request):

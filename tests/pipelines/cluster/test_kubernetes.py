@@ -2,15 +2,14 @@
 
 import json
 import shutil
-from pathlib import Path
 
 import pytest
 import yaml
 
 from tests.pipelines.cluster.compiled import compile_text, pod_of, steps_of
 from tests.pipelines.cluster.control_plane import PROGRAMS, control_plane, eventually
+from tests.pipelines.cluster.crds import definitions
 
-DEFINITIONS = Path(__file__).resolve().parents[4] / "shared" / "kubeflow-api"
 MISSING = [name for name in PROGRAMS if not shutil.which(name)]
 pytestmark = [
     pytest.mark.slow,
@@ -49,10 +48,8 @@ def node(name, gpu=None):
     }
 
 
-@pytest.mark.skipif(not DEFINITIONS.is_dir(), reason=f"needs Kubeflow's CRDs in {DEFINITIONS}")
 def test_manifests_are_stored_whole_and_a_change_adds_a_version(kubectl, tmp_path):
-    for definition in DEFINITIONS.glob("pipelines.kubeflow.org_*.yaml"):
-        kubectl("create", "--filename", definition)
+    kubectl("create", "--filename=-", stdin=yaml.safe_dump_all(definitions(tmp_path)))
     established = ("wait", "--for=condition=Established", "crd", "--all")
     eventually(lambda: kubectl(*established, check=False).count("condition met") == 2)
     kubectl("create", "namespace", "team")
@@ -77,10 +74,10 @@ def test_training_lands_on_the_tainted_gpu_node_and_other_steps_keep_off(kubectl
 
     expected = {name: "l4" if name.startswith(("train", "decode")) else "plain" for name in steps}
 
-    def places():
-        found = json.loads(kubectl("get", "pods", "--output=json"))["items"]
-        placed = {pod["metadata"]["name"]: pod["spec"].get("nodeName") for pod in found}
-        tried = all(pod["status"].get("conditions") for pod in found)
+    def nodes_by_pod():
+        listed = json.loads(kubectl("get", "pods", "--output=json"))["items"]
+        placed = {pod["metadata"]["name"]: pod["spec"].get("nodeName") for pod in listed}
+        tried = all(pod["status"].get("conditions") for pod in listed)
         return placed if tried and all(map(placed.get, steps)) else None
 
-    assert eventually(places) == expected | {"intolerant": None}
+    assert eventually(nodes_by_pod) == expected | {"intolerant": None}

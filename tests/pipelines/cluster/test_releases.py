@@ -2,8 +2,10 @@
 
 import pytest
 import yaml
+from jsonschema import validate
 
 from tests.pipelines.cluster.compiled import compile_text
+from tests.pipelines.cluster.crds import inferred_definitions
 from tests.pipelines.cluster.kubeflow_server import JOB, WEEKLY, pipeline_of
 from tests.pipelines.cluster.releases import RELEASES, refusal
 
@@ -35,6 +37,21 @@ def test_every_release_parses_the_specification_strictly(cli, kubeflow, command,
     for parent in (pipeline["root"], *pipeline["components"].values()):
         for key, task in parent.get("dag", {}).get("tasks", {}).items():
             assert task["taskInfo"]["name"] == key  # 2.5 stores by one, and looks up by the other
+
+
+def test_manifests_have_only_kfp_s_own_fields_and_every_release_parses_them(tmp_path):
+    options = ("--format", "kubernetes", "--namespace", "team", *EVERYTHING)
+    manifests = list(yaml.safe_load_all(compile_text(tmp_path, *options)))
+    for manifest, definition in zip(manifests, inferred_definitions(tmp_path), strict=True):
+        [version] = definition["spec"]["versions"]
+        assert manifest["apiVersion"] == f"{definition['spec']['group']}/{version['name']}"
+        assert manifest["kind"] == definition["spec"]["names"]["kind"]
+        schema = version["schema"]["openAPIV3Schema"]["properties"]["spec"]
+        validate(manifest["spec"], schema | {"additionalProperties": False})
+    spec = manifests[1]["spec"]
+    assert spec["pipelineName"] == manifests[0]["metadata"]["name"]
+    sent = {"pipeline_spec": spec["pipelineSpec"], "platform_spec": spec["platformSpec"]}
+    assert [refusal(release, sent) for release in RELEASES] == [None] * len(RELEASES)
 
 
 def test_the_protos_refuse_the_fields_that_came_later(tmp_path):

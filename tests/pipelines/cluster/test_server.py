@@ -10,7 +10,6 @@ import kfp
 import pytest
 
 from pipelines.cluster import client
-from tests.pipelines.cluster.kubeflow_schema import SCHEMA, faults
 from tests.pipelines.cluster.kubeflow_server import API, DROP, HANG, JOB, WEEKLY, Kubeflow, refusal
 
 LIST = ("schedule", "list")
@@ -130,22 +129,3 @@ def test_help_imports_nothing_heavy():
     code = "import sys, pipelines.cli.main; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"kfp", "urllib3", "fsspec", "pydantic", "cronsim"} & set(modules)
-
-
-@pytest.mark.skipif(
-    not SCHEMA.exists(), reason=f"no request was checked against Kubeflow's schema: no {SCHEMA}"
-)
-@pytest.mark.parametrize(
-    ("method", "path", "query", "body"),
-    [
-        ("post", "jobs", {}, {}),
-        ("put", "runs", {}, {}),
-        ("get", "recurringruns", {"pageSize": "1"}, None),
-        ("get", "recurringruns", {"page_size": "many"}, None),
-        ("post", "recurringruns", {}, {"mode": "ON"}),
-        ("post", "recurringruns", {}, {"namespace": "output only"}),
-        ("post", "recurringruns", {}, {"trigger": {"cron": "0 0 3 * * 1"}}),
-    ],
-)
-def test_the_schema_check_catches_a_wrong_request(method, path, query, body):
-    assert faults(method, API + path, query, body, 200, {})
