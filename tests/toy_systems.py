@@ -36,10 +36,10 @@ def annotations_of(text):
     """Invented ones: a capital makes a name, and each word hangs from an earlier one."""
     words = [word.strip("<>,.") or "mark" for word in text.split()]
 
-    def graph(place):
-        below = (child for child in (2 * place + 1, 2 * place + 2) if child < len(words))
+    def graph(position):
+        below = (child for child in (2 * position + 1, 2 * position + 2) if child < len(words))
         edges = "".join(f" :ARG{child % 2} {graph(child)}" for child in below)
-        return f"(v{place} / {words[place]}{edges})"
+        return f"(v{position} / {words[position]}{edges})"
 
     return Annotations(
         pos=" ".join("NNP" if word.istitle() else ("NN", "VB")[len(word) % 2] for word in words),

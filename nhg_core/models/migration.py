@@ -10,31 +10,26 @@ from typing import Any
 _RENAMED = {("attention", "luong"): "copy-aware"}
 
 
-def migrated(stored: Any) -> Any:
-    """Return stored settings under today's names.
-
-    They may be nested, have dotted keys, or be the JSON text of `model_dump_json`.
-    """
+def migrated(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """Return stored settings, which may be nested or have dotted keys, under today's names."""
     return _replace_values(stored, _RENAMED)
 
 
-def for_digest(settings: Any) -> Any:
+def for_digest(settings: Mapping[str, Any]) -> dict[str, Any]:
     """Return settings under their first names, so that a rename changes no digest of them.
 
-    Registries, checkpoints and models store such digests, and a digest cannot be migrated.
+    A registry knows each model by such a digest, and a digest cannot be migrated.
     """
     return _replace_values(settings, {(key, new): old for (key, old), new in _RENAMED.items()})
 
 
-def _replace_values(value: Any, names: Mapping[tuple[str, str], str], key: str = "") -> Any:
-    if isinstance(value, dict):
-        return {name: _replace_values(item, names, str(name)) for name, item in value.items()}
-    if isinstance(value, list):
-        return [_replace_values(item, names) for item in value]
-    if not isinstance(value, str):
-        return value
-    if value.startswith("{") and not key.endswith("prompt"):
-        # JSON text is digested as it is spelt, so it must not be parsed and written again.
-        for (name, before), after in names.items():
-            value = value.replace(f'"{name}":"{before}"', f'"{name}":"{after}"')
-    return names.get((key.removeprefix("model."), value), value)
+def _replace_values(
+    settings: Mapping[str, Any], names: Mapping[tuple[str, str], str]
+) -> dict[str, Any]:
+    replaced = dict(settings)
+    for key, value in settings.items():
+        if isinstance(value, Mapping):
+            replaced[key] = _replace_values(value, names)
+        elif isinstance(value, str):
+            replaced[key] = names.get((key.removeprefix("model."), value), value)
+    return replaced

@@ -8,7 +8,7 @@ from nhg_core.errors import InputError
 from nhg_core.models.format import MODEL
 
 
-class _Record(BaseModel):
+class _OriginRecord(BaseModel):
     """A stored record. Keys that a folder lacks stay absent, and unknown ones are kept."""
 
     model_config = ConfigDict(extra="allow")
@@ -18,7 +18,7 @@ class _Record(BaseModel):
         return self.model_dump(exclude_unset=True)
 
 
-class BackboneOrigin(_Record):
+class BackboneOrigin(_OriginRecord):
     """The pretrained network that a model was fine-tuned from."""
 
     name: str
@@ -26,7 +26,7 @@ class BackboneOrigin(_Record):
     commit: str | None = None  # on the hub
 
 
-class ValidationPoint(_Record):
+class ValidationPoint(_OriginRecord):
     """One validation during training: a point of the learning curves."""
 
     step: int = 0
@@ -36,14 +36,14 @@ class ValidationPoint(_Record):
     minutes: float = 0.0
 
 
-class EarlierSoftware(_Record):
+class EarlierSoftware(_OriginRecord):
     """The versions that trained a model up to a step, where others resumed it."""
 
     until_step: int
     software: dict[str, str] | None = None
 
 
-class Origin(_Record):
+class Origin(_OriginRecord):
     """How a model was trained, and on what. The default is a model that was never trained."""
 
     objective: str = ""  # "mle" or "mrt"

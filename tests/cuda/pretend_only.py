@@ -103,13 +103,13 @@ def test_deterministic_training_adds_in_a_fixed_order(deterministic, gpu, corpus
 )
 def test_an_mle_step_keeps_to_its_waits_and_kernels(name, preset, waits, kernels, gpu):
     with toy(name, CUDA) as model:
-        updater = OptimizerStep(
+        optimizer_step = OptimizerStep(
             [*model.network.trained_weights().values()], load_settings(preset).mle
         )
         for _ in range(2):  # the first step makes the optimiser's state
             gpu.waits.clear(), gpu.kernels.clear()
             objective_of(model, "mle", "bfloat16").backward(pairs_of(model))
-            updater.update()
+            optimizer_step.update()
         assert gpu.waits.total() <= waits, gpu.waits
         assert gpu.kernels.total() <= kernels
 

@@ -68,5 +68,5 @@ def loss_and_gradient(model, kind, precision="float32"):
 def search(model, **options):
     """Each story's candidates."""
     texts = [text for text, _ in STORIES]
-    writer = HeadlineGenerator(model, model.decode.model_copy(update=options), 2)
-    return writer.from_tokenized(texts, None, list(map(annotations_of, texts)))
+    generator = HeadlineGenerator(model, model.decode.model_copy(update=options), 2)
+    return generator.from_tokenized(texts, None, list(map(annotations_of, texts)))

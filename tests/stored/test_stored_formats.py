@@ -12,13 +12,18 @@ from nhg_core.api import score
 from nhg_core.corpus.reading import open_corpus
 from nhg_core.evaluation.config import RUN
 from nhg_core.evaluation.study_spec import STUDY
-from nhg_core.generation.headline_generator import article_headlines
+from nhg_core.generation.headline_generator import HeadlineGenerator
 from nhg_core.models.folder import load_model
 from pipelines.cli.main import app
 from tests.toy import CPU
 
 HERE = Path(__file__).parent
 MODELS = [f"model-1-{name}" for name in ("small", "paper", "backbone", "copynet", "ras-elman")]
+
+
+def headline_of(model, article):
+    [[best]] = HeadlineGenerator(model, model.decode).from_articles([article])
+    return best.headline
 
 
 def test_a_corpus_of_format_1_opens_whole():
@@ -32,13 +37,13 @@ def test_a_corpus_of_format_1_opens_whole():
 def test_a_model_of_format_1_writes_what_it_was_trained_to(name):
     model = load_model(str(HERE / name), CPU)
     article = "Nearby Harn sold its old ferry on Friday, officials said."
-    assert article_headlines(model, [article], model.decode) == ["Harn sells ferry on Friday"]
+    assert headline_of(model, article) == "Harn sells ferry on Friday"
 
 
 def test_a_chinese_model_of_format_1_writes_what_it_was_trained_to():
     model = load_model(str(HERE / "model-1-chinese"), CPU)
     article = "澜川市政府周五宣布修缮当地的码头。"
-    assert article_headlines(model, [article], model.decode) == ["澜川修缮码头"]
+    assert headline_of(model, article) == "澜川修缮码头"
 
 
 def test_a_run_of_format_1_can_be_reviewed(tmp_path):

@@ -9,10 +9,10 @@ import pytest
 from nhg_core.corpus.overlap import from_bytes
 from nhg_core.corpus.reading import open_corpus
 from nhg_core.errors import InputError
-from nhg_core.generation.headline_generator import article_headlines
+from nhg_core.generation.headline_generator import HeadlineGenerator
 from nhg_core.models.folder import load_model
 from nhg_core.models.format import read_trained_on
-from nhg_core.registry.store import Registry, live_model_url
+from nhg_core.registry.store import Registry
 from tests.toy import CPU
 
 HERE = Path(__file__).parent
@@ -24,17 +24,19 @@ def test_a_registry_of_format_1_gives_its_live_model_and_its_evidence():
     assert [history.status(number) for number in history.versions] == ["live", "turned down"]
     assert history.evidence(2).objections == ["it does not beat version 1"]
     registry.check_model(history.versions[1])
-    model = load_model(live_model_url(registry.url), CPU)
+    model = load_model(registry.model_url(history.versions[history.live]), CPU)
     article = "Nearby Harn sold its old ferry on Friday, officials said."
-    assert article_headlines(model, [article], model.decode) == ["Harn sells ferry on Friday"]
+    [[best]] = HeadlineGenerator(model, model.decode).from_articles([article])
+    assert best.headline == "Harn sells ferry on Friday"
 
 
 def test_articles_have_the_hashes_that_format_1_stored():
     registry = Registry(str(HERE / "registry-1"))
-    stored = from_bytes(registry.trained_on(registry.history().versions[1]), "version 1")
+    version = registry.history().versions[1]
+    stored = from_bytes(registry.trained_on(version), "version 1")
     with open_corpus(str(HERE / "corpus-1")) as corpus:
         assert corpus.training_hashes().tolist() == stored.tolist()
-    assert read_trained_on(live_model_url(registry.url)).tolist() == stored.tolist()
+    assert read_trained_on(registry.model_url(version)).tolist() == stored.tolist()
 
 
 @pytest.mark.parametrize("create", [False, True])

@@ -67,8 +67,10 @@ def test_an_adam_that_ignores_found_inf_still_skips_a_bad_gradient(monkeypatch):
 
     monkeypatch.setattr(torch.optim, "Adam", Adam)
     weight = nn.Parameter(torch.ones(2))
-    updater = optimiser.OptimizerStep([weight], StageConfig(optimizer="adam", learning_rate=0.5))
+    optimizer_step = optimiser.OptimizerStep(
+        [weight], StageConfig(optimizer="adam", learning_rate=0.5)
+    )
     for gradient, expected in ((torch.nan, 1.0), (0.1, 0.5)):
         weight.grad = torch.full((2,), gradient)
-        updater.update()
+        optimizer_step.update()
         assert weight.tolist() == pytest.approx([expected] * 2)

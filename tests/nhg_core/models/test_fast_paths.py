@@ -114,10 +114,10 @@ def test_an_mle_step_reads_no_value_back_from_the_device(architecture):
     network = model.network.to("meta")
     before = len(list(network.parameters()))
     pairs = [make_pair(model, "a yak bb", "yak a bb"), make_pair(model, "cccc", "cccc")]
-    updater = OptimizerStep(list(network.parameters()), StageConfig(average=0.9))
+    optimizer_step = OptimizerStep(list(network.parameters()), StageConfig(average=0.9))
     assert MaximumLikelihood(network).backward(pairs).is_meta
     assert sum(weight.grad is not None for weight in network.parameters()) == before
-    assert updater.update().is_meta
+    assert optimizer_step.update().is_meta
 
 
 @each_architecture

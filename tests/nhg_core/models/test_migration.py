@@ -1,7 +1,5 @@
 """`attention: luong`, which is now `copy-aware`, as a setting and in stored forms."""
 
-import json
-
 import pytest
 
 from nhg_core.errors import InputError
@@ -17,9 +15,8 @@ def test_the_old_value_is_refused_as_a_setting_with_both_of_its_meanings(tmp_pat
 
 
 def forms(attention):
-    model = {"attention": attention, "prompt": '{"attention":"luong"}', "backbone": "luong"}
-    as_json = json.dumps({"model": model}, separators=(",", ":"))
-    return [{"model": model}, {"model.attention": attention, "preset": "luong"}, as_json, 3, None]
+    model = {"attention": attention, "prompt": "luong", "inputs": ["pos"]}
+    return {"model": model, "model.attention": attention, "preset": "luong", "seed": None}
 
 
 def test_only_the_attention_is_renamed_in_each_stored_form():

@@ -8,6 +8,7 @@ from nhg_core.models.backbone.export import export
 from nhg_core.models.config import ModelConfig
 from nhg_core.models.folder import save_model
 from nhg_core.models.format import MODEL
+from nhg_core.training.batches import make_pair
 from tests.toy_backbones import random_backbone, tiny_tokenizer
 
 MAX_LENGTH = 128  # of the toy BART
@@ -42,8 +43,8 @@ def test_the_slots_take_the_article_and_the_wanted_length(model, wanted, told):
     assert native(source) == plain_ids(f"Story {SHORT} Headline in {told} bytes")
 
 
-def test_a_source_can_ask_for_another_length(model):
-    source = model.with_wanted_bytes(model.encode_source(SHORT), 10)
+def test_training_asks_for_the_references_length(model):
+    source = make_pair(model, SHORT, "Harn sells").source
     assert native(source) == plain_ids(f"Story {SHORT} Headline in 10 bytes")
 
 

@@ -28,9 +28,11 @@ def enumerated(network, source):
     last, total = len(source.ids) - 1, 0
     for path in combinations_with_replacement(range(last + 1), len(HEADLINE)):
         chance = 1
-        for j, (start, place) in enumerate(zip((0, *path), path, strict=False)):
-            shifts = (1 - emit[j, start:place]).prod()
-            chance = chance * shifts * (emit[j, place] if place < last else 1) * words[j, place]
+        for j, (start, position) in enumerate(zip((0, *path), path, strict=False)):
+            shifts = (1 - emit[j, start:position]).prod()
+            chance = (
+                chance * shifts * (emit[j, position] if position < last else 1) * words[j, position]
+            )
         total = total + chance
     return total.log()
 

@@ -123,12 +123,12 @@ def test_the_tree_lstm_equals_a_recursion_over_each_graph():
     graphs = ["(x / a-01 :ARG0 (y / bb :mod (z / cccc)) :ARG1 (w / yak :ARG0 y))", "(x / bb)"]
     trees = list(map(graph_tree, graphs))
 
-    def plain(tree, place):
-        [concept, _] = model.vocabulary.encode_target([tree[place].concept], None)
+    def plain(tree, position):
+        [concept, _] = model.vocabulary.encode_target([tree[position].concept], None)
         gates, kept = lstm.of_concept(lstm.concepts.weight[concept]), 0
         summed = gates[:24]
         for child, node in enumerate(tree):
-            if node.parent == place:
+            if node.parent == position:
                 hidden, cell = plain(tree, child)
                 role = lstm.roles.weight[zlib.crc32(node.role.encode()) % 1024]
                 heard = lstm.of_child(torch.cat([hidden, role]))

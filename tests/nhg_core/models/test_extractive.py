@@ -31,7 +31,7 @@ def test_the_search_writes_just_what_the_rules_choose(limit):
     [[found], [other]] = HeadlineGenerator(model, DecodeConfig(max_bytes=limit)).from_tokenized(
         [TEXT, "bb"], None, notes
     )
-    assert found.headline == " ".join(words[place] for place in trim(TREE, words, limit))
+    assert found.headline == " ".join(words[position] for position in trim(TREE, words, limit))
     assert (found.log_prob, other.headline) == (0, "bb")
     encoding = model.network.encode_sources([found.source])
     scores = model.network.score(encoding, pad([found.ids, found.ids[::-1]])[None]).sum(dim=-1)
@@ -39,8 +39,8 @@ def test_the_search_writes_just_what_the_rules_choose(limit):
 
 
 def test_a_limit_on_words_ends_the_headline_early():
-    writer = HeadlineGenerator(random_system("hedge-trimmer"), DecodeConfig(max_words=2))
-    [[found]] = writer.from_tokenized([TEXT], None, [Annotations(parse=TREE)])
+    generator = HeadlineGenerator(random_system("hedge-trimmer"), DecodeConfig(max_words=2))
+    [[found]] = generator.from_tokenized([TEXT], None, [Annotations(parse=TREE)])
     assert found.headline == "council opened"
 
 
