@@ -1,20 +1,36 @@
-"""Batched beam search. B sources, S source words, K hypotheses, V ids."""
+"""Batched beam search under constraints.
 
-from collections.abc import Iterable, Iterator, Sequence
+The network's tensors are on its device. The beam's are on the host, and each step brings over only
+the likeliest continuations. `tests/plain_search.py` has the same search as plain loops.
+
+B sources that are still being searched, S source ids, K hypotheses per source, V output ids,
+R some of the B sources, C ranked continuations per source, N hypotheses or candidates in all.
+"""
+
+from collections.abc import Iterator, Sequence
 from math import inf
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
-from nhg_core.decoding.constraints import Constraints, Hypothesis
+from nhg_core.decoding.constraints import (
+    Beam,
+    Candidates,
+    Constraint,
+    Constraints,
+    ConstraintState,
+    Hypothesis,
+)
 from nhg_core.decoding.length_mask import LengthMask
 from nhg_core.decoding.mert import add_extractive_scores
+from nhg_core.decoding.spelling import Speller, Spelling
 from nhg_core.kernels.selection import topk
 from nhg_core.models.decode_config import DecodeConfig
 from nhg_core.models.interface import (
     Encoding,
     HeadlineModel,
-    pad,
+    StepOutput,
     reorder_beam,
     select_batch,
     to_device,
@@ -22,65 +38,8 @@ from nhg_core.models.interface import (
 from nhg_core.models.sampling import align
 from nhg_core.models.vocabulary import EOS_ID, PAD_ID
 
-Continuation = tuple[float, int, int, int]  # log-probability, hypothesis, id, place in the source
-
-_MOST_REFUSALS = 300  # continuations that guards may turn down at one step, for one source
-_NOTHING = Hypothesis(log_prob=-inf)
-
-
-class _Beam:
-    """One source's drafts. A draft ends when its end mark is among the best continuations."""
-
-    def __init__(self, brief: Constraints, width: int, keep: int) -> None:
-        self.brief, self._width, self._keep = brief, width, keep
-        self.open, self.parents = [Hypothesis()], [0]
-        self._ended: dict[str, Hypothesis] = {}
-        self._early_ends: list[tuple[float, Hypothesis]] = []
-
-    def advance(self, continuations: Iterable[Continuation], end_scores: list[float]) -> None:
-        if not self._ended:
-            self._early_ends += zip(end_scores, self.open, strict=False)
-        taken: list[tuple[Hypothesis, int]] = []
-        for score, parent, word, place in continuations:
-            if not score > -inf:  # or NaN, as a diverged network gives
-                break
-            if word == EOS_ID and self.brief.must_fill:
-                continue
-            if self.brief.is_cut_before(self.open[parent], word, place):
-                score, word, place = end_scores[parent], EOS_ID, PAD_ID
-            if draft := self._extended(self.open[parent], word, place, score):
-                taken.append((draft, parent))
-                if draft.is_finished and score > self._ended.get(draft.text, _NOTHING).log_prob:
-                    self._ended[draft.text] = draft
-                if len(taken) == self._width:
-                    break
-        best = self._best()
-        to_beat = best[-1].log_prob if len(best) == self._keep else -inf
-        taken = [it for it in taken if not it[0].is_finished and it[0].log_prob > to_beat]
-        self.open, self.parents = [draft for draft, _ in taken], [parent for _, parent in taken]
-
-    def result(self) -> list[Hypothesis]:
-        """If every draft ran into a dead end, the likeliest place where one could have ended.
-
-        Under fixLen the longest, as it comes nearest to the bytes that none could fill.
-        """
-        if self._ended:
-            return self._best()
-        ends = sorted((it for it in self._early_ends if it[0] > -inf), reverse=True)
-        if self.brief.must_fill:
-            ends.sort(key=lambda it: -it[1].words)
-        for score, draft in ends:
-            if ended := self._extended(draft, EOS_ID, PAD_ID, score):
-                return [ended]
-        return []
-
-    def _best(self) -> list[Hypothesis]:
-        return sorted(self._ended.values(), key=lambda draft: -draft.log_prob)[: self._keep]
-
-    def _extended(
-        self, draft: Hypothesis, word: int, place: int, score: float
-    ) -> Hypothesis | None:
-        return self.brief.draft((*draft.ids, word), (*draft.positions, place), score)
+_MOST_REFUSALS = 300  # continuations that constraints may turn down at one step, for one source
+_UNREAD_WORD = Spelling(added_words=1)
 
 
 @torch.no_grad()
@@ -88,63 +47,352 @@ def beam_search(
     network: HeadlineModel,
     encoding: Encoding,
     sources: Tensor,
-    briefs: Sequence[Constraints],
+    requests: Sequence[Constraints],
     config: DecodeConfig,
-    limits: LengthMask,
-    keep: int = 1,
+    length_mask: LengthMask,
+    n_best: int = 1,
+    constraints: Sequence[Constraint] = (),
+    speller: Speller | None = None,
 ) -> list[list[Hypothesis]]:
-    """For each of (B, S) sources, the `keep` likeliest headlines found that meet its brief.
+    """Find, for each of (B, S) sources, the `n_best` likeliest headlines that are allowed.
 
-    A source leaves the batch once no open draft can beat those, whatever the other sources do.
+    A hypothesis finishes when its end mark is among the `config.beam` best continuations. A source
+    leaves the batch once no open hypothesis can beat its `n_best`, whatever the other sources do.
     """
     device = network.device
+    search = _Search(requests, config, length_mask, n_best, constraints, speller)
     state = network.init_state(encoding, 1)
-    beams = all_beams = [_Beam(brief, config.beam, keep) for brief in briefs]
     while True:
-        previous = pad([[(EOS_ID, *d.ids)[-1] for d in beam.open] for beam in beams], device)
+        previous = search.last_ids(1, device)
         step = network.step(encoding, state, previous, config.shortlist)
         if config.extractive:
-            before = [[(EOS_ID, EOS_ID, *d.ids)[-2] for d in beam.open] for beam in beams]
-            add_extractive_scores(
-                step.log_probs, sources, pad(before, device), previous, config.extractive
-            )
-        limits.apply(step, sources, [(beam.brief, beam.open) for beam in beams])
-        scores = [[draft.log_prob for draft in beam.open] for beam in beams]
-        scores = [row + [-inf] * (previous.shape[1] - len(row)) for row in scores]
-        totals = step.log_probs.add_(to_device(torch.tensor(scores), device)[..., None])
-        ranked = _ranked(totals, step.attention, sources, config)
-        for beam, found, ends in zip(beams, ranked, totals[..., EOS_ID].tolist(), strict=True):
-            beam.advance(found, ends)
-
-        kept = [row for row, beam in enumerate(beams) if beam.open]
-        if not kept:
-            return [beam.result() for beam in all_beams]
+            before = search.last_ids(2, device)
+            add_extractive_scores(step.log_probs, sources, before, previous, config.extractive)
+        if not (moves := search.step(step, sources)):
+            return search.results()
+        rows, parents = moves
         state = step.state
-        if len(kept) < len(beams):
-            rows, beams = pad([kept], device)[0], [beams[row] for row in kept]
+        if len(rows) < len(sources):
+            rows = to_device(rows, device)
             encoding, state = select_batch(encoding, rows), select_batch(state, rows)
             sources = sources[rows]
-        state = reorder_beam(state, pad([beam.parents for beam in beams], device).clamp(min=0))
+        state = reorder_beam(state, to_device(parents, device))
 
 
-def _ranked(
-    totals: Tensor, attention: Tensor, sources: Tensor, config: DecodeConfig
-) -> list[Iterator[Continuation]]:
-    """Each source's continuations by their (B, K, V) totals. Most never need more than a few."""
+class _Ranking(NamedTuple):
+    """The likeliest continuations of R sources, best first, on the host."""
 
-    def best(rows: slice, count: int) -> list[list[Continuation]]:
-        scores, chosen = topk(totals[rows].flatten(1), count)
-        parents, words = chosen // totals.shape[2], chosen % totals.shape[2]
-        [weights] = reorder_beam((attention[rows],), parents)
-        places = align(words, weights, sources[rows], config.replace_unknown)
-        lists = (part.tolist() for part in (scores, parents, words, places))
-        return [list(zip(*row, strict=True)) for row in zip(*lists, strict=True)]
+    rows: Tensor  # (R,) among the B
+    indices: Tensor  # (R, C) into a source's (K, V) scores, flattened
+    parents: Tensor  # (R, C) among the beam's N
+    ids: Tensor  # (R, C)
+    positions: Tensor  # (R, C)
+    log_probs: Tensor  # (R, C)
 
-    def in_order(row: int, first: list[Continuation]) -> Iterator[Continuation]:
-        yield from first
-        seen = set(first)
-        [more] = best(slice(row, row + 1), config.beam + _MOST_REFUSALS)
-        yield from (continuation for continuation in more if continuation not in seen)
 
-    spare = 0 if config.allow_repeats else config.beam
-    return [in_order(*pair) for pair in enumerate(best(slice(None), config.beam + spare))]
+class _Frame(NamedTuple):
+    """The search as it stands before one step."""
+
+    numbers: list[int]  # (B,) each source's index in the whole batch
+    beam: Beam
+    states: list[ConstraintState]  # one for each constraint
+
+
+class _Search:
+    """The beam, the constraints' states and the finished hypotheses of one batch."""
+
+    def __init__(
+        self,
+        requests: Sequence[Constraints],
+        config: DecodeConfig,
+        length_mask: LengthMask,
+        n_best: int,
+        constraints: Sequence[Constraint],
+        speller: Speller | None,
+    ) -> None:
+        vocabulary, count = requests[0].vocabulary, len(requests)
+        self._config, self._n_best, self._length_mask = config, n_best, length_mask
+        self._constraints = [length_mask, *constraints]
+        self._speller = speller or Speller(vocabulary)
+        self._needs_text = bool(constraints or config.max_bytes or vocabulary.is_subword)
+        self._may_cut = any(request.ends_at_max_bytes for request in requests)
+        rows, zeros = torch.arange(count), torch.zeros(count, dtype=torch.long)
+        empty, log_probs = zeros.new_zeros(count, 0), torch.zeros(count)
+        beam = Beam(
+            [*requests], 1, rows, rows, empty, empty, log_probs, zeros, zeros, [Spelling()] * count
+        )
+        states = [constraint.start(requests) for constraint in self._constraints]
+        self._frame = _Frame(list(range(count)), beam, states)
+        self._history: list[tuple[_Frame, Tensor]] = []  # with the (N,) scores of ending there
+        self._finished: list[dict[str, Hypothesis]] = [{} for _ in requests]  # by text
+        self._to_beat = [-inf] * count  # the score of each source's n-th best
+
+    def last_ids(self, back: int, device: torch.device) -> Tensor:
+        """(B, K) ids from `back` steps ago: EOS_ID before the start, and PAD_ID where unused."""
+        beam = self._frame.beam
+        has_begun = back <= beam.ids.shape[1]
+        ids = beam.ids[:, -back] if has_begun else torch.full_like(beam.rows, EOS_ID)
+        return beam.grid(ids, PAD_ID, device)
+
+    def step(self, step: StepOutput, sources: Tensor) -> tuple[Tensor, Tensor] | None:
+        """Extend the beam by one id. Return None if the search is over.
+
+        Otherwise return the (B',) rows that stay in the batch, and their (B', K') back-pointers.
+        """
+        _, beam, states = self._frame
+        progress, is_required = self._requirements(step.log_probs)
+        self._length_mask.keep_words_whole(step.log_probs, is_required)
+        for constraint, state in zip(self._constraints, states, strict=True):
+            constraint.mask_vocabulary(state, beam, step, sources)
+        totals = step.log_probs.add_(beam.grid(beam.log_probs, -inf, sources.device)[..., None])
+        end_scores = totals[..., EOS_ID].cpu().flatten()[beam.slots]  # (N,)
+        self._history.append((self._frame, end_scores))
+
+        parts = [
+            part
+            for bank in self._banks(totals, progress, is_required)
+            for part in self._best_allowed(bank, step.attention, sources, end_scores)
+        ]
+        if not parts:
+            return None
+        taken = Candidates(*map(_concatenate, zip(*parts, strict=True)))
+        is_finished = taken.ids == EOS_ID
+        self._keep_finished(_select(taken, is_finished.nonzero()[:, 0]))
+        is_open = ~is_finished & (taken.log_probs > self._scores_to_beat()[taken.rows])
+        order = taken.rows.argsort(stable=True)
+        order = order[is_open[order]]
+        return self._advance(_select(taken, order)) if len(order) else None
+
+    def results(self) -> list[list[Hypothesis]]:
+        """Each source's finished hypotheses, best first."""
+        early = self._early_ends() if not all(self._finished) else {}
+        return [
+            self._best(number) or early.get(number, []) for number in range(len(self._finished))
+        ]
+
+    def _requirements(self, log_probs: Tensor) -> tuple[Tensor, Tensor] | tuple[None, None]:
+        """Each hypothesis's (N,) progress, and (B, K, V) whether an id would add to it."""
+        _, beam, states = self._frame
+        asked = (c.require(state) for c, state in zip(self._constraints, states, strict=True))
+        if not (requirements := [requirement for requirement in asked if requirement]):
+            return None, None
+        progress, next_ids = zip(*requirements, strict=True)
+        ids = beam.grid(torch.cat(next_ids, dim=1), PAD_ID, log_probs.device)  # (B, K, W)
+        size = log_probs.shape[2]
+        is_required = ids.new_zeros((*ids.shape[:2], size + 1), dtype=torch.bool)
+        is_required.scatter_(2, ids.masked_fill(ids == PAD_ID, size), True)
+        return torch.stack(progress).sum(dim=0), is_required[..., :size]
+
+    def _banks(
+        self, totals: Tensor, progress: Tensor | None, is_required: Tensor | None
+    ) -> Iterator[Tensor]:
+        """Split (B, K, V) totals into groups that each get a whole beam. Usually there is one."""
+        if progress is None or is_required is None:
+            yield totals
+            return
+        for level in progress.unique():
+            is_other = self._frame.beam.grid(progress != level, True, totals.device)[..., None]
+            yield totals.masked_fill(is_other | is_required, -inf)
+            yield totals.masked_fill(is_other | ~is_required, -inf)
+
+    def _best_allowed(
+        self, totals: Tensor, attention: Tensor | None, sources: Tensor, end_scores: Tensor
+    ) -> Iterator[Candidates]:
+        """Each source's `beam` best continuations that are allowed, in parts, best first."""
+        width = self._config.beam
+        rows, needed = torch.arange(len(totals)), torch.full((len(totals),), width)
+        spare = 0 if self._config.allow_repeats else width
+        first = self._rank(rows, totals, attention, sources, width + spare)
+        is_viable = self._is_viable(first)
+        yield from self._judge_in_order(first, is_viable, needed, end_scores)
+
+        rows = ((needed > 0) & is_viable[:, -1]).nonzero()[:, 0]
+        if len(rows):
+            kept = to_device(rows, totals.device)
+            attention = None if attention is None else attention[kept]
+            more = self._rank(rows, totals[kept], attention, sources[kept], width + _MOST_REFUSALS)
+            is_seen = (more.indices[..., None] == first.indices[rows, None]).any(dim=-1)
+            is_viable = self._is_viable(more) & ~is_seen
+            yield from self._judge_in_order(more, is_viable, needed[rows], end_scores)
+
+    def _rank(
+        self, rows: Tensor, totals: Tensor, attention: Tensor | None, sources: Tensor, count: int
+    ) -> _Ranking:
+        """The `count` highest of each source's (R, K, V) totals."""
+        beam, size = self._frame.beam, totals.shape[2]
+        log_probs, indices = topk(totals.flatten(1), count)
+        columns, ids = indices // size, indices % size
+        if attention is not None:
+            [attention] = reorder_beam((attention,), columns)  # (R, C, S)
+        positions = align(ids, attention, sources, self._config.replace_unknown)
+        indices, columns, ids, positions = torch.stack([indices, columns, ids, positions]).cpu()
+        parents = torch.searchsorted(beam.rows, rows)[:, None] + columns
+        return _Ranking(rows, indices, parents, ids, positions, log_probs.cpu())
+
+    def _is_viable(self, ranking: _Ranking) -> Tensor:
+        """(R, C) whether a continuation could still be one of its source's `n_best`."""
+        # An end mark that takes a word's place has a score of its own, which may be higher.
+        floor = -inf if self._may_cut else self._scores_to_beat()[ranking.rows, None]
+        # NaN, as a diverged network gives, ranks first and rules out all that follow it.
+        return (ranking.log_probs > floor).cummin(dim=1).values
+
+    def _judge_in_order(
+        self, ranking: _Ranking, is_viable: Tensor, needed: Tensor, end_scores: Tensor
+    ) -> Iterator[Candidates]:
+        """Yield each source's first `needed` allowed continuations, counting `needed` down.
+
+        Spelling one is the dearest part of a search, so each round judges only a few more.
+        """
+        is_left = is_viable
+        if self._may_cut:
+            must_fill = torch.tensor([request.must_fill for request in self._frame.beam.requests])
+            is_left = is_left & ~(must_fill[ranking.rows, None] & (ranking.ids == EOS_ID))
+        factor = 1
+        while True:
+            is_due = is_left & (is_left.cumsum(dim=1) <= factor * needed[:, None])
+            due = is_due.nonzero(as_tuple=True)
+            if not len(due[0]):
+                return
+            chosen = ranking.parents[due], ranking.ids[due], ranking.positions[due]
+            candidates = self._extend(self._frame, *chosen, ranking.log_probs[due])
+            if self._may_cut:
+                candidates = self._end_overflowing(candidates, end_scores)
+            is_taken = torch.zeros_like(is_due)
+            is_taken[due] = self._is_allowed(self._frame, candidates)
+            is_taken &= is_taken.cumsum(dim=1) <= needed[:, None]
+            needed -= is_taken.sum(dim=1)
+            yield _select(candidates, is_taken[due].nonzero()[:, 0])
+            is_left, factor = is_left & ~is_due, 2 * factor
+
+    def _extend(
+        self, frame: _Frame, parents: Tensor, ids: Tensor, positions: Tensor, log_probs: Tensor
+    ) -> Candidates:
+        """Spell and count the hypotheses that add (N,) `ids` to (N,) `parents`."""
+        beam, speller = frame.beam, self._speller
+        rows, spellings = beam.rows[parents], []
+        lists = (part.tolist() for part in (rows, parents, ids, positions))
+        for row, parent, token_id, position in zip(*lists, strict=True):
+            source = beam.requests[row].source
+            if token_id == EOS_ID:
+                prefix = (part[parent].tolist() for part in (beam.ids, beam.positions))
+                counts = int(beam.words[parent]), int(beam.sizes[parent])
+                spellings.append(speller.finish(next(prefix), next(prefix), source, *counts))
+            elif self._needs_text:
+                spellings.append(speller.extend(beam.spellings[parent], token_id, position, source))
+            else:
+                spellings.append(_UNREAD_WORD)
+        words = beam.words[parents] + torch.tensor([s.added_words for s in spellings])
+        sizes = beam.sizes[parents] + torch.tensor([s.added_bytes for s in spellings])
+        return Candidates(rows, parents, ids, positions, log_probs, words, sizes, spellings)
+
+    def _end_overflowing(self, candidates: Candidates, end_scores: Tensor) -> Candidates:
+        """fixLen and fixRng: the end mark takes the place of a new word that passes `max_bytes`."""
+        beam, parents = self._frame.beam, candidates.parents
+        assert self._config.max_bytes is not None
+        is_cut = torch.tensor([request.ends_at_max_bytes for request in beam.requests])
+        is_cut = is_cut[candidates.rows] & (candidates.sizes > self._config.max_bytes)
+        is_cut &= (candidates.ids != EOS_ID) & (candidates.words > beam.words[parents])
+        if not is_cut.any():
+            return candidates
+        ids = candidates.ids.masked_fill(is_cut, EOS_ID)
+        positions = candidates.positions.masked_fill(is_cut, PAD_ID)
+        log_probs = torch.where(is_cut, end_scores[parents], candidates.log_probs)
+        return self._extend(self._frame, parents, ids, positions, log_probs)
+
+    def _is_allowed(self, frame: _Frame, candidates: Candidates) -> Tensor:
+        masks = [
+            constraint.mask(_take(state, candidates.parents), candidates)
+            for constraint, state in zip(self._constraints, frame.states, strict=True)
+        ]
+        return torch.stack(masks).all(dim=0)
+
+    def _advance(self, taken: Candidates) -> tuple[Tensor, Tensor]:
+        """Make the beam of these candidates, which are in the order of their sources."""
+        numbers, old, states = self._frame
+        kept, rows, counts = taken.rows.unique_consecutive(return_inverse=True, return_counts=True)
+        width, kept_rows = int(counts.max()), kept.tolist()
+        ranks = torch.arange(len(rows)) - (counts.cumsum(dim=0) - counts)[rows]
+        beam = Beam(
+            [old.requests[row] for row in kept_rows],
+            width,
+            rows,
+            rows * width + ranks,
+            torch.cat([old.ids[taken.parents], taken.ids[:, None]], dim=1),
+            torch.cat([old.positions[taken.parents], taken.positions[:, None]], dim=1),
+            taken.log_probs,
+            taken.words,
+            taken.sizes,
+            taken.spellings,
+        )
+        states = [
+            constraint.advance(_take(state, taken.parents), taken)
+            for constraint, state in zip(self._constraints, states, strict=True)
+        ]
+        self._frame = _Frame([numbers[row] for row in kept_rows], beam, states)
+        return kept, beam.grid(old.slots[taken.parents] % old.width, 0)
+
+    def _keep_finished(self, finished: Candidates) -> None:
+        """Of the hypotheses that print alike, a source keeps the likeliest."""
+        for number, hypothesis in _hypotheses(self._frame, finished):
+            same = self._finished[number].get(hypothesis.text)
+            if hypothesis.log_prob > (same.log_prob if same else -inf):
+                self._finished[number][hypothesis.text] = hypothesis
+                if len(self._finished[number]) >= self._n_best:
+                    self._to_beat[number] = self._best(number)[-1].log_prob
+
+    def _best(self, number: int) -> list[Hypothesis]:
+        finished = self._finished[number].values()
+        return sorted(finished, key=lambda hypothesis: -hypothesis.log_prob)[: self._n_best]
+
+    def _scores_to_beat(self) -> Tensor:
+        return torch.tensor([self._to_beat[number] for number in self._frame.numbers])  # (B,)
+
+    def _early_ends(self) -> dict[int, list[Hypothesis]]:
+        """For each source whose hypotheses all ran into dead ends, the likeliest that could end.
+
+        Under fixLen the longest, as it comes nearest to the bytes that none could fill.
+        """
+        ends: dict[int, list[tuple[int, float, Hypothesis]]] = {}
+        for frame, end_scores in self._history:
+            has_none = torch.tensor([not self._finished[number] for number in frame.numbers])
+            parents = (has_none[frame.beam.rows] & (end_scores > -inf)).nonzero()[:, 0]
+            if not len(parents):
+                continue
+            marks = torch.full_like(parents, EOS_ID), torch.full_like(parents, PAD_ID)
+            ended = self._extend(frame, parents, *marks, end_scores[parents])
+            ended = _select(ended, self._is_allowed(frame, ended).nonzero()[:, 0])
+            must_fill = torch.tensor([request.must_fill for request in frame.beam.requests])
+            lengths = (ended.words * must_fill[ended.rows]).tolist()
+            for length, (number, end) in zip(lengths, _hypotheses(frame, ended), strict=True):
+                ends.setdefault(number, []).append((length, end.log_prob, end))
+        return {number: [max(options)[-1]] for number, options in ends.items()}
+
+
+def _hypotheses(frame: _Frame, finished: Candidates) -> Iterator[tuple[int, Hypothesis]]:
+    """Each finished candidate as a `Hypothesis`, with the number of its source."""
+    if not finished.spellings:
+        return
+    beam = frame.beam
+    ids = torch.cat([beam.ids[finished.parents], finished.ids[:, None]], dim=1)
+    positions = torch.cat([beam.positions[finished.parents], finished.positions[:, None]], dim=1)
+    lists = (part.tolist() for part in (finished.rows, ids, positions, finished.log_probs))
+    for spelling, row, path, located, log_prob in zip(finished.spellings, *lists, strict=True):
+        source = beam.requests[row].source
+        yield frame.numbers[row], Hypothesis((*path,), (*located,), log_prob, spelling.recent, source)
+
+
+def _take(values: Any, indices: Tensor) -> Any:
+    """The chosen entries of a tensor or a list. None stays None."""
+    if isinstance(values, Tensor):
+        return values.index_select(0, indices)
+    return None if values is None else [values[index] for index in indices.tolist()]
+
+
+def _select(candidates: Candidates, indices: Tensor) -> Candidates:
+    return Candidates(*(_take(field, indices) for field in candidates))
+
+
+def _concatenate(parts: Sequence[Any]) -> Any:
+    if isinstance(parts[0], Tensor):
+        return torch.cat(list(parts))
+    return [entry for part in parts for entry in part]

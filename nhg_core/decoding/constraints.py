@@ -1,146 +1,123 @@
-"""What one headline must be like, and a headline in the making."""
+"""The interface of a constraint on headlines, and the tensors that the search shows to one.
 
-import re
-from collections.abc import Callable
+B sources that are still being searched, K slots for hypotheses per source, N hypotheses or
+candidates of all sources together, T ids so far, S source ids, V output ids, W required ids.
+Tensors with an N are on the host, so reading them never waits for a GPU.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from nhg_core.checks.numbers import Numbers
-from nhg_core.checks.repetition import repeats_word
-from nhg_core.models.vocabulary import EOS_ID, Source, Vocabulary
-from nhg_core.text.language import Language
+import torch
+from torch import Tensor
+
+from nhg_core.decoding.spelling import Spelling
+from nhg_core.models.interface import HOST, StepOutput, to_device
+from nhg_core.models.vocabulary import Source, Vocabulary
+
+# One entry for each of N hypotheses, as an (N, ...) tensor or a list. None if there is no state.
+ConstraintState = Any
 
 
 class Hypothesis(NamedTuple):
-    ids: tuple[int, ...] = ()
-    positions: tuple[int, ...] = ()  # of each id in the source
+    """A finished headline, as the search found it."""
+
+    ids: tuple[int, ...] = ()  # with EOS_ID last
+    positions: tuple[int, ...] = ()  # of each id in the source, or PAD_ID
     log_prob: float = 0.0
-    text: str = ""  # as it would be printed
-    words: int = 0
-    source: Source | None = None  # of an ended draft
-
-    @property
-    def is_finished(self) -> bool:
-        return self.ids[-1:] == (EOS_ID,)
-
-
-Constraint = Callable[[Hypothesis], bool]  # whether a draft may stand
+    text: str = ""  # as it would be printed, before casing
+    source: Source | None = None
 
 
 @dataclass(frozen=True)
 class Constraints:
+    """One source to search, with the limits that are its own."""
+
     source: Source
     vocabulary: Vocabulary
     min_words: int
     max_words: int
-    join: Callable[[list[str]], str] = " ".join  # from tokens to the printed text
-    guards: tuple[Constraint, ...] = ()
-    cut_at: int | None = None  # bytes; a word that would pass them gives way to the end mark
+    article: str = ""  # the text that constraints compare a headline with
+    ends_at_max_bytes: bool = False  # whether a word that would pass `max_bytes` becomes the end
     must_fill: bool = False  # whether that is the only way to end
 
-    def is_cut_before(self, draft: Hypothesis, word: int, place: int) -> bool:
-        """Never within a word."""
-        if self.cut_at is None or word == EOS_ID:
-            return False
-        tokens = self.vocabulary.decode((*draft.ids, word), (*draft.positions, place), self.source)
-        return len(tokens) > draft.words and len(self.join(tokens).encode()) > self.cut_at
 
-    def draft(
-        self, ids: tuple[int, ...], places: tuple[int, ...], log_prob: float
-    ) -> Hypothesis | None:
-        """None if the brief rules these ids out."""
-        if self.guards or self.vocabulary.is_subword or ids[-1] == EOS_ID:
-            tokens = self.vocabulary.decode(ids, places, self.source)
-            source = self.source if ids[-1] == EOS_ID else None
-            draft = Hypothesis(ids, places, log_prob, self.join(tokens), len(tokens), source)
-        else:  # nothing would read the text
-            draft = Hypothesis(ids, places, log_prob, words=len(ids))
-        if draft.words > self.max_words or (draft.is_finished and draft.words < self.min_words):
-            return None
-        for guard in self.guards:
-            if not guard(draft):
-                return None
-        return draft
+class Beam(NamedTuple):
+    """The N open hypotheses of a batch, in the order of their sources and then of their ranks."""
+
+    requests: list[Constraints]  # (B,)
+    width: int  # K
+    rows: Tensor  # (N,) the source of each, among the B
+    slots: Tensor  # (N,) its index in the network's (B, K) tensors, flattened
+    ids: Tensor  # (N, T)
+    positions: Tensor  # (N, T) of each id in the source, or PAD_ID
+    log_probs: Tensor  # (N,)
+    words: Tensor  # (N,) tokens of its text
+    sizes: Tensor  # (N,) bytes of its text; 0 for a word model, if no constraint reads text
+    spellings: list[Spelling]
+
+    def grid(self, values: Tensor, fill: float, device: torch.device = HOST) -> Tensor:
+        """Lay out (N, ...) values as (B, K, ...), with `fill` in the unused slots."""
+        rest = values.shape[1:]
+        flat = values.new_full((len(self.requests) * self.width, *rest), fill)
+        flat.index_copy_(0, self.slots, values)
+        return to_device(flat.view(len(self.requests), self.width, *rest), device)
 
 
-# MERGED decoding/guards:
-# The rules that a search holds each draft to. They read text, so they serve every model.
-#
-# Where a model writes pieces of words, `in_pieces`, the last word of an open draft may still grow.
+class Candidates(NamedTuple):
+    """N continuations of a beam, each a hypothesis with one more id. EOS_ID finishes one."""
 
-_PLACEHOLDER = re.compile(r"#|\ufffd|(?<![A-Z])UNK(?![A-Z])|(?i:\bunk\b|-[lr][rsc]b-)")
-_LATIN = re.compile("[a-z]+")
-_LEADS_ON = {"a", "an", "and", "as", "at", "but", "from", "into", "of", "or", "the", "to", "with"}
-_MAY_LEAD_ON = {"after", "against", "by", "for", "in", "is", "on", "over"}
-_CURRENCY_SIGNS = tuple("$£€¥₹")
-_SHORTEST_SURE_WORD = 4  # letters; a shorter piece begins too many words to count as a repeat
-
-
-def within_bytes(limit: int) -> Constraint:
-    return lambda draft: len(draft.text.encode()) <= limit
+    rows: Tensor  # (N,) the source of each, among the B
+    parents: Tensor  # (N,) back-pointers into the beam
+    ids: Tensor  # (N,) the new id
+    positions: Tensor  # (N,) of that id in the source, or PAD_ID
+    log_probs: Tensor  # (N,) of the whole hypothesis
+    words: Tensor  # (N,) tokens, with the new id
+    sizes: Tensor  # (N,) bytes, with the new id
+    spellings: list[Spelling]
 
 
-def at_least_bytes(least: int) -> Constraint:
-    return lambda draft: not draft.is_finished or len(draft.text.encode()) >= least
+class Requirement(NamedTuple):
+    """How near each of N hypotheses is to holding what a constraint requires."""
+
+    progress: Tensor  # (N,) a small count, such as the required ids written so far
+    next_ids: Tensor  # (N, W) ids that would add to it, padded with PAD_ID
 
 
-def no_repeats(language: Language, in_pieces: bool) -> Constraint:
-    def guard(draft: Hypothesis) -> bool:
-        text = draft.text
-        if in_pieces and language.has_english_rules and not draft.is_finished:
-            before, _, last = text.rpartition(" ")
-            text = before if len(last) < _SHORTEST_SURE_WORD else text
-        return not repeats_word(text, language)
+class Constraint:
+    """A rule on headlines, as a state machine that runs for all hypotheses of a batch at once.
 
-    return guard
+    The search owns the state, and reorders it with the beam, so one object serves any number of
+    searches. A subclass overrides only what it needs: the defaults allow everything.
 
-
-def no_placeholders(draft: Hypothesis) -> bool:
-    # A tokenizer of bytes shows half a character as U+FFFD.
-    return not _PLACEHOLDER.search(draft.text if draft.is_finished else draft.text.rstrip("\ufffd"))
-
-
-def only_numbers_of(article: str, in_pieces: bool) -> Constraint:
-    numbers = Numbers(article)
-    return lambda draft: numbers.cover(draft.text, may_grow=in_pieces and not draft.is_finished)
-
-
-def only_latin_words_of(article: str) -> Constraint:
-    """A Chinese model spells them letter by letter, and must neither cut nor garble one."""
-    words = set(_LATIN.findall(article.lower()))
-
-    def is_made_of_words(run: str, may_grow: bool) -> bool:
-        starts = [0]
-        for start in starts:
-            if start == len(run) or (may_grow and any(it.startswith(run[start:]) for it in words)):
-                return True
-            starts += {start + len(it) for it in words if run.startswith(it, start)} - {*starts}
-        return False
-
-    def guard(draft: Hypothesis) -> bool:
-        text = draft.text.lower()
-        return all(
-            is_made_of_words(run[0], run.end() == len(text) and not draft.is_finished)
-            for run in _LATIN.finditer(text)
-        )
-
-    return guard
-
-
-def ends_well(is_squeezed: bool) -> Constraint:
-    """A headline has a word, and does not end on one that promises more.
-
-    "Sworn in" is an ending, but under a limit on bytes, "in" is more likely all that fitted.
+    - To refuse by the text, override `mask`. It sees the likeliest candidates, and the search
+      looks further down the ranking while too many are refused.
+    - To refuse by a table over the ids, override `mask_vocabulary`.
+    - To require a word, override `require`, and refuse in `mask` to finish without it.
     """
-    leads_on = _LEADS_ON | _MAY_LEAD_ON if is_squeezed else _LEADS_ON
-    unfinished = (*_CURRENCY_SIGNS, "'s", "’s") if is_squeezed else _CURRENCY_SIGNS
 
-    def guard(draft: Hypothesis) -> bool:
-        if not draft.is_finished:
-            return True
-        before, last = ["", *draft.text.rstrip(" .,;:-").rsplit(" ", 2)][-2:]
-        is_letter = last == "A" and before.lower() not in _LEADS_ON | _MAY_LEAD_ON  # "Group A"
-        is_open = (last.lower() in leads_on and not is_letter) or last.endswith(unfinished)
-        return any(map(str.isalnum, draft.text)) and not is_open
+    def start(self, requests: Sequence[Constraints]) -> ConstraintState:
+        """The state of each source's empty hypothesis."""
+        return None
 
-    return guard
+    def mask(self, state: ConstraintState, candidates: Candidates) -> Tensor:
+        """(N,) whether each candidate is allowed. `state` holds that of each one's parent."""
+        return torch.ones_like(candidates.ids, dtype=torch.bool)
+
+    def advance(self, state: ConstraintState, candidates: Candidates) -> ConstraintState:
+        """The state of each candidate that joins the beam, from that of its parent."""
+        return state
+
+    def mask_vocabulary(
+        self, state: ConstraintState, beam: Beam, step: StepOutput, sources: Tensor
+    ) -> None:
+        """Set to -inf, in the (B, K, V) `step.log_probs`, the ids that may not come next."""
+
+    def require(self, state: ConstraintState) -> Requirement | None:
+        """What each hypothesis still has to write, or None if this constraint only refuses.
+
+        The search tries the next ids however unlikely they are, and keeps a separate beam for each
+        level of progress, as grid beam search does (Hokamp and Liu 2017).
+        """
+        return None

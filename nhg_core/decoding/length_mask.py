@@ -1,6 +1,22 @@
-"""Ruling out, all at once, the ids that would make a headline too short or too long.
+"""The limits on a headline's length, in words and in bytes.
 
-B sources, S source words, K hypotheses, V ids.
+`max_bytes` has that name everywhere, from `--max-bytes` down. It counts the UTF-8 bytes of the
+printed headline. One place guarantees it, and three others each have a job of their own:
+
+1. `text_rules.MaxBytes` is the guarantee. It refuses any candidate whose text is too long.
+2. `LengthMask`, here, steers the search. Under `length_control: limit` it masks the ids that
+   cannot fit, from a table of their sizes, so the beam fills with those that can. It also sets
+   aside the bytes that `min_words` still needs. The table counts a separator before every word,
+   so it may overestimate.
+3. Under `fixlen` and `fixrng` (Kikuchi et al. 2016) that mask is off, and `beam_search` puts the
+   end mark in place of a word that would overflow.
+4. `PostProcessor.process` keeps the guarantee. It leaves out an accent or a space that would take
+   the headline past the limit.
+
+`target_bytes` enforces nothing. It is what a length-aware network is asked to aim at, and reaches
+it as `Source.wanted_bytes`, which is never above `max_bytes`.
+
+B sources, S source ids, K hypotheses per source, N hypotheses in all, V output ids.
 """
 
 from collections.abc import Sequence
@@ -9,18 +25,24 @@ from math import inf
 import torch
 from torch import Tensor
 
-from nhg_core.decoding.constraints import Constraints, Hypothesis
+from nhg_core.decoding.constraints import Beam, Candidates, Constraint, Constraints
+from nhg_core.decoding.spelling import continuation_table
 from nhg_core.errors import InputError
 from nhg_core.models.decode_config import DecodeConfig
 from nhg_core.models.interface import StepOutput, pad
-from nhg_core.models.vocabulary import EOS_ID, UNK_ID, Vocabulary
-
-Beams = Sequence[tuple[Constraints, Sequence[Hypothesis]]]
+from nhg_core.models.sampling import align
+from nhg_core.models.vocabulary import EOS_ID, PAD_ID, UNK_ID, Vocabulary
 
 _NATS_WITHIN_A_WORD = 2.0
 
 
-class LengthMask:
+class LengthMask(Constraint):
+    """The constraint that every search has: it masks the ids that would break a limit on length.
+
+    Its state is (N, 3): the least words, the most words and the most ids of each hypothesis.
+    With `whole_words`, or with `max_bytes`, no word stops where the network would go on with it.
+    """
+
     def __init__(
         self,
         vocabulary: Vocabulary,
@@ -29,13 +51,12 @@ class LengthMask:
         device: torch.device,
         whole_words: bool = False,
     ) -> None:
-        """With `whole_words`, or a limit on bytes, no word stops where the network would go on."""
         self._config, self._gap, self._device = config, len(separator), device
         self._vocabulary = vocabulary
         self._whole_words = whole_words or config.max_bytes is not None
         self._is_inner = None  # (V,) whether an id goes on with a word
         if vocabulary.is_subword:
-            self._is_inner = torch.tensor(vocabulary.continuation_mask(), device=device)
+            self._is_inner = torch.tensor(continuation_table(vocabulary), device=device)
         if config.max_bytes is not None:
             sizes = vocabulary.byte_sizes(separator)
             self._sizes = torch.tensor(sizes, device=device)
@@ -47,57 +68,70 @@ class LengthMask:
                     "lower the minimum of words or raise the maximum of bytes"
                 )
 
-    def apply(self, step: StepOutput, sources: Tensor, beams: Beams) -> None:
-        """Set to -inf, in `step.log_probs`, whatever breaks a limit."""
-        log_probs, is_inner = step.log_probs, self._is_inner
-        if is_inner is not None and self._whole_words:
-            highest, best = log_probs.max(dim=-1, keepdim=True)  # (B, K, 1)
-            # If the likely pieces are refused, an unlikely one would only garble the word.
-            is_unfit = ~is_inner | (log_probs < highest - _NATS_WITHIN_A_WORD)
-            log_probs.masked_fill_(is_inner[best] & is_unfit, -inf)
-        width = log_probs.shape[1]
-        short, full, last = [], [], []
-        for row, (brief, drafts) in enumerate(beams):
-            most_ids = self._vocabulary.max_ids(brief.max_words)
-            for place, draft in enumerate(drafts, row * width):
-                if len(draft.ids) >= most_ids:
-                    last.append(place)
-                elif draft.words >= brief.max_words:
-                    full.append(place)
-                if draft.words < brief.min_words:
-                    short.append(place)
-        flat = log_probs.view(-1, log_probs.shape[2])  # (B * K, V)
-        flat[short, EOS_ID] = -inf
-        flat[last, EOS_ID + 1 :] = -inf
-        if full and is_inner is not None:
-            flat[full, EOS_ID + 1 :] = flat[full].masked_fill(~is_inner, -inf)[:, EOS_ID + 1 :]
+    def start(self, requests: Sequence[Constraints]) -> Tensor:
+        max_ids = self._vocabulary.max_ids
+        return torch.tensor([(r.min_words, r.max_words, max_ids(r.max_words)) for r in requests])
+
+    def mask(self, state: Tensor, candidates: Candidates) -> Tensor:
+        """A piece may spell several tokens, which `mask_vocabulary` cannot foresee."""
+        is_long_enough = (candidates.ids != EOS_ID) | (candidates.words >= state[:, 0])
+        return is_long_enough & (candidates.words <= state[:, 1])
+
+    def keep_words_whole(self, log_probs: Tensor, is_required: Tensor | None) -> None:
+        """Where the likeliest piece goes on with a word, allow only pieces that do so too.
+
+        They must be nearly as likely, or else required: if the likely pieces are refused, an
+        unlikely one would only garble the word. Both arguments are (B, K, V).
+        """
+        if self._is_inner is None or not self._whole_words:
+            return
+        highest, best = log_probs.max(dim=-1, keepdim=True)  # (B, K, 1)
+        is_unlikely = log_probs < highest - _NATS_WITHIN_A_WORD
+        if is_required is not None:
+            is_unlikely &= ~is_required
+        log_probs.masked_fill_(self._is_inner[best] & (~self._is_inner | is_unlikely), -inf)
+
+    def mask_vocabulary(self, state: Tensor, beam: Beam, step: StepOutput, sources: Tensor) -> None:
+        min_words, max_words, max_ids = state.unbind(1)
+        log_probs = step.log_probs
+        ends, others = log_probs[..., EOS_ID : EOS_ID + 1], log_probs[..., EOS_ID + 1 :]
+        self._forbid(ends, beam, beam.words < min_words)
+        self._forbid(others, beam, max_ids <= beam.ids.shape[1])
+        if self._is_inner is not None:
+            self._forbid(others, beam, beam.words >= max_words, ~self._is_inner[EOS_ID + 1 :])
         # fixLen and fixRng must see the word that overflows, to end the headline in its place.
-        if self._config.max_bytes is not None and any(it.cut_at is None for it, _ in beams):
-            room = pad([[self._room(b, d) for d in drafts] for b, drafts in beams], self._device)
-            log_probs.masked_fill_(self._next_sizes(step, sources, beams) > room[..., None], -inf)
+        max_bytes = self._config.max_bytes
+        if max_bytes is not None and not all(r.ends_at_max_bytes for r in beam.requests):
+            reserved = (min_words - beam.words - 1).clamp(min=0) * self._shortest
+            used = torch.where(beam.sizes > 0, beam.sizes, -self._gap)  # no separator comes first
+            room = beam.grid(max_bytes - used - reserved, 0, self._device)  # (B, K)
+            log_probs.masked_fill_(self._overflows(room, beam, step, sources), -inf)
 
-    def _room(self, brief: Constraints, draft: Hypothesis) -> int:
-        """Bytes for the next id, once those are set aside that `min_words` still wants."""
-        assert self._config.max_bytes is not None
-        reserved = max(brief.min_words - draft.words - 1, 0) * self._shortest
-        used = len(draft.text.encode()) if draft.text else -self._gap  # no separator comes first
-        return self._config.max_bytes - used - reserved
+    def _forbid(
+        self, log_probs: Tensor, beam: Beam, hypotheses: Tensor, ids: Tensor | None = None
+    ) -> None:
+        """Mask the chosen ids, or else all, of the hypotheses that (N,) `hypotheses` marks."""
+        if hypotheses.any():
+            chosen = beam.grid(hypotheses, False, self._device)[..., None]
+            log_probs.masked_fill_(chosen if ids is None else chosen & ids, -inf)
 
-    def _next_sizes(self, step: StepOutput, sources: Tensor, beams: Beams) -> Tensor:
-        """(B, K, V) bytes that each next id would add, with the separator before it."""
+    def _overflows(self, room: Tensor, beam: Beam, step: StepOutput, sources: Tensor) -> Tensor:
+        """(B, K, V) whether each id, with the separator before it, takes more than (B, K) bytes."""
         if self._vocabulary.is_subword:
-            return self._sizes
-        rows = [[len(w.encode()) + self._gap for w in brief.source.surface] for brief, _ in beams]
-        rows = [row + [0] * (sources.shape[1] - len(row)) for row in rows]
+            return self._sizes > room[..., None]
+        count, length = sources.shape
+        rows = [[len(w.encode()) + self._gap for w in r.source.surface] for r in beam.requests]
+        rows = [row + [0] * (length - len(row)) for row in rows]
         source_sizes = pad(rows, self._device)  # (B, S)
-        count, hypotheses, width = step.log_probs.shape
-        table = torch.nn.functional.pad(self._sizes, (0, sources.shape[1])).repeat(count, 1)
+        table = torch.nn.functional.pad(self._sizes, (0, length)).repeat(count, 1)
         # A word that the source holds is printed as one of its spellings there: allow the longest.
         table.scatter_reduce_(
             1, sources.clamp(min=EOS_ID), source_sizes, "amax", include_self=False
         )
         table[:, EOS_ID] = 0
-        table = table[:, None, :width].repeat(1, hypotheses, 1)
+        overflows = table[:, None, : step.log_probs.shape[2]] > room[..., None]
         if self._config.replace_unknown:
-            table[..., UNK_ID] = source_sizes.gather(1, step.attention.argmax(dim=-1))
-        return table
+            positions = align(torch.full_like(room, UNK_ID), step.attention, sources, True)
+            too_long = source_sizes.gather(1, positions.clamp(min=0)) > room
+            overflows[..., UNK_ID] = too_long.where(positions != PAD_ID, overflows[..., UNK_ID])
+        return overflows

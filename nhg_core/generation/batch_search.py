@@ -2,12 +2,15 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import torch
 
 from nhg_core.decoding.beam_search import beam_search
-from nhg_core.decoding.constraints import Constraints, Hypothesis
+from nhg_core.decoding.constraints import Constraint, Constraints, Hypothesis
 from nhg_core.decoding.length_mask import LengthMask
+from nhg_core.decoding.spelling import Join, Speller
 from nhg_core.kernels.cuda import without_tf32
 from nhg_core.kernels.low_precision import LinearPrecision
 from nhg_core.logs import log
@@ -17,10 +20,7 @@ from nhg_core.models.interface import pad, select_batch
 from nhg_core.models.oom import how_to_free, is_oom, report_oom
 from nhg_core.runtime import search_precision
 
-# One text's, from the strictest to the most lenient. The next is tried, with a wider beam, only if
-# no headline meets one.
-Briefs = Sequence[Constraints]
-Converted = dict[str, LinearPrecision]  # one network's weights, by precision
+ConvertedWeights = dict[str, LinearPrecision]  # of one network, by precision
 
 # A wide beam makes batches smaller, so memory stays bounded. A GPU that runs out says so, and the
 # batch is halved, but Linux would kill the process.
@@ -30,46 +30,67 @@ _RETRY_BEAM = 8
 _SECONDS_BETWEEN_LINES = 30
 
 
+class SearchRules(NamedTuple):
+    """How headlines are spelt, and the constraints that they are held to."""
+
+    join: Join
+    is_printed: bool  # whether they are for readers, and so have whole words and no <unk>
+    hard: Sequence[Constraint]  # never given up
+    soft: Sequence[Constraint]  # given up for a source that has no headline under them
+
+
 class BatchedSearch:
-    """It keeps converted weights, so the network must not change while it lives."""
+    """Runs `beam_search` over many texts, and searches again where a text gets no headline.
+
+    The second search has a wider beam and drops the soft constraints. The third also drops the
+    least length. The network must not change while this lives, as `converted` keeps its weights.
+    """
 
     def __init__(
-        self, model: Model, config: DecodeConfig, keep: int, is_printed: bool, converted: Converted
+        self,
+        model: Model,
+        config: DecodeConfig,
+        n_best: int,
+        rules: SearchRules,
+        converted: ConvertedWeights,
     ) -> None:
         network, vocabulary = model.network, model.vocabulary
-        replaces = (config.replace_unknown or is_printed) and not vocabulary.is_subword
-        self._model, self._keep = model, keep
+        replaces = (config.replace_unknown or rules.is_printed) and not vocabulary.is_subword
+        self._model, self._n_best, self._rules = model, n_best, rules
         self._config = config = config.model_copy(update={"replace_unknown": replaces})
         self._retry = config.model_copy(update={"beam": max(config.beam, _RETRY_BEAM)})
         self._remedy = f"lower the beam, or {how_to_free(network.device)}"
         with report_oom("the search", self._remedy):
-            self._limits = LengthMask(
-                vocabulary, config, model.separator, network.device, is_printed
+            self._length_mask = LengthMask(
+                vocabulary, config, model.separator, network.device, rules.is_printed
             )
         is_gpu = network.device.type == "cuda"
         hypotheses = _MAX_GPU_BATCH_HYPOTHESES if is_gpu else _MAX_BATCH_HYPOTHESES
         self._batch_size = max(1, min(config.batch_size, hypotheses // config.beam))
         precision = search_precision(config.precision, network.device)
-        self._products = converted.setdefault(
+        self._precision = converted.setdefault(
             precision, LinearPrecision(precision, network.has_outliers)
         )
 
     def search(
-        self, written: Sequence[str], briefs: Callable[[int], Briefs]
+        self, texts: Sequence[str], request_for: Callable[[int], Constraints]
     ) -> list[list[Hypothesis]]:
-        """`briefs` takes the number of a text. An empty text gets no drafts."""
-        found: list[list[Hypothesis]] = [[] for _ in written]
-        for rows in self._batches(written):
-            with report_oom("the search", self._remedy):
-                batch = self._search_within_memory([briefs(row) for row in rows])
-            for row, drafts in zip(rows, batch, strict=True):
-                found[row] = drafts
-        return found
+        """The hypotheses of each tokenised text, given by its index to `request_for`.
 
-    def _batches(self, written: Sequence[str]) -> Iterator[list[int]]:
+        An empty text gets none.
+        """
+        results: list[list[Hypothesis]] = [[] for _ in texts]
+        for rows in self._batches(texts):
+            with report_oom("the search", self._remedy):
+                batch = self._search_within_memory([request_for(row) for row in rows])
+            for row, hypotheses in zip(rows, batch, strict=True):
+                results[row] = hypotheses
+        return results
+
+    def _batches(self, texts: Sequence[str]) -> Iterator[list[int]]:
         """The rows that hold any text, by length."""
         # A Source is many times the size of its text, so only one batch of them exists at a time.
-        lengths = [len(self._model.encode_source(text).ids) for text in written]
+        lengths = [len(self._model.encode_source(text).ids) for text in texts]
         rows = sorted((row for row, size in enumerate(lengths) if size), key=lengths.__getitem__)
         size, last_line = self._batch_size, time.monotonic()
         for start in range(0, len(rows), size):
@@ -78,34 +99,51 @@ class BatchedSearch:
                 log.info(f"decoded {start:,} of {len(rows):,} articles")
             yield rows[start : start + size]
 
-    def _search_within_memory(self, briefs: Sequence[Briefs]) -> list[list[Hypothesis]]:
+    def _search_within_memory(self, requests: list[Constraints]) -> list[list[Hypothesis]]:
         """A batch that does not fit is searched in halves."""
         try:
-            with self._products, torch.no_grad():
-                return self._search_batch(briefs)
+            with self._precision, torch.no_grad():
+                return self._search_batch(requests)
         except (MemoryError, RuntimeError) as error:
-            if len(briefs) == 1 or not is_oom(error):
+            if len(requests) == 1 or not is_oom(error):
                 raise
         # Out here, the failed attempt's traceback no longer holds its tensors.
-        middle = len(briefs) // 2
-        halves = briefs[:middle], briefs[middle:]
-        return [drafts for half in halves for drafts in self._search_within_memory(half)]
+        middle = len(requests) // 2
+        halves = requests[:middle], requests[middle:]
+        return [hypotheses for half in halves for hypotheses in self._search_within_memory(half)]
 
-    def _search_batch(self, briefs: Sequence[Briefs]) -> list[list[Hypothesis]]:
-        network, limits, keep = self._model.network.eval(), self._limits, self._keep
-        first = [options[0] for options in briefs]
-        sources = pad([brief.source.ids for brief in first], network.device)
+    def _search_batch(self, requests: list[Constraints]) -> list[list[Hypothesis]]:
+        model, rules = self._model, self._rules
+        network, speller = model.network.eval(), Speller(model.vocabulary, rules.join, model.text)
+        sources = pad([request.source.ids for request in requests], network.device)
         # TensorFloat-32 rounds enough to make a search depend on what else is in the batch.
         with without_tf32(network.device):
-            encoding = network.encode(sources, [brief.source for brief in first])
-        found = beam_search(network, encoding, sources, first, self._config, limits, keep)
-        for attempt in range(1, max(map(len, briefs))):
-            rows = [row for row, it in enumerate(briefs) if not found[row] and attempt < len(it)]
-            if not rows:
-                break
-            kept, lenient = pad([rows], network.device)[0], [briefs[row][attempt] for row in rows]
-            part = select_batch(encoding, kept)
-            again = beam_search(network, part, sources[kept], lenient, self._retry, limits, keep)
-            for row, drafts in zip(rows, again, strict=True):
-                found[row] = drafts
-        return found
+            encoding = network.encode(sources, [request.source for request in requests])
+        results: list[list[Hypothesis]] = [[] for _ in requests]
+
+        def attempt(
+            chosen: dict[int, Constraints], config: DecodeConfig, constraints: Sequence[Constraint]
+        ) -> None:
+            chosen = {row: request for row, request in chosen.items() if not results[row]}
+            if not chosen:
+                return
+            encoded, ids = encoding, sources
+            if len(chosen) < len(requests):
+                rows = pad([list(chosen)], network.device)[0]
+                encoded, ids = select_batch(encoding, rows), sources[rows]
+            options = config, self._length_mask, self._n_best, constraints, speller
+            batch = beam_search(network, encoded, ids, list(chosen.values()), *options)
+            for row, hypotheses in zip(chosen, batch, strict=True):
+                results[row] = hypotheses
+
+        by_row = dict(enumerate(requests))
+        attempt(by_row, self._config, [*rules.hard, *rules.soft])
+        if rules.soft:
+            attempt(by_row, self._retry, rules.hard)
+        any_length = {
+            row: replace(request, min_words=1, ends_at_max_bytes=False, must_fill=False)
+            for row, request in by_row.items()
+            if request.min_words > 1 or request.ends_at_max_bytes
+        }
+        attempt(any_length, self._retry, rules.hard)
+        return results
