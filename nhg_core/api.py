@@ -28,45 +28,49 @@ _SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 @dataclass(frozen=True)
 class Candidate:
+    """One of the headlines that `Generator.candidates` gives for an article."""
+
     headline: str
     score: float  # what ranked it; higher is better
     log_prob: float
 
 
 class Generator:
-    """A model, as `load` or `load_live` gives it. Threads may share one.
+    """A loaded model that generates headlines, as `load` or `load_live` gives it. Thread-safe.
 
     The options of its methods are those of `nhg generate`: `case`, `max_bytes`, `length_control`,
     `target_bytes`, `min_words`, `length_penalty`, `beam`, `selection`, `repeats`, `precision`,
     `shortlist` and `tokenized`.
     """
 
-    def __init__(self, desk: "Predictor") -> None:
-        self._desk = desk
+    def __init__(self, predictor: "Predictor") -> None:
+        self._predictor = predictor
 
     @property
     def language(self) -> str:
-        """Either "en" or "zh"."""
-        return self._desk.model.text.language.code
+        """The code of the model's language: "en" or "zh"."""
+        return self._predictor.model.text.language.code
 
     @property
     def version(self) -> int | None:
         """The model's number in its registry, if it came from `load_live`."""
-        return self._desk.version
+        return self._predictor.version
 
     def headline(self, article: str, **options: Any) -> str:
         """The best headline, which is empty if the article is."""
         return self.headlines([article], **options)[0]
 
     def headlines(self, articles: Iterable[str], **options: Any) -> list[str]:
-        """One for each article, in order. Several times as fast as one call for each."""
-        return self._desk.headlines(_articles(articles), GenerationOptions(candidates=1, **options))
+        """The best headline of each article, in order. Several times as fast as a call for each."""
+        return self._predictor.headlines(
+            _articles(articles), GenerationOptions(candidates=1, **options)
+        )
 
     def candidates(self, article: str, count: int = 5, **options: Any) -> list[Candidate]:
         """Up to `count` different headlines, best first."""
         asked = GenerationOptions(candidates=operator.index(count), **options)
-        [found] = self._desk.generate(_articles([article]), asked)
-        return [Candidate(it.headline, it.score, it.log_prob) for it in found]
+        [ranked] = self._predictor.generate(_articles([article]), asked)
+        return [Candidate(each.headline, each.score, each.log_prob) for each in ranked]
 
 
 def load(model: str | os.PathLike[str], *, device: str = "auto") -> Generator:
@@ -96,14 +100,14 @@ def load_live(registry: str | os.PathLike[str], *, device: str = "auto") -> Gene
 def score(
     headlines: Iterable[str], references: Iterable[str | Iterable[str]], *, protocol: str
 ) -> dict[str, Any]:
-    """What `nhg score --json` prints. Each headline has one reference, or a list of them."""
+    """Score headlines as `nhg score --json` does. Each has one reference, or a list of them."""
     rules = find_protocol(protocol)
     if not _is_list(references):
         kind = type(references).__name__
         raise TypeError(f"references must be a list with an item for each headline, not {kind}")
     listed = [
-        _texts([it] if isinstance(it, str) else it, f"references[{row}]")
-        for row, it in enumerate(references)
+        _texts([item] if isinstance(item, str) else item, f"references[{row}]")
+        for row, item in enumerate(references)
     ]
     system = Column("headlines", _texts(headlines, "headlines"), "headlines[{}]".format)
     check_columns([system], _reference_columns(listed), rules)

@@ -1,7 +1,7 @@
 """Batched beam search under constraints.
 
-The network's tensors are on its device. The beam's are on the host, and each step brings over only
-the likeliest continuations. `tests/plain_search.py` has the same search as plain loops.
+The network's tensors are on its device. The beam is in arrays on the host, and each step brings
+over only the likeliest continuations. `tests/plain_search.py` has the same search as plain loops.
 
 B sources that are still being searched, S source ids, K hypotheses per source, V output ids,
 R some of the B sources, C ranked continuations per source, N hypotheses or candidates in all.
@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from math import inf
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -70,30 +71,30 @@ def beam_search(
             add_extractive_scores(step.log_probs, sources, before, previous, config.extractive)
         if not (moves := search.step(step, sources)):
             return search.results()
-        rows, parents = moves
+        kept, parents = moves
         state = step.state
-        if len(rows) < len(sources):
-            rows = to_device(rows, device)
+        if len(kept) < len(sources):
+            rows = to_device(torch.from_numpy(kept), device)
             encoding, state = select_batch(encoding, rows), select_batch(state, rows)
             sources = sources[rows]
-        state = reorder_beam(state, to_device(parents, device))
+        state = reorder_beam(state, parents)
 
 
 class _Ranking(NamedTuple):
-    """The likeliest continuations of R sources, best first, on the host."""
+    """The likeliest continuations of R sources, best first."""
 
-    rows: Tensor  # (R,) among the B
-    indices: Tensor  # (R, C) into a source's (K, V) scores, flattened
-    parents: Tensor  # (R, C) among the beam's N
-    ids: Tensor  # (R, C)
-    positions: Tensor  # (R, C)
-    log_probs: Tensor  # (R, C)
+    rows: np.ndarray  # (R,) among the B
+    indices: np.ndarray  # (R, C) into a source's (K, V) scores, flattened
+    parents: np.ndarray  # (R, C) among the beam's N
+    ids: np.ndarray  # (R, C)
+    positions: np.ndarray  # (R, C)
+    log_probs: np.ndarray  # (R, C)
 
 
 class _Frame(NamedTuple):
     """The search as it stands before one step."""
 
-    numbers: list[int]  # (B,) each source's index in the whole batch
+    numbers: np.ndarray  # (B,) each source's index in the whole batch
     beam: Beam
     states: list[ConstraintState]  # one for each constraint
 
@@ -115,37 +116,39 @@ class _Search:
         self._constraints = [length_mask, *constraints]
         self._speller = speller or Speller(vocabulary)
         self._needs_text = bool(constraints or config.max_bytes or vocabulary.is_subword)
-        self._may_cut = any(request.ends_at_max_bytes for request in requests)
-        rows, zeros = torch.arange(count), torch.zeros(count, dtype=torch.long)
-        empty, log_probs = zeros.new_zeros(count, 0), torch.zeros(count)
-        beam = Beam(
-            [*requests], 1, rows, rows, empty, empty, log_probs, zeros, zeros, [Spelling()] * count
-        )
+        self._ends_at_max_bytes = np.array([request.ends_at_max_bytes for request in requests])
+        self._must_fill = np.array([request.must_fill for request in requests])
+        self._may_cut = bool(self._ends_at_max_bytes.any())
+
+        rows, zeros = np.arange(count), np.zeros(count, np.int64)
+        no_ids, log_probs = np.zeros((count, 0), np.int64), np.zeros(count, np.float32)
+        spellings = [Spelling()] * count
+        beam = Beam([*requests], 1, rows, zeros, no_ids, no_ids, log_probs, zeros, zeros, spellings)
         states = [constraint.start(requests) for constraint in self._constraints]
-        self._frame = _Frame(list(range(count)), beam, states)
-        self._history: list[tuple[_Frame, Tensor]] = []  # with the (N,) scores of ending there
+        self._frame = _Frame(rows, beam, states)
+        self._history: list[tuple[_Frame, np.ndarray]] = []  # with the (N,) scores of ending there
         self._finished: list[dict[str, Hypothesis]] = [{} for _ in requests]  # by text
-        self._to_beat = [-inf] * count  # the score of each source's n-th best
+        self._to_beat = np.full(count, -inf, np.float32)  # the score of each source's n-th best
 
     def last_ids(self, back: int, device: torch.device) -> Tensor:
         """(B, K) ids from `back` steps ago: EOS_ID before the start, and PAD_ID where unused."""
         beam = self._frame.beam
         has_begun = back <= beam.ids.shape[1]
-        ids = beam.ids[:, -back] if has_begun else torch.full_like(beam.rows, EOS_ID)
+        ids = beam.ids[:, -back] if has_begun else np.full_like(beam.columns, EOS_ID)
         return beam.grid(ids, PAD_ID, device)
 
-    def step(self, step: StepOutput, sources: Tensor) -> tuple[Tensor, Tensor] | None:
+    def step(self, step: StepOutput, sources: Tensor) -> tuple[np.ndarray, Tensor] | None:
         """Extend the beam by one id. Return None if the search is over.
 
         Otherwise return the (B',) rows that stay in the batch, and their (B', K') back-pointers.
         """
-        _, beam, states = self._frame
+        numbers, beam, states = self._frame
         progress, is_required = self._requirements(step.log_probs)
         self._length_mask.keep_words_whole(step.log_probs, is_required)
         for constraint, state in zip(self._constraints, states, strict=True):
             constraint.mask_vocabulary(state, beam, step, sources)
         totals = step.log_probs.add_(beam.grid(beam.log_probs, -inf, sources.device)[..., None])
-        end_scores = totals[..., EOS_ID].cpu().flatten()[beam.slots]  # (N,)
+        end_scores = totals[..., EOS_ID].cpu().numpy()[beam.rows, beam.columns]  # (N,)
         self._history.append((self._frame, end_scores))
 
         parts = [
@@ -157,115 +160,118 @@ class _Search:
             return None
         taken = Candidates(*map(_concatenate, zip(*parts, strict=True)))
         is_finished = taken.ids == EOS_ID
-        self._keep_finished(_select(taken, is_finished.nonzero()[:, 0]))
-        is_open = ~is_finished & (taken.log_probs > self._scores_to_beat()[taken.rows])
-        order = taken.rows.argsort(stable=True)
+        self._keep_finished(_select(taken, np.flatnonzero(is_finished)))
+        is_open = ~is_finished & (taken.log_probs > self._to_beat[numbers[taken.rows]])
+        order = taken.rows.argsort(kind="stable")
         order = order[is_open[order]]
-        return self._advance(_select(taken, order)) if len(order) else None
+        return self._advance(_select(taken, order), sources.device) if len(order) else None
 
     def results(self) -> list[list[Hypothesis]]:
         """Each source's finished hypotheses, best first."""
-        early = self._early_ends() if not all(self._finished) else {}
+        early = {} if all(self._finished) else self._early_ends()
         return [
             self._best(number) or early.get(number, []) for number in range(len(self._finished))
         ]
 
-    def _requirements(self, log_probs: Tensor) -> tuple[Tensor, Tensor] | tuple[None, None]:
+    def _requirements(self, log_probs: Tensor) -> tuple[np.ndarray, Tensor] | tuple[None, None]:
         """Each hypothesis's (N,) progress, and (B, K, V) whether an id would add to it."""
         _, beam, states = self._frame
         asked = (c.require(state) for c, state in zip(self._constraints, states, strict=True))
         if not (requirements := [requirement for requirement in asked if requirement]):
             return None, None
         progress, next_ids = zip(*requirements, strict=True)
-        ids = beam.grid(torch.cat(next_ids, dim=1), PAD_ID, log_probs.device)  # (B, K, W)
+        ids = beam.grid(np.hstack(next_ids), PAD_ID, log_probs.device)  # (B, K, W)
         size = log_probs.shape[2]
         is_required = ids.new_zeros((*ids.shape[:2], size + 1), dtype=torch.bool)
         is_required.scatter_(2, ids.masked_fill(ids == PAD_ID, size), True)
-        return torch.stack(progress).sum(dim=0), is_required[..., :size]
+        return np.sum(progress, axis=0), is_required[..., :size]
 
     def _banks(
-        self, totals: Tensor, progress: Tensor | None, is_required: Tensor | None
+        self, totals: Tensor, progress: np.ndarray | None, is_required: Tensor | None
     ) -> Iterator[Tensor]:
         """Split (B, K, V) totals into groups that each get a whole beam. Usually there is one."""
         if progress is None or is_required is None:
             yield totals
             return
-        for level in progress.unique():
+        for level in np.unique(progress):
             is_other = self._frame.beam.grid(progress != level, True, totals.device)[..., None]
             yield totals.masked_fill(is_other | is_required, -inf)
             yield totals.masked_fill(is_other | ~is_required, -inf)
 
     def _best_allowed(
-        self, totals: Tensor, attention: Tensor | None, sources: Tensor, end_scores: Tensor
+        self, totals: Tensor, attention: Tensor | None, sources: Tensor, end_scores: np.ndarray
     ) -> Iterator[Candidates]:
         """Each source's `beam` best continuations that are allowed, in parts, best first."""
         width = self._config.beam
-        rows, needed = torch.arange(len(totals)), torch.full((len(totals),), width)
+        rows, needed = np.arange(len(totals)), np.full(len(totals), width)
         spare = 0 if self._config.allow_repeats else width
         first = self._rank(rows, totals, attention, sources, width + spare)
         is_viable = self._is_viable(first)
         yield from self._judge_in_order(first, is_viable, needed, end_scores)
 
-        rows = ((needed > 0) & is_viable[:, -1]).nonzero()[:, 0]
+        rows = np.flatnonzero((needed > 0) & is_viable[:, -1])
         if len(rows):
-            kept = to_device(rows, totals.device)
+            kept = to_device(torch.from_numpy(rows), totals.device)
             attention = None if attention is None else attention[kept]
             more = self._rank(rows, totals[kept], attention, sources[kept], width + _MOST_REFUSALS)
-            is_seen = (more.indices[..., None] == first.indices[rows, None]).any(dim=-1)
+            is_seen = (more.indices[..., None] == first.indices[rows, None]).any(axis=-1)
             is_viable = self._is_viable(more) & ~is_seen
             yield from self._judge_in_order(more, is_viable, needed[rows], end_scores)
 
     def _rank(
-        self, rows: Tensor, totals: Tensor, attention: Tensor | None, sources: Tensor, count: int
+        self,
+        rows: np.ndarray,
+        totals: Tensor,
+        attention: Tensor | None,
+        sources: Tensor,
+        count: int,
     ) -> _Ranking:
         """The `count` highest of each source's (R, K, V) totals."""
-        beam, size = self._frame.beam, totals.shape[2]
+        size = totals.shape[2]
         log_probs, indices = topk(totals.flatten(1), count)
-        columns, ids = indices // size, indices % size
         if attention is not None:
-            [attention] = reorder_beam((attention,), columns)  # (R, C, S)
-        positions = align(ids, attention, sources, self._config.replace_unknown)
-        indices, columns, ids, positions = torch.stack([indices, columns, ids, positions]).cpu()
-        parents = torch.searchsorted(beam.rows, rows)[:, None] + columns
-        return _Ranking(rows, indices, parents, ids, positions, log_probs.cpu())
+            [attention] = reorder_beam((attention,), indices // size)  # (R, C, S)
+        positions = align(indices % size, attention, sources, self._config.replace_unknown)
+        chosen, aligned, scores = (part.cpu().numpy() for part in (indices, positions, log_probs))
+        parents = self._frame.beam.rows.searchsorted(rows)[:, None] + chosen // size
+        return _Ranking(rows, chosen, parents, chosen % size, aligned, scores)
 
-    def _is_viable(self, ranking: _Ranking) -> Tensor:
+    def _is_viable(self, ranking: _Ranking) -> np.ndarray:
         """(R, C) whether a continuation could still be one of its source's `n_best`."""
         # An end mark that takes a word's place has a score of its own, which may be higher.
-        floor = -inf if self._may_cut else self._scores_to_beat()[ranking.rows, None]
+        floor = -inf if self._may_cut else self._to_beat[self._frame.numbers[ranking.rows], None]
         # NaN, as a diverged network gives, ranks first and rules out all that follow it.
-        return (ranking.log_probs > floor).cummin(dim=1).values
+        return np.logical_and.accumulate(ranking.log_probs > floor, axis=1)
 
     def _judge_in_order(
-        self, ranking: _Ranking, is_viable: Tensor, needed: Tensor, end_scores: Tensor
+        self, ranking: _Ranking, is_viable: np.ndarray, needed: np.ndarray, end_scores: np.ndarray
     ) -> Iterator[Candidates]:
         """Yield each source's first `needed` allowed continuations, counting `needed` down.
 
-        Spelling one is the dearest part of a search, so each round judges only a few more.
+        Spelling is the dearest part of a search, so each round judges only a few more.
         """
-        is_left = is_viable
-        if self._may_cut:
-            must_fill = torch.tensor([request.must_fill for request in self._frame.beam.requests])
-            is_left = is_left & ~(must_fill[ranking.rows, None] & (ranking.ids == EOS_ID))
-        factor = 1
-        while True:
-            is_due = is_left & (is_left.cumsum(dim=1) <= factor * needed[:, None])
-            due = is_due.nonzero(as_tuple=True)
-            if not len(due[0]):
-                return
-            chosen = ranking.parents[due], ranking.ids[due], ranking.positions[due]
-            candidates = self._extend(self._frame, *chosen, ranking.log_probs[due])
+        frame, factor = self._frame, 1
+        must_fill = self._must_fill[frame.numbers[ranking.rows], None]
+        is_left = is_viable & ~(must_fill & (ranking.ids == EOS_ID))
+        while (is_due := is_left & (is_left.cumsum(axis=1) <= factor * needed[:, None])).any():
+            chosen = ranking.parents[is_due], ranking.ids[is_due], ranking.positions[is_due]
+            candidates = self._extend(frame, *chosen, ranking.log_probs[is_due])
             if self._may_cut:
                 candidates = self._end_overflowing(candidates, end_scores)
-            is_taken = torch.zeros_like(is_due)
-            is_taken[due] = self._is_allowed(self._frame, candidates)
-            is_taken &= is_taken.cumsum(dim=1) <= needed[:, None]
-            needed -= is_taken.sum(dim=1)
-            yield _select(candidates, is_taken[due].nonzero()[:, 0])
+            is_taken = np.zeros_like(is_due)
+            is_taken[is_due] = self._is_allowed(frame, candidates)
+            is_taken &= is_taken.cumsum(axis=1) <= needed[:, None]
+            needed -= is_taken.sum(axis=1)
+            yield _select(candidates, np.flatnonzero(is_taken[is_due]))
             is_left, factor = is_left & ~is_due, 2 * factor
 
     def _extend(
-        self, frame: _Frame, parents: Tensor, ids: Tensor, positions: Tensor, log_probs: Tensor
+        self,
+        frame: _Frame,
+        parents: np.ndarray,
+        ids: np.ndarray,
+        positions: np.ndarray,
+        log_probs: np.ndarray,
     ) -> Candidates:
         """Spell and count the hypotheses that add (N,) `ids` to (N,) `parents`."""
         beam, speller = frame.beam, self._speller
@@ -274,51 +280,51 @@ class _Search:
         for row, parent, token_id, position in zip(*lists, strict=True):
             source = beam.requests[row].source
             if token_id == EOS_ID:
-                prefix = (part[parent].tolist() for part in (beam.ids, beam.positions))
+                prefix = beam.ids[parent].tolist(), beam.positions[parent].tolist()
                 counts = int(beam.words[parent]), int(beam.sizes[parent])
-                spellings.append(speller.finish(next(prefix), next(prefix), source, *counts))
+                spellings.append(speller.finish(*prefix, source, *counts))
             elif self._needs_text:
                 spellings.append(speller.extend(beam.spellings[parent], token_id, position, source))
             else:
                 spellings.append(_UNREAD_WORD)
-        words = beam.words[parents] + torch.tensor([s.added_words for s in spellings])
-        sizes = beam.sizes[parents] + torch.tensor([s.added_bytes for s in spellings])
+        words = beam.words[parents] + [spelling.added_words for spelling in spellings]
+        sizes = beam.sizes[parents] + [spelling.added_bytes for spelling in spellings]
         return Candidates(rows, parents, ids, positions, log_probs, words, sizes, spellings)
 
-    def _end_overflowing(self, candidates: Candidates, end_scores: Tensor) -> Candidates:
+    def _end_overflowing(self, candidates: Candidates, end_scores: np.ndarray) -> Candidates:
         """fixLen and fixRng: the end mark takes the place of a new word that passes `max_bytes`."""
-        beam, parents = self._frame.beam, candidates.parents
+        (numbers, beam, _), parents = self._frame, candidates.parents
         assert self._config.max_bytes is not None
-        is_cut = torch.tensor([request.ends_at_max_bytes for request in beam.requests])
-        is_cut = is_cut[candidates.rows] & (candidates.sizes > self._config.max_bytes)
-        is_cut &= (candidates.ids != EOS_ID) & (candidates.words > beam.words[parents])
+        is_cut = self._ends_at_max_bytes[numbers[candidates.rows]] & (candidates.ids != EOS_ID)
+        is_cut &= (candidates.sizes > self._config.max_bytes) & (
+            candidates.words > beam.words[parents]
+        )
         if not is_cut.any():
             return candidates
-        ids = candidates.ids.masked_fill(is_cut, EOS_ID)
-        positions = candidates.positions.masked_fill(is_cut, PAD_ID)
-        log_probs = torch.where(is_cut, end_scores[parents], candidates.log_probs)
+        ids = np.where(is_cut, EOS_ID, candidates.ids)
+        positions = np.where(is_cut, PAD_ID, candidates.positions)
+        log_probs = np.where(is_cut, end_scores[parents], candidates.log_probs)
         return self._extend(self._frame, parents, ids, positions, log_probs)
 
-    def _is_allowed(self, frame: _Frame, candidates: Candidates) -> Tensor:
+    def _is_allowed(self, frame: _Frame, candidates: Candidates) -> np.ndarray:
         masks = [
             constraint.mask(_take(state, candidates.parents), candidates)
             for constraint, state in zip(self._constraints, frame.states, strict=True)
         ]
-        return torch.stack(masks).all(dim=0)
+        return np.logical_and.reduce(masks)
 
-    def _advance(self, taken: Candidates) -> tuple[Tensor, Tensor]:
+    def _advance(self, taken: Candidates, device: torch.device) -> tuple[np.ndarray, Tensor]:
         """Make the beam of these candidates, which are in the order of their sources."""
         numbers, old, states = self._frame
-        kept, rows, counts = taken.rows.unique_consecutive(return_inverse=True, return_counts=True)
-        width, kept_rows = int(counts.max()), kept.tolist()
-        ranks = torch.arange(len(rows)) - (counts.cumsum(dim=0) - counts)[rows]
+        kept = np.flatnonzero(np.bincount(taken.rows))
+        rows = kept.searchsorted(taken.rows)
+        columns = np.arange(len(rows)) - rows.searchsorted(rows)
         beam = Beam(
-            [old.requests[row] for row in kept_rows],
-            width,
+            _take(old.requests, kept),
+            int(columns.max()) + 1,
             rows,
-            rows * width + ranks,
-            torch.cat([old.ids[taken.parents], taken.ids[:, None]], dim=1),
-            torch.cat([old.positions[taken.parents], taken.positions[:, None]], dim=1),
+            columns,
+            *_paths(old, taken),
             taken.log_probs,
             taken.words,
             taken.sizes,
@@ -328,8 +334,8 @@ class _Search:
             constraint.advance(_take(state, taken.parents), taken)
             for constraint, state in zip(self._constraints, states, strict=True)
         ]
-        self._frame = _Frame([numbers[row] for row in kept_rows], beam, states)
-        return kept, beam.grid(old.slots[taken.parents] % old.width, 0)
+        self._frame = _Frame(numbers[kept], beam, states)
+        return kept, beam.grid(old.columns[taken.parents], 0, device)
 
     def _keep_finished(self, finished: Candidates) -> None:
         """Of the hypotheses that print alike, a source keeps the likeliest."""
@@ -344,55 +350,56 @@ class _Search:
         finished = self._finished[number].values()
         return sorted(finished, key=lambda hypothesis: -hypothesis.log_prob)[: self._n_best]
 
-    def _scores_to_beat(self) -> Tensor:
-        return torch.tensor([self._to_beat[number] for number in self._frame.numbers])  # (B,)
-
     def _early_ends(self) -> dict[int, list[Hypothesis]]:
         """For each source whose hypotheses all ran into dead ends, the likeliest that could end.
 
         Under fixLen the longest, as it comes nearest to the bytes that none could fill.
         """
+        has_none = np.array([not finished for finished in self._finished])
         ends: dict[int, list[tuple[int, float, Hypothesis]]] = {}
         for frame, end_scores in self._history:
-            has_none = torch.tensor([not self._finished[number] for number in frame.numbers])
-            parents = (has_none[frame.beam.rows] & (end_scores > -inf)).nonzero()[:, 0]
+            parents = np.flatnonzero(has_none[frame.numbers[frame.beam.rows]] & (end_scores > -inf))
             if not len(parents):
                 continue
-            marks = torch.full_like(parents, EOS_ID), torch.full_like(parents, PAD_ID)
+            marks = np.full_like(parents, EOS_ID), np.full_like(parents, PAD_ID)
             ended = self._extend(frame, parents, *marks, end_scores[parents])
-            ended = _select(ended, self._is_allowed(frame, ended).nonzero()[:, 0])
-            must_fill = torch.tensor([request.must_fill for request in frame.beam.requests])
-            lengths = (ended.words * must_fill[ended.rows]).tolist()
+            ended = _select(ended, np.flatnonzero(self._is_allowed(frame, ended)))
+            lengths = (ended.words * self._must_fill[frame.numbers[ended.rows]]).tolist()
             for length, (number, end) in zip(lengths, _hypotheses(frame, ended), strict=True):
                 ends.setdefault(number, []).append((length, end.log_prob, end))
         return {number: [max(options)[-1]] for number, options in ends.items()}
 
 
+def _paths(beam: Beam, candidates: Candidates) -> tuple[np.ndarray, np.ndarray]:
+    """The (N, T + 1) ids of whole candidates, and their positions in the source."""
+    return (
+        np.column_stack([beam.ids[candidates.parents], candidates.ids]),
+        np.column_stack([beam.positions[candidates.parents], candidates.positions]),
+    )
+
+
 def _hypotheses(frame: _Frame, finished: Candidates) -> Iterator[tuple[int, Hypothesis]]:
     """Each finished candidate as a `Hypothesis`, with the number of its source."""
-    if not finished.spellings:
-        return
-    beam = frame.beam
-    ids = torch.cat([beam.ids[finished.parents], finished.ids[:, None]], dim=1)
-    positions = torch.cat([beam.positions[finished.parents], finished.positions[:, None]], dim=1)
-    lists = (part.tolist() for part in (finished.rows, ids, positions, finished.log_probs))
-    for spelling, row, path, located, log_prob in zip(finished.spellings, *lists, strict=True):
-        source = beam.requests[row].source
-        yield frame.numbers[row], Hypothesis((*path,), (*located,), log_prob, spelling.recent, source)
+    arrays = finished.rows, *_paths(frame.beam, finished), finished.log_probs
+    lists = (array.tolist() for array in arrays)
+    for spelling, row, ids, positions, log_prob in zip(finished.spellings, *lists, strict=True):
+        source = frame.beam.requests[row].source
+        hypothesis = Hypothesis(tuple(ids), tuple(positions), log_prob, spelling.recent, source)
+        yield int(frame.numbers[row]), hypothesis
 
 
-def _take(values: Any, indices: Tensor) -> Any:
-    """The chosen entries of a tensor or a list. None stays None."""
-    if isinstance(values, Tensor):
-        return values.index_select(0, indices)
-    return None if values is None else [values[index] for index in indices.tolist()]
+def _take(values: Any, indices: np.ndarray) -> Any:
+    """The chosen entries of an array or a list. None stays None."""
+    if isinstance(values, list):
+        return [values[index] for index in indices.tolist()]
+    return None if values is None else values[indices]
 
 
-def _select(candidates: Candidates, indices: Tensor) -> Candidates:
-    return Candidates(*(_take(field, indices) for field in candidates))
+def _select(candidates: Candidates, indices: np.ndarray) -> Candidates:
+    return Candidates(*[_take(field, indices) for field in candidates])
 
 
 def _concatenate(parts: Sequence[Any]) -> Any:
-    if isinstance(parts[0], Tensor):
-        return torch.cat(list(parts))
-    return [entry for part in parts for entry in part]
+    if isinstance(parts[0], list):
+        return [entry for part in parts for entry in part]
+    return np.concatenate(parts)

@@ -1,22 +1,25 @@
-"""The interface of a constraint on headlines, and the tensors that the search shows to one.
+"""The interface of a constraint on headlines, and the arrays that the search shows to one.
 
 B sources that are still being searched, K slots for hypotheses per source, N hypotheses or
 candidates of all sources together, T ids so far, S source ids, V output ids, W required ids.
-Tensors with an N are on the host, so reading them never waits for a GPU.
+
+Whatever has an N is a NumPy array on the host. It is small, so an operation on it costs a fraction
+of torch's, and reading it never waits for a GPU. Whatever has a V is a tensor on the device.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from nhg_core.decoding.spelling import Spelling
-from nhg_core.models.interface import HOST, StepOutput, to_device
+from nhg_core.models.interface import StepOutput, to_device
 from nhg_core.models.vocabulary import Source, Vocabulary
 
-# One entry for each of N hypotheses, as an (N, ...) tensor or a list. None if there is no state.
+# One entry for each of N hypotheses, as an (N, ...) array or a list. None if there is no state.
 ConstraintState = Any
 
 
@@ -48,41 +51,40 @@ class Beam(NamedTuple):
 
     requests: list[Constraints]  # (B,)
     width: int  # K
-    rows: Tensor  # (N,) the source of each, among the B
-    slots: Tensor  # (N,) its index in the network's (B, K) tensors, flattened
-    ids: Tensor  # (N, T)
-    positions: Tensor  # (N, T) of each id in the source, or PAD_ID
-    log_probs: Tensor  # (N,)
-    words: Tensor  # (N,) tokens of its text
-    sizes: Tensor  # (N,) bytes of its text; 0 for a word model, if no constraint reads text
+    rows: np.ndarray  # (N,) the source of each, among the B
+    columns: np.ndarray  # (N,) its slot among that source's K
+    ids: np.ndarray  # (N, T)
+    positions: np.ndarray  # (N, T) of each id in the source, or PAD_ID
+    log_probs: np.ndarray  # (N,)
+    words: np.ndarray  # (N,) tokens of its text
+    sizes: np.ndarray  # (N,) bytes of its text; 0 for a word model, if no constraint reads text
     spellings: list[Spelling]
 
-    def grid(self, values: Tensor, fill: float, device: torch.device = HOST) -> Tensor:
-        """Lay out (N, ...) values as (B, K, ...), with `fill` in the unused slots."""
-        rest = values.shape[1:]
-        flat = values.new_full((len(self.requests) * self.width, *rest), fill)
-        flat.index_copy_(0, self.slots, values)
-        return to_device(flat.view(len(self.requests), self.width, *rest), device)
+    def grid(self, values: np.ndarray, fill: float, device: torch.device) -> Tensor:
+        """Lay out (N, ...) values as a (B, K, ...) tensor, with `fill` in the unused slots."""
+        grid = np.full((len(self.requests), self.width, *values.shape[1:]), fill, values.dtype)
+        grid[self.rows, self.columns] = values
+        return to_device(torch.from_numpy(grid), device)
 
 
 class Candidates(NamedTuple):
     """N continuations of a beam, each a hypothesis with one more id. EOS_ID finishes one."""
 
-    rows: Tensor  # (N,) the source of each, among the B
-    parents: Tensor  # (N,) back-pointers into the beam
-    ids: Tensor  # (N,) the new id
-    positions: Tensor  # (N,) of that id in the source, or PAD_ID
-    log_probs: Tensor  # (N,) of the whole hypothesis
-    words: Tensor  # (N,) tokens, with the new id
-    sizes: Tensor  # (N,) bytes, with the new id
+    rows: np.ndarray  # (N,) the source of each, among the B
+    parents: np.ndarray  # (N,) back-pointers into the beam
+    ids: np.ndarray  # (N,) the new id
+    positions: np.ndarray  # (N,) of that id in the source, or PAD_ID
+    log_probs: np.ndarray  # (N,) of the whole hypothesis
+    words: np.ndarray  # (N,) tokens, with the new id
+    sizes: np.ndarray  # (N,) bytes, with the new id
     spellings: list[Spelling]
 
 
 class Requirement(NamedTuple):
     """How near each of N hypotheses is to holding what a constraint requires."""
 
-    progress: Tensor  # (N,) a small count, such as the required ids written so far
-    next_ids: Tensor  # (N, W) ids that would add to it, padded with PAD_ID
+    progress: np.ndarray  # (N,) a small count, such as the required ids written so far
+    next_ids: np.ndarray  # (N, W) ids that would add to it, padded with PAD_ID
 
 
 class Constraint:
@@ -101,9 +103,9 @@ class Constraint:
         """The state of each source's empty hypothesis."""
         return None
 
-    def mask(self, state: ConstraintState, candidates: Candidates) -> Tensor:
+    def mask(self, state: ConstraintState, candidates: Candidates) -> np.ndarray:
         """(N,) whether each candidate is allowed. `state` holds that of each one's parent."""
-        return torch.ones_like(candidates.ids, dtype=torch.bool)
+        return np.ones(len(candidates.ids), bool)
 
     def advance(self, state: ConstraintState, candidates: Candidates) -> ConstraintState:
         """The state of each candidate that joins the beam, from that of its parent."""

@@ -22,6 +22,7 @@ B sources, S source ids, K hypotheses per source, N hypotheses in all, V output 
 from collections.abc import Sequence
 from math import inf
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -30,8 +31,7 @@ from nhg_core.decoding.spelling import continuation_table
 from nhg_core.errors import InputError
 from nhg_core.models.decode_config import DecodeConfig
 from nhg_core.models.interface import StepOutput, pad
-from nhg_core.models.sampling import align
-from nhg_core.models.vocabulary import EOS_ID, PAD_ID, UNK_ID, Vocabulary
+from nhg_core.models.vocabulary import EOS_ID, UNK_ID, Vocabulary
 
 _NATS_WITHIN_A_WORD = 2.0
 
@@ -68,11 +68,11 @@ class LengthMask(Constraint):
                     "lower the minimum of words or raise the maximum of bytes"
                 )
 
-    def start(self, requests: Sequence[Constraints]) -> Tensor:
+    def start(self, requests: Sequence[Constraints]) -> np.ndarray:
         max_ids = self._vocabulary.max_ids
-        return torch.tensor([(r.min_words, r.max_words, max_ids(r.max_words)) for r in requests])
+        return np.array([(r.min_words, r.max_words, max_ids(r.max_words)) for r in requests])
 
-    def mask(self, state: Tensor, candidates: Candidates) -> Tensor:
+    def mask(self, state: np.ndarray, candidates: Candidates) -> np.ndarray:
         """A piece may spell several tokens, which `mask_vocabulary` cannot foresee."""
         is_long_enough = (candidates.ids != EOS_ID) | (candidates.words >= state[:, 0])
         return is_long_enough & (candidates.words <= state[:, 1])
@@ -91,29 +91,28 @@ class LengthMask(Constraint):
             is_unlikely &= ~is_required
         log_probs.masked_fill_(self._is_inner[best] & (~self._is_inner | is_unlikely), -inf)
 
-    def mask_vocabulary(self, state: Tensor, beam: Beam, step: StepOutput, sources: Tensor) -> None:
-        min_words, max_words, max_ids = state.unbind(1)
-        log_probs = step.log_probs
-        ends, others = log_probs[..., EOS_ID : EOS_ID + 1], log_probs[..., EOS_ID + 1 :]
-        self._forbid(ends, beam, beam.words < min_words)
-        self._forbid(others, beam, max_ids <= beam.ids.shape[1])
-        if self._is_inner is not None:
-            self._forbid(others, beam, beam.words >= max_words, ~self._is_inner[EOS_ID + 1 :])
+    def mask_vocabulary(
+        self, state: np.ndarray, beam: Beam, step: StepOutput, sources: Tensor
+    ) -> None:
+        min_words, max_words, max_ids = state.T
+        log_probs, ends, others = step.log_probs, slice(EOS_ID, EOS_ID + 1), slice(EOS_ID + 1, None)
+        if (is_short := beam.words < min_words).any():
+            log_probs[..., ends].masked_fill_(self._by_slot(beam, is_short), -inf)
+        if (is_last := max_ids <= beam.ids.shape[1]).any():
+            log_probs[..., others].masked_fill_(self._by_slot(beam, is_last), -inf)
+        if self._is_inner is not None and (is_full := beam.words >= max_words).any():
+            starts_word = ~self._is_inner[others]
+            log_probs[..., others].masked_fill_(self._by_slot(beam, is_full) & starts_word, -inf)
         # fixLen and fixRng must see the word that overflows, to end the headline in its place.
         max_bytes = self._config.max_bytes
         if max_bytes is not None and not all(r.ends_at_max_bytes for r in beam.requests):
-            reserved = (min_words - beam.words - 1).clamp(min=0) * self._shortest
-            used = torch.where(beam.sizes > 0, beam.sizes, -self._gap)  # no separator comes first
+            reserved = np.maximum(min_words - beam.words - 1, 0) * self._shortest
+            used = np.where(beam.sizes > 0, beam.sizes, -self._gap)  # no separator comes first
             room = beam.grid(max_bytes - used - reserved, 0, self._device)  # (B, K)
             log_probs.masked_fill_(self._overflows(room, beam, step, sources), -inf)
 
-    def _forbid(
-        self, log_probs: Tensor, beam: Beam, hypotheses: Tensor, ids: Tensor | None = None
-    ) -> None:
-        """Mask the chosen ids, or else all, of the hypotheses that (N,) `hypotheses` marks."""
-        if hypotheses.any():
-            chosen = beam.grid(hypotheses, False, self._device)[..., None]
-            log_probs.masked_fill_(chosen if ids is None else chosen & ids, -inf)
+    def _by_slot(self, beam: Beam, flags: np.ndarray) -> Tensor:
+        return beam.grid(flags, False, self._device)[..., None]  # (B, K, 1)
 
     def _overflows(self, room: Tensor, beam: Beam, step: StepOutput, sources: Tensor) -> Tensor:
         """(B, K, V) whether each id, with the separator before it, takes more than (B, K) bytes."""
@@ -130,8 +129,6 @@ class LengthMask(Constraint):
         )
         table[:, EOS_ID] = 0
         overflows = table[:, None, : step.log_probs.shape[2]] > room[..., None]
-        if self._config.replace_unknown:
-            positions = align(torch.full_like(room, UNK_ID), step.attention, sources, True)
-            too_long = source_sizes.gather(1, positions.clamp(min=0)) > room
-            overflows[..., UNK_ID] = too_long.where(positions != PAD_ID, overflows[..., UNK_ID])
+        if self._config.replace_unknown and step.attention is not None:
+            overflows[..., UNK_ID] = source_sizes.gather(1, step.attention.argmax(dim=-1)) > room
         return overflows

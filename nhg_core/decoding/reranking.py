@@ -1,4 +1,4 @@
-"""Choosing among the headlines that a search found."""
+"""Ranking the hypotheses of a search: by a length penalty, or by minimum Bayes risk."""
 
 from collections.abc import Sequence
 from math import exp
@@ -15,6 +15,8 @@ _MOST_REFERENCES = 50  # so that the cost grows with the beam, and not with its 
 
 
 class RankedHeadline(NamedTuple):
+    """A headline with the score that ranked it, and what is needed to replay its search."""
+
     headline: str
     score: float  # what ranked it; higher is better
     log_prob: float
@@ -24,33 +26,40 @@ class RankedHeadline(NamedTuple):
 
 
 def rerank(
-    drafts: Sequence[Hypothesis], config: DecodeConfig, language: Language
+    hypotheses: Sequence[Hypothesis], config: DecodeConfig, language: Language
 ) -> list[RankedHeadline]:
-    """Best first. Ranking one source's drafts in another way needs no new search."""
-    scores = [draft.log_prob / len(draft.ids) ** config.length_penalty for draft in drafts]
+    """Rank one source's hypotheses, best first. Another ranking needs no new search."""
+    scores = [
+        hypothesis.log_prob / len(hypothesis.ids) ** config.length_penalty
+        for hypothesis in hypotheses
+    ]
     if config.selection == "mbr" and scores:
         weights = [exp(score - max(scores)) for score in scores]
-        scores = expected_rouge([draft.text for draft in drafts], weights, language)
-    found = (
-        RankedHeadline(it.text, score, it.log_prob, it.ids, it.positions, it.source)
-        for it, score in zip(drafts, scores, strict=True)
+        scores = expected_rouge([hypothesis.text for hypothesis in hypotheses], weights, language)
+    ranked = (
+        RankedHeadline(text, score, log_prob, ids, positions, source)
+        for (ids, positions, log_prob, text, source), score in zip(hypotheses, scores, strict=True)
     )
-    return sorted(found, key=lambda candidate: (-candidate.score, -candidate.log_prob))
+    return sorted(ranked, key=lambda candidate: (-candidate.score, -candidate.log_prob))
 
 
 def expected_rouge(
     headlines: Sequence[str], weights: Sequence[float], language: Language
 ) -> list[float]:
-    """Each one's mean F of ROUGE-1, 2 and L, if the reference were drawn from them by `weights`.
+    """Compute each headline's expected ROUGE, if the reference were drawn from them by `weights`.
 
-    The headline with the highest has the minimum Bayes risk.
+    It is the mean F of ROUGE-1, 2 and L. The headline with the highest has the minimum Bayes risk.
     """
     tokens = list(map(PROTOCOLS[language.protocol].tokens, headlines))
     likeliest = sorted(zip(weights, tokens, strict=True), reverse=True)[:_MOST_REFERENCES]
     references = [(weight, References([words])) for weight, words in likeliest]
     total = sum(weight for weight, _ in references) * len(METRICS)
     return [
-        sum(weight * it.score(words, metric).f for weight, it in references for metric in METRICS)
+        sum(
+            weight * reference.score(words, metric).f
+            for weight, reference in references
+            for metric in METRICS
+        )
         / total
         for words in tokens
     ]

@@ -70,7 +70,7 @@ class Speller:
     def finish(
         self, ids: Sequence[int], positions: Sequence[int], source: Source, words: int, size: int
     ) -> Spelling:
-        """Spell the whole of a headline that has so far been counted at `words` and `size` bytes."""
+        """Spell the whole of a headline, whose count so far is `words` and `size` bytes."""
         tokens = self._vocabulary.decode(ids, positions, source)
         text = self._join(tokens)
         return Spelling(text, True, 0, len(tokens) - words, len(text.encode()) - size)

@@ -8,25 +8,23 @@ characters), the last word of an open hypothesis may still grow.
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple
 
-import torch
-from torch import Tensor
+import numpy as np
 
+from nhg_core.checks.content_words import content_stem
 from nhg_core.checks.numbers import Numbers
-from nhg_core.checks.repetition import character_pairs, content_words, repeats_word
+from nhg_core.checks.repetition import character_pairs, repeats_word
 from nhg_core.decoding.constraints import Candidates, Constraint, Constraints, ConstraintState
 from nhg_core.decoding.spelling import Spelling
 from nhg_core.models.vocabulary import EOS_ID
 from nhg_core.text.language import Language
-from nhg_core.text.word_lists import DANGLING_WORDS, MAYBE_DANGLING_WORDS
+from nhg_core.text.word_lists import CURRENCY_SIGNS, DANGLING_WORDS, MAYBE_DANGLING_WORDS
 
 _PLACEHOLDER = re.compile(r"#|\ufffd|(?<![A-Z])UNK(?![A-Z])|(?i:\bunk\b|-[lr][rsc]b-)")
 _LATIN = re.compile("[a-z]+")
-_CURRENCY_SIGNS = tuple("$£€¥₹")
 _ANY_DANGLING_WORD = DANGLING_WORDS | MAYBE_DANGLING_WORDS
 _SHORTEST_SURE_WORD = 4  # letters; a shorter piece begins too many words to count as a repeat
-_CACHED_TEXTS = 2**12
+_CACHED_WORDS = 2**14
 _NO_NUMBERS = Numbers("")
 
 
@@ -36,7 +34,7 @@ class MaxBytes(Constraint):
     def __init__(self, max_bytes: int) -> None:
         self._max_bytes = max_bytes
 
-    def mask(self, state: None, candidates: Candidates) -> Tensor:
+    def mask(self, state: None, candidates: Candidates) -> np.ndarray:
         return candidates.sizes <= self._max_bytes
 
 
@@ -46,7 +44,7 @@ class MinBytes(Constraint):
     def __init__(self, min_bytes: int) -> None:
         self._min_bytes = min_bytes
 
-    def mask(self, state: None, candidates: Candidates) -> Tensor:
+    def mask(self, state: None, candidates: Candidates) -> np.ndarray:
         return (candidates.ids != EOS_ID) | (candidates.sizes >= self._min_bytes)
 
 
@@ -57,9 +55,9 @@ class TextRule(Constraint):
         """Whether one candidate is allowed, given its parent's entry of the state."""
         raise NotImplementedError
 
-    def mask(self, state: ConstraintState, candidates: Candidates) -> Tensor:
+    def mask(self, state: ConstraintState, candidates: Candidates) -> np.ndarray:
         entries = [None] * len(candidates.spellings) if state is None else state
-        return torch.tensor(list(map(self.allows, entries, candidates.spellings)), dtype=torch.bool)
+        return np.fromiter(map(self.allows, entries, candidates.spellings), bool)
 
 
 class NoPlaceholders(TextRule):
@@ -81,13 +79,14 @@ class OnlyArticleNumbers(TextRule):
         return [Numbers(request.article) for request in requests]
 
     def allows(self, state: Numbers, spelling: Spelling) -> bool:
-        may_grow = self._in_pieces and not spelling.is_finished
-        return _has_no_number(spelling.recent) or state.cover(spelling.recent, may_grow)
+        if all(map(_has_no_number, spelling.recent.split(" "))):
+            return True
+        return state.cover(spelling.recent, may_grow=self._in_pieces and not spelling.is_finished)
 
 
-@lru_cache(_CACHED_TEXTS)
-def _has_no_number(text: str) -> bool:
-    return _NO_NUMBERS.cover(text)
+@lru_cache(_CACHED_WORDS)
+def _has_no_number(word: str) -> bool:
+    return _NO_NUMBERS.cover(word)
 
 
 class OnlyArticleLatinWords(TextRule):
@@ -113,56 +112,73 @@ def _is_made_of(words: set[str], run: str, may_grow: bool) -> bool:
     return False
 
 
-class _Said(NamedTuple):
-    """What a hypothesis's settled text has said."""
+def no_repeats(language: Language, in_pieces: bool) -> Constraint:
+    """Build the constraint that a headline says nothing twice, as `checks.repetition` counts it."""
+    if language.has_spaces:
+        return _NoRepeatedWords(language, in_pieces and language.has_english_rules)
+    return _NoRepeatedPairs(language)
 
-    units: frozenset[str] = frozenset()  # stems of content words, or pairs of characters
-    last_word: str = ""
+
+# The stems of a hypothesis's settled content words, and its last settled word.
+_Said = tuple[tuple[str, ...], str]
 
 
-class NoRepeats(TextRule):
-    """A headline says nothing twice, by the measure of `checks.repetition`."""
-
+class _NoRepeatedWords(TextRule):
     def __init__(self, language: Language, in_pieces: bool) -> None:
         self._language, self._in_pieces = language, in_pieces
-        self._units = lru_cache(_CACHED_TEXTS)(self._units_unless_repeated)
 
     def start(self, requests: Sequence[Constraints]) -> list[_Said]:
-        return [_Said()] * len(requests)
+        return [((), "")] * len(requests)
 
     def allows(self, state: _Said, spelling: Spelling) -> bool:
         text = spelling.recent
         if spelling.is_finished:
             return not repeats_word(text, self._language)
-        if self._in_pieces and self._language.has_english_rules:
+        if self._in_pieces:
             before, _, last = text.rpartition(" ")
             text = before if len(last) < _SHORTEST_SURE_WORD else text
-        first_word, units = self._units(text)
-        if units is None or not state.units.isdisjoint(units):
+        return _after(state, text) is not None
+
+    def advance(self, state: list[_Said], candidates: Candidates) -> list[_Said | None]:
+        pairs = zip(state, candidates.spellings, strict=True)
+        return [_after(said, spelling.recent[: spelling.settled]) for said, spelling in pairs]
+
+
+def _after(said: _Said, text: str) -> _Said | None:
+    """What has been said after some more words, or None if one of them is a repeat."""
+    stems, last = said
+    for word in text.lower().split():
+        stem = content_stem(word)
+        if word == last or stem in stems:
+            return None
+        stems, last = (*stems, stem) if stem else stems, word
+    return stems, last
+
+
+class _NoRepeatedPairs(TextRule):
+    """Its state is the pairs of characters in a hypothesis's settled text."""
+
+    def __init__(self, language: Language) -> None:
+        self._language = language
+
+    def start(self, requests: Sequence[Constraints]) -> list[tuple[str, ...]]:
+        return [()] * len(requests)
+
+    def allows(self, state: tuple[str, ...], spelling: Spelling) -> bool:
+        if repeats_word(spelling.recent, self._language):
             return False
-        return not (first_word and first_word == state.last_word)
+        return spelling.is_finished or not any(pair in state for pair in _pairs(spelling.recent))
 
-    def advance(self, state: list[_Said], candidates: Candidates) -> list[_Said]:
-        return list(map(self._settle, state, candidates.spellings))
+    def advance(
+        self, state: list[tuple[str, ...]], candidates: Candidates
+    ) -> list[tuple[str, ...]]:
+        # The first unsettled character closes a pair.
+        settled = (spelling.recent[: spelling.settled + 1] for spelling in candidates.spellings)
+        return [(*pairs, *_pairs(text)) for pairs, text in zip(state, settled, strict=True)]
 
-    def _settle(self, said: _Said, spelling: Spelling) -> _Said:
-        if not spelling.settled:
-            return said
-        if not self._language.has_spaces:
-            # The first unsettled character closes a pair.
-            text = "".join(spelling.recent[: spelling.settled + 1].split())
-            return _Said(said.units.union(character_pairs(text)))
-        words = spelling.recent[: spelling.settled].lower().split()
-        return _Said(said.units.union(content_words(words)), words[-1]) if words else said
 
-    def _units_unless_repeated(self, text: str) -> tuple[str, list[str] | None]:
-        """The first word of a text, and its units. None for the units, if it repeats itself."""
-        if repeats_word(text, self._language):
-            return "", None
-        words = text.lower().split()
-        if not self._language.has_spaces:
-            return "", character_pairs("".join(words))
-        return "".join(words[:1]), content_words(words)
+def _pairs(text: str) -> list[str]:
+    return character_pairs("".join(text.split()))
 
 
 class NoDanglingEnd(TextRule):
@@ -173,7 +189,7 @@ class NoDanglingEnd(TextRule):
 
     def __init__(self, has_byte_limit: bool) -> None:
         self._words = _ANY_DANGLING_WORD if has_byte_limit else DANGLING_WORDS
-        self._endings = (*_CURRENCY_SIGNS, "'s", "’s") if has_byte_limit else _CURRENCY_SIGNS
+        self._endings = (*CURRENCY_SIGNS, "'s", "’s") if has_byte_limit else CURRENCY_SIGNS
 
     def allows(self, state: None, spelling: Spelling) -> bool:
         if not spelling.is_finished:

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from nhg_core.decoding.reranking import RankedHeadline
+from nhg_core.errors import InputError
 from nhg_core.models.folder import Model
 from nhg_core.models.interface import pad
 from nhg_core.models.vocabulary import EOS_ID, PAD_ID, Source
@@ -21,13 +22,18 @@ _TINY = 1e-20
 
 
 class AttentionMap(NamedTuple):
+    """The attention of one headline over its article, word by word."""
+
     source: list[str]  # the tokens that the network read, spelt for a reader
     headline: list[str]  # likewise, before they are cased for print
     weights: list[list[float]]  # a row for each headline word, which sums to 1 over the source
 
 
 def attention_maps(model: Model, candidates: Sequence[RankedHeadline]) -> list[AttentionMap]:
-    """One for each candidate that a `Writer` of this model gave."""
+    """Make a map for each candidate that a `HeadlineGenerator` of this model gave.
+
+    Raises `InputError` for a model that gives no attention weights.
+    """
     maps = []
     for start in range(0, len(candidates), _CANDIDATES_AT_ONCE):
         batch = candidates[start : start + _CANDIDATES_AT_ONCE]
@@ -40,10 +46,13 @@ def attention_maps(model: Model, candidates: Sequence[RankedHeadline]) -> list[A
 def _replay(model: Model, candidates: Sequence[RankedHeadline]) -> Tensor:
     """(B, T, S) attention of the step that wrote each id."""
     network = model.network.eval()
-    encoding = network.encode_sources([_source_of(it) for it in candidates])
+    encoding = network.encode_sources([_source_of(candidate) for candidate in candidates])
     state, rows = network.init_state(encoding, 1), []
-    for previous in pad([(EOS_ID, *it.ids[:-1]) for it in candidates], network.device).unbind(1):
+    inputs = pad([(EOS_ID, *candidate.ids[:-1]) for candidate in candidates], network.device)
+    for previous in inputs.unbind(1):
         _, attention, state = network.step(encoding, state, previous[:, None])
+        if attention is None:
+            raise InputError("this model gives no attention weights: ask for no attention maps")
         rows.append(attention[:, 0])
     return torch.stack(rows, dim=1).float().cpu()
 
@@ -65,7 +74,7 @@ def _by_word(model: Model, candidate: RankedHeadline, attention: Tensor) -> Atte
         weights = rows.T @ weights @ columns
     weights = weights + _TINY  # a word that no piece accounts for gets an even row
     weights /= weights.sum(dim=1, keepdim=True)
-    spelt = ([detokenise([it], model.text) for it in words] for words in (source.surface, headline))
+    spelt = ([detokenise([w], model.text) for w in words] for words in (source.surface, headline))
     return AttentionMap(next(spelt), next(spelt), weights.tolist())
 
 
@@ -74,7 +83,7 @@ def _shares(model: Model, source: Source, ids: Sequence[int], words: Sequence[st
 
     They are matched by their characters, since a tokenizer may drop or respell some.
     """
-    pieces = ["".join(model.vocabulary.decode([it], [PAD_ID], source)) for it in ids]
+    pieces = ["".join(model.vocabulary.decode([piece], [PAD_ID], source)) for piece in ids]
     (cut, piece_at), (whole, word_at) = _characters(pieces), _characters(words)
     pairs = []
     for _, start, end, first, last in SequenceMatcher(None, cut, whole, False).get_opcodes():

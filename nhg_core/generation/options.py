@@ -15,7 +15,7 @@ _SETTING_OF = {"repeats": "allow_repeats"}  # every other option has its setting
 
 
 class OptionError(InputError):
-    """Keeps the option's name apart, since the command spells it as a flag."""
+    """An option with a bad value. Its name is kept apart, as the command spells it as a flag."""
 
     def __init__(self, option: str, fault: str) -> None:
         super().__init__(option, fault)
@@ -27,7 +27,10 @@ class OptionError(InputError):
 
 @dataclass(frozen=True)
 class GenerationOptions:
-    """Checked without a model or torch. None leaves the model's own setting."""
+    """The options of one request, from the command, the API or the server.
+
+    They are checked without a model or torch. None leaves the model's own setting.
+    """
 
     tokenized: bool = False
     case: Case | None = None
@@ -57,6 +60,7 @@ class GenerationOptions:
         self._settings()
 
     def over(self, stored: DecodeConfig) -> DecodeConfig:
+        """Lay these options over a model's stored settings."""
         changed = stored.model_copy(update=self._settings())
         if self.length_control not in (None, "limit") and changed.max_bytes is None:
             raise InputError(f"{self.length_control} needs a length: give the most bytes too")
@@ -65,7 +69,9 @@ class GenerationOptions:
     def _settings(self) -> dict[str, Any]:
         named = ((_SETTING_OF.get(option, option), value) for option, value in asdict(self).items())
         given = {
-            key: it for key, it in named if key in DecodeConfig.model_fields and it is not None
+            key: value
+            for key, value in named
+            if key in DecodeConfig.model_fields and value is not None
         }
         try:
             checked = DecodeConfig(max_words=MAX_WORDS, **given)

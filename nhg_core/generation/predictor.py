@@ -1,4 +1,4 @@
-"""A loaded model that writes under any options. Command, API and server all ask it."""
+"""The one way into generation, which the command, the Python API and the server all take."""
 
 import threading
 from collections.abc import Sequence
@@ -14,42 +14,46 @@ from nhg_core.runtime import RuntimeConfig, choose_device
 
 ARTICLES_AT_ONCE = 512  # enough to batch by length, few enough to keep memory flat
 
-_MOST_WRITERS = 16
+_MOST_GENERATORS = 16
 
 
 class Predictor:
-    """Threads may share one; they take turns."""
+    """A loaded model that generates headlines under any options. Thread-safe: calls take turns."""
 
     def __init__(self, model: Model, version: int | None = None) -> None:
         self.model, self.version = model, version
-        self._writer = lru_cache(_MOST_WRITERS)(partial(HeadlineGenerator, model, converted={}))
+        self._generator = lru_cache(_MOST_GENERATORS)(
+            partial(HeadlineGenerator, model, converted={})
+        )
         self._lock = threading.Lock()
 
     @classmethod
     def load(
         cls, url: str, version: int | None = None, runtime: RuntimeConfig | None = None
     ) -> "Predictor":
-        """`version` is the model's number in a registry."""
+        """Open a model folder. `version` is the model's number in a registry."""
         return cls(load_model(url, choose_device(runtime or RuntimeConfig())), version)
 
     def generate(
         self, articles: Sequence[str], options: GenerationOptions
     ) -> list[list[RankedHeadline]]:
-        """Each article's candidates, best first. An empty article gets none."""
+        """Generate each article's candidates, best first. An empty article gets none."""
         with self._lock:
-            writer = self._writer(options.over(self.model.decode), options.candidates)
+            generator = self._generator(options.over(self.model.decode), options.candidates)
             if options.tokenized:
-                return writer.from_tokenized(articles)
-            return writer.from_articles(articles, options.case or "sentence")
+                return generator.from_tokenized(articles)
+            return generator.from_articles(articles, options.case or "sentence")
 
     def headlines(self, articles: Sequence[str], options: GenerationOptions) -> list[str]:
+        """Generate the best headline for each article, a few hundred at a time."""
         parts = range(0, len(articles), ARTICLES_AT_ONCE)
-        found = (
+        ranked = (
             self.generate(articles[start : start + ARTICLES_AT_ONCE], options) for start in parts
         )
-        return [best_headline(candidates) for part in found for candidates in part]
+        return [best_headline(candidates) for part in ranked for candidates in part]
 
     def attention_maps(self, candidates: Sequence[RankedHeadline]) -> list[AttentionMap]:
+        """Make a map for each candidate that `generate` gave."""
         remedy = f"ask for fewer, or {how_to_free(self.model.network.device)}"
         with self._lock, report_oom("making the attention maps", remedy):
             return attention_maps(self.model, candidates)
@@ -61,5 +65,5 @@ class Predictor:
 
 
 def best_headline(candidates: Sequence[RankedHeadline]) -> str:
-    """On one line, and empty if there is none."""
+    """Take the first candidate's headline, on one line. It is empty if there is no candidate."""
     return " ".join(candidates[0].headline.splitlines()) if candidates else ""
