@@ -12,6 +12,7 @@ from nhg_core.scoring.corpus_scores import mean_rouge
 
 
 def main() -> None:
+    """Decode the split under each setting, and print a row for it."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model")
     parser.add_argument("corpus")
@@ -33,14 +34,14 @@ def main() -> None:
                 update={"precision": precision, "shortlist": shortlist}
             )
             start = time.perf_counter()
-            found = benchmark_headlines(model, items.sources, config, items.annotations)
-            rate = len(found) / (time.perf_counter() - start)
-            exact = exact or found
+            headlines = benchmark_headlines(model, items.sources, config, items.annotations)
+            rate = len(headlines) / (time.perf_counter() - start)
+            exact = exact or headlines
             score, base = (
                 mean_rouge(lines, items.references, items.protocol)["rouge1"]
-                for lines in (found, exact)
+                for lines in (headlines, exact)
             )
-            same = sum(a == b for a, b in zip(found, exact, strict=True)) / len(found)
+            same = sum(a == b for a, b in zip(headlines, exact, strict=True)) / len(headlines)
             print(
                 f"{precision:<9}  {shortlist or '':>9}  {rate:>11.1f}  {score:>7.2f}  "
                 f"{score - base:>+6.2f}  {same:>13.1%}",

@@ -24,24 +24,27 @@ _PLACEHOLDER = re.compile(r"#|<unk>|\bunk\b|-[lr][rsc]b-|``|''", re.IGNORECASE)
 
 
 def bodies(archive: str) -> Iterator[str]:
+    """Yield the text of each article in an archive."""
     for name, stream in open_files(archive):
         if name.endswith((".sgm", ".csv", ".csv.gz", ".jsonl")):
             records = read_file(stream, name, ArchiveOptions())
-            yield from (it.body for it in records if isinstance(it, Article) and it.body)
+            yield from (row.body for row in records if isinstance(row, Article) and row.body)
 
 
-def faults(headline: str, article: str, limit: int) -> dict[str, bool]:
+def faults(headline: str, article: str, max_bytes: int) -> dict[str, bool]:
+    """Check one headline for each kind of fault."""
     return {
         "empty": not headline,
         "placeholder": bool(_PLACEHOLDER.search(headline)),
         "number not in the article": bool(
             {*_NUMBER.findall(headline)} - {*_NUMBER.findall(article)}
         ),
-        "over the limit": len(headline.encode()) > limit,
+        "over the limit": len(headline.encode()) > max_bytes,
     }
 
 
 def main() -> None:
+    """Generate the headlines, and print the faulty ones and a sample of the rest."""
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("model")
     parser.add_argument("archives", nargs="+")
@@ -58,12 +61,15 @@ def main() -> None:
     lines = "".join(f"{json.dumps(article)}\n" for article in articles)
     written = subprocess.run(command, input=lines.encode(), stdout=subprocess.PIPE, check=True)
     headlines = written.stdout.decode().split("\n")[:-1]
-    found = [faults(*pair, options.max_bytes) for pair in zip(headlines, articles, strict=True)]
+    checked = [faults(*pair, options.max_bytes) for pair in zip(headlines, articles, strict=True)]
     for row, headline in enumerate(headlines):
-        if any(found[row].values()) or row % max(len(headlines) // options.show, 1) == 0:
-            print(f"{row + 1:5} {headline}", *(f"[{key}]" for key, it in found[row].items() if it))
-    print(f"{len(articles)} articles:", {key: sum(it[key] for it in found) for key in found[0]})
-    sys.exit(any(any(it.values()) for it in found))
+        if any(checked[row].values()) or row % max(len(headlines) // options.show, 1) == 0:
+            labels = (f"[{fault}]" for fault, is_there in checked[row].items() if is_there)
+            print(f"{row + 1:5} {headline}", *labels)
+    print(
+        f"{len(articles)} articles:", {key: sum(row[key] for row in checked) for key in checked[0]}
+    )
+    sys.exit(any(any(row.values()) for row in checked))
 
 
 if __name__ == "__main__":

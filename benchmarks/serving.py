@@ -33,6 +33,8 @@ _ROUNDS = 3  # taken in turn, so that a slow spell of the machine hits both side
 
 @dataclass
 class Load:
+    """What some clients have measured so far."""
+
     seconds: float = 0.0
     latencies: list[float] = field(default_factory=list)
     failed: int = 0
@@ -45,7 +47,7 @@ class Load:
 
 @contextmanager
 def server_process(*arguments: str) -> Iterator[tuple[subprocess.Popen[str], str]]:
-    """`nhg serve` on a free port of loopback, and its URL."""
+    """Run `nhg serve` on a free port of loopback. Yield its process and its URL."""
     command = [*NHG, "serve", "--port", "0", *arguments]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         assert process.stderr
@@ -67,6 +69,7 @@ def server_process(*arguments: str) -> Iterator[tuple[subprocess.Popen[str], str
 
 
 def generated(model: str, articles: Sequence[str]) -> list[str]:
+    """The headlines that `nhg generate` writes for the articles."""
     result = subprocess.run(
         [*NHG, "generate", "--model", model, "--format", "jsonl"],
         input="".join(f"{json.dumps(article)}\n" for article in articles),
@@ -81,7 +84,7 @@ def generated(model: str, articles: Sequence[str]) -> list[str]:
 def drive(
     url: str, pairs: Sequence[tuple[str, str]], clients: int, seconds: float, load: Load
 ) -> None:
-    """Add to `load`. `pairs` are articles with the headlines that they must get."""
+    """Send requests, and add to `load`. `pairs` are articles with the headlines that they must get."""
     turns, start = count(len(load.latencies)), time.perf_counter()
     token = read_token(None)  # the server inherits it
     headers = {"Content-Type": "application/json"}
@@ -109,6 +112,7 @@ def drive(
 
 
 def main() -> None:
+    """Run the benchmark, and print its table."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model")
     parser.add_argument("--articles", help="As for `nhg generate`. Default: the default corpus.")
@@ -120,7 +124,8 @@ def main() -> None:
     source = (arguments.articles, None, None) if arguments.articles else None
     bodies = read_bodies(*source or (fetch_default_data(), "csv", "text"))
     longest = ServeConfig().max_characters
-    articles = list(islice((it for it in bodies if 0 < len(it.strip()) <= longest), _ARTICLES))
+    usable = (body for body in bodies if 0 < len(body.strip()) <= longest)
+    articles = list(islice(usable, _ARTICLES))
     if not articles:
         raise InputError(f"{arguments.articles} holds no article")
     pairs = list(zip(articles, generated(arguments.model, articles), strict=True))

@@ -13,6 +13,8 @@ from nhg_core.text.language import Language
 
 _MOST_REFERENCES = 50  # so that the cost grows with the beam, and not with its square
 
+_Tokens = tuple[str, ...]
+
 
 class RankedHeadline(NamedTuple):
     """A headline with the score that ranked it, and what is needed to replay its search."""
@@ -50,16 +52,20 @@ def expected_rouge(
 
     It is the mean F of ROUGE-1, 2 and L. The headline with the highest has the minimum Bayes risk.
     """
-    tokens = list(map(PROTOCOLS[language.protocol].tokens, headlines))
+    tokens = [tuple(PROTOCOLS[language.protocol].tokens(headline)) for headline in headlines]
     likeliest = sorted(zip(weights, tokens, strict=True), reverse=True)[:_MOST_REFERENCES]
-    references = [(weight, References([words])) for weight, words in likeliest]
-    total = sum(weight for weight, _ in references) * len(METRICS)
+    references = {words: References([words]) for _, words in likeliest}
+    scores: dict[tuple[_Tokens, _Tokens], list[float]] = {}
+
+    def f_scores(words: _Tokens, reference: _Tokens) -> list[float]:
+        if (words, reference) not in scores:  # F is the same either way round
+            pair = [references[reference].score(words, metric).f for metric in METRICS]
+            scores[words, reference] = scores[reference, words] = pair
+        return scores[words, reference]
+
+    total = sum(weight for weight, _ in likeliest) * len(METRICS)
     return [
-        sum(
-            weight * reference.score(words, metric).f
-            for weight, reference in references
-            for metric in METRICS
-        )
+        sum(weight * f for weight, reference in likeliest for f in f_scores(words, reference))
         / total
         for words in tokens
     ]

@@ -66,7 +66,12 @@ class NoPlaceholders(TextRule):
     def allows(self, state: None, spelling: Spelling) -> bool:
         # A tokenizer of bytes shows half a character as U+FFFD.
         text = spelling.recent if spelling.is_finished else spelling.recent.rstrip("\ufffd")
-        return not _PLACEHOLDER.search(text)
+        return not any(map(_has_placeholder, text.split(" ")))
+
+
+@lru_cache(_CACHED_WORDS)
+def _has_placeholder(word: str) -> bool:
+    return _PLACEHOLDER.search(word) is not None
 
 
 class OnlyArticleNumbers(TextRule):
@@ -181,7 +186,7 @@ def _pairs(text: str) -> list[str]:
     return character_pairs("".join(text.split()))
 
 
-class NoDanglingEnd(TextRule):
+class NoDanglingEnd(Constraint):
     """A headline has a word, and does not end on one that promises more.
 
     "Sworn in" is an ending, but under a limit on bytes, "in" is more likely all that fitted.
@@ -191,10 +196,14 @@ class NoDanglingEnd(TextRule):
         self._words = _ANY_DANGLING_WORD if has_byte_limit else DANGLING_WORDS
         self._endings = (*CURRENCY_SIGNS, "'s", "’s") if has_byte_limit else CURRENCY_SIGNS
 
-    def allows(self, state: None, spelling: Spelling) -> bool:
-        if not spelling.is_finished:
-            return True
-        text = spelling.recent
+    def mask(self, state: None, candidates: Candidates) -> np.ndarray:
+        is_allowed = candidates.ids != EOS_ID
+        for index in np.flatnonzero(~is_allowed):
+            is_allowed[index] = self.ends_well(candidates.spellings[index].recent)
+        return is_allowed
+
+    def ends_well(self, text: str) -> bool:
+        """Whether a finished headline is allowed."""
         before, last = ["", *text.rstrip(" .,;:-").rsplit(" ", 2)][-2:]
         is_letter = last == "A" and before.lower() not in _ANY_DANGLING_WORD  # "Group A"
         dangles = (last.lower() in self._words and not is_letter) or last.endswith(self._endings)

@@ -1,1 +1,1 @@
-"""Using a trained model: the path that the command, the API and the server share; the server."""
+"""The HTTP server, which answers with a `generation.Predictor`. Start at `app.build_app`."""

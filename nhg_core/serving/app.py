@@ -1,4 +1,4 @@
-"""The server's routes."""
+"""The server's routes, their error responses, and their Prometheus metrics."""
 
 import asyncio
 import time
@@ -39,42 +39,10 @@ from nhg_core.serving.schemas import (
     limited_request,
 )
 
-# MERGED serving/metrics:
-# What the server tells Prometheus.
-
 _SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
 _ARTICLES = tuple(2**power for power in range(9))
-
-
-class ServerMetrics(Collector):
-    def __init__(self, supply: ModelProvider, waiting: Callable[[], int]) -> None:
-        self._supply, self._waiting = supply, waiting
-        self.registry = own = CollectorRegistry()
-        self.requests = Counter("nhg_requests", "Requests for headlines.", ["status"], registry=own)
-        self.seconds = Histogram(
-            "nhg_request_seconds", "Of those that succeeded.", buckets=_SECONDS, registry=own
-        )
-        self.batches = Histogram(
-            "nhg_batch_articles", "Articles searched together.", buckets=_ARTICLES, registry=own
-        )
-        ProcessCollector(registry=own)
-        own.register(self)
-
-    def collect(self) -> Iterator[Metric]:
-        supply = self._supply
-        yield GaugeMetricFamily("nhg_queue_articles", "Articles that wait.", self._waiting())
-        if supply.predictor.version is not None:
-            yield GaugeMetricFamily("nhg_model_version", "Which answers.", supply.predictor.version)
-            yield GaugeMetricFamily(
-                "nhg_model_stale", "1 if that may not be the live one.", int(bool(supply.problem))
-            )
-            yield CounterMetricFamily(
-                "nhg_model_load_failures", "Failed tries at a live version.", supply.failed_loads
-            )
-
-
 _CLIENT_LEFT = 499  # as nginx counts it
-_REFUSALS = {
+_ERRORS = {
     400: "The body is not JSON.",
     408: "The body came too slowly.",
     413: "The body is too large.",
@@ -84,54 +52,93 @@ _REFUSALS = {
 }
 
 
+class ServerMetrics(Collector):
+    """What the server tells Prometheus about its requests, its queue and its model."""
+
+    def __init__(self, provider: ModelProvider, waiting: Callable[[], int]) -> None:
+        self._provider, self._waiting = provider, waiting
+        self.registry = own = CollectorRegistry()
+        self.requests = Counter("nhg_requests", "Requests for headlines.", ["status"], registry=own)
+        self.seconds = Histogram(
+            "nhg_request_seconds",
+            "Seconds that successful requests took.",
+            buckets=_SECONDS,
+            registry=own,
+        )
+        self.batches = Histogram(
+            "nhg_batch_articles", "Articles searched together.", buckets=_ARTICLES, registry=own
+        )
+        ProcessCollector(registry=own)
+        own.register(self)
+
+    def collect(self) -> Iterator[Metric]:
+        provider = self._provider
+        yield GaugeMetricFamily("nhg_queue_articles", "Articles that wait.", self._waiting())
+        if provider.predictor.version is not None:
+            yield GaugeMetricFamily(
+                "nhg_model_version", "The version that answers.", provider.predictor.version
+            )
+            yield GaugeMetricFamily(
+                "nhg_model_stale",
+                "1 if it may not be the live version.",
+                int(bool(provider.problem)),
+            )
+            yield CounterMetricFamily(
+                "nhg_model_load_failures", "Failed tries at a live version.", provider.failed_loads
+            )
+
+
 def build_app(
-    supply: ModelProvider,
+    provider: ModelProvider,
     config: ServeConfig,
     token: str | None = None,
     loopback_host: str | None = "localhost",
 ) -> FastAPI:
-    """`loopback_host` is the server's name on loopback, or None if other machines can reach it."""
+    """Build the FastAPI application.
+
+    `loopback_host` is the server's name on loopback, or None if other machines can reach it.
+    """
 
     def answer(requests: Sequence[HeadlineRequest]) -> list[Outcome]:
         metrics.batches.observe(sum(len(request.articles) for request in requests))
-        return answer_all(supply.predictor, requests)
+        return answer_all(provider.predictor, requests)
 
     batcher = Batcher(answer, config.max_queue)
-    metrics = ServerMetrics(supply, lambda: batcher.waiting)
+    metrics = ServerMetrics(provider, lambda: batcher.waiting)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         batching = asyncio.create_task(batcher.run())
-        with supply.kept_current():
+        with provider.kept_current():
             yield
         batching.cancel()
         with suppress(asyncio.CancelledError):
             await batching
 
     app = FastAPIOffline(title="NHG", version=__version__, lifespan=lifespan, redoc_url=None)
-    shape, guarded = limited_request(config), token_checks(token)
-    unknown = {401: "The bearer token is missing or wrong."} if guarded else {}
-    foreign = {} if guarded else {415: "The Content-Type is not application/json."}
+    schema, token_dependencies = limited_request(config), token_checks(token)
+    unknown = {401: "The bearer token is missing or wrong."} if token_dependencies else {}
+    foreign = {} if token_dependencies else {415: "The Content-Type is not application/json."}
     if token is None and loopback_host is not None:
         app.add_middleware(LocalOnly, host=loopback_host)
         foreign[403] = "The Host or the Origin is not this server's."
     body = {
         "required": True,
-        "content": {"application/json": {"schema": shape.model_json_schema()}},
+        "content": {"application/json": {"schema": schema.model_json_schema()}},
     }
 
     async def headlines(request: Request) -> HeadlineResponse:
         """Write a headline for each article."""
-        asked = parse(await read_body(request, config), shape)
+        asked = parse(await read_body(request, config), schema)
         return await _unless_abandoned(request, batcher.submit(asked))
 
     app.router.add_api_route(
         "/v1/headlines",
         headlines,
         methods=["POST"],
-        dependencies=guarded or json_checks(),
+        dependencies=token_dependencies or json_checks(),
         response_model_exclude_none=True,
-        responses=_described(_REFUSALS | unknown | foreign),
+        responses=_described(_ERRORS | unknown | foreign),
         openapi_extra={"requestBody": body},
         route_class_override=_accounted_route(metrics),
     )
@@ -140,17 +147,17 @@ def build_app(
     @app.get("/healthz", response_model_exclude_none=True)
     async def health() -> Health:
         """Which model answers. It needs no token."""
-        desk, problem = supply.predictor, supply.problem
+        predictor, problem = provider.predictor, provider.problem
         return Health(
             status="degraded" if problem else "ok",
-            language=desk.model.text.language,
-            version=desk.version,
+            language=predictor.model.text.language,
+            version=predictor.version,
             problem=problem,
         )
 
     @app.get(
         "/metrics",
-        dependencies=guarded,
+        dependencies=token_dependencies,
         response_class=PlainTextResponse,
         responses=_described(unknown),
     )
@@ -161,15 +168,18 @@ def build_app(
     return app
 
 
-def _described(refusals: dict[int, str]) -> dict[int | str, dict[str, Any]]:
+def _described(errors: dict[int, str]) -> dict[int | str, dict[str, Any]]:
     content = {"application/json": {"schema": ErrorResponse.model_json_schema()}}
-    return {status: {"description": text, "content": content} for status, text in refusals.items()}
+    return {status: {"description": text, "content": content} for status, text in errors.items()}
 
 
 async def _unless_abandoned(
     request: Request, answer: Awaitable[HeadlineResponse]
 ) -> HeadlineResponse:
-    """Or clients that time out and retry would fill the queue with work that nobody awaits."""
+    """Await an answer, and cancel it if the client leaves.
+
+    Otherwise clients that time out and retry would fill the queue with work that nobody awaits.
+    """
     # After the body, the only message left to receive is that the client has gone.
     work, departure = asyncio.ensure_future(answer), asyncio.ensure_future(request.receive())
     try:
@@ -194,9 +204,9 @@ def _accounted_route(metrics: ServerMetrics) -> type[APIRoute]:
                 try:
                     response = await handle(request)
                 except (Exception, asyncio.CancelledError) as error:
-                    refusal = _refusal(error)
-                    metrics.requests.labels(refusal.status_code).inc()
-                    raise refusal from None
+                    failure = _http_error(error)
+                    metrics.requests.labels(failure.status_code).inc()
+                    raise failure from None
                 metrics.requests.labels(response.status_code).inc()
                 metrics.seconds.observe(time.monotonic() - start)
                 return response
@@ -206,7 +216,7 @@ def _accounted_route(metrics: ServerMetrics) -> type[APIRoute]:
     return AccountedRoute
 
 
-def _refusal(error: BaseException) -> HTTPException:
+def _http_error(error: BaseException) -> HTTPException:
     match error:
         case HTTPException():
             return error

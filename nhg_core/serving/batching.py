@@ -1,4 +1,4 @@
-"""A bounded queue of requests, from which one thread takes batches."""
+"""Dynamic batching: a bounded queue of requests, of which one thread answers several at once."""
 
 import asyncio
 import time
@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from math import ceil
 
 from nhg_core.decoding.reranking import RankedHeadline
@@ -16,28 +16,34 @@ from nhg_core.generation.predictor import Predictor, best_headline
 from nhg_core.models.oom import OutOfMemoryError
 from nhg_core.serving.schemas import Attribution, HeadlineRequest, HeadlineResponse, ScoredHeadline
 
-# MERGED serving/answers:
-# Answering several requests with one search.
-
+_BATCH_ARTICLES = 64  # a request with more is a batch of its own
+_PAUSE_SHARE = 0.2  # of the last batch's time
+_LONGEST_PAUSE = 0.05  # seconds
 _WEIGHT_DIGITS = 4
 
 Outcome = HeadlineResponse | Exception
 
 
-def answer_all(desk: Predictor, requests: Sequence[HeadlineRequest]) -> list[Outcome]:
-    """They have the same options. If the search fails, each is tried alone, to find whose fault."""
+def answer_all(predictor: Predictor, requests: Sequence[HeadlineRequest]) -> list[Outcome]:
+    """Answer requests that have the same options with one search.
+
+    If that fails, each is tried alone, so that only the one at fault gets the error.
+    """
     try:
         articles = [article for request in requests for article in request.articles]
-        found = iter(desk.generate(articles, requests[0].options()))
-        return [_response(desk, it, list(islice(found, len(it.articles)))) for it in requests]
+        ranked = iter(predictor.generate(articles, requests[0].options()))
+        return [
+            _response(predictor, request, list(islice(ranked, len(request.articles))))
+            for request in requests
+        ]
     except BaseException as error:  # a tokenizer's panic is no Exception, and would end the queue
         if len(requests) == 1:
             return [_for_a_future(error)]
-    return [outcome for request in requests for outcome in answer_all(desk, [request])]
+    return [outcome for request in requests for outcome in answer_all(predictor, [request])]
 
 
 def _for_a_future(error: BaseException) -> Exception:
-    """A future refuses StopIteration, and SystemExit would stop the event loop."""
+    """Wrap an error, as a future refuses StopIteration, and SystemExit stops the event loop."""
     if isinstance(error, InputError) and not isinstance(error, OutOfMemoryError):
         return error
     failure = RuntimeError("the search failed")
@@ -46,35 +52,32 @@ def _for_a_future(error: BaseException) -> Exception:
 
 
 def _response(
-    desk: Predictor, request: HeadlineRequest, found: list[list[RankedHeadline]]
+    predictor: Predictor, request: HeadlineRequest, ranked: list[list[RankedHeadline]]
 ) -> HeadlineResponse:
-    headlines = list(map(best_headline, found))
+    headlines = list(map(best_headline, ranked))
     if not (request.candidates or request.attribution):
-        return HeadlineResponse(headlines=headlines, candidates=None, version=desk.version)
+        return HeadlineResponse(headlines=headlines, candidates=None, version=predictor.version)
     listed = [
-        [ScoredHeadline(headline=it.headline, score=it.score, log_prob=it.log_prob) for it in row]
-        for row in found
+        [ScoredHeadline(headline=c.headline, score=c.score, log_prob=c.log_prob) for c in row]
+        for row in ranked
     ]
     if request.attribution:
-        maps = desk.attention_maps([it for row in found for it in row])
-        for scored, each in zip((it for row in listed for it in row), maps, strict=True):
+        maps = predictor.attention_maps([candidate for row in ranked for candidate in row])
+        for scored, each in zip(chain.from_iterable(listed), maps, strict=True):
             weights = [[round(weight, _WEIGHT_DIGITS) for weight in row] for row in each.weights]
             scored.attribution = Attribution(**each._replace(weights=weights)._asdict())
-    return HeadlineResponse(headlines=headlines, candidates=listed, version=desk.version)
-
-
-_BATCH_ARTICLES = 64  # a request with more is a batch of its own
-_PAUSE_SHARE = 0.2  # of the last batch's time
-_LONGEST_PAUSE = 0.05  # seconds
+    return HeadlineResponse(headlines=headlines, candidates=listed, version=predictor.version)
 
 
 class QueueFull(Exception):
+    """The queue has no room for a request."""
+
     def __init__(self, seconds: int) -> None:
         self.seconds = seconds  # until the queue may have emptied
 
 
 @dataclass(eq=False)
-class _Job:
+class _Queued:
     request: HeadlineRequest
     options: GenerationOptions
     size: int
@@ -82,27 +85,30 @@ class _Job:
 
 
 class Batcher:
-    """Lives on the event loop. Only `answer` runs elsewhere."""
+    """Queues requests, and answers them in batches. Only `answer` runs off the event loop."""
 
     def __init__(
         self, answer: Callable[[Sequence[HeadlineRequest]], list[Outcome]], max_queue: int
     ) -> None:
         self._answer, self._max_queue = answer, max_queue
-        self._jobs: list[_Job] = []
+        self._jobs: list[_Queued] = []
         self._arrival = asyncio.Event()
         self._seconds_per_article = 0.0
 
     @property
     def waiting(self) -> int:
-        """In articles."""
+        """The number of articles in the queue."""
         return sum(job.size for job in self._jobs)
 
     async def submit(self, request: HeadlineRequest) -> HeadlineResponse:
-        """Cancelling it gives up the place. An empty queue has room for any request."""
+        """Queue a request and await its answer. An empty queue has room for any request.
+
+        Cancelling the call takes the request out of the queue.
+        """
         size = max(len(request.articles), 1)
         if self._jobs and self.waiting + size > self._max_queue:
             raise QueueFull(max(ceil(self.waiting * self._seconds_per_article), 1))
-        job = _Job(request, request.options(), size, asyncio.get_running_loop().create_future())
+        job = _Queued(request, request.options(), size, asyncio.get_running_loop().create_future())
         self._jobs.append(job)
         self._arrival.set()
         try:
@@ -112,7 +118,7 @@ class Batcher:
                 self._jobs.remove(job)
 
     async def run(self) -> None:
-        """Until cancelled."""
+        """Answer batches until cancelled."""
         loop = asyncio.get_running_loop()
         thread = ThreadPoolExecutor(1, "model")
         try:
@@ -144,7 +150,7 @@ class Batcher:
             self._arrival.clear()
             await self._arrival.wait()
 
-    def _take(self) -> list[_Job]:
+    def _take(self) -> list[_Queued]:
         """The oldest request, so that none starves, and those that can share its search."""
         first, *others = self._jobs
         batch, room, self._jobs = [first], _BATCH_ARTICLES - first.size, []
@@ -157,7 +163,7 @@ class Batcher:
         return batch
 
 
-def _settle(job: _Job, outcome: Outcome) -> None:
+def _settle(job: _Queued, outcome: Outcome) -> None:
     if job.done.cancelled():
         return
     if isinstance(outcome, Exception):

@@ -1,4 +1,8 @@
-"""Who may use the server: the holders of its bearer token, or else this machine's own programs."""
+"""The HTTP layer under the routes: who may ask, how a body is read, and the listening socket.
+
+The holders of the bearer token may use the server. Without a token, only this machine's own
+programs may.
+"""
 
 import asyncio
 import hmac
@@ -27,6 +31,8 @@ from nhg_core.serving.schemas import HeadlineRequest
 
 TOKEN_VARIABLE = "NHG_SERVE_TOKEN"
 
+_MOST_FAULTS = 3
+_LONGEST_FIELD = 60  # characters; an unknown key is the client's own text
 _TOKEN = re.compile("[!-~]+")
 _JSON = re.compile(r"application/([\w.-]+\+)?json\s*(;|$)", re.IGNORECASE)
 _HOST = re.compile(r"(?:\[(?P<ipv6>[0-9a-f:.]+)\]|(?P<name>[\w.-]+))(?::(?P<port>\d+))?")
@@ -34,7 +40,10 @@ _Offered = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(aut
 
 
 def read_token(file: str | None, *, may_be_blank: bool = False) -> str | None:
-    """From the file, or else the environment. A blank one must not open the server by accident."""
+    """Read the bearer token from the file, or else from the environment.
+
+    A blank one is an error unless `may_be_blank`, so that it cannot open the server by accident.
+    """
     if file is not None:
         try:
             token = Path(file).read_text(encoding="utf-8-sig", errors="replace")
@@ -59,7 +68,7 @@ def read_token(file: str | None, *, may_be_blank: bool = False) -> str | None:
 
 
 def token_checks(token: str | None) -> list[Any]:
-    """The dependencies of a route that the token guards."""
+    """Build the FastAPI dependencies of a route that the token guards."""
     if token is None:
         return []
     expected = sha256(token.encode()).digest()  # so that timing does not tell its length either
@@ -74,7 +83,7 @@ def token_checks(token: str | None) -> list[Any]:
 
 
 def json_checks() -> list[Any]:
-    """The dependencies of a POST that no token guards.
+    """Build the FastAPI dependencies of a POST that no token guards.
 
     Any web page can make a browser post a form or plain text to another site, but not JSON.
     """
@@ -126,6 +135,7 @@ class LocalOnly:
 
 
 def is_loopback(address: str) -> bool:
+    """Whether an IP address, of either version, reaches only this machine."""
     parsed = ip_address(address)
     return (getattr(parsed, "ipv4_mapped", None) or parsed).is_loopback
 
@@ -145,15 +155,11 @@ def _split_host(text: str) -> tuple[str, str | None]:
     return match["ipv6"] or match["name"].removesuffix("."), match["port"]
 
 
-# MERGED serving/reading:
-# Reading a request's body within limits, and naming what is wrong with it.
-
-_MOST_FAULTS = 3
-_LONGEST_PLACE = 60  # characters; an unknown key is the client's own text
-
-
 async def read_body(request: Request, config: ServeConfig) -> bytes:
-    """A chunked body states no length, so the bytes are also counted as they come."""
+    """Read a body within the limits on size and time.
+
+    A chunked body states no length, so the bytes are also counted as they come.
+    """
     limit, body = config.max_body_bytes, bytearray()
     too_large = HTTPException(413, f"the body is over the limit of {limit:,} bytes")
     if int(request.headers.get("content-length", 0)) > limit:
@@ -170,29 +176,31 @@ async def read_body(request: Request, config: ServeConfig) -> bytes:
     return bytes(body)
 
 
-def parse(body: bytes, shape: type[HeadlineRequest]) -> HeadlineRequest:
-    """Unlike `json`, which FastAPI uses, pydantic refuses lone surrogates and deep nesting."""
+def parse(body: bytes, schema: type[HeadlineRequest]) -> HeadlineRequest:
+    """Parse a body, or raise an HTTP error that names what is wrong with it.
+
+    Unlike `json`, which FastAPI uses, pydantic refuses lone surrogates and deep nesting.
+    """
     try:
-        return shape.model_validate_json(body.decode("utf-8-sig"))
+        return schema.model_validate_json(body.decode("utf-8-sig"))
     except UnicodeDecodeError:
         raise HTTPException(400, "the body is not UTF-8, as JSON must be") from None
     except ValidationError as error:
         faults = error.errors(include_url=False, include_input=False)[:_MOST_FAULTS]
     if faults[0]["type"] == "json_invalid":
         raise HTTPException(400, faults[0]["msg"])
-    raise HTTPException(422, "; ".join(f"{_place(it['loc'])}: {it['msg']}" for it in faults))
+    causes = (f"{_field_name(fault['loc'])}: {fault['msg']}" for fault in faults)
+    raise HTTPException(422, "; ".join(causes))
 
 
-def _place(path: tuple[int | str, ...]) -> str:
-    place = "".join(f"[{part}]" if isinstance(part, int) else part for part in path)
-    return place[:_LONGEST_PLACE] or "the body"
-
-
-# MERGED serving/listening:
-# The socket, and the HTTP server on it.
+def _field_name(path: tuple[int | str, ...]) -> str:
+    name = "".join(f"[{part}]" if isinstance(part, int) else part for part in path)
+    return name[:_LONGEST_FIELD] or "the body"
 
 
 class Address(NamedTuple):
+    """A resolved address to listen on."""
+
     family: socket.AddressFamily
     ip: str
     port: int  # 0 takes any free one
@@ -210,6 +218,7 @@ def resolve(host: str, port: int) -> Address:
 
 
 def listen(address: Address) -> socket.socket:
+    """Open the listening socket."""
     with _naming_faults(address.ip, address.port):
         listener = socket.create_server((address.ip, address.port), family=address.family)
     # asyncio sets this only on sockets of its own. Without it a reply's body can wait 40 ms.
@@ -218,12 +227,16 @@ def listen(address: Address) -> socket.socket:
 
 
 def url_of(listener: socket.socket) -> str:
+    """The URL at which a socket listens."""
     host, port = listener.getsockname()[:2]
     return f"http://{f'[{host}]' if ':' in host else host}:{port}"
 
 
 def http_server(app: FastAPI, config: ServeConfig) -> uvicorn.Server:
-    """On SIGINT or SIGTERM it stops listening, answers what it has accepted, and returns."""
+    """Build the uvicorn server.
+
+    On SIGINT or SIGTERM it stops listening, answers what it has accepted, and returns.
+    """
     settings = uvicorn.Config(
         app,
         log_level="warning",

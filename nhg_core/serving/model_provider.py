@@ -28,20 +28,27 @@ class _Live(NamedTuple):
 
 
 class ModelProvider:
-    """`desk` is replaced whole, so whoever holds the old one can finish with it."""
+    """Holds the predictor that answers requests. This base class never changes it.
 
-    def __init__(self, desk: Predictor) -> None:
-        self.predictor = desk
+    `predictor` is only ever replaced whole, so whoever holds the old one can finish with it.
+    """
+
+    def __init__(self, predictor: Predictor) -> None:
+        self.predictor = predictor
         self.problem: str | None = None  # fit for anyone to read: the log has paths and causes
         self.failed_loads = 0
 
     @contextmanager
     def kept_current(self) -> Iterator[None]:
+        """Inside this context, `predictor` follows the live model, if there is a registry."""
         yield
 
 
 class RegistryModelProvider(ModelProvider):
-    """Follows a registry. Reads and loads run in threads of their own, since a store can hang."""
+    """Provides whichever model is live in a registry.
+
+    Reads and loads run in threads of their own, since a store can hang.
+    """
 
     def __init__(
         self,
@@ -57,7 +64,7 @@ class RegistryModelProvider(ModelProvider):
         super().__init__(_load(registry, number, self._version, runtime))
         self._registry: Registry | None = registry
         self._reading: Future[_Live] | None = None
-        self._missed_looks = 0  # in a row, at which no read had ended
+        self._missed_polls = 0  # in a row, at which no read had ended
         self._loading: tuple[Version, Future[Predictor]] | None = None
         self._failure: tuple[Version | None, float] = None, -inf  # and when to try it again
 
@@ -93,12 +100,12 @@ class RegistryModelProvider(ModelProvider):
         reading = self._reading
         if not wait([reading], self._stale_seconds).done:
             self._report("the registry does not answer", f"waited {self._stale_seconds:g} seconds")
-            self._missed_looks += 1
-            # Ask anew after 1, 2, 4... looks: a slow store gets its time, and few threads pile up.
-            if self._missed_looks.bit_count() == 1:
+            self._missed_polls += 1
+            # Ask anew after 1, 2, 4... polls: a slow store gets its time, and few threads pile up.
+            if self._missed_polls.bit_count() == 1:
                 self._reading = None
             return None
-        self._reading, self._missed_looks = None, 0
+        self._reading, self._missed_polls = None, 0
         if error := reading.exception():
             self._registry = None  # what comes back may be another registry, with another log
             self._report("the registry cannot be read", error)

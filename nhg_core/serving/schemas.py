@@ -18,6 +18,8 @@ _EXAMPLE = "The town of Harn opened its new bridge on Monday, two years later th
 
 
 class HeadlineRequest(Config):
+    """The body of `POST /v1/headlines`: articles, and options for their headlines."""
+
     model_config = ConfigDict(
         strict=True, json_schema_extra={"examples": [{"articles": [_EXAMPLE]}]}
     )
@@ -44,12 +46,13 @@ class HeadlineRequest(Config):
         return self
 
     def options(self) -> GenerationOptions:
+        """The request without its articles. Requests with equal options can share a search."""
         given = self.model_dump(exclude={"articles", "attribution", "case"}, exclude_none=True)
         return GenerationOptions(case=self.case or "sentence", **given)
 
 
 def limited_request(config: ServeConfig) -> type[HeadlineRequest]:
-    """The request under one server's limits, which its OpenAPI description then states."""
+    """Build the request's schema under one server's limits, which OpenAPI then states."""
     article = Annotated[str, Field(max_length=config.max_characters)]
     articles = Field(max_length=config.max_articles, fail_fast=True, description="Raw text.")
     return create_model(
@@ -60,12 +63,16 @@ def limited_request(config: ServeConfig) -> type[HeadlineRequest]:
 
 
 class Attribution(BaseModel):
+    """The attention of one headline over its article, word by word."""
+
     source: list[str] = Field(description="The tokens of the article that the model read.")
     headline: list[str] = Field(description="The headline's tokens, before they are cased.")
     weights: list[list[float]] = Field(description="A row over the source for each of those.")
 
 
 class ScoredHeadline(BaseModel):
+    """One candidate headline, with its scores."""
+
     headline: str
     score: float = Field(description="What ranked it; higher is better.")
     log_prob: float
@@ -73,6 +80,8 @@ class ScoredHeadline(BaseModel):
 
 
 class HeadlineResponse(BaseModel):
+    """The answer to `POST /v1/headlines`."""
+
     headlines: list[str] = Field(description="One for each article; empty where none was found.")
     candidates: list[list[ScoredHeadline]] | None = Field(
         None, description="For each article, best first. Only with `candidates` or `attribution`."
@@ -81,6 +90,8 @@ class HeadlineResponse(BaseModel):
 
 
 class Health(BaseModel):
+    """The answer to `GET /healthz`."""
+
     status: Literal["ok", "degraded"] = Field(description="A degraded server still answers.")
     language: LanguageField
     version: int | None = None
@@ -88,4 +99,6 @@ class Health(BaseModel):
 
 
 class ErrorResponse(BaseModel):
+    """The body of any answer with an error status."""
+
     detail: str = Field(description="The cause.")

@@ -1,4 +1,4 @@
-"""`nhg generate`."""
+"""`nhg generate`: writes a headline for each article of a file."""
 
 import json
 import sys
@@ -121,18 +121,18 @@ def generate(
     from nhg_core.runtime import RuntimeConfig, reuse_freed_memory
 
     reuse_freed_memory()
-    desk = Predictor.load(model, runtime=RuntimeConfig(device=device))
+    predictor = Predictor.load(model, runtime=RuntimeConfig(device=device))
     as_line = _json_line if candidates else best_headline
     size = 1 if file == "-" and sys.stdin.isatty() else ARTICLES_AT_ONCE
     while batch := list(islice(bodies, size)):
-        found = desk.generate(batch, options)
-        sys.stdout.buffer.write("".join(f"{as_line(each)}\n" for each in found).encode())
+        ranked = predictor.generate(batch, options)
+        sys.stdout.buffer.write("".join(f"{as_line(each)}\n" for each in ranked).encode())
         sys.stdout.buffer.flush()
 
 
 def _json_line(candidates: "list[RankedHeadline]") -> str:
     listed = [
-        {"headline": it.headline, "score": it.score, "log_prob": it.log_prob} for it in candidates
+        {"headline": c.headline, "score": c.score, "log_prob": c.log_prob} for c in candidates
     ]
     line = json.dumps({"candidates": listed}, ensure_ascii=False)
     return line.translate(_LINE_SEPARATORS)

@@ -1,4 +1,4 @@
-"""`nhg serve`."""
+"""`nhg serve`: checks the flags, loads the model and starts the HTTP server."""
 
 from typing import Annotated, Any
 
@@ -64,7 +64,8 @@ def serve(
         "max_queue": max_queue,
         "poll_seconds": poll_seconds,
     }
-    config = ServeConfig.model_validate({key: it for key, it in limits.items() if it is not None})
+    given = {key: limit for key, limit in limits.items() if limit is not None}
+    config = ServeConfig.model_validate(given)
     token, address = read_token(token_file, may_be_blank=no_token), resolve(host, port)
     if token and no_token:
         raise InputError(
@@ -86,16 +87,16 @@ def serve(
         reuse_freed_memory()
         runtime = RuntimeConfig(device=device)
         if model is not None:
-            supply = ModelProvider(Predictor.load(model, runtime=runtime).warmed_up())
+            provider = ModelProvider(Predictor.load(model, runtime=runtime).warmed_up())
         else:
-            supply = RegistryModelProvider(
+            provider = RegistryModelProvider(
                 str(registry), config.poll_seconds, config.stale_seconds, runtime
             )
-        app = build_app(supply, config, token, host if address.is_loopback else None)
+        app = build_app(provider, config, token, host if address.is_loopback else None)
         server = http_server(app, config)
         with listen(address) as listener:
             log.info(
-                f"serving {model or f'version {supply.predictor.version}'} at {url_of(listener)}"
+                f"serving {model or f'version {provider.predictor.version}'} at {url_of(listener)}"
             )
             server.run([listener])
     log.info("stopped")

@@ -8,13 +8,13 @@ from hypothesis import strategies as st
 from nhg_core.errors import InputError
 from nhg_core.generation.headline_generator import (
     HeadlineGenerator,
-    article_headlines,
     benchmark_headlines,
 )
 from nhg_core.models.decode_config import DecodeConfig
 from nhg_core.models.interface import pad
 from nhg_core.models.vocabulary import EOS_ID, UNK_ID
 from nhg_core.text.config import TextConfig
+from tests.headlines import article_headlines
 from tests.toy import ARCHITECTURES, CPU, every_headline, log_probs_of, random_model
 
 quick = settings(max_examples=40, deadline=None, derandomize=True, database=None)
@@ -47,7 +47,7 @@ def test_a_wide_beam_equals_exhaustive_search(architecture, seed, article, min_w
 
 @quick
 @given(architectures, seeds, articles, st.booleans(), st.sampled_from([0.0, 1.0]))
-def test_candidates_are_the_likeliest_that_pass_the_guard_in_the_order_of_their_scores(
+def test_candidates_are_the_likeliest_that_meet_the_constraint_in_the_order_of_their_scores(
     architecture, seed, article, allow_repeats, penalty
 ):
     model = random_model(architecture, words=("dog", "bb", "cccc"), seed=seed)
@@ -73,8 +73,8 @@ def test_candidates_are_the_likeliest_that_pass_the_guard_in_the_order_of_their_
 
 @pytest.mark.parametrize("architecture", ["small", "paper", "flan", "bart"])
 def test_each_headline_has_the_length_asked_for(architecture):
-    writer = HeadlineGenerator(random_model(architecture), DecodeConfig(beam=3))
-    found = writer.from_tokenized(["a zebra bb"] * 3, lengths=[1, 5, 3])
+    generator = HeadlineGenerator(random_model(architecture), DecodeConfig(beam=3))
+    found = generator.from_tokenized(["a zebra bb"] * 3, lengths=[1, 5, 3])
     assert [len(it.headline.split()) for [it] in found] == [1, 5, 3]
 
 

@@ -33,8 +33,8 @@ def plain_counts(source, headline):
 @quick
 @given(ids, ids)
 def test_the_features_equal_a_plain_count(source, headline):
-    draft = Hypothesis((*headline, EOS_ID), source=Source([], [], source))
-    assert feature_counts(draft, None) == plain_counts(source, headline)
+    hypothesis = Hypothesis((*headline, EOS_ID), source=Source([], [], source))
+    assert feature_counts(hypothesis, None) == plain_counts(source, headline)
 
 
 @quick

@@ -26,8 +26,8 @@ texts = st.lists(st.sampled_from(["bank", "banks", "cuts", "rate", "a"]), min_si
 @settings(max_examples=40, deadline=None, derandomize=True, database=None)
 @given(st.dictionaries(texts.map(" ".join), st.floats(-9, 0), min_size=1, max_size=5))
 def test_mbr_ranks_by_the_expected_official_rouge(log_probs):
-    drafts = [Hypothesis((0,), (), log_prob, text) for text, log_prob in log_probs.items()]
-    found = rerank(drafts, DecodeConfig(selection="mbr"), ENGLISH)
+    hypotheses = [Hypothesis((0,), (), log_prob, text) for text, log_prob in log_probs.items()]
+    found = rerank(hypotheses, DecodeConfig(selection="mbr"), ENGLISH)
     total = sum(map(exp, log_probs.values()))
     for headline, score, *_ in found:
         expected = sum(

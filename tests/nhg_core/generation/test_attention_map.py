@@ -18,9 +18,9 @@ ARTICLES = ["Harn sold its old ferry again on Friday", "Calder opened 12 schools
 
 
 def candidates_of(model, articles=ARTICLES):
-    writer = HeadlineGenerator(model, DecodeConfig(beam=3, min_words=2, max_words=4), 3)
+    generator = HeadlineGenerator(model, DecodeConfig(beam=3, min_words=2, max_words=4), 3)
     notes = [annotations_of(tokenise(article, model.text)) for article in articles]
-    return [it for found in writer.from_articles(articles, annotations=notes) for it in found]
+    return [it for found in generator.from_articles(articles, annotations=notes) for it in found]
 
 
 @pytest.mark.parametrize("architecture", [*ARCHITECTURES, *NEURAL, "t5", "bart"])

@@ -22,47 +22,47 @@ SHORTAGES = [
 
 
 @pytest.fixture
-def desk():
+def predictor():
     return Predictor.load(MODEL)
 
 
-def leave_room(desk, articles, error):
-    encode = desk.model.network.encode
+def leave_room(predictor, articles, error):
+    encode = predictor.model.network.encode
 
     def bounded(sources, *details):
         if len(sources) > articles:
             raise error
         return encode(sources, *details)
 
-    desk.model.network.encode = bounded
+    predictor.model.network.encode = bounded
 
 
-def test_a_search_runs_once_the_program_has_switched_on_tf32(desk):
-    expected = desk.headlines(ARTICLES, GenerationOptions())
+def test_a_search_runs_once_the_program_has_switched_on_tf32(predictor):
+    expected = predictor.headlines(ARTICLES, GenerationOptions())
     with torch.backends.flags(fp32_precision="tf32"):
-        assert desk.headlines(ARTICLES, GenerationOptions()) == expected
+        assert predictor.headlines(ARTICLES, GenerationOptions()) == expected
 
 
 @pytest.mark.parametrize("error", SHORTAGES)
-def test_a_batch_that_does_not_fit_is_searched_in_parts(error, desk):
-    expected = desk.headlines(ARTICLES, GenerationOptions())
+def test_a_batch_that_does_not_fit_is_searched_in_parts(error, predictor):
+    expected = predictor.headlines(ARTICLES, GenerationOptions())
     assert len(set(expected)) > 1
-    leave_room(desk, 2, error)
-    assert desk.headlines(ARTICLES, GenerationOptions()) == expected
+    leave_room(predictor, 2, error)
+    assert predictor.headlines(ARTICLES, GenerationOptions()) == expected
 
 
-def test_no_room_for_one_article_is_named_and_is_not_the_clients_fault(desk):
-    leave_room(desk, 0, SHORTAGES[0])
+def test_no_room_for_one_article_is_named_and_is_not_the_clients_fault(predictor):
+    leave_room(predictor, 0, SHORTAGES[0])
     with pytest.raises(InputError, match="the search ran out of memory: lower the beam"):
-        desk.headlines(ARTICLES, GenerationOptions())
-    [outcome] = answer_all(desk, [HeadlineRequest(articles=ARTICLES)])
+        predictor.headlines(ARTICLES, GenerationOptions())
+    [outcome] = answer_all(predictor, [HeadlineRequest(articles=ARTICLES)])
     assert type(outcome) is RuntimeError
 
 
-def test_another_fault_is_not_taken_for_a_lack_of_memory(desk):
-    leave_room(desk, 2, RuntimeError("a bug"))
+def test_another_fault_is_not_taken_for_a_lack_of_memory(predictor):
+    leave_room(predictor, 2, RuntimeError("a bug"))
     with pytest.raises(RuntimeError, match="a bug"):
-        desk.headlines(ARTICLES, GenerationOptions())
+        predictor.headlines(ARTICLES, GenerationOptions())
 
 
 def test_a_model_too_large_to_load_is_not_called_damaged(monkeypatch):

@@ -8,19 +8,19 @@ from nhg_core.models.decode_config import DecodeConfig
 from tests.nhg_core.serving.running import ARTICLE, MODEL
 
 
-def test_writers_are_reused_and_only_a_few_are_kept(monkeypatch):
+def test_generators_are_reused_and_only_a_few_are_kept(monkeypatch):
     made = []
 
     def remembered(*arguments, **named):
-        made.append(weakref.ref(writer := HeadlineGenerator(*arguments, **named)))
-        return writer
+        made.append(weakref.ref(generator := HeadlineGenerator(*arguments, **named)))
+        return generator
 
     monkeypatch.setattr(module, "HeadlineGenerator", remembered)
     monkeypatch.setattr(module, "_MOST_WRITERS", 4)
-    desk = module.Predictor.load(MODEL)
+    predictor = module.Predictor.load(MODEL)
     for size in range(20, 30):
         for case in ("sentence", "title"):
-            desk.generate([ARTICLE], GenerationOptions(max_bytes=size, case=case))
+            predictor.generate([ARTICLE], GenerationOptions(max_bytes=size, case=case))
     gc.collect()
     assert [it() is not None for it in made] == [False] * 6 + [True] * 4
 

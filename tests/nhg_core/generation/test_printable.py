@@ -10,14 +10,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nhg_core.checks.numbers import Numbers
-from nhg_core.decoding.constraints import Hypothesis, ends_well
-from nhg_core.generation.headline_generator import HeadlineGenerator, article_headlines
+from nhg_core.decoding.text_rules import NoDanglingEnd
+from nhg_core.generation.headline_generator import HeadlineGenerator
 from nhg_core.kernels import low_precision
 from nhg_core.models.decode_config import DecodeConfig
 from nhg_core.models.folder import load_model
 from nhg_core.models.interface import HeadlineModel, StepOutput
 from nhg_core.models.vocabulary import EOS_ID, UNK_ID
 from nhg_core.text.config import TextConfig
+from tests.headlines import article_headlines
 from tests.toy import CPU, random_model
 
 quick = settings(max_examples=60, deadline=None, derandomize=True, database=None)
@@ -34,10 +35,13 @@ def fond_of_numbers(architecture, seed):
     if not model.vocabulary.is_subword:
         return model
     step, liked = model.network.step, model.vocabulary.encode_target(["1 2 3 4 5 . , # 7 0 UNK"])
+    [word, _] = model.vocabulary.encode_target(["of"])
 
     def biased(*arguments):
         found = step(*arguments)
         found.log_probs[..., liked] += 4
+        # Random pieces need never make a word that fits, so one short word is always in reach.
+        found.log_probs[..., word] = found.log_probs.amax(dim=-1) + 0.1 * (arguments[2] == EOS_ID)
         return found._replace(log_probs=found.log_probs.log_softmax(dim=-1))
 
     model.network.step = biased
@@ -59,7 +63,7 @@ def test_no_placeholder_or_foreign_number_is_printed(architecture, seed, text, l
     [found] = HeadlineGenerator(fond_of_numbers(architecture, seed), config, beam).from_articles(
         [article], case
     )
-    assert found or architecture == "flan"  # random pieces need never make a word that fits
+    assert found
     for headline, *_ in found:
         assert not re.search(r"#|<unk>|-[lr]rb-|\bfive\b", headline, re.IGNORECASE)
         assert set(FIGURE.findall(headline)) <= set(FIGURE.findall(article))
@@ -204,7 +208,7 @@ def test_which_numbers_an_article_covers(headline, is_covered, may_become_so):
 
 
 @pytest.mark.parametrize(
-    ("text", "is_squeezed", "is_fine"),
+    ("text", "has_byte_limit", "is_fine"),
     [
         ("Harn wins Group A", False, True),
         ("Harn wins in A", False, False),
@@ -212,8 +216,8 @@ def test_which_numbers_an_article_covers(headline, is_covered, may_become_so):
         ("Harn meets Poland's", True, False),
     ],
 )
-def test_a_letter_or_a_possessive_ends_a_headline_only_where_it_can(text, is_squeezed, is_fine):
-    assert ends_well(is_squeezed)(Hypothesis(ids=(EOS_ID,), text=text)) == is_fine
+def test_a_letter_or_a_possessive_ends_a_headline_only_where_it_can(text, has_byte_limit, is_fine):
+    assert NoDanglingEnd(has_byte_limit).ends_well(text) == is_fine
 
 
 def test_a_token_too_long_to_print_is_never_copied():
@@ -226,7 +230,7 @@ def test_a_token_too_long_to_print_is_never_copied():
     assert all("xx" not in candidate.headline.lower() for candidate in found[0])
 
 
-def test_the_writers_of_one_model_can_share_their_converted_weights(monkeypatch):
+def test_the_generators_of_one_model_can_share_their_converted_weights(monkeypatch):
     monkeypatch.setattr("nhg_core.kernels.low_precision._SMALLEST_WEIGHT", 1)
     model, converted, counts = random_model("small"), {}, []
     with patch.object(low_precision, "_float32", wraps=low_precision._float32) as converting:

@@ -29,7 +29,7 @@ POST = "POST /v1/headlines HTTP/1.1\r\nHost: localhost\r\nContent-Type: applicat
 FAULTS = {"crash": RuntimeError, "panic": BaseException, "exhaust": StopIteration}
 
 
-class HeldDesk(Predictor):
+class HeldPredictor(Predictor):
     """Waits at the article "hold" until `released`, and fails at "refuse" and at `FAULTS`."""
 
     def __init__(self, model):
@@ -49,10 +49,10 @@ class HeldDesk(Predictor):
 
 
 @contextmanager
-def running(supply=None, token=None, loopback_host="localhost", **limits):
+def running(provider=None, token=None, loopback_host="localhost", **limits):
     """Yields a client of the server."""
     config = ServeConfig(**limits)
-    app = build_app(supply or ModelProvider(Predictor.load(MODEL)), config, token, loopback_host)
+    app = build_app(provider or ModelProvider(Predictor.load(MODEL)), config, token, loopback_host)
     server = http_server(app, config)
     with listen(resolve("127.0.0.1", 0)) as listener, client_of(url_of(listener)) as client:
         thread = threading.Thread(target=server.run, args=[[listener]])

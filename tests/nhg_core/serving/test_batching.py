@@ -22,7 +22,7 @@ from tests.nhg_core.serving.running import (
     MODEL,
     PATIENCE,
     POST,
-    HeldDesk,
+    HeldPredictor,
     ask,
     metric,
     running,
@@ -33,9 +33,9 @@ from tests.toy import CPU
 
 @contextmanager
 def held(**limits):
-    """Yields the client, the desk, and a function that leaves a request in the queue."""
-    desk = HeldDesk(load_model(MODEL, CPU))
-    with running(ModelProvider(desk), **limits) as client, ThreadPoolExecutor(20) as pool:
+    """Yields the client, the predictor, and a function that leaves a request in the queue."""
+    predictor = HeldPredictor(load_model(MODEL, CPU))
+    with running(ModelProvider(predictor), **limits) as client, ThreadPoolExecutor(20) as pool:
 
         def enqueue(*articles, **options):
             before = metric(client, "nhg_queue_articles")
@@ -45,19 +45,19 @@ def held(**limits):
 
         try:
             pool.submit(ask, client, "hold")
-            assert desk.holding.wait(PATIENCE)
-            yield client, desk, enqueue
+            assert predictor.holding.wait(PATIENCE)
+            yield client, predictor, enqueue
         finally:
-            desk.released.set()
+            predictor.released.set()
 
 
 def test_requests_with_equal_options_share_a_search_and_get_what_they_would_alone():
     asked = [(ARTICLES[at : at + 2], {"max_bytes": 15} if at % 4 else {}) for at in range(0, 16, 2)]
-    with held() as (client, desk, enqueue):
+    with held() as (client, predictor, enqueue):
         futures = [enqueue(*articles, **options) for articles, options in asked]
-        desk.released.set()
+        predictor.released.set()
         found = [future.result().json()["headlines"] for future in futures]
-        assert list(map(len, desk.batches)) == [1, 8, 8]
+        assert list(map(len, predictor.batches)) == [1, 8, 8]
         assert metric(client, "nhg_batch_articles_count") == 3
     alone = Predictor.load(MODEL)
     assert found == [
@@ -66,34 +66,34 @@ def test_requests_with_equal_options_share_a_search_and_get_what_they_would_alon
 
 
 def test_a_batch_stops_growing_and_the_oldest_request_goes_first():
-    with held() as (_, desk, enqueue):
+    with held() as (_, predictor, enqueue):
         futures = [enqueue(*[""] * size) for size in (40, 100, 30, 24)]
-        desk.released.set()
+        predictor.released.set()
         assert [len(it.result().json()["headlines"]) for it in futures] == [40, 100, 30, 24]
-    assert list(map(len, desk.batches)) == [1, 64, 100, 30]
+    assert list(map(len, predictor.batches)) == [1, 64, 100, 30]
 
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_request_that_fails_takes_no_other_with_it(fault):
-    with held() as (_, desk, enqueue):
+    with held() as (_, predictor, enqueue):
         futures = [enqueue(article) for article in (ARTICLE, fault, "refuse", ARTICLE)]
         futures.append(enqueue(ARTICLE, min_words=9, max_bytes=5))
-        desk.released.set()
+        predictor.released.set()
         first, _, refused, last, _ = responses = [future.result() for future in futures]
-    assert len(desk.batches[1]) == 4
+    assert len(predictor.batches[1]) == 4
     assert [it.status_code for it in responses] == [200, 500, 422, 200, 422]
     assert first.json() == last.json() == {"headlines": [HEADLINE]}
     assert refused.json() == {"detail": "this model needs a parser"}
 
 
 def test_a_full_queue_says_when_to_come_back_and_an_empty_one_takes_any_request():
-    with held(max_queue=3) as (client, desk, enqueue):
+    with held(max_queue=3) as (client, predictor, enqueue):
         accepted = [enqueue(ARTICLE, ARTICLE), enqueue(ARTICLE)]
         refused = ask(client, ARTICLE)
         assert refused.status_code == 429
         assert int(refused.headers["Retry-After"]) >= 1
         assert client.get("/healthz").status_code == 200
-        desk.released.set()
+        predictor.released.set()
         assert [it.result().status_code for it in accepted] == [200, 200]
         assert ask(client, *[ARTICLE] * 4).status_code == 200
 
@@ -101,15 +101,15 @@ def test_a_full_queue_says_when_to_come_back_and_an_empty_one_takes_any_request(
 def test_a_client_that_leaves_gives_up_its_place():
     body = json.dumps({"articles": ["left"]})
     request = f"{POST}Content-Length: {len(body)}\r\n\r\n{body}"
-    with held() as (client, desk, _):
+    with held() as (client, predictor, _):
         with socket.create_connection((client.base_url.host, client.base_url.port)) as raw:
             raw.sendall(request.encode())
             wait_until(lambda: metric(client, "nhg_queue_articles") == 1)
         wait_until(lambda: metric(client, "nhg_queue_articles") == 0)
-        desk.released.set()
+        predictor.released.set()
         assert ask(client, ARTICLE).status_code == 200
         assert metric(client, "nhg_requests_total", status="499") == 1
-    assert desk.batches == [["hold"], [ARTICLE]]
+    assert predictor.batches == [["hold"], [ARTICLE]]
 
 
 def test_the_pause_gathers_returning_clients_and_never_holds_up_a_lone_one(monkeypatch):

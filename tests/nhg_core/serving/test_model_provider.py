@@ -49,51 +49,51 @@ def test_each_live_version_is_loaded_on_the_device_asked_for(registry, monkeypat
     monkeypatch.setattr(
         predictor, "choose_device", lambda it: asked.append(it.device) or choose(it)
     )
-    supply = RegistryModelProvider(registry.url, NEVER, PATIENCE, RuntimeConfig(device="cpu"))
+    provider = RegistryModelProvider(registry.url, NEVER, PATIENCE, RuntimeConfig(device="cpu"))
     promotion.promote(registry, 2)
-    supply.poll()
-    assert (supply.predictor.version, asked) == (2, ["cpu", "cpu"])
+    provider.poll()
+    assert (provider.predictor.version, asked) == (2, ["cpu", "cpu"])
 
 
 def test_a_damaged_version_leaves_the_old_one_answering_until_it_is_mended(registry, monkeypatch):
-    supply = RegistryModelProvider(registry.url, NEVER, PATIENCE)
+    provider = RegistryModelProvider(registry.url, NEVER, PATIENCE)
     promotion.promote(registry, 2)
     weights = Path(registry.model_url(registry.history().versions[2]), "weights.safetensors")
     whole = weights.read_bytes()
     weights.write_bytes(whole[:-4] + b"\0\0\0\x7f")  # it would still load
-    with running(supply) as client:
-        supply.poll()
-        supply.poll()
+    with running(provider) as client:
+        provider.poll()
+        provider.poll()
         assert state(client) == (1, "version 2 is live, but failed to load")
         assert metric(client, "nhg_model_load_failures_total") == 1
         promotion.roll_back(registry)
-        supply.poll()
+        provider.poll()
         assert state(client) == (1, None)
 
         monkeypatch.setattr(module, "_POLLS_BETWEEN_TRIES", 0)
         weights.write_bytes(whole)
         promotion.promote(registry, 2)
         weights.unlink()
-        supply.poll()
+        provider.poll()
         assert state(client)[0] == 1
         weights.write_bytes(whole)
-        supply.poll()
+        provider.poll()
         assert state(client) == (2, None)
 
 
 def test_a_version_that_loads_but_cannot_write_is_not_taken(registry, monkeypatch, caplog):
-    supply, write = RegistryModelProvider(registry.url, NEVER, PATIENCE), Predictor.generate
+    provider, write = RegistryModelProvider(registry.url, NEVER, PATIENCE), Predictor.generate
 
-    def needs_a_parser(desk, *arguments):
-        if desk.version == 2:
+    def needs_a_parser(predictor, *arguments):
+        if predictor.version == 2:
             raise InputError("this model needs a parser")
-        return write(desk, *arguments)
+        return write(predictor, *arguments)
 
     monkeypatch.setattr(Predictor, "generate", needs_a_parser)
     monkeypatch.setattr(module.log, "handlers", [caplog.handler])
     promotion.promote(registry, 2)
-    supply.poll()
-    assert (supply.predictor.version, supply.failed_loads) == (1, 1)
+    provider.poll()
+    assert (provider.predictor.version, provider.failed_loads) == (1, 1)
     assert "version 1 still answers: this model needs a parser" in caplog.text
     with pytest.raises(InputError, match="needs a parser"):
         RegistryModelProvider(registry.url, NEVER, PATIENCE)
@@ -101,23 +101,23 @@ def test_a_version_that_loads_but_cannot_write_is_not_taken(registry, monkeypatc
 
 def test_a_registry_that_vanishes_is_reported_and_read_afresh_when_it_returns(registry):
     promotion.promote(registry, 2)
-    supply = RegistryModelProvider(registry.url, NEVER, PATIENCE)
-    with running(supply) as client:
+    provider = RegistryModelProvider(registry.url, NEVER, PATIENCE)
+    with running(provider) as client:
         shutil.rmtree(registry.url)
-        supply.poll()
+        provider.poll()
         assert state(client) == (2, "the registry cannot be read")
         shutil.copytree(STORED / "registry-1", registry.url)
-        supply.poll()
+        provider.poll()
         assert state(client) == (1, None)
 
 
 def test_a_registry_that_is_restored_between_two_looks_is_followed(registry):
     promotion.promote(registry, 2)
-    supply = RegistryModelProvider(registry.url, NEVER, PATIENCE)
+    provider = RegistryModelProvider(registry.url, NEVER, PATIENCE)
     shutil.rmtree(registry.url)
     shutil.copytree(STORED / "registry-1", registry.url)
-    supply.poll()
-    assert (supply.predictor.version, supply.problem) == (1, None)
+    provider.poll()
+    assert (provider.predictor.version, provider.problem) == (1, None)
 
 
 @pytest.fixture
@@ -156,22 +156,22 @@ def test_a_registry_that_hangs_through_a_rollback_is_degraded_until_it_answers_a
 
 
 def test_a_registry_that_stays_hung_holds_few_threads(registry, hang):
-    supply, before = RegistryModelProvider(registry.url, NEVER, 0.001), set(threading.enumerate())
+    provider, before = RegistryModelProvider(registry.url, NEVER, 0.001), set(threading.enumerate())
     hang("live")
     for _ in range(100):
-        supply.poll()
+        provider.poll()
     assert len(set(threading.enumerate()) - before) <= 8
 
 
 def test_a_download_that_hangs_is_degraded_and_does_not_hide_a_rollback(registry, hang):
-    with running(supply := RegistryModelProvider(registry.url, NEVER, 0.5)) as client:
+    with running(provider := RegistryModelProvider(registry.url, NEVER, 0.5)) as client:
         promotion.promote(registry, 2)
         is_hanging = hang("checked_copy")
-        supply.poll()
+        provider.poll()
         assert state(client) == (1, "version 2 is live, but has not loaded yet")
         is_hanging.clear()
         promotion.roll_back(registry)
-        supply.poll()
+        provider.poll()
         assert state(client) == (1, None)
 
 
@@ -194,8 +194,8 @@ def downloads(s3_bucket, monkeypatch):
 @pytest.mark.slow
 def test_weights_are_downloaded_once(s3_bucket, downloads):
     url = f"{s3_bucket}/registry"
-    supply = RegistryModelProvider(url, NEVER, PATIENCE)
-    supply.poll()
+    provider = RegistryModelProvider(url, NEVER, PATIENCE)
+    provider.poll()
     assert downloads.pop("weights.safetensors") == 1
     assert api.load_live(url).headline(ARTICLE) == HEADLINE
     assert downloads.pop("weights.safetensors") == 1
@@ -203,8 +203,8 @@ def test_weights_are_downloaded_once(s3_bucket, downloads):
     assert downloads.pop("weights.safetensors") == 1
     promotion.promote(Registry(url), 2)
     downloads.clear()
-    supply.poll()
-    assert (supply.predictor.version, downloads["weights.safetensors"]) == (2, 1)
+    provider.poll()
+    assert (provider.predictor.version, downloads["weights.safetensors"]) == (2, 1)
 
 
 @pytest.mark.slow

@@ -32,12 +32,13 @@ class Quick(config.ServeConfig):
     exit_seconds: float = 0.1
 config.ServeConfig = Quick
 
-from nhg_core.serving import desk, supply
-write, forever = desk.Desk.write, threading.Event().wait
+from nhg_core.generation.predictor import Predictor
+from nhg_core.serving import model_provider
+write, forever = Predictor.generate, threading.Event().wait
 def held(it, articles, options):
     return forever() if "hold" in articles else write(it, articles, options)
-desk.Desk.write = held
-supply._read_live = lambda *_: forever()
+Predictor.generate = held
+model_provider._read_live = lambda *_: forever()
 
 from pipelines.cli.main import main
 main()

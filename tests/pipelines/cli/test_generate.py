@@ -27,7 +27,7 @@ def generate(model, *arguments, stdin=None):
 
 @pytest.fixture
 def configs(monkeypatch):
-    """Puts a writer that echoes its input in the real one's place, and collects its settings."""
+    """Puts a generator that echoes its input in the real one's place, and collects its settings."""
     seen = []
 
     class Echo:
@@ -37,7 +37,7 @@ def configs(monkeypatch):
         def articles(self, articles, case):
             return [[RankedHeadline(article, -0.5, -2.0)] for article in articles]
 
-    monkeypatch.setattr("nhg_core.generation.predictor.Writer", Echo)
+    monkeypatch.setattr("nhg_core.generation.predictor.HeadlineGenerator", Echo)
     return seen
 
 
