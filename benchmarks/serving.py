@@ -84,7 +84,7 @@ def generated(model: str, articles: Sequence[str]) -> list[str]:
 def drive(
     url: str, pairs: Sequence[tuple[str, str]], clients: int, seconds: float, load: Load
 ) -> None:
-    """Send requests, and add to `load`. `pairs` are articles with the headlines that they must get."""
+    """Send requests, and add to `load`. `pairs` are articles with their expected headlines."""
     turns, start = count(len(load.latencies)), time.perf_counter()
     token = read_token(None)  # the server inherits it
     headers = {"Content-Type": "application/json"}

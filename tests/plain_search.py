@@ -17,7 +17,7 @@ from nhg_core.decoding.mert import add_extractive_scores
 from nhg_core.kernels.selection import topk
 from nhg_core.models.interface import pad, reorder_beam, select_batch
 from nhg_core.models.sampling import align
-from nhg_core.models.vocabulary import EOS_ID, PAD_ID, UNK_ID
+from nhg_core.models.vocabulary import EOS_ID, NO_POSITION, UNK_ID
 from nhg_core.text.detokenise import detokenise
 from nhg_core.text.tokenise import normalise, tokenise, tokenise_benchmark
 from nhg_core.text.word_lists import CURRENCY_SIGNS, DANGLING_WORDS, MAYBE_DANGLING_WORDS
@@ -141,7 +141,7 @@ class OneBeam:
             if word == EOS_ID and self.task.must_fill:
                 continue
             if self.task.is_cut_before(self.open[parent], word, position):
-                score, word, position = end_scores[parent], EOS_ID, PAD_ID
+                score, word, position = end_scores[parent], EOS_ID, NO_POSITION
             if prefix := self.task.extended(self.open[parent], word, position, score):
                 taken.append((prefix, parent))
                 same = self._ended.get(prefix.text)
@@ -161,7 +161,7 @@ class OneBeam:
         if self.task.must_fill:
             ends.sort(key=lambda end: -end[1].words)
         for score, prefix in ends:
-            if ended := self.task.extended(prefix, EOS_ID, PAD_ID, score):
+            if ended := self.task.extended(prefix, EOS_ID, NO_POSITION, score):
                 return [ended]
         return []
 

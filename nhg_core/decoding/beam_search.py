@@ -37,7 +37,7 @@ from nhg_core.models.interface import (
     to_device,
 )
 from nhg_core.models.sampling import align
-from nhg_core.models.vocabulary import EOS_ID, PAD_ID
+from nhg_core.models.vocabulary import EOS_ID, NO_POSITION, PAD_ID
 
 _MOST_REFUSALS = 300  # continuations that constraints may turn down at one step, for one source
 _UNREAD_WORD = Spelling(added_words=1)
@@ -302,7 +302,7 @@ class _Search:
         if not is_cut.any():
             return candidates
         ids = np.where(is_cut, EOS_ID, candidates.ids)
-        positions = np.where(is_cut, PAD_ID, candidates.positions)
+        positions = np.where(is_cut, NO_POSITION, candidates.positions)
         log_probs = np.where(is_cut, end_scores[parents], candidates.log_probs)
         return self._extend(self._frame, parents, ids, positions, log_probs)
 
@@ -361,7 +361,7 @@ class _Search:
             parents = np.flatnonzero(has_none[frame.numbers[frame.beam.rows]] & (end_scores > -inf))
             if not len(parents):
                 continue
-            marks = np.full_like(parents, EOS_ID), np.full_like(parents, PAD_ID)
+            marks = np.full_like(parents, EOS_ID), np.full_like(parents, NO_POSITION)
             ended = self._extend(frame, parents, *marks, end_scores[parents])
             ended = _select(ended, np.flatnonzero(self._is_allowed(frame, ended)))
             lengths = (ended.words * self._must_fill[frame.numbers[ended.rows]]).tolist()

@@ -27,7 +27,7 @@ class Hypothesis(NamedTuple):
     """A finished headline, as the search found it."""
 
     ids: tuple[int, ...] = ()  # with EOS_ID last
-    positions: tuple[int, ...] = ()  # of each id in the source, or PAD_ID
+    positions: tuple[int, ...] = ()  # of each id in the source, or NO_POSITION
     log_prob: float = 0.0
     text: str = ""  # as it would be printed, before casing
     source: Source | None = None
@@ -54,7 +54,7 @@ class Beam(NamedTuple):
     rows: np.ndarray  # (N,) the source of each, among the B
     columns: np.ndarray  # (N,) its slot among that source's K
     ids: np.ndarray  # (N, T)
-    positions: np.ndarray  # (N, T) of each id in the source, or PAD_ID
+    positions: np.ndarray  # (N, T) of each id in the source, or NO_POSITION
     log_probs: np.ndarray  # (N,)
     words: np.ndarray  # (N,) tokens of its text
     sizes: np.ndarray  # (N,) bytes of its text; 0 for a word model, if no constraint reads text
@@ -73,7 +73,7 @@ class Candidates(NamedTuple):
     rows: np.ndarray  # (N,) the source of each, among the B
     parents: np.ndarray  # (N,) back-pointers into the beam
     ids: np.ndarray  # (N,) the new id
-    positions: np.ndarray  # (N,) of that id in the source, or PAD_ID
+    positions: np.ndarray  # (N,) of that id in the source, or NO_POSITION
     log_probs: np.ndarray  # (N,) of the whole hypothesis
     words: np.ndarray  # (N,) tokens, with the new id
     sizes: np.ndarray  # (N,) bytes, with the new id

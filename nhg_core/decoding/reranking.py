@@ -23,7 +23,7 @@ class RankedHeadline(NamedTuple):
     score: float  # what ranked it; higher is better
     log_prob: float
     ids: tuple[int, ...] = ()  # with the end mark
-    positions: tuple[int, ...] = ()  # of each id in the source, or PAD_ID
+    positions: tuple[int, ...] = ()  # of each id in the source, or NO_POSITION
     source: Source | None = None  # as the network read it
 
 

@@ -54,7 +54,7 @@ class Speller:
         self._length_alone = cache(lambda token: len(join([token])))
 
     def extend(self, before: Spelling, token_id: int, position: int, source: Source) -> Spelling:
-        """Spell one more id, which stands at `position` of the source or else has PAD_ID there."""
+        """Spell one more id, which stands at `position` of the source, or at NO_POSITION."""
         token: str | int = token_id
         if not self._continues:
             [token] = self._vocabulary.decode((token_id,), (position,), source)

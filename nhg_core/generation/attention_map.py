@@ -12,9 +12,10 @@ from torch import Tensor
 
 from nhg_core.decoding.reranking import RankedHeadline
 from nhg_core.errors import InputError
+from nhg_core.models.backbone.prompt import Prompt
 from nhg_core.models.folder import Model
 from nhg_core.models.interface import pad
-from nhg_core.models.vocabulary import EOS_ID, PAD_ID, Source
+from nhg_core.models.vocabulary import EOS_ID, NO_POSITION, Source
 from nhg_core.text.detokenise import detokenise
 
 _CANDIDATES_AT_ONCE = 32
@@ -70,7 +71,8 @@ def _by_word(model: Model, candidate: RankedHeadline, attention: Tensor) -> Atte
     if model.vocabulary.is_subword:
         rows = _shares(model, source, ids, headline)
         # The prompt and the end mark are no words of the article, so their weight is left out.
-        columns = _shares(model, source, source.ids, [model.config.prompt, *source.words])[:, 1:]
+        before, after = Prompt(model.config.prompt).around(source.wanted_bytes)
+        columns = _shares(model, source, source.ids, [before, *source.words, after])[:, 1:-1]
         weights = rows.T @ weights @ columns
     weights = weights + _TINY  # a word that no piece accounts for gets an even row
     weights /= weights.sum(dim=1, keepdim=True)
@@ -83,7 +85,7 @@ def _shares(model: Model, source: Source, ids: Sequence[int], words: Sequence[st
 
     They are matched by their characters, since a tokenizer may drop or respell some.
     """
-    pieces = ["".join(model.vocabulary.decode([piece], [PAD_ID], source)) for piece in ids]
+    pieces = ["".join(model.vocabulary.decode([piece], [NO_POSITION], source)) for piece in ids]
     (cut, piece_at), (whole, word_at) = _characters(pieces), _characters(words)
     pairs = []
     for _, start, end, first, last in SequenceMatcher(None, cut, whole, False).get_opcodes():

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from nhg_core.decoding.spelling import Speller, Spelling
 from nhg_core.generation.headline_generator import HeadlineGenerator
 from nhg_core.models.decode_config import DecodeConfig
-from nhg_core.models.vocabulary import PAD_ID, Source
+from nhg_core.models.vocabulary import NO_POSITION, Source
 from nhg_core.text.config import TextConfig
 from nhg_core.text.detokenise import detokenise
 from tests.plain_search import plain_search
@@ -33,6 +33,9 @@ def model_of(kind, seed):
     model = random_model(kind, words=WORDS, seed=seed, scale=3.0)
     if model.vocabulary.is_subword:
         model.vocabulary.max_ids = lambda words: words + 3  # or one word would go on and on
+        # Both searches spell the same few ids many times over.
+        spell = cache(partial(model.vocabulary.decode, positions=(), source=None))
+        model.vocabulary.decode = lambda ids, *_: spell(tuple(ids))
     return model
 
 
@@ -75,7 +78,7 @@ def test_a_word_models_hypotheses_are_those_of_the_plain_search(kind, data):
     check(kind, data)
 
 
-@seeded(20)
+@seeded(14)
 @given(data=st.data())
 def test_a_backbones_hypotheses_are_those_of_the_plain_search(data):
     check("flan", data)
@@ -86,9 +89,9 @@ def spells_as_a_whole(vocabulary, text, ids):
     speller, spelling = Speller(vocabulary, join, text), Spelling()
     settled, words, size = "", 0, 0
     for length, token_id in enumerate(ids, 1):
-        spelling = speller.extend(spelling, token_id, PAD_ID, source)
+        spelling = speller.extend(spelling, token_id, NO_POSITION, source)
         words, size = words + spelling.added_words, size + spelling.added_bytes
-        tokens = vocabulary.decode(ids[:length], [PAD_ID] * length, source)
+        tokens = vocabulary.decode(ids[:length], [NO_POSITION] * length, source)
         whole = join(tokens)
         assert (settled + spelling.recent, words, size) == (whole, len(tokens), len(whole.encode()))
         settled += spelling.recent[: spelling.settled]

@@ -3,6 +3,7 @@ import torch
 
 from nhg_core.annotation.record import Annotations
 from nhg_core.decoding.reranking import RankedHeadline
+from nhg_core.errors import InputError
 from nhg_core.generation.attention_map import attention_maps
 from nhg_core.generation.headline_generator import HeadlineGenerator
 from nhg_core.models.decode_config import DecodeConfig
@@ -10,7 +11,7 @@ from nhg_core.models.interface import StepOutput
 from nhg_core.models.vocabulary import PAD_ID
 from nhg_core.text.config import TextConfig
 from nhg_core.text.tokenise import tokenise
-from tests.toy import ARCHITECTURES, random_model
+from tests.toy import ARCHITECTURES, random_model, without_attention
 from tests.toy_backbones import random_backbone
 from tests.toy_systems import NEURAL, annotations_of, random_system, source_of
 
@@ -98,3 +99,10 @@ def test_a_rule_points_at_each_word_that_it_kept():
     [(_, headline, weights)] = attention_maps(model, found)
     assert headline == ["council", "opened", "bridge"]
     torch.testing.assert_close(torch.tensor(weights), torch.eye(5)[[1, 2, 4]])
+
+
+def test_a_model_without_attention_says_that_it_has_no_maps():
+    model = without_attention(random_model("small"))
+    [candidates] = HeadlineGenerator(model, DecodeConfig(max_words=3)).from_articles(["a bb"])
+    with pytest.raises(InputError, match="gives no attention weights"):
+        attention_maps(model, candidates)

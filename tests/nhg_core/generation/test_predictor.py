@@ -16,7 +16,7 @@ def test_generators_are_reused_and_only_a_few_are_kept(monkeypatch):
         return generator
 
     monkeypatch.setattr(module, "HeadlineGenerator", remembered)
-    monkeypatch.setattr(module, "_MOST_WRITERS", 4)
+    monkeypatch.setattr(module, "_MOST_GENERATORS", 4)
     predictor = module.Predictor.load(MODEL)
     for size in range(20, 30):
         for case in ("sentence", "title"):

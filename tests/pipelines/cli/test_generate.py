@@ -34,7 +34,7 @@ def configs(monkeypatch):
         def __init__(self, model, config, candidates, converted):
             seen.append((model.decode, config))
 
-        def articles(self, articles, case):
+        def from_articles(self, articles, case):
             return [[RankedHeadline(article, -0.5, -2.0)] for article in articles]
 
     monkeypatch.setattr("nhg_core.generation.predictor.HeadlineGenerator", Echo)
