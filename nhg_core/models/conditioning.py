@@ -138,18 +138,14 @@ class TreeLstm(nn.Module):
         below = None
         for level in reversed(self._levels(trees, width)):
             slots, concepts, roles, parents = pad(level, device).T
-            gates, forget_gate = self.of_concept(self.concepts(concepts)).split(
-                [3 * size, size], dim=1
-            )
+            gates = self.of_concept(self.concepts(concepts))
+            gates, forget_gate = gates.split([3 * size, size], dim=1)
             carried_cell = torch.zeros_like(forget_gate)  # (N, H)
             if below is not None:
                 child_gates, cells, child_parents = below
                 gates = gates.index_add(0, child_parents, child_gates[:, : 3 * size])
-                carried_cell = carried_cell.index_add(
-                    0,
-                    child_parents,
-                    (forget_gate[child_parents] + child_gates[:, -size:]).sigmoid() * cells,
-                )
+                kept = (forget_gate[child_parents] + child_gates[:, -size:]).sigmoid() * cells
+                carried_cell = carried_cell.index_add(0, child_parents, kept)
             input_gate, new, output_gate = gates.chunk(3, dim=1)
             cell = carried_cell + input_gate.sigmoid() * new.tanh()
             hidden = output_gate.sigmoid() * cell.tanh()

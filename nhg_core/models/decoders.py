@@ -7,7 +7,7 @@ C context words, E embedding, H hidden, M memory size.
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 import torch
@@ -92,20 +92,16 @@ class Conditioner(nn.Module):
         return first, memory.ids[:, 0]
 
     def before(
-        self, memory: EncoderMemory, cache: ConditionerCache, extra_state: Tensor, previous: Tensor
+        self, memory: EncoderMemory, cache: ConditionerCache, state: Tensor, previous: Tensor
     ) -> tuple[list[Tensor], Tensor]:
         """Return extra (B, K, _) inputs for the step after `previous`, and its next state."""
-        return [], extra_state
+        return [], state
 
     def after(
-        self,
-        memory: EncoderMemory,
-        cache: ConditionerCache,
-        extra_state: Tensor,
-        decoded: DecoderOutput,
+        self, memory: EncoderMemory, cache: ConditionerCache, state: Tensor, decoded: DecoderOutput
     ) -> tuple[DecoderOutput, Tensor]:
         """Return the step's output, perhaps changed, and its next state."""
-        return decoded, extra_state
+        return decoded, state
 
 
 class StepwiseDecoder(Decoder):
@@ -121,18 +117,13 @@ class StepwiseDecoder(Decoder):
         attention = _ATTENTION.get(config.attention, DotAttention)
         self.attention: Attention = attention(config.hidden_size, memory_size)
         self.hints = nn.ModuleList(conditioners)  # the name is a key of stored weights
-        self._conditioners, self._extra_size = (
-            tuple(conditioners),
-            sum(conditioner.input_size for conditioner in conditioners),
-        )
+        self._conditioners = tuple(conditioners)
+        self._extra_size = sum(conditioner.input_size for conditioner in conditioners)
         self.required_annotations = tuple(
             name for conditioner in conditioners for name in conditioner.required_annotations
         )
-        self.size = (
-            config.hidden_size
-            + memory_size
-            + sum(conditioner.context_size for conditioner in conditioners)
-        )
+        extra_context = sum(conditioner.context_size for conditioner in conditioners)
+        self.size = config.hidden_size + memory_size + extra_context
 
     @abstractmethod
     def _first(self, memory: EncoderMemory) -> State:
@@ -146,14 +137,8 @@ class StepwiseDecoder(Decoder):
 
     def precompute(self, memory: EncoderMemory, examples: Sequence[Source]) -> Encoding:
         memory = memory._replace(keys=self.attention.key(memory.keys).float())
-        return (
-            *memory,
-            *(
-                part
-                for conditioner in self._conditioners
-                for part in conditioner.encode(memory, examples)
-            ),
-        )
+        caches = (conditioner.encode(memory, examples) for conditioner in self._conditioners)
+        return *memory, *chain.from_iterable(caches)
 
     def init_state(self, encoding: Encoding, hypotheses: int) -> State:
         parts = self._start_state(encoding)
@@ -163,18 +148,14 @@ class StepwiseDecoder(Decoder):
         self, encoding: Encoding, state: State, previous: Tensor, embedded: Tensor
     ) -> tuple[DecoderOutput, State]:
         memory, count = EncoderMemory.of(encoding), len(state) - len(self._conditioners)
-        inputs, extra_state = [embedded], list(state[count:])
+        inputs, states = [embedded], list(state[count:])  # the conditioners' own
         for index, (conditioner, cache) in enumerate(self._with_caches(encoding)):
-            extra_inputs, extra_state[index] = conditioner.before(
-                memory, cache, extra_state[index], previous
-            )
+            extra_inputs, states[index] = conditioner.before(memory, cache, states[index], previous)
             inputs += extra_inputs
         decoded, state = self._advance(memory, state[:count], previous, inputs)
         for index, (conditioner, cache) in enumerate(self._with_caches(encoding)):
-            decoded, extra_state[index] = conditioner.after(
-                memory, cache, extra_state[index], decoded
-            )
-        return decoded, (*state, *extra_state)
+            decoded, states[index] = conditioner.after(memory, cache, states[index], decoded)
+        return decoded, (*state, *states)
 
     def teacher_force(
         self, encoding: Encoding, prefixes: PrefixTrie, headlines: Tensor, embedded: Tensor
@@ -193,11 +174,11 @@ class StepwiseDecoder(Decoder):
 
     def _start_state(self, encoding: Encoding) -> State:
         memory = EncoderMemory.of(encoding)
-        first, extra_state = self._first(memory), []
+        first, states = self._first(memory), []
         for conditioner, cache in self._with_caches(encoding):
             first, part = conditioner.init_state(memory, cache, first)
-            extra_state.append(part)
-        return (*first, *extra_state)
+            states.append(part)
+        return (*first, *states)
 
     def _with_caches(self, encoding: Encoding) -> Iterator[tuple[Conditioner, ConditionerCache]]:
         rest = iter(encoding[len(EncoderMemory._fields) :])

@@ -98,9 +98,8 @@ class Ssnt(HeadlineModel):
         alignment = moved(alignment, self._emit(hidden, keys), is_word[:, None]).log_softmax(dim=-1)
         log_headline_shares = self.words(self.of_headline(hidden)).log_softmax(dim=-1)  # (B, K, W)
         totals = (log_headline_shares.exp() @ shares.mT).clamp(min=_TINY).log()  # (B, K, S)
-        log_probs = ((alignment - totals).exp() @ shares).clamp(
-            min=_TINY
-        ).log() + log_headline_shares
+        mixture = (alignment - totals).exp() @ shares  # (B, K, W)
+        log_probs = mixture.clamp(min=_TINY).log() + log_headline_shares
         return StepOutput(log_probs, alignment.exp(), (alignment, totals, *recurrent))
 
     @in_float32()
@@ -133,11 +132,8 @@ class Ssnt(HeadlineModel):
         weight, bias = self.words.weight, self.words.bias
         picked = ((headline_readout * weight[words]).sum(dim=-1) + bias[words])[..., None]
         centre = weight.mean(dim=0)
-        means = (
-            (headline_readout @ centre + bias.mean())[..., None]
-            + (readout @ centre)[:, None]
-            - totals
-        )
+        means = (headline_readout @ centre + bias.mean())[..., None]
+        means = means + (readout @ centre)[:, None] - totals
         parts = picked + self._logits(readout, words) - totals, self._emit(hidden, keys), means
         first, second, third = (part.unflatten(1, headlines.shape[1:]) for part in parts)
         return first, second, third
