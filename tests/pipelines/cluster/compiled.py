@@ -14,9 +14,14 @@ def compile_text(folder, *arguments, settings=()):
     return (folder / "out.yaml").read_text(encoding="utf-8")
 
 
+def documents(text):
+    """By libyaml, which reads a specification many times faster than PyYAML itself."""
+    return list(yaml.load_all(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
+
+
 def steps_of(manifests):
     """By the name of each task: its container, its Kubernetes settings, and its retry policy."""
-    version = list(yaml.safe_load_all(manifests))[1]["spec"]
+    version = documents(manifests)[1]["spec"]
     spec = version["pipelineSpec"]
     platform = version.get("platformSpec", {}).get("platforms", {}).get("kubernetes", {})
     steps = {}

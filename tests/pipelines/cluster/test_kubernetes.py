@@ -6,7 +6,7 @@ import shutil
 import pytest
 import yaml
 
-from tests.pipelines.cluster.compiled import compile_text, pod_of, steps_of
+from tests.pipelines.cluster.compiled import compile_text, documents, pod_of, steps_of
 from tests.pipelines.cluster.control_plane import PROGRAMS, control_plane, eventually
 from tests.pipelines.cluster.crds import definitions
 
@@ -57,7 +57,7 @@ def test_manifests_are_stored_whole_and_a_change_adds_a_version(kubectl, tmp_pat
     for seed in (1, 2, 1):
         text = manifests(tmp_path, "--namespace", "team", "--set", f"seed={seed}")
         kubectl("apply", "--validate=strict", "--filename=-", stdin=text)
-        version = list(yaml.safe_load_all(text))[1]
+        version = documents(text)[1]
         sent[version["metadata"]["name"]] = version["spec"]
     stored = json.loads(kubectl("get", "pipelineversions", "--namespace=team", "--output=json"))
     assert {item["metadata"]["name"]: item["spec"] for item in stored["items"]} == sent

@@ -1,10 +1,9 @@
 """Every supported release of Kubeflow Pipelines reads what NHG sends."""
 
 import pytest
-import yaml
 from jsonschema import validate
 
-from tests.pipelines.cluster.compiled import compile_text
+from tests.pipelines.cluster.compiled import compile_text, documents
 from tests.pipelines.cluster.crds import inferred_definitions
 from tests.pipelines.cluster.kubeflow_server import JOB, WEEKLY, pipeline_of
 from tests.pipelines.cluster.releases import RELEASES, refusal
@@ -41,7 +40,7 @@ def test_every_release_parses_the_specification_strictly(cli, kubeflow, command,
 
 def test_manifests_have_only_kfp_s_own_fields_and_every_release_parses_them(tmp_path):
     options = ("--format", "kubernetes", "--namespace", "team", *EVERYTHING)
-    manifests = list(yaml.safe_load_all(compile_text(tmp_path, *options)))
+    manifests = documents(compile_text(tmp_path, *options))
     for manifest, definition in zip(manifests, inferred_definitions(tmp_path), strict=True):
         [version] = definition["spec"]["versions"]
         assert manifest["apiVersion"] == f"{definition['spec']['group']}/{version['name']}"
@@ -59,7 +58,7 @@ def test_the_protos_refuse_the_fields_that_came_later(tmp_path):
         sent = {"pipeline_spec": pipeline, "platform_spec": platform}
         return [release for release in RELEASES if refusal(release, sent)]
 
-    pipeline, platform = yaml.safe_load_all(compile_text(tmp_path, settings=["s3_secret=s3"]))
+    pipeline, platform = documents(compile_text(tmp_path, settings=["s3_secret=s3"]))
     assert refusing() == []
     executors = platform["platforms"]["kubernetes"]["deploymentSpec"]["executors"]
     executors["exec-prepare"]["secretAsEnv"][0]["optional"] = False

@@ -2,12 +2,11 @@ import os
 import re
 
 import pytest
-import yaml
 
 from nhg_core.errors import InputError
 from pipelines.cluster.job import check_beam_runner
 from pipelines.settings import load_settings
-from tests.pipelines.cluster.compiled import compile_text, pod_of, steps_of
+from tests.pipelines.cluster.compiled import compile_text, documents, pod_of, steps_of
 
 GKE_LABEL = "cloud.google.com/gke-accelerator"
 
@@ -201,7 +200,7 @@ def test_a_setting_that_kubernetes_would_refuse_is_refused_now(setting, remedy):
 def test_a_version_s_name_follows_its_content(tmp_path):
     def name(*arguments):
         text = compile_text(tmp_path, "--format", "kubernetes", *arguments)
-        return list(yaml.safe_load_all(text))[1]["metadata"]["name"]
+        return documents(text)[1]["metadata"]["name"]
 
     assert name() == name("--namespace", "team")
     assert len({name(), name("--set", "seed=5"), name("--set", "cluster.pull_secrets=a")}) == 3
