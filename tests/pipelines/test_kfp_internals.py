@@ -191,6 +191,8 @@ TRANSITIONAL = {"components/base.py", "pipelines/study/local.py"}
 
 def private_uses(source):
     uses = [match[0] for match in PRIVATE_WORDS.finditer(source)]
+    if "kfp" not in source:
+        return uses
     modules, own_names = [], set()
     for node in ast.walk(tree := ast.parse(source)):
         if isinstance(node, ast.Import):
@@ -232,5 +234,5 @@ def test_no_other_source_file_touches_a_private_part():
         for package in packages
         for file in (ROOT / package).rglob("*.py")
     }
-    users = {name for name, source in sources.items() if "kfp" in source and private_uses(source)}
+    users = {name for name, source in sources.items() if private_uses(source)}
     assert users - TRANSITIONAL == {"pipelines/kfp_internals.py"}
