@@ -23,29 +23,32 @@ from nhg_core.reports.terminal import table_text
 LABELS = Path(__file__).with_name("analysis_labels.csv")
 
 
-class Pair(NamedTuple):
-    """The label, and what the rules say."""
+class Labelling(NamedTuple):
+    """An example's label beside what the rules say."""
 
     category: tuple[str, str]
     errors: tuple[set[str], set[str]] | None  # None where the run has another headline
 
 
-def compare(run: RunAnalysis, labels: Sequence[dict[str, str]]) -> list[Pair]:
-    """The rules run afresh, so a change to them shows without a new run."""
-    examples = {it.id: it for it in run.examples("validation")}
-    names, language = known_names(it.article for it in examples.values()), run.text.language
+def compare(run: RunAnalysis, labels: Sequence[dict[str, str]]) -> list[Labelling]:
+    """Apply the rules afresh to the labelled examples, so a change shows without a new run."""
+    examples = {example.id: example for example in run.examples("validation")}
+    names = known_names(example.article for example in examples.values())
+    language = run.text.language
     pairs = []
     for label in labels:
         if example := examples.get(label["id"]):
             article = ContentWords(example.article, language)
-            references = [ContentWords(it, language) for it in example.references]
+            references = [ContentWords(text, language) for text in example.references]
             headline = example.systems["mrt"].headline
             errors = (
                 set(label["errors"].split()),
                 {*ErrorDetector(article, references, names).errors(headline)},
             )
             category = label["category"], estimate_category(article, references)
-            pairs.append(Pair(category, errors if digest(headline) == label["headline"] else None))
+            pairs.append(
+                Labelling(category, errors if digest(headline) == label["headline"] else None)
+            )
     if not pairs:
         raise InputError(f"{run.url} has none of the labelled examples in its validation set")
     return pairs
@@ -61,14 +64,17 @@ def agreement(pairs: Sequence[tuple[Hashable, Hashable]]) -> list[str]:
 
 
 def class_row(name: str, pairs: Sequence[tuple[bool, bool]]) -> list[str]:
+    """A table row of counts, precision, recall and agreement for one category or error."""
     labelled, ruled = map(sum, zip(*pairs, strict=True))
     both = sum(map(all, pairs))
     shares = [f"{both / count:.0%}" if count else "-" for count in (ruled, labelled)]
     return [name, str(labelled), str(ruled), str(both), *shares, *agreement(pairs)]
 
 
-def report(title: str, pairs: Sequence[Pair]) -> str:
-    categories, errors = [it.category for it in pairs], [it.errors for it in pairs if it.errors]
+def report(title: str, pairs: Sequence[Labelling]) -> str:
+    """The table of agreement for one run."""
+    categories = [pair.category for pair in pairs]
+    errors = [pair.errors for pair in pairs if pair.errors]
     rows = [["", "labels", "rules", "both", "precision", "recall", "agree", "majority", "kappa"]]
     rows.append(["Category", *[""] * 5, *agreement(categories)])
     for key, kind in CATEGORIES.items():
@@ -84,16 +90,17 @@ def report(title: str, pairs: Sequence[Pair]) -> str:
 
 
 def main() -> None:
+    """Print a table for each run, and one for all together."""
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("runs", nargs="+", metavar="RUN")
     urls = parser.parse_args().runs
     with LABELS.open(encoding="utf-8", newline="") as file:
         labels = list(csv.DictReader(file))
     with exit_on_input_error():
-        found = {url: compare(RunAnalysis(url), labels) for url in urls}
-    if len(found) > 1:
-        found["Together"] = [pair for pairs in found.values() for pair in pairs]
-    print("\n\n".join(report(title, pairs) for title, pairs in found.items()))
+        by_run = {url: compare(RunAnalysis(url), labels) for url in urls}
+    if len(by_run) > 1:
+        by_run["Together"] = [pair for pairs in by_run.values() for pair in pairs]
+    print("\n\n".join(report(title, pairs) for title, pairs in by_run.items()))
 
 
 if __name__ == "__main__":

@@ -28,10 +28,12 @@ _QUICK = ["mle.max_steps=5", "mrt.max_steps=0", "tune.size=0", "decode.max_words
 
 
 def lines(rows: Rows) -> str:
+    """The rows as JSON Lines."""
     return "".join(json.dumps(row) + "\n" for row in rows)
 
 
 def broken_weeks(week: Rows) -> dict[str, str]:
+    """A week's export, spoilt in each of five ways, by the name of the fault."""
     titles = random.Random(0).sample([row["title"] for row in week], len(week))
     notice = "Subscribe to read this story"
     return {
@@ -49,12 +51,13 @@ def run(folder: Path, archive: str) -> str:
     """The error that stopped the run, or an empty string."""
     (data := folder / "archive.jsonl").write_text(archive, encoding="utf-8")
     command = [*_NHG, "run", "--preset", "tiny", "--data", str(data), "--out", str(folder / "run")]
-    command += ["--registry", str(folder / "registry"), *(f"--set={it}" for it in _QUICK)]
+    command += ["--registry", str(folder / "registry"), *(f"--set={setting}" for setting in _QUICK)]
     result = subprocess.run(command, capture_output=True, text=True)
     return result.stderr.splitlines()[-1] if result.returncode else ""
 
 
 def main() -> None:
+    """Run week after week, and try the broken exports before the last."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("archive", type=Path)
     parser.add_argument("--weeks", type=int, default=10)

@@ -32,14 +32,16 @@ def write_inputs(folder: Path, sizes: dict[str, int]) -> None:
     from nhg_core.evaluation.headline_folder import HEADLINES, write_lines
     from nhg_core.text.config import TextConfig
 
-    writer = Writer()
+    generator = Writer()
 
     def headlines(sources: list[str], words: int) -> list[str]:
-        copied = (" ".join(it.split()[: words // 2]) for it in sources)
-        others = writer.texts(len(sources), words - words // 2).to_pylist()
+        copied = (" ".join(source.split()[: words // 2]) for source in sources)
+        others = generator.texts(len(sources), words - words // 2).to_pylist()
         return [f"{start} {end}" for start, end in zip(copied, others, strict=True)]
 
-    sources = {name: writer.texts(size, SOURCE_WORDS).to_pylist() for name, size in sizes.items()}
+    sources = {
+        name: generator.texts(size, SOURCE_WORDS).to_pylist() for name, size in sizes.items()
+    }
     with CORPUS.publishing(str(folder / "corpus")) as corpus:
         for name, texts in sources.items():
             (corpus / name).mkdir()
@@ -54,7 +56,9 @@ def write_inputs(folder: Path, sizes: dict[str, int]) -> None:
         counts = {"read": sum(sizes.values()), "kept": sizes, "dropped": {}}
         fields = {"text": TextConfig().model_dump(), "settings": {}, "counts": counts}
         CORPUS.write_manifest(corpus, {"fingerprint": "synthetic", **fields})
-    matched = {name: [it[row] for row in spread(len(it), 2_000)] for name, it in sources.items()}
+    matched = {
+        name: [texts[row] for row in spread(len(texts), 2_000)] for name, texts in sources.items()
+    }
     for stage, words in (STAGE_WORDS | {"matched": STAGE_WORDS["mrt"]}).items():
         with HEADLINES.publishing(str(folder / stage)) as decoded:
             for name, texts in (matched if stage == "matched" else sources).items():
@@ -64,6 +68,7 @@ def write_inputs(folder: Path, sizes: dict[str, int]) -> None:
 
 
 def write_model(out: Path, words: list[str]) -> None:
+    """Write a small untrained model with this vocabulary."""
     from nhg_core.models.config import ModelConfig
     from nhg_core.models.decode_config import DecodeConfig
     from nhg_core.models.folder import Model, save_model
@@ -118,6 +123,7 @@ def run_step(folder: Path) -> dict[str, float]:
 
 
 def main() -> None:
+    """Measure the step, and fail if it is over a limit."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pairs", type=int, default=380_000)
     parser.add_argument("--validation-pairs", type=int, default=2_000)

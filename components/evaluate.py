@@ -1,4 +1,4 @@
-"""Scores and a report for the Kubeflow UI, and the run folder."""
+"""The evaluation step: the run folder, with scores and a report for the Kubeflow UI."""
 
 from kfp.dsl import HTML, Artifact, Dataset, Input, Metrics, Model, Output
 
@@ -19,30 +19,51 @@ def evaluate(
     matched_headlines: Input[Dataset] = None,
     settings: str = "{}",
 ) -> None:
-    """The run folder. A run without MRT has no MRT model, MRT headlines or matched headlines."""
+    """Score MLE and MRT, keep the better, and write the run folder.
+
+    A run without MRT has no MRT model, MRT headlines or matched headlines.
+    """
+    from contextlib import ExitStack
     from pathlib import Path
 
     from components.support.step import step
     from data_prep.corpora.news_articles import CREDIT, is_default_data
+    from nhg_core.corpus.reading import open_corpus
     from nhg_core.evaluation.config import EvaluateConfig
+    from nhg_core.evaluation.evaluate import evaluate_systems
+    from nhg_core.evaluation.headline_folder import open_headlines, read_headlines
+    from nhg_core.evaluation.systems import LEAD, System
     from nhg_core.redaction import redact
     from nhg_core.reports.formatting import describe_items
-    from nhg_core.reports.run_folder import SystemFolders, write_run
+    from nhg_core.reports.run_folder import write_run
+    from nhg_core.reports.run_report import render_report
 
-    with step(corpus, mle_model, mle_headlines, mrt_model, mrt_headlines, matched_headlines):
-        stages, matched = {"mle": SystemFolders(mle_model.path, mle_headlines.path)}, None
+    inputs = corpus, mle_model, mle_headlines, mrt_model, mrt_headlines, matched_headlines
+    with step(*inputs), ExitStack() as stack:
+        opened = stack.enter_context(open_corpus(corpus.path))
+        mle = stack.enter_context(open_headlines(mle_headlines.path))
+        systems = {"mle": System("MLE", mle, mle_model.path, baseline=LEAD)}
+        matched, description = None, "This run has no MRT."
         if mrt_model:
-            stages["mrt"] = SystemFolders(mrt_model.path, mrt_headlines.path)
-            matched = matched_headlines.path
-        name = redact(data) if data and not is_default_data(data) else CREDIT
+            mrt = stack.enter_context(open_headlines(mrt_headlines.path))
+            systems["mrt"] = System("MRT", mrt, mrt_model.path, baseline="mle")
+            matched = read_headlines(matched_headlines.path)
+            description = (
+                "MLE is trained by maximum likelihood, "
+                "and MRT goes on from it with minimum risk training."
+            )
         size = EvaluateConfig.model_validate_json(settings).analysis_size
-        result = write_run(corpus.path, stages, matched, name, run.path, size)
-        Path(report.path).write_text(result.report, encoding="utf-8")
-        for system, sets in result.metrics["systems"].items():
-            for name, scores in sets.items():
-                for key in ("rouge1", "rouge2", "rougeL", "mean_words"):
-                    metrics.log_metric(f"{system}.{name}.{key}", round(scores[key], 2))
-                if "sample_of" in scores:
-                    metrics.metadata[f"{name}.items"] = describe_items(scores)
-                if note := scores.get("note"):
-                    metrics.metadata["note"] = note
+        results = evaluate_systems(opened.reported_sets(*mle.set_sizes()), systems, matched, size)
+
+        data_name = redact(data) if data and not is_default_data(data) else CREDIT
+        page = render_report(results, opened.manifest, data_name, description)
+        write_run(results, page, opened.manifest, run.path)
+        Path(report.path).write_text(page, encoding="utf-8")
+        for system, by_set in results.metrics.systems.items():
+            for name, scores in by_set.items():
+                for key, value in (scores.by_metric | {"mean_words": scores.mean_words}).items():
+                    metrics.log_metric(f"{system}.{name}.{key}", round(value, 2))
+                if total := scores.sample_of:
+                    metrics.metadata[f"{name}.items"] = describe_items(scores.items, total)
+                if scores.note:
+                    metrics.metadata["note"] = scores.note

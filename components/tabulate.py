@@ -21,7 +21,7 @@ def gather(
     part8: Input[Dataset] = None,
     earlier: Input[Dataset] = None,
 ) -> None:
-    """Adds some decodings' headlines to the `earlier` ones: a step's inputs are fixed in number."""
+    """Add some headline folders to the `earlier` ones, as a step's inputs are fixed in number."""
     import shutil
     from pathlib import Path
 
@@ -48,19 +48,22 @@ def tabulate(
     table: Output[Markdown],
     report: Output[HTML],
 ) -> None:
-    """Never cached, since it also publishes the folder at `out`, unless that is empty."""
+    """Score the rows and write the study folder.
+
+    The step is never cached, since it also publishes the folder at `out`, unless that is empty.
+    """
     import shutil
     from pathlib import Path
 
     from components.support.step import step
-    from nhg_core.evaluation import study_spec
-    from nhg_core.evaluation.study_spec import TableSpec
+    from nhg_core.evaluation.study_results import evaluate_study
+    from nhg_core.evaluation.study_spec import HTML_TABLE, MARKDOWN, TableSpec, publish_study
     from nhg_core.reports.study_folder import write_study
 
     with step(corpus):
-        wanted = TableSpec.model_validate_json(design)
-        write_study(wanted, corpus.path, Path(headlines.path), study.path)
-        shutil.copyfile(Path(study.path, study_spec.MARKDOWN), table.path)
-        shutil.copyfile(Path(study.path, study_spec.HTML), report.path)
+        spec = TableSpec.model_validate_json(design)
+        write_study(evaluate_study(spec, corpus.path, Path(headlines.path)), study.path)
+        shutil.copyfile(Path(study.path, MARKDOWN), table.path)
+        shutil.copyfile(Path(study.path, HTML_TABLE), report.path)
         if out:
-            study_spec.publish_study(study.path, out)
+            publish_study(study.path, out)

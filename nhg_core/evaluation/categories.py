@@ -28,6 +28,8 @@ _CHINESE_SPEECH = "[^。!?]{0,20}?(?:称|说|表示|指出|认为|强调|宣布|
 
 
 class Label(NamedTuple):
+    """A category or an error: what a report calls it, and its rule in words."""
+
     label: str
     rule: str
 
@@ -66,8 +68,8 @@ def estimate_category(article: ContentWords, references: Sequence[ContentWords])
 
 def _category(article: ContentWords, reference: ContentWords) -> str:
     lacking = article.lacks(reference.words)
-    quantities = NumberMatcher(article)
-    has_new_number = bool(quantities.lacking(reference))
+    numbers = NumberMatcher(article)
+    has_new_number = bool(numbers.lacking(reference))
     if reference.words and not lacking and not has_new_number:
         return "subset"
     if _quotes(article, reference):
@@ -75,12 +77,13 @@ def _category(article: ContentWords, reference: ContentWords) -> str:
     held = len(reference.words) - len(lacking)
     if not held or held / len(reference.words) < _CLUE[article.language.length_unit]:
         return "weak_clue"
-    return "numeric" if has_new_number and quantities.are_any else "paraphrase"
+    return "numeric" if has_new_number and numbers.are_any else "paraphrase"
 
 
 def _quotes(article: ContentWords, reference: ContentWords) -> bool:
+    """Whether the reference quotes someone."""
     line = reference.plain.strip()
-    # What stands beside a colon is more often a topic than a speaker, so the article has its say.
+    # What stands beside a colon is more often a topic than a speaker, so the article must agree.
     if article.language.has_spaces:
         speaks = _ENGLISH_COLON.search(line) and _ENGLISH_SPEECH.search(article.plain)
         return bool(speaks or _ENGLISH_QUOTATION.search(line))

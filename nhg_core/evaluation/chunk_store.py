@@ -29,12 +29,14 @@ class ChunkStore:
         self._has_warned = False
 
     def read(self, items: EvaluationSet) -> list[str] | None:
+        """The headlines that an earlier attempt saved for these items, if any."""
         try:
             return list(json.loads(gzip.decompress(self._fs.cat_file(self._file(items)))))
         except Exception:  # missing, cut short or out of reach
             return None
 
     def write(self, items: EvaluationSet, headlines: list[str]) -> None:
+        """Save a chunk's headlines. The first failure is logged."""
         try:
             if self._is_local:  # in a store, this would try to make the bucket
                 self._fs.makedirs(self._path, exist_ok=True)
@@ -45,6 +47,7 @@ class ChunkStore:
             self._has_warned = True
 
     def clear(self) -> None:
+        """Remove every chunk, once the step's output is whole."""
         try:
             self._fs.invalidate_cache()
             # Not `rm`, which reads its path as a pattern.

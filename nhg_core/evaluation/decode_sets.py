@@ -1,4 +1,8 @@
-"""The decoding step: a model's headlines for the sets that a run or a study reports."""
+"""The decoding steps: a model's headlines for the sets that a run or a study reports.
+
+`decode_corpus` searches freely. `decode_matched` holds a model to the lengths of another's
+headlines, article by article.
+"""
 
 from collections.abc import Iterator, Sequence
 
@@ -55,7 +59,7 @@ def decode_corpus(
         fields = {
             "sets": [items.name for items in sets],
             "key": request.key,
-            "references": references_digest(chunk for it in sets for chunk in it.chunks()),
+            "references": references_digest(chunk for items in sets for chunk in items.chunks()),
             "model": model.config.model_dump(mode="json"),
             "decode": model.decode.model_dump(mode="json"),
             "origin": model.origin.stored(),
@@ -63,6 +67,49 @@ def decode_corpus(
         HEADLINES.write_manifest(folder, fields)
     if store:
         store.clear()
+
+
+def decode_matched(
+    model_url: str,
+    corpus_url: str,
+    own_url: str,
+    other_url: str,
+    out: str,
+    size: int,
+    runtime: RuntimeConfig,
+) -> None:
+    """Write headlines for `sample(size)` of each reported set, or for no set if `size` is 0.
+
+    `own_url` holds what the model wrote freely, and `other_url` the headlines to match.
+    """
+    with HEADLINES.publishing(out) as folder:
+        by_set = (
+            _matched_by_set(model_url, corpus_url, own_url, other_url, size, runtime)
+            if size
+            else {}
+        )
+        for name, lines in by_set.items():
+            write_lines(folder / f"{name}.txt", lines)
+        HEADLINES.write_manifest(folder, {"sets": list(by_set)})
+
+
+def matched_headlines(
+    model: Model, items: EvaluationSet, own: Sequence[str], other: Sequence[str]
+) -> list[str]:
+    """The model's `own` headline where it is as long as the `other`, and else a new one that is."""
+
+    def length(line: str) -> int:
+        return len(split_tokens(tokenise_benchmark(line, model.text)))
+
+    wanted = list(map(length, other))
+    headlines = [line if words else "" for line, words in zip(own, wanted, strict=True)]
+    rows = [row for row, line in enumerate(headlines) if length(line) != wanted[row]]
+    log.info(f"decode: at matched length on {items.name}, {len(rows):,} of {len(own):,} articles")
+    if rows:
+        rewritten = decode_set(model, items.take(rows), [wanted[row] for row in rows])
+        for row, line in zip(rows, rewritten, strict=True):
+            headlines[row] = line
+    return headlines
 
 
 def _headlines(model: Model, items: StoredSet, store: ChunkStore | None) -> Iterator[str]:
@@ -85,7 +132,7 @@ def _headlines(model: Model, items: StoredSet, store: ChunkStore | None) -> Iter
 
 
 def _decoder_digest(model_url: str, model: Model) -> str:
-    """Of all that decides an article's headline."""
+    """A digest of all that decides an article's headline."""
     with local_copy(model_url) as folder:
         files = file_digests(folder)
     device = model.network.device
@@ -93,55 +140,12 @@ def _decoder_digest(model_url: str, model: Model) -> str:
     return digest([files, model.decode.model_dump(mode="json"), hardware, code_fingerprint()])
 
 
-# MERGED decoding/decode_matched:
-# The step that holds one model to the lengths of another's headlines, article by article.
-
-
-def decode_matched(
-    model_url: str,
-    corpus_url: str,
-    own_url: str,
-    other_url: str,
-    out: str,
-    size: int,
-    runtime: RuntimeConfig,
-) -> None:
-    """Write headlines for `sample(size)` of each reported set, or for no set if `size` is 0.
-
-    `own_url` holds what the model wrote freely, and `other_url` the headlines to match.
-    """
-    with HEADLINES.publishing(out) as folder:
-        found = _by_set(model_url, corpus_url, own_url, other_url, size, runtime) if size else {}
-        for name, lines in found.items():
-            write_lines(folder / f"{name}.txt", lines)
-        HEADLINES.write_manifest(folder, {"sets": list(found)})
-
-
-def matched_headlines(
-    model: Model, items: EvaluationSet, own: Sequence[str], other: Sequence[str]
-) -> list[str]:
-    """The model's `own` headline where it is as long as the `other`, and else a new one that is."""
-
-    def length(line: str) -> int:
-        return len(split_tokens(tokenise_benchmark(line, model.text)))
-
-    wanted = list(map(length, other))
-    headlines = [line if words else "" for line, words in zip(own, wanted, strict=True)]
-    rows = [row for row, line in enumerate(headlines) if length(line) != wanted[row]]
-    log.info(f"decode: at matched length on {items.name}, {len(rows):,} of {len(own):,} articles")
-    if rows:
-        found = decode_set(model, items.take(rows), [wanted[row] for row in rows])
-        for row, line in zip(rows, found, strict=True):
-            headlines[row] = line
-    return headlines
-
-
-def _by_set(
+def _matched_by_set(
     model_url: str, corpus_url: str, own_url: str, other_url: str, size: int, runtime: RuntimeConfig
 ) -> dict[str, list[str]]:
     reuse_freed_memory()
     model = load_model(model_url, choose_device(runtime))
-    found: dict[str, list[str]] = {}
+    by_set: dict[str, list[str]] = {}
     with (
         open_corpus(corpus_url) as corpus,
         open_headlines(own_url) as own,
@@ -151,8 +155,8 @@ def _by_set(
             rows = spread(items.size, size)
             both = (own[items.name], other[items.name])
             ours, theirs = ([lines[row] for row in rows] for lines in both)
-            lines = found[items.name] = []
+            lines = by_set[items.name] = []
             for chunk in items.sample(size).chunks(CHUNK_SIZE):
                 part = slice(len(lines), len(lines) + chunk.size)
                 lines += matched_headlines(model, chunk, ours[part], theirs[part])
-    return found
+    return by_set

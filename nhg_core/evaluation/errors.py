@@ -5,16 +5,15 @@ from itertools import combinations
 
 from nhg_core.checks.content_words import ContentWord, ContentWords, in_pairs, joined, lacking_names
 from nhg_core.checks.numbers import NumberMatcher
-from nhg_core.checks.repetition import FUNCTION_WORDS, repeats_word
+from nhg_core.checks.repetition import repeats_word
 from nhg_core.evaluation.categories import Label
 from nhg_core.scoring.protocols import PROTOCOLS
 from nhg_core.scoring.rouge import References
-from nhg_core.text.language import CHINESE
+from nhg_core.text.word_lists import LOOSE_ENDS
 
 _SALIENT = 0.65  # the least share of the salient words that is enough
 _SWAPPED = 0.2  # of the pairs of words
 _LOW_ROUGE = 0.5
-_LOOSE_ENDS = FUNCTION_WORDS | {"'s", "after", "against", "amid", "into", "its", "that"}
 
 ERRORS = {
     "missing": Label(
@@ -55,71 +54,72 @@ ERRORS = {
 
 
 class ErrorDetector:
-    """Of the headlines for one article. `names` are from `known_names`."""
+    """Detects the errors in headlines for one article. `names` are from `known_names`."""
 
     def __init__(
         self, article: ContentWords, references: Sequence[ContentWords], names: frozenset[str]
     ) -> None:
         self._article, self._references, self._names = article, references, names
         self._language = article.language
-        self._quantities = NumberMatcher(article)
+        self._numbers = NumberMatcher(article)
         shared = {
             word.stem: word
             for reference in references
             for word in reference.shared_with(article)
-            if 2 * sum(it.has(word) for it in references) >= len(references)
+            if 2 * sum(other.has(word) for other in references) >= len(references)
         }
         self._salient = list(shared.values())
 
     def errors(self, line: str) -> dict[str, str]:
-        """By the keys of ERRORS, each with the words that show it, where there are any."""
-        headline, found = ContentWords(line, self._language), {}
+        """A headline's errors by the keys of ERRORS, each with any words that show it."""
+        headline, errors = ContentWords(line, self._language), {}
         left_out = headline.lacks(self._salient)
         kept = len(self._salient) - len(left_out)
         if not headline.words or (left_out and kept / len(self._salient) < _SALIENT):
-            found["missing"] = joined(left_out, self._language)
+            errors["missing"] = joined(left_out, self._language)
         if repeats_word(line, self._language):
-            found["repeated"] = ""
-        numbers = self._quantities.lacking(headline)
+            errors["repeated"] = ""
+        numbers = self._numbers.lacking(headline)
         names = lacking_names(headline, self._article, self._names)
         if extra := self._extra_words(line, headline, names + numbers):
-            found["extra"] = extra
-        if "missing" not in found and self._is_out_of_order(headline.words):
-            found["order"] = ""
+            errors["extra"] = extra
+        if "missing" not in errors and self._is_out_of_order(headline.words):
+            errors["order"] = ""
         if numbers:
-            found["number"] = " ".join(numbers)
+            errors["number"] = " ".join(numbers)
         if names:
-            found["name"] = " ".join(names)
-        if not found and self._salient and self._best_rouge(headline) < _LOW_ROUGE:
-            found["evaluation"] = ""
-        return found
+            errors["name"] = " ".join(names)
+        if not errors and self._salient and self._best_rouge(headline) < _LOW_ROUGE:
+            errors["evaluation"] = ""
+        return errors
 
     def _extra_words(self, line: str, headline: ContentWords, counted: list[str]) -> str:
         """`counted` are names and numbers, which have errors of their own."""
         new = self._article.lacks(headline.words)
-        new = [word for word in new if not any(it.has(word) for it in self._references)]
+        new = [word for word in new if not any(text.has(word) for text in self._references)]
         if not self._language.has_spaces:
-            new = [word for word in new if not any(word.written in it for it in counted)]
-            return joined(in_pairs(new, headline.plain), CHINESE)
+            new = [word for word in new if not any(word.written in text for text in counted)]
+            return joined(in_pairs(new, headline.plain), self._language)
         words = [word.written for word in new if word.written not in counted]
         words = words if len(set(words)) > 1 else []  # one alone is as a rule a synonym
-        loose = [last for last in line.lower().split()[-1:] if last in _LOOSE_ENDS]
+        loose = [last for last in line.lower().split()[-1:] if last in LOOSE_ENDS]
         return " ".join(dict.fromkeys(words + loose))
 
     def _is_out_of_order(self, words: list[ContentWord]) -> bool:
         texts = (self._article, *self._references)
         known = {word.stem: word for word in words if self._article.has(word)}
-        places = [[text.place(word) for text in texts] for word in known.values()]
+        positions = [[text.place(word) for text in texts] for word in known.values()]
         swapped = [
             not any(a is not None and b is not None and a <= b for a, b in zip(*pair, strict=True))
-            for pair in combinations(places, 2)
+            for pair in combinations(positions, 2)
         ]
         return bool(swapped) and sum(swapped) / len(swapped) >= _SWAPPED
 
     def _best_rouge(self, headline: ContentWords) -> float:
         # Not the set's own score: DUC's recall over four references is low for any headline.
         tokens = PROTOCOLS[self._language.protocol].tokens
-        ours = tokens(headline.plain)
+        words = tokens(headline.plain)
         return max(
-            References([tokens(it.plain)]).score(ours, "rouge1").f for it in self._references
+            References([tokens(reference.plain)]).score(words, "rouge1").f
+            for reference in self._references
         )

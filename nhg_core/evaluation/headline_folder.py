@@ -1,4 +1,4 @@
-"""The folder in which one model's headlines pass from decoding to evaluation."""
+"""Headlines on their way to evaluation: what is asked for, their folder, and the lead baseline."""
 
 import hashlib
 import json
@@ -11,7 +11,15 @@ from pydantic import Field
 
 from nhg_core.config import Config
 from nhg_core.corpus.evaluation_set import REPORTED_SETS, EvaluationSet
+from nhg_core.scoring.protocols import PROTOCOLS
 from nhg_core.storage.folders import FolderFormat
+
+if TYPE_CHECKING:
+    from nhg_core.corpus.reading import Corpus
+    from nhg_core.corpus.stored_set import StoredSet
+
+# In characters: Rush et al.'s PREFIX, and the mean length of an LCSTS headline.
+_LEAD_WITH_SPACES, _LEAD_WITHOUT_SPACES = 75, 18
 
 HEADLINES = FolderFormat(
     "headlines", version=1, entries=frozenset(f"{name}.txt" for name in REPORTED_SETS)
@@ -40,31 +48,27 @@ class HeadlineFiles(Mapping[str, list[str]]):
 
 
 def write_lines(file: Path, lines: Iterable[str]) -> None:
+    """Write UTF-8 lines, each ended by a line feed on any system."""
     with file.open("wb") as stream:
         stream.writelines(f"{line}\n".encode() for line in lines)
 
 
 @contextmanager
 def open_headlines(url: str) -> Iterator[HeadlineFiles]:
+    """Open a folder's headlines, which can be read until the context ends."""
     with HEADLINES.reading(url) as (folder, manifest, _):
         yield HeadlineFiles({name: folder / f"{name}.txt" for name in manifest["sets"]})
 
 
 def read_headlines(url: str) -> dict[str, list[str]]:
-    """By the name of the set."""
+    """All of a folder's headlines, by the name of the set."""
     with open_headlines(url) as headlines:
         return dict(headlines)
 
 
-# MERGED decoding/request:
-# What the decoding step is asked for, where that is not all sets under the model's settings.
-
-if TYPE_CHECKING:
-    from nhg_core.corpus.reading import Corpus
-    from nhg_core.corpus.stored_set import StoredSet
-
-
 class DecodeRequest(Config):
+    """What the decoding step is asked for. The default is all sets, under the model's settings."""
+
     sets: tuple[str, ...] = REPORTED_SETS
     changes: dict[str, Any] = Field(default_factory=dict)  # over the model's `decode.` settings
     key: str = ""  # by which a study finds these headlines again
@@ -76,15 +80,15 @@ def requested_sets(
     validation_size: int | None,
     test_size: int | None = None,
 ) -> list["StoredSet"]:
-    """Those of `names` that the corpus has. Its test set stands in for any that it lacks."""
+    """The sets of `names` that the corpus has. Its test set stands in for any that it lacks."""
     sets, wanted = corpus.reported_sets(validation_size, test_size), set(names)
-    if wanted - {it.name for it in sets}:
+    if wanted - {items.name for items in sets}:
         wanted.add("test")
-    return [it for it in sets if it.name in wanted]
+    return [items for items in sets if items.name in wanted]
 
 
 def references_digest(chunks: Iterable[EvaluationSet]) -> str:
-    """The same for two corpora with the same items, however each divides its text into words."""
+    """A digest that is equal for corpora with the same items, however each tokenises them."""
     checksum = hashlib.sha256()
     for chunk in chunks:
         for texts in chunk.references:
@@ -92,15 +96,8 @@ def references_digest(chunks: Iterable[EvaluationSet]) -> str:
     return checksum.hexdigest()[:24]
 
 
-# MERGED decoding/lead:
-# The baseline that any model must beat: the opening of the article itself.
-
-# Rush et al.'s PREFIX, and the mean length of an LCSTS headline.
-_ENGLISH_CHARACTERS = 75
-_CHINESE_CHARACTERS = 18
-
-
 def lead_headlines(items: EvaluationSet) -> list[str]:
-    if items.protocol == "lcsts":
-        return [source.replace(" ", "")[:_CHINESE_CHARACTERS] for source in items.sources]
-    return [source[:_ENGLISH_CHARACTERS].rstrip() for source in items.sources]
+    """The baseline that any model must beat: the opening of each article."""
+    if PROTOCOLS[items.protocol].unit == "characters":
+        return [source.replace(" ", "")[:_LEAD_WITHOUT_SPACES] for source in items.sources]
+    return [source[:_LEAD_WITH_SPACES].rstrip() for source in items.sources]

@@ -1,191 +1,210 @@
-"""The content of a run's metrics.json."""
+"""A run's metrics.json: each system's scores, the paired tests, and the choice of a model."""
 
 from collections.abc import Mapping, Sequence
 from statistics import fmean
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
+
+from pydantic import Field, field_serializer
 
 from nhg_core.checks.repetition import repeat_share
 from nhg_core.corpus.evaluation_set import EvaluationSet, ReportedSet, spread
-from nhg_core.evaluation.config import ANALYSIS_SIZE
+from nhg_core.errors import InputError
+from nhg_core.evaluation.config import METRICS_FILE
+from nhg_core.evaluation.records import (
+    ByMetric,
+    BySystem,
+    Difference,
+    Interval,
+    ResultRecord,
+    sample_of,
+)
+from nhg_core.evaluation.systems import System, SystemPair, default_label
+from nhg_core.models.origin import BackboneOrigin
 from nhg_core.scoring.corpus_scores import SystemScores
 from nhg_core.scoring.external import other_measures
 from nhg_core.scoring.protocols import PROTOCOLS
-from nhg_core.scoring.rouge import METRICS
+from nhg_core.storage.text_files import open_binary
 
 
-def sample_mark(items: ReportedSet) -> dict[str, int]:
-    """The field by which the scores of a capped set say how large the whole is."""
-    return {"sample_of": items.total} if items.size < items.total else {}
+class RougeSummary(ByMetric[float]):
+    """Mean ROUGE percentages with their intervals, as `SystemScores.summary` gives them."""
+
+    mean_words: float
+    signature: str
+    protocol: str
+    items: int
+    intervals: ByMetric[Interval]
+    sample_of: int | None = None  # the size of the whole set, where the items are a sample
 
 
-# MERGED reports/matched_length:
-# MRT against MLE where both write equally long headlines, so that length explains no gain.
+class OtherMeasure(ResultRecord):
+    """A score from rouge-score or sacreBLEU."""
+
+    label: str
+    score: float
+    signature: str
 
 
-class Matched(NamedTuple):
-    items: EvaluationSet  # an even sample of a reported set
-    lines: list[int]  # from 1, as in the headline files
-    headlines: dict[str, list[str]]  # of "mle" and "mrt"
+class SetScores(RougeSummary):
+    """All scores of one system on one set."""
+
+    repeat_share: float  # the percentage of headlines that repeat a content word
+    other_measures: dict[str, OtherMeasure] = Field(default={})  # none at matched length
+    note: str | None = None  # a caveat that goes wherever the scores are shown
 
 
-def line_up(
-    sets: Sequence[ReportedSet],
-    mle: Mapping[str, Sequence[str]],
-    mrt: Mapping[str, Sequence[str]],
-) -> list[Matched]:
-    """By the name of the set, `mle` holds the matched headlines and `mrt` all of MRT's."""
-    found = []
-    for data in sets:
-        if ours := list(mle.get(data.name, ())):
-            rows, theirs = spread(data.size, len(ours)), mrt[data.name]
-            headlines = {"mle": ours, "mrt": [theirs[row] for row in rows]}
-            found.append(Matched(data.take(rows), [row + 1 for row in rows], headlines))
-    return found
+class PairedComparison(ByMetric[Difference], SystemPair):
+    """A system's gain over its baseline on one set."""
 
 
-def compare_matched(matched: Matched) -> dict[str, Any]:
-    """`equal_share` is the percentage of items on which the search met the length."""
-    items, summaries, scores = matched.items, {}, {}
-    for system, lines in matched.headlines.items():
-        scores[system] = SystemScores(lines, items.references, items.protocol, split=items.name)
-        repeats = repeat_share(lines, items.protocol)
-        summaries[system] = scores[system].summary() | {"repeat_share": repeats}
-    length = PROTOCOLS[items.protocol].length
-    pairs = zip(*matched.headlines.values(), strict=True)
-    return {
-        **summaries,
-        "paired_test": {"system": "mrt", "baseline": "mle", **scores["mrt"].against(scores["mle"])},
-        "equal_share": 100 * fmean(length(ours) == length(theirs) for ours, theirs in pairs),
-    }
+class MatchedComparison(BySystem):
+    """A system against its baseline at equal lengths, so that length explains no gain."""
+
+    systems: dict[str, SetScores]  # the baseline, then the system
+    paired_test: PairedComparison
+    equal_share: float  # the percentage of items on which the search met the length
 
 
-def matched_table(matched: Matched) -> list[str]:
-    """Tab-separated lines under a header. No headline holds a tab."""
-    rows = zip(map(str, matched.lines), *matched.headlines.values(), strict=True)
-    return ["\t".join(row) for row in [("line", *matched.headlines), *rows]]
+class ShownExample(ResultRecord):
+    """An article with every system's headline, for the terminal."""
 
-
-# MERGED reports/examples:
-# Example headlines, chosen by position alone so that they flatter no system.
-
-
-class ShownExample(NamedTuple):
+    set: str
     line: int  # from 1, as in the headline files
     source: str
-    references: tuple[str, ...]
+    reference: str
     headlines: dict[str, str]  # by system
 
 
-def spread_examples(
-    data: ReportedSet, headlines: Mapping[str, Mapping[str, Sequence[str]]], count: int
-) -> list[ShownExample]:
-    rows = middle_rows(data.size, count)
-    items, lines = data.take(rows), headlines_at(headlines, data.name, rows)
-    return [
-        ShownExample(
-            line=row + 1,
-            source=items.sources[index],
-            references=items.references[index],
-            headlines={system: found[index] for system, found in lines.items()},
-        )
-        for index, row in enumerate(rows)
-    ]
+class RunMetrics(ResultRecord):
+    """The content of a run's metrics.json."""
+
+    systems: dict[str, dict[str, SetScores]]  # by system, then by set
+    paired_tests: dict[str, list[PairedComparison]]  # by set
+    matched_length: dict[str, MatchedComparison]  # by set
+    examples: list[ShownExample]
+    model: str | None  # the name of the system whose model is kept
+    backbone: BackboneOrigin | None  # of that model
+    trained: bool  # whether any system has a model with weights
+    labels: dict[str, str] = Field(default={})  # by system, where `default_label` gives another
+
+    @field_serializer("backbone")
+    def _as_in_the_manifest(self, backbone: BackboneOrigin | None) -> dict[str, Any] | None:
+        return backbone.stored() if backbone else None
+
+    @property
+    def follows_rules(self) -> bool:
+        """Whether there are models, and all of them are rule-based."""
+        return self.model is not None and not self.trained
+
+    def label(self, name: str) -> str:
+        """What reports call a system."""
+        return self.labels.get(name, default_label(name))
+
+    def on_set(self, set_name: str) -> dict[str, SetScores]:
+        """Every system's scores on one set."""
+        return {name: by_set[set_name] for name, by_set in self.systems.items()}
 
 
-def headlines_at(
-    headlines: Mapping[str, Mapping[str, Sequence[str]]], name: str, rows: Sequence[int]
-) -> dict[str, list[str]]:
-    """Each system's headlines for these rows of one set."""
-    whole = ((system, by_set[name]) for system, by_set in headlines.items())
-    return {system: [lines[row] for row in rows] for system, lines in whole}
+class MatchedSample(NamedTuple):
+    """An even sample of a set, with equally long headlines from a baseline and a system."""
+
+    items: EvaluationSet
+    lines: list[int]  # from 1, as in the headline files
+    headlines: dict[str, list[str]]  # the baseline's, then the system's
 
 
-def middle_rows(size: int, count: int) -> list[int]:
-    """The middle of each of `count` equal stretches."""
-    count = min(count, size)
-    return [(2 * stretch + 1) * size // (2 * count) for stretch in range(count)]
+def read_metrics(run_url: str) -> RunMetrics:
+    """The metrics of a run folder."""
+    url = f"{run_url.rstrip('/')}/{METRICS_FILE}"
+    with open_binary(url) as file:
+        try:
+            return RunMetrics.model_validate_json(file.read())
+        except ValueError:
+            raise InputError(f"{url} is damaged: repeat the `nhg run`") from None
 
 
-def shown_set(sets: Sequence[ReportedSet]) -> ReportedSet:
-    """Where there is room for only one."""
-    return next((data for data in sets if data.name == "test"), sets[0])
+def score_set(
+    items: ReportedSet, systems: Mapping[str, System], notes: Mapping[str, str | None], sample: int
+) -> tuple[dict[str, SetScores], list[PairedComparison]]:
+    """Score every system on one set, and test each against its baseline.
 
-
-_COMPARISONS = (("mle", "lead"), ("mrt", "mle"))
-_EXAMPLES = 4
-
-
-def evaluate(
-    sets: Sequence[ReportedSet],
-    headlines: Mapping[str, Mapping[str, Sequence[str]]],
-    matched: Sequence[Matched] = (),
-    notes: Mapping[str, str | None] | None = None,
-    analysis_size: int = ANALYSIS_SIZE,
-) -> dict[str, Any]:
-    """Score every system on every set. `headlines[system][set name]` lines up with the set.
-
-    `notes` are caveats by system, which go with each of its scores. ROUGE-1.5.5 counts every
-    item, and the other measures, which are far slower, an even sample of `analysis_size`.
+    `notes` are caveats by system. ROUGE-1.5.5 counts every item, and the other measures, which
+    are far slower, an even sample of at most `sample`.
     """
-    systems: dict[str, dict[str, Any]] = {system: {} for system in headlines}
-    tests = {}
-    for data in sets:
-        scores, references = {}, data.references
-        for system, by_set in headlines.items():
-            lines = by_set[data.name]
-            scores[system] = SystemScores(lines, references, data.protocol, split=data.name)
-            systems[system][data.name] = {
-                **scores[system].summary(),
-                **sample_mark(data),
-                "repeat_share": repeat_share(lines, data.protocol),
-                "other_measures": _other_measures(lines, references, data.protocol, analysis_size),
-            }
-        tests[data.name] = [
-            {"system": system, "baseline": baseline, **scores[system].against(scores[baseline])}
-            for system, baseline in _COMPARISONS
-            if system in scores and baseline in scores
-        ]
-    at_length = {it.items.name: compare_matched(it) for it in matched}
-    for system, note in (notes or {}).items():
-        if note:
-            for found in (*systems[system].values(), *(it[system] for it in at_length.values())):
-                found["note"] = note
-    shown = shown_set(sets)
-    examples = [
-        {
-            "set": shown.name,
-            "line": example.line,
-            "source": example.source,
-            "reference": example.references[0],
-            "headlines": example.headlines,
-        }
-        for example in spread_examples(shown, headlines, _EXAMPLES)
-    ]
-    return {
-        "systems": systems,
-        "paired_tests": tests,
-        "matched_length": at_length,
-        "examples": examples,
+    rouge, scores, references = {}, {}, items.references
+    for name, system in systems.items():
+        lines = system.headlines[items.name]
+        rouge[name] = SystemScores(lines, references, items.protocol, split=items.name)
+        scores[name] = SetScores(
+            **rouge[name].summary(),
+            sample_of=sample_of(items.size, items.total),
+            repeat_share=repeat_share(lines, items.protocol),
+            other_measures=_other_measures(lines, references, items.protocol, sample),
+            note=notes.get(name),
+        )
+    pairs = ((name, system.baseline) for name, system in systems.items())
+    return scores, [_compare(rouge, name, baseline) for name, baseline in pairs if baseline]
+
+
+def choose_model(scores: Mapping[str, Mapping[str, ByMetric[float]]]) -> str | None:
+    """The name with the highest mean of ROUGE-1, 2 and L. `scores` is by name, then by set.
+
+    Only validation counts, so that no test set chooses a model. A tie goes to the earliest.
+    """
+    if len(scores) == 1:
+        return next(iter(scores))
+    means = {
+        name: fmean(by_set["validation"].by_metric.values())
+        for name, by_set in scores.items()
+        if "validation" in by_set
     }
+    return max(means, key=means.__getitem__, default=None)
+
+
+def matched_sample(
+    items: ReportedSet, pair: SystemPair, matched: Sequence[str], headlines: Sequence[str]
+) -> MatchedSample:
+    """Line up the baseline's `matched` headlines with the system's `headlines` for all items."""
+    rows = spread(items.size, len(matched))
+    both = {pair.baseline: list(matched), pair.system: [headlines[row] for row in rows]}
+    return MatchedSample(items.take(rows), [row + 1 for row in rows], both)
+
+
+def compare_matched(sample: MatchedSample, notes: Mapping[str, str | None]) -> MatchedComparison:
+    """Score both sides of a length-matched sample, and test their difference."""
+    items, rouge, scores = sample.items, {}, {}
+    for name, lines in sample.headlines.items():
+        rouge[name] = SystemScores(lines, items.references, items.protocol, split=items.name)
+        scores[name] = SetScores(
+            **rouge[name].summary(),
+            repeat_share=repeat_share(lines, items.protocol),
+            note=notes.get(name),
+        )
+    baseline, system = sample.headlines
+    length = PROTOCOLS[items.protocol].length
+    pairs = zip(*sample.headlines.values(), strict=True)
+    return MatchedComparison(
+        systems=scores,
+        paired_test=_compare(rouge, system, baseline),
+        equal_share=100 * fmean(length(first) == length(second) for first, second in pairs),
+    )
+
+
+def _compare(rouge: Mapping[str, SystemScores], system: str, baseline: str) -> PairedComparison:
+    tests = rouge[system].against(rouge[baseline])
+    return PairedComparison.of(tests.values(), system=system, baseline=baseline)
 
 
 def _other_measures(
     headlines: Sequence[str], references: Sequence[Sequence[str]], protocol: str, size: int
-) -> Mapping[str, Any]:
+) -> dict[str, OtherMeasure]:
     """A sample's figures say so in their signatures, which go wherever the figures are quoted."""
     rows = spread(len(headlines), size)
-    found = other_measures([headlines[r] for r in rows], [references[r] for r in rows], protocol)
+    sample = [headlines[row] for row in rows], [references[row] for row in rows]
+    measures = {
+        key: OtherMeasure(**score) for key, score in other_measures(*sample, protocol).items()
+    }
     if len(rows) < len(headlines):
-        for measure in found.values():
-            measure["signature"] += f"|sample:{len(rows)}-of-{len(headlines)}"
-    return found
-
-
-def better_stage(metrics: Mapping[str, Any]) -> Literal["mle", "mrt"]:
-    """By mean ROUGE on validation alone, so that no test set chooses a model. A tie goes to MLE."""
-    systems = metrics["systems"]
-
-    def mean(stage: str) -> float:
-        return fmean(systems[stage]["validation"][metric] for metric in METRICS)
-
-    return "mrt" if "mrt" in systems and mean("mrt") > mean("mle") else "mle"
+        for measure in measures.values():
+            measure.signature += f"|sample:{len(rows)}-of-{len(headlines)}"
+    return measures

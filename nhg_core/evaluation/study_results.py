@@ -1,200 +1,222 @@
-"""The content of a study's results.json, from which every table is made."""
+"""A study's results.json: the scores of its rows and the verdicts on its claims."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from nhg_core import __version__
 from nhg_core.corpus.evaluation_set import EvaluationSet
+from nhg_core.corpus.format import CorpusManifest
+from nhg_core.corpus.reading import open_corpus
 from nhg_core.evaluation.headline_folder import (
     HEADLINES,
     lead_headlines,
     read_headlines,
     references_digest,
+    requested_sets,
 )
-from nhg_core.evaluation.study_spec import Comparison, RowSpec, TableSpec, lead_name
-from nhg_core.models.format import backbone_note
-from nhg_core.scoring.bootstrap import RESAMPLES, PairedTest, confidence_intervals, paired_tests
+from nhg_core.evaluation.records import ByMetric, Difference, Interval, ResultRecord, sample_of
+from nhg_core.evaluation.study_spec import STUDY, Comparison, RowSpec, TableSpec, lead_name
+from nhg_core.evaluation.study_statistics import Scores, differences, intervals, verdict
+from nhg_core.logs import log
+from nhg_core.models.origin import Origin
 from nhg_core.scoring.corpus_scores import percentage_array
 from nhg_core.scoring.protocols import PROTOCOLS, signature
 from nhg_core.scoring.rouge import METRICS
 
-# MERGED studies/statistics:
-# Intervals and paired tests over test items and, where there are several, over seeds.
-#
-# Scores are (seeds, items, metrics). With one seed, the figures are those of `nhg score`.
 
-Scores = NDArray[np.float64]
+class StudySet(ResultRecord):
+    """A set that a study scores."""
 
-LEVEL = 0.05
-
-
-def intervals(scores: Scores) -> list[list[float]]:
-    """The 95% interval of each metric's mean."""
-    if len(scores) == 1:
-        return confidence_intervals(scores[0])
-    return _percentiles(_resampled_means(scores))
+    protocol: str
+    items: int
+    signature: str
+    sample_of: int | None = None  # the size of the whole set, where the items are a sample
 
 
-def differences(scores: Scores, baseline: Scores) -> list[PairedTest]:
-    """Paired by item and by seed. A side without seeds, such as the lead, meets each of them."""
-    gains = scores - baseline
-    if len(gains) == 1:
-        return paired_tests(scores[0], baseline[0])
-    observed, means = gains.mean(axis=(0, 1)), _resampled_means(gains)
-    as_extreme = (np.abs(means - observed) >= np.abs(observed) - 1e-9).sum(axis=0)
-    p_values = (as_extreme + 1) / (RESAMPLES + 1)
-    found = zip(observed.tolist(), _percentiles(means), p_values.tolist(), strict=True)
-    return [PairedTest(difference=gain, interval=ends, p_value=p) for gain, ends, p in found]
+class RowScores(ByMetric[float]):
+    """A row's mean scores on one set, over its seeds. Lengths are of the uncut headlines."""
+
+    intervals: ByMetric[Interval]
+    by_seed: list[ByMetric[float]]
+    mean_words: float
+    mean_bytes: float
+    over_limit: float | None  # the percentage of headlines, where the row has a limit
 
 
-def verdict(tests: Mapping[str, PairedTest], metrics: Sequence[str]) -> str:
-    """On the claim that the difference is above zero in each of `metrics`."""
-    clear = [tests[name]["difference"] for name in metrics if tests[name]["p_value"] < LEVEL]
-    if clear and max(clear) < 0:
-        return "contradicted"
-    if clear and min(clear) > 0:
-        return "supported" if len(clear) == len(metrics) else "partly supported"
-    return "mixed" if clear else "can't tell"
+class RowResult(ResultRecord):
+    """One row of a study's table."""
+
+    name: str
+    not_measured: str | None  # the reason
+    note: str | None  # a backbone's caveat
+    bytes: int | None  # where scoring cuts a headline
+    paper: dict[str, ByMetric[float]]  # the published figures, by set
+    parameters: int | None
+    training_minutes: float | None
+    runs: list[dict[str, Any]]  # by seed: `model`, `decode` and `origin`, as manifests hold them
+    scores: dict[str, RowScores]  # by set
+    headlines: dict[str, list[str]]  # by set and seed, the files that `write_study` has written
 
 
-def _resampled_means(scores: Scores) -> Scores:
-    """(resamples, metrics). Each draws seeds, and one sample of items for all of those seeds."""
-    seeds, items, _ = scores.shape
-    random = np.random.default_rng(0)
+class ClaimResult(ResultRecord):
+    """The verdict on one set on the claim that one row scores higher than another."""
 
-    def shares(size: int) -> Scores:
-        return np.bincount(random.integers(size, size=size), minlength=size) / size
-
-    draws = ((shares(seeds), shares(items)) for _ in range(RESAMPLES))
-    return np.stack([np.einsum("s,i,sim->m", *drawn, scores) for drawn in draws])
-
-
-def _percentiles(means: Scores) -> list[list[float]]:
-    return np.quantile(means, [LEVEL / 2, 1 - LEVEL / 2], axis=0).T.tolist()
+    better: str
+    than: str
+    claim: str | None
+    metrics: list[str]
+    set: str
+    verdict: str
+    tests: dict[str, Difference]  # by metric; none where a row was not measured
 
 
-# MERGED studies/entries:
-# The rows of a study with what was decoded for them, and the lead baseline among them.
+class StudyResults(ResultRecord):
+    """The content of a study's results.json, from which every table is made."""
+
+    format_version: int
+    code_version: str
+    title: str
+    note: str
+    preset: str
+    seeds: list[int]
+    sets: dict[str, StudySet]
+    rows: list[RowResult]
+    comparisons: list[ClaimResult]
+
+
+class EvaluatedStudy(NamedTuple):
+    """All that `nhg_core.reports.study_folder.write_study` stores."""
+
+    results: StudyResults
+    headlines: list[list[dict[str, list[str]]]]  # by row, seed and set
+    corpus: CorpusManifest
 
 
 @dataclass(frozen=True)
-class RowResult:
-    row: RowSpec
+class _DecodedRow:
+    spec: RowSpec
     headlines: list[dict[str, list[str]]] = field(default_factory=list)  # by seed and set
     manifests: list[dict[str, Any]] = field(default_factory=list)  # by seed; the lead has none
     not_measured: str | None = None  # the reason
 
 
-def row_results(
-    design: TableSpec, sets: Sequence[EvaluationSet], decoded: Path
-) -> Iterator[RowResult]:
-    """`decoded` holds a folder of headlines under each key. A lead opens the rows of each limit."""
+def evaluate_study(spec: TableSpec, corpus_url: str, decoded: Path) -> EvaluatedStudy:
+    """Score a study's rows and test its claims. `decoded` has a headline folder under each key."""
+    with open_corpus(corpus_url) as corpus:
+        stored = requested_sets(corpus, spec.sets, spec.validation_size, spec.test_size)
+        sets = [items.load() for items in stored]
+    rows = list(_decoded_rows(spec, sets, decoded))
+    log.info("tabulate: scoring %d rows", len(rows))
+    scores = {
+        items.name: {row.spec.name: _scores(row, items) for row in rows if not row.not_measured}
+        for items in sets
+    }
+    results = StudyResults(
+        format_version=STUDY.version,
+        code_version=__version__,
+        **spec.model_dump(include={"title", "note", "preset", "seeds"}),
+        sets={
+            items.name: StudySet(
+                protocol=items.protocol,
+                items=items.size,
+                signature=signature(PROTOCOLS[items.protocol], items.references, items.name),
+                sample_of=sample_of(items.size, whole.total),
+            )
+            for items, whole in zip(sets, stored, strict=True)
+        },
+        rows=[_row_result(row, sets, scores) for row in rows],
+        comparisons=[
+            _test_claim(comparison, name, by_row)
+            for name, by_row in scores.items()
+            for comparison in spec.comparisons
+        ],
+    )
+    return EvaluatedStudy(results, [row.headlines for row in rows], corpus.manifest)
+
+
+def _decoded_rows(
+    spec: TableSpec, sets: Sequence[EvaluationSet], decoded: Path
+) -> Iterator[_DecodedRow]:
+    """The study's rows, with a lead baseline before the first row of each byte limit."""
     references, limits = references_digest(sets), set()
-    for row in design.rows:
+    for row in spec.rows:
         if row.bytes not in limits:
             limits.add(row.bytes)
             lead = RowSpec(name=lead_name(row.bytes), keys=(), bytes=row.bytes)
-            yield RowResult(lead, [{items.name: lead_headlines(items) for items in sets}])
+            yield _DecodedRow(lead, [{items.name: lead_headlines(items) for items in sets}])
         folders = [str(decoded / key) for key in row.keys]
         manifests = list(map(HEADLINES.read_manifest, folders))
         if reason := manifests[0].get("not_measured"):
-            yield RowResult(row, not_measured=reason)
+            yield _DecodedRow(row, not_measured=reason)
         elif manifests[0]["references"] != references:
-            yield RowResult(row, not_measured="its data. settings give it other test items")
+            yield _DecodedRow(row, not_measured="its data. settings give it other test items")
         else:
-            yield RowResult(row, list(map(read_headlines, folders)), manifests)
+            yield _DecodedRow(row, list(map(read_headlines, folders)), manifests)
 
 
-def study_results(
-    design: TableSpec, sets: Sequence[EvaluationSet], entries: Sequence[RowResult]
-) -> dict[str, Any]:
-    measured = [entry for entry in entries if not entry.not_measured]
-    scores = {it.name: {entry.row.name: _scores(entry, it) for entry in measured} for it in sets}
-    rows = []
-    for entry in entries:
-        name = entry.row.name
-        found = {
-            items.name: _summary(entry, items, scores[items.name][name])
-            for items in sets
-            if not entry.not_measured
-        }
-        rows.append({**_description(entry), "scores": found})
-    return {
-        **design.model_dump(mode="json", include={"title", "note", "preset", "seeds"}),
-        "sets": {
-            items.name: {
-                "protocol": items.protocol,
-                "items": len(items.sources),
-                "signature": signature(PROTOCOLS[items.protocol], items.references, items.name),
-            }
-            for items in sets
-        },
-        "rows": rows,
-        "comparisons": [
-            {**comparison.model_dump(mode="json"), "set": name, **_compared(comparison, by_row)}
-            for name, by_row in scores.items()
-            for comparison in design.comparisons
-        ],
-    }
-
-
-def _scores(entry: RowResult, items: EvaluationSet) -> Scores:
-    """(seeds, items, metrics). Only headlines are cut: ROUGE's own -b cuts references too."""
+def _scores(row: _DecodedRow, items: EvaluationSet) -> Scores:
+    """Only headlines are cut at the row's limit: ROUGE's own -b cuts references too."""
 
     def cut(text: str) -> str:
-        return text.encode()[: entry.row.bytes].decode(errors="ignore")
+        return text.encode()[: row.spec.bytes].decode(errors="ignore")
 
-    by_seed = (list(map(cut, by_set[items.name])) for by_set in entry.headlines)
-    return np.stack([percentage_array(it, items.references, items.protocol) for it in by_seed])
-
-
-def _summary(entry: RowResult, items: EvaluationSet, scores: Scores) -> dict[str, Any]:
-    """Lengths are of the headlines as written, before any cut."""
-    lines = [line for by_set in entry.headlines for line in by_set[items.name]]
-    sizes, limit = [len(line.encode()) for line in lines], entry.row.bytes
-    return {
-        **_by_metric(scores.mean(axis=(0, 1)).tolist()),
-        "intervals": _by_metric(intervals(scores)),
-        "by_seed": list(map(_by_metric, scores.mean(axis=1).tolist())),
-        "mean_words": fmean(map(PROTOCOLS[items.protocol].length, lines)),
-        "mean_bytes": fmean(sizes),
-        "over_limit": 100 * fmean(size > limit for size in sizes) if limit else None,
-    }
+    by_seed = (list(map(cut, by_set[items.name])) for by_set in row.headlines)
+    arrays = [percentage_array(lines, items.references, items.protocol) for lines in by_seed]
+    return np.stack(arrays)
 
 
-def _description(entry: RowResult) -> dict[str, Any]:
-    origins = [manifest["origin"] for manifest in entry.manifests]
-    return {
-        "name": entry.row.name,
-        "not_measured": entry.not_measured,
-        "note": backbone_note(origins[0]) if origins else None,
-        "bytes": entry.row.bytes,
-        "paper": {name: _by_metric(figures) for name, figures in entry.row.paper.items()},
-        "parameters": origins[0].get("parameters") if origins else None,
-        "training_minutes": fmean(map(_minutes, origins)) if origins else None,
-        "runs": [{key: it[key] for key in ("model", "decode", "origin")} for it in entry.manifests],
-    }
+def _row_result(
+    row: _DecodedRow, sets: Sequence[EvaluationSet], scores: Mapping[str, Mapping[str, Scores]]
+) -> RowResult:
+    origins = [Origin.model_validate(manifest["origin"]) for manifest in row.manifests]
+    keys = ("model", "decode", "origin")
+    return RowResult(
+        name=row.spec.name,
+        not_measured=row.not_measured,
+        note=origins[0].note if origins else None,
+        bytes=row.spec.bytes,
+        paper={name: ByMetric[float].of(figures) for name, figures in row.spec.paper.items()},
+        parameters=origins[0].parameters if origins else None,
+        training_minutes=fmean(map(_minutes, origins)) if origins else None,
+        runs=[{key: manifest[key] for key in keys} for manifest in row.manifests],
+        scores={
+            items.name: _row_scores(row, items, scores[items.name][row.spec.name])
+            for items in sets
+            if not row.not_measured
+        },
+        headlines={},
+    )
 
 
-def _minutes(origin: Mapping[str, Any] | None) -> float:
-    """Of a stage and of those that it started from, with their validations."""
-    if not origin:
+def _row_scores(row: _DecodedRow, items: EvaluationSet, scores: Scores) -> RowScores:
+    lines = [line for by_set in row.headlines for line in by_set[items.name]]
+    sizes, limit = [len(line.encode()) for line in lines], row.spec.bytes
+    return RowScores.of(
+        scores.mean(axis=(0, 1)).tolist(),
+        intervals=ByMetric[Interval].of(intervals(scores)),
+        by_seed=list(map(ByMetric[float].of, scores.mean(axis=1).tolist())),
+        mean_words=fmean(map(PROTOCOLS[items.protocol].length, lines)),
+        mean_bytes=fmean(sizes),
+        over_limit=100 * fmean(size > limit for size in sizes) if limit else None,
+    )
+
+
+def _minutes(origin: Origin | None) -> float:
+    """The training time of a stage and of those that it started from, with their validations."""
+    if origin is None:
         return 0.0
-    own = max((point["minutes"] for point in origin.get("history", ())), default=0.0)
-    return own + _minutes(origin.get("parent"))
+    return max((point.minutes for point in origin.history), default=0.0) + _minutes(origin.parent)
 
 
-def _compared(comparison: Comparison, scores: Mapping[str, Scores]) -> dict[str, Any]:
-    if not {comparison.better, comparison.than} <= scores.keys():
-        return {"verdict": "not measured", "tests": {}}
-    tests = _by_metric(differences(scores[comparison.better], scores[comparison.than]))
-    return {"verdict": verdict(tests, comparison.metrics), "tests": tests}
-
-
-def _by_metric(values: Sequence[Any]) -> dict[str, Any]:
-    return dict(zip(METRICS, values, strict=True))
+def _test_claim(comparison: Comparison, set_name: str, scores: Mapping[str, Scores]) -> ClaimResult:
+    tests: dict[str, Difference] = {}
+    if {comparison.better, comparison.than} <= scores.keys():
+        gains = differences(scores[comparison.better], scores[comparison.than])
+        tests = dict(zip(METRICS, gains, strict=True))
+    outcome = verdict(tests, comparison.metrics) if tests else "not measured"
+    return ClaimResult(**comparison.model_dump(), set=set_name, verdict=outcome, tests=tests)

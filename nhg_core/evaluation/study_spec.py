@@ -49,6 +49,8 @@ class Comparison(Config):
 
 
 class RowSpec(Config):
+    """One row of a study's table, and where its headlines are."""
+
     name: str
     keys: tuple[str, ...]  # of its headlines, one for each seed
     bytes: int | None = None  # where scoring cuts a headline
@@ -56,6 +58,8 @@ class RowSpec(Config):
 
 
 class TableSpec(Config):
+    """A study's rows and claims, and the sets on which they are scored."""
+
     title: str
     note: str = ""
     preset: str
@@ -68,22 +72,22 @@ class TableSpec(Config):
 
 
 def lead_name(limit: int | None) -> str:
+    """The name of the lead baseline's row for a byte limit."""
     return f"{LEAD}, {limit} bytes" if limit else LEAD
 
 
-# MERGED studies/format:
-# What a study's folder holds.
-
 RESULTS = "results.json"
-MARKDOWN, CSV, LATEX, HTML = "table.md", "table.csv", "table.tex", "table.html"
+MARKDOWN, CSV, LATEX, HTML_TABLE = "table.md", "table.csv", "table.tex", "table.html"
 HEADLINE_FILES = "headlines"
 
 STUDY = FolderFormat(
-    "study", version=1, entries=frozenset({RESULTS, MARKDOWN, CSV, LATEX, HTML, HEADLINE_FILES})
+    "study",
+    version=1,
+    entries=frozenset({RESULTS, MARKDOWN, CSV, LATEX, HTML_TABLE, HEADLINE_FILES}),
 )
 
 
 def publish_study(folder: str, out: str) -> None:
-    """`folder` is the last step's, on disk."""
+    """Copy the last step's study folder, which is on disk, to `out`."""
     with STUDY.publishing(out, is_checked=True) as staging:
         shutil.copytree(folder, staging, dirs_exist_ok=True)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from nhg_core.corpus.evaluation_set import EvaluationSet
 from nhg_core.logs import log
-from nhg_core.models.format import MODEL
+from nhg_core.models.origin import read_origin
 from nhg_core.scoring.protocols import PROTOCOLS
 from nhg_core.text.config import TextConfig
 from nhg_core.text.language import CHINESE, Language
@@ -19,6 +19,8 @@ _BY_CHARACTER = TextConfig(language=CHINESE, unit="characters")
 
 
 class WordMap(NamedTuple):
+    """The weight that each word of a headline gave each word of its article."""
+
     kind: str  # "attention" or "copy"
     source: list[str]
     headline: list[str]
@@ -26,25 +28,25 @@ class WordMap(NamedTuple):
 
 
 def word_maps(model_url: str, items: EvaluationSet, headlines: Sequence[str]) -> list[WordMap]:
-    """Attention where the model writes the same headline here, and a copy map elsewhere."""
-    found: list[WordMap | None] = [None] * len(headlines)
-    parameters = MODEL.read_manifest(model_url)["origin"]["parameters"]
-    if 0 < parameters <= _MOST_PARAMETERS:
+    """A map for each headline: attention where the model writes it again, and else a copy map."""
+    attentions: list[WordMap | None] = [None] * len(headlines)
+    origin = read_origin(model_url)
+    if origin.is_trained and origin.parameters <= _MOST_PARAMETERS:
         try:
-            found = _attention(model_url, items, headlines)
+            attentions = _attention(model_url, items, headlines)
         except Exception as error:  # no picture is worth losing a finished run for
             log.warning("evaluate: showing copy maps, since the model cannot run here: %s", error)
     language = PROTOCOLS[items.protocol].language
     return [
         _shortened(attention or copy_map(source, headline, language))
         for attention, source, headline in zip(
-            found, items.written or items.sources, headlines, strict=True
+            attentions, items.written or items.sources, headlines, strict=True
         )
     ]
 
 
 def copy_map(source: str, headline: str, language: Language) -> WordMap:
-    """Each headline word is shared evenly among the places where the article has it."""
+    """A map that shares each headline word evenly among the positions where the article has it."""
     article, words = (
         split_tokens(tokenise_benchmark(line, _BY_CHARACTER) if not language.has_spaces else line)
         for line in (source, headline)
@@ -66,15 +68,15 @@ def _attention(
     model = load_model(model_url, HOST)
     config = model.decode.for_protocol(items.protocol)
     # The whole beam, since other hardware may have ranked two close candidates the other way.
-    writer = HeadlineGenerator(model, config, config.beam)
-    beams = writer.from_tokenized(items.written or items.sources, annotations=items.annotations)
+    generator = HeadlineGenerator(model, config, config.beam)
+    beams = generator.from_tokenized(items.written or items.sources, annotations=items.annotations)
     maps: list[WordMap | None] = []
     for beam, listed in zip(beams, headlines, strict=True):
-        same = [it for it in beam if as_scored([it.headline], model, items) == [listed]]
+        same = [ranked for ranked in beam if as_scored([ranked.headline], model, items) == [listed]]
         maps.append(WordMap("attention", *attention_maps(model, same[:1])[0]) if same else None)
     return maps
 
 
-def _shortened(found: WordMap) -> WordMap:
-    weights = [row[:_MOST_SOURCE_WORDS] for row in found.weights]
-    return found._replace(source=found.source[:_MOST_SOURCE_WORDS], weights=weights)
+def _shortened(word_map: WordMap) -> WordMap:
+    weights = [row[:_MOST_SOURCE_WORDS] for row in word_map.weights]
+    return word_map._replace(source=word_map.source[:_MOST_SOURCE_WORDS], weights=weights)

@@ -17,12 +17,14 @@ _PROFILE_FILE = re.compile(r"/(\d+-[^/]*)\.json$")
 
 
 class Baselines:
+    """The profiles that the data check compares a new corpus with."""
+
     def __init__(self, registry_url: str) -> None:
         self._url = f"{registry_url}/{CHECKS}"
         self._fs, self._path = file_system(self._url)
         with reaching("read", self._url):
             files = self._fs.ls(self._path, detail=False) if self._fs.exists(self._path) else []
-        self._names = sorted(found[1] for it in files if (found := _PROFILE_FILE.search(it)))
+        self._names = sorted(match[1] for match in map(_PROFILE_FILE.search, files) if match)
 
     def current(self, live_corpus: str | None) -> Baseline | None:
         """The live model's corpus, with all that has passed the check or was accepted since."""
@@ -36,11 +38,11 @@ class Baselines:
         return Baseline(profile, self._keys(since[-1]), read)
 
     def keys_of(self, corpus: str) -> Hashes:
-        """Of the rows of the corpus with this fingerprint; none if it was never checked."""
+        """The row keys of the corpus with this fingerprint; none if it was never checked."""
         return self._keys(since[0]) if (since := self._since(corpus)) else NO_HASHES
 
     def add(self, profile: Profile, keys: Hashes) -> None:
-        """Unless it is the latest already."""
+        """Record a corpus that passed, unless it is the latest already."""
         if self._names:
             latest = self._profile(self._names[-1])
             if (latest.corpus, latest.read, latest.broken_files) == (
@@ -55,8 +57,9 @@ class Baselines:
             create_exclusively(self._fs, f"{stem}.json", content)
 
     def _since(self, corpus: str | None) -> list[str]:
-        found = [at for at, name in enumerate(self._names) if name.partition("-")[2] == corpus]
-        return self._names[found[-1] :] if found else []
+        """The names from the last record of this corpus onwards."""
+        indices = [i for i, name in enumerate(self._names) if name.partition("-")[2] == corpus]
+        return self._names[indices[-1] :] if indices else []
 
     def _profile(self, name: str) -> Profile:
         with reaching("read", self._url):

@@ -11,18 +11,42 @@ Articles = Annotated[int, Field(ge=2)]
 
 
 class RetrainConfig(Config):
-    from_live: bool = False  # MLE starts from the live model, with its shape and vocabulary
+    """Where a run with a registry starts its training."""
+
+    from_live: bool = False
+    """Whether MLE starts from the registry's live model. It then keeps that model's shape and
+    vocabulary, whatever `model.*` says. Training starts afresh if no version is live, or if that
+    model's text settings differ from the corpus's."""
 
 
 class GateConfig(Config):
-    min_articles: Articles = 30  # with fewer, a bootstrap is too sure of itself
+    """The limits that a run's model must meet to replace the live one."""
+
+    min_articles: Articles = 30
+    """A candidate goes live only if at least this many of the gate's articles are new to both
+    models. With fewer, a bootstrap test is too sure of itself."""
     max_articles: Articles = 2_000
-    significance: Annotated[float, Field(gt=0.001, le=1)] = 0.05  # 1,000 resamples give no less
-    min_length_ratio: Annotated[float, Field(ge=0)] = 0.5  # of mean length to the references'
+    """The gate scores at most this many articles, evenly spaced."""
+    significance: Annotated[float, Field(gt=0.001, le=1)] = 0.05
+    """A candidate's mean of ROUGE-1, 2 and L must be above the live model's with at most this
+    p-value, in a two-sided paired bootstrap. It must be over 0.001, as 1,000 resamples give no
+    smaller p-value."""
+    min_length_ratio: Annotated[float, Field(ge=0)] = 0.5
+    """The mean length of a candidate's headlines must be at least this multiple of the
+    references'."""
     max_length_ratio: PositiveFloat = 2.0
-    max_repetition: Share = 0.15  # of words, beyond the share that the references repeat
-    max_empty: Share = 0.01  # of headlines
-    max_trusted_loss: Annotated[float, Field(ge=0)] = 0.0  # in mean ROUGE, on --trusted
+    """The mean length of a candidate's headlines must be at most this multiple of the
+    references'."""
+    max_repetition: Share = 0.15
+    """The share of a candidate's words that are repeats may be at most this far above the
+    references' share. A repeat is what the report counts as one: a content word that its headline
+    has had in any form, or any token twice in a row. In Chinese it is a pair of characters, and the
+    share is of characters."""
+    max_empty: Share = 0.01
+    """At most this share of a candidate's headlines may have no letter or digit."""
+    max_trusted_loss: Annotated[float, Field(ge=0)] = 0.0
+    """On the articles of `--trusted`, a candidate's mean ROUGE may be at most this many points
+    below the live model's, or the lead baseline's while no version is live."""
 
     @model_validator(mode="after")
     def _limits_agree(self) -> Self:

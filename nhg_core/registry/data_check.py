@@ -70,20 +70,20 @@ def _is_unscorable(corpus: Corpus) -> bool:
 
 
 def _examples(anomaly: Anomaly, ledger: pa.Table, corpus: Corpus) -> list[str]:
-    chosen = [anomaly.rows[at] for at in spread(len(anomaly.rows), _ROWS_TO_LOOK_UP)]
+    chosen = [anomaly.rows[index] for index in spread(len(anomaly.rows), _ROWS_TO_LOOK_UP)]
     rows = ledger.take(pa.array(chosen, pa.int64())).to_pylist()
     texts = _excerpts([row["id"] for row in rows if not row["reason"]], corpus)
-    found = [(row["id"], row["excerpt"] or texts.get(row["id"])) for row in rows]
-    found.sort(key=lambda example: not example[1])  # a duplicate's text is in no split
-    return [f"{name}: {text}" if text else name for name, text in found[:_EXAMPLES]]
+    examples = [(row["id"], row["excerpt"] or texts.get(row["id"])) for row in rows]
+    examples.sort(key=lambda example: not example[1])  # a duplicate's text is in no split
+    return [f"{name}: {text}" if text else name for name, text in examples[:_EXAMPLES]]
 
 
 def _excerpts(ids: Sequence[str], corpus: Corpus) -> dict[str, str]:
-    """Of kept pairs, for those ids that just one has."""
-    found: dict[str, list[str]] = {name: [] for name in ids}
+    """An excerpt for each id that exactly one kept pair has."""
+    excerpts: dict[str, list[str]] = {name: [] for name in ids}
     for _, block in corpus.blocks() if ids else ():
         columns = block["id"], block["headline_written"], block["source_written"]
         for name, headline, source in zip(*columns, strict=True):
-            if name in found and len(found[name]) < 2:
-                found[name].append(excerpt(headline, source))
-    return {name: texts[0] for name, texts in found.items() if len(texts) == 1}
+            if name in excerpts and len(excerpts[name]) < 2:
+                excerpts[name].append(excerpt(headline, source))
+    return {name: texts[0] for name, texts in excerpts.items() if len(texts) == 1}

@@ -34,6 +34,8 @@ class Recipe(BaseModel):
 
 
 class Version(BaseModel):
+    """A stored model, and what it was trained on."""
+
     folder: str  # under VERSIONS
     digest: str  # of the model, without the record of its training
     corpus: str  # its fingerprint
@@ -44,19 +46,21 @@ class Version(BaseModel):
 
 
 class GateMetrics(BaseModel):
-    """Of one system's headlines. ROUGE is in percent, and shares are from 0 to 1."""
+    """The measures of one system's headlines. ROUGE is in percent, and shares are from 0 to 1."""
 
     rouge1: float
     rouge2: float
     rougeL: float
     length_ratio: float
-    repetition: float
+    repetition: float  # beyond the references'
     empty: float
 
 
 class GateComparison(BaseModel):
+    """The candidate against the champion on one set of articles."""
+
     candidate: GateMetrics
-    opponent: GateMetrics
+    opponent: GateMetrics  # the champion's
     difference: float  # in the mean of ROUGE-1, 2 and L
     interval: list[float]
     p_value: float
@@ -64,6 +68,8 @@ class GateComparison(BaseModel):
 
 
 class GateReport(BaseModel):
+    """What the gate measured for a candidate, and why it rejected it if it did."""
+
     against: int | None  # the live version, or None for the lead baseline
     gate: dict[str, Any]  # its settings
     articles: int = 0  # that were scored
@@ -73,11 +79,13 @@ class GateReport(BaseModel):
     trusted_articles: int = 0
     trusted_left_out: int = 0
     earlier: GateComparison | None = None  # on those articles that the live model's corpus had too
-    objections: list[str] = []  # none means that the candidate goes live
+    objections: list[str] = []  # the reasons to reject; with none, the candidate goes live
     notes: list[str] = []  # caveats on either model's scores
 
 
 class Event(BaseModel):
+    """One entry of a registry's log."""
+
     action: Literal["promoted", "turned down", "rolled back"]
     version: int
     added: Version | None = None  # in a version's first event
@@ -97,11 +105,9 @@ class Decision(BaseModel):
     evidence: GateReport | None
 
 
-# MERGED registry/history:
-# The state of a registry, as its log gives it.
-
-
 class History:
+    """The state of a registry, as its log gives it."""
+
     def __init__(self, events: Sequence[Event]) -> None:
         self.events = list(events)
         self.versions: dict[int, Version] = {}
@@ -120,6 +126,7 @@ class History:
 
     @property
     def live(self) -> int | None:
+        """The number of the live version."""
         return self._lives[-1] if self._lives else None
 
     @property
@@ -128,12 +135,13 @@ class History:
         return next((number for number in reversed(self._lives) if number != self.live), None)
 
     def status(self, number: int) -> Status:
+        """Where a version stands now."""
         action = self._last[number].action
         if action != "promoted":
             return action
         return "live" if number == self.live else "replaced"
 
     def evidence(self, number: int) -> GateReport | None:
-        """Of the gate's latest decision on a version."""
-        found = (event.evidence for event in reversed(self.events) if event.version == number)
-        return next(filter(None, found), None)
+        """The report of the gate's latest decision on a version."""
+        reports = (event.evidence for event in reversed(self.events) if event.version == number)
+        return next(filter(None, reports), None)

@@ -1,4 +1,4 @@
-"""Offering a run's model to a registry."""
+"""Changing the live version: by a run's model that passes the gate, or by a person's command."""
 
 from pathlib import Path
 
@@ -8,10 +8,11 @@ from nhg_core.corpus.overlap import Hashes, from_bytes, to_bytes
 from nhg_core.corpus.reading import Corpus, open_corpus
 from nhg_core.errors import InputError
 from nhg_core.logs import log
-from nhg_core.models.format import MODEL
+from nhg_core.models.origin import read_origin
+from nhg_core.registry import gate
 from nhg_core.registry.baselines import Baselines
 from nhg_core.registry.config import GateConfig
-from nhg_core.registry.format import Decision, Event, GateReport, History, Recipe, Version
+from nhg_core.registry.format import Decision, Event, History, Recipe, Version
 from nhg_core.registry.gate import Contender
 from nhg_core.registry.store import Registry, model_digest
 from nhg_core.registry.warm_start import can_continue
@@ -27,25 +28,27 @@ def offer(
     """
     history = registry.history()
     with open_corpus(corpus_url) as corpus:
-        version = _describe(model, corpus, recipe, registry, history)
+        version = _new_version(model, corpus, recipe, registry, history)
         candidate = None
         while True:
-            known = _known_as(version, history)
+            known = _find_version(version, history)
             if known and version.folder:  # a run beside this one was quicker
                 registry.discard(version.folder)
-            if known and not _deserves_another_look(known, history, config):
+            if known and not _needs_new_decision(known, history, config):
                 return _decision(registry, history, known, is_new=False)
             if not known and not candidate:
-                candidate = _newcomer(model, version, corpus, registry, history)
+                candidate = _new_contender(model, version, corpus, registry, history)
                 version.folder = registry.upload(model, to_bytes(candidate.trained_on))
-            entrant = _stored(registry, history, known) if known else candidate
-            assert entrant
-            evidence = _evidence(entrant, version, corpus, registry, history, config)
+            contender = _stored_contender(registry, history, known) if known else candidate
+            assert contender
+            live = _stored_contender(registry, history, history.live) if history.live else None
+            report = gate.evaluate_gate(contender, live, corpus, config)
+            report.objections += gate.rollback_reasons(version, history)
             event = Event(
-                action="turned down" if evidence.objections else "promoted",
+                action="turned down" if report.objections else "promoted",
                 version=known or len(history.versions) + 1,
                 added=None if known else version,
-                evidence=evidence,
+                evidence=report,
             )
             if registry.append(event, history):
                 return _decision(registry, History([*history.events, event]), event.version)
@@ -53,7 +56,32 @@ def offer(
             history = registry.history()
 
 
-def _describe(
+def promote(registry: Registry, number: int) -> None:
+    """Make a version live, whatever the gate found."""
+    history = registry.history()
+    if number not in history.versions:
+        raise InputError(f"{registry.url} has no version {number}: see `nhg models list`")
+    if number != history.live:
+        registry.check_model(history.versions[number])
+        _append_manual(registry, Event(action="promoted", version=number), history)
+
+
+def roll_back(registry: Registry) -> int:
+    """Withdraw the live version, and return the one that is live in its place."""
+    history = registry.history()
+    if history.live is None:
+        raise InputError(f"no version of {registry.url} is live, so there is none to roll back")
+    if history.previous is None:
+        raise InputError(
+            f"there is no version to go back to from version {history.live}: "
+            "choose one with `nhg models promote`"
+        )
+    registry.check_model(history.versions[history.previous])
+    _append_manual(registry, Event(action="rolled back", version=history.live), history)
+    return history.previous
+
+
+def _new_version(
     model: Path, corpus: Corpus, recipe: Recipe, registry: Registry, history: History
 ) -> Version:
     start = history.versions[recipe.start] if recipe.start else None
@@ -63,13 +91,13 @@ def _describe(
         digest=model_digest(str(model)),
         corpus=corpus.manifest.fingerprint,
         training_pairs=corpus.manifest.counts.kept["train"],
-        stage=MODEL.read_manifest(str(model))["origin"]["objective"],
+        stage=read_origin(str(model)).objective,
         parent=recipe.start if continued else None,
         recipe=recipe,
     )
 
 
-def _known_as(new: Version, history: History) -> int | None:
+def _find_version(new: Version, history: History) -> int | None:
     """The version from the same training. On a GPU, that need not give the same weights twice."""
     if history.live and history.versions[history.live].digest == new.digest:
         return history.live  # retraining found nothing better than its start
@@ -86,20 +114,20 @@ def _known_as(new: Version, history: History) -> int | None:
     return None
 
 
-def _deserves_another_look(number: int, history: History, config: GateConfig) -> bool:
-    evidence = history.evidence(number)
-    is_same_gate = evidence is not None and evidence.gate == config.model_dump()
+def _needs_new_decision(number: int, history: History, config: GateConfig) -> bool:
+    report = history.evidence(number)
+    is_same_gate = report is not None and report.gate == config.model_dump()
     return history.status(number) == "turned down" and not is_same_gate
 
 
-def _newcomer(
+def _new_contender(
     model: Path, version: Version, corpus: Corpus, registry: Registry, history: History
 ) -> Contender:
     inherited = [_trained_on(registry, history, version.parent)] if version.parent else []
     return Contender(str(model), np.unique(np.concatenate([corpus.training_hashes(), *inherited])))
 
 
-def _stored(registry: Registry, history: History, number: int) -> Contender:
+def _stored_contender(registry: Registry, history: History, number: int) -> Contender:
     version = history.versions[number]
     registry.check_model(version)
     trained_on = _trained_on(registry, history, number)
@@ -110,28 +138,6 @@ def _stored(registry: Registry, history: History, number: int) -> Contender:
 def _trained_on(registry: Registry, history: History, number: int) -> Hashes:
     stored = registry.trained_on(history.versions[number])
     return from_bytes(stored, f"version {number} of {registry.url}")
-
-
-def _evidence(
-    candidate: Contender,
-    version: Version,
-    corpus: Corpus,
-    registry: Registry,
-    history: History,
-    config: GateConfig,
-) -> GateReport:
-    from nhg_core.registry.gate import (
-        evaluate_gate,
-    )  # imports torch, which unchanged data never needs
-
-    live = _stored(registry, history, history.live) if history.live else None
-    evidence = evaluate_gate(candidate, live, corpus, config)
-    for number, other in history.versions.items():
-        is_same = other.digest == version.digest
-        if history.status(number) == "rolled back" and (is_same or number == version.parent):
-            kinship = "is the same model as" if is_same else "started from"
-            evidence.objections.append(f"it {kinship} version {number}, which was rolled back")
-    return evidence
 
 
 def _decision(registry: Registry, history: History, number: int, is_new: bool = True) -> Decision:
@@ -145,35 +151,8 @@ def _decision(registry: Registry, history: History, number: int, is_new: bool = 
     )
 
 
-# MERGED registry/by_hand:
-# What a person can do to a registry, past the gate.
-
-
-def promote(registry: Registry, number: int) -> None:
-    history = registry.history()
-    if number not in history.versions:
-        raise InputError(f"{registry.url} has no version {number}: see `nhg models list`")
-    if number != history.live:
-        registry.check_model(history.versions[number])
-        _record(registry, Event(action="promoted", version=number), history)
-
-
-def roll_back(registry: Registry) -> int:
-    """Withdraw the live version, and return the one that is live in its place."""
-    history = registry.history()
-    if history.live is None:
-        raise InputError(f"no version of {registry.url} is live, so there is none to roll back")
-    if history.previous is None:
-        raise InputError(
-            f"there is no version to go back to from version {history.live}: "
-            "choose one with `nhg models promote`"
-        )
-    registry.check_model(history.versions[history.previous])
-    _record(registry, Event(action="rolled back", version=history.live), history)
-    return history.previous
-
-
-def _record(registry: Registry, event: Event, history: History) -> None:
+def _append_manual(registry: Registry, event: Event, history: History) -> None:
+    """Log a person's change, unless the live or previous version has changed meanwhile."""
     seen = history.live, history.previous
     while not registry.append(event, history):
         history = registry.history()

@@ -19,6 +19,7 @@ from fsspec.implementations.local import LocalFileSystem
 
 from nhg_core.errors import InputError
 from nhg_core.models.format import MODEL, TRAINED_ON
+from nhg_core.models.migration import for_digest
 from nhg_core.registry.format import (
     LOG,
     MODEL_FOLDER,
@@ -53,7 +54,7 @@ def live_model_url(registry: str) -> str | None:
 
 
 def model_digest(url: str) -> str:
-    """Equal for models that write the same, however long each took to train."""
+    """A digest that is equal for models that write the same, however long each took to train."""
     with MODEL.reading(url) as model:
         return _digest(model)
 
@@ -64,10 +65,12 @@ def _digest(model: OpenFolder) -> str:
         for name, record in model.files.items()
     }
     settings = {key: value for key, value in model.manifest.items() if key != FILES}
-    return digest(files | {MANIFEST: settings | {"origin": None}})
+    return digest(for_digest(files | {MANIFEST: settings | {"origin": None}}))
 
 
 class Registry:
+    """A folder or bucket that holds model versions and the log of which one is live."""
+
     def __init__(self, url: str, *, create: bool = False) -> None:
         self.url = url.rstrip("/")
         self._fs, self._path = file_system(url)
@@ -78,6 +81,7 @@ class Registry:
         REGISTRY.read_manifest(url)
 
     def history(self) -> History:
+        """Read the log, and give the state that it leads to."""
         with self._reaching("read"):
             self._fs.invalidate_cache()
             listed = map(_EVENT_FILE.search, self._names(f"{self._path}/{LOG}"))
@@ -112,7 +116,7 @@ class Registry:
                 return True
 
     def append(self, event: Event, after: History) -> bool:
-        """False, and nothing changes, if the log has grown since `after` was read."""
+        """Add an event, unless the log has grown since `after` was read. Return whether it did."""
         number = len(after.events) + 1
         content = event.model_dump_json(indent=2).encode() + b"\n"
         upload = event.added.folder if event.added and event.added.folder in self._uploads else None
@@ -152,12 +156,14 @@ class Registry:
         path = f"{self._path}/{VERSIONS}/{folder}"
         with suppress(Exception):  # a later upload clears it
             if not isinstance(self._fs, LocalFileSystem):
-                remove_files(self._fs, (f"{path}/{it}" for it in published_files(self._fs, path)))
+                names = published_files(self._fs, path)
+                remove_files(self._fs, (f"{path}/{name}" for name in names))
             elif os.path.exists(path):
                 shutil.rmtree(path)
             self._fs.rm_file(self._mark(folder))
 
     def model_url(self, version: Version) -> str:
+        """The folder of a version's model, which never changes."""
         return f"{self.url}/{VERSIONS}/{version.folder}/{MODEL_FOLDER}"
 
     @contextmanager
@@ -180,10 +186,12 @@ class Registry:
                 raise InputError(str(error).replace(str(model.path), url)) from None
 
     def check_model(self, version: Version) -> None:
+        """Raise `InputError` unless the version's model still has its digest."""
         with self.checked_copy(version):
             pass
 
     def trained_on(self, version: Version) -> bytes:
+        """The stored hashes of the articles that the version and its ancestors learnt from."""
         with self._reaching("read"):
             return self._fs.cat_file(f"{self._path}/{VERSIONS}/{version.folder}/{TRAINED_ON}")
 
@@ -194,7 +202,9 @@ class Registry:
             if self._fs.isfile(self._path):
                 raise InputError(f"{self.url} is a file: name a folder for the registry")
             names = {name.removeprefix(self._path).strip("/") for name in self._names(self._path)}
-            others = sorted(it for it in names if it and not (it[0] == "." or is_litter(it)))
+            others = sorted(
+                name for name in names - {""} if not (name[0] == "." or is_litter(name))
+            )
             self._fs.invalidate_cache()
             if self._fs.exists(file):
                 REGISTRY.read_manifest(self.url)
@@ -258,7 +268,7 @@ class Registry:
         return f"{self._path}/{VERSIONS}/.upload-{folder}"
 
     def _put(self, file: Path, target: str) -> None:
-        """In blocks, since a backbone's weights may not fit in a light step's memory."""
+        """Copy in blocks, since a backbone's weights may not fit in a light step's memory."""
         if not isinstance(self._fs, LocalFileSystem):
             self._fs.put_file(str(file), target)
             return

@@ -12,7 +12,8 @@ def starting_version(history: History, start_key: str) -> int | None:
 
     Otherwise each promotion or rollback would make unchanged data look like new work.
     """
-    earlier = (it.recipe for it in history.versions.values() if it.recipe.start_key == start_key)
+    recipes = (version.recipe for version in history.versions.values())
+    earlier = (recipe for recipe in recipes if recipe.start_key == start_key)
     return recipe.start if (recipe := next(earlier, None)) else history.live
 
 
@@ -33,6 +34,7 @@ def can_continue(model_url: str, corpus_url: str) -> bool:
 
 
 def text_settings(model_url: str) -> TextConfig:
+    """How a stored model's text was tokenised. Reading it needs no torch."""
     try:
         return TextConfig(**MODEL.read_manifest(model_url)["text"])
     except (KeyError, TypeError, ValueError):

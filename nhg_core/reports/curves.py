@@ -6,17 +6,24 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from statistics import fmean
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
-_CHARTED_SHARE = 99
+from nhg_core.evaluation.analysis import LengthBand, LengthHistogram
+from nhg_core.models.origin import ValidationPoint
+
+_CHARTED_SHARE = 99  # percent of each system's headlines
 
 
 class Tick(NamedTuple):
+    """A labelled mark on an axis."""
+
     position: float
     label: str
 
 
 class Point(NamedTuple):
+    """A point of a learning curve: where it is drawn, and what it stands for."""
+
     x: float
     y: float
     step: int
@@ -25,7 +32,7 @@ class Point(NamedTuple):
 
 @dataclass(frozen=True)
 class Curve:
-    """Positions are in SVG units, with y growing downwards."""
+    """One line with its axes. Positions are in SVG units, with y growing downwards."""
 
     left: ClassVar[int] = 46
     right: ClassVar[int] = 280
@@ -37,12 +44,12 @@ class Curve:
     y_ticks: list[Tick]
 
 
-def learning_curve(history: Sequence[Mapping[str, float | None]], key: str) -> Curve | None:
-    """Plot `key` against the step, or give None if no checkpoint has a finite value for it."""
+def learning_curve(history: Sequence[ValidationPoint], key: str) -> Curve | None:
+    """Plot the field `key` against the step, or give None if it never has a finite value."""
     series = [
-        (int(checkpoint["step"] or 0), value)
+        (checkpoint.step, value)
         for checkpoint in history
-        if (value := checkpoint.get(key)) is not None and math.isfinite(value)
+        if (value := getattr(checkpoint, key)) is not None and math.isfinite(value)
     ]
     if not series:
         return None
@@ -61,12 +68,12 @@ class Chart(NamedTuple):
     y_ticks: list[Tick]
 
 
-def length_chart(lengths: Mapping[str, Mapping[str, Any]]) -> Chart:
+def length_chart(lengths: Mapping[str, LengthHistogram]) -> Chart:
     """The share of lines at each length. Rare long ones would squeeze the rest, and are cut off."""
     shares = {
-        name: [100 * count / total for count in it["counts"]]
-        for name, it in lengths.items()
-        if (total := sum(it["counts"]))
+        name: [100 * count / total for count in histogram.counts]
+        for name, histogram in lengths.items()
+        if (total := sum(histogram.counts))
     }
     end = 1 + max(bisect_left(list(accumulate(row)), _CHARTED_SHARE) for row in shares.values())
     return _chart(
@@ -74,12 +81,16 @@ def length_chart(lengths: Mapping[str, Mapping[str, Any]]) -> Chart:
     )
 
 
-def score_chart(bands: Sequence[Mapping[str, Any]], stages: Sequence[str]) -> Chart:
+def score_chart(bands: Sequence[LengthBand], systems: Sequence[str]) -> Chart:
     """The mean of ROUGE-1, 2 and L against the length of the article."""
     return _chart(
         {
-            stage: [(it["mean_length"], fmean(it[stage].values())) for it in bands]
-            for stage in stages
+            system: [
+                (band.mean_length, fmean(scores.by_metric.values()))
+                for band in bands
+                if (scores := band.systems[system])
+            ]
+            for system in systems
         }
     )
 
@@ -88,7 +99,9 @@ def _chart(series: Mapping[str, Sequence[tuple[float, float]]]) -> Chart:
     xs, ys = zip(*(point for points in series.values() for point in points), strict=True)
     x = _Axis(min(xs), max(xs), Curve.left, Curve.right, finest=1)
     y = _Axis(min(ys), max(ys), Curve.bottom, Curve.top, finest=1)
-    lines = {name: [(x.position(a), y.position(b)) for a, b in it] for name, it in series.items()}
+    lines = {
+        name: [(x.position(a), y.position(b)) for a, b in points] for name, points in series.items()
+    }
     return Chart(lines, x.ticks(), y.ticks())
 
 

@@ -1,53 +1,72 @@
 """How scores are worded and rounded, the same in the terminal and on the page."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable
+from typing import Protocol
 
+from nhg_core.evaluation.metrics import RunMetrics, SetScores
+from nhg_core.evaluation.records import Difference, Interval
 from nhg_core.scoring.protocols import PROTOCOLS
 
-SYSTEM_LABELS = {"lead": "Lead", "mle": "MLE", "mrt": "MRT"}
 SET_LABELS = {"validation": "Validation", "test": "Test", "duc2004": "DUC2004"}
 
 # With fewer items than this, a bootstrap interval is too narrow to trust.
 FEW_ITEMS = 30
 
-UNTRAINED_NOTE = (
-    "Nothing was trained: this system follows rules, so MLE and MRT stand for the same headlines."
-)
+
+class ScoredSet(Protocol):
+    """Any record that says how many items of a set were scored, and under which protocol."""
+
+    @property
+    def protocol(self) -> str: ...
+    @property
+    def items(self) -> int: ...
+    @property
+    def sample_of(self) -> int | None: ...
 
 
-def is_trained(origin: Mapping[str, Any]) -> bool:
-    return origin["parameters"] > 0
+def describe_items(items: int, sample_of: int | None = None) -> str:
+    """A count of items, such as `2,000 items (an even sample of 380,000)`."""
+    count = f"{items:,} item{'' if items == 1 else 's'}"
+    return f"{count} (an even sample of {sample_of:,})" if sample_of else count
 
 
-def describe_items(scores: Mapping[str, Any]) -> str:
-    """For example `2,000 items (an even sample of 380,000)`."""
-    items = f"{scores['items']:,} item{'' if scores['items'] == 1 else 's'}"
-    total = scores.get("sample_of")
-    return f"{items} (an even sample of {total:,})" if total else items
-
-
-def describe_scoring(scores: Mapping[str, Any]) -> str:
-    """For example `500 items, recall on the first 75 bytes`."""
-    protocol, items = PROTOCOLS[scores["protocol"]], describe_items(scores)
+def describe_measure(protocol_name: str) -> str:
+    """What a protocol measures, such as `recall on the first 75 bytes`."""
+    protocol = PROTOCOLS[protocol_name]
     measure = "recall" if protocol.measure == "recall" else "F1"
     limit = f" on the first {protocol.max_bytes} bytes" if protocol.max_bytes else ""
-    return f"{items}, {measure}{limit}{' on characters' if protocol.language == 'zh' else ''}"
+    return f"{measure}{limit}{' on characters' if protocol.unit == 'characters' else ''}"
 
 
-def length_unit(scores: Mapping[str, Any]) -> str:
-    return PROTOCOLS[scores["protocol"]].language.length_unit
+def describe_scoring(scored: ScoredSet) -> str:
+    """A set's size and measure, such as `500 items, recall on the first 75 bytes`."""
+    return f"{describe_items(scored.items, scored.sample_of)}, {describe_measure(scored.protocol)}"
 
 
-def interval_text(interval: Sequence[float]) -> str:
+def length_unit(scored: ScoredSet) -> str:
+    """What the set's headlines are counted in: words or characters."""
+    return PROTOCOLS[scored.protocol].unit
+
+
+def interval_text(interval: Interval) -> str:
+    """An interval, such as `-0.52 to 1.10`."""
     low, high = interval
     return f"{low:z.2f} to {high:z.2f}"
 
 
-def difference_text(test: Mapping[str, Any]) -> str:
-    return f"{test['difference']:+z.2f} (p={test['p_value']:.3f})"
+def difference_text(test: Difference) -> str:
+    """A difference with its p-value, such as `+1.20 (p=0.004)`."""
+    return f"{test.difference:+z.2f} (p={test.p_value:.3f})"
 
 
-def notes_of(scores: Iterable[Mapping[str, Any]]) -> list[str]:
+def notes_of(scores: Iterable[SetScores]) -> list[str]:
     """The distinct caveats of the scores in one table."""
-    return list(dict.fromkeys(it["note"] for it in scores if it.get("note")))
+    return list(dict.fromkeys(own.note for own in scores if own.note))
+
+
+def untrained_note(metrics: RunMetrics) -> str:
+    """The sentence for a run whose models follow rules, which names those that score alike."""
+    kept = metrics.systems[metrics.model or ""]
+    alike = [metrics.label(name) for name, scores in metrics.systems.items() if scores == kept]
+    same = f", so {' and '.join(alike)} stand for the same headlines" if len(alike) > 1 else ""
+    return f"Nothing was trained: this system follows rules{same}."

@@ -7,7 +7,10 @@ from nhg_core.registry.format import Decision
 
 
 def publish_run(run: str, decision: Decision | None, out: str) -> None:
-    """`run` is the evaluation step's folder on disk, which later runs may share."""
+    """Copy the evaluation step's folder to `out`, and add the gate's decision.
+
+    `run` is on disk and is left as it is, since later runs may share it.
+    """
     with RUN.publishing(out, is_checked=True) as folder:
         shutil.copytree(run, folder, dirs_exist_ok=True)
         if decision:

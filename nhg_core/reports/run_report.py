@@ -3,59 +3,131 @@
 import base64
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from heapq import nlargest, nsmallest
 from importlib.resources import files
-from operator import attrgetter
-from typing import Any, NamedTuple
-
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from typing import Any
 
 from nhg_core import __version__
 from nhg_core.corpus.counts import listed
-from nhg_core.corpus.evaluation_set import ReportedSet, spread
+from nhg_core.corpus.evaluation_set import spread
 from nhg_core.corpus.format import CorpusManifest
-from nhg_core.evaluation import human_review
 from nhg_core.evaluation.analysis import AnalysedExample
 from nhg_core.evaluation.categories import CATEGORIES
 from nhg_core.evaluation.errors import ERRORS
-from nhg_core.evaluation.metrics import better_stage, shown_set
-from nhg_core.evaluation.word_maps import WordMap
+from nhg_core.evaluation.evaluate import RunResults
+from nhg_core.evaluation.formula_guard import FORMULA
+from nhg_core.evaluation.review_sheet import TO_FILL
+from nhg_core.evaluation.systems import LEAD, REFERENCE, SystemPair
 from nhg_core.reports import curves, formatting
-from nhg_core.reports.formatting import is_trained
+from nhg_core.reports.templating import render_template
 from nhg_core.scoring.protocols import PROTOCOLS
 from nhg_core.scoring.rouge import METRIC_LABELS
 
-# MERGED reports/facts:
-# The labelled lines at the top of a report, from the corpus's manifest and each stage's origin.
+MOST_LISTED = 500  # examples of each set; the counts cover all that were analysed
+_EXTREMES = 25
+_COLOURS = 6  # the classes `colour-0` and so on of report.css
 
 
-def run_facts(
-    data_name: str, corpus: CorpusManifest, origins: Mapping[str, Any], best: str
-) -> dict[str, str]:
-    facts = {
-        "Data": data_name,
-        "Pairs": listed(corpus.counts.kept),
-        "Dropped": listed(corpus.counts.dropped),
-    }
+def render_report(
+    results: RunResults, corpus: CorpusManifest, data_name: str, description: str = ""
+) -> str:
+    """The report's HTML.
+
+    `data_name` says where the articles came from, and `description` what the systems are.
+    """
+    metrics, analyses = results.metrics, results.analyses
+    systems = [name for name in results.systems if name != LEAD]
+    # A name may be any text, so a system's CSS class comes from its position.
+    colours = {name: f"colour-{index % _COLOURS}" for index, name in enumerate(systems)}
+    script = files(__package__).joinpath("templates/report.js").read_text(encoding="utf-8")
+    return render_template(
+        "report.html",
+        metrics=metrics,
+        by_set={name: metrics.on_set(name) for name in analyses},
+        analyses=analyses,
+        systems=systems,
+        origins=results.origins,
+        pair=results.pair,
+        label_of=metrics.label,
+        colours={LEAD: LEAD, REFERENCE: REFERENCE, **colours},
+        description=description,
+        facts=list(_facts(results, corpus, data_name)),
+        languages={name: PROTOCOLS[analyses[name].protocol].language for name in analyses},
+        shown=results.shown_set,
+        listed={
+            name: listed_examples(examples, results.pair, metrics.label)
+            for name, examples in results.examples.items()
+        },
+        maps=results.maps,
+        script=script,
+        script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        categories=CATEGORIES,
+        errors=ERRORS,
+        metric_labels=METRIC_LABELS,
+        most_listed=MOST_LISTED,
+        formula=FORMULA,
+        to_fill=TO_FILL,
+        curves=curves,
+        frame=curves.Curve,
+        formatting=formatting,
+        version=__version__,
+    )
+
+
+def listed_examples(
+    examples: Sequence[AnalysedExample], pair: SystemPair | None, label_of: Callable[[str], str]
+) -> dict[str, list[AnalysedExample]]:
+    """The examples that the page lists, by the title of their group. No example is in two."""
+
+    def change(example: AnalysedExample) -> float:
+        return example.change(pair)
+
+    groups = {}
+    if pair:
+        changes = f"changes from {label_of(pair.baseline)} to {label_of(pair.system)}"
+        gains = (example for example in examples if change(example) > 0)
+        losses = (example for example in examples if change(example) < 0)
+        groups[f"Best {changes}"] = nlargest(_EXTREMES, gains, key=change)
+        groups[f"Worst {changes}"] = nsmallest(_EXTREMES, losses, key=change)
+    taken = {example.line for group in groups.values() for example in group}
+    rest = [example for example in examples if example.line not in taken]
+    rows = spread(len(rest), MOST_LISTED - len(taken))
+    groups["Evenly spaced, whatever their scores"] = [rest[row] for row in rows]
+    return {title: group for title, group in groups.items() if group}
+
+
+def _facts(
+    results: RunResults, corpus: CorpusManifest, data_name: str
+) -> Iterator[tuple[str, str]]:
+    """The labelled lines at the top of the page."""
+    metrics, origins = results.metrics, results.origins
+    yield "Data", data_name
+    yield "Pairs", listed(corpus.counts.kept)
+    yield "Dropped", listed(corpus.counts.dropped)
     if corpus.duc_trained_on:
-        facts["Left out as trained on"] = listed(corpus.duc_trained_on)
-    if not is_trained(origins[best]):
-        return facts | {"Network": "none", "NHG": __version__}
-    facts["Network"] = f"{origins[best]['parameters']:,} parameters, seed {origins[best]['seed']}"
-    if backbone := origins[best].get("backbone"):
-        facts["Backbone"] = backbone["name"]
+        yield "Left out as trained on", listed(corpus.duc_trained_on)
+    if metrics.model:
+        kept = origins[metrics.model]
+        network = f"{kept.parameters:,} parameters, seed {kept.seed}"
+        yield "Network", network if kept.is_trained else "none"
+    if metrics.backbone:
+        yield "Backbone", metrics.backbone.name
     for name, origin in origins.items():
-        facts[name.upper()] = (
-            f"{origin['steps']:,} steps on {origin['device']} in {origin['precision']}, "
-            f"stopped by {origin['stopped_by']}; step {origin['best_step']:,} was best on "
-            f"{' and '.join(origin['validated_on'])}"
+        if not origin.is_trained:
+            continue
+        training = (
+            f"{origin.steps:,} steps on {origin.device} in {origin.precision}, "
+            f"stopped by {origin.stopped_by}; step {origin.best_step:,} was best on "
+            f"{' and '.join(origin.validated_on)}"
         )
-        if tuning := origin.get("tuning"):
-            facts[f"{name.upper()} decoding"] = _tuning_text(tuning)
-    if len(origins) > 1:
-        facts["Kept"] = f"{best.upper()}, the better on validation"
-    return facts | {"NHG": __version__}
+        yield metrics.label(name), training
+        if origin.tuning:
+            yield f"{metrics.label(name)} decoding", _tuning_text(origin.tuning)
+    if metrics.model and metrics.trained and len(origins) > 1:
+        rank = "better" if len(origins) == 2 else "best"
+        yield "Kept", f"{metrics.label(metrics.model)}, the {rank} on validation"
+    yield "NHG", __version__
 
 
 def _tuning_text(tuning: Mapping[str, Any]) -> str:
@@ -65,98 +137,3 @@ def _tuning_text(tuning: Mapping[str, Any]) -> str:
     )
     data = f"{tuning['items']:,} items of {' and '.join(tuning['sets'])}"
     return f"{chosen or 'the settings as given'}, tuned on {data}"
-
-
-# MERGED reports/listing:
-# Which examples the page lists. The counts cover all that were analysed; the list is shorter.
-
-MOST_LISTED = 500  # of each set
-_EXTREMES = 25
-
-
-def listed_examples(examples: Sequence[AnalysedExample]) -> dict[str, list[AnalysedExample]]:
-    """By the title of the group. No example is in two."""
-    change = attrgetter("change")
-    gains = [it for it in nlargest(_EXTREMES, examples, key=change) if it.change > 0]
-    losses = [it for it in nsmallest(_EXTREMES, examples, key=change) if it.change < 0]
-    taken = {it.line for it in gains + losses}
-    rest = [it for it in examples if it.line not in taken]
-    rows = spread(len(rest), MOST_LISTED - len(taken))
-    groups = {
-        "Best changes from MLE to MRT": gains,
-        "Worst changes from MLE to MRT": losses,
-        "Evenly spaced, whatever their scores": [rest[row] for row in rows],
-    }
-    return {title: group for title, group in groups.items() if group}
-
-
-class AnalysisResults(NamedTuple):
-    examples: Mapping[str, Sequence[AnalysedExample]]  # by set
-    summaries: Mapping[str, Mapping[str, Any]]  # by set
-    maps: Mapping[int, Mapping[str, WordMap]]  # by line of the `shown_set`, and by stage
-
-
-def render_report(
-    metrics: Mapping[str, Any],
-    sets: Sequence[ReportedSet],
-    findings: AnalysisResults,
-    histories: Mapping[str, Sequence[Mapping[str, float | None]]],
-    facts: Mapping[str, str],
-) -> str:
-    """`histories` holds each stage's checkpoints, and `facts` labelled lines about the run."""
-    by_set = {
-        data.name: {system: scores[data.name] for system, scores in metrics["systems"].items()}
-        for data in sets
-    }
-    analysed = {
-        data.name: {
-            "protocol": data.protocol,
-            "items": (size := len(findings.examples[data.name])),
-            "sample_of": data.total if size < data.total else None,
-        }
-        for data in sets
-    }
-    script = files(__package__).joinpath("templates/report.js").read_text(encoding="utf-8")
-    template = _environment().get_template("report.html")
-    return template.render(
-        by_set=by_set,
-        analysed=analysed,
-        paired_tests=metrics["paired_tests"],
-        matched_length=metrics.get("matched_length", {}),
-        kept=better_stage(metrics),
-        trained=metrics.get("trained", True),
-        languages={data.name: PROTOCOLS[data.protocol].language for data in sets},
-        shown=shown_set(sets).name,
-        summaries=findings.summaries,
-        listed={name: listed_examples(found) for name, found in findings.examples.items()},
-        maps=findings.maps,
-        histories=histories,
-        stages=list(histories),
-        facts=facts,
-        script=script,
-        script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-    )
-
-
-def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("nhg_core.reports"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.globals.update(
-        categories=CATEGORIES,
-        curves=curves,
-        errors=ERRORS,
-        figures=formatting,
-        frame=curves.Curve,
-        learning_curve=curves.learning_curve,
-        metric_labels=METRIC_LABELS,
-        most_listed=MOST_LISTED,
-        series_labels={"reference": "Reference", **formatting.SYSTEM_LABELS},
-        sheet=human_review,
-        version=__version__,
-    )
-    return environment

@@ -1,4 +1,4 @@
-"""`nhg models`."""
+"""`nhg models`: list a registry's versions, promote one, or roll back."""
 
 import json
 from typing import TYPE_CHECKING, Annotated, Any
@@ -34,7 +34,7 @@ def list_versions(
 
     registry = _open(url)
     history = registry.history()
-    urls = {number: registry.model_url(it) for number, it in history.versions.items()}
+    urls = {number: registry.model_url(version) for number, version in history.versions.items()}
     if not as_json:
         print(versions_text(history, urls))
         return

@@ -1,11 +1,7 @@
-"""`nhg review`."""
+"""`nhg review`: export a sample of a run for people to label, and score their sheet."""
 
-import csv
-import io
 import json
-from collections.abc import Iterator
-from itertools import islice
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -14,12 +10,7 @@ from nhg_core.logs import log
 from pipelines.cli.options import not_empty
 
 if TYPE_CHECKING:
-    from nhg_core.evaluation.human_review import SheetRow
-
-_NO_HEADER = (
-    "has no header with the column `id` beside `category` or `new reference`: "
-    "start from a file that --export wrote"
-)
+    from nhg_core.evaluation.review_sheet import SheetRow
 
 
 def review(
@@ -49,6 +40,7 @@ def review(
     """Export a sample of a run to label, or score one with new references."""
     from nhg_core.evaluation.analysis import RunAnalysis
     from nhg_core.evaluation.human_review import export_sample, score_sample
+    from nhg_core.evaluation.metrics import read_metrics
     from nhg_core.reports.terminal import review_text
 
     if export and not score:
@@ -57,68 +49,25 @@ def review(
         print(export)
     elif score and not export:
         results = score_sample(RunAnalysis(run), read_sheet(score, encoding), score)
-        print(json.dumps(results) if as_json else review_text(results))
+        if as_json:
+            print(json.dumps({name: scores.stored() for name, scores in results.items()}))
+        else:
+            print(review_text(results, read_metrics(run).label))
     else:
         raise InputError("give either --export FILE or --score FILE")
 
 
 def read_sheet(url: str, encoding: str | None = None) -> list["SheetRow"]:
-    """Here and not in the library, which may not import the table readers of `data_prep`."""
-    from nhg_core.storage.text_files import bounded_lines, decoded, open_binary
+    """The rows of a filled-in CSV or xlsx file.
 
-    try:
-        "a".encode(encoding or "utf-8")
-    except LookupError:
-        raise InputError(f"there is no encoding {encoding!r}: try cp1252 or gb18030") from None
-    with open_binary(url) as stream:
-        if stream.peek().startswith(b"PK\x03\x04"):
-            return _workbook_rows(io.BytesIO(stream.read()), url)
-        return _delimited_rows(bounded_lines(decoded(stream, encoding), url), url)
+    This joins the table readers to the review sheet, since the library may not import `data_prep`.
+    """
+    from data_prep.readers.sheets import read_sheets
+    from nhg_core.evaluation.review_sheet import is_header, read_rows
 
-
-def _workbook_rows(file: io.BytesIO, name: str) -> list["SheetRow"]:
-    from data_prep.readers.xlsx import open_sheets
-    from nhg_core.evaluation.human_review import is_header, read_rows
-
-    tables = []
-    with open_sheets(file, name) as sheets:
-        for sheet in sheets:
-            numbered = enumerate(_rows_with_errors(sheet), 1)
-            rows = ((f"{name}, sheet {sheet.title}, row {n}", cells) for n, cells in numbered)
-            if header := next((cells for _, cells in rows if is_header(cells)), None):
-                tables.append(list(read_rows(header, rows)))
-    if not tables:
-        raise InputError(f"{name} {_NO_HEADER}")
-    return [row for table in tables for row in table]
-
-
-def _rows_with_errors(sheet: Any) -> Iterator[list[str]]:
-    """An archive's reader blanks a cell such as #NAME?, but here it stands for someone's work."""
-    from data_prep.readers.xlsx import sheet_rows
-
-    sheet.reset_dimensions()
-    for texts, row in zip(sheet_rows(sheet), sheet.iter_rows(), strict=True):
-        cells = zip(texts, row, strict=True)
-        yield [str(cell.value) if cell.data_type == "e" else text for text, cell in cells]
-
-
-def _delimited_rows(text: Iterator[str], name: str) -> list["SheetRow"]:
-    from data_prep.readers import csv as delimited
-    from nhg_core.evaluation.human_review import is_header, read_rows
-
-    delimited.allow_long_cells()
-    lines = delimited.Lines(text, name)
-
-    def rows(delimiter: str, width: int) -> Iterator[tuple[str, list[str]]]:
-        for place, cells, _ in delimited.split_rows(lines, delimiter, width):
-            if cells is None:  # skipping it would lose someone's work without a word
-                raise InputError(f"{place}: a quote is left open, or a cell stands under no header")
-            yield place, cells
-
-    for line in islice(lines, delimited.HEADER_REACH):
-        lines.start_record()
-        for delimiter in delimited.DELIMITERS:
-            header = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            if is_header(header):
-                return list(read_rows(header, rows(delimiter, len(header))))
-    raise InputError(f"{name} {_NO_HEADER}")
+    if not (sheets := read_sheets(url, is_header, encoding)):
+        raise InputError(
+            f"{url} has no header with the column `id` beside `category` or `new reference`: "
+            "start from a file that --export wrote"
+        )
+    return [row for sheet in sheets for row in read_rows(sheet.header, sheet.rows)]

@@ -10,7 +10,7 @@ from nhg_core.evaluation.analysis import RunAnalysis, digest
 from nhg_core.evaluation.categories import CATEGORIES
 from nhg_core.evaluation.errors import ERRORS
 from nhg_core.text.config import TextConfig
-from tests.nhg_core.reports.pages import write_toy_run
+from tests.toy_runs import write_toy_run
 
 
 def test_counts_precision_recall_and_kappa_of_a_worked_table():

@@ -9,6 +9,8 @@ from kfp import dsl
 
 from components.decode import decode, decode_matched
 from components.evaluate import evaluate
+from nhg_core.evaluation.metrics import read_metrics
+from nhg_core.evaluation.study_results import evaluate_study
 from nhg_core.evaluation.study_spec import TableSpec
 from nhg_core.reports.study_folder import write_study
 from nhg_core.reports.terminal import summary_text
@@ -66,10 +68,11 @@ def test_a_capped_test_set_is_an_even_sample_and_says_so_everywhere(run, tmp_pat
     design = TableSpec(
         title="t", preset="p", seeds=[1], sets=["validation", "test"], rows=rows, test_size=20
     )
-    write_study(design, found.corpus, tmp_path, str(tmp_path / "study"))
+    write_study(evaluate_study(design, found.corpus, tmp_path), str(tmp_path / "study"))
     table = next((tmp_path / "study").glob("*.md")).read_text()
     assert f"{expected['rouge1']:.2f}" in table
-    for text in (found.report, summary_text(found.metrics), found.ui["test.items"], table):
+    terminal = summary_text(read_metrics(str(tmp_path / "run")))
+    for text in (found.report, terminal, found.ui["test.items"], table):
         assert "20 items (an even sample of 60)" in text.replace("\\", "")
 
 

@@ -44,11 +44,11 @@ function matching(parent = document) {
 function download() {
   const { formula, toFill } = byId("download").dataset;
   const texts = (selector, example) => all(selector, example).map((part) => part.textContent);
-  const found = matching();
-  const most = Math.max(...found.map((example) => texts(".old", example).length));
+  const chosen = matching();
+  const most = Math.max(...chosen.map((example) => texts(".old", example).length));
   const old = Array.from({ length: most }, (_, n) => `reference ${n + 1}`);
   const header = ["id", "line", "article", ...old, "estimated category", ...toFill.split(",")];
-  const rows = found.map((example) => [
+  const rows = chosen.map((example) => [
     example.dataset.id,
     example.dataset.line,
     ...texts(".article", example),
@@ -74,8 +74,8 @@ filter();
 for (const word of all(".map [data-weights]")) {
   const sources = all(".read span", word.closest(".map"));
   const weights = word.dataset.weights.split(" ");
-  const show = () => sources.forEach((it, n) => it.style.setProperty("--one", weights[n]));
-  const clear = () => sources.forEach((it) => it.style.removeProperty("--one"));
+  const show = () => sources.forEach((source, n) => source.style.setProperty("--one", weights[n]));
+  const clear = () => sources.forEach((source) => source.style.removeProperty("--one"));
   for (const type of ["pointerenter", "focus"]) word.addEventListener(type, show);
   for (const type of ["pointerleave", "blur"]) word.addEventListener(type, clear);
   byId("map-hint").hidden = false;

@@ -2,23 +2,23 @@ import pytest
 
 from nhg_core.corpus.evaluation_set import EvaluationSet
 from nhg_core.registry.config import GateConfig
-from nhg_core.registry.gate import compare, objections
+from nhg_core.registry.gate import compare, rejection_reasons
 
 RIGHT = [f"town{row} opens its new bridge today" for row in range(50)]
 WRONG = ["the weather stays mild all week"] * 50
 
 
-def found(candidate, opponent, references=RIGHT, protocol="gigaword"):
+def reasons(candidate, champion, references=RIGHT, protocol="gigaword"):
     items = EvaluationSet("validation", references, [(it,) for it in references], protocol)
-    return list(objections(compare(candidate, opponent, items), "version 1", GateConfig()))
+    return list(rejection_reasons(compare(candidate, champion, items), "version 1", GateConfig()))
 
 
 def test_a_clearly_better_and_sane_candidate_passes():
-    assert found(RIGHT[:20] + WRONG[20:], WRONG) == []
+    assert reasons(RIGHT[:20] + WRONG[20:], WRONG) == []
 
 
 @pytest.mark.parametrize(
-    ("candidate", "opponent", "named"),
+    ("candidate", "champion", "named"),
     [
         (WRONG, RIGHT, "does not beat version 1"),
         (RIGHT, RIGHT, "does not beat version 1"),
@@ -30,13 +30,20 @@ def test_a_clearly_better_and_sane_candidate_passes():
         ([*RIGHT[:49], "."], WRONG, "gate.max_empty"),
     ],
 )
-def test_each_rule_alone_turns_a_candidate_down(candidate, opponent, named):
-    [objection] = found(candidate, opponent)
-    assert named in objection
+def test_each_rule_alone_turns_a_candidate_down(candidate, champion, named):
+    [reason] = reasons(candidate, champion)
+    assert named in reason
+
+
+def test_the_gate_counts_as_a_repeat_just_what_the_report_does():
+    function_words = ["the mayor of the town opens the bridge"] * 50
+    assert reasons(function_words, WRONG) == []
+    [reason] = reasons(["opens new bridge opening bridges"] * 50, WRONG)
+    assert "repeats 40% more of its words" in reason
 
 
 def test_chinese_is_measured_in_characters_and_against_its_references():
     references = ["人人天天 爱 学习"] * 50  # they repeat characters themselves
-    assert found(["人人天天爱学习"] * 50, ["今日有雨"] * 50, references, "lcsts") == []
-    [objection] = found(["学学学学学学习"] * 50, ["今日有雨"] * 50, references, "lcsts")
-    assert "gate.max_repetition" in objection
+    assert reasons(["人人天天爱学习"] * 50, ["今日有雨"] * 50, references, "lcsts") == []
+    [reason] = reasons(["学学学学学学习"] * 50, ["今日有雨"] * 50, references, "lcsts")
+    assert "gate.max_repetition" in reason

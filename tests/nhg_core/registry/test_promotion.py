@@ -12,8 +12,7 @@ from nhg_core.corpus.overlap import is_among
 from nhg_core.corpus.reading import open_corpus
 from nhg_core.errors import InputError
 from nhg_core.generation.headline_generator import HeadlineGenerator
-from nhg_core.registry import gate as contest
-from nhg_core.registry import promotion
+from nhg_core.registry import gate, promotion
 from nhg_core.registry.config import GateConfig
 from nhg_core.registry.data_check import check_data
 from nhg_core.registry.format import Recipe
@@ -165,16 +164,16 @@ def test_a_damaged_list_of_articles_is_not_trusted(registry, corpus, variant):
 def test_the_loser_of_two_promotions_at_once_meets_the_winner(
     registry, corpus, variant, monkeypatch
 ):
-    judge = contest.evaluate_gate
+    original = gate.evaluate_gate
 
     def overtaken(*arguments):
-        monkeypatch.setattr(contest, "evaluate_gate", judge)
+        monkeypatch.setattr(gate, "evaluate_gate", original)
         run(Registry(registry.url), variant("good"), corpus)
-        evidence = judge(*arguments)
+        evidence = original(*arguments)
         assert not evidence.objections  # against lead, it would have gone live
         return evidence
 
-    monkeypatch.setattr(contest, "evaluate_gate", overtaken)
+    monkeypatch.setattr(gate, "evaluate_gate", overtaken)
     late = run(registry, variant("fair", max_words=2), corpus)
     assert (late.version, late.status, late.live, late.evidence.against) == (2, "turned down", 1, 1)
 
@@ -251,7 +250,7 @@ def writing(monkeypatch, **by_folder):
         write = by_folder[f"beam{beam}"]
         return [[write(right[article]) for article in items.sources] for items in sets]
 
-    monkeypatch.setattr(contest, "served_headlines", served)
+    monkeypatch.setattr(gate, "served_headlines", served)
 
 
 def test_a_headline_that_many_articles_share_cannot_win_the_gate(

@@ -16,7 +16,8 @@ from fsspec.implementations.memory import MemoryFileSystem
 from nhg_core.errors import InputError
 from nhg_core.registry import promotion
 from nhg_core.registry.format import Event, Recipe, Version
-from nhg_core.registry.store import Registry, live_model_url, model_digest
+from nhg_core.registry.store import Registry, model_digest
+from tests.registries import checked_live_url
 
 MODEL = Path(__file__).parents[2] / "stored" / "model-1-small"
 
@@ -49,13 +50,14 @@ def add(registry, action="promoted"):
 
 
 def test_each_rollback_goes_further_back_and_skips_what_never_was_live(registry):
-    assert live_model_url(registry.url) is None
+    with pytest.raises(InputError, match=r"no version of .* is live"):
+        registry.live()
     urls = [add(registry, it) for it in ("promoted", "promoted", "turned down", "promoted")]
-    assert live_model_url(registry.url) == urls[3]
+    assert checked_live_url(registry.url) == urls[3]
     assert [promotion.roll_back(registry) for _ in range(2)] == [2, 1]
     with pytest.raises(InputError, match="no version to go back to"):
         promotion.roll_back(registry)
-    assert live_model_url(registry.url) == urls[0]
+    assert checked_live_url(registry.url) == urls[0]
     promotion.promote(registry, 3)
     statuses = list(map(registry.history().status, range(1, 5)))
     assert statuses == ["replaced", "rolled back", "live", "rolled back"]
@@ -149,7 +151,7 @@ def test_a_kill_at_any_file_operation_leaves_the_old_or_the_new_version_live(tmp
         history = registry.history()
         registry.check_model(history.versions[history.live])
         outcomes.add((int(status), history.live))
-        assert add(registry) == live_model_url(url)
+        assert add(registry) == checked_live_url(url)
     assert outcomes == {(-signal.SIGKILL, 1), (-signal.SIGKILL, 2), (0, 2)}
 
 
@@ -167,7 +169,7 @@ def test_a_damaged_log_is_named(on_disk, harm):
     add(on_disk), add(on_disk)
     harm(Path(on_disk.url, "log", "000001.json"))
     with pytest.raises(InputError, match=r"000001\.json is missing or damaged"):
-        live_model_url(on_disk.url)
+        checked_live_url(on_disk.url)
 
 
 def test_a_folder_with_other_things_is_not_made_a_registry(tmp_path):

@@ -8,10 +8,10 @@ import pytest
 
 from nhg_core.corpus.evaluation_set import EvaluationSet
 from nhg_core.evaluation.analysis import RunAnalysis
-from nhg_core.evaluation.human_review import sheet_bytes
+from nhg_core.evaluation.review_sheet import sheet_bytes
 from nhg_core.text.config import TextConfig
 from tests.browser import chromium_page
-from tests.nhg_core.reports.pages import write_toy_run
+from tests.toy_runs import manifest_only_model, write_toy_run
 
 MARKUP = """</dd></script><script>document.title='run'</script><img src=x onerror="alert(1)">"""
 SOURCES = [
@@ -21,7 +21,6 @@ SOURCES = [
 ]
 REFERENCES = [("storm shuts port",), ("-ferry lost off brenn",), ("mayor resigns",)]
 HEADLINES = {
-    "lead": {"test": SOURCES},
     "mle": {"test": ["storm <unk>", "ferry ferry", "mayor resigns"]},
     "mrt": {"test": [f"storm shuts port {MARKUP}", "ferry sinks off brenn", "mayor"]},
 }
@@ -30,7 +29,8 @@ HEADLINES = {
 def write(folder, sources, references, headlines, protocol, text):
     sets = [EvaluationSet(it, sources, references, protocol) for it in ("test", "validation")]
     both = {key: {**it, "validation": it["test"]} for key, it in headlines.items()}
-    return write_toy_run(folder / "run", sets, both, text, with_report=True)
+    models = dict.fromkeys(headlines, manifest_only_model(folder / "model"))
+    return write_toy_run(folder / "run", sets, both, text, models)
 
 
 @pytest.fixture(scope="module")
@@ -119,7 +119,7 @@ def test_the_page_saves_the_same_sheet_as_the_command(page, english):
 
 def test_pointing_at_a_headline_word_shades_its_own_sources(page, english):
     page.goto((english / "report.html").as_uri())
-    figure = page.locator(".map.mrt")
+    figure = page.locator(".map", has_text="MRT").first
 
     def shaded():
         colours = "all => all.map(it => getComputedStyle(it).backgroundColor)"

@@ -10,6 +10,7 @@ from markdown_it import MarkdownIt
 
 from nhg_core.corpus.reading import open_corpus
 from nhg_core.evaluation.headline_folder import HEADLINES, references_digest, write_lines
+from nhg_core.evaluation.study_results import evaluate_study
 from nhg_core.evaluation.study_spec import TableSpec
 from nhg_core.reports.study_folder import write_study
 from nhg_core.scoring.corpus_scores import SystemScores
@@ -44,7 +45,7 @@ def tabulated(toy_corpus, items, tmp_path_factory):
     def run(rows, seeds=(1,), **others):
         sets = ["duc2004"]  # which this corpus lacks
         design = TableSpec(title=ODD, preset="tiny", seeds=seeds, sets=sets, rows=rows, **others)
-        write_study(design, toy_corpus, decoded, str(out))
+        write_study(evaluate_study(design, toy_corpus, decoded), str(out))
         return out, json.loads((out / "results.json").read_text(encoding="utf-8"))
 
     return run
@@ -114,6 +115,13 @@ def test_a_name_stays_text_in_markdown_html_and_csv(odd_study):
     with (odd_study / "table.csv").open(encoding="utf-8") as file:
         row = list(csv.DictReader(file))[1]
     assert (row["system"], row["rouge2"], row["parameters"]) == (f"'{ODD}", "100.0", "1234")
+
+
+@pytest.mark.parametrize("name", ["＝1+1", " @SUM(A1)", "\t=1"])
+def test_the_csv_guards_every_cell_that_the_review_sheet_would(tabulated, name):
+    out, _ = tabulated([{"name": name, "keys": ["right"]}])
+    with (out / "table.csv").open(encoding="utf-8") as file:
+        assert list(csv.DictReader(file))[1]["system"] == f"'{name}"
 
 
 def test_a_name_stays_text_in_latex(odd_study):

@@ -18,11 +18,12 @@ from typer.testing import CliRunner
 from nhg_core.corpus.evaluation_set import EvaluationSet
 from nhg_core.errors import InputError
 from nhg_core.evaluation.analysis import AnalysedExample
-from nhg_core.evaluation.human_review import export_sample, sheet_bytes
+from nhg_core.evaluation.human_review import export_sample
+from nhg_core.evaluation.review_sheet import sheet_bytes
 from nhg_core.text.config import TextConfig
 from pipelines.cli.main import app
 from pipelines.cli.review import read_sheet
-from tests.nhg_core.reports.pages import write_toy_run
+from tests.toy_runs import write_toy_run
 
 TOWNS = ("arlow", "brenn", "calder", "dunmere", "eskby", "farrow")
 LONG = "Ferries, barges, tugs, yachts, boats, rafts, canoes and liners sink in gale"

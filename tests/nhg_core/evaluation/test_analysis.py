@@ -1,9 +1,8 @@
-import json
-
 import pytest
 
 from nhg_core.corpus.evaluation_set import EvaluationSet
 from nhg_core.evaluation.analysis import analyse, summarise
+from nhg_core.evaluation.systems import SystemPair
 from nhg_core.reports.run_report import MOST_LISTED, listed_examples
 from nhg_core.scoring.corpus_scores import mean_rouge
 
@@ -14,13 +13,14 @@ SOURCES = [
     "storm shuts port",
 ]
 REFERENCES = [("storm shuts port",), ("storm closes port",), ("grim day",), ("port shuts",)]
+PAIR = SystemPair(system="mrt", baseline="mle")
 HEADLINES = {"mle": ["storm", "", "storm storm", "port shuts"], "mrt": ["storm shuts port"] * 4}
 
 
 @pytest.fixture(scope="module")
 def summary():
     examples = analyse(EvaluationSet("test", SOURCES, REFERENCES, "gigaword"), HEADLINES)
-    return json.loads(json.dumps(summarise(examples, "gigaword")))
+    return summarise(examples, "gigaword", pair=PAIR).stored()
 
 
 def test_categories_part_the_set_and_are_scored_as_the_set_is(summary):
@@ -50,7 +50,7 @@ def test_the_list_is_bounded_and_keeps_the_extremes_wherever_they_stand():
     items = EvaluationSet("test", ["a b"] * size, [("port shuts",)] * size, "gigaword")
     mrt = ["port"] * (size - 3) + ["port shuts up", "port shuts", "rain"]
     best, worst, rest = listed_examples(
-        analyse(items, {"mle": ["port"] * size, "mrt": mrt})
+        analyse(items, {"mle": ["port"] * size, "mrt": mrt}), PAIR, str.upper
     ).values()
     assert [it.line for it in best + worst] == [size - 1, size - 2, size]
     assert len({it.line for it in best + worst + rest}) == MOST_LISTED

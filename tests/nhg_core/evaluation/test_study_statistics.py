@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from nhg_core.evaluation.study_results import differences, intervals, verdict
+from nhg_core.evaluation.records import Difference
+from nhg_core.evaluation.study_statistics import differences, intervals, verdict
 
 
 def scores(seeds, items, between_seeds=0.0, between_items=0.0):
@@ -22,10 +23,10 @@ def test_an_interval_is_as_wide_as_both_standard_errors_make_it(between_seeds, b
 def test_a_gain_that_one_seed_shows_and_another_reverses_is_not_significant():
     baseline = scores(1, 200, between_items=10)
     lucky, steady = (baseline + np.array(gains)[:, None, None] for gains in ([4, -1], [2, 1]))
-    assert differences(lucky[:1], baseline)[0]["p_value"] < 0.01
+    assert differences(lucky[:1], baseline)[0].p_value < 0.01
     [unsure], [sure] = differences(lucky, baseline), differences(steady, baseline)
-    assert unsure["difference"] == pytest.approx(sure["difference"]) == pytest.approx(1.5)
-    assert sure["p_value"] < 0.01 < 0.05 < unsure["p_value"]
+    assert unsure.difference == pytest.approx(sure.difference) == pytest.approx(1.5)
+    assert sure.p_value < 0.01 < 0.05 < unsure.p_value
 
 
 @pytest.mark.parametrize(
@@ -42,5 +43,8 @@ def test_a_verdict_follows_the_significant_differences_of_the_named_metrics(
     first, second, expected
 ):
     found = {"a": first, "b": second, "unnamed": (-9, 0.001)}
-    tests = {name: {"difference": gain, "p_value": p} for name, (gain, p) in found.items()}
+    tests = {
+        name: Difference(difference=gain, interval=(gain, gain), p_value=p)
+        for name, (gain, p) in found.items()
+    }
     assert verdict(tests, ["a", "b"]) == expected

@@ -1,0 +1,170 @@
+"""The evaluation of any named systems: scores, the choice of a model, and the error analysis."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from nhg_core.corpus.evaluation_set import spread
+from nhg_core.corpus.stored_set import StoredSet
+from nhg_core.evaluation.analysis import AnalysedExample, SetAnalysis, analyse, summarise
+from nhg_core.evaluation.config import ANALYSIS_SIZE
+from nhg_core.evaluation.headline_folder import lead_headlines
+from nhg_core.evaluation.metrics import (
+    MatchedSample,
+    RunMetrics,
+    ShownExample,
+    choose_model,
+    compare_matched,
+    matched_sample,
+    score_set,
+)
+from nhg_core.evaluation.systems import (
+    LEAD,
+    System,
+    SystemPair,
+    check_systems,
+    default_label,
+    headlines_at,
+    main_pair,
+)
+from nhg_core.evaluation.word_maps import WordMap, word_maps
+from nhg_core.logs import log
+from nhg_core.models.origin import Origin, read_origin
+
+_SHOWN_EXAMPLES = 4
+_MAPPED_EXAMPLES = 6
+
+
+@dataclass(frozen=True)
+class RunResults:
+    """All that evaluation has found. `nhg_core.reports.run_folder.write_run` stores it."""
+
+    systems: dict[str, System]  # the lead baseline, then those that were given
+    origins: dict[str, Origin]  # of the systems that have a model
+    pair: SystemPair | None  # see `main_pair`
+    metrics: RunMetrics
+    matched: list[MatchedSample]
+    examples: dict[str, list[AnalysedExample]]  # by set
+    analyses: dict[str, SetAnalysis]  # by set
+    shown_set: str  # the name of the set that stands for all, where there is room for only one
+    maps: dict[int, dict[str, WordMap]]  # by line of that set, then by system
+
+
+def evaluate_systems(
+    sets: Sequence[StoredSet],
+    systems: Mapping[str, System],
+    matched: Mapping[str, Sequence[str]] | None = None,
+    analysis_size: int = ANALYSIS_SIZE,
+) -> RunResults:
+    """Score the systems and the lead baseline on every item, and analyse a sample of each set.
+
+    The sample is even, and has at most `analysis_size` items. `matched` holds, by set, what the
+    baseline of the `main_pair` wrote for an even sample when held to its system's lengths.
+    The results read headlines lazily, so keep the corpus and headline folders open for them.
+    """
+    check_systems(systems, [items.name for items in sets])
+    origins = {
+        name: read_origin(system.model_url) for name, system in systems.items() if system.model_url
+    }
+    pair, samples = main_pair(systems), []
+    for items in sets:
+        if matched and (lines := matched.get(items.name)):
+            if pair is None:
+                raise ValueError("matched headlines need a system whose baseline is not the lead")
+            headlines = systems[pair.system].headlines[items.name]
+            samples.append(matched_sample(items, pair, lines, headlines))
+    shown = next((items for items in sets if items.name == "test"), sets[0])
+    with_lead = {LEAD: System(default_label(LEAD), _LeadHeadlines(sets)), **systems}
+    log.info("evaluate: scoring %s", ", ".join(with_lead))
+    metrics = _metrics(sets, shown, with_lead, origins, samples, analysis_size)
+
+    # A run's rule-based stages write the same, so the maps of one are enough.
+    mapped = [name for name in origins if metrics.trained or name == metrics.model]
+    maps = _sample_maps(shown, {name: systems[name] for name in mapped})
+    examples, analyses = {}, {}
+    for items in sets:
+        rows = spread(items.size, analysis_size)
+        analysed = analyse(items.take(rows), headlines_at(systems, items.name, rows), rows)
+        examples[items.name] = analysed
+        analyses[items.name] = summarise(analysed, items.protocol, items.total, pair)
+    return RunResults(
+        with_lead, origins, pair, metrics, samples, examples, analyses, shown.name, maps
+    )
+
+
+def _metrics(
+    sets: Sequence[StoredSet],
+    shown: StoredSet,
+    systems: Mapping[str, System],
+    origins: Mapping[str, Origin],
+    matched: Sequence[MatchedSample],
+    analysis_size: int,
+) -> RunMetrics:
+    notes = {name: origin.note for name, origin in origins.items()}
+    by_set, tests = {}, {}
+    for items in sets:
+        by_set[items.name], tests[items.name] = score_set(items, systems, notes, analysis_size)
+    scores = {name: {key: by_set[key][name] for key in by_set} for name in systems}
+    kept = choose_model({name: scores[name] for name in origins})
+    return RunMetrics(
+        systems=scores,
+        paired_tests=tests,
+        matched_length={sample.items.name: compare_matched(sample, notes) for sample in matched},
+        examples=_shown_examples(shown, systems),
+        model=kept,
+        backbone=origins[kept].backbone if kept else None,
+        trained=any(origin.is_trained for origin in origins.values()),
+        labels={
+            name: system.label
+            for name, system in systems.items()
+            if system.label != default_label(name)
+        },
+    )
+
+
+def _shown_examples(items: StoredSet, systems: Mapping[str, System]) -> list[ShownExample]:
+    rows = _middle_rows(items.size, _SHOWN_EXAMPLES)
+    sample, headlines = items.take(rows), headlines_at(systems, items.name, rows)
+    return [
+        ShownExample(
+            set=items.name,
+            line=row + 1,
+            source=sample.sources[index],
+            reference=sample.references[index][0],
+            headlines={name: lines[index] for name, lines in headlines.items()},
+        )
+        for index, row in enumerate(rows)
+    ]
+
+
+def _sample_maps(items: StoredSet, systems: Mapping[str, System]) -> dict[int, dict[str, WordMap]]:
+    rows = _middle_rows(items.size, _MAPPED_EXAMPLES)
+    sample, headlines = items.take(rows), headlines_at(systems, items.name, rows)
+    maps: dict[int, dict[str, WordMap]] = {}
+    for name, system in systems.items():
+        assert system.model_url
+        own_maps = word_maps(system.model_url, sample, headlines[name])
+        for row, word_map in zip(rows, own_maps, strict=True):
+            maps.setdefault(row + 1, {})[name] = word_map
+    return maps
+
+
+def _middle_rows(size: int, count: int) -> list[int]:
+    """The middle of each of `count` equal stretches. Position alone flatters no system."""
+    count = min(count, size)
+    return [(2 * stretch + 1) * size // (2 * count) for stretch in range(count)]
+
+
+class _LeadHeadlines(Mapping[str, list[str]]):
+    """The lead baseline's headlines by set. Each use reads the set, so that none stay in memory."""
+
+    def __init__(self, sets: Sequence[StoredSet]) -> None:
+        self._sets = {items.name: items for items in sets}
+
+    def __getitem__(self, name: str) -> list[str]:
+        return [line for chunk in self._sets[name].chunks() for line in lead_headlines(chunk)]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._sets)
+
+    def __len__(self) -> int:
+        return len(self._sets)

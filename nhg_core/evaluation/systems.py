@@ -1,0 +1,70 @@
+"""The systems that are evaluated: anything that has headlines, with or without a model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from nhg_core.errors import InputError
+from nhg_core.evaluation.records import ResultRecord
+
+LEAD = "lead"  # the name of the baseline that copies the article's opening
+REFERENCE = "reference"  # the name of the references, where they stand beside the systems
+
+# Stored results have these keys next to the names of systems.
+_RESERVED = frozenset(
+    {LEAD, REFERENCE, "systems", "paired_test", "equal_share", "items", "share"}
+    | {"shortest", "longest", "mean_length", "labelled", "rewritten"}
+)
+
+
+@dataclass(frozen=True)
+class System:
+    """A source of headlines. Evaluation takes systems as an ordered mapping from their names."""
+
+    label: str  # what reports call it
+    headlines: Mapping[str, Sequence[str]]  # by the name of the set, one for each item
+    model_url: str | None = None  # with one, it has curves and word maps, and may be kept
+    baseline: str | None = None  # the name of the system that it is tested against, or LEAD
+
+
+class SystemPair(ResultRecord):
+    """The names of a system and of the baseline that it is compared with."""
+
+    system: str
+    baseline: str
+
+
+def default_label(name: str) -> str:
+    """The label of a system for which a run stores none."""
+    return name.capitalize() if name in (LEAD, REFERENCE) else name.upper()
+
+
+def main_pair(systems: Mapping[str, System]) -> SystemPair | None:
+    """The last system whose baseline is not the lead, with that baseline.
+
+    The analysis counts and lists the changes within this pair, and only it is length-matched.
+    """
+    for name, system in reversed(list(systems.items())):
+        if system.baseline not in (None, LEAD):
+            return SystemPair(system=name, baseline=system.baseline)
+    return None
+
+
+def check_systems(systems: Mapping[str, System], set_names: Sequence[str]) -> None:
+    """Raise `InputError` for a name that cannot be stored, an unknown baseline or a missing set."""
+    if not systems:
+        raise InputError("there is no system to evaluate")
+    for name, system in systems.items():
+        if name in _RESERVED or not name.strip() or not name.isprintable():
+            raise InputError(f"a system cannot be named {name!r}: choose another name")
+        if system.baseline == name or system.baseline not in (None, LEAD, *systems):
+            raise InputError(f"{name!r} has the baseline {system.baseline!r}: name another system")
+        if missing := set(set_names).difference(system.headlines):
+            raise InputError(f"{name!r} has no headlines for the {min(missing)} set")
+
+
+def headlines_at(
+    systems: Mapping[str, System], set_name: str, rows: Sequence[int]
+) -> dict[str, list[str]]:
+    """Each system's headlines for these rows of one set."""
+    whole = ((name, system.headlines[set_name]) for name, system in systems.items())
+    return {name: [lines[row] for row in rows] for name, lines in whole}
