@@ -1,6 +1,9 @@
 """Results as plain text."""
 
+from textwrap import indent
+
 from benchmarks.speed.job import Result
+from nhg_core.reports.terminal import table_text
 
 _COLUMNS = {  # a row's field: its heading and format
     "rate": ("rate", ",.1f"),
@@ -36,12 +39,7 @@ def comparison_text(key: str, result: Result) -> str:
     for row in rows:
         cells = (format(row[name], _COLUMNS[name][1]) if name in row else "" for name in fields)
         table.append([("NHG " if row["side"] == "ours" else "") + row["label"], *cells])
-    first, *others = (max(map(len, column)) for column in zip(*table, strict=True))
-    lines = [f"{key}: {result['title']}"]
-    lines += [
-        "  ".join(["", label.ljust(first), *map(str.rjust, cells, others)]).rstrip()
-        for label, *cells in table
-    ]
+    lines = [f"{key}: {result['title']}", indent(table_text(table), "  ")]
     lines += [f"  {row['label']} failed: {row['error']}" for row in rows if "error" in row]
     if "ratio" in result:
         lines.append(f"  {result['ratio']:.2f} times the fastest peer ({result['key_variant']})")

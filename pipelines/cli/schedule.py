@@ -99,6 +99,7 @@ def list_all(
     token_file: options.TokenFile = None,
 ) -> None:
     """List the namespace's schedules."""
+    from nhg_core.reports.terminal import table_text
     from pipelines.cluster.client import Server
     from pipelines.cluster.schedules import list_schedules
 
@@ -112,9 +113,7 @@ def list_all(
     if len(rows) == 1:
         log.info("there are no schedules")
         return
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        print("  ".join(map(str.ljust, row, widths)).rstrip())
+    print(table_text(rows, text_columns=len(rows[0])))
 
 
 @schedule.command()
