@@ -1,8 +1,5 @@
 """What a model folder holds. Reading its manifest needs no torch."""
 
-from collections.abc import Mapping
-from typing import Any
-
 from nhg_core.corpus.overlap import NO_HASHES, Hashes, from_bytes
 from nhg_core.logs import log
 from nhg_core.storage.folders import FolderFormat, file_system, reaching
@@ -19,11 +16,6 @@ MODEL = FolderFormat(
     entries=frozenset({WEIGHTS, VOCABULARY, BACKBONE, TENSORBOARD, TRAINED_ON}),
     extras=frozenset({TENSORBOARD, TRAINED_ON}),
 )
-
-
-def backbone_note(origin: Mapping[str, Any]) -> str | None:
-    """The caveat that goes beside every score of a model, such as what its pretraining saw."""
-    return (origin.get("backbone") or {}).get("note")
 
 
 def read_trained_on(model_url: str) -> Hashes:

@@ -7,6 +7,7 @@ import pytest
 
 from nhg_core.errors import InputError
 from nhg_core.models.folder import load_model
+from nhg_core.registry.store import Registry, model_digest
 from nhg_core.training.config import TrainingConfig
 from nhg_core.training.train import train
 from tests.nhg_core.training.runs import at_step
@@ -42,3 +43,14 @@ def test_an_interrupted_training_resumes_under_the_new_name(tmp_path):
 def test_it_does_not_resume_with_another_attention(tmp_path):
     with pytest.raises(InputError, match="attention was copy-aware and is now input-feeding"):
         resume("input-feeding", tmp_path)
+
+
+def test_a_model_has_its_registered_digest_under_either_name(tmp_path):
+    registry = Registry(str(HERE / "registry-1"))
+    version = registry.history().versions[1]
+    folder = Path(shutil.copytree(registry.model_url(version), tmp_path / "model"))
+    assert model_digest(str(folder)) == version.digest
+    text = (folder / "manifest.json").read_text()
+    assert '"luong"' in text
+    (folder / "manifest.json").write_text(text.replace('"luong"', '"copy-aware"'))
+    assert model_digest(str(folder)) == version.digest
