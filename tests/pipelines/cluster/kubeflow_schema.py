@@ -91,7 +91,7 @@ def _model(model):
     properties = {}
     for name, kind in model.openapi_types.items():
         properties[model.attribute_map[name]] = field = _schema(kind)
-        field["readOnly"] = bool(re.search(r"\n\s+Output( only)?\.", getattr(model, name).__doc__))
+        field["readOnly"] = bool(re.search(r"\sOutput( only)?\.", getattr(model, name).__doc__))
         if name in _INT64:
             field["format"] = "int64"
     return {"type": "object", "properties": properties}
