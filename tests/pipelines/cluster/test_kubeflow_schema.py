@@ -13,7 +13,6 @@ from tests.pipelines.cluster.kubeflow_server import API
         ("experiments", {"display_nam": "a"}, "'display_nam' was unexpected"),
         ("experiments", {"display_name": 3}, "3 is not of type 'string'"),
         ("runs", {"runtime_config": {"params": {}}}, "'params' was unexpected"),
-        ("recurringruns", {"namespace": "output only"}, "'namespace' was unexpected"),
         ("recurringruns", {"trigger": {"cron": "0 0 3 * * 1"}}, "'cron' was unexpected"),
         ("recurringruns", {"no_catchup": "yes"}, "'yes' is not of type 'boolean'"),
         ("recurringruns", {"mode": "ON"}, "'ON' is not one of"),
@@ -28,4 +27,10 @@ def test_each_description_refuses_an_unknown_field_and_a_wrong_type(kubeflow, pa
     refusing = {fault.partition(":")[0] for fault in kubeflow.faults if named in fault}
     assert refusing == set(SOURCES)
     assert kubeflow.experiments == kubeflow.runs == kubeflow.schedules == {}
+    kubeflow.faults.clear()
+
+
+def test_a_field_that_only_the_server_may_set_is_refused(kubeflow):
+    reply = urllib3.request("POST", f"{kubeflow.url}{API}runs", json={"state_history": []})
+    assert "'state_history' was unexpected" in reply.json()["message"]
     kubeflow.faults.clear()
