@@ -15,9 +15,10 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
+from data_prep.readers.articles import read_file
 from data_prep.readers.columns import ArchiveOptions
-from data_prep.readers.detect import open_files, read_file
 from data_prep.readers.records import Article
+from data_prep.readers.unpacking import open_files
 
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 _PLACEHOLDER = re.compile(r"#|<unk>|\bunk\b|-[lr][rsc]b-|``|''", re.IGNORECASE)

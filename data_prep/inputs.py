@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import chain
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from data_prep.config import DataConfig
 from data_prep.corpora.base import RawCorpus
@@ -29,6 +29,10 @@ from nhg_core.corpus.format import SCORED, read_corpus_manifest
 from nhg_core.errors import InputError
 from nhg_core.storage.folders import MANIFEST, file_system
 from nhg_core.storage.text_files import open_binary, sample_text
+from nhg_core.text.language import ENGLISH
+
+if TYPE_CHECKING:
+    from data_prep.duc.storing import DucSets
 
 Benchmark = Literal["gigaword", "lcsts"]
 GivenSplits = Mapping[str, str]  # inputs of their own, by the split that each is for
@@ -69,12 +73,25 @@ def check_inputs(
     main = open_source(source, config)
     opened = with_given(main, given or {}, config)
     if config.annotation_fields:
-        from data_prep.annotators import check_annotators  # these import pyarrow
-        from data_prep.corpora.prepared import PreparedCorpus
+        from data_prep.corpora.prepared import PreparedCorpus  # these import pyarrow
         from data_prep.duc.storing import sets_to_store
 
         sets = sets_to_store(duc_data, source if isinstance(main, PreparedCorpus) else None)
         check_annotators(opened, sets, config)
+
+
+def check_annotators(raw: RawCorpus, duc: "DucSets", config: DataConfig) -> None:
+    """Raise `InputError` if an annotation is asked for that neither input nor a tool can give."""
+    if not (wanted := config.annotation_fields):
+        return
+    from data_prep.duc.storing import lacking  # imports pyarrow
+    from nhg_core.annotation.annotate import require_tools
+
+    require_tools(set(wanted) - raw.provided_annotations(), raw.text.language)
+    try:
+        require_tools(lacking(duc, wanted), ENGLISH)
+    except InputError as error:
+        raise InputError(f"for the DUC documents, {error}") from None
 
 
 def open_source(source: str, config: DataConfig) -> RawCorpus:

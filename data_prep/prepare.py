@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from data_prep.annotators import check_annotators
 from data_prep.config import DataConfig
 from data_prep.corpora.articles import Archive
 from data_prep.corpora.base import RawCorpus
@@ -17,7 +16,7 @@ from data_prep.corpora.prepared import CARRIED_OVER, HELD_OUT, PreparedCorpus
 from data_prep.duc.overlap import DucOverlap
 from data_prep.duc.reading import read_duc
 from data_prep.duc.storing import DucSets, sets_to_store, store_duc
-from data_prep.inputs import GivenSplits, open_source, with_given
+from data_prep.inputs import GivenSplits, check_annotators, open_source, with_given
 from data_prep.job.plan import ANNOTATED, CHECKSUMS, TRAINED_ON, JobPlan
 from data_prep.job.runner import run_job
 from data_prep.job.selection import SELECTION, Selection, check_counts, check_malformed

@@ -3,12 +3,11 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from data_prep.annotators import check_annotators
 from data_prep.config import DataConfig
 from data_prep.corpora.prepared import PreparedCorpus
 from data_prep.duc.reading import read_duc
 from data_prep.duc.storing import sets_to_store
-from data_prep.inputs import open_source
+from data_prep.inputs import check_annotators, open_source
 from nhg_core.errors import InputError
 from nhg_core.text import tokenise
 
