@@ -25,6 +25,7 @@ _HEADERS = {
 
 
 def add_page(app: FastAPI) -> None:
+    """Add the routes of the page's files to the application."""
     for path, (name, kind) in _FILES.items():
         send = _sender(name, kind)
         app.add_api_route(path, send, methods=["GET", "HEAD"], include_in_schema=False)

@@ -3,11 +3,14 @@
 from functools import cache, partial
 
 import pytest
+import tokenizers
+import transformers
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nhg_core.decoding.spelling import Speller, Spelling
 from nhg_core.generation.headline_generator import HeadlineGenerator
+from nhg_core.models.backbone.tokenizer import SubwordVocabulary
 from nhg_core.models.decode_config import DecodeConfig
 from nhg_core.models.vocabulary import NO_POSITION, Source
 from nhg_core.text.config import TextConfig
@@ -116,6 +119,26 @@ def test_any_ids_spelt_one_by_one_give_the_whole_text(kind, data):
     model = model_of(kind, 0)
     ids = data.draw(st.lists(st.integers(1, len(model.vocabulary) - 1), max_size=12))
     spells_as_a_whole(model.vocabulary, model.text, ids)
+
+
+@cache
+def byte_vocabulary(text):
+    """Its pieces can end in the middle of a character."""
+    tokenizer = tokenizers.ByteLevelBPETokenizer()
+    lines = [" ".join([*TRICKY, *ENGLISH_PARTS]), "".join(CHINESE_PARTS), " ".join(CHINESE_PARTS)]
+    tokenizer.train_from_iterator(lines * 2, 330, special_tokens=["</s>"], show_progress=False)
+    fast = transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, eos_token="</s>")
+    return SubwordVocabulary(fast, text, "", [0], len(fast), 128)
+
+
+@pytest.mark.parametrize("text", [TextConfig(), CHINESE], ids=["English", "Chinese"])
+@seeded(60)
+@given(
+    st.lists(st.sampled_from([*TRICKY, *CHINESE_PARTS, *[" "] * 12, "Zürau", "桥"]), max_size=12)
+)
+def test_bytes_spelt_one_by_one_give_the_whole_text(text, parts):
+    vocabulary = byte_vocabulary(text)
+    spells_as_a_whole(vocabulary, text, vocabulary.tokenizer("".join(parts)).input_ids)
 
 
 @pytest.mark.parametrize(
