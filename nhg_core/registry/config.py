@@ -37,7 +37,7 @@ class GateConfig(Config):
     max_length_ratio: PositiveFloat = 2.0
     """The mean length of a candidate's headlines must be at most this multiple of the
     references'."""
-    max_repetition: Share = 0.15
+    max_repetition: Share = 0.1
     """The share of a candidate's words that are repeats may be at most this far above the
     references' share. A repeat is what the report counts as one: a content word that its headline
     has had in any form, or any token twice in a row. In Chinese it is a pair of characters, and the

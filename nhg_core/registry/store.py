@@ -31,15 +31,15 @@ from nhg_core.registry.format import (
 )
 from nhg_core.storage.digests import digest, file_digest
 from nhg_core.storage.exclusive import create_exclusively
-from nhg_core.storage.folders import MANIFEST, DamagedFolderError, OpenFolder, file_system, reaching
-from nhg_core.storage.inventory import FILES, is_litter
+from nhg_core.storage.folders import DamagedFolderError, OpenFolder, file_system, reaching
+from nhg_core.storage.inventory import FILES, MANIFEST, is_litter
+from nhg_core.storage.listing import published_files, remove_files
 from nhg_core.storage.scratch import (
     ABANDONED_AFTER_SECONDS,
     has_ended,
     reporting_full_disk,
     this_process,
 )
-from nhg_core.storage.staging import published_files, remove_files
 
 _EVENT_FILE = re.compile(r"/(\d+)\.json$")
 _UPLOAD_MARK = re.compile(r"/\.upload-([0-9a-f]{12})$")  # beside a folder that no event names yet

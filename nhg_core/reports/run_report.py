@@ -114,7 +114,7 @@ def _facts(
     if metrics.backbone:
         yield "Backbone", metrics.backbone.name
     for name, origin in origins.items():
-        if not origin.is_trained:
+        if not (origin.is_trained and origin.validated_on):
             continue
         training = (
             f"{origin.steps:,} steps on {origin.device} in {origin.precision}, "

@@ -32,8 +32,8 @@ def test_a_headline_that_was_not_the_one_labelled_is_left_out_and_counted(tmp_pa
     headlines = {stage: {"validation": ["port port", "rain"]} for stage in ("mle", "mrt")}
     run = RunAnalysis(str(write_toy_run(tmp_path / "run", [items], headlines, TextConfig())))
     label = {"headline": digest("port port"), "category": "subset", "errors": "repeated"}
-    pairs = compare(run, [{"id": it.id, **label} for it in run.examples("validation")])
-    assert [it.errors for it in pairs] == [({"repeated"}, {"repeated"}), None]
+    pairs = compare(run, [{"id": example.id, **label} for example in run.examples("validation")])
+    assert [pair.errors for pair in pairs] == [({"repeated"}, {"repeated"}), None]
     assert "1 headlines differ" in report("toy", pairs)
     with pytest.raises(InputError, match="none of the labelled examples"):
         compare(run, [{"id": "validation-0", **label}])

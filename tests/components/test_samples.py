@@ -54,47 +54,48 @@ def references(pairs):
 
 
 def test_a_capped_test_set_is_an_even_sample_and_says_so_everywhere(run, tmp_path):
-    found = run(test_size=20, matched_size=5, analysis_size=10)
-    scores = found.metrics["systems"]["mle"]
+    outputs = run(test_size=20, matched_size=5, analysis_size=10)
+    scores = outputs.metrics["systems"]["mle"]
     assert (scores["test"]["items"], scores["test"]["sample_of"]) == (20, 60)
     assert "sample_of" not in scores["validation"]
-    expected = mean_rouge(found.lines, references(PAIRS[::3]), "gigaword")
+    expected = mean_rouge(outputs.lines, references(PAIRS[::3]), "gigaword")
     assert 50 < scores["test"]["rouge1"] == expected["rouge1"]
-    at_length = mean_rouge(found.lines[::4], references(PAIRS[::12]), "gigaword")
-    assert found.metrics["matched_length"]["test"]["mle"]["rouge1"] == at_length["rouge1"]
-    assert found.summary["test"]["sample_of"] == 60
+    at_length = mean_rouge(outputs.lines[::4], references(PAIRS[::12]), "gigaword")
+    assert outputs.metrics["matched_length"]["test"]["mle"]["rouge1"] == at_length["rouge1"]
+    assert outputs.summary["test"]["sample_of"] == 60
 
     rows = [{"name": "A", "keys": ["free"]}]
     design = TableSpec(
         title="t", preset="p", seeds=[1], sets=["validation", "test"], rows=rows, test_size=20
     )
-    write_study(evaluate_study(design, found.corpus, tmp_path), str(tmp_path / "study"))
+    write_study(evaluate_study(design, outputs.corpus, tmp_path), str(tmp_path / "study"))
     table = next((tmp_path / "study").glob("*.md")).read_text()
     assert f"{expected['rouge1']:.2f}" in table
     terminal = summary_text(read_metrics(str(tmp_path / "run")))
-    for text in (found.report, terminal, found.ui["test.items"], table):
+    for text in (outputs.report, terminal, outputs.ui["test.items"], table):
         assert "20 items (an even sample of 60)" in text.replace("\\", "")
 
 
 def test_every_item_is_scored_and_a_stated_sample_is_analysed(run):
-    found = run(analysis_size=12)
-    scores = found.metrics["systems"]["mle"]["test"]
+    outputs = run(analysis_size=12)
+    scores = outputs.metrics["systems"]["mle"]["test"]
     assert (scores["items"], "sample_of" in scores) == (60, False)
-    assert scores["rouge2"] == mean_rouge(found.lines, references(PAIRS), "gigaword")["rouge2"]
+    assert scores["rouge2"] == mean_rouge(outputs.lines, references(PAIRS), "gigaword")["rouge2"]
 
-    assert [it["line"] for it in found.examples] == list(range(1, 61, 5))
-    for example in found.examples:
-        assert example["systems"]["mle"]["headline"] == found.lines[example["line"] - 1]
+    assert [example["line"] for example in outputs.examples] == list(range(1, 61, 5))
+    for example in outputs.examples:
+        assert example["systems"]["mle"]["headline"] == outputs.lines[example["line"] - 1]
         assert example["article"] == PAIRS[example["line"] - 1][0]
-    assert (found.summary["test"]["sample_of"], "sample_of" in found.summary["validation"]) == (
+    assert (outputs.summary["test"]["sample_of"], "sample_of" in outputs.summary["validation"]) == (
         60,
         False,
     )
-    assert found.report.count("12 items (an even sample of 60)") == 2  # analysis, other measures
-    assert "every example" not in found.report
+    assert outputs.report.count("12 items (an even sample of 60)") == 2  # analysis, other measures
+    assert "every example" not in outputs.report
 
-    chrf, titles = scores["other_measures"]["chrf"], [it for (it,) in references(PAIRS[::5])]
-    assert chrf["score"] == sacrebleu.corpus_chrf(found.lines[::5], [titles]).score
+    chrf, titles = scores["other_measures"]["chrf"], [title for (title,) in references(PAIRS[::5])]
+    assert chrf["score"] == sacrebleu.corpus_chrf(outputs.lines[::5], [titles]).score
     assert all(
-        it["signature"].endswith("|sample:12-of-60") for it in scores["other_measures"].values()
+        measure["signature"].endswith("|sample:12-of-60")
+        for measure in scores["other_measures"].values()
     )

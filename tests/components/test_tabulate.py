@@ -17,7 +17,10 @@ def test_the_headlines_of_two_rows_become_one_table_in_a_bucket(toy_model, toy_c
     for key, changes in {"free": {}, "short": {"max_words": 1}}.items():
         request = DecodeRequest(sets=["test"], changes=changes, key=key).model_dump_json()
         decode.python_func(model, corpus, "{}", 0, part := made(dsl.Dataset, key), request)
-        assert sorted(it.name for it in Path(part.path).iterdir()) == ["manifest.json", "test.txt"]
+        assert sorted(file.name for file in Path(part.path).iterdir()) == [
+            "manifest.json",
+            "test.txt",
+        ]
         gather.python_func("", gathered := made(dsl.Dataset, f"with-{key}"), part, earlier=earlier)
         earlier = gathered
     rows = [{"name": key, "keys": [key]} for key in ("short", "free")]
@@ -31,7 +34,7 @@ def test_the_headlines_of_two_rows_become_one_table_in_a_bucket(toy_model, toy_c
     for artifact, name in zip(shown, ("table.md", "table.html"), strict=True):
         assert fs.cat_file(f"{path}/{name}") == Path(artifact.path).read_bytes()
     words = [
-        len(fs.cat_file(f"{path}/headlines/{it}.test.txt").split())
-        for it in ("01-short", "02-free")
+        len(fs.cat_file(f"{path}/headlines/{stem}.test.txt").split())
+        for stem in ("01-short", "02-free")
     ]
     assert words == [40, 120]

@@ -24,7 +24,7 @@ def summary():
 
 
 def test_categories_part_the_set_and_are_scored_as_the_set_is(summary):
-    counts = {key: it["items"] for key, it in summary["categories"].items()}
+    counts = {key: group["items"] for key, group in summary["categories"].items()}
     assert counts == {"subset": 2, "quotation": 0, "paraphrase": 1, "numeric": 0, "weak_clue": 1}
     assert summary["categories"]["subset"]["mle"]["rouge1"] == 75
     assert summary["categories"]["numeric"]["mle"] is None
@@ -33,15 +33,17 @@ def test_categories_part_the_set_and_are_scored_as_the_set_is(summary):
 
 
 def test_errors_lengths_novel_words_and_changes_are_counted(summary):
-    found = {key: count for key, count in summary["errors"]["mle"].items() if count}
-    assert found == {"missing": 2, "repeated": 1, "none": 1}
+    counts = {key: count for key, count in summary["errors"]["mle"].items() if count}
+    assert counts == {"missing": 2, "repeated": 1, "none": 1}
     assert summary["lengths"]["mle"] == {"mean": 1.25, "counts": [1, 1, 2]}
     assert summary["novel_words"] == {"reference": 30, "mle": 0, "mrt": 0}
     assert summary["changes"] == {"better": 2, "same": 1, "worse": 1}
 
 
 def test_articles_of_one_length_share_a_band(summary):
-    bands = [(it["shortest"], it["longest"], it["items"]) for it in summary["by_article_length"]]
+    bands = [
+        (band["shortest"], band["longest"], band["items"]) for band in summary["by_article_length"]
+    ]
     assert bands == [(3, 3, 2), (4, 4, 1), (5, 5, 1)]
 
 
@@ -52,5 +54,5 @@ def test_the_list_is_bounded_and_keeps_the_extremes_wherever_they_stand():
     best, worst, rest = listed_examples(
         analyse(items, {"mle": ["port"] * size, "mrt": mrt}), PAIR, str.upper
     ).values()
-    assert [it.line for it in best + worst] == [size - 1, size - 2, size]
-    assert len({it.line for it in best + worst + rest}) == MOST_LISTED
+    assert [example.line for example in best + worst] == [size - 1, size - 2, size]
+    assert len({example.line for example in best + worst + rest}) == MOST_LISTED

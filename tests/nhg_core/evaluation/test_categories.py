@@ -11,7 +11,7 @@ BRIDGE = "青川市政府宣布，新建的两座大桥将于5月通车。工程
 
 def category(article, *references, language=ENGLISH):
     return estimate_category(
-        ContentWords(article, language), [ContentWords(it, language) for it in references]
+        ContentWords(article, language), [ContentWords(text, language) for text in references]
     )
 
 

@@ -50,16 +50,18 @@ def decode(toy_corpus, toy_model, tmp_path, monkeypatch):
 def whole(toy_corpus, toy_model):
     model = load_model(toy_model, CPU)
     with open_corpus(toy_corpus) as corpus:
-        return {it: decode_set(model, corpus.evaluation_set(it)) for it in ("validation", "test")}
+        return {
+            name: decode_set(model, corpus.evaluation_set(name)) for name in ("validation", "test")
+        }
 
 
-@pytest.mark.parametrize("place", ["disk", pytest.param("bucket", marks=pytest.mark.slow)])
-def test_a_killed_step_goes_on_from_its_last_chunk(place, decode, whole, tmp_path, request):
-    root = request.getfixturevalue("s3_bucket") if place == "bucket" else str(tmp_path / "a [1]")
+@pytest.mark.parametrize("where", ["disk", pytest.param("bucket", marks=pytest.mark.slow)])
+def test_a_killed_step_goes_on_from_its_last_chunk(where, decode, whole, tmp_path, request):
+    root = request.getfixturevalue("s3_bucket") if where == "bucket" else str(tmp_path / "a [1]")
     assert decode(dies_in=4, root=root) + decode(root=root) == CHUNKS
     assert read_headlines(str(tmp_path / "out")) == whole
     fs, path = file_system(root)
-    assert (fs.ls(path) if place == "disk" else fs.find(path)) == []
+    assert (fs.ls(path) if where == "disk" else fs.find(path)) == []
 
 
 def test_a_damaged_chunk_is_decoded_again(decode, whole, tmp_path):

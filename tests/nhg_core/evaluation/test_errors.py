@@ -11,7 +11,7 @@ BRIDGE = "青 川 市 政 府 宣 布 ， 新 建 的 大 桥 将 于 5 月 正 
 
 
 def errors(headline, *references, article=ARTICLE, language=ENGLISH):
-    texts = [ContentWords(it, language) for it in references or [REFERENCE]]
+    texts = [ContentWords(text, language) for text in references or [REFERENCE]]
     return ErrorDetector(ContentWords(article, language), texts, NAMES).errors(headline)
 
 

@@ -14,4 +14,4 @@ from nhg_core.evaluation.headline_folder import requested_sets
 )
 def test_the_test_set_stands_in_for_a_missing_duc(names, expected, toy_corpus):
     with open_corpus(toy_corpus) as corpus:
-        assert [it.name for it in requested_sets(corpus, names, None)] == expected
+        assert [items.name for items in requested_sets(corpus, names, None)] == expected

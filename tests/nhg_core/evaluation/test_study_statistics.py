@@ -13,10 +13,10 @@ def scores(seeds, items, between_seeds=0.0, between_items=0.0):
 
 @pytest.mark.parametrize(("between_seeds", "between_items"), [(0, 10), (3, 0), (3, 10)])
 def test_an_interval_is_as_wide_as_both_standard_errors_make_it(between_seeds, between_items):
-    found = scores(20, 200, between_seeds, between_items)
-    error = np.sqrt(found.mean(axis=1).var() / 20 + found.mean(axis=0).var() / 200)
-    [(low, high)] = intervals(found)
-    assert low < found.mean() < high
+    values = scores(20, 200, between_seeds, between_items)
+    error = np.sqrt(values.mean(axis=1).var() / 20 + values.mean(axis=0).var() / 200)
+    [(low, high)] = intervals(values)
+    assert low < values.mean() < high
     assert high - low == pytest.approx(2 * 1.96 * error, rel=0.1)
 
 
@@ -42,9 +42,9 @@ def test_a_gain_that_one_seed_shows_and_another_reverses_is_not_significant():
 def test_a_verdict_follows_the_significant_differences_of_the_named_metrics(
     first, second, expected
 ):
-    found = {"a": first, "b": second, "unnamed": (-9, 0.001)}
+    values = {"a": first, "b": second, "unnamed": (-9, 0.001)}
     tests = {
         name: Difference(difference=gain, interval=(gain, gain), p_value=p)
-        for name, (gain, p) in found.items()
+        for name, (gain, p) in values.items()
     }
     assert verdict(tests, ["a", "b"]) == expected

@@ -9,14 +9,16 @@ from nhg_core.text.language import CHINESE, ENGLISH
 from tests.toy import stories
 
 PAIRS = stories(680)[-2:]
-ITEMS = EvaluationSet("test", [it for it, _ in PAIRS], [(it,) for _, it in PAIRS], "gigaword")
+ITEMS = EvaluationSet(
+    "test", [text for text, _ in PAIRS], [(text,) for _, text in PAIRS], "gigaword"
+)
 LISTED = [headline.lower() for _, headline in PAIRS]
 
 
 def test_a_map_shows_the_listed_headline_even_if_the_model_now_writes_another(toy_model):
     listed = [LISTED[0], "officials said nothing"]
     first, second = word_maps(toy_model, ITEMS, listed)
-    assert [(it.kind, " ".join(it.headline)) for it in (first, second)] == [
+    assert [(word_map.kind, " ".join(word_map.headline)) for word_map in (first, second)] == [
         ("attention", listed[0]),
         ("copy", listed[1]),
     ]
@@ -26,15 +28,15 @@ def test_a_map_shows_the_listed_headline_even_if_the_model_now_writes_another(to
 def test_a_model_that_does_not_load_gives_copy_maps(toy_model, tmp_path):
     broken = shutil.copytree(toy_model, tmp_path / "model")
     (broken / "weights.safetensors").write_bytes(b"cut short")
-    assert [it.kind for it in word_maps(str(broken), ITEMS, LISTED)] == ["copy", "copy"]
+    assert [word_map.kind for word_map in word_maps(str(broken), ITEMS, LISTED)] == ["copy", "copy"]
 
 
 def test_a_model_too_large_for_a_light_node_gives_copy_maps(toy_model, monkeypatch):
     monkeypatch.setattr(module, "_MOST_PARAMETERS", 10)
-    assert [it.kind for it in word_maps(toy_model, ITEMS, LISTED)] == ["copy", "copy"]
+    assert [word_map.kind for word_map in word_maps(toy_model, ITEMS, LISTED)] == ["copy", "copy"]
 
 
 def test_a_copy_map_sees_through_case_and_masks_but_not_unknown_words():
-    found = copy_map("Port 12 port <unk>", "port ## <unk>", ENGLISH)
-    assert found.weights == [[0.5, 0, 0.5, 0], [0, 1, 0, 0], [0, 0, 0, 0]]
+    word_map = copy_map("Port 12 port <unk>", "port ## <unk>", ENGLISH)
+    assert word_map.weights == [[0.5, 0, 0.5, 0], [0, 1, 0, 0], [0, 0, 0, 0]]
     assert copy_map("大桥 通车", "通车", CHINESE).weights == [[0, 0, 1, 0], [0, 0, 0, 1]]

@@ -36,9 +36,9 @@ def test_a_backbone_model_is_stored_judged_checked_and_promoted(tmp_path, monkey
 
     read, decode = [], HeadlineGenerator.from_articles
 
-    def recording(writer, lines, **options):
+    def recording(generator, lines, **options):
         read.extend(lines)
-        return decode(writer, lines, **options)
+        return decode(generator, lines, **options)
 
     monkeypatch.setattr(HeadlineGenerator, "from_articles", recording)
     registry, gate = Registry(str(tmp_path / "registry"), create=True), GateConfig(min_articles=2)

@@ -9,7 +9,7 @@ WRONG = ["the weather stays mild all week"] * 50
 
 
 def reasons(candidate, champion, references=RIGHT, protocol="gigaword"):
-    items = EvaluationSet("validation", references, [(it,) for it in references], protocol)
+    items = EvaluationSet("validation", references, [(text,) for text in references], protocol)
     return list(rejection_reasons(compare(candidate, champion, items), "version 1", GateConfig()))
 
 
@@ -24,7 +24,7 @@ def test_a_clearly_better_and_sane_candidate_passes():
         (RIGHT, RIGHT, "does not beat version 1"),
         (RIGHT[:26] + WRONG[26:], WRONG[:26] + RIGHT[26:], "may be chance"),
         (["new bridge"] * 50, WRONG, "gate.min_length_ratio"),
-        ([f"{it} a b c d e f g" for it in RIGHT], WRONG, "gate.max_length_ratio"),
+        ([f"{text} a b c d e f g" for text in RIGHT], WRONG, "gate.max_length_ratio"),
         (["opens new bridge bridge bridge"] * 50, WRONG, "gate.max_repetition"),
         ([*RIGHT[:49], ""], WRONG, "gate.max_empty"),
         ([*RIGHT[:49], "."], WRONG, "gate.max_empty"),
@@ -40,6 +40,13 @@ def test_the_gate_counts_as_a_repeat_just_what_the_report_does():
     assert reasons(function_words, WRONG) == []
     [reason] = reasons(["opens new bridge opening bridges"] * 50, WRONG)
     assert "repeats 40% more of its words" in reason
+
+
+def test_a_rare_repeat_passes_and_a_stutter_in_every_headline_does_not():
+    stuttering = [f"{text} bridge" for text in RIGHT]
+    assert reasons(stuttering[:10] + RIGHT[10:], WRONG) == []
+    [reason] = reasons(stuttering, WRONG)
+    assert "gate.max_repetition" in reason
 
 
 def test_chinese_is_measured_in_characters_and_against_its_references():

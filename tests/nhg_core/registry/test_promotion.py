@@ -46,7 +46,13 @@ def variant(toy_model, tmp_path):
 
     def make(name, text=None, **decode):
         folder = shutil.copytree(toy_model, tmp_path / name)
-        edit(folder, lambda it: (it["decode"].update(decode), it["text"].update(text or {})))
+        edit(
+            folder,
+            lambda manifest: (
+                manifest["decode"].update(decode),
+                manifest["text"].update(text or {}),
+            ),
+        )
         return folder
 
     return make
@@ -223,7 +229,8 @@ def test_the_gate_scores_the_headlines_that_are_served_with_their_digits(
     def wrong_toll(self, articles, **options):
         asked.extend(articles)
         return [
-            [SimpleNamespace(headline=f"{it.split()[-1][:-1]} flood kills 9")] for it in articles
+            [SimpleNamespace(headline=f"{article.split()[-1][:-1]} flood kills 9")]
+            for article in articles
         ]
 
     monkeypatch.setattr(HeadlineGenerator, "from_articles", wrong_toll)
@@ -237,8 +244,8 @@ def test_the_gates_score_is_that_of_nhg_generate(registry, corpus, variant):
     articles = [source.replace(" ,", ",").replace(" .", ".") for source, _ in PAIRS[100:140]]
     references = [headline for _, headline in PAIRS[100:140]]
     served = api.score(api.load(model).headlines(articles), references, protocol="gigaword")
-    found = run(registry, model, corpus).evidence.comparison.candidate
-    assert (found.rouge1, found.rouge2) == pytest.approx((served["rouge1"], served["rouge2"]))
+    measured = run(registry, model, corpus).evidence.comparison.candidate
+    assert (measured.rouge1, measured.rouge2) == pytest.approx((served["rouge1"], served["rouge2"]))
 
 
 def writing(monkeypatch, **by_folder):
@@ -283,7 +290,7 @@ def test_a_gain_on_spoilt_articles_is_no_reason_to_get_worse_on_sound_ones(
     assert decision.evidence.comparison.difference > 5
     objection, *others = decision.evidence.objections
     assert (decision.live, guard in objection) == (1, True)
-    assert ["stock phrase" in it for it in others] == [True] * ("before" in guard)
+    assert ["stock phrase" in reason for reason in others] == [True] * ("before" in guard)
     if "trusted" in guard:
         assert (decision.evidence.trusted_articles, decision.evidence.trusted_left_out) == (10, 5)
         assert run(registry, candidate, later, {"max_trusted_loss": 50}).status == "live"

@@ -52,7 +52,7 @@ def add(registry, action="promoted"):
 def test_each_rollback_goes_further_back_and_skips_what_never_was_live(registry):
     with pytest.raises(InputError, match=r"no version of .* is live"):
         registry.live()
-    urls = [add(registry, it) for it in ("promoted", "promoted", "turned down", "promoted")]
+    urls = [add(registry, action) for action in ("promoted", "promoted", "turned down", "promoted")]
     assert checked_live_url(registry.url) == urls[3]
     assert [promotion.roll_back(registry) for _ in range(2)] == [2, 1]
     with pytest.raises(InputError, match="no version to go back to"):
@@ -184,6 +184,8 @@ def test_a_folder_with_other_things_is_not_made_a_registry(tmp_path):
 
 def test_a_server_that_ignores_conditional_writes_is_refused(monkeypatch, tmp_path):
     pipe = MemoryFileSystem.pipe_file
-    monkeypatch.setattr(MemoryFileSystem, "pipe_file", lambda fs, to, it, mode: pipe(fs, to, it))
+    monkeypatch.setattr(
+        MemoryFileSystem, "pipe_file", lambda fs, to, content, mode: pipe(fs, to, content)
+    )
     with pytest.raises(InputError, match="ignores conditional writes"):
         Registry(f"memory://{tmp_path.name}", create=True)

@@ -27,8 +27,8 @@ HEADLINES = {
 
 
 def write(folder, sources, references, headlines, protocol, text):
-    sets = [EvaluationSet(it, sources, references, protocol) for it in ("test", "validation")]
-    both = {key: {**it, "validation": it["test"]} for key, it in headlines.items()}
+    sets = [EvaluationSet(name, sources, references, protocol) for name in ("test", "validation")]
+    both = {key: {**by_set, "validation": by_set["test"]} for key, by_set in headlines.items()}
     models = dict.fromkeys(headlines, manifest_only_model(folder / "model"))
     return write_toy_run(folder / "run", sets, both, text, models)
 
@@ -56,7 +56,10 @@ def watched():
     with chromium_page(width=360, height=800) as page:
         for name in ("console", "pageerror", "dialog"):
             page.on(name, lambda event: events.append(event))
-        page.on("request", lambda it: it.url.endswith("/report.html") or events.append(it))
+        page.on(
+            "request",
+            lambda request: request.url.endswith("/report.html") or events.append(request),
+        )
         yield page, events
 
 
@@ -70,8 +73,8 @@ def page(watched):
 
 
 def lines(scope):
-    found = scope.locator("[data-set=test] .example:visible").all()
-    return sorted(int(it.get_attribute("data-line")) for it in found)
+    visible = scope.locator("[data-set=test] .example:visible").all()
+    return sorted(int(example.get_attribute("data-line")) for example in visible)
 
 
 def test_markup_in_an_article_or_a_headline_stays_text(page, english):
@@ -124,7 +127,8 @@ def test_pointing_at_a_headline_word_shades_its_own_sources(page, english):
     def shaded():
         colours = "all => all.map(it => getComputedStyle(it).backgroundColor)"
         return [
-            not it.endswith("/ 0)") for it in figure.locator(".read span").evaluate_all(colours)
+            not colour.endswith("/ 0)")
+            for colour in figure.locator(".read span").evaluate_all(colours)
         ]
 
     assert shaded()[:3] == [True, True, True]

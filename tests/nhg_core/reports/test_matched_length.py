@@ -29,7 +29,9 @@ def results(tmp_path_factory):
     tuning = {"sets": ["duc2003"], "items": 60, "chosen": {"beam": 4, "max_bytes": None}}
     models = {
         "mle": manifest_only_model(folder / "mle", backbone=backbone),
-        "mrt": manifest_only_model(folder / "mrt", backbone=backbone, tuning=tuning),
+        "mrt": manifest_only_model(
+            folder / "mrt", backbone=backbone, tuning=tuning, validated_on=["duc2003"]
+        ),
     }
     matched = {"duc2004": [*REFERENCES[:30:10], "storm shuts"]}
     return results_of(SETS, chained(HEADLINES, models), matched)

@@ -33,8 +33,8 @@ def tabulated(toy_corpus, items, tmp_path_factory):
     common = {"sets": ["test"], "references": references_digest([items]), "model": {}, "decode": {}}
     for key, lines, fields in [
         ("right", right, {"origin": MRT}),
-        ("half", [it if row % 2 else "no" for row, it in enumerate(right)], {"origin": MLE}),
-        ("late", [f"{'é' * 5} {it}" for it in right], {"origin": MLE}),
+        ("half", [text if row % 2 else "no" for row, text in enumerate(right)], {"origin": MLE}),
+        ("late", [f"{'é' * 5} {text}" for text in right], {"origin": MLE}),
         ("lacking", [], {"not_measured": "no parser"}),
         ("other", right, {"references": "others"}),
     ]:
@@ -59,8 +59,8 @@ def test_one_seed_gives_the_figures_of_nhg_score_for_the_published_headlines(tab
     for row in results["rows"]:
         lines = (out / row["headlines"]["test"][0]).read_text().splitlines()
         scored.append(SystemScores(lines, items.references, "gigaword", "test"))
-        expected, found = scored[-1].summary(), row["scores"]["test"] | results["sets"]["test"]
-        assert {key: found[key] for key in expected} == expected
+        expected, stored = scored[-1].summary(), row["scores"]["test"] | results["sets"]["test"]
+        assert {key: stored[key] for key in expected} == expected
     [comparison] = results["comparisons"]
     assert comparison["tests"] == scored[2].against(scored[1])
     assert comparison["verdict"] == "contradicted"
@@ -70,17 +70,17 @@ def test_one_seed_gives_the_figures_of_nhg_score_for_the_published_headlines(tab
 def test_seeds_are_averaged_and_each_keeps_its_headlines(tabulated):
     out, results = tabulated([{"name": "A", "keys": ["right", "half"]}], seeds=(4, 7))
     row = results["rows"][1]
-    assert [it["rouge1"] for it in row["scores"]["test"]["by_seed"]] == [100, 50]
+    assert [seed["rouge1"] for seed in row["scores"]["test"]["by_seed"]] == [100, 50]
     assert row["scores"]["test"]["rouge1"] == 75
     assert (out / "headlines/01-a.seed7.test.txt").read_text().startswith("no\n")
 
 
 def test_a_limit_cuts_the_headline_by_bytes_for_its_score_but_not_for_its_length(tabulated):
-    rows = [{"name": f"{it}", "keys": ["late"], "bytes": it} for it in (11, 200)]
+    rows = [{"name": f"{limit}", "keys": ["late"], "bytes": limit} for limit in (11, 200)]
     _, results = tabulated(rows)
     scores = {row["name"]: row["scores"]["test"] for row in results["rows"]}
     assert list(scores) == ["Lead, 11 bytes", "11", "Lead, 200 bytes", "200"]
-    assert [(scores[it]["rouge1"], scores[it]["over_limit"]) for it in ("11", "200")] == [
+    assert [(scores[limit]["rouge1"], scores[limit]["over_limit"]) for limit in ("11", "200")] == [
         (0, 100),
         (100, 0),
     ]

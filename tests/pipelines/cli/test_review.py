@@ -75,22 +75,24 @@ def filled(run, tmp_path):
 
 def test_labels_regroup_the_sample_and_new_references_stand_beside_the_old(run, filled, tmp_path):
     file = save(tmp_path / "filled.csv", filled)
-    found = scored(run, file)["validation"]
-    groups = found["categories"]
-    assert [(key, it["items"], it["labelled"]) for key, it in groups.items()] == [
+    result = scored(run, file)["validation"]
+    groups = result["categories"]
+    assert [(key, group["items"], group["labelled"]) for key, group in groups.items()] == [
         ("domain", 1, 1),
         ("weak_clue", 4, 0),
         ("sport", 1, 1),
     ]
     domain, weak = (groups[key]["rewritten"] for key in ("domain", "weak_clue"))
-    assert [domain[age][it]["rouge1"] for age in ("old", "new") for it in ("mle", "mrt")] == [
+    assert [
+        domain[age][system]["rouge1"] for age in ("old", "new") for system in ("mle", "mrt")
+    ] == [
         80,
         0,
         0,
         100,
     ]
     assert (weak["items"], weak["new"]["mrt"]["rouge1"]) == (1, 53.333)  # 4 hits in 8 and 7 tokens
-    assert (groups["sport"]["rewritten"], found["overall"]["rewritten"]["items"]) == (None, 2)
+    assert (groups["sport"]["rewritten"], result["overall"]["rewritten"]["items"]) == (None, 2)
     lines = [" ".join(line.split()) for line in call(run, "--score", file).splitlines()]
     at = lines.index("Domain knowledge 1 old 80.00 66.67 80.00 0.00 0.00 0.00")
     assert lines[at + 1] == "new 0.00 0.00 0.00 100.00 100.00 100.00"
@@ -102,7 +104,7 @@ def test_labels_regroup_the_sample_and_new_references_stand_beside_the_old(run, 
 def test_a_sheet_scores_the_same_however_it_was_saved(run, filled, tmp_path, encoding, delimiter):
     expected = scored(run, save(tmp_path / "plain.csv", filled))
     header, *rows = ([*row[::-1], "seen"] for row in filled)
-    rows = [["Our sample"], [], [it.upper() for it in header], *rows[::-1], [""] * len(header)]
+    rows = [["Our sample"], [], [name.upper() for name in header], *rows[::-1], [""] * len(header)]
     if encoding == "xlsx":
         book = Workbook()
         sheet = book.create_sheet("second")
@@ -127,8 +129,8 @@ def test_two_people_may_each_add_a_row_or_a_line_for_one_example(run, filled, tm
 def test_a_duc_reference_is_cut_at_75_bytes_as_typed(run, tmp_path):
     header, row = exported(run, tmp_path / "sample.csv", "--split", "duc2004")
     assert row[3:7] == [LONG] * 4
-    found = scored(run, save(tmp_path / "filled.csv", [header, [*row[:-1], LONG]]))
-    rewritten = found["duc2004"]["overall"]["rewritten"]
+    result = scored(run, save(tmp_path / "filled.csv", [header, [*row[:-1], LONG]]))
+    rewritten = result["duc2004"]["overall"]["rewritten"]
     assert rewritten["new"] == rewritten["old"]
     assert rewritten["new"]["mle"]["rouge1"] > 0
 
@@ -206,12 +208,12 @@ def test_an_export_holds_only_its_sample_and_no_example_twice(run, tmp_path):
 
     def examples(_):
         for number in range(100):
-            assert sum(it() is not None for it in made) < 10
-            found = AnalysedExample(
+            assert sum(reference() is not None for reference in made) < 10
+            result = AnalysedExample(
                 id=f"test-{number // 2}", article="a", references=["a"], **fields
             )
-            made.append(weakref.ref(found))
-            yield found
+            made.append(weakref.ref(result))
+            yield result
 
     file = tmp_path / "sample.csv"
     export_sample(SimpleNamespace(url=str(run), examples=examples), str(file), "test", 4, 0)
@@ -229,7 +231,7 @@ def test_an_export_never_replaces_a_file(run, tmp_path):
     ]:
         with pytest.raises(InputError, match=message):
             call(run, *arguments)
-    assert [(it.name, it.read_text()) for it in tmp_path.iterdir()] == [
+    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [
         ("mine.csv", "an afternoon's work")
     ]
 
