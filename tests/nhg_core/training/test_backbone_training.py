@@ -13,6 +13,7 @@ from nhg_core.models.folder import load_model
 from nhg_core.text.config import TextConfig
 from nhg_core.training.train import train
 from nhg_core.training.trainer import EarlyStopping
+from nhg_core.training.tune import tune_model
 from pipelines.cli.main import app
 from tests.nhg_core.training.runs import Job, short
 from tests.toy import CPU, stories, write_corpus
@@ -85,7 +86,13 @@ def test_a_resumed_stage_gives_the_unbroken_runs_weights(
     [state] = (tmp_path / "broken.checkpoints").glob("*/state.json")
     if "model.lora_rank=2" in changes:
         assert all("lora" in name for name in json.loads(state.read_text())["weights"])
-    assert job.run(tmp_path / "broken", *changes)["backbone"]["name"] == str(tmp_path / "start")
+    origin = job.run(tmp_path / "broken", *changes)
+    assert origin.backbone.name == str(tmp_path / "start")
+    # The pipeline tunes the saved model, and this command the one in memory.
+    apart = tune_model(
+        str(tmp_path / "broken"), job.corpus, str(tmp_path / "tuned"), short(*changes)
+    )
+    assert apart.tuning == origin.tuning is not None
     whole, broken = (tmp_path / name / "backbone" for name in ("whole", "broken"))
     weights = [(folder / "model.safetensors").read_bytes() for folder in (whole, broken, start)]
     assert weights[0] == weights[1] != weights[2]

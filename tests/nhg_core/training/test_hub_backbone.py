@@ -57,7 +57,7 @@ def test_a_resumed_training_keeps_its_commit_after_main_has_moved(mle, push, tmp
     origin = mle.run(tmp_path / "broken", *LORA)
     assert origin.backbone.stored() == {"name": "team/net", "note": None, "commit": OLD}
     assert weights(tmp_path / "broken") == weights(tmp_path / "whole")
-    assert mle.run(tmp_path / "later", *LORA)["backbone"]["commit"] == NEW
+    assert mle.run(tmp_path / "later", *LORA).backbone.commit == NEW
     assert weights(tmp_path / "later") != weights(tmp_path / "whole")
 
 
@@ -103,7 +103,7 @@ def test_a_name_that_is_nowhere_is_refused(push):
 
 def test_the_note_on_gigaword_follows_a_model_from_the_hub_to_any_folder(mle, push, tmp_path):
     def note(name, backbone):
-        return mle.run(tmp_path / name, *BRIEF, f"model.backbone={backbone}")["backbone"]["note"]
+        return mle.run(tmp_path / name, *BRIEF, f"model.backbone={backbone}").backbone.note
 
     snapshot = push(OLD, "google/flan-t5-tiny")
     assert "Gigaword" in note("named", "google/flan-t5-tiny")
