@@ -84,6 +84,7 @@ def train(corpus: Path, steps: int) -> None:
 
 
 def main() -> None:
+    """Print the figures, and fail if busy cores slow training by too much."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--checkout", type=Path, default=ROOT)
     parser.add_argument("--steps", type=int, default=100)

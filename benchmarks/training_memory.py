@@ -44,6 +44,7 @@ class Writer:
 
 
 def write_corpus(folder: Path, pairs: int) -> None:
+    """Write a synthetic corpus with this many training pairs."""
     generator, kept = Writer(), {"train": pairs, "validation": max(1, pairs // 20)}
     for split, total in kept.items():
         (folder / split).mkdir(parents=True)
@@ -87,11 +88,13 @@ def measure(corpus: Path, out: Path, steps: int) -> dict[str, float]:
 
 
 def private_bytes(pid: int) -> int:
+    """The resident memory of a process, without mapped files."""
     lines = Path(f"/proc/{pid}/status").read_text().splitlines()
     return sum(int(line.split()[1]) * 1024 for line in lines if line.startswith("RssAnon"))
 
 
 def main() -> None:
+    """Print the figures, and fail if the peak is over the limit."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pairs", type=int, default=3_800_000)
     parser.add_argument("--steps", type=int, default=3)
