@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Two test workers with one thread each; more threads than cores would slow both.
 PYTEST := OMP_NUM_THREADS=1 MKL_NUM_THREADS=1 $(BIN)/pytest
 
-.PHONY: setup annotators run test test-slow test-gpu test-containers bench image lint lock
+.PHONY: setup annotators run test test-slow test-gpu test-containers bench image docs lint lock
 
 setup:
 	@"$(PYTHON)" scripts/environment.py setup
@@ -41,6 +41,10 @@ image:
 	@"$(PYTHON)" scripts/image.py --target "$(TARGET)" --image "$(IMAGE)" --base "$(BASE)" \
 		--builder "$(BUILDER)" --cuda "$(TORCH_BUILD)" \
 		$(if $(ANNOTATORS),--build-arg ANNOTATORS=1) $(BUILD_ARGS)
+
+# Writes docs/settings.md from the settings classes.
+docs: setup
+	$(BIN)/python -m scripts.settings_page
 
 lint: setup
 	$(BIN)/ruff check .
