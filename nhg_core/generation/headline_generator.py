@@ -200,11 +200,6 @@ def benchmark_headlines(
     return top_headlines(HeadlineGenerator(model, config).from_tokenized(lines, None, annotations))
 
 
-def article_headlines(model: Model, articles: Sequence[str], config: DecodeConfig) -> list[str]:
-    """Raw text in, and text fit to print out."""
-    return top_headlines(HeadlineGenerator(model, config).from_articles(articles))
-
-
 def decode_set(
     model: Model, items: EvaluationSet, lengths: Sequence[int] | None = None
 ) -> list[str]:

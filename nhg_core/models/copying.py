@@ -7,7 +7,7 @@ from math import inf
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import logsigmoid, pad
+from torch.nn.functional import logsigmoid
 
 from nhg_core.kernels.linear import in_float32
 from nhg_core.models.outputs import Softmax, SoftmaxOutput, Targets
@@ -21,7 +21,8 @@ def mixed_distribution(
     generated: Tensor, gate: Tensor, log_attention: Tensor, sources: Tensor
 ) -> Tensor:
     """Mix g * generated + (1 - g) * the attention on a word, given (B, K, 1) logits of g."""
-    log_probs = pad(generated, (0, sources.shape[1]), value=-inf)  # (B, K, W + S)
+    unseen = generated.new_full((*generated.shape[:-1], sources.shape[1]), -inf)
+    log_probs = torch.cat([generated, unseen], dim=-1)  # (B, K, W + S); `pad` would fill it first
     log_probs += logsigmoid(gate)
     # Padding acts as the first word again, so all positions of one id write the same value.
     ids = torch.where(sources == PAD_ID, sources[:, :1], sources)

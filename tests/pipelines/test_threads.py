@@ -10,7 +10,7 @@ import yaml
 from kfp import dsl, local
 
 from components.base import component
-from nhg_core.training.checkpoint_format import recipe_of
+from nhg_core.training.recipe import recipe_of
 from nhg_core.training.train import train
 from pipelines.headline_pipeline import compile_pipeline
 from pipelines.local.runner import local_runner

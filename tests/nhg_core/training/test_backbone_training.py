@@ -8,13 +8,13 @@ import transformers
 from typer.testing import CliRunner
 
 from nhg_core.errors import InputError
-from nhg_core.generation.headline_generator import article_headlines
 from nhg_core.models.folder import load_model
 from nhg_core.text.config import TextConfig
 from nhg_core.training.train import train
 from nhg_core.training.trainer import EarlyStopping
 from nhg_core.training.tune import tune_model
 from pipelines.cli.main import app
+from tests.headlines import article_headlines
 from tests.nhg_core.training.runs import Job, short
 from tests.toy import CPU, stories, write_corpus
 from tests.toy_backbones import tiny_backbone

@@ -8,7 +8,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from nhg_core.corpus.reading import open_corpus
 from nhg_core.errors import InputError
-from nhg_core.generation.headline_generator import article_headlines, decode_set
+from nhg_core.generation.headline_generator import decode_set
 from nhg_core.models.folder import load_model
 from nhg_core.runtime import has_bfloat16
 from nhg_core.text.config import TextConfig
@@ -18,6 +18,7 @@ from nhg_core.training.memory import report_training_oom
 from nhg_core.training.optimiser import OptimizerStep
 from nhg_core.training.train import train
 from pipelines.settings import load_settings
+from tests.headlines import article_headlines
 from tests.toy import ARCHITECTURES, CPU, random_model, stories, write_corpus
 
 # With these MRT gains on the toy task whatever the seed. `tiny` is too brief for that.

@@ -94,6 +94,7 @@ def test_a_key_among_beams_options_is_not_shown(monkeypatch):
 def test_the_steps_called_cached_are_those_that_a_run_reuses(nhg, tmp_path):
     write_articles(Path("a.csv"), 300)
     given = ["--data=a.csv", "--registry=registry", "--out=run", "--set=mrt.max_steps=0"]
+    given += ["--set=tune.size=0"]
     assert nhg("run", "--preset=tiny", *given).returncode == 0
     before = everything(tmp_path)
 
@@ -102,7 +103,8 @@ def test_the_steps_called_cached_are_those_that_a_run_reuses(nhg, tmp_path):
             name for name, state in steps(dry_run(*given, *changes)).items() if state == "cached"
         }
 
-    assert cached() == {"prepare", "train-mle", "decode-mle", "evaluate"}
+    assert cached() == {"prepare", "train-mle", "tune-mle", "decode-mle", "evaluate"}
+    assert cached("--set=tune.size=3", "--set=decode.batch_size=3") == {"prepare", "train-mle"}
     assert cached("--set=runtime.threads=1") == cached()
     assert cached("--set=mle.max_steps=5") == {"prepare"}
     assert cached("--no-cache") == cached("--min-count=2") == set()

@@ -138,7 +138,7 @@ def test_a_run_keeps_no_credentials_and_a_new_token_trains_nothing_again(
     csv.writer(table).writerows([("title", "body"), *rows, ("a", "row", "too", "wide")])
     site.files["/a.csv"] = table.getvalue()
     run = ["run", "--preset", "tiny", "--out", "run", "--registry", "registry", "--verbose"]
-    run += ["--set", "mle.max_steps=2", "--set", "mrt.max_steps=1"]
+    run += ["--set", "mle.max_steps=2", "--set", "mrt.max_steps=1", "--set", "tune.size=0"]
     run += ["--set", f"data.beam_options=[--s3_secret_access_key, {KEY}]"]
 
     results = [nhg(*run, "--data", site.url("/a.csv", token), cwd=tmp_path) for token in TOKENS]

@@ -11,8 +11,8 @@ from nhg_core.registry.store import live_model_url
 from nhg_core.storage.folders import file_system
 from tests.toy import stories
 
-FROM_MRT = {"train-mrt", "decode-mrt", "decode-matched", "evaluate"}
-ALL_STEPS = {"prepare", "train-mle", "decode-mle", *FROM_MRT}
+FROM_MRT = {"train-mrt", "tune-mrt", "decode-mrt", "decode-matched", "evaluate"}
+ALL_STEPS = {"prepare", "train-mle", "tune-mle", "decode-mle", *FROM_MRT}
 SETTINGS = [
     "retrain.from_live=true",
     "data.validation_share=0.25",

@@ -72,7 +72,9 @@ def test_training_lands_on_the_tainted_gpu_node_and_other_steps_keep_off(kubectl
     pods.append(pod_of("intolerant", steps["train-mle"] | {"tolerations": []}))
     kubectl("create", "--validate=strict", "--filename=-", stdin=yaml.safe_dump_all(nodes + pods))
 
-    expected = {name: "l4" if name.startswith(("train", "decode")) else "plain" for name in steps}
+    expected = {
+        name: "l4" if name.startswith(("train", "tune", "decode")) else "plain" for name in steps
+    }
 
     def nodes_by_pod():
         listed = json.loads(kubectl("get", "pods", "--output=json"))["items"]

@@ -23,11 +23,11 @@ def having(steps, field):
 def test_training_gets_every_gpu_and_decoding_one_in_old_and_new_fields(tmp_path):
     found = steps(tmp_path, "accelerator=amd.com/gpu", gpus=4)
     for name, step in found.items():
-        count = {"train": "4", "decode": "1"}.get(name.partition("-")[0])
+        count = {"train": "4", "tune": "1", "decode": "1"}.get(name.partition("-")[0])
         kind = "amd.com/gpu"
         fields = {"type": kind, "count": count, "resourceType": kind, "resourceCount": count}
         assert step.get("resources", {}).get("accelerator") == (fields if count else None)
-    assert having(found, "tolerations") == {"train", "decode"}
+    assert having(found, "tolerations") == {"train", "tune", "decode"}
     assert having(found, "emptyDirMounts") == {"train"}
 
 
@@ -56,7 +56,7 @@ def test_requests_can_be_left_out_and_a_deadline_set(tmp_path):
     found = steps(
         tmp_path, "light.cpu=null", "light.memory_request=null", "train.deadline_hours=1.5"
     )
-    assert having(found, "resources") == {"prepare", "train", "decode"}
+    assert having(found, "resources") == {"prepare", "train", "tune", "decode"}
     assert found["train-mrt"]["activeDeadlineSeconds"] == "5400"
 
 
@@ -113,7 +113,9 @@ def test_a_beam_runner_with_workers_elsewhere_is_refused(tmp_path):
 
 def test_selectors_and_tolerations_are_for_training_and_decoding(tmp_path):
     found = steps(tmp_path, f"node_selector.{GKE_LABEL}=l4", "tolerations=a.io/spot=1:NoExecute,ml")
-    assert having(found, "nodeSelector") == having(found, "tolerations") == {"train", "decode"}
+    assert (
+        having(found, "nodeSelector") == having(found, "tolerations") == {"train", "tune", "decode"}
+    )
     assert found["train-mrt"]["nodeSelector"]["labels"] == {GKE_LABEL: "l4"}
     assert found["train-mrt"]["tolerations"] == [
         {"key": "a.io/spot", "operator": "Equal", "value": "1", "effect": "NoExecute"},
