@@ -26,13 +26,13 @@ def write_inputs(folder: Path, sizes: dict[str, int]) -> None:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    from benchmarks.training_memory import Writer
-    from nhg_core.corpus.evaluation_set import spread
+    from benchmarks.training_memory import TextGenerator
+    from nhg_core.corpus.evaluation_set import evenly_spaced_rows
     from nhg_core.corpus.format import CORPUS
     from nhg_core.evaluation.headline_folder import HEADLINES, write_lines
     from nhg_core.text.config import TextConfig
 
-    generator = Writer()
+    generator = TextGenerator()
 
     def headlines(sources: list[str], words: int) -> list[str]:
         copied = (" ".join(source.split()[: words // 2]) for source in sources)
@@ -57,7 +57,8 @@ def write_inputs(folder: Path, sizes: dict[str, int]) -> None:
         fields = {"text": TextConfig().model_dump(), "settings": {}, "counts": counts}
         CORPUS.write_manifest(corpus, {"fingerprint": "synthetic", **fields})
     matched = {
-        name: [texts[row] for row in spread(len(texts), 2_000)] for name, texts in sources.items()
+        name: [texts[row] for row in evenly_spaced_rows(len(texts), 2_000)]
+        for name, texts in sources.items()
     }
     for stage, words in (STAGE_WORDS | {"matched": STAGE_WORDS["mrt"]}).items():
         with HEADLINES.publishing(str(folder / stage)) as decoded:

@@ -28,7 +28,7 @@ SOURCE_WORDS, HEADLINE_WORDS = 31, 8  # on average
 ROWS_PER_FILE = 100_000
 
 
-class Writer:
+class TextGenerator:
     """Texts of invented words whose frequencies follow Zipf's law."""
 
     def __init__(self) -> None:
@@ -45,7 +45,7 @@ class Writer:
 
 def write_corpus(folder: Path, pairs: int) -> None:
     """Write a synthetic corpus with this many training pairs."""
-    generator, kept = Writer(), {"train": pairs, "validation": max(1, pairs // 20)}
+    generator, kept = TextGenerator(), {"train": pairs, "validation": max(1, pairs // 20)}
     for split, total in kept.items():
         (folder / split).mkdir(parents=True)
         for start in range(0, total, ROWS_PER_FILE):

@@ -29,7 +29,7 @@ def decode(
         wanted = DecodeRequest.model_validate_json(request)
         if reason := reason_of(model):
             return skip_decoding(headlines, wanted.key, reason)
-        from components.support.train_stage import in_bucket_of
+        from components.support.run_paths import in_bucket_of
         from nhg_core.evaluation.decode_sets import decode_corpus
 
         runtime = RuntimeConfig.model_validate_json(settings)

@@ -18,19 +18,21 @@ def promote(
     from pathlib import Path
 
     from components.support.step import step
-    from nhg_core.evaluation.config import BEST_MODEL
+    from nhg_core.evaluation.format import BEST_MODEL
     from nhg_core.logs import log
     from nhg_core.registry.config import GateConfig
     from nhg_core.registry.format import Recipe
-    from nhg_core.registry.promotion import offer
     from nhg_core.registry.store import Registry
     from nhg_core.reports.publish import publish_run
-    from nhg_core.reports.terminal import decision_text
 
     with step(corpus, run):
         decision = None
         if registry:
-            decision = offer(
+            # Only here, since the gate loads torch.
+            from nhg_core.registry.promotion import register_candidate
+            from nhg_core.reports.terminal import decision_text
+
+            decision = register_candidate(
                 Registry(registry, create=True),
                 Path(run.path, BEST_MODEL),
                 corpus.path,

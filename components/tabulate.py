@@ -56,8 +56,10 @@ def tabulate(
     from pathlib import Path
 
     from components.support.step import step
+    from nhg_core.evaluation.format import HTML_TABLE, MARKDOWN
     from nhg_core.evaluation.study_results import evaluate_study
-    from nhg_core.evaluation.study_spec import HTML_TABLE, MARKDOWN, TableSpec, publish_study
+    from nhg_core.evaluation.study_spec import TableSpec
+    from nhg_core.reports.publish import publish_study
     from nhg_core.reports.study_folder import write_study
 
     with step(corpus):

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from data_prep.config import DataConfig, Format
 from data_prep.flags import FLAGS, check_beam_flags, flag_name
 from nhg_core.console import guard_console
-from nhg_core.corpus.counts import counts_text
+from nhg_core.corpus.summary import counts_text
 from nhg_core.errors import InputError, exit_on_input_error
 from nhg_core.logs import show_progress
 from nhg_core.training.stop_signals import interrupt_on_signals

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt
 
 from nhg_core.config import Config, listed
-from nhg_core.text.language import LanguageField
+from nhg_core.text.config import LanguageField
 
 ArchiveFormat = Literal["csv", "tsv", "json", "jsonl", "xlsx", "parquet", "huggingface", "reuters"]
 Format = Literal["gigaword", "lcsts", "parallel", "corpus"] | ArchiveFormat

@@ -27,7 +27,8 @@ from data_prep.readers.records import Article
 from data_prep.readers.splits import splits_by_name
 from nhg_core.corpus.format import SCORED, read_corpus_manifest
 from nhg_core.errors import InputError
-from nhg_core.storage.folders import MANIFEST, file_system
+from nhg_core.storage.folders import file_system
+from nhg_core.storage.inventory import MANIFEST
 from nhg_core.storage.text_files import open_binary, sample_text
 from nhg_core.text.language import ENGLISH
 

@@ -13,8 +13,8 @@ import pyarrow as pa
 from fsspec.implementations.local import LocalFileSystem
 
 from nhg_core.storage.folders import file_system
+from nhg_core.storage.listing import published_files
 from nhg_core.storage.scratch import lack_of_room
-from nhg_core.storage.staging import published_files
 
 # Room that is given up when the disk fills, so that a worker can still leave word of the fault.
 _RESERVE, _RESERVE_BYTES = "reserve", 1 << 16

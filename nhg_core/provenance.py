@@ -9,7 +9,7 @@ from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
-from nhg_core.annotation.amr import VARIABLE as AMR_PARSER
+from nhg_core.annotation.amr import PARSER_VARIABLE as AMR_PARSER
 from nhg_core.storage.digests import digest, file_digest
 
 _ROOT = Path(__file__).parents[1]

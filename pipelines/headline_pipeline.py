@@ -6,7 +6,6 @@ from typing import Any, Literal, NamedTuple
 from kfp import compiler, dsl
 from kfp.compiler.compiler_utils import KubernetesManifestOptions
 
-from components.base import renamed
 from components.check_data import check_data
 from components.decode import decode, decode_matched
 from components.evaluate import evaluate
@@ -15,8 +14,9 @@ from components.promote import promote
 from components.snapshot import snapshot
 from components.train import train_mle, train_mrt
 from components.tune import tune
-from pipelines.compile.deadlines import training_hours
-from pipelines.compile.placement import Role, configure_task, default_image
+from pipelines.compile.deadlines import Role, training_hours
+from pipelines.compile.placement import configure_task, default_image
+from pipelines.kfp_internals import renamed
 from pipelines.settings import Settings, step_settings
 
 NAME = "nhg"

@@ -15,10 +15,10 @@ PAGE = Path(__file__).parents[1] / "docs" / "settings.md"
 _INTRODUCTION = f"""\
 # Settings
 
-This page lists every setting. Give one as `--set KEY=VALUE` or in a `--config` file, as
-[the pipeline's page](pipeline.md#presets-and-settings) explains. A key's default applies where the preset does
-not set the key. The last column has the value in `{DEFAULT_PRESET}`, the default preset, where that
-differs. `nhg presets --json` prints the values of every preset.
+This page lists every setting. Give one as `--set KEY=VALUE` or in a `--config` file: see
+[Presets and settings](pipeline.md#presets-and-settings). A key's default applies where the preset
+does not set the key. The last column has the value in `{DEFAULT_PRESET}`, the default preset, where
+that differs. `nhg presets --json` prints the values of every preset.
 
 <!-- `make docs` writes this page from the fields of the settings classes. Edit those. -->
 """

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from nhg_core.annotation.amr import VARIABLE
+from nhg_core.annotation.amr import PARSER_VARIABLE
 from nhg_core.annotation.annotate import require_tools
 from nhg_core.errors import InputError
 from nhg_core.text.language import ENGLISH
@@ -35,7 +35,7 @@ needs_parser = _needs("parse")
 
 def plug_in(monkeypatch: pytest.MonkeyPatch, folder: Path, program: str = FIRST_AND_LAST) -> None:
     (script := folder / "my parser.py").write_text(program)
-    monkeypatch.setenv(VARIABLE, shlex.join([sys.executable, str(script)]))
+    monkeypatch.setenv(PARSER_VARIABLE, shlex.join([sys.executable, str(script)]))
 
 
 def remove_tools(monkeypatch: pytest.MonkeyPatch) -> None:
@@ -45,4 +45,4 @@ def remove_tools(monkeypatch: pytest.MonkeyPatch) -> None:
         "find_spec",
         lambda name, *rest: None if name == "spacy" else find(name, *rest),
     )
-    monkeypatch.delenv(VARIABLE, raising=False)
+    monkeypatch.delenv(PARSER_VARIABLE, raising=False)

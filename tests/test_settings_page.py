@@ -18,6 +18,8 @@ def test_the_page_is_up_to_date():
 
 def test_each_key_has_one_row_under_its_whole_name():
     settings = load_settings()
-    rows = [line.split("`")[1] for line in PAGE.read_text("utf-8").splitlines() if line[:3] == "| `"]
+    rows = [
+        line.split("`")[1] for line in PAGE.read_text("utf-8").splitlines() if line[:3] == "| `"
+    ]
     assert sorted(rows) == sorted(keys_of(settings.model_dump(), settings))
     assert {"seed", "data.body_column", "mrt.sharpness", "cluster.train.memory"} <= set(rows)

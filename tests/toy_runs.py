@@ -2,9 +2,8 @@
 
 from functools import cache
 
-from nhg_core.corpus.evaluation_set import EvaluationSet
+from nhg_core.corpus.evaluation_set import EvaluationSet, LazyEvaluationSet
 from nhg_core.corpus.format import CorpusManifest
-from nhg_core.corpus.stored_set import StoredSet
 from nhg_core.evaluation.evaluate import evaluate_systems
 from nhg_core.evaluation.systems import LEAD, System
 from nhg_core.models.format import MODEL
@@ -32,7 +31,7 @@ def chained(headlines, models=None):
 
 
 def results_of(sets, systems, matched=None):
-    return evaluate_systems(list(map(StoredSet.of, sets)), systems, matched)
+    return evaluate_systems(list(map(LazyEvaluationSet.of, sets)), systems, matched)
 
 
 def corpus_manifest(text=None):

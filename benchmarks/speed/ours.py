@@ -12,6 +12,7 @@ from torch import nn
 
 from benchmarks.speed.job import Job, Result, peak_memory, timed
 from benchmarks.speed.multiplies import decoding_multiplies, training_multiplies
+from benchmarks.speed.plain_mrt import PlainMinimumRisk
 from benchmarks.speed.workload import (
     TextPair,
     cache_folder,
@@ -32,7 +33,6 @@ from nhg_core.training.mle import MaximumLikelihood, Objective
 from nhg_core.training.optimiser import OptimizerStep
 from nhg_core.training.train import train
 from pipelines.settings import Settings, load_settings
-from tests.plain_mrt import PlainMinimumRisk
 
 
 def maximum_likelihood(job: Job) -> Result:

@@ -1,6 +1,6 @@
 """What a run settles before anything costly: its inputs' fingerprints, and where it starts."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from components.support.cache_salt import current_salt
@@ -10,14 +10,14 @@ from data_prep.fingerprint import data_fingerprint, files_fingerprint
 from data_prep.inputs import named_with
 from nhg_core.corpus.format import read_corpus_manifest
 from nhg_core.errors import InputError
-from nhg_core.evaluation.config import RUN
+from nhg_core.evaluation.format import RUN
 from nhg_core.logs import log
 from nhg_core.models.backbone.source import backbone_fingerprint
 from nhg_core.provenance import code_fingerprint
 from nhg_core.registry.config import RetrainConfig
 from nhg_core.registry.format import CHECKPOINTS, History, Recipe
 from nhg_core.registry.store import Registry
-from nhg_core.registry.warm_start import for_corpus, starting_version
+from nhg_core.registry.warm_start import recipe_for_corpus, starting_version
 from nhg_core.storage.digests import digest
 from nhg_core.training.config import result_keys
 
@@ -51,13 +51,18 @@ def plan_run(
     tune: Mapping[str, Any],
     *,
     no_cache: bool = False,
+    read_only: bool = False,
+    fingerprint_backbone: Callable[[str], str] = backbone_fingerprint,
 ) -> RunSnapshot:
-    """Take a run's snapshot. `mle`, `mrt` and `tune` are the settings of those steps."""
+    """Take a run's snapshot. `mle`, `mrt` and `tune` are the settings of those steps.
+
+    A dry run sets `read_only`, and gives a `fingerprint_backbone` that fills no cache.
+    """
     backbone = mle.get("model", {}).get("backbone")
     check_paths(paths, retrain, backbone)
     if paths.out:
         RUN.check_destination(paths.out)
-    pretrained = backbone_fingerprint(backbone) if backbone else ""
+    pretrained = fingerprint_backbone(backbone) if backbone else ""
     for_mle = [result_keys(mle), pretrained]
     is_mrt_skipped = mrt.get("mrt", {}).get("max_steps") == 0
     after_mle = [{} if is_mrt_skipped else result_keys(mrt), result_keys(tune)]
@@ -66,7 +71,7 @@ def plan_run(
     recipe = Recipe(settings=digest([duc, *for_mle, *after_mle]), code=code_fingerprint())
     init, checkpoints = "", paths.checkpoints
     if paths.registry:
-        registry = Registry(paths.registry, create=True)
+        registry = Registry(paths.registry, create=not read_only, may_be_new=read_only)
         history = registry.history()
         checkpoints = checkpoints or f"{registry.url}/{CHECKPOINTS}"
         if retrain.from_live:
@@ -103,7 +108,7 @@ def check_unchanged(paths: RunPaths, data: DataConfig, fingerprint: str) -> None
 def choose_start(registry: Registry, recipe: Recipe, corpus_url: str) -> TrainingStart:
     """Choose the starting model: the snapshot's, unless the corpus is an earlier version's."""
     history = registry.history()
-    recipe = for_corpus(recipe, history, read_corpus_manifest(corpus_url).fingerprint)
+    recipe = recipe_for_corpus(recipe, history, read_corpus_manifest(corpus_url).fingerprint)
     if recipe.start:
         log.info("training on this data starts from version %d", recipe.start)
     return TrainingStart(_checked_start(registry, history, recipe), recipe.model_dump_json())

@@ -1,11 +1,14 @@
 """The paths that a run reads and writes, and a check that none would spoil another."""
 
+import uuid
 from itertools import product
 from typing import NamedTuple
 
 from nhg_core.errors import InputError
+from nhg_core.logs import log
 from nhg_core.models.backbone.source import is_hub_name
 from nhg_core.registry.config import RetrainConfig
+from nhg_core.storage.folders import file_system
 from nhg_core.storage.paths import is_read_with, lies_within
 
 GIVEN = ("validation", "test", "trusted")  # inputs that each give one split
@@ -58,3 +61,23 @@ def check_paths(paths: RunPaths, retrain: RetrainConfig, backbone: str | None = 
                 f"--{written} {given[written]} is inside --{read} {given[read]}, where the next "
                 "run would take it for new articles: choose a folder outside"
             )
+
+
+def in_bucket_of(uri: str) -> str:
+    """A checkpoint folder in an artifact's bucket, or "" with a warning if that is unusable."""
+    scheme, _, path = uri.partition("://")
+    # Not beside the artifact, whose address is new in each run.
+    root = f"{scheme}://{path.partition('/')[0]}/nhg-checkpoints"
+    try:
+        if scheme not in ("s3", "gs"):  # minio://, Kubeflow's default, is for its launcher alone
+            raise InputError("only s3:// and gs:// can hold checkpoints")
+        fs, probe = file_system(f"{root}/.probe-{uuid.uuid4().hex}")
+        fs.pipe_file(probe, b"")
+        fs.rm_file(probe)
+    except Exception as error:  # Kubeflow's launcher may hold keys that this step lacks
+        log.warning(
+            f"a retry would start afresh, since the store of {uri} cannot be used ({error}): "
+            "give --checkpoints or --registry"
+        )
+        return ""
+    return root

@@ -7,13 +7,14 @@ from contextlib import contextmanager
 from kfp.dsl import Artifact
 
 from components.support.cache_salt import SALT, CacheSalt, check_artifacts
-from nhg_core.cpus import share_cpus
+from nhg_core.cpus import exit_quickly, share_cpus
 from nhg_core.errors import exit_on_input_error
 from nhg_core.logs import show_progress
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 share_cpus()  # not in `step`, since a body may import torch before it enters that
+exit_quickly()
 
 
 @contextmanager

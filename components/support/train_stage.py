@@ -1,11 +1,11 @@
 """What both training steps do around `train`: find the start, and a checkpoint folder."""
 
-import uuid
 from contextlib import AbstractContextManager, nullcontext
 
 from fsspec.implementations.local import LocalFileSystem
 from kfp.dsl import Model
 
+from components.support.run_paths import in_bucket_of
 from nhg_core.errors import InputError
 from nhg_core.logs import log
 from nhg_core.models.backbone.source import backbone_fingerprint, is_hub_name, pinned
@@ -68,23 +68,3 @@ def _lock_on_disk(checkpoints: str | None, objective: str) -> AbstractContextMan
         return nullcontext()
     message = f"{objective}: waiting for another run, which is doing the same training"
     return waiting_lock(f"{path}.lock", message)
-
-
-def in_bucket_of(uri: str) -> str:
-    """A checkpoint folder in an artifact's bucket, or "" with a warning if that is unusable."""
-    scheme, _, path = uri.partition("://")
-    # Not beside the artifact, whose address is new in each run.
-    root = f"{scheme}://{path.partition('/')[0]}/nhg-checkpoints"
-    try:
-        if scheme not in ("s3", "gs"):  # minio://, Kubeflow's default, is for its launcher alone
-            raise InputError("only s3:// and gs:// can hold checkpoints")
-        fs, probe = file_system(f"{root}/.probe-{uuid.uuid4().hex}")
-        fs.pipe_file(probe, b"")
-        fs.rm_file(probe)
-    except Exception as error:  # Kubeflow's launcher may hold keys that this step lacks
-        log.warning(
-            f"a retry would start afresh, since the store of {uri} cannot be used ({error}): "
-            "give --checkpoints or --registry"
-        )
-        return ""
-    return root

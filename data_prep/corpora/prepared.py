@@ -25,7 +25,7 @@ from nhg_core.corpus.overlap import WRITTEN_COLUMNS, Hashes, is_among, table_has
 from nhg_core.errors import InputError
 from nhg_core.storage.folders import file_system
 from nhg_core.storage.inventory import own_files
-from nhg_core.storage.staging import published_files
+from nhg_core.storage.listing import published_files
 
 CARRIED_OVER, HELD_OUT = "carried over", "held out"  # origins of a split
 

@@ -20,7 +20,7 @@ from nhg_core.errors import InputError
 MAX_NODES = 256  # the shallowest are kept
 MAX_CHARACTERS = 100_000
 
-VARIABLE = "NHG_AMR_PARSER"  # only the environment may name the parser, never a stored file
+PARSER_VARIABLE = "NHG_AMR_PARSER"  # only the environment may name the parser, never a stored file
 
 _START_SECONDS = 600  # for a large model to load
 _SENTENCE_SECONDS = 60
@@ -84,18 +84,20 @@ def split_graphs(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
 def parser_command() -> list[str]:
     """The command of the user's AMR parser. A missing or unusable one is an `InputError`."""
     try:
-        command = shlex.split(os.environ.get(VARIABLE, ""))
+        command = shlex.split(os.environ.get(PARSER_VARIABLE, ""))
     except ValueError as error:
-        raise InputError(f"{VARIABLE} is not a command: {str(error).lower()}") from None
+        raise InputError(f"{PARSER_VARIABLE} is not a command: {str(error).lower()}") from None
     if not command:
         raise InputError(
-            f"AMR graphs are missing: set {VARIABLE} to a command that reads a sentence "
+            f"AMR graphs are missing: set {PARSER_VARIABLE} to a command that reads a sentence "
             "a line and writes graphs in PENMAN notation, or supply them with the input, in a "
             "column `amr` or a file such as train.amr.txt or duc2004/amr.txt "
             "(see docs/annotations.md)"
         )
     if shutil.which(command[0]) is None:
-        raise InputError(f"{VARIABLE} names {command[0]}, which is not a program that can be run")
+        raise InputError(
+            f"{PARSER_VARIABLE} names {command[0]}, which is not a program that can be run"
+        )
     return command
 
 

@@ -66,8 +66,8 @@ def _best_reading(sketch: Tree, tokens: Sequence[str]) -> Tree:
 
 def _restored(tree: Tree, placeholders: list[Placeholder]) -> list[Tree]:
     """The tree with our own tokens instead of the placeholders."""
-    if tree.place is not None:
-        return placeholders[tree.place].parts
+    if tree.position is not None:
+        return placeholders[tree.position].parts
     children = [part for child in tree.children for part in _restored(child, placeholders)]
     if len(children) == 1 and children[0].label == tree.label:
         return children
@@ -79,8 +79,8 @@ def _brackets(tree: Tree) -> set[tuple[str, int, int]]:
     brackets = set()
 
     def extent(node: Tree) -> list[int]:
-        if node.place is not None:
-            return [node.place] if node.label[:1].isalpha() else []
+        if node.position is not None:
+            return [node.position] if node.label[:1].isalpha() else []
         if inside := [position for child in node.children for position in extent(child)]:
             brackets.add((node.label, inside[0], inside[-1]))
         return inside[:1] + inside[-1:]

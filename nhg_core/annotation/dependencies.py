@@ -32,7 +32,7 @@ def project(words: Sequence[DependencyNode]) -> Tree:
         word = words[position]
         left = [(words[d].relation, phrase(d)) for d in dependents[position] if d < position]
         right = [(words[d].relation, phrase(d)) for d in dependents[position] if d > position]
-        token = Tree(word.tag, place=position)
+        token = Tree(word.tag, position=position)
         has_subject = any(relation in _SUBJECTS for relation, _ in left + right)
         if has_subject or (word.tag.startswith("VB") and word.relation not in _BARE_VERBS):
             return _clause(token, word.relation, left, right)
@@ -103,4 +103,4 @@ def _trees(dependents: _Dependents) -> list[Tree]:
 
 
 def _tokens(tree: Tree) -> list[Tree]:
-    return [node for node in tree.walk() if node.place is not None]
+    return [node for node in tree.walk() if node.position is not None]

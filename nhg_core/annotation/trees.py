@@ -21,7 +21,7 @@ class Tree:
 
     label: str
     children: list["Tree"] = field(default_factory=list)
-    place: int | None = None
+    position: int | None = None
 
     def walk(self) -> Iterator["Tree"]:
         """Yield every node: parents before children, and left before right."""
@@ -32,12 +32,12 @@ class Tree:
 
     def positions(self) -> list[int]:
         """The positions of the tokens under this node, in order."""
-        return [node.place for node in self.walk() if node.place is not None]
+        return [node.position for node in self.walk() if node.position is not None]
 
 
 def flat_tree(tags: Sequence[str]) -> Tree:
     """A tree of one phrase, for a sentence whose phrases are not known."""
-    return Tree("FRAG", [Tree(tag, place=position) for position, tag in enumerate(tags)])
+    return Tree("FRAG", [Tree(tag, position=position) for position, tag in enumerate(tags)])
 
 
 def read_tree(text: str) -> Tree | None:
@@ -56,11 +56,11 @@ def read_tree(text: str) -> Tree | None:
         elif piece == ")":
             open_nodes.pop()
             if len(node.children) == 1 and before != ")" and node.label not in PHRASES:
-                node.place = node.children.pop().place
+                node.position = node.children.pop().position
         elif before == "(":
             node.label = piece if piece.startswith("-") else _FUNCTION_TAGS.sub("", piece)
         else:
-            node.children.append(Tree("", place=leaves))
+            node.children.append(Tree("", position=leaves))
             leaves += 1
         before = piece
     return top.children[0] if len(open_nodes) == len(top.children) == 1 and leaves else None
@@ -68,7 +68,7 @@ def read_tree(text: str) -> Tree | None:
 
 def write_tree(tree: Tree, tokens: Sequence[str]) -> str:
     """Write a tree in brackets, with these tokens as its leaves."""
-    if tree.place is not None:
-        leaf = tokens[tree.place].replace("(", "-LRB-").replace(")", "-RRB-")
+    if tree.position is not None:
+        leaf = tokens[tree.position].replace("(", "-LRB-").replace(")", "-RRB-")
         return f"({tree.label} {leaf})"
     return f"({tree.label} {' '.join(write_tree(child, tokens) for child in tree.children)})"

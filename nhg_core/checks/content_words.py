@@ -87,7 +87,7 @@ class ContentWords:
         pattern = WORD if language.has_spaces else _CHARACTER_OR_LATIN_WORD
         self.words = list(filter(None, map(_informative_word, pattern.findall(self.plain))))
 
-    def place(self, word: ContentWord) -> int | None:
+    def position(self, word: ContentWord) -> int | None:
         """The position among `words` where this word first stands, in any form."""
         for form in _forms(word):
             if form in self._positions:
@@ -98,7 +98,7 @@ class ContentWords:
 
     def has(self, word: ContentWord) -> bool:
         """Whether this text has the word in any form."""
-        return self.place(word) is not None
+        return self.position(word) is not None
 
     def lacks(self, words: Iterable[ContentWord]) -> list[ContentWord]:
         """Those of `words` that this text has in no form."""
@@ -143,7 +143,7 @@ def in_pairs(words: Sequence[ContentWord], text: str) -> list[ContentWord]:
     return list(dict.fromkeys(word for pair in pairs for word in pair))
 
 
-def joined(words: Iterable[ContentWord], language: Language) -> str:
+def join_words(words: Iterable[ContentWord], language: Language) -> str:
     """Join the words as they were written, each once, to show a reader."""
     return language.separator.join(dict.fromkeys(word.written for word in words))
 

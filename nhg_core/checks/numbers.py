@@ -88,7 +88,7 @@ class NumberMatcher:
         self._article = article
 
     @property
-    def are_any(self) -> bool:
+    def has_numbers(self) -> bool:
         """Whether the article has a number."""
         return bool(_numbers_in(self._article))
 

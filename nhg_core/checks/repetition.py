@@ -11,7 +11,6 @@ from statistics import fmean
 from nhg_core.checks.content_words import content_stem
 from nhg_core.scoring.protocols import PROTOCOLS
 from nhg_core.text.language import Language
-from nhg_core.text.word_lists import FUNCTION_WORDS as FUNCTION_WORDS
 
 _THREE_MARKS = re.compile(r"([^\w.])\1\1")
 _HAN_PAIR = re.compile(r"(?=([\u3400-\u9fff]{2}))")

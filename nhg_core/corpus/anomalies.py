@@ -53,7 +53,7 @@ _LOSSES = {
 _BROKEN_FILES = {"cut_short": "is cut short", "empty_file": "holds a file without rows"}
 
 
-class Profile(BaseModel):
+class CorpusProfile(BaseModel):
     """The statistics of a corpus that passed the check, to which a later one is held."""
 
     corpus: str  # its fingerprint
@@ -71,7 +71,7 @@ class Profile(BaseModel):
 class Baseline(NamedTuple):
     """The corpus that a new one is compared with: its profile, and which rows it had."""
 
-    profile: Profile
+    profile: CorpusProfile
     keys: Hashes  # of its rows, sorted
     read: int  # the rows that a later corpus should have at least
 
@@ -87,7 +87,7 @@ class DataCheckResult(NamedTuple):
     """A corpus's anomalies, and what is kept of it if it becomes the baseline."""
 
     anomalies: list[Anomaly]
-    profile: Profile
+    profile: CorpusProfile
     keys: Hashes
     new_rows: int
 
@@ -103,7 +103,7 @@ class _Symptom(NamedTuple):
     is_mild: bool = False  # one outlet's habits can show it, so a small group does not count
 
 
-def examine(
+def find_anomalies(
     ledger: pa.Table, manifest: CorpusManifest, baseline: Baseline | None
 ) -> DataCheckResult:
     """Find the anomalies among a corpus's rows that are new since the baseline, or among all."""
@@ -125,13 +125,13 @@ def examine(
     broken = list(_broken_files(manifest))
     known = baseline.profile.broken_files if baseline else []
     anomalies = [Anomaly(cause, []) for cause in broken if cause not in known]
-    anomalies += shrinkage(read, baseline.read) if baseline else []
+    anomalies += check_shrinkage(read, baseline.read) if baseline else []
     for symptom in symptoms + (habits if baseline else []):
         usual = baseline.profile.rates.get(symptom.name, 0.0) if baseline else None
         rows = np.flatnonzero(is_new & symptom.applies)
         if anomaly := _worst_group(symptom, rows, files, is_scored, usual):
             anomalies.append(anomaly)
-    profile = Profile(
+    profile = CorpusProfile(
         corpus=manifest.fingerprint,
         text=manifest.text,
         read=read,
@@ -147,7 +147,7 @@ def examine(
     return DataCheckResult(anomalies, profile, np.unique(keys), int(is_new.sum()))
 
 
-def shrinkage(read: int, earlier: int) -> list[Anomaly]:
+def check_shrinkage(read: int, earlier: int) -> list[Anomaly]:
     """An anomaly if the input has far fewer rows than it had before, or else none."""
     cause = f"the input has {read:,} rows, where it had {earlier:,}: is a part missing?"
     return [Anomaly(cause, [])] if read < (1 - _SHRINK_LIMIT) * earlier else []

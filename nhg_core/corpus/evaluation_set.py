@@ -1,6 +1,6 @@
-"""Articles with their references, ready to be decoded and scored."""
+"""Articles with their references, ready to be decoded and scored: in memory, or read on demand."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
 
@@ -8,6 +8,8 @@ from nhg_core.annotation.record import Annotations
 from nhg_core.corpus.overlap import Hashes, article_hashes, is_among
 
 REPORTED_SETS = ("validation", "test", "duc2004")
+
+_CHUNK_ROWS = 8_192
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class EvaluationSet:
 
     def sample(self, size: int) -> "EvaluationSet":
         """At most `size` items, spread evenly, because corpora come sorted by source and date."""
-        return self.take(spread(len(self.sources), size))
+        return self.take(evenly_spaced_rows(len(self.sources), size))
 
     def hashes(self) -> Hashes:
         """The hashes by which `overlap` knows each item: (items, 2)."""
@@ -57,8 +59,60 @@ class EvaluationSet:
         )
 
 
+@dataclass(frozen=True)
+class LazyEvaluationSet:
+    """All of a corpus's set or an even sample, read on demand while the corpus is open."""
+
+    name: str
+    protocol: str
+    total: int  # the items that the corpus has
+    rows: Sequence[int]  # those that count, in rising order
+    read: Callable[[Sequence[int], int], Iterator[EvaluationSet]]  # rows, in chunks of a size
+
+    @classmethod
+    def of(cls, items: EvaluationSet) -> "LazyEvaluationSet":
+        """Wrap a set that is already in memory."""
+
+        def read(rows: Sequence[int], size: int) -> Iterator[EvaluationSet]:
+            return (items.take(rows[start : start + size]) for start in range(0, len(rows), size))
+
+        return cls(items.name, items.protocol, items.size, range(items.size), read)
+
+    @property
+    def size(self) -> int:
+        return len(self.rows)
+
+    @property
+    def sources(self) -> list[str]:
+        """All sources, which are read anew at each use."""
+        return [text for chunk in self.chunks() for text in chunk.sources]
+
+    @property
+    def references(self) -> list[tuple[str, ...]]:
+        """All references, which are read anew at each use."""
+        return [texts for chunk in self.chunks() for texts in chunk.references]
+
+    def sample(self, size: int | None) -> "LazyEvaluationSet":
+        """At most `size` items, spread evenly. None and 0 stand for all."""
+        if not size or size >= self.size:
+            return self
+        return replace(self, rows=[self.rows[row] for row in evenly_spaced_rows(self.size, size)])
+
+    def chunks(self, size: int = _CHUNK_ROWS) -> Iterator[EvaluationSet]:
+        """Yield the items in order, `size` at a time."""
+        return self.read(self.rows, size)
+
+    def take(self, rows: Sequence[int]) -> EvaluationSet:
+        """One or more items, by their positions in rising order."""
+        return next(self.read([self.rows[row] for row in rows], len(rows)))
+
+    def load(self) -> EvaluationSet:
+        """Read the whole set into memory."""
+        return next(self.chunks(self.size))
+
+
 class ReportedSet(Protocol):
-    """What a report needs of a set, be it an `EvaluationSet` or a `StoredSet`."""
+    """What a report needs of a set, be it an `EvaluationSet` or a `LazyEvaluationSet`."""
 
     @property
     def name(self) -> str: ...
@@ -75,7 +129,7 @@ class ReportedSet(Protocol):
     def take(self, rows: Sequence[int]) -> EvaluationSet: ...
 
 
-def spread(total: int, size: int) -> list[int]:
+def evenly_spaced_rows(total: int, size: int) -> list[int]:
     """At most `size` rows, evenly spaced among `total`."""
     size = min(size, total)
     return [index * total // size for index in range(size)]

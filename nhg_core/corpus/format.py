@@ -6,7 +6,8 @@ from pydantic import BaseModel, ValidationError
 
 from nhg_core.annotation.record import Annotations
 from nhg_core.errors import InputError
-from nhg_core.storage.folders import MANIFEST, FolderFormat
+from nhg_core.storage.folders import FolderFormat
+from nhg_core.storage.inventory import MANIFEST
 from nhg_core.text.config import TextConfig
 
 SPLITS = ("train", "validation", "test")

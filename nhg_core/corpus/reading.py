@@ -1,21 +1,27 @@
 """Opening a corpus folder and reading its splits, which stay memory-mapped."""
 
+from __future__ import annotations
+
 import json
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import datasets
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from nhg_core.annotation.record import Annotations
-from nhg_core.corpus.evaluation_set import REPORTED_SETS, EvaluationSet, spread
+from nhg_core.corpus.evaluation_set import (
+    REPORTED_SETS,
+    EvaluationSet,
+    LazyEvaluationSet,
+    evenly_spaced_rows,
+)
 from nhg_core.corpus.format import (
     ANNOTATION_COLUMNS,
     CORPUS,
@@ -29,11 +35,13 @@ from nhg_core.corpus.format import (
 )
 from nhg_core.corpus.ledger import SCHEMA, LedgerRow, ledger_table
 from nhg_core.corpus.overlap import WRITTEN_COLUMNS, Hashes, is_among, table_hashes
-from nhg_core.corpus.stored_set import StoredSet
 from nhg_core.errors import InputError
 from nhg_core.logs import log
 from nhg_core.storage.scratch import scratch_folder
 from nhg_core.text.tokenise import UNK, normalise
+
+if TYPE_CHECKING:  # it takes a second to import, and only training and the data check need it
+    import datasets
 
 _HELD_OUT_ONE_IN = 20
 _BLOCK_ROWS = 50_000
@@ -57,6 +65,8 @@ class Corpus:
         """The rows of a split in their stored order, or None if it has none."""
         if not (files := self._files(name)):
             return None
+        import datasets
+
         datasets.disable_progress_bars()
         return datasets.Dataset.from_parquet(self._links(name, files), cache_dir=str(self._cache))
 
@@ -76,7 +86,7 @@ class Corpus:
             )
             train, validation = (train.select(np.flatnonzero(s)) for s in (~held_out, held_out))
         if validation_size:  # before the texts are read
-            validation = validation.select(spread(len(validation), validation_size))
+            validation = validation.select(evenly_spaced_rows(len(validation), validation_size))
         columns = [column for column in _SCORED_COLUMNS if column in validation.column_names]
         return train, self._as_evaluation_set("validation", validation.select_columns(columns)[:])
 
@@ -132,19 +142,19 @@ class Corpus:
         """Load a split or a DUC set whole, or return None if the corpus lacks it."""
         if name in DUC_SETS:
             return self._duc(name)
-        return items.load() if (items := self._stored_set(name)) else None
+        return items.load() if (items := self._lazy_set(name)) else None
 
     def reported_sets(
         self, validation_size: int | None = None, test_size: int | None = None
-    ) -> list[StoredSet]:
+    ) -> list[LazyEvaluationSet]:
         """The sets that a run scores, each whole or an even sample of the given size."""
         sizes = {"validation": validation_size, "test": test_size}
-        sets = filter(None, map(self._stored_set, REPORTED_SETS))
+        sets = filter(None, map(self._lazy_set, REPORTED_SETS))
         return [items.sample(sizes.get(items.name)) for items in sets]
 
-    def _stored_set(self, name: str) -> StoredSet | None:
+    def _lazy_set(self, name: str) -> LazyEvaluationSet | None:
         if name in DUC_SETS:
-            return StoredSet.of(items) if (items := self._duc(name)) else None
+            return LazyEvaluationSet.of(items) if (items := self._duc(name)) else None
         if not (files := self._files(name)):
             return None
 
@@ -154,7 +164,7 @@ class Corpus:
                     yield self._as_evaluation_set(name, table.to_pydict())
 
         total = self.manifest.counts.kept[name]
-        return StoredSet(name, self._protocol, total, range(total), read)
+        return LazyEvaluationSet(name, self._protocol, total, range(total), read)
 
     def _files(self, name: str) -> list[Path]:
         """The Parquet files of a split, which hold as many rows as the manifest says."""
@@ -194,6 +204,8 @@ class Corpus:
             raise InputError(f"every training pair of {self.url} is in validation or test too")
         log.info(f"leaving out {is_scored.sum():,} training pairs that are in validation or test")
         kept = rows.data.table.filter(~is_scored)
+        import datasets
+
         return datasets.Dataset(kept, fingerprint=self.manifest.fingerprint)
 
     @cached_property

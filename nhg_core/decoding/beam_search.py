@@ -19,9 +19,9 @@ from nhg_core.decoding.constraints import (
     Beam,
     Candidates,
     Constraint,
-    Constraints,
     ConstraintState,
     Hypothesis,
+    SearchRequest,
 )
 from nhg_core.decoding.length_mask import LengthMask
 from nhg_core.decoding.mert import add_extractive_scores
@@ -48,7 +48,7 @@ def beam_search(
     network: HeadlineModel,
     encoding: Encoding,
     sources: Tensor,
-    requests: Sequence[Constraints],
+    requests: Sequence[SearchRequest],
     config: DecodeConfig,
     length_mask: LengthMask,
     n_best: int = 1,
@@ -104,7 +104,7 @@ class _Search:
 
     def __init__(
         self,
-        requests: Sequence[Constraints],
+        requests: Sequence[SearchRequest],
         config: DecodeConfig,
         length_mask: LengthMask,
         n_best: int,

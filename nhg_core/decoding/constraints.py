@@ -34,7 +34,7 @@ class Hypothesis(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Constraints:
+class SearchRequest:
     """One source to search, with the limits that are its own."""
 
     source: Source
@@ -49,7 +49,7 @@ class Constraints:
 class Beam(NamedTuple):
     """The N open hypotheses of a batch, in the order of their sources and then of their ranks."""
 
-    requests: list[Constraints]  # (B,)
+    requests: list[SearchRequest]  # (B,)
     width: int  # K
     rows: np.ndarray  # (N,) the source of each, among the B
     columns: np.ndarray  # (N,) its slot among that source's K
@@ -99,7 +99,7 @@ class Constraint:
     - To require a word, override `require`, and refuse in `mask` to finish without it.
     """
 
-    def start(self, requests: Sequence[Constraints]) -> ConstraintState:
+    def start(self, requests: Sequence[SearchRequest]) -> ConstraintState:
         """The state of each source's empty hypothesis."""
         return None
 

@@ -26,7 +26,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nhg_core.decoding.constraints import Beam, Candidates, Constraint, Constraints
+from nhg_core.decoding.constraints import Beam, Candidates, Constraint, SearchRequest
 from nhg_core.decoding.spelling import continuation_table
 from nhg_core.errors import InputError
 from nhg_core.models.decode_config import DecodeConfig
@@ -68,7 +68,7 @@ class LengthMask(Constraint):
                     "lower the minimum of words or raise the maximum of bytes"
                 )
 
-    def start(self, requests: Sequence[Constraints]) -> np.ndarray:
+    def start(self, requests: Sequence[SearchRequest]) -> np.ndarray:
         max_ids = self._vocabulary.max_ids
         return np.array([(r.min_words, r.max_words, max_ids(r.max_words)) for r in requests])
 

@@ -14,7 +14,7 @@ import numpy as np
 from nhg_core.checks.content_words import content_stem
 from nhg_core.checks.numbers import Numbers
 from nhg_core.checks.repetition import character_pairs, repeats_word
-from nhg_core.decoding.constraints import Candidates, Constraint, Constraints, ConstraintState
+from nhg_core.decoding.constraints import Candidates, Constraint, ConstraintState, SearchRequest
 from nhg_core.decoding.spelling import Spelling
 from nhg_core.models.vocabulary import EOS_ID
 from nhg_core.text.language import Language
@@ -80,7 +80,7 @@ class OnlyArticleNumbers(TextRule):
     def __init__(self, in_pieces: bool) -> None:
         self._in_pieces = in_pieces
 
-    def start(self, requests: Sequence[Constraints]) -> list[Numbers]:
+    def start(self, requests: Sequence[SearchRequest]) -> list[Numbers]:
         return [Numbers(request.article) for request in requests]
 
     def allows(self, state: Numbers, spelling: Spelling) -> bool:
@@ -97,7 +97,7 @@ def _has_no_number(word: str) -> bool:
 class OnlyArticleLatinWords(TextRule):
     """Latin letters spell only words of the article, which a Chinese model could cut or garble."""
 
-    def start(self, requests: Sequence[Constraints]) -> list[set[str]]:
+    def start(self, requests: Sequence[SearchRequest]) -> list[set[str]]:
         return [set(_LATIN.findall(request.article.lower())) for request in requests]
 
     def allows(self, state: set[str], spelling: Spelling) -> bool:
@@ -132,7 +132,7 @@ class _NoRepeatedWords(TextRule):
     def __init__(self, language: Language, in_pieces: bool) -> None:
         self._language, self._in_pieces = language, in_pieces
 
-    def start(self, requests: Sequence[Constraints]) -> list[_Said]:
+    def start(self, requests: Sequence[SearchRequest]) -> list[_Said]:
         return [((), "")] * len(requests)
 
     def allows(self, state: _Said, spelling: Spelling) -> bool:
@@ -166,7 +166,7 @@ class _NoRepeatedPairs(TextRule):
     def __init__(self, language: Language) -> None:
         self._language = language
 
-    def start(self, requests: Sequence[Constraints]) -> list[tuple[str, ...]]:
+    def start(self, requests: Sequence[SearchRequest]) -> list[tuple[str, ...]]:
         return [()] * len(requests)
 
     def allows(self, state: tuple[str, ...], spelling: Spelling) -> bool:

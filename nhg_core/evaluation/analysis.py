@@ -16,8 +16,8 @@ from nhg_core.checks.content_words import ContentWords, known_names, readable
 from nhg_core.corpus.evaluation_set import EvaluationSet
 from nhg_core.errors import InputError
 from nhg_core.evaluation.categories import ESTIMATED, estimate_category
-from nhg_core.evaluation.config import ANALYSIS, RUN
 from nhg_core.evaluation.errors import ERRORS, ErrorDetector
+from nhg_core.evaluation.format import ANALYSIS, RUN
 from nhg_core.evaluation.records import ByMetric, BySystem, ResultRecord, sample_of
 from nhg_core.evaluation.systems import REFERENCE, SystemPair
 from nhg_core.scoring.corpus_scores import item_percentages

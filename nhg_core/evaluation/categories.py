@@ -77,7 +77,7 @@ def _category(article: ContentWords, reference: ContentWords) -> str:
     held = len(reference.words) - len(lacking)
     if not held or held / len(reference.words) < _CLUE[article.language.length_unit]:
         return "weak_clue"
-    return "numeric" if has_new_number and numbers.are_any else "paraphrase"
+    return "numeric" if has_new_number and numbers.has_numbers else "paraphrase"
 
 
 def _quotes(article: ContentWords, reference: ContentWords) -> bool:

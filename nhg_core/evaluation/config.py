@@ -3,8 +3,6 @@
 from pydantic import NonNegativeInt, PositiveInt
 
 from nhg_core.config import Config
-from nhg_core.models.format import TENSORBOARD
-from nhg_core.storage.folders import FolderFormat
 
 ANALYSIS_SIZE = 10_000
 
@@ -24,19 +22,3 @@ class EvaluateConfig(Config):
     matched_size: NonNegativeInt = 2_000
     """At most this many items of each set, evenly spaced, are used to compare MLE and MRT at
     matched length. 0 switches that comparison off. It has no say in which model is kept."""
-
-
-ANALYSIS = "analysis"
-BEST_MODEL = "model"
-HEADLINE_FILES = "headlines"
-METRICS_FILE = "metrics.json"
-PROMOTION_FILE = "promotion.json"
-REPORT = "report.html"
-
-RUN = FolderFormat(
-    "run",
-    version=1,
-    entries=frozenset(
-        {ANALYSIS, BEST_MODEL, HEADLINE_FILES, METRICS_FILE, PROMOTION_FILE, REPORT, TENSORBOARD}
-    ),
-)

@@ -6,9 +6,8 @@ headlines, article by article.
 
 from collections.abc import Iterator, Sequence
 
-from nhg_core.corpus.evaluation_set import EvaluationSet, spread
+from nhg_core.corpus.evaluation_set import EvaluationSet, LazyEvaluationSet, evenly_spaced_rows
 from nhg_core.corpus.reading import open_corpus
-from nhg_core.corpus.stored_set import StoredSet
 from nhg_core.evaluation.chunk_store import CHUNK_SIZE, ChunkStore
 from nhg_core.evaluation.headline_folder import (
     HEADLINES,
@@ -112,7 +111,7 @@ def matched_headlines(
     return headlines
 
 
-def _headlines(model: Model, items: StoredSet, store: ChunkStore | None) -> Iterator[str]:
+def _headlines(model: Model, items: LazyEvaluationSet, store: ChunkStore | None) -> Iterator[str]:
     task = f"decode: {model.origin.objective} on {items.name}"
     sample = f", an even sample of {items.total:,}" if items.size < items.total else ""
     log.info(f"{task}, {items.size:,} articles{sample}")
@@ -152,7 +151,7 @@ def _matched_by_set(
         open_headlines(other_url) as other,
     ):
         for items in corpus.reported_sets(*own.set_sizes()):
-            rows = spread(items.size, size)
+            rows = evenly_spaced_rows(items.size, size)
             both = (own[items.name], other[items.name])
             ours, theirs = ([lines[row] for row in rows] for lines in both)
             lines = by_set[items.name] = []

@@ -3,7 +3,13 @@
 from collections.abc import Sequence
 from itertools import combinations
 
-from nhg_core.checks.content_words import ContentWord, ContentWords, in_pairs, joined, lacking_names
+from nhg_core.checks.content_words import (
+    ContentWord,
+    ContentWords,
+    in_pairs,
+    join_words,
+    lacking_names,
+)
 from nhg_core.checks.numbers import NumberMatcher
 from nhg_core.checks.repetition import repeats_word
 from nhg_core.evaluation.categories import Label
@@ -76,7 +82,7 @@ class ErrorDetector:
         left_out = headline.lacks(self._salient)
         kept = len(self._salient) - len(left_out)
         if not headline.words or (left_out and kept / len(self._salient) < _SALIENT):
-            errors["missing"] = joined(left_out, self._language)
+            errors["missing"] = join_words(left_out, self._language)
         if repeats_word(line, self._language):
             errors["repeated"] = ""
         numbers = self._numbers.lacking(headline)
@@ -99,7 +105,7 @@ class ErrorDetector:
         new = [word for word in new if not any(text.has(word) for text in self._references)]
         if not self._language.has_spaces:
             new = [word for word in new if not any(word.written in text for text in counted)]
-            return joined(in_pairs(new, headline.plain), self._language)
+            return join_words(in_pairs(new, headline.plain), self._language)
         words = [word.written for word in new if word.written not in counted]
         words = words if len(set(words)) > 1 else []  # one alone is as a rule a synonym
         loose = [last for last in line.lower().split()[-1:] if last in LOOSE_ENDS]
@@ -108,7 +114,7 @@ class ErrorDetector:
     def _is_out_of_order(self, words: list[ContentWord]) -> bool:
         texts = (self._article, *self._references)
         known = {word.stem: word for word in words if self._article.has(word)}
-        positions = [[text.place(word) for text in texts] for word in known.values()]
+        positions = [[text.position(word) for text in texts] for word in known.values()]
         swapped = [
             not any(a is not None and b is not None and a <= b for a, b in zip(*pair, strict=True))
             for pair in combinations(positions, 2)

@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from nhg_core.corpus.evaluation_set import spread
-from nhg_core.corpus.stored_set import StoredSet
+from nhg_core.corpus.evaluation_set import LazyEvaluationSet, evenly_spaced_rows
 from nhg_core.evaluation.analysis import AnalysedExample, SetAnalysis, analyse, summarise
 from nhg_core.evaluation.config import ANALYSIS_SIZE
 from nhg_core.evaluation.headline_folder import lead_headlines
@@ -50,7 +49,7 @@ class RunResults:
 
 
 def evaluate_systems(
-    sets: Sequence[StoredSet],
+    sets: Sequence[LazyEvaluationSet],
     systems: Mapping[str, System],
     matched: Mapping[str, Sequence[str]] | None = None,
     analysis_size: int = ANALYSIS_SIZE,
@@ -82,7 +81,7 @@ def evaluate_systems(
     maps = _sample_maps(shown, {name: systems[name] for name in mapped})
     examples, analyses = {}, {}
     for items in sets:
-        rows = spread(items.size, analysis_size)
+        rows = evenly_spaced_rows(items.size, analysis_size)
         analysed = analyse(items.take(rows), headlines_at(systems, items.name, rows), rows)
         examples[items.name] = analysed
         analyses[items.name] = summarise(analysed, items.protocol, items.total, pair)
@@ -92,8 +91,8 @@ def evaluate_systems(
 
 
 def _metrics(
-    sets: Sequence[StoredSet],
-    shown: StoredSet,
+    sets: Sequence[LazyEvaluationSet],
+    shown: LazyEvaluationSet,
     systems: Mapping[str, System],
     origins: Mapping[str, Origin],
     matched: Sequence[MatchedSample],
@@ -121,7 +120,7 @@ def _metrics(
     )
 
 
-def _shown_examples(items: StoredSet, systems: Mapping[str, System]) -> list[ShownExample]:
+def _shown_examples(items: LazyEvaluationSet, systems: Mapping[str, System]) -> list[ShownExample]:
     rows = _middle_rows(items.size, _SHOWN_EXAMPLES)
     sample, headlines = items.take(rows), headlines_at(systems, items.name, rows)
     return [
@@ -136,7 +135,9 @@ def _shown_examples(items: StoredSet, systems: Mapping[str, System]) -> list[Sho
     ]
 
 
-def _sample_maps(items: StoredSet, systems: Mapping[str, System]) -> dict[int, dict[str, WordMap]]:
+def _sample_maps(
+    items: LazyEvaluationSet, systems: Mapping[str, System]
+) -> dict[int, dict[str, WordMap]]:
     rows = _middle_rows(items.size, _MAPPED_EXAMPLES)
     sample, headlines = items.take(rows), headlines_at(systems, items.name, rows)
     maps: dict[int, dict[str, WordMap]] = {}
@@ -157,7 +158,7 @@ def _middle_rows(size: int, count: int) -> list[int]:
 class _LeadHeadlines(Mapping[str, list[str]]):
     """The lead baseline's headlines by set. Each use reads the set, so that none stay in memory."""
 
-    def __init__(self, sets: Sequence[StoredSet]) -> None:
+    def __init__(self, sets: Sequence[LazyEvaluationSet]) -> None:
         self._sets = {items.name: items for items in sets}
 
     def __getitem__(self, name: str) -> list[str]:

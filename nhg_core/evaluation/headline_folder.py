@@ -15,8 +15,8 @@ from nhg_core.scoring.protocols import PROTOCOLS
 from nhg_core.storage.folders import FolderFormat
 
 if TYPE_CHECKING:
+    from nhg_core.corpus.evaluation_set import LazyEvaluationSet
     from nhg_core.corpus.reading import Corpus
-    from nhg_core.corpus.stored_set import StoredSet
 
 # In characters: Rush et al.'s PREFIX, and the mean length of an LCSTS headline.
 _LEAD_WITH_SPACES, _LEAD_WITHOUT_SPACES = 75, 18
@@ -79,7 +79,7 @@ def requested_sets(
     names: Sequence[str],
     validation_size: int | None,
     test_size: int | None = None,
-) -> list["StoredSet"]:
+) -> list["LazyEvaluationSet"]:
     """The sets of `names` that the corpus has. Its test set stands in for any that it lacks."""
     sets, wanted = corpus.reported_sets(validation_size, test_size), set(names)
     if wanted - {items.name for items in sets}:

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from pydantic import Field, field_serializer
 
 from nhg_core.checks.repetition import repeat_share
-from nhg_core.corpus.evaluation_set import EvaluationSet, ReportedSet, spread
+from nhg_core.corpus.evaluation_set import EvaluationSet, ReportedSet, evenly_spaced_rows
 from nhg_core.errors import InputError
-from nhg_core.evaluation.config import METRICS_FILE
+from nhg_core.evaluation.format import METRICS_FILE
 from nhg_core.evaluation.records import (
     ByMetric,
     BySystem,
@@ -165,7 +165,7 @@ def matched_sample(
     items: ReportedSet, pair: SystemPair, matched: Sequence[str], headlines: Sequence[str]
 ) -> MatchedSample:
     """Line up the baseline's `matched` headlines with the system's `headlines` for all items."""
-    rows = spread(items.size, len(matched))
+    rows = evenly_spaced_rows(items.size, len(matched))
     both = {pair.baseline: list(matched), pair.system: [headlines[row] for row in rows]}
     return MatchedSample(items.take(rows), [row + 1 for row in rows], both)
 
@@ -199,7 +199,7 @@ def _other_measures(
     headlines: Sequence[str], references: Sequence[Sequence[str]], protocol: str, size: int
 ) -> dict[str, OtherMeasure]:
     """A sample's figures say so in their signatures, which go wherever the figures are quoted."""
-    rows = spread(len(headlines), size)
+    rows = evenly_spaced_rows(len(headlines), size)
     sample = [headlines[row] for row in rows], [references[row] for row in rows]
     measures = {
         key: OtherMeasure(**score) for key, score in other_measures(*sample, protocol).items()

@@ -12,6 +12,7 @@ from nhg_core import __version__
 from nhg_core.corpus.evaluation_set import EvaluationSet
 from nhg_core.corpus.format import CorpusManifest
 from nhg_core.corpus.reading import open_corpus
+from nhg_core.evaluation.format import STUDY
 from nhg_core.evaluation.headline_folder import (
     HEADLINES,
     lead_headlines,
@@ -20,7 +21,7 @@ from nhg_core.evaluation.headline_folder import (
     requested_sets,
 )
 from nhg_core.evaluation.records import ByMetric, Difference, Interval, ResultRecord, sample_of
-from nhg_core.evaluation.study_spec import STUDY, Comparison, RowSpec, TableSpec, lead_name
+from nhg_core.evaluation.study_spec import Comparison, RowSpec, TableSpec, lead_name
 from nhg_core.evaluation.study_statistics import Scores, differences, intervals, verdict
 from nhg_core.logs import log
 from nhg_core.models.origin import Origin

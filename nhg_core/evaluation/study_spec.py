@@ -1,12 +1,10 @@
 """What a study's table is to hold. The steps before the last know nothing of this."""
 
-import shutil
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from nhg_core.config import Config, listed
-from nhg_core.storage.folders import FolderFormat
 
 LEAD = "Lead"
 
@@ -74,20 +72,3 @@ class TableSpec(Config):
 def lead_name(limit: int | None) -> str:
     """The name of the lead baseline's row for a byte limit."""
     return f"{LEAD}, {limit} bytes" if limit else LEAD
-
-
-RESULTS = "results.json"
-MARKDOWN, CSV, LATEX, HTML_TABLE = "table.md", "table.csv", "table.tex", "table.html"
-HEADLINE_FILES = "headlines"
-
-STUDY = FolderFormat(
-    "study",
-    version=1,
-    entries=frozenset({RESULTS, MARKDOWN, CSV, LATEX, HTML_TABLE, HEADLINE_FILES}),
-)
-
-
-def publish_study(folder: str, out: str) -> None:
-    """Copy the last step's study folder, which is on disk, to `out`."""
-    with STUDY.publishing(out, is_checked=True) as staging:
-        shutil.copytree(folder, staging, dirs_exist_ok=True)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import torch
 
 from nhg_core.decoding.beam_search import beam_search
-from nhg_core.decoding.constraints import Constraint, Constraints, Hypothesis
+from nhg_core.decoding.constraints import Constraint, Hypothesis, SearchRequest
 from nhg_core.decoding.length_mask import LengthMask
 from nhg_core.decoding.spelling import Join, Speller
 from nhg_core.kernels.cuda import without_tf32
@@ -73,7 +73,7 @@ class BatchedSearch:
         )
 
     def search(
-        self, texts: Sequence[str], request_for: Callable[[int], Constraints]
+        self, texts: Sequence[str], request_for: Callable[[int], SearchRequest]
     ) -> list[list[Hypothesis]]:
         """The hypotheses of each tokenised text, given by its index to `request_for`.
 
@@ -99,7 +99,7 @@ class BatchedSearch:
                 log.info(f"decoded {start:,} of {len(rows):,} articles")
             yield rows[start : start + size]
 
-    def _search_within_memory(self, requests: list[Constraints]) -> list[list[Hypothesis]]:
+    def _search_within_memory(self, requests: list[SearchRequest]) -> list[list[Hypothesis]]:
         """A batch that does not fit is searched in halves."""
         try:
             with self._precision, torch.no_grad():
@@ -112,7 +112,7 @@ class BatchedSearch:
         halves = requests[:middle], requests[middle:]
         return [hypotheses for half in halves for hypotheses in self._search_within_memory(half)]
 
-    def _search_batch(self, requests: list[Constraints]) -> list[list[Hypothesis]]:
+    def _search_batch(self, requests: list[SearchRequest]) -> list[list[Hypothesis]]:
         model, rules = self._model, self._rules
         network, speller = model.network.eval(), Speller(model.vocabulary, rules.join, model.text)
         sources = pad([request.source.ids for request in requests], network.device)
@@ -122,7 +122,9 @@ class BatchedSearch:
         results: list[list[Hypothesis]] = [[] for _ in requests]
 
         def attempt(
-            chosen: dict[int, Constraints], config: DecodeConfig, constraints: Sequence[Constraint]
+            chosen: dict[int, SearchRequest],
+            config: DecodeConfig,
+            constraints: Sequence[Constraint],
         ) -> None:
             chosen = {row: request for row, request in chosen.items() if not results[row]}
             if not chosen:

@@ -9,7 +9,7 @@ from nhg_core.annotation.annotate import annotate
 from nhg_core.annotation.record import Annotations
 from nhg_core.corpus.evaluation_set import EvaluationSet
 from nhg_core.decoding import text_rules
-from nhg_core.decoding.constraints import Constraint, Constraints, Hypothesis
+from nhg_core.decoding.constraints import Constraint, Hypothesis, SearchRequest
 from nhg_core.decoding.reranking import RankedHeadline, rerank
 from nhg_core.generation.batch_search import BatchedSearch, ConvertedWeights, SearchRules
 from nhg_core.generation.options import Case
@@ -86,7 +86,7 @@ class HeadlineGenerator:
         texts = [_OVERLONG.sub(UNK, tokenise(text, self._model.text)) for text in openings]
         annotated = self._annotate(texts, annotations)
 
-        def request_for(row: int) -> Constraints:
+        def request_for(row: int) -> SearchRequest:
             return self._request(texts[row], texts[row], annotated[row], openings[row])
 
         return self._search_for_print.search(texts, request_for)
@@ -101,7 +101,7 @@ class HeadlineGenerator:
         texts = [tokenise_benchmark(line, self._model.text) for line in lines]
         annotated = self._annotate(texts, annotations)
 
-        def request_for(row: int) -> Constraints:
+        def request_for(row: int) -> SearchRequest:
             surface = normalise(texts[row], self._with_digits)
             request = self._request(texts[row], surface, annotated[row], lines[row])
             if lengths and (words := lengths[row]):
@@ -153,11 +153,11 @@ class HeadlineGenerator:
 
     def _request(
         self, text: str, surface: str, annotations: Annotations, article: str
-    ) -> Constraints:
+    ) -> SearchRequest:
         model, config = self._model, self._config
         target_bytes = min(filter(None, (config.target_bytes, config.max_bytes)), default=None)
         ends_at_max_bytes = config.max_bytes is not None and config.length_control != "limit"
-        return Constraints(
+        return SearchRequest(
             model.encode_source(text, surface, annotations, target_bytes),
             model.vocabulary,
             config.min_words,

@@ -6,7 +6,7 @@ the keys of its rows. The profile is written last.
 
 import re
 
-from nhg_core.corpus.anomalies import Baseline, Profile
+from nhg_core.corpus.anomalies import Baseline, CorpusProfile
 from nhg_core.corpus.overlap import NO_HASHES, Hashes, from_bytes, to_bytes
 from nhg_core.errors import InputError
 from nhg_core.registry.format import CHECKS
@@ -41,7 +41,7 @@ class Baselines:
         """The row keys of the corpus with this fingerprint; none if it was never checked."""
         return self._keys(since[0]) if (since := self._since(corpus)) else NO_HASHES
 
-    def add(self, profile: Profile, keys: Hashes) -> None:
+    def add(self, profile: CorpusProfile, keys: Hashes) -> None:
         """Record a corpus that passed, unless it is the latest already."""
         if self._names:
             latest = self._profile(self._names[-1])
@@ -61,11 +61,11 @@ class Baselines:
         indices = [i for i, name in enumerate(self._names) if name.partition("-")[2] == corpus]
         return self._names[indices[-1] :] if indices else []
 
-    def _profile(self, name: str) -> Profile:
+    def _profile(self, name: str) -> CorpusProfile:
         with reaching("read", self._url):
             content = self._fs.cat_file(f"{self._path}/{name}.json")
         try:
-            return Profile.model_validate_json(content)
+            return CorpusProfile.model_validate_json(content)
         except ValueError:
             raise InputError(f"{self._url}/{name}.json is damaged: restore it") from None
 

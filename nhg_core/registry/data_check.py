@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
-from nhg_core.corpus.anomalies import Anomaly, examine, shrinkage
-from nhg_core.corpus.counts import counts_text
-from nhg_core.corpus.evaluation_set import spread
+from nhg_core.corpus.anomalies import Anomaly, check_shrinkage, find_anomalies
+from nhg_core.corpus.evaluation_set import evenly_spaced_rows
 from nhg_core.corpus.ledger import excerpt
 from nhg_core.corpus.reading import Corpus, open_corpus
+from nhg_core.corpus.summary import counts_text
 from nhg_core.errors import InputError
 from nhg_core.logs import log
 from nhg_core.registry.baselines import Baselines
@@ -37,9 +37,9 @@ def check_data(corpus_url: str, registry: Registry | None, accept: bool) -> None
         for line in counts_text(corpus.manifest).splitlines():
             log.info("data: %s", line)
         ledger = corpus.ledger()
-        anomalies, profile, keys, new_rows = examine(ledger, corpus.manifest, baseline)
+        anomalies, profile, keys, new_rows = find_anomalies(ledger, corpus.manifest, baseline)
         if live and not baseline:  # a registry of NHG 0.1 knows only this of the live corpus
-            anomalies += shrinkage(profile.read, live.training_pairs)
+            anomalies += check_shrinkage(profile.read, live.training_pairs)
         if is_unscorable := _is_unscorable(corpus):
             is_accepted = baseline is not None and baseline.profile.is_unscorable
             anomalies += [] if is_accepted else [Anomaly(_UNSCORABLE, [])]
@@ -70,7 +70,9 @@ def _is_unscorable(corpus: Corpus) -> bool:
 
 
 def _examples(anomaly: Anomaly, ledger: pa.Table, corpus: Corpus) -> list[str]:
-    chosen = [anomaly.rows[index] for index in spread(len(anomaly.rows), _ROWS_TO_LOOK_UP)]
+    chosen = [
+        anomaly.rows[index] for index in evenly_spaced_rows(len(anomaly.rows), _ROWS_TO_LOOK_UP)
+    ]
     rows = ledger.take(pa.array(chosen, pa.int64())).to_pylist()
     texts = _excerpts([row["id"] for row in rows if not row["reason"]], corpus)
     examples = [(row["id"], row["excerpt"] or texts.get(row["id"])) for row in rows]

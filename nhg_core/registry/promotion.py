@@ -18,7 +18,7 @@ from nhg_core.registry.store import Registry, model_digest
 from nhg_core.registry.warm_start import can_continue
 
 
-def offer(
+def register_candidate(
     registry: Registry, model: Path, corpus_url: str, recipe: Recipe, config: GateConfig
 ) -> Decision:
     """Store the model as a version, which goes live if it passes the gate.

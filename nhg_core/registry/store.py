@@ -46,13 +46,6 @@ _UPLOAD_MARK = re.compile(r"/\.upload-([0-9a-f]{12})$")  # beside a folder that 
 _SECONDS_BETWEEN_READS = (0, 0.25, 0.5, 1, 2, 4)
 
 
-def live_model_url(registry: str) -> str | None:
-    """The folder of the live model, which never changes; None while no version is live."""
-    store = Registry(registry)
-    history = store.history()
-    return None if history.live is None else store.model_url(history.versions[history.live])
-
-
 def model_digest(url: str) -> str:
     """A digest that is equal for models that write the same, however long each took to train."""
     with MODEL.reading(url) as model:
@@ -71,14 +64,15 @@ def _digest(model: OpenFolder) -> str:
 class Registry:
     """A folder or bucket that holds model versions and the log of which one is live."""
 
-    def __init__(self, url: str, *, create: bool = False) -> None:
+    def __init__(self, url: str, *, create: bool = False, may_be_new: bool = False) -> None:
         self.url = url.rstrip("/")
         self._fs, self._path = file_system(url)
         self._events: list[Event] = []  # none ever changes, so each is read once
         self._uploads: set[str] = set()  # made here, and in no event yet
         if create:
             self._create()
-        REGISTRY.read_manifest(url)
+        if not (may_be_new and self._is_new()):  # a dry run reads a new one as empty
+            REGISTRY.read_manifest(url)
 
     def history(self) -> History:
         """Read the log, and give the state that it leads to."""
@@ -195,9 +189,8 @@ class Registry:
         with self._reaching("read"):
             return self._fs.cat_file(f"{self._path}/{VERSIONS}/{version.folder}/{TRAINED_ON}")
 
-    def _create(self) -> None:
-        manifest = {"kind": REGISTRY.kind, "format_version": REGISTRY.version}
-        file, content = f"{self._path}/{MANIFEST}", json.dumps(manifest, indent=2).encode() + b"\n"
+    def _is_new(self) -> bool:
+        """Whether there is no registry here yet. Refuses a folder that holds anything else."""
         with self._reaching("write"):
             if self._fs.isfile(self._path):
                 raise InputError(f"{self.url} is a file: name a folder for the registry")
@@ -206,14 +199,22 @@ class Registry:
                 name for name in names - {""} if not (name[0] == "." or is_litter(name))
             )
             self._fs.invalidate_cache()
-            if self._fs.exists(file):
-                REGISTRY.read_manifest(self.url)
-                content = self._fs.cat_file(file)
-            elif others:
+            if self._fs.exists(f"{self._path}/{MANIFEST}"):
+                return False
+            if others:
                 raise InputError(
                     f"{self.url} holds {others[0]}, and is no registry: "
                     "choose a new or empty folder"
                 )
+        return True
+
+    def _create(self) -> None:
+        manifest = {"kind": REGISTRY.kind, "format_version": REGISTRY.version}
+        file, content = f"{self._path}/{MANIFEST}", json.dumps(manifest, indent=2).encode() + b"\n"
+        with self._reaching("write"):
+            if not self._is_new():
+                REGISTRY.read_manifest(self.url)
+                content = self._fs.cat_file(file)
             else:
                 create_exclusively(self._fs, file, content)
             if create_exclusively(self._fs, file, content):

@@ -17,7 +17,7 @@ def starting_version(history: History, start_key: str) -> int | None:
     return recipe.start if (recipe := next(earlier, None)) else history.live
 
 
-def for_corpus(recipe: Recipe, history: History, corpus: str) -> Recipe:
+def recipe_for_corpus(recipe: Recipe, history: History, corpus: str) -> Recipe:
     """`recipe`, or one with an earlier start, if the corpus with this fingerprint is not new.
 
     Other files can give the same rows. Starting from their own model would pass for new work.

@@ -1,8 +1,8 @@
-"""Putting a run folder where the user asked for it."""
+"""Putting a run's or a study's folder where the user asked for it."""
 
 import shutil
 
-from nhg_core.evaluation.config import PROMOTION_FILE, RUN
+from nhg_core.evaluation.format import PROMOTION_FILE, RUN, STUDY
 from nhg_core.registry.format import Decision
 
 
@@ -16,3 +16,9 @@ def publish_run(run: str, decision: Decision | None, out: str) -> None:
         if decision:
             text = decision.model_dump_json(indent=2) + "\n"
             (folder / PROMOTION_FILE).write_text(text, encoding="utf-8")
+
+
+def publish_study(folder: str, out: str) -> None:
+    """Copy the last step's study folder, which is on disk, to `out`."""
+    with STUDY.publishing(out, is_checked=True) as staging:
+        shutil.copytree(folder, staging, dirs_exist_ok=True)

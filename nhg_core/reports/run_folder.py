@@ -9,7 +9,8 @@ from urllib.parse import quote
 
 from nhg_core.corpus.format import CorpusManifest
 from nhg_core.evaluation.analysis import SUMMARY_FILE
-from nhg_core.evaluation.config import (
+from nhg_core.evaluation.evaluate import RunResults
+from nhg_core.evaluation.format import (
     ANALYSIS,
     BEST_MODEL,
     HEADLINE_FILES,
@@ -17,7 +18,6 @@ from nhg_core.evaluation.config import (
     REPORT,
     RUN,
 )
-from nhg_core.evaluation.evaluate import RunResults
 from nhg_core.evaluation.headline_folder import write_lines
 from nhg_core.models.format import TENSORBOARD
 from nhg_core.storage.folders import local_copy

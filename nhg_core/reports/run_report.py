@@ -9,9 +9,9 @@ from importlib.resources import files
 from typing import Any
 
 from nhg_core import __version__
-from nhg_core.corpus.counts import listed
-from nhg_core.corpus.evaluation_set import spread
+from nhg_core.corpus.evaluation_set import evenly_spaced_rows
 from nhg_core.corpus.format import CorpusManifest
+from nhg_core.corpus.summary import format_counts
 from nhg_core.evaluation.analysis import AnalysedExample
 from nhg_core.evaluation.categories import CATEGORIES
 from nhg_core.evaluation.errors import ERRORS
@@ -92,7 +92,7 @@ def listed_examples(
         groups[f"Worst {changes}"] = nsmallest(_EXTREMES, losses, key=change)
     taken = {example.line for group in groups.values() for example in group}
     rest = [example for example in examples if example.line not in taken]
-    rows = spread(len(rest), MOST_LISTED - len(taken))
+    rows = evenly_spaced_rows(len(rest), MOST_LISTED - len(taken))
     groups["Evenly spaced, whatever their scores"] = [rest[row] for row in rows]
     return {title: group for title, group in groups.items() if group}
 
@@ -103,10 +103,10 @@ def _facts(
     """The labelled lines at the top of the page."""
     metrics, origins = results.metrics, results.origins
     yield "Data", data_name
-    yield "Pairs", listed(corpus.counts.kept)
-    yield "Dropped", listed(corpus.counts.dropped)
+    yield "Pairs", format_counts(corpus.counts.kept)
+    yield "Dropped", format_counts(corpus.counts.dropped)
     if corpus.duc_trained_on:
-        yield "Left out as trained on", listed(corpus.duc_trained_on)
+        yield "Left out as trained on", format_counts(corpus.duc_trained_on)
     if metrics.model:
         kept = origins[metrics.model]
         network = f"{kept.parameters:,} parameters, seed {kept.seed}"

@@ -5,9 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from nhg_core.evaluation.headline_folder import write_lines
-from nhg_core.evaluation.study_results import EvaluatedStudy
-from nhg_core.evaluation.study_spec import (
+from nhg_core.evaluation.format import (
     CSV,
     HEADLINE_FILES,
     HTML_TABLE,
@@ -16,6 +14,8 @@ from nhg_core.evaluation.study_spec import (
     RESULTS,
     STUDY,
 )
+from nhg_core.evaluation.headline_folder import write_lines
+from nhg_core.evaluation.study_results import EvaluatedStudy
 from nhg_core.reports.study_markup import as_html, as_latex, as_markdown
 from nhg_core.reports.study_tables import as_csv, document_of
 

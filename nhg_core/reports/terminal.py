@@ -39,9 +39,8 @@ def table_text(rows: Sequence[Sequence[str]], text_columns: int = 1) -> str:
     )
 
 
-def summary_text(stored: RunMetrics | Mapping[str, Any]) -> str:
+def summary_text(metrics: RunMetrics) -> str:
     """A run's score tables and a few of its headlines."""
-    metrics = RunMetrics.model_validate(stored)
     tables = [_set_text(metrics, name) for name in metrics.paired_tests]
     if metrics.follows_rules:
         tables.append(untrained_note(metrics))

@@ -8,7 +8,7 @@ from nhg_core.config import Config
 from nhg_core.generation.options import Case, GenerationOptions
 from nhg_core.models.decode_config import Bytes, LengthControl, Penalty
 from nhg_core.serving.config import ServeConfig
-from nhg_core.text.language import LanguageField
+from nhg_core.text.config import LanguageField
 
 # Tighter than the command's, since one request's search keeps all others waiting.
 _MOST_CANDIDATES = 10

@@ -31,8 +31,6 @@ from nhg_core.storage.paths import check_outside_registry
 from nhg_core.storage.publishing import Destination, Staging
 from nhg_core.storage.scratch import reporting_full_disk, scratch_folder
 
-__all__ = ["MANIFEST", "FolderFormat", "file_system", "local_copy", "reaching"]
-
 
 def file_system(url: str) -> tuple[Any, str]:
     """The file system of a path or URL, and the path within it."""

@@ -1,11 +1,19 @@
 """How text becomes tokens. These settings travel with a corpus into each model trained on it."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import PositiveInt
+from pydantic import PlainSerializer, PlainValidator, PositiveInt, WithJsonSchema
 
 from nhg_core.config import Config
-from nhg_core.text.language import ENGLISH, LanguageField
+from nhg_core.text.language import ENGLISH, LANGUAGES, Language, get_language
+
+# The type of a pydantic field that holds a `Language`, and is read and written as its code.
+LanguageField = Annotated[
+    Language,
+    PlainValidator(get_language),
+    PlainSerializer(str),
+    WithJsonSchema({"type": "string", "enum": list(LANGUAGES)}),
+]
 
 
 class TextConfig(Config):

@@ -2,9 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from typing import Annotated, Literal
-
-from pydantic import PlainSerializer, PlainValidator, WithJsonSchema
+from typing import Literal
 
 from nhg_core.text.word_lists import HAN
 
@@ -64,15 +62,6 @@ def get_language(code: object) -> Language:
     if str(code) not in LANGUAGES:
         raise ValueError(f"should be {' or '.join(map(repr, LANGUAGES))}")
     return LANGUAGES[str(code)]
-
-
-# The type of a pydantic field that holds a `Language`, and is read and written as its code.
-LanguageField = Annotated[
-    Language,
-    PlainValidator(get_language),
-    PlainSerializer(str),
-    WithJsonSchema({"type": "string", "enum": list(LANGUAGES)}),
-]
 
 
 def detect_language(sample: str) -> Language:

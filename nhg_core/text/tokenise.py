@@ -34,7 +34,7 @@ def tokenise(text: str, config: TextConfig) -> str:
         text = _INVISIBLE.sub("", text)
     if config.language.has_spaces:
         return treebank_tokens(text)
-    return _split_characters(text) if config.unit == "characters" else words(text)
+    return _split_characters(text) if config.unit == "characters" else segment_chinese(text)
 
 
 def tokenise_headline(text: str, config: TextConfig) -> str:
@@ -71,7 +71,7 @@ def _split_characters(text: str) -> str:
     return " ".join(_CHARACTER.findall(text))
 
 
-def words(text: str) -> str:
+def segment_chinese(text: str) -> str:
     """Split Chinese into words, by jieba."""
     pieces = (" ".join(_segmenter().cut(piece)) for piece in text.split(UNK))
     return " ".join(f" {UNK} ".join(pieces).split())

@@ -11,7 +11,8 @@ import torch
 from torch import Tensor
 
 from nhg_core.storage.digests import file_digest
-from nhg_core.storage.folders import MANIFEST, FolderFormat
+from nhg_core.storage.folders import FolderFormat
+from nhg_core.storage.inventory import MANIFEST
 
 _TENSORS, _STATE, _CURVES = "tensors.safetensors", "state.json", "curves.tfevents"
 

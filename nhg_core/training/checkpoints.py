@@ -18,10 +18,11 @@ from fsspec.implementations.local import LocalFileSystem
 from nhg_core.errors import InputError
 from nhg_core.logs import log
 from nhg_core.models.origin import EarlierSoftware
-from nhg_core.storage.folders import MANIFEST, file_system, local_copy
-from nhg_core.storage.registries import check_outside_registry
+from nhg_core.storage.folders import file_system, local_copy
+from nhg_core.storage.inventory import MANIFEST
+from nhg_core.storage.listing import published_files
+from nhg_core.storage.paths import check_outside_registry
 from nhg_core.storage.scratch import scratch_folder
-from nhg_core.storage.staging import published_files
 from nhg_core.training.checkpoint_format import (
     Checkpoint,
     DamagedError,

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
 from nhg_core.decoding.beam_search import beam_search
-from nhg_core.decoding.constraints import Constraints
+from nhg_core.decoding.constraints import SearchRequest
 from nhg_core.decoding.length_mask import LengthMask
 from nhg_core.models.decode_config import DecodeConfig
 from nhg_core.models.folder import Model
@@ -104,7 +104,9 @@ class MinimumRisk:
         vocabulary, stored = self._model.vocabulary, self._model.decode
         config = DecodeConfig(beam=width, replace_unknown=stored.replace_unknown)
         sources = pad([pair.source.ids for pair in pairs], network.device)
-        constraints = [Constraints(pair.source, vocabulary, 1, stored.max_words) for pair in pairs]
+        constraints = [
+            SearchRequest(pair.source, vocabulary, 1, stored.max_words) for pair in pairs
+        ]
         length_mask = LengthMask(vocabulary, config, " ", network.device)
         with autocast(network.device, self._precision):
             encoding = network.encode(sources, [pair.source for pair in pairs])

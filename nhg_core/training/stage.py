@@ -12,7 +12,7 @@ import torch
 from datasets import Dataset, concatenate_datasets
 
 from nhg_core import __version__
-from nhg_core.corpus.evaluation_set import spread
+from nhg_core.corpus.evaluation_set import evenly_spaced_rows
 from nhg_core.corpus.overlap import to_bytes
 from nhg_core.corpus.reading import Corpus
 from nhg_core.errors import InputError
@@ -230,7 +230,7 @@ def _cold_start(
 def _counted_sources(model: Model, corpus: Corpus) -> Iterator[Source]:
     rows, _ = corpus.training_data(validation_size=1)
     rows = rows.select_columns(["source_written", "headline_written"])
-    for block in rows.select(spread(len(rows), _PAIRS_TO_COUNT)).iter(1_000):
+    for block in rows.select(evenly_spaced_rows(len(rows), _PAIRS_TO_COUNT)).iter(1_000):
         yield from (make_pair(model, *texts).source for texts in zip(*block.values(), strict=True))
 
 
@@ -240,7 +240,9 @@ def _pretrained_start(
     """A pretrained backbone, once its tokenizer is known to read the corpus."""
     model = Model.pretrained(name, config.model, corpus.text, config.decode)
     rows, _ = corpus.training_data(validation_size=1)
-    texts = list(map(model.tokens, rows[spread(len(rows), _PAIRS_TO_CHECK)]["source_written"]))
+    texts = list(
+        map(model.tokens, rows[evenly_spaced_rows(len(rows), _PAIRS_TO_CHECK)]["source_written"])
+    )
     share = cast("SubwordVocabulary", model.vocabulary).unreadable_share(texts)
     if share > _MAX_UNREADABLE:
         raise InputError(

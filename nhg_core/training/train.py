@@ -14,8 +14,9 @@ from nhg_core.models.folder import load_model, save_model
 from nhg_core.models.format import MODEL, TENSORBOARD
 from nhg_core.models.origin import Origin, read_origin
 from nhg_core.runtime import choose_device, choose_precision, reuse_freed_memory
-from nhg_core.storage.folders import MANIFEST, file_system, reaching
-from nhg_core.storage.registries import check_outside_registry
+from nhg_core.storage.folders import file_system, reaching
+from nhg_core.storage.inventory import MANIFEST
+from nhg_core.storage.paths import check_outside_registry
 from nhg_core.training.checkpoints import Checkpoints, folder_for
 from nhg_core.training.config import TrainingConfig
 from nhg_core.training.distributed.group import (

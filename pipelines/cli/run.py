@@ -115,7 +115,7 @@ def run(
             read_duc(duc)
 
     from data_prep.corpora.news_articles import CREDIT
-    from nhg_core.corpus.counts import counts_text
+    from nhg_core.corpus.summary import counts_text
     from nhg_core.reports.terminal import decision_text, summary_text
     from pipelines.local.runner import RunRequest, run_locally
 
@@ -131,8 +131,8 @@ def run(
     metrics, decision, corpus = run_locally(request, verbose)
     print(f"Data\n{counts_text(corpus)}\n\n{summary_text(metrics)}")
     folder = out.rstrip("/")
-    why = "the better on validation" if "mrt" in metrics["systems"] else "without MRT"
-    print(f"\nModel:  {folder}/model ({metrics['model'].upper()}, {why})")
+    why = "the better on validation" if "mrt" in metrics.systems else "without MRT"
+    print(f"\nModel:  {folder}/model ({metrics.label(metrics.model or '')}, {why})")
     print(f"Report: {folder}/report.html")
     if decision:
         print(f"\n{decision_text(decision)}")

@@ -58,7 +58,7 @@ def train(
     assignments: Assignments = None,
 ) -> None:
     """Train and tune one stage on a prepared corpus. Run it again to resume, or to retune."""
-    from nhg_core.storage.registries import check_outside_registry
+    from nhg_core.storage.paths import check_outside_registry
     from pipelines.settings import DEFAULT_PRESET, load_settings, settings_to_continue
 
     if init and preset is None:

@@ -29,7 +29,7 @@ _RUNNERS_IN_THE_POD = ("direct", "bundlebaseddirect", "switchingdirect", "fnapi"
 class ClusterJob:
     """A compiled pipeline with its arguments, ready to be sent as a run or a schedule."""
 
-    places: RunPaths
+    paths: RunPaths
     image: str
     gpus: int
     settings: Settings
@@ -61,7 +61,7 @@ class ClusterJob:
 
     def parameters(self) -> dict[str, Any]:
         """The values of the pipeline's parameters."""
-        return self.places._asdict() | ({"accept_data": True} if self.accept_data else {})
+        return self.paths._asdict() | ({"accept_data": True} if self.accept_data else {})
 
 
 @contextmanager

@@ -171,7 +171,7 @@ def ensure_schedule(
 
 
 def _description(job: ClusterJob, cron: Cron, experiment: str) -> str:
-    paths = {name: url.rstrip("/") for name, url in job.places._asdict().items()}
+    paths = {name: url.rstrip("/") for name, url in job.paths._asdict().items()}
     sets = " ".join(paths.pop(name) for name in GIVEN)  # as one: 255 characters is the limit
     parts = {
         "cron": cron.line,

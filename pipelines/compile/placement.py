@@ -9,8 +9,7 @@ from kfp.dsl import PipelineTask
 from components.base import DEFAULT_IMAGE
 from nhg_core.cpus import CPUS_VARIABLE
 from pipelines.compile.config import TAINT, ClusterConfig, Resources
-from pipelines.compile.deadlines import DEFAULT_HOURS
-from pipelines.compile.deadlines import Role as Role
+from pipelines.compile.deadlines import DEFAULT_HOURS, Role
 
 _S3_ENDPOINT = "AWS_ENDPOINT_URL"
 _GCS_KEY = "GOOGLE_APPLICATION_CREDENTIALS"

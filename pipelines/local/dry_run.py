@@ -3,10 +3,12 @@
 Nothing outlasts it. The specification, and any download, go to a temporary folder.
 """
 
+import json
 import os
 import tempfile
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
 from math import inf
 from pathlib import Path
 from typing import Any
@@ -14,32 +16,39 @@ from unittest.mock import patch
 
 import yaml
 
-from components.check_data import check_data
-from components.snapshot import snapshot
+from components.support.planning import RunSnapshot, TrainingStart, choose_start, plan_run
+from components.support.run_paths import RunPaths
+from data_prep.config import DataConfig
 from data_prep.corpora.news_articles import CREDIT, fetch_default_data, is_default_data
 from data_prep.inputs import check_inputs, open_source, with_given
 from data_prep.preview import preview_text
 from nhg_core.console import mask_credentials, safe_message
 from nhg_core.errors import InputError
-from nhg_core.models.backbone import source as backbones
-from nhg_core.registry import data_check, store
-from nhg_core.storage.folders import MANIFEST, FolderFormat, file_system
+from nhg_core.models.backbone.source import (
+    backbone_fingerprint,
+    is_hub_name,
+    pinned,
+    require_libraries,
+)
+from nhg_core.registry.config import RetrainConfig
+from nhg_core.registry.format import Recipe
+from nhg_core.registry.store import Registry
 from nhg_core.storage.paths import cache_folder
 from pipelines.headline_pipeline import compile_pipeline
-from pipelines.kfp_internals import PipelineWalk, component_function, step_name
+from pipelines.kfp_internals import PipelineWalk, step_name
 from pipelines.local.cache import StepCache
 from pipelines.local.runner import RunRequest, run_arguments, step_cache
 from pipelines.settings import Settings
-
-# The steps that are never cached, and whose outputs are in the keys of those that are.
-_PLANNING = {step.python_func.__name__: step.python_func for step in (snapshot, check_data)}
 
 
 def describe_run(request: RunRequest) -> str:
     """Report what a run would do, or raise the `InputError` with which it would start."""
     paths, settings = request.resolve()
     cache = step_cache() if request.use_cache else None
-    with tempfile.TemporaryDirectory(prefix="nhg-") as scratch, _writing_nothing(scratch):
+    with (
+        tempfile.TemporaryDirectory(prefix="nhg-") as scratch,
+        _downloading_to(scratch) as hub_cache,
+    ):
         data = paths.data or _default_data(scratch)
         check_inputs(data, settings.data, request.duc, request.splits)
         source = with_given(open_source(data, settings.data), paths.splits(), settings.data)
@@ -49,7 +58,7 @@ def describe_run(request: RunRequest) -> str:
         given = paths._replace(data=data) if request.image else paths  # as a container is given it
         checkpoints = cache.checkpoints if cache else Path(scratch)
         arguments = run_arguments(given._asdict(), checkpoints, accept_data=request.accept_data)
-        steps = _forecast(PipelineWalk(file, arguments), cache)
+        steps = _forecast(PipelineWalk(file, arguments), cache, hub_cache)
     width = max(map(len, steps))
     listed = "\n".join(f"  {name:<{width}}  {state}" for name, state in steps.items())
     return (
@@ -67,15 +76,18 @@ def _settings_text(settings: Settings) -> str:
     return "\n".join(f"  {safe_message(line)}" for line in text.splitlines())
 
 
-def _forecast(walk: PipelineWalk, cache: StepCache | None) -> dict[str, str]:
+def _forecast(walk: PipelineWalk, cache: StepCache | None, hub_cache: str) -> dict[str, str]:
     """What would become of each task, in an order in which they can run."""
     states = {}
     for name in walk.task_names():
         task, outputs = walk.task(name), None
         if not walk.may_be_cached(name):
             states[name] = "always runs"
-            if task and (plan := _PLANNING.get(component_function(task.command))):
-                outputs = plan(**task.arguments)._asdict()
+            # The outputs of these two are in the keys of the steps that are cached.
+            if task and task.step == "snapshot":
+                outputs = _snapshot(task.arguments, hub_cache)._asdict()
+            elif task and task.step == "check-data":
+                outputs = _training_start(task.arguments)._asdict()
         elif task:
             outputs = cache.peek(task) if cache else None
             states[name] = "will run" if outputs is None else "cached"
@@ -87,6 +99,27 @@ def _forecast(walk: PipelineWalk, cache: StepCache | None) -> dict[str, str]:
     return states
 
 
+def _snapshot(arguments: Mapping[str, Any], hub_cache: str) -> RunSnapshot:
+    """What the step `snapshot` would give. No registry is created."""
+    return plan_run(
+        RunPaths(**{name: arguments[name] for name in RunPaths._fields}),
+        DataConfig.from_parameter(arguments["data_settings"]),
+        RetrainConfig.model_validate_json(arguments["retrain_settings"]),
+        *(json.loads(arguments[f"{step}_settings"]) for step in ("mle", "mrt", "tune")),
+        read_only=True,
+        fingerprint_backbone=partial(_backbone_fingerprint, hub_cache),
+    )
+
+
+def _training_start(arguments: Mapping[str, Any]) -> TrainingStart:
+    """What the step `check-data` would give, without the check, which stores a baseline."""
+    if not arguments["registry"]:
+        return TrainingStart("", arguments["recipe"])
+    registry = Registry(arguments["registry"], may_be_new=True)
+    recipe = Recipe.model_validate_json(arguments["recipe"])
+    return choose_start(registry, recipe, arguments["corpus"].path)
+
+
 def _default_data(scratch: str) -> str:
     if stored := next(filter(is_default_data, map(str, cache_folder().glob("*.zip"))), None):
         return stored
@@ -95,38 +128,26 @@ def _default_data(scratch: str) -> str:
 
 
 @contextmanager
-def _writing_nothing(scratch: str) -> Iterator[None]:
-    """Let the planning steps run here, but neither write a registry nor fill the hub's cache."""
+def _downloading_to(scratch: str) -> Iterator[str]:
+    """Keep downloads out of Hugging Face's caches. Yields the hub's real cache."""
     from huggingface_hub import constants
 
-    hub_cache, pinned, open_registry = (
-        constants.HF_HUB_CACHE,
-        backbones.pinned,
-        store.Registry.__init__,
-    )
-
-    def pinned_or_cached(name: str, prefer_cached: bool = False) -> str:
-        try:
-            return pinned(name)
-        except InputError:  # out of reach, so a run would take the commit that it has
-            with patch.object(constants, "HF_HUB_CACHE", hub_cache):
-                return pinned(name, prefer_cached=True)
-
-    def open_even_if_new(registry: store.Registry, url: str, *, create: bool = False) -> None:
-        fs, path = file_system(url)
-        is_new = not fs.exists(f"{path}/{MANIFEST}")  # and so empty
-        with patch.object(FolderFormat, "read_manifest") if is_new else ExitStack():
-            open_registry(registry, url, create=create)
-
-    patches: list[AbstractContextManager[Any]] = [
-        patch.object(store, "create_exclusively", return_value=False),
-        patch.object(store.Registry, "__init__", open_even_if_new),
-        patch.object(data_check, "check_data"),  # it unpacks the corpus, and stores a baseline
-        patch.object(backbones, "pinned", pinned_or_cached),
-        patch.object(constants, "HF_HUB_CACHE", scratch),
+    hub_cache = constants.HF_HUB_CACHE
+    with (
+        patch.object(constants, "HF_HUB_CACHE", scratch),  # its variable is read only on import
         patch.dict(os.environ, HF_DATASETS_CACHE=scratch),
-    ]
-    with ExitStack() as stack:
-        for each in patches:
-            stack.enter_context(each)
-        yield
+    ):
+        yield hub_cache
+
+
+def _backbone_fingerprint(hub_cache: str, name: str) -> str:
+    from huggingface_hub import constants
+
+    if not is_hub_name(name):
+        return backbone_fingerprint(name)
+    require_libraries()
+    try:
+        return pinned(name)
+    except InputError:  # out of reach, so a run would take the commit that it has
+        with patch.object(constants, "HF_HUB_CACHE", hub_cache):
+            return pinned(name, prefer_cached=True)

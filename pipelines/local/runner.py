@@ -1,6 +1,5 @@
 """Runs the compiled pipeline on this machine, with kfp's local runner."""
 
-import json
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
@@ -20,12 +19,14 @@ from data_prep.inputs import is_local, named_with
 from nhg_core.corpus.format import CorpusManifest
 from nhg_core.cpus import thread_variables
 from nhg_core.errors import InputError
-from nhg_core.evaluation.config import METRICS_FILE, RUN
+from nhg_core.evaluation.format import RUN
+from nhg_core.evaluation.metrics import RunMetrics, read_metrics
 from nhg_core.logs import log
 from nhg_core.registry.format import Decision
 from nhg_core.registry.store import Registry
 from nhg_core.reports.publish import publish_run
-from nhg_core.storage.folders import MANIFEST, file_system
+from nhg_core.storage.folders import file_system
+from nhg_core.storage.inventory import MANIFEST
 from nhg_core.storage.paths import cache_folder
 from nhg_core.storage.scratch import new_name, scratch_folder
 from pipelines.headline_pipeline import compile_pipeline
@@ -33,7 +34,7 @@ from pipelines.kfp_internals import caching_tasks
 from pipelines.local.cache import StepCache
 from pipelines.local.containers import backbone_mounts, with_absolute_backbone
 from pipelines.local.processes import starting_steps
-from pipelines.local.step_output import StepOutput
+from pipelines.local.run_output import RunOutput
 from pipelines.settings import Settings
 
 
@@ -64,7 +65,7 @@ class RunRequest:
 class RunResult(NamedTuple):
     """What a finished run reports: its scores, the gate's decision and the corpus's manifest."""
 
-    metrics: dict[str, Any]
+    metrics: RunMetrics
     decision: Decision | None
     corpus: CorpusManifest
 
@@ -80,13 +81,13 @@ def run_locally(request: RunRequest, verbose: bool = False) -> RunResult:
         compile_pipeline(runner.specification, settings, image, request.gpus)
         if paths.registry:  # now, so that a container is given this folder and not its parent
             Registry(paths.registry, create=True)
-        output, backbones = StepOutput(verbose), [settings.model.backbone]
+        output, backbones = RunOutput(verbose), [settings.model.backbone]
         outputs = runner.run(
             paths._asdict(), output, image, backbones, accept_data=request.accept_data
         )
         decision = TypeAdapter(Decision | None).validate_json(outputs["decision"])
         publish_run(outputs["run"].path, decision, out)
-        metrics = json.loads(Path(outputs["run"].path, METRICS_FILE).read_bytes())
+        metrics = read_metrics(outputs["run"].path)
         corpus = CorpusManifest(**RUN.read_manifest(outputs["run"].path)["corpus"])
         return RunResult(metrics, decision, corpus)
 
@@ -117,7 +118,7 @@ class LocalRunner:
     def run(
         self,
         paths: Mapping[str, str],
-        output: StepOutput,
+        output: RunOutput,
         image: str | None,
         backbones: Iterable[str | None],
         **switches: bool,

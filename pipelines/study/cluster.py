@@ -36,7 +36,7 @@ def export_study(plan: StudyPlan, file: str, image: str | None) -> None:
 
 class _StudyJob(ClusterJob):
     def parameters(self) -> dict[str, str]:
-        return self.places.given()  # a study's pipeline has no registry
+        return self.paths.given()  # a study's pipeline has no registry
 
 
 def _check_settings(plan: StudyPlan) -> None:

@@ -4,15 +4,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
-from typing import Any
-from unittest.mock import patch
-
-from kfp.local.orchestrator import enhanced_dag_orchestrator as orchestrator
 
 from data_prep.inputs import check_inputs
-from nhg_core.evaluation.study_spec import MARKDOWN, STUDY, publish_study
+from nhg_core.evaluation.format import MARKDOWN, STUDY
 from nhg_core.logs import log
-from pipelines.local.kfp_patches import StepOutput
+from nhg_core.reports.publish import publish_study
+from pipelines.kfp_internals import around_tasks
+from pipelines.local.run_output import RunOutput
 from pipelines.local.runner import local_paths, local_runner
 from pipelines.study.pipeline import compile_study, named_trainings
 from pipelines.study.plan import StudyPlan
@@ -32,7 +30,7 @@ def run_study(
     STUDY.check_destination(out)
     paths = local_paths(data, duc)
     plan.check_paths(paths._replace(out=out))
-    output = StepOutput(verbose)
+    output = RunOutput(verbose)
     with (
         local_runner(out, use_cache, plan.settings.runtime.threads) as runner,
         announcing_trainings(plan, output),
@@ -45,19 +43,20 @@ def run_study(
 
 
 @contextmanager
-def announcing_trainings(plan: StudyPlan, output: StepOutput) -> Iterator[None]:
+def announcing_trainings(plan: StudyPlan, output: RunOutput) -> Iterator[None]:
     """Name each training's rows when its sub-DAG starts, and in the message of a failed step."""
-    trainings, started, execute = named_trainings(plan), count(1), orchestrator.execute_task
+    trainings, started = named_trainings(plan), count(1)
 
-    def announced(*, task_name: str, **others: Any) -> Any:
+    @contextmanager
+    def announced(task_name: str) -> Iterator[None]:
         if not (training := trainings.get(task_name)):
-            return execute(task_name=task_name, **others)
+            yield
+            return
         seed = f" (seed {training.seed})" if len(plan.design.seeds) > 1 else ""
         output.subject = "; ".join(training.rows) + seed
         log.info("study: %d of %d: %s", next(started), len(trainings), output.subject)
-        result = execute(task_name=task_name, **others)
+        yield
         output.subject = ""
-        return result
 
-    with patch.object(orchestrator, "execute_task", announced):
+    with around_tasks(announced):
         yield

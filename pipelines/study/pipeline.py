@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 
 from kfp import compiler, dsl
 
-from components.base import renamed
 from components.check_tools import check_tools
 from components.decode import decode
 from components.prepare import prepare
@@ -23,8 +22,9 @@ from components.tabulate import PARTS, gather, tabulate
 from components.train import train_mle, train_mrt
 from components.tune import tune
 from data_prep.config import DataConfig
-from pipelines.compile.deadlines import training_hours
-from pipelines.compile.placement import Role, configure_task, default_image
+from pipelines.compile.deadlines import Role, training_hours
+from pipelines.compile.placement import configure_task, default_image
+from pipelines.kfp_internals import renamed
 from pipelines.study.plan import PlannedTraining, StudyPlan
 
 NAME = "nhg-study"

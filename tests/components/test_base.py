@@ -5,7 +5,7 @@ import sys
 from kfp.dsl import Dataset, Output
 
 from components.base import component
-from pipelines.local.kfp_patches import with_this_python
+from pipelines.kfp_internals import with_this_python
 
 
 @component
@@ -25,4 +25,3 @@ def test_a_step_whose_output_is_a_folder_logs_no_warning(tmp_path):
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     assert (tmp_path / "out" / "part").is_dir()
     assert "WARNING" not in result.stdout + result.stderr
-    assert command[-1] == "make_folder"

@@ -8,10 +8,10 @@ import pytest
 from kfp import dsl
 
 from components.promote import promote
-from nhg_core.evaluation.config import RUN
+from nhg_core.evaluation.format import RUN
 from nhg_core.registry.format import Recipe
-from nhg_core.registry.store import live_model_url
 from nhg_core.storage.folders import local_copy
+from tests.registries import checked_live_url
 from tests.toy import stories, write_corpus
 
 
@@ -33,6 +33,6 @@ def test_a_retried_step_publishes_again_and_adds_no_version(toy_model, tmp_path,
         assert (run / "promotion.json").exists() == has_registry
     if has_registry:
         assert second == first | {"is_new": False}
-        assert live_model_url(registry) == first["model"]
+        assert checked_live_url(registry) == first["model"]
     else:
         assert first is second is None

@@ -186,7 +186,6 @@ PUBLIC_MODULES = re.compile(
 PRIVATE_WORDS = re.compile(
     r"\.component_spec\b|\bclient\._\w|\((kfp\.Client|ApiClient)\)|Executing task|KFP Executor"
 )
-TRANSITIONAL = {"components/base.py", "pipelines/study/local.py"}
 
 
 def private_uses(source):
@@ -235,4 +234,4 @@ def test_no_other_source_file_touches_a_private_part():
         for file in (ROOT / package).rglob("*.py")
     }
     users = {name for name, source in sources.items() if private_uses(source)}
-    assert users - TRANSITIONAL == {"pipelines/kfp_internals.py"}
+    assert users == {"pipelines/kfp_internals.py"}

@@ -13,8 +13,8 @@ from components.base import component
 from nhg_core.training.recipe import recipe_of
 from nhg_core.training.train import train
 from pipelines.headline_pipeline import compile_pipeline
+from pipelines.local.run_output import RunOutput
 from pipelines.local.runner import local_runner
-from pipelines.local.step_output import StepOutput
 from pipelines.settings import load_settings, step_settings
 
 THREE = "runtime.threads=3"
@@ -74,7 +74,7 @@ def test_a_local_step_gets_the_threads_that_are_set(tmp_path, monkeypatch):
 
     with local_runner(str(tmp_path / "out"), use_cache=False, threads=3) as runner:
         Compiler().compile(pipeline, str(runner.specification))
-        assert runner.run({}, StepOutput(verbose=False), None, []) == {"Output": "33"}
+        assert runner.run({}, RunOutput(verbose=False), None, []) == {"Output": "33"}
 
 
 NHG = (

@@ -10,8 +10,7 @@ from typer.testing import CliRunner
 
 from nhg_core.api import score
 from nhg_core.corpus.reading import open_corpus
-from nhg_core.evaluation.config import RUN
-from nhg_core.evaluation.study_spec import STUDY
+from nhg_core.evaluation.format import RUN, STUDY
 from nhg_core.generation.headline_generator import HeadlineGenerator
 from nhg_core.models.folder import load_model
 from pipelines.cli.main import app

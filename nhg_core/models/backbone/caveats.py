@@ -8,7 +8,7 @@ from typing import Any
 
 from nhg_core.models.backbone.source import CONFIG
 from nhg_core.models.format import BACKBONE
-from nhg_core.storage.folders import MANIFEST
+from nhg_core.storage.inventory import MANIFEST
 
 CARD = "README.md"
 NOTE_KEY = "nhg_note"  # in the config, so that every copy that transformers saves has it

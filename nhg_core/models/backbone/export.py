@@ -12,11 +12,11 @@ from nhg_core.models.backbone.source import check_folder
 from nhg_core.models.decode_config import DecodeConfig
 from nhg_core.models.format import BACKBONE, MODEL
 from nhg_core.models.origin import Origin
-from nhg_core.storage.folders import file_system
+from nhg_core.storage.disk import staging_on_disk
+from nhg_core.storage.folders import destination, file_system
 from nhg_core.storage.inventory import is_litter
-from nhg_core.storage.registries import check_outside_registry
+from nhg_core.storage.paths import check_outside_registry
 from nhg_core.storage.scratch import reporting_full_disk
-from nhg_core.storage.staging import destination, staging_on_disk
 
 _GENERATION = "generation_config.json"
 _IDS_PER_WORD = 3

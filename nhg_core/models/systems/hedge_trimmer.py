@@ -63,7 +63,9 @@ def low_content(tree: Tree, words: Sequence[str]) -> set[int]:
     """Return the positions of articles, dates and punctuation. `words` must cover the tree."""
     positions = {index for index in tree.positions() if is_punctuation(words[index])}
     positions.update(
-        node.place for node in tree.walk() if node.place is not None and _is_article(node, words)
+        node.position
+        for node in tree.walk()
+        if node.position is not None and _is_article(node, words)
     )
     times = set(_time_positions(words))
     # A preposition goes with its object: [PP on [NP Friday]], but not [PP on [NP Friday 's vote]].
@@ -90,8 +92,8 @@ def can_be_topic(words: Sequence[str]) -> list[bool]:
 
 def _is_article(node: Tree, words: Sequence[str]) -> bool:
     return (
-        node.place is not None
-        and words[node.place].lower() in _ARTICLES
+        node.position is not None
+        and words[node.position].lower() in _ARTICLES
         and node.label in ("DT", "")
     )
 
@@ -186,7 +188,7 @@ def _trailing(clause: Tree, label: str) -> Iterator[list[int]]:
 
 def _modifiers(clause: Tree, words: Sequence[str]) -> Iterator[list[int]]:
     """Adverbs, then adjectives before a noun, then nouns before a noun."""
-    tokens = [node for node in clause.walk() if node.place is not None][::-1]
+    tokens = [node for node in clause.walk() if node.position is not None][::-1]
     for node in tokens:
         if node.label.startswith("RB") and words[node.positions()[0]].lower() not in _NEGATIONS:
             yield node.positions()

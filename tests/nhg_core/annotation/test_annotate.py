@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from nhg_core.annotation import constituency, link_grammar
-from nhg_core.annotation.amr import VARIABLE
+from nhg_core.annotation.amr import PARSER_VARIABLE
 from nhg_core.annotation.annotate import annotate, require_tools
 from nhg_core.annotation.record import NO_ANNOTATIONS, Annotations
 from nhg_core.annotation.trees import Tree, read_tree
@@ -85,7 +85,7 @@ def test_link_grammar_finds_the_phrases_that_a_sketch_lacks(monkeypatch):
     monkeypatch.setattr(
         constituency,
         "project",
-        lambda words: Tree("FRAG", [Tree(word.tag, place=at) for at, word in enumerate(words)]),
+        lambda words: Tree("FRAG", [Tree(word.tag, position=at) for at, word in enumerate(words)]),
     )
     [tree] = constituency.parse([["we", "sold", "the", "mill"]])
     assert tree == "(S (NP (PRP we)) (VP (VBD sold) (NP (DT the) (NN mill))))"
@@ -123,7 +123,7 @@ def test_a_faulty_amr_parser_is_reported(monkeypatch, tmp_path, program, message
 
 @pytest.mark.parametrize(
     ("field", "message"),
-    [("ner", "make annotators.*extra `annotate`"), ("amr", f"set {VARIABLE}.*column `amr`")],
+    [("ner", "make annotators.*extra `annotate`"), ("amr", f"set {PARSER_VARIABLE}.*column `amr`")],
 )
 def test_a_missing_tool_is_named_with_its_remedy(monkeypatch, field, message):
     remove_tools(monkeypatch)
@@ -138,7 +138,7 @@ def test_a_missing_model_library_or_program_is_named(monkeypatch):
     monkeypatch.setattr(ctypes.util, "find_library", lambda name: None)
     with pytest.raises(InputError, match="install the package link-grammar"):
         link_grammar.library_path.__wrapped__()
-    monkeypatch.setenv(VARIABLE, "no-such-parser --fast")
+    monkeypatch.setenv(PARSER_VARIABLE, "no-such-parser --fast")
     with pytest.raises(InputError, match="names no-such-parser"):
         require_tools(["amr"], ENGLISH)
 

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from nhg_core.decoding.beam_search import beam_search
-from nhg_core.decoding.constraints import Constraint, Constraints, Requirement
+from nhg_core.decoding.constraints import Constraint, Requirement, SearchRequest
 from nhg_core.decoding.length_mask import LengthMask
 from nhg_core.models.decode_config import DecodeConfig
 from nhg_core.models.interface import pad
@@ -53,7 +53,7 @@ class OnlyIds(Constraint):
 @torch.no_grad()
 def search(model, sources, beam, max_words, constraints, n_best=1, whole_words=False):
     config = DecodeConfig(beam=beam, replace_unknown=False)
-    requests = [Constraints(source, model.vocabulary, 1, max_words) for source in sources]
+    requests = [SearchRequest(source, model.vocabulary, 1, max_words) for source in sources]
     encoding, ids = model.network.encode_sources(sources), pad([source.ids for source in sources])
     mask = LengthMask(model.vocabulary, config, " ", CPU, whole_words)
     return beam_search(model.network, encoding, ids, requests, config, mask, n_best, constraints)

@@ -5,6 +5,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks.speed.plain_network import PlainNetwork
 from nhg_core.kernels import linear
 from nhg_core.models.interface import pad
 from nhg_core.models.prefix_trie import build_prefix_trie
@@ -15,7 +16,6 @@ from nhg_core.training.batches import make_pair
 from nhg_core.training.config import StageConfig
 from nhg_core.training.mle import MaximumLikelihood, autocast
 from nhg_core.training.optimiser import OptimizerStep
-from tests.plain_network import PlainNetwork
 from tests.toy import ARCHITECTURES, CPU, gradient, random_model
 
 each_architecture = pytest.mark.parametrize("architecture", ARCHITECTURES)

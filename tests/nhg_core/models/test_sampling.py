@@ -3,10 +3,10 @@ from collections import Counter
 import pytest
 import torch
 
+from benchmarks.speed.plain_network import PlainNetwork
 from nhg_core.models.interface import pad
 from nhg_core.models.sampling import sample
 from nhg_core.models.vocabulary import EOS_ID, PAD_ID
-from tests.plain_network import PlainNetwork
 from tests.toy import ARCHITECTURES, CPU, every_headline, log_probs_of, random_model
 
 

@@ -11,7 +11,7 @@ from nhg_core.generation.headline_generator import HeadlineGenerator
 from nhg_core.registry import promotion
 from nhg_core.registry.config import GateConfig
 from nhg_core.registry.format import Recipe
-from nhg_core.registry.promotion import offer
+from nhg_core.registry.promotion import register_candidate
 from nhg_core.registry.store import Registry
 from nhg_core.reports.terminal import decision_text, versions_text
 from nhg_core.training.train import train
@@ -42,7 +42,7 @@ def test_a_backbone_model_is_stored_judged_checked_and_promoted(tmp_path, monkey
 
     monkeypatch.setattr(HeadlineGenerator, "from_articles", recording)
     registry, gate = Registry(str(tmp_path / "registry"), create=True), GateConfig(min_articles=2)
-    first = offer(registry, model, corpus, Recipe(settings="a", code="1"), gate)
+    first = register_candidate(registry, model, corpus, Recipe(settings="a", code="1"), gate)
     plain = [source.replace(" ,", ",").replace(" .", ".") for source, _ in pairs[20:24]]
     assert (first.status, read) == ("turned down", plain)
     assert NOTE in decision_text(first)
@@ -52,7 +52,7 @@ def test_a_backbone_model_is_stored_judged_checked_and_promoted(tmp_path, monkey
     promotion.promote(registry, 1)
     manifest["decode"]["max_words"] = 3
     (model / "manifest.json").write_text(json.dumps(manifest))
-    second = offer(registry, model, corpus, Recipe(settings="b", code="1"), gate)
+    second = register_candidate(registry, model, corpus, Recipe(settings="b", code="1"), gate)
     assert (second.evidence.against, second.evidence.articles) == (1, 4)
 
     [weights] = Path(first.model, "backbone").glob("*.safetensors")

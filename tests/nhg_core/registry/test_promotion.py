@@ -16,7 +16,7 @@ from nhg_core.registry import gate, promotion
 from nhg_core.registry.config import GateConfig
 from nhg_core.registry.data_check import check_data
 from nhg_core.registry.format import Recipe
-from nhg_core.registry.promotion import offer
+from nhg_core.registry.promotion import register_candidate
 from nhg_core.registry.store import Registry
 from nhg_core.text.config import TextConfig
 from nhg_core.training.train import train
@@ -70,7 +70,7 @@ def corpus(tmp_path):
 
 def run(registry, model, corpus, gate=None, **recipe):
     recipe = Recipe(**{"settings": Path(model).name, "code": "1"} | recipe)
-    return offer(registry, Path(model), corpus, recipe, GateConfig(**gate or {}))
+    return register_candidate(registry, Path(model), corpus, recipe, GateConfig(**gate or {}))
 
 
 def test_the_first_model_meets_lead_and_later_ones_the_live_model(registry, corpus, variant):
@@ -216,7 +216,7 @@ def test_the_gate_gives_a_model_the_corpuss_own_annotations(tmp_path, monkeypatc
         corpus, str(model), settings_of("abs-amr", "mle.max_steps=2", "decode.max_words=3"), "mle"
     )
     registry, gate = Registry(str(tmp_path / "registry"), create=True), GateConfig(min_articles=2)
-    decision = offer(registry, model, corpus, Recipe(settings="a", code="1"), gate)
+    decision = register_candidate(registry, model, corpus, Recipe(settings="a", code="1"), gate)
     assert decision.evidence.articles == 4
 
 

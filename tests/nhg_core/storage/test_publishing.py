@@ -21,10 +21,9 @@ from fsspec.implementations.memory import MemoryFileSystem
 from data_prep.scratch import write_file
 from nhg_core.corpus.format import CORPUS
 from nhg_core.errors import InputError
-from nhg_core.evaluation.config import RUN
-from nhg_core.evaluation.study_spec import STUDY, publish_study
+from nhg_core.evaluation.format import RUN, STUDY
 from nhg_core.models.format import MODEL
-from nhg_core.reports.publish import publish_run
+from nhg_core.reports.publish import publish_run, publish_study
 from nhg_core.storage import disk, publishing
 from nhg_core.storage.folders import FolderFormat, file_system, local_copy
 from nhg_core.storage.scratch import scratch_folder

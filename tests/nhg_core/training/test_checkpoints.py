@@ -10,7 +10,7 @@ import torch
 from nhg_core.errors import InputError
 from nhg_core.logs import log
 from nhg_core.storage.folders import file_system, local_copy
-from nhg_core.storage.staging import published_files
+from nhg_core.storage.listing import published_files
 from nhg_core.training import checkpoints
 from nhg_core.training.checkpoint_format import Checkpoint
 from nhg_core.training.checkpoints import Checkpoints, folder_for, folder_under

@@ -1,10 +1,10 @@
 import pytest
 import torch
 
+from benchmarks.speed.plain_mrt import PlainMinimumRisk
 from nhg_core.training.batches import make_pair
 from nhg_core.training.config import MrtConfig
 from nhg_core.training.minimum_risk import MinimumRisk
-from tests.plain_mrt import PlainMinimumRisk
 from tests.toy import ARCHITECTURES, gradient, random_model
 
 TEXTS = [("a yak bb", "yak a"), ("cccc", "cccc bb <unk> a"), ("bb bb gnu a", "gnu")]

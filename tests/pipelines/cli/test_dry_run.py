@@ -70,13 +70,12 @@ def test_the_advice_of_an_error_can_be_followed():
     assert (data["sentences"], data["tokenized"], data["keep_unlabelled"]) == (None, False, False)
 
 
-def test_what_a_run_would_refuse_is_refused(capsys):
+def test_what_a_run_would_refuse_is_refused():
     write_articles(Path("a.csv"))
     Path("notes").mkdir()
     Path("notes/todo.txt").touch()
-    with pytest.raises(SystemExit):
+    with pytest.raises(InputError, match=r"holds todo\.txt, and is no registry"):
         app(["run", "--dry-run", "--data=a.csv", "--registry=notes"])
-    assert "holds todo.txt, and is no registry" in capsys.readouterr().err
 
 
 def test_an_unknown_flag_is_refused_before_the_data_is_opened():

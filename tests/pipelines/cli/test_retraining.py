@@ -7,8 +7,8 @@ import re
 
 import pytest
 
-from nhg_core.registry.store import live_model_url
 from nhg_core.storage.folders import file_system
+from tests.registries import checked_live_url
 from tests.toy import stories
 
 FROM_MRT = {"train-mrt", "tune-mrt", "decode-mrt", "decode-matched", "evaluate"}
@@ -75,7 +75,7 @@ def test_new_data_retrains_old_data_costs_nothing_and_no_worse_model_goes_live(
     assert nhg("models", "rollback", "--registry", registry).stdout == "Version 1 is live again.\n"
     ran, decision, _ = week()
     assert (ran, decision["version"], decision["status"]) == (set(), 2, "rolled back")
-    assert live_model_url(registry) == first["model"]
+    assert checked_live_url(registry) == first["model"]
     listed = json.loads(nhg("models", "list", "--registry", registry, "--json").stdout)
     assert [it["parent"] for it in listed["versions"][:2]] == [None, 1]
     assert len(listed["versions"]) == ruined["version"]
@@ -95,7 +95,7 @@ def test_a_broken_week_stops_the_run_and_accepting_it_leaves_the_gate_shut(nhg, 
     assert "700  read" in first.stdout
     assert "trusted articles" in first.stdout
     assert "mrt" not in first.stderr + first.stdout
-    live = live_model_url(str(registry))
+    live = checked_live_url(str(registry))
 
     (news / "1.csv").rename(news / "renamed.csv")
     assert "Nothing new: this training gave version 1" in nhg(*command).stdout
@@ -110,4 +110,4 @@ def test_a_broken_week_stops_the_run_and_accepting_it_leaves_the_gate_shut(nhg, 
     accepted = nhg(*command, "--accept-data", "--set", "data.test_share=0.2")
     assert accepted.returncode == 0, accepted.stderr
     assert "dropped: trained_on" in accepted.stdout
-    assert live_model_url(str(registry)) == live
+    assert checked_live_url(str(registry)) == live

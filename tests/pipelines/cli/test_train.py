@@ -8,12 +8,12 @@ import pytest
 from typer.testing import CliRunner
 
 from nhg_core.errors import InputError
-from nhg_core.registry.store import live_model_url
 from nhg_core.storage.digests import file_digests
 from nhg_core.storage.folders import file_system
 from pipelines.cli.main import app
 from tests.data_prep.samples import names
 from tests.nhg_core.training.runs import at_step
+from tests.registries import checked_live_url
 from tests.toy import write_corpus
 
 STORED = Path(__file__).parents[2] / "stored"
@@ -71,7 +71,7 @@ def test_a_model_that_appears_during_training_stays_and_so_does_the_work(train, 
 
 
 def test_nothing_is_written_inside_a_registry(train, registry, tmp_path):
-    live = Path(live_model_url(str(registry)))
+    live = Path(checked_live_url(str(registry)))
     (tmp_path / "link").symlink_to(live)
     before = sorted(tmp_path.rglob("*")), file_digests(registry)
     for out in (live, tmp_path / "link", live / "new", registry / "mine" / "new", registry):
@@ -91,7 +91,7 @@ def test_a_registry_is_known_when_its_versions_are_a_link_to_another_disk(
     (registry / "versions").rename(tmp_path / "disk")
     (registry / "versions").symlink_to(tmp_path / "disk")
     with pytest.raises(InputError, match="inside the registry"):
-        train(live_model_url(str(registry)), TINY, "--overwrite")
+        train(checked_live_url(str(registry)), TINY, "--overwrite")
 
 
 @pytest.mark.slow
@@ -100,7 +100,7 @@ def test_models_and_registries_in_a_bucket_are_kept_too(train, registry, model, 
     for folder in (registry, model):
         fs.put(str(folder), f"{path}/{folder.name}", recursive=True)
     with pytest.raises(InputError, match="inside the registry s3://"):
-        train(live_model_url(f"{s3_bucket}/registry"), TINY, "--overwrite")
+        train(checked_live_url(f"{s3_bucket}/registry"), TINY, "--overwrite")
     with pytest.raises(InputError, match="--overwrite"):
         train(f"{s3_bucket}/model", TINY)
     train(f"{s3_bucket}/model", TINY, "--overwrite")

@@ -16,7 +16,7 @@ from pipelines.compile.placement import configure_task
 from pipelines.local import processes
 from pipelines.local.containers import folders_to_mount
 from pipelines.local.processes import run_step, starting_steps
-from pipelines.local.step_output import StepOutput
+from pipelines.local.run_output import RunOutput
 
 
 @component
@@ -66,7 +66,7 @@ def test_verbose_steps_name_their_fault_and_neither_show_nor_keep_a_key(
         refusing(settings=handing_on(settings=settings).output)
 
     local.init(local.SubprocessRunner(use_venv=False), str(tmp_path), str(tmp_path / "workspace"))
-    output = StepOutput(verbose=True)
+    output = RunOutput(verbose=True)
     with starting_steps(), redirect_stdout(output), pytest.raises(RuntimeError):
         pipeline(settings='["--s3_session_token", "hush"]')
     said = 'the step refusing failed: cannot use ["--s3_session_token", "***"]'

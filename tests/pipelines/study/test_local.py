@@ -3,7 +3,7 @@ from kfp import compiler, dsl, local
 
 from components.base import component
 from nhg_core.errors import InputError
-from pipelines.local.kfp_patches import StepOutput
+from pipelines.local.run_output import RunOutput
 from pipelines.local.runner import local_runner
 from pipelines.study.definition import Study
 from pipelines.study.local import announcing_trainings
@@ -22,7 +22,7 @@ def greet(name: str, log: str) -> None:
 def test_trainings_go_on_past_failures_and_each_is_named_by_its_row(tmp_path, monkeypatch):
     monkeypatch.setattr(local.config.LocalExecutionConfig, "instance", None)
     rows = [{"name": name, "set": {"mle.max_steps": ord(name)}} for name in "abc"]
-    plan, output = plan_study(Study(title="Three", rows=rows)), StepOutput(verbose=False)
+    plan, output = plan_study(Study(title="Three", rows=rows)), RunOutput(verbose=False)
 
     def graph(name: str, log: str) -> None:
         greet(name=name, log=log)

@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from pipelines.headline_pipeline import compile_pipeline
-from pipelines.local.kfp_patches import step_name
+from pipelines.kfp_internals import step_name
 from pipelines.settings import load_settings
 from pipelines.study.definition import Study, load_study
 from pipelines.study.pipeline import compile_study

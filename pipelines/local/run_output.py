@@ -10,7 +10,7 @@ from nhg_core.logs import PROGRESS_PREFIX
 from pipelines.kfp_internals import LineKind, LogReader
 
 
-class StepOutput(io.TextIOBase):
+class RunOutput(io.TextIOBase):
     """A stream that takes the place of standard output while kfp runs a pipeline.
 
     It passes progress, or with `verbose` every line, on to standard error as it arrives.

@@ -10,20 +10,20 @@ from math import ceil
 import torch
 from torch import Tensor
 
+from benchmarks.speed.plain_network import PlainNetwork
 from nhg_core.models.folder import Model
-from nhg_core.models.vocabulary import EOS_ID, PAD_ID, UNK_ID
+from nhg_core.models.vocabulary import EOS_ID, PAD_ID, UNK_ID, WordVocabulary
 from nhg_core.scoring.protocols import PROTOCOLS
 from nhg_core.scoring.rouge import References
 from nhg_core.text.tokenise import UNK
 from nhg_core.training.batches import TrainingPair
 from nhg_core.training.config import MrtConfig
-from tests.plain_network import PlainNetwork
 
 Candidates = dict[tuple[int, ...], list[str]]  # distinct headlines: ids to surface words
 
 
 class PlainMinimumRisk:
-    """For English, and for ROUGE rewards."""
+    """Minimum risk training as the paper writes it, for English and for ROUGE rewards."""
 
     def __init__(self, model: Model, config: MrtConfig, precision: str = "float32") -> None:
         self._model = model
@@ -56,6 +56,7 @@ class PlainMinimumRisk:
                 probs = (step.log_probs[:, 0] / config.temperature).softmax(dim=-1)  # (N, V)
                 previous, state = torch.multinomial(probs, 1), step.state
                 words.append(previous)
+                assert step.attention is not None
                 attended.append(step.attention.argmax(dim=-1))
                 has_ended |= previous == EOS_ID
                 if has_ended.all():
@@ -63,10 +64,10 @@ class PlainMinimumRisk:
 
         candidates = {tuple(pair.ids): pair.words} if config.include_reference else {}
         samples = zip(torch.cat(words, 1).tolist(), torch.cat(attended, 1).tolist(), strict=True)
-        for row, places in samples:
+        for row, positions in samples:
             ids = tuple(row[: row.index(EOS_ID) + 1] if EOS_ID in row else row)
             if ids not in candidates:
-                candidates[ids] = self._spell(ids, places, pair)
+                candidates[ids] = self._spell(ids, positions, pair)
         return candidates
 
     def risk(self, pair: TrainingPair, candidates: Candidates) -> Tensor:
@@ -99,11 +100,12 @@ class PlainMinimumRisk:
 
     def _spell(self, ids: Sequence[int], attended: Sequence[int], pair: TrainingPair) -> list[str]:
         vocabulary, words = self._model.vocabulary, []
-        for word, place in zip(ids, attended, strict=False):
+        assert isinstance(vocabulary, WordVocabulary)
+        for word, position in zip(ids, attended, strict=False):
             if word >= len(vocabulary):
                 words.append(pair.source.surface[word - len(vocabulary)])
             elif word == UNK_ID and self._model.decode.replace_unknown:
-                words.append(pair.source.surface[place])
+                words.append(pair.source.surface[position])
             elif word != EOS_ID:
                 words.append(vocabulary.words[word])
         return words

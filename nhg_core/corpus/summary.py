@@ -24,11 +24,11 @@ def counts_text(manifest: CorpusManifest) -> str:
         poor = [file for file in manifest.inputs if 2 * sum(file.dropped.values()) >= file.read]
         poor.sort(key=lambda file: (file.read - sum(file.dropped.values())) / max(file.read, 1))
         for file in poor[:_MOST_FILES]:
-            dropped = f", of which dropped: {listed(file.dropped)}" if file.read else ""
+            dropped = f", of which dropped: {format_counts(file.dropped)}" if file.read else ""
             lines.append(f"{file.name} has {file.read:,} rows{dropped}")
     return "\n".join(lines)
 
 
-def listed(counts: Mapping[str, int]) -> str:
+def format_counts(counts: Mapping[str, int]) -> str:
     """Counts by name on one line, such as "duplicate 3, no_text 1"."""
     return ", ".join(f"{name} {count:,}" for name, count in counts.items()) or "none"
