@@ -101,7 +101,7 @@ class Gigaword(RawCorpus):
                 body, annotations = _PARAGRAPH_BREAK.join(document.paragraphs), NO_ANNOTATIONS
                 if self.entities and _TREE.match(body):
                     annotations = Annotations(ner=entity_tags(body, document.sentences))
-                yield Article(document.id, headline, body, split, annotations)
+                yield Article(document.id, headline, body, split, annotations=annotations)
 
     def provided_annotations(self) -> set[str]:
         return {"pos", "ner", "parse"} if all(map(_has_trees, self.input_shards)) else set()

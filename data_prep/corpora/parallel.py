@@ -168,7 +168,9 @@ def _read(source_file: str, headline_file: str, graph_file: str | None = None) -
     blank: list[Article] = []  # held back, since blank lines at the end of a file are not pairs
     for number, (source, headline, graph) in enumerate(lines, start=1):
         annotations = Annotations(amr=graph) if graph else NO_ANNOTATIONS
-        article = Article(f"{name}:{number}", headline or "", source or "", split, annotations)
+        article = Article(
+            f"{name}:{number}", headline or "", source or "", split, annotations=annotations
+        )
         if not (article.body.strip() or article.headline.strip()):
             blank.append(article)
             continue

@@ -50,7 +50,9 @@ class PreparedCorpus(RawCorpus):
                 for row in batch.drop_columns("source").to_pylist():
                     annotations = Annotations(*(row.get(name) or "" for name in ANNOTATION_COLUMNS))
                     headline = row.get("headline_written", "")
-                    yield Article(row["id"], headline, row["source_written"], split, annotations)
+                    yield Article(
+                        row["id"], headline, row["source_written"], split, annotations=annotations
+                    )
 
     def provided_annotations(self) -> set[str]:
         has_all_splits = all(self.manifest.counts.kept.values())  # pairs held out have no trees

@@ -169,7 +169,7 @@ def _article(
     graph = Annotations(amr=checked_graph(amr, location)) if amr else NO_ANNOTATIONS
     marked = zip(columns.splits.values(), marks, strict=True)
     split = strictest(column.split(mark, location) for column, mark in marked)
-    return Article(article.id, headline, body, split, graph)
+    return Article(article.id, headline, body, split, annotations=graph)
 
 
 def _checked(

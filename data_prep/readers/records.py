@@ -13,7 +13,8 @@ FAULTS = frozenset({MALFORMED, TOO_LARGE, CUT_SHORT, EMPTY_FILE})
 
 # Reasons for dropping a sound record, which say nothing of the input's health.
 OTHER_SPLIT = "other_split"  # its split comes from another input, or its input is for another split
-LEFT_OUT = frozenset({OTHER_SPLIT, "duc_id", "duc_text"})
+NOT_PUBLISHED = "not_published"  # a draft, private post, page or attachment of a blog's export
+LEFT_OUT = frozenset({OTHER_SPLIT, NOT_PUBLISHED, "duc_id", "duc_text"})
 
 
 class Article(NamedTuple):
@@ -23,6 +24,8 @@ class Article(NamedTuple):
     headline: str
     body: str
     split: str | None = None
+    date: str = ""  # in UTC, as 2019-05-03T14:00:00, which sorts as text
+    section: str = ""
     annotations: Annotations = NO_ANNOTATIONS  # those that the input brings
 
 
@@ -41,3 +44,6 @@ class Pair(NamedTuple):
 
     source: str
     headline: str
+    source_text: str = ""  # cleaned, but as written and untokenised
+    headline_text: str = ""
+    removals: tuple[tuple[str, str], ...] = ()  # the kind and text of what cleaning removed
