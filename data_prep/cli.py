@@ -20,6 +20,7 @@ from nhg_core.training.stop_signals import interrupt_on_signals
 _FORMATS = [name for literal in get_args(Format) for name in get_args(literal)]
 _COMMON = (
     "format",
+    "encoding",
     "min_count",
     "validation_share",
     "test_share",

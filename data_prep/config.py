@@ -29,6 +29,12 @@ def _known_encoding(name: str) -> str:
     return name
 
 
+def _number_as_text(column: object) -> object:
+    """YAML reads a column's number as an integer."""
+    return str(column) if type(column) is int else column
+
+
+Column = Annotated[str, BeforeValidator(_number_as_text)]
 Encoding = Annotated[str, AfterValidator(_known_encoding)]
 Annotators = Annotated[tuple[Annotator, ...], BeforeValidator(listed), AfterValidator(_in_order)]
 
@@ -61,17 +67,28 @@ class DataConfig(Config):
     """The share of pairs that is held out for validation, where the input has no such split."""
     test_share: Share = 0.05
     """The share of pairs that is held out for testing, where the input has no such split."""
+    split_by: Literal["date", "random"] = "date"
+    """How a test set is held out of an archive that has dates: `date` takes the newest articles.
+    Without usable dates, and for validation, the choice is always random."""
     max_malformed: Annotated[float, Field(ge=0, le=1)] = 0.02
     """The job refuses a file in which more than this share of the rows, and more than two rows,
     are malformed. Fewer are dropped and counted."""
-    headline_column: str | None = None
-    """The archive's column of headlines. With null it is found by its usual names, such as
-    `headline` and `title`. A dot reaches into a nested record."""
-    body_column: str | None = None
-    """The archive's column of article texts. With null it is found by its usual names, such as
-    `body` and `text`. A dot reaches into a nested record, as in `fields.copy`."""
+    headline_column: Column | None = None
+    """The archive's column of headlines, by name or by number from 1. With null it is found by its
+    usual names, such as `headline` and `title`. A dot reaches into a nested record."""
+    body_column: Column | None = None
+    """The archive's column of article texts, by name or by number from 1. With null it is found by
+    its usual names, such as `body` and `text`. A dot reaches into a nested record, as in
+    `fields.copy`."""
+    date_column: Column | None = None
+    """The archive's column of publication dates, by name or by number from 1. With null it is found
+    by its usual names, such as `date` and `published`, if there is one."""
+    section_column: Column | None = None
+    """The archive's column of sections, by name or by number from 1. With null it is found by its
+    usual names, such as `section` and `category`, if there is one."""
     encoding: Encoding | None = None
-    """The text encoding of an archive, such as `cp1251`. With null it is recognised by content."""
+    """The encoding of the input's text files, such as `cp1251`. With null it is recognised by
+    content."""
     annotate: Annotators = ()
     """The annotations to add to each source: any of `tags` (parts of speech and named entities),
     `parse` (a tree) and `amr` (a graph). Give a list, or names joined by commas."""

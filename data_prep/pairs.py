@@ -5,12 +5,14 @@ from data_prep.cli import run_command
 _FLAGS = [
     "headline_column",
     "body_column",
+    "date_column",
+    "section_column",
     "amr_column",
     "sentences",
     "language",
     "chinese_unit",
     "tokenized",
-    "encoding",
+    "split_by",
 ]
 
 if __name__ == "__main__":
