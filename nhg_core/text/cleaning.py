@@ -1,68 +1,168 @@
-"""From an article as it was published to its plain words."""
+"""From an article as it was published to its story, which begins with its first sentence."""
 
-import html
 import re
-import unicodedata
-from itertools import islice
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import islice, pairwise, takewhile
+from typing import NamedTuple
 
-from nhg_core.text.datelines import is_credit_line, strip_credits, strip_dateline
-from nhg_core.text.language import detect_language
-from nhg_core.text.sentences import split_sentences
+from nhg_core.text import datelines, furniture
+from nhg_core.text.markup import to_plain
+from nhg_core.text.notices import continues_notice, opens_with_notice
+from nhg_core.text.removals import Removal, Removals
+from nhg_core.text.sentences import opening, split_sentences
+from nhg_core.text.word_lists import HAN, STOP_WORDS, WEEKDAYS
 
-_PARAGRAPH_BREAK = re.compile(r"\n\s*\n|\u2029")
-_SPACE_BEFORE_MARK = re.compile(r" (?=[,;]\s|\.(?: [A-Z]|$)|['’]s\b)")
-_LINK = re.compile(r" \( ?https?://[^\s()]++ ?\)")
-_CAPTION = re.compile(r"^[█■]|^\(?File photo\b|\b(?:Image|Photo|Picture)(?: credit)?: .{1,80}$")
-_LONGEST_CAPTION = 400
-_PAGE_FURNITURE = re.compile(
-    r"(?>(?:[-–—•*]++ ?(?!\d)|(?:By [^.]{1,120}? )?Share this with |"
-    r"Media playback is (?:not |un)supported on \w+ device |"
-    r"(?i:advertisement)\n\n|Editor['’]s [Nn]ote: )+)"
-)
-_SIGN_OFF = re.compile(
-    r"(?:(?<=[.!?\"])\s|\n)\s*+(?:Reuters?|REUTERS?|ENDS|Enditem|-30-)\s*+\Z"
-    r"|\((?:Additional r|R)eporting by [^()]++\)\s*+\Z"
-)
-_SIGN_OFF_REACH = 300
-_WIRE_PREFIX = re.compile(r"^(?>(?:(?:(?:UPDATE|WRAPUP) \d+|CORRECTED|REFILE|RPT|BRIEF) ?- ?)+)")
-_LONGEST_SITE_NAME = 40
-_CONTINUATION = re.compile(r"\s*+(?:and|or|who|was|is|has|had|said|the)\b")
-_SENTENCE_END = re.compile(r"[.!?…](?!\w)")
-_FIGURE = re.compile(r"\d[\d.,]*")
-_FRAGMENT_WORDS = 12
-_MOST_HEADINGS = 4
-_ESCAPED_BREAK = re.compile(r"(?>(?:(?:\\r)?\\n)+)(?![a-z])")
 _FIRST_WINDOW = 1000  # characters
+_MOST_FURNITURE = 30  # paragraphs above the story
+_MOST_RUN_INS = 5
 
 
-def clean_body(text: str, sentences: int | None = None) -> str:
-    """Clean an article into plain paragraphs that begin with the story's first sentence.
+class Cleaned(NamedTuple):
+    """An article's story, in plain paragraphs that an empty line parts, and what was removed."""
 
-    An empty line parts the paragraphs. Given `sentences`, the result may stop anywhere after that
-    many, which saves much time.
+    text: str
+    removals: tuple[Removal, ...]
+
+    @property
+    def is_notice(self) -> bool:
+        """Whether the article was a notice with no story."""
+        kinds = {removal.kind for removal in self.removals}
+        return not self.text and not kinds.isdisjoint({"notice", "boilerplate"})
+
+
+def clean_article(
+    text: str,
+    sentences: int | None = None,
+    headline: str = "",
+    boilerplate: frozenset[str] = frozenset(),
+) -> Cleaned:
+    """Clean an article, and drop the furniture that stands before its first sentence.
+
+    Given `sentences`, the result may stop anywhere after that many, which saves much time. The
+    `headline` goes if the text repeats it, and so do the sentences of `boilerplate`.
     """
     window = _FIRST_WINDOW
     while sentences is not None and window < len(text):
-        start = _clean_story(text[:window])
-        # Further sentences show that the cut, which may fall inside a tag, is well behind.
-        if next(islice(split_sentences(start), sentences + 2, None), None):
+        start = _clean_story(text[:window], headline, boilerplate)
+        # Further sentences show that the cut, which may fall inside a tag or a caption, is behind.
+        is_whole = "\n\n" in start.text or len(start.text) > furniture.LONGEST_FURNITURE
+        if is_whole and next(islice(split_sentences(start.text), sentences + 2, None), None):
             return start
         window *= 4
-    return _clean_story(text)
+    return _clean_story(text, headline, boilerplate)
+
+
+def clean_body(text: str, sentences: int | None = None) -> str:
+    """The text of `clean_article`, for an article that has no headline yet."""
+    return clean_article(text, sentences).text
 
 
 def plain_text(text: str) -> str:
     """Make text one line without markup, but drop nothing as a caption or a credit."""
-    return _one_line(_plain(text))
+    return _one_line(to_plain(text, Removals()))
 
 
-def clean_headline(text: str) -> str:
-    """Make a headline one plain line, without the agency's editing prefix or the site's name."""
-    text = _WIRE_PREFIX.sub("", plain_text(text))
-    title, _, site = text.rpartition(" | ")
-    # In "Opinion | Build the bridge" the last part is the headline.
-    is_site = len(site) <= _LONGEST_SITE_NAME and len(site.split()) <= len(title.split())
-    return title if is_site else text
+def _clean_story(text: str, headline: str, boilerplate: frozenset[str]) -> Cleaned:
+    removals = Removals()
+    text, card = furniture.without_hover_cards(to_plain(text, removals).lstrip())
+    removals.add("promotion", card)
+    header = datelines.dotted_header_length(text)
+    removals.add("credit", text[:header])
+    if sign_off := _SIGN_OFF.search(text, max(len(text) - _SIGN_OFF_REACH, header)):
+        text = text[: sign_off.start()]
+    paragraphs = list(_paragraphs(_join_drop_cap(text[header:], headline)))
+    story = _Opening(paragraphs, headline, boilerplate, removals).story()
+    story[1:] = [part for part in story[1:] if not furniture.is_interruption(part)]
+    return Cleaned("\n\n".join(story), tuple(removals))
+
+
+# Paragraphs
+
+_PARAGRAPH_BREAK = re.compile(r"\n\s*\n|\u2029")
+_SPACE_BEFORE_MARK = re.compile(r" (?=[,;]\s|\.(?: [A-Z]|$)|['’]s\b)")
+_SPACED_MARK = re.compile(r"(?<=\w) (['’]) (?=(?:s|t|re|ve|ll|d|m)\b)|(\() | (\))")
+_LINK = re.compile(r" \( ?https?://[^\s()]++ ?\)")
+_SIGN_OFF = re.compile(
+    r"[\s(](?:(?:(?<=[.!?\"]\s)|(?<=\n))\s*+(?:Reuters?|REUTERS?|ENDS|Enditem|-30-)"
+    r"|(?<=\()(?:Additional r|R)eporting by [^()]++\))\Z"
+)
+_SIGN_OFF_REACH = 300
+_WIDEST_WRAP = 120  # characters; a longer line is a paragraph
+_DROP_CAP = re.compile(r"(?<![^\n])(?:NRPLUS MEMBER ARTICLE )?([^\W\d_a-z])(\s++)([^\W\d_A-Z]++)")
+_DROP_CAP_REACH = 900
+# "A bout" and "I ran" are two words, though "about" and "Iran" are one.
+_WORDS_AFTER_A_LETTER = frozenset(
+    "bout head long round part way cross mid new side lone gain go ran con deal rate".split()
+)
+
+
+def _paragraphs(text: str) -> Iterator[str]:
+    """Each paragraph on one line. A single line break ends one unless the text is wrapped."""
+    for block in _PARAGRAPH_BREAK.split(text):
+        if "\n" not in block:
+            parts = [block]
+        else:
+            parts = _split_block([line for line in map(str.strip, block.split("\n")) if line])
+        yield from filter(None, map(_one_line, parts))
+
+
+def _split_block(lines: list[str]) -> list[str]:
+    head = lines[:_MOST_FURNITURE]
+    is_wrapped = any(furniture.runs_on(*pair) for pair in pairwise(head[:4]))
+    if not is_wrapped and max(map(len, head), default=0) > _WIDEST_WRAP:
+        ends = [i for i, pair in enumerate(pairwise(lines), 1) if not furniture.runs_on(*pair)]
+        return [" ".join(lines[start:end]) for start, end in pairwise([0, *ends, len(lines)])]
+    first = 0
+    for line, following in pairwise(head):
+        kind = furniture.paragraph_kind(" ".join(line.split()))
+        # A wrapped note or caption goes on in the next line.
+        is_whole = kind in ("credit", "label", "release_header") or furniture.ends_with_stop(line)
+        is_above_dateline = first == 0 and datelines.has_certain_dateline(following)
+        if not ((kind and is_whole) or is_above_dateline) or furniture.runs_on(line, following):
+            break
+        first += 1
+    return [*lines[:first], " ".join(lines[first:])]
+
+
+def _one_line(text: str) -> str:
+    text = " ".join(text.split())
+    if "(" in text:
+        text = _LINK.sub("", text)
+    if "( " in text or " ’ " in text or " ' " in text:
+        text = _SPACED_MARK.sub(r"\1\2\3", text)
+    return _SPACE_BEFORE_MARK.sub("", text)
+
+
+def _join_drop_cap(text: str, headline: str) -> str:
+    """Join a large initial to the rest of its word, where that makes a known word or it has a line."""
+    for match in _DROP_CAP.finditer(text, 0, _DROP_CAP_REACH):
+        letter, gap, rest = match.groups()
+        if not (letter.isupper() and rest.islower()):
+            continue
+        word = letter + rest
+        is_known = word.lower() in STOP_WORDS or word in headline or word in text
+        may_be_word = letter in "AIOEYÀАВИКОСУЯ"
+        is_joined = (is_known and rest not in _WORDS_AFTER_A_LETTER) or ("\n" in gap and not may_be_word)
+        if is_joined or "\n" in gap:
+            start = word if is_joined else f"{letter} {rest}"
+            return text[: match.start()] + start + text[match.end() :]
+    return text
+
+
+# The story's first paragraph
+
+_SENTENCE_END = re.compile(r"[.!?…।።؟۔](?!\w)|[。！？]")
+_UNSPACED = re.compile(f"[{HAN}\u3040-\u30ff\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]")
+_FIGURE = re.compile(r"\d[\d.,]*")
+_AFTER_HEADLINE = re.compile(r"(?:\.|(?<=[?!])) (?=[A-Z])| (?=(?:The|An?) )")
+_NEWS = re.compile(rf"\b(?:said|says|told|announced|reported|according|{'|'.join(WEEKDAYS)})\b", re.I)
+_REFERS_BACK = re.compile(r"(?:He|She|They|His|Her|Their|But|And|That|Those|These|So|Yet)\b|[\"“]")
+_FRAGMENT_WORDS = 12
+_MOST_HEADINGS = 8
+_LONGEST_STANDFIRST = 300
+_LONGEST_SHORT_STANDFIRST = 170
+_DATELINE_REACH = 600  # characters of prose that may stand above a dateline
 
 
 def is_fragment(paragraph: str) -> bool:
@@ -70,142 +170,234 @@ def is_fragment(paragraph: str) -> bool:
     return (
         paragraph.count(" ") < _FRAGMENT_WORDS
         and not _SENTENCE_END.search(paragraph)
-        and detect_language(paragraph).has_spaces  # or else the count of words means nothing
+        and not _UNSPACED.search(paragraph)  # or else the count of words means nothing
     )
 
 
-def _clean_story(text: str) -> str:
-    lines = _plain(text).split("\n")
-    first = next((index for index, line in enumerate(lines) if not _is_preamble(line)), len(lines))
-    if 0 < first < len(lines) and lines[first - 1].strip() and _CONTINUATION.match(lines[first]):
-        first -= 1  # no credit after all, but the start of a wrapped sentence
-    text = "\n".join(lines[first:]).rstrip()
-    if sign_off := _SIGN_OFF.search(text, max(len(text) - _SIGN_OFF_REACH, 0)):
-        text = text[: sign_off.start()]
-    paragraphs = map(_one_line, _PARAGRAPH_BREAK.split(text))
-    story = _without_headings([part for part in paragraphs if part and not _is_caption(part)])
-    text = strip_credits(_strip_furniture("\n\n".join(story)))
-    return _strip_furniture(strip_dateline(text))
+class _Opening:
+    """An article's paragraphs, from whose top the furniture is taken piece by piece."""
+
+    def __init__(
+        self, paragraphs: list[str], headline: str, boilerplate: frozenset[str], removals: Removals
+    ) -> None:
+        self._paragraphs = paragraphs
+        self._headline = headline
+        self._boilerplate = boilerplate
+        self._removals = removals
+        self._follows_agency_picture = False
+
+    def story(self) -> list[str]:
+        """The paragraphs that are left when the first is the story's."""
+        for _ in range(_MOST_FURNITURE):
+            if not self._paragraphs or not self._remove_next():
+                break
+        return self._paragraphs
+
+    def _remove_next(self) -> bool:
+        """Remove one piece of furniture. False when the story has begun."""
+        first = self._paragraphs[0]
+        kind = furniture.paragraph_kind(first) if len(self._paragraphs) > 1 else None
+        if opens_with_notice(first) and kind != "promotion":
+            return self._remove_notice()
+        if kind and not self._has_story_too(kind):
+            self._follows_agency_picture |= kind == "caption" and first.endswith(")")
+            if kind in ("note", "promotion") and first.endswith(":") and first.count(" ") < 2:
+                self._paragraphs[:2] = [" ".join(self._paragraphs[:2])]  # its text stands below it
+                return True
+            return self._cut(kind, len(first))
+        if self._cut("headline", self._headline_length()) or self._cut(*furniture.run_in(first)):
+            return True
+        length = datelines.dateline_length(first)
+        is_highlight = first[:length].endswith(": ") and self._is_standfirst()  # "Lee: It is over"
+        if length and not is_highlight:
+            self._remove_datelines(length)
+            return length == len(first) or self._is_label_above_story(first[:length])
+        if self._boilerplate and (sentence := opening(first, 1)) in self._boilerplate:
+            return self._cut("boilerplate", len(sentence))
+        inner = datelines.inner_dateline_start(first, _DATELINE_REACH)
+        if self._cut(furniture.paragraph_kind(first[:inner].rstrip()) or "standfirst", inner):
+            return True
+        if len(self._paragraphs) > 1 and (kind := self._kind_by_position()):
+            return self._cut(kind, len(first))
+        return self._cut("label", furniture.marker_length(first)) or self._cut_leading_sentence()
+
+    def _cut(self, kind: str, length: int) -> bool:
+        """Remove the first `length` characters, if any."""
+        if length:
+            first = self._paragraphs[0]
+            self._removals.add(kind, first[:length])
+            self._paragraphs[:1] = filter(None, [first[length:].lstrip()])
+        return length > 0
+
+    def _has_story_too(self, kind: str) -> bool:
+        """Whether the story starts in a paragraph that opens as furniture."""
+        first = self._paragraphs[0]
+        if kind == "release_header":
+            length = furniture.run_in(first)[1]
+            return bool(length) and furniture.ends_with_stop(first)
+        return kind != "credit" and (
+            datelines.has_certain_dateline(first) and not first.startswith(("FILE", "CLOSE", "EDITOR"))
+        ) or datelines.inner_dateline_start(first, _DATELINE_REACH) > 0
+
+    def _cut_leading_sentence(self) -> bool:
+        """Remove a plug or a note from the start of an article that has lost its paragraphs."""
+        first = self._paragraphs[0]
+        if len(self._paragraphs) > 1 and len(first) <= furniture.LONGEST_FURNITURE:
+            return False
+        sentence = opening(first[: furniture.LONGEST_FURNITURE], 1)
+        kind = furniture.paragraph_kind(sentence) if len(sentence) < len(first) else None
+        return kind in ("promotion", "note", "credit") and self._cut(str(kind), len(sentence))
+
+    def _remove_datelines(self, length: int) -> None:
+        """Remove a dateline, and the credits and labels between it and the first word."""
+        kind, paragraphs = "dateline", len(self._paragraphs)
+        for _ in range(_MOST_RUN_INS):
+            if not self._cut(kind, length) or len(self._paragraphs) < paragraphs:
+                return
+            first = self._paragraphs[0]
+            kind, length = furniture.run_in(first)
+            if not length and (datelines.has_certain_dateline(first) or _UNSPACED.search(first[:3])):
+                kind, length = "dateline", datelines.dateline_length(first)
+
+    def _is_label_above_story(self, dateline: str) -> bool:
+        """Whether what passed for a dateline, as "TONIGHT:" does, stands above a certain one."""
+        return not datelines.has_certain_dateline(f"{dateline} A") and self._dateline_follows()
+
+    def _remove_notice(self) -> bool:
+        """Remove a notice, which lasts for as long as it speaks to the reader."""
+        notice: list[str] = []
+        for index, paragraph in enumerate(self._paragraphs):
+            sentences = list(split_sentences(paragraph))
+            for position, sentence in enumerate(sentences):
+                if notice and not (continues_notice(sentence) or sentence.count(" ") in range(1, 4) or is_fragment(sentence)):
+                    self._paragraphs[: index + 1] = [" ".join(sentences[position:])]
+                    self._removals.add("notice", " ".join(notice))
+                    return True
+                notice.append(sentence)
+        self._paragraphs.clear()
+        self._removals.add("notice", " ".join(notice))
+        return True
+
+    def _headline_length(self) -> int:
+        """How much of the first paragraph repeats the headline, which a model would learn to copy."""
+        first, headline = self._paragraphs[0], self._headline.casefold()
+        if not headline or first[: len(headline)].casefold() != headline:
+            return 0
+        if first[len(headline) :] in ("", "."):
+            return len(first) if len(self._paragraphs) > 1 else 0
+        gap = _AFTER_HEADLINE.match(first, len(headline))
+        return gap.end() if gap else 0
+
+    def _kind_by_position(self) -> str | None:
+        """The kind of furniture that the first paragraph is, to judge by what follows it."""
+        first, second = self._paragraphs[:2]
+        if len(first) > furniture.LONGEST_FURNITURE:
+            return None
+        author = furniture.biography_author(first)
+        if author and not any(author in text for text in (self._headline, *self._paragraphs[1:3])):
+            return "credit"
+        if furniture.places_people(first):
+            return "caption"
+        if self._dateline_follows():
+            return "label" if is_fragment(first) else "standfirst"
+        if self._has_headline_inside():
+            return "headline"
+        if is_fragment(first):
+            is_cut = first.count(" ") > 2 and not first.islower() and furniture.runs_on(first, second)
+            return "label" if self._prose_follows() and not is_cut else None
+        if furniture.ends_with_stop(first):
+            return "standfirst" if self._is_short_standfirst() else None
+        return "standfirst" if self._is_standfirst() else None
+
+    def _is_standfirst(self) -> bool:
+        """Whether the first paragraph is one sentence that, unlike the prose below, has no stop."""
+        first = self._paragraphs[0]
+        return (
+            len(self._paragraphs) > 1
+            and len(first) <= _LONGEST_STANDFIRST
+            and not furniture.ends_with_stop(first)
+            and not first.endswith((":", "："))
+            and not furniture.runs_on(first, self._paragraphs[1])
+            and opening(first, 1) == first
+            and self._prose_follows()
+        )
+
+    def _dateline_follows(self) -> bool:
+        """Whether a dateline opens a paragraph a little further down, where the story must begin."""
+        prose = 0
+        for above, paragraph in pairwise(self._paragraphs[:_MOST_HEADINGS * 2]):
+            if furniture.ends_with_stop(above):
+                prose += max(len(above), _DATELINE_REACH // 3)
+            if prose > _DATELINE_REACH or (above.endswith(":") and not is_fragment(above)):
+                return False
+            if datelines.has_certain_dateline(paragraph):
+                return not furniture.run_in(paragraph)[1] and not furniture.paragraph_kind(paragraph)
+        return False
+
+    def _has_headline_inside(self) -> bool:
+        """Whether the first paragraph is the page's heading: a section's name, then the headline."""
+        first, headline = self._paragraphs[0], self._headline
+        start = first.find(headline, 0, len(headline) + 40) if headline.count(" ") > 3 else -1
+        if start < 0 or first[:start].count(" ") > 4:
+            return False
+        rest = first[start + len(headline) :]
+        return not rest or (rest[0] == " " and not rest[1:2].islower() and headline[0].isupper())
+
+    def _prose_follows(self) -> bool:
+        """Whether prose soon follows the headings. Several with figures are a table instead."""
+        headings = figures = 0
+        for paragraph in self._paragraphs[: _MOST_HEADINGS + 1]:
+            if furniture.paragraph_kind(paragraph):
+                continue
+            if is_fragment(paragraph):
+                headings += 1
+                figures += len(_FIGURE.findall(paragraph))
+            elif _SENTENCE_END.search(paragraph) or (headings and len(paragraph) > _WIDEST_WRAP):
+                return headings < 2 or figures < 2
+        return False
+
+    def _is_short_standfirst(self) -> bool:
+        """Whether a short line with no news in it stands between a picture and a fresh start."""
+        first, second = self._paragraphs[:2]
+        return (
+            self._follows_agency_picture
+            and not any(removal.kind == "standfirst" for removal in self._removals)
+            and len(first) <= min(_LONGEST_SHORT_STANDFIRST, len(second))
+            and not _NEWS.search(first)
+            and not _REFERS_BACK.match(second)
+        )
 
 
-def _without_headings(paragraphs: list[str]) -> list[str]:
-    """Skip the few fragments that stand above the prose. Several with figures are a table."""
-    headings = figures = 0
-    for index, paragraph in enumerate(paragraphs[: _MOST_HEADINGS + 1]):
-        if is_credit_line(paragraph):
-            continue
-        if not is_fragment(paragraph):
-            return paragraphs[index:] if headings < 2 or figures < 2 else paragraphs
-        headings += 1
-        figures += len(_FIGURE.findall(paragraph))
-    return paragraphs
+# Boilerplate that only a whole archive shows
+
+_LEAST_ARTICLES = 3
+_CONTENT_WORD = re.compile(rf"[{HAN}]{{2}}|[^\W\d_{HAN}]{{3,5}}(?<!\w{{6}})")
 
 
-def _plain(text: str) -> str:
-    if "\\n" in text:  # some exports spell their line breaks out
-        text = _ESCAPED_BREAK.sub(lambda breaks: "\n" * breaks[0].count("n"), text)
-    return fix_mojibake(strip_markup(text.replace("\r\n", "\n").replace("\r", "\n")))
+def shared_openings(articles: Sequence[tuple[str, str]]) -> frozenset[str]:
+    """The sentences that open several unrelated articles of a sample, given with their headlines.
 
-
-def _one_line(text: str) -> str:
-    return _SPACE_BEFORE_MARK.sub("", _LINK.sub("", " ".join(text.split())))
-
-
-def _is_preamble(line: str) -> bool:
-    line = " ".join(line.split())
-    return not line or is_credit_line(line)
-
-
-def _is_caption(paragraph: str) -> bool:
-    return len(paragraph) <= _LONGEST_CAPTION and _CAPTION.search(paragraph) is not None
-
-
-def _strip_furniture(text: str) -> str:
-    furniture = _PAGE_FURNITURE.match(text)
-    return text[furniture.end() :] if furniture else text
-
-
-# Text that went through a wrong encoding before it reached us
-
-_CONTROLS = re.compile(r"\x1b\[[\d;]*+m|[\x00-\x08\x0e-\x1f\x7f]")  # and terminal colours
-# A UTF-8 lead byte read as a letter, then more that is not ASCII; or a raw Windows-1252 byte.
-_MOJIBAKE = re.compile("[\xc2-\xf4][^\x00-\x7f]|[\x80-\x9f]|Ã |‚Ä|√[^\x00-\x7f]")
-_QUOTE_FOR_APOSTROPHE = re.compile(r'"(?<=[A-Za-z]")(?=(?:s|t|re|ve|ll|d|m)\b)')
-# Scrapers join paragraphs without a space.
-_RUN_TOGETHER = re.compile(r'\.(?<=[a-z]{3}\.)"?(?=[A-Z][a-z]++[ ,])')
-
-
-def fix_mojibake(text: str) -> str:
-    """Repair wrongly decoded characters, drop control codes, and part run-together sentences."""
-    if not text.isascii() and _MOJIBAKE.search(text):
-        import ftfy
-
-        text = "\n".join(map(ftfy.fix_encoding, text.split("\n")))
-    text = unicodedata.normalize("NFC", text)  # to a pattern, a separate accent ends the word
-    text = _QUOTE_FOR_APOSTROPHE.sub("'", _CONTROLS.sub("", text).replace("\ufffd", ""))
-    return _RUN_TOGETHER.sub(r"\g<0> ", text)
-
-
-# HTML, and the angle brackets of wire text, whose words an HTML parser would swallow
-
-_ENTITY = re.compile(r"&(?:[A-Za-z]\w{1,30}|#\d{1,7}|#[xX][0-9A-Fa-f]{1,6});")
-_NOT_PROSE = re.compile(
-    r"<!--.*?(?:-->|\Z)"
-    r"|<(script|style|head|nav|aside|figure|figcaption|noscript|h1)(?=[\s>]).*?(?:</\1\s*>|\Z)",
-    re.IGNORECASE | re.DOTALL,
-)
-_NAMED_TAG = re.compile(r"<\w+>[,.]? \w")
-_BRACKETED = re.compile(r"<(/?+)([A-Za-z!?][\w:.&'-]*+)((?>(?:=\"[^\"<]*+\"|='[^'<]*+'|[^<>])*))>")
-_MARKDOWN = re.compile(r"(?<![\w*])\*\*([^*\n]++)\*\*|\[([^][]++)\]\((?:https?:)?/[^\s()]*+\)")
-_TICKER = re.compile(r"[A-Z0-9]{1,8}(?:\.[A-Z]{1,3})?|[A-Za-z0-9]{1,8}\.[A-Z]{1,3}")
-_BLOCK = re.compile(r"p|div|h[1-6]|li|[uod]l|t[rdh]|table|hr|blockquote|section|article|header")
-
-
-def strip_markup(text: str) -> str:
-    """Remove HTML and Markdown, and make each block a paragraph.
-
-    A ticker `<ACME.L>` goes, and a name `<Acme Corp>` stays.
+    A story sent twice has related headlines, or headlines that share words with its opening.
     """
-    if "**" in text or "](" in text:
-        text = _MARKDOWN.sub(r"\1\2", text)
-    for _ in range(2):  # feeds escape their HTML, and some escape it twice
-        if "<" in text:
-            text = _strip_tags(text)
-        if "&" not in text:
-            return text
-        text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
-    return text
+    groups: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    for headline, body in articles:
+        groups[opening(clean_body(body, 1), 1)][headline] = body
+    shared: set[str] = set()
+    for first, bodies in groups.items():
+        if first and _are_unrelated(first, set(bodies)):
+            stories = (split_sentences(clean_body(body)) for body in bodies.values())
+            in_step = takewhile(lambda row: len(set(row)) == 1, zip(*stories, strict=False))
+            shared.update(row[0] for row in in_step)
+    return frozenset(shared)
 
 
-def _is_markup(element: re.Match[str]) -> bool:
-    """Whether a match is markup. An unclosed tag between two words is not: "the <script> tag"."""
-    text, start = element.string, element.start()
-    is_between = start > 1 and text[start - 2].isalnum() and text[start - 1] == " "
-    is_closed = element[0].rstrip(" >").lower().endswith(f"</{element[1]}".lower())
-    return is_closed or not (is_between and _NAMED_TAG.match(text, start))
+def _are_unrelated(sentence: str, headlines: set[str]) -> bool:
+    if len(headlines) < _LEAST_ARTICLES:
+        return False
+    topic, titles = _stems(sentence), [_stems(headline) for headline in headlines]
+    apart = sum(bool(title) and not title & topic for title in titles)
+    return apart >= max(_LEAST_ARTICLES, 0.8 * len(titles)) and not set.intersection(*titles)
 
 
-def _strip_tags(text: str) -> str:
-    has_end_tags = "</" in text
-
-    def replace(match: re.Match[str]) -> str:
-        slash, name, rest = match.groups()
-        if name == "unk" or rest.startswith("@"):
-            return match[0]
-        is_bare = rest.strip() in ("", "/")
-        if (
-            slash
-            or "=" in rest
-            or name[0] in "!?"
-            or (is_bare and (name.islower() or has_end_tags))
-        ):
-            name = name.lower()
-            return "\n" if name == "br" else "\n\n" if _BLOCK.fullmatch(name) else ""
-        if name.islower():
-            return match[0]  # a <b and c> d
-        return " " if is_bare and _TICKER.fullmatch(name) else f" {name}{rest} "
-
-    text = text.replace("<![CDATA[", "").replace("]]>", "")
-    if has_end_tags or re.search("<[a-z!]", text):  # or else <NAV> is a ticker
-        text = _NOT_PROSE.sub(lambda match: "" if _is_markup(match) else match[0], text)
-    return _BRACKETED.sub(replace, text)
+def _stems(text: str) -> set[str]:
+    return set(_CONTENT_WORD.findall(text.lower())) - STOP_WORDS

@@ -2,6 +2,9 @@
 
 import re
 
+from nhg_core.text.headlines import AGENCIES, is_site_name
+from nhg_core.text.word_lists import HAN, SENTENCE_STARTERS, STOP_WORDS
+
 _MONTH = (
     r"(?i:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?"
     r"|Sep(?:t|tember)?|Oct(?:ober)?|Nov(?:ember)?|Dec(?:ember)?)\.?"
@@ -48,9 +51,151 @@ _CHINESE_DATELINE = re.compile(
     r"\s*+(?:【[^】]{1,30}】|[\u4e00-\u9fff]{2,12}(?:\d\d?月\d\d?日)(?:电|讯|消息)"
     r"(?![\u4e00-\u9fff])|本报讯|(?=[（(]记者))[ ，：]*+(?:[（(]记者[^）)]{1,30}[）)])?"
 )
+_REACH = 160  # characters; no dateline is longer
+
+
+def strip_dateline(text: str) -> str:
+    """Remove a wire service's `OSLO, May 3 (AP) --`. Gigaword's tokens depend on these forms."""
+    head = text[:_REACH].replace("\n", " ")
+    match = _DATELINE.match(head) if _DATELINE_SIGN.search(head) else None
+    if not match and not head.isascii():
+        match = _CHINESE_DATELINE.match(head)
+    return text[match.end() :].lstrip() if match else text
+
+
+# The further forms of newspapers, press releases and other countries' agencies
+
+_ANY_DATE = rf"(?:{_DATE}|\d\d?(?:\.|er)? (?:de )?[^\W\d]{{3,10}}\.? (?:de )?\d{{4}})"
+_ANY_AGENCY = r"\((?:[A-Z][\w .&/!'’-]{1,30}|(?:dpa|ots|afp|sda|epd|apa|kna|sid)[\w/-]{0,12})\)"
+_FULL_PLACE = rf"{_PLACE}(?: [\[(]{_NAME}[\])]){{0,2}}"  # Pune (Maharashtra) [India]
+_END = rf"(?:{_DASH}| ?: )"
+_FURTHER_FORMS = (
+    rf"[\[(](?:{_PLACE}(?:(?:,|{_DASH}) ?{_DATE})?|{_DATE})[\])]{_END}",  # [OSLO, Norway] --
+    rf"[\[(](?:{_CAPITALS}, {_NAME}|[A-Z]{{5,20}}(?: [A-Z]++)?)[\])] {_STORY}",  # (OSLO, Norway)
+    rf"{_PLACE},? [\[(]{_DATE}[\])](?:{_END}| {_OPENER})",  # Oslo (May 3, 2019) -
+    rf"{_FULL_PLACE},? {_ANY_DATE},? ?{_ANY_AGENCY}(?:{_END}| {_STORY})",  # Oslo, May 3 (PTI)
+    rf"{_FULL_PLACE}(?:[,.]|{_DASH}) ?{_ANY_DATE}{_END}(?<!\d[-–]){_NO_ASIDE}{_STORY}",  # Oslo, May 3:
+    rf"{_PLACE} {_ANY_AGENCY}{_END}(?:{_OPENER}|(?<=[a-z]\) . ){_STORY})",  # Berlin (dpa/lhe) -
+    rf"{_CAPITALS}{_REGIONS} {_ANY_AGENCY} {_OPENER}",  # OSLO (Sputnik) The
+    rf"{_CAPITALS}(?: (?:&|and) {_CAPITALS}){{1,2}}{_REGIONS}{_DASH}(?:{_AGENCY}{_DASH})?",
+    rf"(?=[A-Z]{{3}})(?:{_NAME_WORD}[ ,/]++){{1,8}}{_KNOWN_AGENCY}{_DASH}",  # OSLO, N.D.,/BERGEN
+    rf"(?:[a-z .,/]{{3,40}} )?\((?:{AGENCIES.lower()})\){_DASH}",  # oslo (ap) --
+    rf"{_NAME_WORD}(?<=[a-z]{{3}}\.) (?=(?:Der|Die|Das|Eine?|Im|Am|Bei|Nach) )",  # Berlin. Der
+)
+_FURTHER = re.compile("|".join(_FURTHER_FORMS))
+# "Quenby Post - " and "Oslo (Quenby Post) ", if the name is a publication's.
+_SOURCE = re.compile(
+    rf"(?:{_PLACE} )?\(([^()]{{2,40}})\)(?:{_END}| ?{_STORY})|([\w .'’&]{{2,40}}?){_DASH}{_STORY}"
+)
+_BARE_PLACE = re.compile(rf"(?P<place>{_PLACE})(?P<dash>{_DASH}){_STORY}")
+_LIST_OF_NAMES = re.compile(r"(?:[A-Z][a-z][^\s\d]*+ ){7}")
+_ASIDE_DASH = re.compile(r"--|—|\s[–-]\s")
+_FIRST_STOP = re.compile(r"[a-z\d]{3}[.!?][\"”]?(?: [A-Z“\"]|$)")
+# A short dash also joins a pair: "Paris - Roubaix was won".
+_SUBJECT = re.compile(
+    r"(?:Today|Police|President|Senator|Sen\.|Rep\.|Gov\.|Mayor|Congress\w*|U\.S\.) "
+    rf"|{_NAME}(?: \([^()]{{1,20}}\))?,? (?:said|says|ha[sv]e?|today|(?!ended|finished)[a-z]+ed)\b"
+)
+_INTERJECTIONS = frozenset(["yes", "well", "sorry", "wait", "look", "oh", "ok", "okay", "finally"])
+
+_RUSSIAN_DATE = r"\d\d? (?i:янв|фев|мар|апр|ма[йя]|июн|июл|авг|сен|окт|ноя|дек)[а-я]{0,5}+(?: \d{4})?"
+_RUSSIAN_PLACE = r"[А-ЯЁа-яё][\w-]{1,25}+(?: [\w-]{1,20}+){0,2}?(?: ?[(/][^()/]{2,40}[)/])?"
+_RUSSIAN_NAME = r"[А-ЯЁA-Z\"«][\w\"«»-]*+(?:\.[A-Za-z]{2,3})?"
+_RUSSIAN_FORMS = (
+    rf"(?:{_RUSSIAN_PLACE}[,.] ?{_RUSSIAN_DATE}|{_RUSSIAN_DATE}, {_RUSSIAN_PLACE})\.? ?(?:"
+    rf"[/(][^/()]{{2,60}}[/)](?:{_DASH}|\.? ?)"  # МОСКВА, 5 марта. /ТАСС/.
+    rf"|(?<=\. ){_RUSSIAN_NAME}(?:{_DASH}|(?<=[А-Я]{{3}})\. )"  # Москва. 5 марта. INTERFAX.RU -
+    rf"|[-–—] ?{_RUSSIAN_NAME}(?:(?:,? |/){_RUSSIAN_NAME}){{0,7}} ?\. ?"  # ... — РИА Новости.
+    rf"|(?:[-–—] ?|(?<=\. ))(?=[А-ЯЁ]))",
+    # The same in a data set that was put in lower case.
+    rf"(?=[а-яё]){_RUSSIAN_PLACE}, ?{_RUSSIAN_DATE}\.? ?[-–—] ?"
+    r"[\w-]++(?:[ /][\w\"«»-]++){0,3}(?:, [\w-]++ [\w-]++){0,2} ?\. ?",
+    rf"[А-ЯЁ][А-ЯЁ /-]{{2,40}}\([А-ЯЁA-Z][^()]{{1,30}}\){_DASH}",  # МОСКВА (Рейтер) -
+)
+_RUSSIAN = re.compile("|".join(_RUSSIAN_FORMS))
+
+_REPORTER = r"[（(][^（()）]{0,12}(?:[记記]者|通讯员|作者|编辑|原标题|来源|文/)[^（()）]{0,80}[）)]"
+_CHINESE_DAY = r"(?:\d{4}年)?[\d一二三四五六七八九十]{1,2}月[\d一二三四五六七八九十]{1,3}日"
+_CHINESE_FORMS = (
+    rf"据?[{HAN}·]{{2,20}} ?{_CHINESE_DAY}(?:[{HAN}]{{0,4}}[专專][电電]|(?:[电電讯訊]|消息)(?![{HAN}]))",
+    # With no gap after it, 电 may begin a word, as in 电力.
+    rf"(?:新[华華][社网網]|中新[社网網]|人民[网網]|本[报報]|[{HAN}]{{2,4}}[社网報报](?=[{HAN}]{{2}}))"
+    rf"[{HAN}]{{0,8}}(?<![于在将自从至到]){_CHINESE_DAY}[电電](?![力视影话网池动子信商梯厂站价量器])",
+    rf"本[报報台站网][讯訊]|[{HAN}A-Za-z]{{2,10}}(?<![通资喜简电音视腾审资警死])[讯訊](?=[ （(：，])",
+    rf"(?:本报)?[记記]者 ?[{HAN}]{{2,3}}(?: [{HAN}]{{2,6}}){{0,2}}(?: ?报道[ ：]| )(?<=[ ：])",
+    _REPORTER,
+    r"【[^】]{1,30}】",
+)
+_CHINESE = re.compile(rf"(?:{'|'.join(_CHINESE_FORMS)})[ ，：:]*+(?:{_REPORTER}[ ，：]*+)?")
+_NOT_LATIN = re.compile(rf"[А-яё{HAN}]")
+_FURTHER_SIGN = re.compile(r"[–—―_(\[/:]|--|- |\d\. |\. (?:D[eia]|Ein|[IA]m |Bei|Nach)")
+_SIGN_REACH = 80
+
+
+def dateline_length(paragraph: str) -> int:
+    """How many characters a dateline of any known form takes at the start of a paragraph."""
+    head = paragraph[:_REACH]
+    if not head.isascii() and _NOT_LATIN.search(head, 0, 12):
+        match = _RUSSIAN.match(head) or _CHINESE.match(head) or _CHINESE_DATELINE.match(head)
+        return match.end() if match else 0
+    if not _FURTHER_SIGN.search(head, 0, _SIGN_REACH):
+        return 0
+    if match := _FURTHER.match(head) or _DATELINE.match(head):
+        return 0 if _LIST_OF_NAMES.match(match[0]) else match.end()
+    if (match := _SOURCE.match(head)) and is_site_name(match[1] or match[2]):
+        return match.end()
+    match = _BARE_PLACE.match(head)
+    return match.end() if match and _opens_story(match, paragraph) else 0
+
+
+def _opens_story(match: re.Match[str], paragraph: str) -> bool:
+    """Whether a name and a dash are a dateline, rather than the start of an aside or a pair."""
+    words = match["place"].lower().replace(",", "").split()
+    if len(words) > 4 or words[0] in _INTERJECTIONS or (words[0] in STOP_WORDS and len(words) < 2):
+        return False
+    story = paragraph[match.end() : match.end() + 3 * _REACH]
+    stop = _FIRST_STOP.search(story)
+    if len(_ASIDE_DASH.findall(story, 0, stop.start() if stop else len(story))) % 2:
+        return False
+    is_long = match["dash"].strip() not in ("-", "–")
+    if is_long and " " in match["dash"] and not story[0].isdigit():
+        return True
+    return story.partition(" ")[0] in SENTENCE_STARTERS or bool(_SUBJECT.match(story))
+
+
+_CERTAIN = re.compile(
+    rf"(?:{_PLACE},? ?(?:{_DATE} )?)?{_KNOWN_AGENCY}(?:{_DASH}| ?(?=[A-Z\"“]))"
+    rf"|(?=[A-Z. ]{{4}}){_CAPITALS}{_REGIONS}(?:,? \(?{_DATE}\)?)?(?: {_AGENCY}| {_SLASHED_AGENCY})?"
+    rf"{_DASH}(?:{_AGENCY}{_DASH})?{_STORY}"
+)
+_AGENCY_INSIDE = re.compile(rf"{_KNOWN_AGENCY}(?:{_DASH}|(?<=CNN\))(?=[A-Z]))")
+_PLACE_BEFORE = re.compile(rf"(?:[.!?][\"”)]? )((?:{_PLACE},? ?(?:{_DATE} )?)?)\Z")
+
+
+def has_certain_dateline(paragraph: str) -> bool:
+    """Whether a paragraph opens with a place in capitals or an agency, as only a story does."""
+    return bool(_CERTAIN.match(paragraph, 0, _REACH))
+
+
+def inner_dateline_start(paragraph: str, reach: int) -> int:
+    """Where an agency's dateline follows a sentence, within `reach` characters, or else 0."""
+    agency = _AGENCY_INSIDE.search(paragraph, 0, reach)
+    if agency is None:
+        return 0
+    before = _PLACE_BEFORE.search(paragraph, max(agency.start() - _SIGN_REACH, 0), agency.start())
+    return before.start(1) if before else 0
+
+
+# Bylines and time stamps
+
+_ZONE = r"(?: \(?(?:[A-Z]{1,3}T|UTC|Eastern|Uhr)\)?)?"
+_CLOCK = rf"(?:{_TIME}|\d\d? ?(?i:[ap]\.?m\.?)){_ZONE}"
+_AGO = r"(?:\d+|an?) (?:min(?:ute)?|h(?:ou)?r|day|week|month|year)s? ago"
 _STAMP = (
-    r"(?i:(?:(?:first )?published|(?:last )?updated|posted|date)(?: on| at)?:? )?"
-    rf"(?:{_TIME},? )?{_DATE}(?:T[\d:.+Z-]++|,? (?:at )?{_TIME})?"
+    r"(?:(?i:(?:first |originally )?published|(?:last )?(?:updated?|modified)|posted|date|stand)"
+    r"(?i: on| at)?:? )?"
+    rf"(?:(?:{_CLOCK},? (?:on )?)?{_ANY_DATE}(?:T[\d:.+Z-]++|(?:,| [|·/-])? (?:at )?{_CLOCK})?"
+    rf"|{_CLOCK}(?:,? (?:on )?{_WEEKDAY})?|{_WEEKDAY},? (?:at )?{_CLOCK}|{_AGO})"
 )
 _BYLINE = rf"(?i:(?:written |reporting |posted )?by):? (?!{_WEEKDAY}\W)(?={_NAME_WORD} ){_NAME}"
 _JOB_LINE = re.compile(
@@ -68,25 +213,34 @@ _LEADING_CREDITS = re.compile(
     rf"|By (?!{_WEEKDAY} )(?:[{_UPPER}](?:[\w'’-]++|\.) ){{1,3}}[{_UPPER}][\w'’-]++\. {_STORY}"
     rf"|{_STAMP}(?<=\d{{4}}) {_OPENER}"
 )
-_REACH = 160  # characters; no dateline is longer
-
-
-def strip_dateline(text: str) -> str:
-    """Remove a leading `OSLO, May 3 (AP) --` or the like."""
-    head = text[:_REACH].replace("\n", " ")
-    match = _DATELINE.match(head) if _DATELINE_SIGN.search(head) else None
-    if not match and not head.isascii():
-        match = _CHINESE_DATELINE.match(head)
-    return text[match.end() :].lstrip() if match else text
+_UPDATE_TIME = re.compile(rf"[\[(]?(?=(?i:updated|published|posted|last )){_STAMP}[\])]?[.:]? {_STORY}")
+# The Daily Mail's header, whose line breaks a well-known data set turned into full stops.
+_DOTTED_HEADER = re.compile(
+    r"(?:By \. [^.]{1,90} \. (?:(?:and|,) (?:\. )?[^.]{1,90} \. |Follow @\S{1,30} \. ){0,4})?"
+    r"(?:(?:PUBLISHED|UPDATED|CREATED|Last updated at):? (?:\. )?[^.]{1,50} \. |\| \. ){0,6}"
+)
+_OTHER_CREDIT_LINE = re.compile(
+    rf"(?:来源|作者|编辑|责任编辑|原标题|发布时间)[：:].*|\d{{4}}年\d\d?月\d\d?日[\d: ]*+(?:来源.*)?"
+    rf"|(?:Автор|Текст|Источник): .{{1,60}}|{_RUSSIAN_DATE}(?: г\.?| года)?(?:,? \d\d?:\d\d)?"
+)
 
 
 def is_credit_line(line: str) -> bool:
-    """Whether a whole line is just a date, a byline or the author's job."""
-    line = line.rstrip(".")
-    return len(line) <= _REACH and bool(_CREDIT_LINE.fullmatch(line) or _JOB_LINE.fullmatch(line))
+    """Whether a whole line is just a date, a time, a byline or the author's job."""
+    if len(line) > _REACH:
+        return False
+    line = line.rstrip(".").strip("[]()") if line.startswith(("[", "(")) else line.rstrip(".")
+    patterns = (_CREDIT_LINE, _JOB_LINE, _OTHER_CREDIT_LINE)
+    return any(pattern.fullmatch(line) for pattern in patterns)
 
 
-def strip_credits(text: str) -> str:
-    """Remove a leading `By Ann Lee | May 3, 2019 |` that shares its line with the story."""
-    match = _LEADING_CREDITS.match(text, 0, _REACH)
-    return text[match.end() :] if match else text
+def credits_length(paragraph: str) -> int:
+    """How many characters `By Ann Lee | May 3, 2019 |` takes, on one line with the story."""
+    match = _LEADING_CREDITS.match(paragraph, 0, _REACH) or _UPDATE_TIME.match(paragraph, 0, _REACH)
+    return match.end() if match else 0
+
+
+def dotted_header_length(text: str) -> int:
+    """How many characters `By . Ann Lee . PUBLISHED: . 09:14, 3 May 2019 .` takes."""
+    match = _DOTTED_HEADER.match(text)
+    return match.end() if match else 0

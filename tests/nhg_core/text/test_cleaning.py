@@ -2,8 +2,9 @@ import time
 
 import pytest
 
-from nhg_core.text.cleaning import clean_body, clean_headline, plain_text
+from nhg_core.text.cleaning import clean_body, plain_text
 from nhg_core.text.datelines import strip_dateline
+from nhg_core.text.headlines import clean_headline
 from nhg_core.text.sentences import opening
 
 STORY = "The harbour reopened on Friday."

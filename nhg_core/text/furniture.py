@@ -1,0 +1,249 @@
+"""Page furniture: what a paragraph is, or opens with, when it is not the story.
+
+Each function takes a paragraph on one line, and reads only a bounded part of it.
+"""
+
+import re
+
+from nhg_core.text.datelines import credits_length, is_credit_line
+from nhg_core.text.word_lists import DANGLING_WORDS
+
+LONGEST_FURNITURE = 900  # characters; a longer paragraph has the story in it
+
+_WORD = r"[A-ZÀ-Þ][\w.'’&-]*+"
+_NAME = rf"{_WORD}(?: (?:{_WORD}|de|van|von|la|for|and|of|the|via)){{0,7}}"
+
+# Captions
+
+_CAPTION_START = re.compile(
+    r"[█■▲]|\(?(?:File photo|FILE PHOTO)\b|FILE ?[-–—:]|(?:Enlarge this image|(?:toggle|Hide) caption)"
+    r"|(?:Image|Media|Video|Photo) (?:copyright|caption|source)\b|(?:(?:prev|next) ){0,2}Image \d+ of \d"
+    r"|(?i:(?:photo(?:graph(?:er)?)?s?|images?|pictured?|illustration|caption|foto|bild|фото)"
+    r"(?: credits?)? ?:|(?:photo|image)s? (?:illustration |courtesy |credit )(?:by|of|to)\b)"
+    r"|(?:Photo(?:graph)?|Image|Illustration)s? (?:by|via|courtesy) [A-Z]|(?:Credit|©) ?:? [A-Z]"
+    r"|In this [^;]{0,60}?\b(?:photo(?:graph)?|image|frame grab)(?:,| (?:taken|provided|released|made|from))"
+    r"|This [^;]{0,30}?(?:\d{4},?|undated|file) (?:\w+ )?(?:photo|image)\b"
+    r"|(?:CLOSE|Skip in Skip|Autoplay Show) (?=[A-Z\d\"“‘'][^A-Z]|[A-Z.]{2,5} \w*[a-z]|x )"
+    r"|(?:图为|资料图|图片来源)"
+)
+_PICTURE_SOURCE = (
+    r"Getty(?: Images)?|AP Photos?|Shutterstock|iStock\w*|Pixabay|Unsplash|Flickr|Wikimedia|Alamy"
+    r"|Dreamstime|Newscom|ZUMA|[Ss]creen ?(?:shot|grab)|SCREENSHOT"
+)
+_PRESS_AGENCY = r"AP|AFP|Reuters|REUTERS|EPA|PA|Bloomberg|POLITICO|Politico|CNN|NPR|USA TODAY|YouTube"
+_CREDIT = re.compile(
+    rf"\b(?:{_PICTURE_SOURCE})\b|(?:/|\bvia |\| ) ?(?:{_PRESS_AGENCY})\b|\b(?:{_PRESS_AGENCY}) ?/"
+    r"|(?i:\b(?:photo(?:graph(?:er)?)?s?|images?|picture|illustration|credit|foto|bild|фото)"
+    r"(?: credit)?(?::| by\b| courtesy| via\b))|©"
+)
+_CREDIT_BY_FORM = re.compile(
+    rf"{_WORD} {_NAME} ?/ ?{_NAME}|{_NAME} ?/ ?{_WORD} {_NAME}|(?i:courtesy|file photo).*"
+    rf"|.*\b(?:[Pp]hoto|[Ii]mage|Handout|Pool)s?(?:/.*)?"
+)
+_FINAL_BRACKET = re.compile(r"[(\[]([^()\[\]]{2,120})[)\]]\.?$")
+_LAST_STOP = re.compile(r".*(?:[^\W\dA-Z]{2}|\d|[A-Z]{2}|[A-Z]\.[A-Z]|\))[.!?][\"”’']? ")
+_CREDIT_AFTER_BAR = re.compile(rf"(?:^|(?<=[\w.!?\"”’)] )\| )(?:{_NAME} ?/ ?{_WORD}|AP Photo|Getty)")
+_POSITION_IN_PICTURE = re.compile(
+    r"[a-z], (?:(?:second |third )?from |far )?(?:left|right|cent(?:er|re)), (?:and|[a-z]+s) "
+    r"| \((?:L|C|L-R|left|right|cent(?:er|re))\),? (?:and|[a-z]+s) "
+)
+_LONGEST_CREDIT = 120
+_FINAL_STOP = re.compile(r"[.!?…。！？।॥።؟۔։။។][\s\"'”’»«“)\]」』）]{0,4}(?:\[\d{1,3}\])?$")
+
+
+def is_caption(paragraph: str) -> bool:
+    """Whether a paragraph describes a picture or credits one."""
+    if len(paragraph) > LONGEST_FURNITURE:
+        return False
+    if _CAPTION_START.match(paragraph):
+        return True
+    if ("|" in paragraph or "/" in paragraph) and _has_credit_and_headline(paragraph):
+        return True
+    ending = paragraph[-_LONGEST_CREDIT - 3 :]
+    if ending.endswith((")", "]", ").")) and (bracket := _FINAL_BRACKET.search(ending)):
+        credit = bracket[1].strip()
+        is_inside_sentence = ending.endswith(").") and not ending[: bracket.start()].endswith(". ")
+        if not is_inside_sentence and (_CREDIT.search(credit) or _CREDIT_BY_FORM.fullmatch(credit)):
+            return True
+    has_stop = ends_with_stop(paragraph)
+    if has_stop and ": " not in ending:
+        return False
+    stop = _LAST_STOP.match(ending)
+    last = ending[stop.end() :] if stop else ending
+    if has_stop:
+        return bool(stop and _CAPTION_START.match(last))  # "The quay. Image: Ann Lee."
+    if last.endswith(":"):
+        return False
+    return bool(_CREDIT.search(last) or (stop and _CREDIT_BY_FORM.fullmatch(last)))
+
+
+def _has_credit_and_headline(paragraph: str) -> bool:
+    """Whether a credit follows a bar or stands first, as when the page's heading runs on from it."""
+    credit = _CREDIT_AFTER_BAR.search(paragraph)
+    if credit is None:
+        return False
+    return credit.start() > 0 or ("/" in credit[0] and bool(_CREDIT.search(paragraph, 0, 50)))
+
+
+def places_people(paragraph: str) -> bool:
+    """Whether a paragraph says who stands where, as in "Ann Lee, left, greets"."""
+    head = paragraph[:LONGEST_FURNITURE]
+    has_word = "left" in head or "right" in head or "cent" in head or " (" in head
+    return has_word and bool(_POSITION_IN_PICTURE.search(head))
+
+
+def ends_with_stop(paragraph: str) -> bool:
+    """Whether a paragraph ends as a sentence does."""
+    return paragraph.endswith(".") or bool(_FINAL_STOP.search(paragraph[-12:]))
+
+
+def runs_on(paragraph: str, following: str) -> bool:
+    """Whether a sentence goes on from one paragraph or line into the next."""
+    if paragraph.endswith((",", ";", "-", "—", "–", "，")) or following[:1] in ",;.":
+        return True
+    first = following.partition(" ")[0]
+    return (first.isalpha() and first.islower()) or paragraph.rpartition(" ")[2] in DANGLING_WORDS
+
+
+# Notes, plugs and headers
+
+_PIECE = r"(?:article|story|post|piece|column|essay|report|op-ed|commentary|interview|transcript)"
+_NOTE = re.compile(
+    r"[\[(*]{0,2}(?:"
+    r"(?i:(?:(?:editor|author|publisher)['’]?s?['’]? note|ed\.? note|note to (?:readers|editors)|note"
+    r"|corrections?(?: (?:&|and) clarifications)?|clarification|disclaimer|disclosure"
+    r"|(?:content |trigger )?warning|spoiler alert) ?(?:[:–—]|- |--))"
+    rf"|(?:This|The following|An? (?:\w+ )?version of this) (?:\w+ )?{_PIECE}\b[^.]{{0,40}}? "
+    r"(?:has been (?:updated|corrected|edited|republished)|is more than \d|contains|will be updated"
+    r"|(?:was |is |has been )?(?:originally|first) (?:appear|publish|ran|post)|appear(?:s|ed) (?:in|on|as)"
+    r"|(?:is|was) (?:part of|adapted|excerpted|(?:re|co-)?(?:published|printed|produced|posted)"
+    r"|updated|available|being))"
+    r"|(?:This|The following) is (?:an? |the )?(?:\w+ )?(?:transcript|excerpt|(?:developing|breaking)"
+    r" (?:news )?story|guest (?:post|column)|opinion (?:piece|column)|installment|part \w+ (?:of|in))"
+    r"|(?:The )?(?:[Oo]pinions|[Vv]iews)(?: and \w+)? expressed\b"
+    r"|(?:Reprinted|Republished|Cross-?posted|Excerpted|Adapted) (?:with permission|from)\b"
+    r"|Originally (?:published|posted|appeared) (?:at|on|in|by)\b[^,]*+$"
+    r"|An? (?:daily|weekly) (?:summary|roundup) of\b|Copyright (?:©|\(c\)|\d{4})"
+    r")"
+)
+_BIOGRAPHY = re.compile(
+    rf"(?P<author>{_WORD}(?: {_WORD}){{1,3}})(?: \(@\w+\))? is (?:(?!new\b|next\b|\w+ing\b)[\w'’-]++ ){{0,6}}?"
+    r"(?:writer|editor|correspondent|columnist|reporter|analyst|contributor|fellow|professor|author)"
+    r"(?:-at-large)?(?:,| (?:at|for|of|with|and|in|based|who)\b)"
+)
+_PROMOTION = re.compile(
+    r"[\[(*•]{0,3} ?(?:"
+    r"(?i:(?:click|tap) (?:here|to|for|on the)\b|sign up (?:for|to|here|now|today)\b"
+    r"|subscribe (?:to|now|here|today|for)\b|(?:follow|like) (?:us|@\w+|[\w .]{1,30}) on (?:twitter|facebook)"
+    r"|(?:listen to|share|print|email|save) (?:this |the )?(?:article|story|page|episode)\b"
+    r"|(?:thank you|thanks) for (?:signing up|subscribing|reading|watching)|scroll down for\b"
+    r"|download (?:our|the) [\w ]{0,30}app\b|support (?:our|independent) journalism"
+    r"|story continues below|continue reading (?:below|the main)|skip to (?:main )?content"
+    r"|(?:the )?video will (?:start|auto-?play)|your browser does not support"
+    r"|please enable javascript to (?:watch|view|play)"
+    r"|(?:read(?: more| also| next)?|also read|see also|related(?: \w+)?|more|watch(?: live| now| below)?"
+    r"|listen|don['’]t miss|vote now|urgent(?: poll)?|trending|special|читайте также) ?:)"
+    r"|(?:Want|Get|Receive|Ready|Stay|Keep|Never|Start|Like|Love|Enjoy|Don['’]t|For|To|Welcome|Join)\b"
+    r".{0,160}?(?:\byour inbox|\b(?:our|the|this) (?:[\w’']+ ){0,4}newsletter|\b[Ss]ign up (?:here|for|now)"
+    r"|\b[Cc]lick here|\b[Ss]ubscribe (?:to|here|now))"
+    r"|(?:poster|src|href)=\"|https?://\S++$"
+    r")"
+)
+_ENDS_WITH_LINK = (" Read more", " Read More", "Vote Now", "Click Here", "Vote Here")
+_RELEASE_HEADER = re.compile(
+    r"(?i:for (?:immediate )?release\b|embargoed\b|(?:press|news|media) (?:release|advisory|statement)"
+    r"(?::|$| [-–—|])|(?:(?:media|press) )?(?:contacts?|[ie]nquiries)(?: information)?(?::|$)"
+    r"|(?:e-?mail|phone|tel|cell|mobile|fax|office|[ecpt])\.?: ?\S*[\d@]|(?:medien|presse)mitteilung$)"
+)
+_CONTACT = re.compile(r"\w@[\w-]++\.\w|\d{3}[-.) ] ?\d{3}[-. ]\d{4}")
+_LABELS = (
+    "advertisement|sponsored|exclusive|breaking(?: news)?|just in|updated?(?: \\d)?|developing"
+    "|analysis(?:/opinion)?|opinion|commentary|editorial|video|first on \\w+|flashback"
+)
+_LABEL = re.compile(rf"(?i:{_LABELS}|story highlights)[:.]?$|Story [Hh]ighlights ")
+
+
+def paragraph_kind(paragraph: str) -> str | None:
+    """The kind of furniture that a whole paragraph is by its own words, if any."""
+    if len(paragraph) > LONGEST_FURNITURE:
+        return None
+    if is_credit_line(paragraph):
+        return "credit"
+    if _LABEL.match(paragraph):
+        return "label"
+    if is_caption(paragraph):
+        return "caption"
+    if _NOTE.match(paragraph):
+        return "note"
+    if _PROMOTION.match(paragraph) or paragraph.endswith(_ENDS_WITH_LINK):
+        return "promotion"
+    is_contact = len(paragraph) < _LONGEST_CREDIT and not ends_with_stop(paragraph)
+    if _RELEASE_HEADER.match(paragraph) or (is_contact and _CONTACT.search(paragraph)):
+        return "release_header"
+    return None
+
+
+def is_interruption(paragraph: str) -> bool:
+    """Whether a paragraph inside the story is a caption or an advertisement's label."""
+    if paragraph.endswith(".") and paragraph[0] not in "█■" and ": " not in paragraph[-90:]:
+        return False
+    return paragraph.lower() == "advertisement" or is_caption(paragraph)
+
+
+def biography_author(paragraph: str) -> str | None:
+    """The surname in "Ann Lee is a staff writer at the Post", if the paragraph has that form."""
+    match = _BIOGRAPHY.match(paragraph, 0, _LONGEST_CREDIT) if " is " in paragraph[:60] else None
+    return match["author"].rpartition(" ")[2] if match else None
+
+
+# Furniture that shares its paragraph with the story
+
+_RUN_IN = re.compile(
+    r"(?P<label>[-–—•*]++ ?(?![\d*])"
+    rf"|(?:(?i:{_LABELS})(?: \([^()]{{1,40}}\))?(?::| [-–—|]|--| ?—) ?|ADVERTISEMENT |NRPLUS MEMBER ARTICLE "
+    r"|Advertisement (?=[A-Z]))(?=\S))"
+    r"|(?P<promotion>(?:By [^.]{1,120}? )?Share this with (?:(?:Email|Facebook|Messenger|Twitter|Pinterest"
+    r"|WhatsApp|LinkedIn|Copy this link) ){0,12}+|Media playback is (?:not |un)supported on \w+ device "
+    r"|LISTEN TO ARTICLE [\d:]++ |(?:(?:SHARE THIS ARTICLE|Share|Tweet|Post|Email|Print|Pin) ){3,12}+"
+    r"|Get breaking news alerts[^.]{0,60}\. [^.]{0,90}mornings\. |NEW You can now listen to [^!]{1,30}! )"
+    r"|(?P<release_header>(?i:for immediate release|press release(?=:| [-–—]))[ :–—-]++(?=\S))"
+    r"|(?P<caption>[^()]{1,350}[.!?] [(\[](?:AP Photo|Photo(?: by|:| credit)|Image:)[^()]{0,90}[)\]] (?=[A-Z\"“]))"
+)
+# Where the end of a note or a caption cannot be told, its marker at least is no part of a story.
+_MARKER = re.compile(
+    r"(?i:editor['’]s note: |story highlights )|(?:Image copyright .{1,60}? )?(?:Image|Media) caption "
+)
+
+
+def run_in(paragraph: str) -> tuple[str, int]:
+    """The kind and the length of the furniture that a paragraph opens with. The length may be 0."""
+    if match := _RUN_IN.match(paragraph, 0, LONGEST_FURNITURE):
+        return str(match.lastgroup), match.end()
+    return "credit", credits_length(paragraph)
+
+
+def marker_length(paragraph: str) -> int:
+    """How many characters a leading `Editor's note:` or `Image caption` takes."""
+    match = _MARKER.match(paragraph)
+    return match.end() if match else 0
+
+
+# A card that pops up over a name: "Orla Venn Orla Mae VennVenn wins again MORE said".
+_HOVER_CARD = re.compile(
+    r" ([A-ZÀ-Þ][\w'’-]{1,30}+)(?:,? [JS]r\.| I{2,3})?"
+    r"( (?:[\w.()'’\"-]{1,30}+ ){1,5}?\1\S[^\n]{10,500}? MORE)\b ?(?=(\W?))"
+)
+
+
+def without_hover_cards(text: str) -> tuple[str, str]:
+    """A text without the lists of links that pop up over names, and the first such list."""
+    if " MORE" not in text:
+        return text, ""
+    text = f" {text}"
+    first = _HOVER_CARD.search(text)
+
+    def name(card: re.Match[str]) -> str:
+        gap = "" if card[3] and card[3] in ",.;:'’?!\n" else " "
+        return text[card.start() : card.start(2)] + gap
+
+    return _HOVER_CARD.sub(name, text)[1:], first[2] if first else ""
