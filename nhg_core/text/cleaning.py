@@ -7,7 +7,7 @@ from itertools import islice, pairwise, takewhile
 from typing import NamedTuple
 
 from nhg_core.text import datelines, furniture
-from nhg_core.text.markup import to_plain
+from nhg_core.text.markup import one_line, to_plain
 from nhg_core.text.notices import continues_notice, opens_with_notice
 from nhg_core.text.removals import Removal, Removals
 from nhg_core.text.sentences import opening, split_sentences
@@ -45,9 +45,7 @@ def clean_article(
     window = _FIRST_WINDOW
     while sentences is not None and window < len(text):
         start = _clean_story(text[:window], headline, boilerplate)
-        # Further sentences show that the cut, which may fall inside a tag or a caption, is behind.
-        is_whole = "\n\n" in start.text or len(start.text) > furniture.LONGEST_FURNITURE
-        if is_whole and next(islice(split_sentences(start.text), sentences + 2, None), None):
+        if _reaches_past(start.text, sentences):
             return start
         window *= 4
     return _clean_story(text, headline, boilerplate)
@@ -60,7 +58,17 @@ def clean_body(text: str, sentences: int | None = None) -> str:
 
 def plain_text(text: str) -> str:
     """Make text one line without markup, but drop nothing as a caption or a credit."""
-    return _one_line(to_plain(text, Removals()))
+    return one_line(to_plain(text, Removals()))
+
+
+def _reaches_past(story: str, sentences: int) -> bool:
+    """Whether the cut of a window, which may fall inside a tag or a caption, is well behind."""
+    breaks = story.count("\n\n")
+    if breaks > sentences:
+        return True
+    if not breaks and len(story) <= furniture.LONGEST_FURNITURE:
+        return False
+    return any(islice(split_sentences(story), sentences + 2, None))
 
 
 def _clean_story(text: str, headline: str, boilerplate: frozenset[str]) -> Cleaned:
@@ -80,16 +88,13 @@ def _clean_story(text: str, headline: str, boilerplate: frozenset[str]) -> Clean
 # Paragraphs
 
 _PARAGRAPH_BREAK = re.compile(r"\n\s*\n|\u2029")
-_SPACE_BEFORE_MARK = re.compile(r" (?=[,;]\s|\.(?: [A-Z]|$)|['’]s\b)")
-_SPACED_MARK = re.compile(r"(?<=\w) (['’]) (?=(?:s|t|re|ve|ll|d|m)\b)|(\() | (\))")
-_LINK = re.compile(r" \( ?https?://[^\s()]++ ?\)")
 _SIGN_OFF = re.compile(
     r"[\s(](?:(?:(?<=[.!?\"]\s)|(?<=\n))\s*+(?:Reuters?|REUTERS?|ENDS|Enditem|-30-)"
     r"|(?<=\()(?:Additional r|R)eporting by [^()]++\))\Z"
 )
 _SIGN_OFF_REACH = 300
 _WIDEST_WRAP = 120  # characters; a longer line is a paragraph
-_DROP_CAP = re.compile(r"(?<![^\n])(?:NRPLUS MEMBER ARTICLE )?([^\W\d_a-z])(\s++)([^\W\d_A-Z]++)")
+_DROP_CAP = re.compile(r"\n(?:[A-Z ]{9,30} )?([^\W\d_a-z])(\s++)([^\W\d_A-Z]++)")
 _DROP_CAP_REACH = 900
 # "A bout" and "I ran" are two words, though "about" and "Iran" are one.
 _WORDS_AFTER_A_LETTER = frozenset(
@@ -104,7 +109,7 @@ def _paragraphs(text: str) -> Iterator[str]:
             parts = [block]
         else:
             parts = _split_block([line for line in map(str.strip, block.split("\n")) if line])
-        yield from filter(None, map(_one_line, parts))
+        yield from filter(None, map(one_line, parts))
 
 
 def _split_block(lines: list[str]) -> list[str]:
@@ -125,18 +130,9 @@ def _split_block(lines: list[str]) -> list[str]:
     return [*lines[:first], " ".join(lines[first:])]
 
 
-def _one_line(text: str) -> str:
-    text = " ".join(text.split())
-    if "(" in text:
-        text = _LINK.sub("", text)
-    if "( " in text or " ’ " in text or " ' " in text:
-        text = _SPACED_MARK.sub(r"\1\2\3", text)
-    return _SPACE_BEFORE_MARK.sub("", text)
-
-
 def _join_drop_cap(text: str, headline: str) -> str:
     """Join a large initial to the rest of its word, where that makes a known word or it has a line."""
-    for match in _DROP_CAP.finditer(text, 0, _DROP_CAP_REACH):
+    for match in _DROP_CAP.finditer(f"\n{text[:_DROP_CAP_REACH]}"):
         letter, gap, rest = match.groups()
         if not (letter.isupper() and rest.islower()):
             continue
@@ -146,7 +142,7 @@ def _join_drop_cap(text: str, headline: str) -> str:
         is_joined = (is_known and rest not in _WORDS_AFTER_A_LETTER) or ("\n" in gap and not may_be_word)
         if is_joined or "\n" in gap:
             start = word if is_joined else f"{letter} {rest}"
-            return text[: match.start()] + start + text[match.end() :]
+            return text[: match.start(1) - 1] + start + text[match.end() - 1 :]
     return text
 
 
@@ -156,8 +152,13 @@ _SENTENCE_END = re.compile(r"[.!?…।።؟۔](?!\w)|[。！？]")
 _UNSPACED = re.compile(f"[{HAN}\u3040-\u30ff\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]")
 _FIGURE = re.compile(r"\d[\d.,]*")
 _AFTER_HEADLINE = re.compile(r"(?:\.|(?<=[?!])) (?=[A-Z])| (?=(?:The|An?) )")
-_NEWS = re.compile(rf"\b(?:said|says|told|announced|reported|according|{'|'.join(WEEKDAYS)})\b", re.I)
-_REFERS_BACK = re.compile(r"(?:He|She|They|His|Her|Their|But|And|That|Those|These|So|Yet)\b|[\"“]")
+_NEWS = re.compile(
+    r"\b(?:I|said|says|told|announced|reported|according|today|yesterday|(?:last|this) week|weekend"
+    rf"|(?i:{'|'.join(WEEKDAYS)}))\b"
+)
+_REFERS_BACK = re.compile(
+    r"(?:He|She|They|His|Her|Their|Its|It was|But|And|That|This|Those|These|So|Yet)\b|[\"“]"
+)
 _FRAGMENT_WORDS = 12
 _MOST_HEADINGS = 8
 _LONGEST_STANDFIRST = 300
@@ -204,14 +205,15 @@ class _Opening:
             if kind in ("note", "promotion") and first.endswith(":") and first.count(" ") < 2:
                 self._paragraphs[:2] = [" ".join(self._paragraphs[:2])]  # its text stands below it
                 return True
-            return self._cut(kind, len(first))
+            return self._cut(kind, self._plug_length() if kind == "promotion" else len(first))
         if self._cut("headline", self._headline_length()) or self._cut(*furniture.run_in(first)):
             return True
         length = datelines.dateline_length(first)
         is_highlight = first[:length].endswith(": ") and self._is_standfirst()  # "Lee: It is over"
         if length and not is_highlight:
+            count = len(self._paragraphs)
             self._remove_datelines(length)
-            return length == len(first) or self._is_label_above_story(first[:length])
+            return len(self._paragraphs) < count or self._is_furniture_after(first[:length])
         if self._boilerplate and (sentence := opening(first, 1)) in self._boilerplate:
             return self._cut("boilerplate", len(sentence))
         inner = datelines.inner_dateline_start(first, _DATELINE_REACH)
@@ -219,7 +221,10 @@ class _Opening:
             return True
         if len(self._paragraphs) > 1 and (kind := self._kind_by_position()):
             return self._cut(kind, len(first))
-        return self._cut("label", furniture.marker_length(first)) or self._cut_leading_sentence()
+        if self._cut("label", furniture.marker_length(first)):
+            return True
+        is_flat = len(self._paragraphs) == 1 or len(first) > furniture.LONGEST_FURNITURE
+        return is_flat and self._cut_leading_sentence()
 
     def _cut(self, kind: str, length: int) -> bool:
         """Remove the first `length` characters, if any."""
@@ -232,18 +237,24 @@ class _Opening:
     def _has_story_too(self, kind: str) -> bool:
         """Whether the story starts in a paragraph that opens as furniture."""
         first = self._paragraphs[0]
+        if datelines.inner_dateline_start(first, _DATELINE_REACH):
+            return True
         if kind == "release_header":
-            length = furniture.run_in(first)[1]
-            return bool(length) and furniture.ends_with_stop(first)
-        return kind != "credit" and (
-            datelines.has_certain_dateline(first) and not first.startswith(("FILE", "CLOSE", "EDITOR"))
-        ) or datelines.inner_dateline_start(first, _DATELINE_REACH) > 0
+            return bool(furniture.run_in(first)[1]) and furniture.ends_with_stop(first)
+        return kind == "caption" and furniture.run_in(first)[0] == kind and not first.endswith(")")
+
+    def _plug_length(self) -> int:
+        """How much of the first paragraph a plug takes: all of it, unless news follows the plug."""
+        first = self._paragraphs[0]
+        sentence = opening(first, 1)
+        rest = first[len(sentence) :]
+        return len(sentence if _NEWS.search(rest) and not continues_notice(rest) else first)
 
     def _cut_leading_sentence(self) -> bool:
-        """Remove a plug or a note from the start of an article that has lost its paragraphs."""
+        """Remove furniture from the start of an article that has lost its paragraph breaks."""
         first = self._paragraphs[0]
-        if len(self._paragraphs) > 1 and len(first) <= furniture.LONGEST_FURNITURE:
-            return False
+        if self._cut("standfirst", furniture.fused_standfirst_length(first)):
+            return True
         sentence = opening(first[: furniture.LONGEST_FURNITURE], 1)
         kind = furniture.paragraph_kind(sentence) if len(sentence) < len(first) else None
         return kind in ("promotion", "note", "credit") and self._cut(str(kind), len(sentence))
@@ -259,8 +270,12 @@ class _Opening:
             if not length and (datelines.has_certain_dateline(first) or _UNSPACED.search(first[:3])):
                 kind, length = "dateline", datelines.dateline_length(first)
 
-    def _is_label_above_story(self, dateline: str) -> bool:
-        """Whether what passed for a dateline, as "TONIGHT:" does, stands above a certain one."""
+    def _is_furniture_after(self, dateline: str) -> bool:
+        """Whether a dateline opens a note, or is a label such as "TONIGHT:" above the real one."""
+        if len(self._paragraphs) < 2:
+            return False
+        if furniture.is_note(self._paragraphs[0]):
+            return True
         return not datelines.has_certain_dateline(f"{dateline} A") and self._dateline_follows()
 
     def _remove_notice(self) -> bool:
@@ -296,14 +311,14 @@ class _Opening:
         author = furniture.biography_author(first)
         if author and not any(author in text for text in (self._headline, *self._paragraphs[1:3])):
             return "credit"
-        if furniture.places_people(first):
+        if furniture.describes_picture(first):
             return "caption"
         if self._dateline_follows():
             return "label" if is_fragment(first) else "standfirst"
         if self._has_headline_inside():
             return "headline"
         if is_fragment(first):
-            is_cut = first.count(" ") > 2 and not first.islower() and furniture.runs_on(first, second)
+            is_cut = first.count(" ") > 1 and not first.islower() and furniture.runs_on(first, second)
             return "label" if self._prose_follows() and not is_cut else None
         if furniture.ends_with_stop(first):
             return "standfirst" if self._is_short_standfirst() else None

@@ -79,6 +79,7 @@ _FURTHER_FORMS = (
     rf"{_CAPITALS}{_REGIONS} {_ANY_AGENCY} {_OPENER}",  # OSLO (Sputnik) The
     rf"{_CAPITALS}(?: (?:&|and) {_CAPITALS}){{1,2}}{_REGIONS}{_DASH}(?:{_AGENCY}{_DASH})?",
     rf"(?=[A-Z]{{3}})(?:{_NAME_WORD}[ ,/]++){{1,8}}{_KNOWN_AGENCY}{_DASH}",  # OSLO, N.D.,/BERGEN
+    rf"[A-Z][\w .,'’-]{{2,45}} \(CNN\w*\)(?:{_DASH}| ?{_OPENER})",
     rf"(?:[a-z .,/]{{3,40}} )?\((?:{AGENCIES.lower()})\){_DASH}",  # oslo (ap) --
     rf"{_NAME_WORD}(?<=[a-z]{{3}}\.) (?=(?:Der|Die|Das|Eine?|Im|Am|Bei|Nach) )",  # Berlin. Der
 )
@@ -213,7 +214,7 @@ _LEADING_CREDITS = re.compile(
     rf"|By (?!{_WEEKDAY} )(?:[{_UPPER}](?:[\w'’-]++|\.) ){{1,3}}[{_UPPER}][\w'’-]++\. {_STORY}"
     rf"|{_STAMP}(?<=\d{{4}}) {_OPENER}"
 )
-_UPDATE_TIME = re.compile(rf"[\[(]?(?=(?i:updated|published|posted|last )){_STAMP}[\])]?[.:]? {_STORY}")
+_UPDATE_TIME = re.compile(rf"[\[(]?(?=(?i:update|published|posted|last )){_STAMP}[\])]?[.:]? {_STORY}")
 # The Daily Mail's header, whose line breaks a well-known data set turned into full stops.
 _DOTTED_HEADER = re.compile(
     r"(?:By \. [^.]{1,90} \. (?:(?:and|,) (?:\. )?[^.]{1,90} \. |Follow @\S{1,30} \. ){0,4})?"

@@ -20,12 +20,14 @@ _CAPTION_START = re.compile(
     r"|(?:Image|Media|Video|Photo) (?:copyright|caption|source)\b|(?:(?:prev|next) ){0,2}Image \d+ of \d"
     r"|(?i:(?:photo(?:graph(?:er)?)?s?|images?|pictured?|illustration|caption|foto|bild|фото)"
     r"(?: credits?)? ?:|(?:photo|image)s? (?:illustration |courtesy |credit )(?:by|of|to)\b)"
-    r"|(?:Photo(?:graph)?|Image|Illustration)s? (?:by|via|courtesy) [A-Z]|(?:Credit|©) ?:? [A-Z]"
+    r"|(?:Photo(?:graph)?|Image|Illustration)s? (?:by|via|courtesy) [A-Z]|(?:Credit:|©) ?[A-Z]"
     r"|In this [^;]{0,60}?\b(?:photo(?:graph)?|image|frame grab)(?:,| (?:taken|provided|released|made|from))"
     r"|This [^;]{0,30}?(?:\d{4},?|undated|file) (?:\w+ )?(?:photo|image)\b"
     r"|(?:CLOSE|Skip in Skip|Autoplay Show) (?=[A-Z\d\"“‘'][^A-Z]|[A-Z.]{2,5} \w*[a-z]|x )"
+    r"|(?:\w++ )?\w{0,20}?(?<![a-z] )(?:Getty Images|AP Photo) (?!CEO|Chief|Chair|Inc|Holdings|Editor)(?=[A-Z])"
     r"|(?:图为|资料图|图片来源)"
 )
+_CAPTION_MARKS = ("█", "■", "File", "(File", "FILE", "Image", "Media", "Photo", "Enlarge")
 _PICTURE_SOURCE = (
     r"Getty(?: Images)?|AP Photos?|Shutterstock|iStock\w*|Pixabay|Unsplash|Flickr|Wikimedia|Alamy"
     r"|Dreamstime|Newscom|ZUMA|[Ss]creen ?(?:shot|grab)|SCREENSHOT"
@@ -47,6 +49,12 @@ _POSITION_IN_PICTURE = re.compile(
     r"[a-z], (?:(?:second |third )?from |far )?(?:left|right|cent(?:er|re)), (?:and|[a-z]+s) "
     r"| \((?:L|C|L-R|left|right|cent(?:er|re))\),? (?:and|[a-z]+s) "
 )
+_DATED_END = re.compile(r"(?:,| on) (?:\w+day, )?[A-Z][a-z]{2,8}\.? \d\d?, \d{4}(?:,? in [\w ,.]{2,30})?\.$")
+_POSE = re.compile(
+    r" (?:speaks?|listens|talks|attends|arrives|walks|waves|shakes hands|gestures|poses|stands|sits"
+    r"|looks on|delivers|addresses|greets|testifies|(?:is|are) (?:seen|pictured|shown)) "
+)
+_REPORTED = re.compile(r" (?:said|says|will|was|were|to speak) ")
 _LONGEST_CREDIT = 120
 _FINAL_STOP = re.compile(r"[.!?…。！？।॥።؟۔։။។][\s\"'”’»«“)\]」』）]{0,4}(?:\[\d{1,3}\])?$")
 
@@ -85,9 +93,11 @@ def _has_credit_and_headline(paragraph: str) -> bool:
     return credit.start() > 0 or ("/" in credit[0] and bool(_CREDIT.search(paragraph, 0, 50)))
 
 
-def places_people(paragraph: str) -> bool:
-    """Whether a paragraph says who stands where, as in "Ann Lee, left, greets"."""
+def describes_picture(paragraph: str) -> bool:
+    """Whether a paragraph says who stands where, or tells of a past day in the present tense."""
     head = paragraph[:LONGEST_FURNITURE]
+    if ", 20" in head[-45:] and _DATED_END.search(head[-70:]) and _POSE.search(head):
+        return not _REPORTED.search(head)
     has_word = "left" in head or "right" in head or "cent" in head or " (" in head
     return has_word and bool(_POSITION_IN_PICTURE.search(head))
 
@@ -123,9 +133,11 @@ _NOTE = re.compile(
     r"|(?:The )?(?:[Oo]pinions|[Vv]iews)(?: and \w+)? expressed\b"
     r"|(?:Reprinted|Republished|Cross-?posted|Excerpted|Adapted) (?:with permission|from)\b"
     r"|Originally (?:published|posted|appeared) (?:at|on|in|by)\b[^,]*+$"
+    r"|This is the web version of\b|From [A-Z][\w ]{2,30}, I['’]m [A-Z]"
     r"|An? (?:daily|weekly) (?:summary|roundup) of\b|Copyright (?:©|\(c\)|\d{4})"
     r")"
 )
+_IN_BRACKETS = re.compile(r"\([^()]{20,}+\)|\[[^][]{20,}+\]")
 _BIOGRAPHY = re.compile(
     rf"(?P<author>{_WORD}(?: {_WORD}){{1,3}})(?: \(@\w+\))? is (?:(?!new\b|next\b|\w+ing\b)[\w'’-]++ ){{0,6}}?"
     r"(?:writer|editor|correspondent|columnist|reporter|analyst|contributor|fellow|professor|author)"
@@ -137,15 +149,19 @@ _PROMOTION = re.compile(
     r"|subscribe (?:to|now|here|today|for)\b|(?:follow|like) (?:us|@\w+|[\w .]{1,30}) on (?:twitter|facebook)"
     r"|(?:listen to|share|print|email|save) (?:this |the )?(?:article|story|page|episode)\b"
     r"|(?:thank you|thanks) for (?:signing up|subscribing|reading|watching)|scroll down for\b"
-    r"|download (?:our|the) [\w ]{0,30}app\b|support (?:our|independent) journalism"
+    r"|download (?:our|the) [\w ]{0,30}app\b|support (?:our|\w+) journalism\b"
+    r"|stay (?:up[ -]to[ -]date|informed) (?:with|on|by)\b|(?:please )?consider (?:donating|supporting|subscribing)"
     r"|story continues below|continue reading (?:below|the main)|skip to (?:main )?content"
     r"|(?:the )?video will (?:start|auto-?play)|your browser does not support"
     r"|please enable javascript to (?:watch|view|play)"
     r"|(?:read(?: more| also| next)?|also read|see also|related(?: \w+)?|more|watch(?: live| now| below)?"
     r"|listen|don['’]t miss|vote now|urgent(?: poll)?|trending|special|читайте также) ?:)"
-    r"|(?:Want|Get|Receive|Ready|Stay|Keep|Never|Start|Like|Love|Enjoy|Don['’]t|For|To|Welcome|Join)\b"
-    r".{0,160}?(?:\byour inbox|\b(?:our|the|this) (?:[\w’']+ ){0,4}newsletter|\b[Ss]ign up (?:here|for|now)"
+    r"|(?:Want|Get|Receive|Ready|Stay|Keep|Never|Start|Like this|Enjoy|Don['’]t|For (?:more|the latest)|To (?:get|receive|read)|Welcome|Join|Go)\b"
+    r".{0,160}?(?:\byour inbox|\b(?:our|the|this|new) (?:[\w’']+ ){0,4}newsletter|\b(?:our|new) podcast\b"
+    r"|\b[Ss]ign up (?:here|for|now)"
     r"|\b[Cc]lick here|\b[Ss]ubscribe (?:to|here|now))"
+    r"|(?:Watch|Read|Listen to) (?:the|our|this) [^,;“\"]{5,100}(?: here| below| above| live)\W{0,3}$"
+    r"|[^.“\"]{5,160}(?:\?|\b(?:newsletter|podcast)\b[^.]{0,120}\.) (?:Sign up|Subscribe|Click here|Vote (?:[Nn]ow|[Hh]ere|in))\b"
     r"|(?:poster|src|href)=\"|https?://\S++$"
     r")"
 )
@@ -173,7 +189,7 @@ def paragraph_kind(paragraph: str) -> str | None:
         return "label"
     if is_caption(paragraph):
         return "caption"
-    if _NOTE.match(paragraph):
+    if is_note(paragraph):
         return "note"
     if _PROMOTION.match(paragraph) or paragraph.endswith(_ENDS_WITH_LINK):
         return "promotion"
@@ -183,11 +199,17 @@ def paragraph_kind(paragraph: str) -> str | None:
     return None
 
 
+def is_note(paragraph: str) -> bool:
+    """Whether a paragraph is about the article, as an editor's note or a disclaimer is."""
+    return bool(_NOTE.match(paragraph) or _IN_BRACKETS.fullmatch(paragraph))
+
+
 def is_interruption(paragraph: str) -> bool:
     """Whether a paragraph inside the story is a caption or an advertisement's label."""
-    if paragraph.endswith(".") and paragraph[0] not in "█■" and ": " not in paragraph[-90:]:
-        return False
-    return paragraph.lower() == "advertisement" or is_caption(paragraph)
+    ending = paragraph[-_LONGEST_CREDIT:]
+    if "/" in ending or ": " in ending or ending.endswith(")") or paragraph.startswith(_CAPTION_MARKS):
+        return is_caption(paragraph)
+    return paragraph in ("Advertisement", "ADVERTISEMENT")
 
 
 def biography_author(paragraph: str) -> str | None:
@@ -199,8 +221,8 @@ def biography_author(paragraph: str) -> str | None:
 # Furniture that shares its paragraph with the story
 
 _RUN_IN = re.compile(
-    r"(?P<label>[-–—•*]++ ?(?![\d*])"
-    rf"|(?:(?i:{_LABELS})(?: \([^()]{{1,40}}\))?(?::| [-–—|]|--| ?—) ?|ADVERTISEMENT |NRPLUS MEMBER ARTICLE "
+    r"(?P<label>[-–—•●*]++ ?(?![\d*])"
+    rf"|(?:(?i:{_LABELS})(?: \([^()]{{1,40}}\))?(?::| [-–—|]|--| ?—) ?|ADVERTISEMENT |(?:[A-Z]++ )?MEMBER ARTICLE "
     r"|Advertisement (?=[A-Z]))(?=\S))"
     r"|(?P<promotion>(?:By [^.]{1,120}? )?Share this with (?:(?:Email|Facebook|Messenger|Twitter|Pinterest"
     r"|WhatsApp|LinkedIn|Copy this link) ){0,12}+|Media playback is (?:not |un)supported on \w+ device "
@@ -213,6 +235,11 @@ _RUN_IN = re.compile(
 _MARKER = re.compile(
     r"(?i:editor['’]s note: |story highlights )|(?:Image copyright .{1,60}? )?(?:Image|Media) caption "
 )
+_FUSED_STANDFIRST = re.compile(
+    r"[^.!?:\"“‘(]{25,220}? (?!(?:called|(?:en)?titled|named|said|band|book|novel|film|song|play|show"
+    r"|album|series|report|slogan|motto) )[a-z]{3,20} "
+    r"(?=(?:The|An|Although|When|While|After|As|In|On|At|For|With|This|There|It) [a-z]{2})"
+)
 
 
 def run_in(paragraph: str) -> tuple[str, int]:
@@ -220,6 +247,12 @@ def run_in(paragraph: str) -> tuple[str, int]:
     if match := _RUN_IN.match(paragraph, 0, LONGEST_FURNITURE):
         return str(match.lastgroup), match.end()
     return "credit", credits_length(paragraph)
+
+
+def fused_standfirst_length(paragraph: str) -> int:
+    """How many characters a standfirst takes that runs into the story with no stop between."""
+    match = _FUSED_STANDFIRST.match(paragraph)
+    return match.end() if match else 0
 
 
 def marker_length(paragraph: str) -> int:

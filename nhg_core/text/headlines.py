@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from nhg_core.text.markup import to_plain
+from nhg_core.text.markup import one_line, to_plain
 from nhg_core.text.removals import Removals
 from nhg_core.text.word_lists import HAN
 
@@ -24,7 +24,7 @@ _PHRASE = re.compile(
     r"|Old|Big|Hard|Tough|More|Two|Three|Four|Five|Many|Goes|Now)\b"
 )
 _SITE_NAME = re.compile(
-    rf"(?:The )?(?:{AGENCIES})(?: Sport| Business| Politics)?"
+    rf"(?:The )?(?:{AGENCIES})(?:/(?:{AGENCIES}))?(?: Sport| Business| Politics)?"
     rf"|(?:{_CAPITALISED} ){{1,4}}(?:{_PUBLICATION})(?: of {_CAPITALISED})?"
     rf"|(?:The )?(?:Daily|Evening) {_CAPITALISED}"
     r"|[\w.-]{2,30}\.(?i:com|org|net|info|co\.uk|ru|de|ch|ie|ca|in|com\.au)"
@@ -39,6 +39,7 @@ _SEPARATOR = re.compile(rf" (?:\||[-–—·•»:]|::|--) |(?<=[{HAN}])(?:[_|�
 _BRACKETED_END = re.compile(r" \(([^()]{2,40})\)$")
 _ATTRIBUTION = re.compile(r"(?i:reports?|sources?|study|poll|officials?|police|media)")
 _LONGEST_SITE_NAME = 40
+_SHORTEST_TITLE = 4  # characters; a shorter part is half of a pair of places
 _MOST_PARTS = 3  # a section, a site and its owner
 _LEAST_HEADLINES = 3
 _SHARE_OF_A_SITE = 0.3
@@ -49,7 +50,7 @@ def clean_headline(
 ) -> str:
     """Make a headline one plain line. `site_names` adds to those that are known by their form."""
     removals = Removals() if removals is None else removals
-    text = " ".join(to_plain(text, removals).split()).removeprefix("# ")
+    text = one_line(to_plain(text, removals)).removeprefix("# ")
     text = removals.sub("site_name", _WIRE_PREFIX, "", text)
     if not text.isascii():
         text = removals.sub("site_name", _COLUMN_LABEL, "", text)
@@ -57,7 +58,8 @@ def clean_headline(
         for title, part, is_piped in _cuts(text):
             # In "Opinion | Build the bridge" the last part is the headline.
             is_short = is_piped and len(part.split()) <= len(title.split()) and " " in text
-            if part in site_names or is_site_name(part) or (is_short and not is_site_name(title)):
+            is_known = part in site_names or (is_site_name(part) and len(title) > _SHORTEST_TITLE)
+            if is_known or (is_short and not is_site_name(title)):
                 removals.add("site_name", part)
                 text = title
                 break
@@ -90,7 +92,9 @@ def recurring_site_names(articles: Sequence[tuple[str, str]]) -> frozenset[str]:
     return frozenset(
         part
         for part, count in (starts + ends).items()
-        if (count >= many or ends[part] >= _LEAST_HEADLINES) and in_text[part] * 2 < count
+        # The text may spell out the name of a source such as "USDA".
+        if (count >= many or (ends[part] >= _LEAST_HEADLINES and not part.isupper()))
+        and in_text[part] * 2 < count
     )
 
 

@@ -6,6 +6,10 @@ import unicodedata
 
 from nhg_core.text.removals import Removals
 
+_SPACE_BEFORE_MARK = re.compile(r" (?=[,;]\s|\.(?: [A-Z]|$)|['’]s\b)")
+_SPACED_MARK = re.compile(r"(?<=\w) (['’]) (?=(?:s|t|re|ve|ll|d|m)\b)|(\() | (\))")
+_LINK = re.compile(r" \( ?https?://[^\s()]++ ?\)")
+
 
 def to_plain(text: str, removals: Removals) -> str:
     """Remove markup and repair characters. Each block of the markup becomes a paragraph."""
@@ -18,6 +22,20 @@ def to_plain(text: str, removals: Removals) -> str:
     if "[" in text:
         text = _strip_shortcodes(text, removals)
     return _strip_feed_ending(_fix_characters(text), removals)
+
+
+def one_line(text: str) -> str:
+    """Put text on one line, and close the gaps that lost links and tokenisers left around marks."""
+    text = " ".join(text.split())
+    if "(" in text:
+        text = _LINK.sub("", text)
+    if "( " in text or " ’ " in text or " ' " in text:
+        text = _SPACED_MARK.sub(r"\1\2\3", text)
+    return _SPACE_BEFORE_MARK.sub("", text) if _has_gap(text) else text
+
+
+def _has_gap(text: str) -> bool:
+    return " ," in text or " ." in text or " ;" in text or " 's" in text or " ’s" in text
 
 
 # What feeds and exports leave behind
@@ -39,7 +57,6 @@ _READ_ON = re.compile(
     r"(?:\[(?:…|\.\.\.)\]|(?:(?<=[.…!?\]]) |\n)\[?(?:Read (?:[Mm]ore|[Ff]ull \w+)|Continue [Rr]eading)"
     r"[ .…»→>\]]{0,6}|\sThe post .{1,200} (?:appeared first|first appeared) on .{1,60})\Z"
 )
-_READ_ON_SIGNS = ("…]", "..]", "Read ", "Continue ", "The post ")
 _ENDING_REACH = 300
 
 
@@ -75,7 +92,7 @@ def _strip_feed_ending(text: str, removals: Removals) -> str:
         removals.add("residue", text[len(kept) :])
         return kept.rstrip()
     ending = text[start:]
-    if any(sign in ending for sign in _READ_ON_SIGNS):
+    if ending.endswith("]") or "Read " in ending or "Continue " in ending or "The post " in ending:
         for _ in range(2):  # "[…] The post ... appeared first on ..."
             ending = removals.sub("residue", _READ_ON, "", ending).rstrip()
     return text[:start] + ending
@@ -101,7 +118,7 @@ def _strip_markdown(text: str, removals: Removals) -> str:
         text = removals.sub("residue", _MARKDOWN_LINK, r"\1", text)
     if "# " in text:
         text = removals.sub("residue", _HEADING, _heading, text)
-    if text.startswith("> ") or any(mark in text for mark in ("\n> ", "---", "===", "***", "___")):
+    if "> " in text or "---" in text or "===" in text or "***" in text:
         text = _LINE_MARK.sub("", text)
     if "*" in text or "_" in text:
         for _ in range(2):  # one may stand inside another

@@ -5,7 +5,7 @@ import re
 # A story about cookies or robots speaks of them, and a notice speaks to its reader.
 _NOTICE = re.compile(
     r"""
-    (?:we|(?:this|our)\ (?:web\ ?)?site|\S+\.\w{2,3})\b[^.]{0,60}?
+    (?:we|(?:this|our)\ (?:web\ ?)?site|\S+\.\w{2,3}(?=[^.]*\byour?\b))\b[^.]{0,60}?
         \b(?:uses?|using|stores?|sets?|place)\ [^.]{0,30}?\bcookies\b
         (?:\.|,?\ (?:to|and|on\ your|for|in\ order|so|that|which|or)\b)
   | we\ (?:value|care\ about|respect)\ your\ privacy

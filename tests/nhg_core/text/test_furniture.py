@@ -1,0 +1,304 @@
+"""Invented openings, in the shapes that public news data sets have."""
+
+import pytest
+
+from nhg_core.text.cleaning import clean_article, clean_body, shared_openings
+from nhg_core.text.removals import KINDS
+from nhg_core.text.sentences import opening
+
+LEAD = "Quenby council approved a new bridge on Monday."
+STORY = f"{LEAD} Work starts in the spring.\n\nThe old ferry will be sold."
+HEADLINE = "Council approves a bridge over the Tolva"
+
+ABOVE_THE_STORY = {
+    "dateline": [
+        "[QUENBY, OH] – ",
+        "(QUENBY, Ohio) ",
+        "Quenby, Ohio (March 3, 2025) — ",
+        "Quenby, Ohio – March 3, 2025 – ",
+        "Pune (Maharashtra) [India], March 3 (ANI): ",
+        "Quenby, Mar 3 (IANS) ",
+        "QUENBY, Ohio, March 03, 2025 (GLOBE NEWSWIRE) -- ",
+        "QUENBY & TOLVANE--(BUSINESS WIRE)--",
+        "QUENBY, N.J.,/TOLVANE (Reuters) - ",
+        "QUENBY, March 3 (Xinhua) -- ",
+        "QUENBY, Ohio (WQBY) — ",
+        "Quenby (CNN Business)",
+        "(Quenby Post) ",
+        "(CBS/AP) ",
+        "AFP - ",
+        "QuenbyPost.com - ",
+        "Quenby — ",
+        "Bern, 12.01.2023 - ",
+        "Bern, 12. Januar 2023 – ",
+        "Berlin (dpa/bb) - ",
+        "Quenby (ots) - ",
+    ],
+    "credit": [
+        "Updated 11/19/2013 at 1:33 p.m. ET\n\n",
+        "Update 5 p.m. ET: ",
+        "3 March 2016 Last updated at 16:47 BST. ",
+        "Last updated at 10:02 AM on 3rd March 2012 . ",
+        "By . Daily Post Reporter . and Ivo Marsh . UPDATED: . 11:02 EST, 3 March 2014 . ",
+        "2 hours ago\n",
+        "Ivo Marsh is a senior staff writer for the Quenby Post.\n\n",
+    ],
+    "caption": [
+        "A ferry leaves the quay, March 3, 2019. (Ivo Marsh/Quenby Pictures)\n\n",
+        "A ferry leaves the quay. (AP Photo/Ivo Marsh, File)\n\n" * 2,
+        "A ferry leaves the quay. Ivo Marsh/Getty Images\n\n",
+        "A ferry leaves the quay. Photograph: Ivo Marsh/The Post\n\n",
+        "A ferry leaves the quay. (Photo: Ivo Marsh) ",
+        f"The vote was close. | Ivo Marsh/AP Photo Transport {HEADLINE}\n\n",
+        "FILE - In this March 3, 2019, file photo, a ferry leaves the quay.\n\n",
+        "Orla Venn, left, greets Ivo Marsh at the quay.\n\n",
+        "Senator Orla Venn speaks at a rally in Quenby, Ohio, March 3, 2019.\n\n",
+        "Image copyright Quenby Pictures Image caption The old dock\n",
+        "(Pixabay)\n\n",
+        "<figure><img src=a.jpg><figcaption>The quay.</figcaption></figure>",
+        "[![The quay.](quay.jpg)](https://quenby.example/)\n\n",
+        '[caption id="a"]The quay [left] at dawn.[/caption]',
+    ],
+    "label": [
+        "ANALYSIS/OPINION:\n\n",
+        "EXCLUSIVE: ",
+        "ADVERTISEMENT\n\n",
+        "Ivo Marsh\n\nQUENBY POST\n\n",
+        "Story highlights The vote was close\n\nVenn: The ferry must go\n\nTolls will be low\n\n",
+    ],
+    "standfirst": [
+        "Members back the plan after nine years of argument between the harbour and the fleet\n\n",
+        "The ferry's days are numbered.\n\nQUENBY, Ohio — ",
+        "A ferry. (Ivo Marsh/Reuters)\n\nThe ferry's days are numbered.\n\n",
+    ],
+    "headline": [f"{HEADLINE}\n\n", f"{HEADLINE}. ", f"transport {HEADLINE} It was close.\n\n"],
+    "note": [
+        "Editor's note: Ivo Marsh is a pilot. The views are his own.\n\n",
+        "Editor's Note:\n\nIvo Marsh is a pilot.\n\n",
+        "Editor's note: Our series looks at small ports. QUENBY, Ohio (CNN) -- ",
+        "This article is more than 2 years old\n\n",
+        "This story was originally published by the Quenby Post.\n\n",
+        "The opinions expressed by columnists are their own.\n\n",
+        "(This March 3 story corrects the name of the river.)\n\n",
+    ],
+    "promotion": [
+        "Want the Quenby Post in your inbox every day? Sign up here.\n\n",
+        "Sign up for our morning newsletter. ",
+        "LISTEN TO ARTICLE 3:50 SHARE THIS ARTICLE Share Tweet Post Email\n\n",
+        "Share this with Email Facebook Messenger Twitter ",
+        "Media playback is unsupported on your device ",
+        "Please enable Javascript to watch this video\n\n",
+        "READ MORE: Fares rise in March.\n\n",
+    ],
+    "release_header": [
+        "FOR IMMEDIATE RELEASE\nMarch 3, 2025\nContact: Ivo Marsh, 555-010-0100\n\n",
+        "Press Release\n\nIvo Marsh, press@quenby.example\n\n",
+        "FOR IMMEDIATE RELEASE: ",
+    ],
+    "notice": ["This site uses cookies. By continuing you agree to them.\n\nAccept all\n\n"],
+    "residue": ["---\ntitle: Bridge\n---\n", "# Will the bridge come?\n", "[et_pb_text]"],
+}
+
+
+@pytest.mark.parametrize(
+    ("kind", "above"), [(kind, text) for kind, texts in ABOVE_THE_STORY.items() for text in texts]
+)
+def test_furniture_above_the_story_goes_and_is_reported_by_kind(kind, above):
+    story = STORY.replace("\n\n", " ") if above.endswith(". ") else STORY
+    cleaned = clean_article(above + story, headline=HEADLINE)
+    assert cleaned.text == story
+    assert kind in {removal.kind for removal in cleaned.removals} <= KINDS.keys()
+
+
+@pytest.mark.parametrize(
+    ("dateline", "story"),
+    [
+        *(
+            (dateline, "Верфь наймет сварщиков.")
+            for dateline in (
+                "КВЕНБИ, 5 марта. /ТАСС/. ",
+                "Квенби. 5 марта. INTERFAX.RU - ",
+                "НОВЫЙ КВЕНБИ (Тольванская область), 5 мар - РИА Новости, Иван Болотов. ",
+                "КВЕНБИ, 5 мар /ПРАЙМ/ - ",
+                "5 марта, Квенби /Корр. БЕЛТА/. ",
+                "КВЕНБИ (Рейтер) - ",
+                "КВЕНБИ, 5 мар — Sputnik. ",
+                "Фото: Иван Болотов / Вести Севера\n\n",
+            )
+        ),
+        ("квенби, 5 мар - риа новости, иван болотов. ", "верфь наймет сварщиков."),
+        *(
+            (dateline, "澜川船厂将招聘焊工。")
+            for dateline in (
+                "中新网3月4日电 ",
+                "中新社澜川3月4日电 (记者 林晓舟)",
+                "本报澜川3月4日电（记者林晓舟、通讯员周岚）",
+                "据新华社澜川3月4日电 ",
+                "\u3000\u3000澜川体育讯\u3000",
+                "本报讯 记者林晓舟报道 ",
+                "（中央社記者林曉舟澜川4日電）",
+                "（原标题：船厂招工）\n",
+                "来源：澜川日报\n",
+                "【澜川网报道 记者 林晓舟】",
+            )
+        ),
+        ("quenby (ap) -- ", "the yard opened on monday."),
+        ("Quenby. ", "Der Rat hat eine neue Brücke bewilligt."),
+        ("Quenby - ", "Police arrested a pilot on Monday."),
+        ("Quenby — ", "Tolvane — a ferry maker — opened a yard."),
+    ],
+)
+def test_datelines_go_in_every_language(dateline, story):
+    assert clean_body(dateline + story) == story
+
+
+@pytest.mark.parametrize(
+    "lead",
+    [
+        "Paris - Roubaix was won by a rider from Quenby.",
+        "Quenby Rovers - Tolvane United ended in a draw.",
+        "Orla Venn — Quenby's senator since 2009 — resigned on Monday.",
+        "Yes — Quenby has a bridge at last.",
+        "Tolvane (TLV) Chief Executive Ivo Marsh resigned on Monday.",
+        "On March 3, 2019, a ferry sank off Quenby.",
+        "The ferry sank off Quenby on March 3, 2019.",
+        "Orla Venn speaks at the quay next week, her office said on March 3, 2019.",
+        "Share prices fell on Monday.",
+        "Subscribers left the Quenby Post in droves.",
+        "Watch out for ice on the quay, police said.",
+        "Listen to any pilot and you will hear of the sandbank.",
+        "Click fraud cost advertisers millions last year.",
+        "Spam is filling your inbox faster than ever.",
+        "For years, the newsletter of the harbour board went unread.",
+        "Photos of the wreck were published on Monday.",
+        "Getty Images is suing the Quenby Post.",
+        "A Getty Images photographer was hurt on Monday.",
+        "Image is everything in Quenby politics.",
+        "Credit Suisse cut 500 jobs on Monday.",
+        "Close to 500 people met on the quay.",
+        "Contact with the ferry was lost on Monday.",
+        "Breaking with her party, Orla Venn backed the bridge.",
+        "This story begins on a quay in 1987.",
+        "This report is the third to fault the harbour board.",
+        "Orla Venn is the new editor of the Quenby Post.",
+        "Opinions differ on the bridge.",
+        "A poll put Venn ahead by two points (Reuters/Ipsos).",
+        "The council backed a new pier [the third] on Monday [sic].",
+        "Google will stop using cookies to track readers.",
+        "We use cookies as bait, the trapper said.",
+        "Tolvane.com uses cookies to track its readers, a court found on Monday.",
+        "JavaScript is the most used language, a survey found.",
+        "Access denied to inspectors was restored on Monday.",
+        "Are you a robot? That is what the bank asked Orla Venn.",
+        "A bout of flu shut the yard.",
+        "I ran the ferry for nine years.",
+        "T cells protect against the virus, a study found.",
+        "Quenby ranked #39; the capital came first.",
+        "The file was in C:\\new\\tides on the pilot's laptop.",
+        "The pilot called it a f***ing mess, and @_ivo_marsh_ agreed that 3 * 4 * 5 is 60.",
+        "## people were hurt when a ferry sank .".replace(" .", "."),
+        "The pilot spent ten years on his book The art of the tide.",
+        "Orla Venn wants more ferries, and Venn says that MORE is better.",
+        "В понедельник верфь наняла сварщиков.",
+        "Москва 5 марта отметит праздник.",
+        "国家电网公司3月3日电力供应恢复正常。",
+        "腾讯（控股）公司发布了新产品。",
+        "记者从澜川市政府获悉，大桥已获批准。",
+        "می\u200cخواهم پل را ببینم.",
+        "नगर परिषद ने पुल को मंजूरी दी।",
+    ],
+)
+def test_a_real_first_sentence_stays(lead):
+    for text in (lead, f"{lead}\n\n{STORY}"):
+        cleaned = clean_article(text, headline=HEADLINE)
+        assert (cleaned.text, cleaned.removals) == (text, ())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"The senator had this to say about the bridge, the ferry and the harbour board:\n\n{STORY}",
+        f"Orla Venn is a professor at Quenby College.\n\nVenn has a plan. {STORY}",
+        f"{LEAD}\n\nVENN: The bridge will be built.",
+        f"{LEAD}\n\nUPDATE — The vote was annulled.",
+    ],
+)
+def test_a_first_paragraph_stays_when_what_follows_depends_on_it(text):
+    assert clean_body(text) == text
+
+
+def test_a_single_line_break_ends_a_paragraph_unless_the_text_is_wrapped():
+    long_line = f"{LEAD} {'Work starts in the spring. ' * 4}".strip()
+    assert clean_body(f"Local news\nIvo Marsh\n{long_line}") == long_line
+    assert opening(clean_body("The Quenby\nHarbour Board met on\nMonday. It voted."), 1) == (
+        "The Quenby Harbour Board met on Monday."
+    )
+
+
+@pytest.mark.parametrize(
+    ("published", "plain"),
+    [
+        (
+            "Sen. Orla Venn Orla Mae VennVenn wins again Fares rise in March MORE (D-Ohio) quit.",
+            "Sen. Orla Venn (D-Ohio) quit.",
+        ),
+        ("She said  quot;no quot; to the pilots #39; union.", 'She said "no" to the pilots\' union.'),
+        ("A new\\northern pier cost \\$4 million.", "A new northern pier cost $4 million."),
+        ("It\\u2019s open and\\nthe ferry runs.", "It’s open and the ferry runs."),
+        (f"{LEAD} […] The post Bridge appeared first on Quenby Post.", LEAD),
+        (f"{LEAD} Continue reading...", LEAD),
+        ("The __new__ ***pier*** [opened](https://a.example/b_(c)).", "The new pier opened."),
+        ("[dropcap]T[/dropcap]he pier opened.", "The pier opened."),
+        ("A\n\nnew pier opened.", "A new pier opened."),
+        ("A fter a year, it opened.", "After a year, it opened."),
+        ("The council said " + "\\n" * 50 + "so.", "The council said\n\nso."),
+    ],
+)
+def test_residue_inside_the_story_goes(published, plain):
+    assert clean_body(published) == plain
+
+
+@pytest.mark.parametrize(
+    "notice",
+    [
+        "We use cookies to improve your visit. See our policy.",
+        "Please enable JS and disable any ad blocker",
+        "JavaScript is disabled in your browser.\n\nPlease turn it on.",
+        "We've detected unusual activity from your computer network\n\nTo continue, click below.",
+        "Checking your browser before accessing quenby.example.",
+        "Verify you are human by completing the action below.",
+        "Subscribe now to continue reading. Already a subscriber? Log in.",
+        "You have reached your limit of free articles.",
+        "This article is only available to subscribers.",
+        "404 Not Found",
+        "Sorry, the page you are looking for could not be found.",
+        "Unfortunately, our website is currently unavailable in most European countries.",
+        "Wir verwenden Cookies, um unsere Seite zu verbessern.",
+        "Мы используем файлы cookie.",
+        "抱歉，您访问的页面不存在。",
+    ],
+)
+def test_a_notice_is_no_story(notice):
+    assert clean_article(notice).is_notice
+
+
+def test_an_opening_that_unrelated_articles_share_is_boilerplate():
+    wall = "Ce site emploie des traceurs. Merci de les autoriser."
+    headlines = ["Rovers win the cup", "Storm shuts yard", "Fares rise in March"]
+    boilerplate = shared_openings([(headline, wall) for headline in headlines])
+    assert clean_article(wall, boilerplate=boilerplate).is_notice
+    assert clean_article(f"{wall} {STORY}", boilerplate=boilerplate).text == STORY
+
+
+def test_a_story_sent_three_times_is_no_boilerplate():
+    headlines = ["Bridge approved", "Council backs crossing", "Quenby ends its ferry"]
+    assert not shared_openings([(headline, STORY) for headline in headlines])
+
+
+def test_a_caption_that_the_first_window_cuts_is_still_removed():
+    caption = "A ferry leaves. " * 35 + "(AP Photo/Ivo Marsh)\n\n"
+    assert opening(clean_body(caption * 2 + STORY, 1), 1) == LEAD
+
+
+def test_a_run_of_combining_marks_is_capped():
+    assert len(clean_body("The council said" + "\u0316\u0301" * 5000 + " so.")) < 60
