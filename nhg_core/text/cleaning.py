@@ -121,8 +121,8 @@ def _split_block(lines: list[str]) -> list[str]:
     first = 0
     for line, following in pairwise(head):
         kind = furniture.paragraph_kind(" ".join(line.split()))
-        # A wrapped note or caption goes on in the next line.
-        is_whole = kind in ("credit", "label", "release_header") or furniture.ends_with_stop(line)
+        # A wrapped note or plug goes on in the next line.
+        is_whole = kind not in ("note", "promotion") or furniture.ends_with_stop(line)
         is_above_dateline = first == 0 and datelines.has_certain_dateline(following)
         if not ((kind and is_whole) or is_above_dateline) or furniture.runs_on(line, following):
             break
@@ -139,7 +139,9 @@ def _join_drop_cap(text: str, headline: str) -> str:
         word = letter + rest
         is_known = word.lower() in STOP_WORDS or word in headline or word in text
         may_be_word = letter in "AIOEYÀАВИКОСУЯ"
-        is_joined = (is_known and rest not in _WORDS_AFTER_A_LETTER) or ("\n" in gap and not may_be_word)
+        is_joined = (is_known and rest not in _WORDS_AFTER_A_LETTER) or (
+            "\n" in gap and not may_be_word
+        )
         if is_joined or "\n" in gap:
             start = word if is_joined else f"{letter} {rest}"
             return text[: match.start(1) - 1] + start + text[match.end() - 1 :]
@@ -159,6 +161,7 @@ _NEWS = re.compile(
 _REFERS_BACK = re.compile(
     r"(?:He|She|They|His|Her|Their|Its|It was|But|And|That|This|Those|These|So|Yet)\b|[\"“]"
 )
+_ORIGINAL = re.compile(r"(?i:(?:original|earlier|previous) (?:post|story|report))(?::|$)")
 _FRAGMENT_WORDS = 12
 _MOST_HEADINGS = 8
 _LONGEST_STANDFIRST = 300
@@ -206,6 +209,8 @@ class _Opening:
                 self._paragraphs[:2] = [" ".join(self._paragraphs[:2])]  # its text stands below it
                 return True
             return self._cut(kind, self._plug_length() if kind == "promotion" else len(first))
+        if first.startswith(("UPDATE", "Update")) and self._remove_updates():
+            return True
         if self._cut("headline", self._headline_length()) or self._cut(*furniture.run_in(first)):
             return True
         length = datelines.dateline_length(first)
@@ -267,7 +272,9 @@ class _Opening:
                 return
             first = self._paragraphs[0]
             kind, length = furniture.run_in(first)
-            if not length and (datelines.has_certain_dateline(first) or _UNSPACED.search(first[:3])):
+            if not length and (
+                datelines.has_certain_dateline(first) or _UNSPACED.search(first[:3])
+            ):
                 kind, length = "dateline", datelines.dateline_length(first)
 
     def _is_furniture_after(self, dateline: str) -> bool:
@@ -278,13 +285,25 @@ class _Opening:
             return True
         return not datelines.has_certain_dateline(f"{dateline} A") and self._dateline_follows()
 
+    def _remove_updates(self) -> bool:
+        """Remove what was added above a line such as "ORIGINAL POST"."""
+        for index, paragraph in enumerate(self._paragraphs[:_MOST_HEADINGS]):
+            if original := _ORIGINAL.match(paragraph):
+                self._paragraphs[: index + 1] = [" ".join(self._paragraphs[: index + 1])]
+                return self._cut("note", len(self._paragraphs[0]) - len(paragraph) + original.end())
+        return False
+
     def _remove_notice(self) -> bool:
         """Remove a notice, which lasts for as long as it speaks to the reader."""
         notice: list[str] = []
         for index, paragraph in enumerate(self._paragraphs):
             sentences = list(split_sentences(paragraph))
             for position, sentence in enumerate(sentences):
-                if notice and not (continues_notice(sentence) or sentence.count(" ") in range(1, 4) or is_fragment(sentence)):
+                if notice and not (
+                    continues_notice(sentence)
+                    or sentence.count(" ") in range(1, 4)
+                    or is_fragment(sentence)
+                ):
                     self._paragraphs[: index + 1] = [" ".join(sentences[position:])]
                     self._removals.add("notice", " ".join(notice))
                     return True
@@ -309,8 +328,14 @@ class _Opening:
         if len(first) > furniture.LONGEST_FURNITURE:
             return None
         author = furniture.biography_author(first)
-        if author and not any(author in text for text in (self._headline, *self._paragraphs[1:3])):
-            return "credit"
+        # A story about a person goes on to speak of them.
+        if author and not _REFERS_BACK.match(second):
+            if not any(author in text for text in (self._headline, *self._paragraphs[1:4])):
+                return "credit"
+        if self._removals and self._removals[-1].kind == "promotion":
+            is_call = first.endswith("!") and first.count(" ") < _FRAGMENT_WORDS
+            if is_call or furniture.is_plug(first, least_words=1):
+                return "promotion"
         if furniture.describes_picture(first):
             return "caption"
         if self._dateline_follows():
@@ -318,7 +343,9 @@ class _Opening:
         if self._has_headline_inside():
             return "headline"
         if is_fragment(first):
-            is_cut = first.count(" ") > 1 and not first.islower() and furniture.runs_on(first, second)
+            is_cut = (
+                first.count(" ") > 1 and not first.islower() and furniture.runs_on(first, second)
+            )
             return "label" if self._prose_follows() and not is_cut else None
         if furniture.ends_with_stop(first):
             return "standfirst" if self._is_short_standfirst() else None
@@ -340,13 +367,15 @@ class _Opening:
     def _dateline_follows(self) -> bool:
         """Whether a dateline opens a paragraph a little further down, where the story must begin."""
         prose = 0
-        for above, paragraph in pairwise(self._paragraphs[:_MOST_HEADINGS * 2]):
+        for above, paragraph in pairwise(self._paragraphs[: _MOST_HEADINGS * 2]):
             if furniture.ends_with_stop(above):
                 prose += max(len(above), _DATELINE_REACH // 3)
             if prose > _DATELINE_REACH or (above.endswith(":") and not is_fragment(above)):
                 return False
             if datelines.has_certain_dateline(paragraph):
-                return not furniture.run_in(paragraph)[1] and not furniture.paragraph_kind(paragraph)
+                return not furniture.run_in(paragraph)[1] and not furniture.paragraph_kind(
+                    paragraph
+                )
         return False
 
     def _has_headline_inside(self) -> bool:

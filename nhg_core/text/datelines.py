@@ -99,7 +99,9 @@ _SUBJECT = re.compile(
 )
 _INTERJECTIONS = frozenset(["yes", "well", "sorry", "wait", "look", "oh", "ok", "okay", "finally"])
 
-_RUSSIAN_DATE = r"\d\d? (?i:янв|фев|мар|апр|ма[йя]|июн|июл|авг|сен|окт|ноя|дек)[а-я]{0,5}+(?: \d{4})?"
+_RUSSIAN_DATE = (
+    r"\d\d? (?i:янв|фев|мар|апр|ма[йя]|июн|июл|авг|сен|окт|ноя|дек)[а-я]{0,5}+(?: \d{4})?"
+)
 _RUSSIAN_PLACE = r"[А-ЯЁа-яё][\w-]{1,25}+(?: [\w-]{1,20}+){0,2}?(?: ?[(/][^()/]{2,40}[)/])?"
 _RUSSIAN_NAME = r"[А-ЯЁA-Z\"«][\w\"«»-]*+(?:\.[A-Za-z]{2,3})?"
 _RUSSIAN_FORMS = (
@@ -214,7 +216,9 @@ _LEADING_CREDITS = re.compile(
     rf"|By (?!{_WEEKDAY} )(?:[{_UPPER}](?:[\w'’-]++|\.) ){{1,3}}[{_UPPER}][\w'’-]++\. {_STORY}"
     rf"|{_STAMP}(?<=\d{{4}}) {_OPENER}"
 )
-_UPDATE_TIME = re.compile(rf"[\[(]?(?=(?i:update|published|posted|last )){_STAMP}[\])]?[.:]? {_STORY}")
+_UPDATE_TIME = re.compile(
+    rf"[\[(]?(?=(?i:update|published|posted|last )){_STAMP}[\])]?[.:]? {_STORY}"
+)
 # The Daily Mail's header, whose line breaks a well-known data set turned into full stops.
 _DOTTED_HEADER = re.compile(
     r"(?:By \. [^.]{1,90} \. (?:(?:and|,) (?:\. )?[^.]{1,90} \. |Follow @\S{1,30} \. ){0,4})?"

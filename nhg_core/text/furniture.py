@@ -32,7 +32,9 @@ _PICTURE_SOURCE = (
     r"Getty(?: Images)?|AP Photos?|Shutterstock|iStock\w*|Pixabay|Unsplash|Flickr|Wikimedia|Alamy"
     r"|Dreamstime|Newscom|ZUMA|[Ss]creen ?(?:shot|grab)|SCREENSHOT"
 )
-_PRESS_AGENCY = r"AP|AFP|Reuters|REUTERS|EPA|PA|Bloomberg|POLITICO|Politico|CNN|NPR|USA TODAY|YouTube"
+_PRESS_AGENCY = (
+    r"AP|AFP|Reuters|REUTERS|EPA|PA|Bloomberg|POLITICO|Politico|CNN|NPR|USA TODAY|YouTube"
+)
 _CREDIT = re.compile(
     rf"\b(?:{_PICTURE_SOURCE})\b|(?:/|\bvia |\| ) ?(?:{_PRESS_AGENCY})\b|\b(?:{_PRESS_AGENCY}) ?/"
     r"|(?i:\b(?:photo(?:graph(?:er)?)?s?|images?|picture|illustration|credit|foto|bild|фото)"
@@ -44,12 +46,16 @@ _CREDIT_BY_FORM = re.compile(
 )
 _FINAL_BRACKET = re.compile(r"[(\[]([^()\[\]]{2,120})[)\]]\.?$")
 _LAST_STOP = re.compile(r".*(?:[^\W\dA-Z]{2}|\d|[A-Z]{2}|[A-Z]\.[A-Z]|\))[.!?][\"”’']? ")
-_CREDIT_AFTER_BAR = re.compile(rf"(?:^|(?<=[\w.!?\"”’)] )\| )(?:{_NAME} ?/ ?{_WORD}|AP Photo|Getty)")
+_CREDIT_AFTER_BAR = re.compile(
+    rf"(?:^|(?<=[\w.!?\"”’)] )\| )(?:{_NAME} ?/ ?{_WORD}|AP Photo|Getty)"
+)
 _POSITION_IN_PICTURE = re.compile(
     r"[a-z], (?:(?:second |third )?from |far )?(?:left|right|cent(?:er|re)), (?:and|[a-z]+s) "
     r"| \((?:L|C|L-R|left|right|cent(?:er|re))\),? (?:and|[a-z]+s) "
 )
-_DATED_END = re.compile(r"(?:,| on) (?:\w+day, )?[A-Z][a-z]{2,8}\.? \d\d?, \d{4}(?:,? in [\w ,.]{2,30})?\.$")
+_DATED_END = re.compile(
+    r"(?:,| on) (?:\w+day, )?[A-Z][a-z]{2,8}\.? \d\d?, \d{4}(?:,? in [\w ,.]{2,30})?\.$"
+)
 _POSE = re.compile(
     r" (?:speaks?|listens|talks|attends|arrives|walks|waves|shakes hands|gestures|poses|stands|sits"
     r"|looks on|delivers|addresses|greets|testifies|(?:is|are) (?:seen|pictured|shown)) "
@@ -111,7 +117,7 @@ def runs_on(paragraph: str, following: str) -> bool:
     """Whether a sentence goes on from one paragraph or line into the next."""
     if paragraph.endswith((",", ";", "-", "—", "–", "，")) or following[:1] in ",;.":
         return True
-    first = following.partition(" ")[0]
+    first = following[:40].partition(" ")[0].rstrip(".,")
     return (first.isalpha() and first.islower()) or paragraph.rpartition(" ")[2] in DANGLING_WORDS
 
 
@@ -133,15 +139,21 @@ _NOTE = re.compile(
     r"|(?:The )?(?:[Oo]pinions|[Vv]iews)(?: and \w+)? expressed\b"
     r"|(?:Reprinted|Republished|Cross-?posted|Excerpted|Adapted) (?:with permission|from)\b"
     r"|Originally (?:published|posted|appeared) (?:at|on|in|by)\b[^,]*+$"
-    r"|This is the web version of\b|From [A-Z][\w ]{2,30}, I['’]m [A-Z]"
+    r"|(?:Revised|Updated|Corrected) (?:to (?:include|add|reflect|correct|clarify)|with|throughout)\b"
+    r"|In an? (?:story|article) [^,]{3,200}, [^,]{3,40} reported (?:erroneously|incorrectly)"
+    r"|An? (?:earlier|previous) version of this\b"
+    r"|This is the web version of\b|(?:From|This is) [A-Z][\w ]{2,30}[,.!] I['’]m [A-Z]"
+    r"|Welcome(?: back)? to [A-Z][^.]{2,60}?(?:, (?:our|your|a (?:daily|weekly))|['’]s [A-Z])"
     r"|An? (?:daily|weekly) (?:summary|roundup) of\b|Copyright (?:©|\(c\)|\d{4})"
     r")"
 )
 _IN_BRACKETS = re.compile(r"\([^()]{20,}+\)|\[[^][]{20,}+\]")
 _BIOGRAPHY = re.compile(
-    rf"(?P<author>{_WORD}(?: {_WORD}){{1,3}})(?: \(@\w+\))? is (?:(?!new\b|next\b|\w+ing\b)[\w'’-]++ ){{0,6}}?"
-    r"(?:writer|editor|correspondent|columnist|reporter|analyst|contributor|fellow|professor|author)"
-    r"(?:-at-large)?(?:,| (?:at|for|of|with|and|in|based|who)\b)"
+    rf"(?P<author>{_WORD}(?: {_WORD}){{1,3}})(?: \(@\w+\)|, [^,]{{3,60}},)? is "
+    r"(?!(?!contributing|managing|founding)\w+ing\b|not? )(?:(?!new |next |to )[\w.'’-]++ ){0,6}?"
+    r"(?:writer|editor|correspondent|columnist|reporter|journalist|analyst|contributor|commentator"
+    r"|fellow|scholar|professor|author|director|(?:co-)?founder|(?:co-)?host)"
+    r"(?:-at-large|-in-chief)?(?:[,.]| (?:at|for|of|to|with|and|in|based|living)\b)"
 )
 _PROMOTION = re.compile(
     r"[\[(*•]{0,3} ?(?:"
@@ -152,7 +164,7 @@ _PROMOTION = re.compile(
     r"|download (?:our|the) [\w ]{0,30}app\b|support (?:our|\w+) journalism\b"
     r"|stay (?:up[ -]to[ -]date|informed) (?:with|on|by)\b|(?:please )?consider (?:donating|supporting|subscribing)"
     r"|story continues below|continue reading (?:below|the main)|skip to (?:main )?content"
-    r"|(?:the )?video will (?:start|auto-?play)|your browser does not support"
+    r"|(?:th(?:e|is) )?video (?:will (?:start|auto-?play)|has been removed|is unavailable)|your browser does not support"
     r"|please enable javascript to (?:watch|view|play)"
     r"|(?:read(?: more| also| next)?|also read|see also|related(?: \w+)?|more|watch(?: live| now| below)?"
     r"|listen|don['’]t miss|vote now|urgent(?: poll)?|trending|special|читайте также) ?:)"
@@ -165,6 +177,12 @@ _PROMOTION = re.compile(
     r"|(?:poster|src|href)=\"|https?://\S++$"
     r")"
 )
+# One of these words may be a story's subject, but a plug has several, and speaks to the reader.
+_PLUG_WORD = re.compile(
+    r"\b(?:newsletter|inbox|subscribe|sign(?:ing)? up|podcast|donate|chip in|privacy policy"
+    r"|(?:our|independent) journalism|reader[ -]supported|click|here(?=[.!]))\b"
+)
+_READER = re.compile(r"\b(?:you|your|our|help us|we['’]ll)\b|!$")
 _ENDS_WITH_LINK = (" Read more", " Read More", "Vote Now", "Click Here", "Vote Here")
 _RELEASE_HEADER = re.compile(
     r"(?i:for (?:immediate )?release\b|embargoed\b|(?:press|news|media) (?:release|advisory|statement)"
@@ -191,12 +209,22 @@ def paragraph_kind(paragraph: str) -> str | None:
         return "caption"
     if is_note(paragraph):
         return "note"
-    if _PROMOTION.match(paragraph) or paragraph.endswith(_ENDS_WITH_LINK):
+    if _PROMOTION.match(paragraph) or paragraph.endswith(_ENDS_WITH_LINK) or is_plug(paragraph):
         return "promotion"
     is_contact = len(paragraph) < _LONGEST_CREDIT and not ends_with_stop(paragraph)
     if _RELEASE_HEADER.match(paragraph) or (is_contact and _CONTACT.search(paragraph)):
         return "release_header"
     return None
+
+
+def is_plug(paragraph: str, least_words: int = 2) -> bool:
+    """Whether a paragraph speaks to the reader, in no quotation, of subscribing or the like."""
+    text = paragraph[:LONGEST_FURNITURE].lower()
+    if not ("you" in text or " our " in text or " us " in text or text.endswith("!")):
+        return False
+    if " said" in text or " says" in text or not _READER.search(text):
+        return False
+    return len(set(_PLUG_WORD.findall(text))) >= least_words
 
 
 def is_note(paragraph: str) -> bool:
@@ -207,14 +235,19 @@ def is_note(paragraph: str) -> bool:
 def is_interruption(paragraph: str) -> bool:
     """Whether a paragraph inside the story is a caption or an advertisement's label."""
     ending = paragraph[-_LONGEST_CREDIT:]
-    if "/" in ending or ": " in ending or ending.endswith(")") or paragraph.startswith(_CAPTION_MARKS):
+    if (
+        "/" in ending
+        or ": " in ending
+        or ending.endswith(")")
+        or paragraph.startswith(_CAPTION_MARKS)
+    ):
         return is_caption(paragraph)
     return paragraph in ("Advertisement", "ADVERTISEMENT")
 
 
 def biography_author(paragraph: str) -> str | None:
     """The surname in "Ann Lee is a staff writer at the Post", if the paragraph has that form."""
-    match = _BIOGRAPHY.match(paragraph, 0, _LONGEST_CREDIT) if " is " in paragraph[:60] else None
+    match = _BIOGRAPHY.match(paragraph) if " is " in paragraph[:_LONGEST_CREDIT] else None
     return match["author"].rpartition(" ")[2] if match else None
 
 
@@ -264,7 +297,7 @@ def marker_length(paragraph: str) -> int:
 # A card that pops up over a name: "Orla Venn Orla Mae VennVenn wins again MORE said".
 _HOVER_CARD = re.compile(
     r" ([A-ZÀ-Þ][\w'’-]{1,30}+)(?:,? [JS]r\.| I{2,3})?"
-    r"( (?:[\w.()'’\"-]{1,30}+ ){1,5}?\1\S[^\n]{10,500}? MORE)\b ?(?=(\W?))"
+    r"( (?:[\w.()'’\"-]{1,30}+ ){1,5}?\1[^\sa-z)][^\n]{10,500}? MORE)\b ?(?=(\W?))"
 )
 
 

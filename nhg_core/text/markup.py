@@ -149,7 +149,9 @@ def _strip_shortcodes(text: str, removals: Removals) -> str:
 
     def replace(match: re.Match[str]) -> str:
         _, name, rest = match.groups()
-        is_bare = not rest and name in _BARE_SHORTCODES and text[match.end() : match.end() + 1] in "\n"
+        is_bare = (
+            not rest and name in _BARE_SHORTCODES and text[match.end() : match.end() + 1] in "\n"
+        )
         has_attribute = "=" in rest.replace(" = ", "") or rest.startswith(" http")
         return "" if name in closed or "_" in name or has_attribute or is_bare else match[0]
 
@@ -189,7 +191,9 @@ def _fix_characters(text: str) -> str:
         import ftfy
 
         lines = text.split("\n")
-        text = "\n".join(ftfy.fix_encoding(line) if _MOJIBAKE.search(line) else line for line in lines)
+        text = "\n".join(
+            ftfy.fix_encoding(line) if _MOJIBAKE.search(line) else line for line in lines
+        )
     if _CONTROL.search(text):
         text = _CONTROL.sub("", _TERMINAL_COLOUR.sub("", text))
     if is_unusual:

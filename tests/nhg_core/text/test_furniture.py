@@ -79,6 +79,8 @@ ABOVE_THE_STORY = {
         "This article is more than 2 years old\n\n",
         "This story was originally published by the Quenby Post.\n\n",
         "The opinions expressed by columnists are their own.\n\n",
+        "UPDATE: The mayor has resigned.\n\nORIGINAL POST\n\n",
+        "Updated at 9:20 p.m.: Revised to include the vote.\n\n",
         "(This March 3 story corrects the name of the river.)\n\n",
     ],
     "promotion": [
@@ -88,6 +90,7 @@ ABOVE_THE_STORY = {
         "Share this with Email Facebook Messenger Twitter ",
         "Media playback is unsupported on your device ",
         "Please enable Javascript to watch this video\n\n",
+        "I'm Ivo Marsh. If you'd like this in your inbox, subscribe here.\n\nJoin us today!\n\n",
         "READ MORE: Fares rise in March.\n\n",
     ],
     "release_header": [
@@ -196,7 +199,7 @@ def test_datelines_go_in_every_language(dateline, story):
         "Quenby ranked #39; the capital came first.",
         "The file was in C:\\new\\tides on the pilot's laptop.",
         "The pilot called it a f***ing mess, and @_ivo_marsh_ agreed that 3 * 4 * 5 is 60.",
-        "## people were hurt when a ferry sank .".replace(" .", "."),
+        "## people were hurt when a ferry sank.",
         "The pilot spent ten years on his book The art of the tide.",
         "Orla Venn wants more ferries, and Venn says that MORE is better.",
         "В понедельник верфь наняла сварщиков.",
@@ -239,10 +242,13 @@ def test_a_single_line_break_ends_a_paragraph_unless_the_text_is_wrapped():
     ("published", "plain"),
     [
         (
-            "Sen. Orla Venn Orla Mae VennVenn wins again Fares rise in March MORE (D-Ohio) quit.",
+            "Sen. Orla Venn Orlaith (Orla) Mae VennVenn wins again Fares rise in March MORE (D-Ohio) quit.",
             "Sen. Orla Venn (D-Ohio) quit.",
         ),
-        ("She said  quot;no quot; to the pilots #39; union.", 'She said "no" to the pilots\' union.'),
+        (
+            "She said  quot;no quot; to the pilots #39; union.",
+            'She said "no" to the pilots\' union.',
+        ),
         ("A new\\northern pier cost \\$4 million.", "A new northern pier cost $4 million."),
         ("It\\u2019s open and\\nthe ferry runs.", "It’s open and the ferry runs."),
         (f"{LEAD} […] The post Bridge appeared first on Quenby Post.", LEAD),
