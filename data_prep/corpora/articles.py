@@ -1,7 +1,6 @@
 """Users' own articles, in any format that `data_prep.readers` reads."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 
@@ -26,8 +25,11 @@ from data_prep.readers.shards import (
     shard_split,
 )
 from data_prep.readers.tables import RECORDS_SURVEYED
-from nhg_core.text.cleaning import clean_body, clean_headline, is_fragment
+from nhg_core.text.cleaning import clean_article, shared_openings
+from nhg_core.text.headlines import clean_headline, recurring_site_names
+from nhg_core.text.removals import Removals
 from nhg_core.text.sentences import opening
+from nhg_core.text.story_start import is_fragment
 from nhg_core.text.tokenise import tokenise, tokenise_headline
 
 # Only what cannot be a sentence or a headline goes. Gigaword's filter would take most of an
@@ -36,7 +38,8 @@ MIN_SOURCE_TOKENS = 3
 MAX_SENTENCE_TOKENS = 200
 MAX_HEADLINE_TOKENS = 100
 
-_AFTER_HEADLINE = re.compile(r"\.?\n\n|(?:\.|(?<=[?!])) (?=[A-Z])| (?=(?:The|An?) )")
+_SAMPLE_RECORDS = 200
+_SAMPLE_CHARACTERS = 4000
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,8 @@ class Archive(RawCorpus):
     options: ArchiveOptions
     tokenized: bool  # a copy of a benchmark, such as Hugging Face's `gigaword`
     is_default_corpus: bool = False
+    site_names: frozenset[str] = frozenset()  # which recur in its first headlines
+    boilerplate: frozenset[str] = frozenset()  # sentences that open several of its first articles
 
     def read(self, shard: str) -> Iterator[Article | Dropped]:
         return read_archive(shard, self.options)
@@ -61,25 +66,26 @@ class Archive(RawCorpus):
             return benchmark_pair(article, self)
         if self.is_default_corpus:
             article = fix_encoding(article)
-        title, sentences = clean_headline(article.headline), self.text.sentences
+        removals, sentences = Removals(), self.text.sentences
+        title = clean_headline(article.headline, self.site_names, removals)
         headline = tokenise_headline(title, self.text)
         if not (headline or self.policy.keep_unlabelled):
             return "no_headline"
-        # With room for the headline, which may stand first and be several sentences itself.
-        body = clean_body(article.body, sentences and sentences + 1)
-        if title and (rest := _after_headline(body, title)):
-            body = clean_body(rest)
-        first, _, rest = body.partition("\n\n")
+        cleaned = clean_article(article.body, sentences, title, self.boilerplate)
+        if cleaned.is_notice:
+            return "notice"
+        first, _, rest = cleaned.text.partition("\n\n")
         if rest and is_fragment(first):  # cleaning left it, so it opens a table or a list
             return "not_prose"
-        if not (source := tokenise(opening(body, sentences), self.text)):
+        written = opening(cleaned.text, sentences)
+        if not (source := tokenise(written, self.text)):
             return "no_text"
         length = source.count(" ") + 1
         if length < MIN_SOURCE_TOKENS or (sentences and length > MAX_SENTENCE_TOKENS * sentences):
             return "source_length"
         if headline.count(" ") >= MAX_HEADLINE_TOKENS:
             return "headline_length"
-        return Pair(source, headline)
+        return Pair(source, headline, written, title, (*removals, *cleaned.removals))
 
     def provided_annotations(self) -> set[str]:
         if not self.options.graphs:
@@ -87,14 +93,6 @@ class Archive(RawCorpus):
         records = islice(chain.from_iterable(map(self.read, self.input_shards)), RECORDS_SURVEYED)
         articles = (record for record in records if isinstance(record, Article))
         return {"amr"} if any(article.annotations.amr for article in articles) else set()
-
-
-def _after_headline(body: str, title: str) -> str:
-    """The rest of a body that opens with its headline, from which a model would learn to copy."""
-    if body[: len(title)].casefold() != title.casefold():
-        return ""
-    gap = _AFTER_HEADLINE.match(body, len(title))
-    return body[gap.end() :] if gap else ""
 
 
 def archive_options(config: DataConfig) -> ArchiveOptions:
@@ -117,7 +115,8 @@ def open_archive(source: str, config: DataConfig) -> RawCorpus:
     """Open an archive, and tell from its first records its language and whether it is tokenised."""
     options = archive_options(config)
     shards = tuple(find_input_shards(source, options))
-    texts = sample_texts(chain.from_iterable(read_archive(shard, options) for shard in shards))
+    sample = _sample(chain.from_iterable(read_archive(shard, options) for shard in shards))
+    texts = sample_texts(sample)
     language = language_of(texts, config)
     text, has_splits = text_config(language, config), "train" in map(shard_split, shards)
     if not has_splits:  # with splits, Chinese is a data set like LCSTS, whose texts stay whole
@@ -131,7 +130,24 @@ def open_archive(source: str, config: DataConfig) -> RawCorpus:
         else Policy(config.min_count, always_hold_out=True, drop_duplicates=True)
     )
     policy = replace(policy, keep_unlabelled=config.keep_unlabelled)
-    return Archive(shards, text, policy, options, tokenized, is_default_data(source))
+    archive = Archive(shards, text, policy, options, tokenized, is_default_data(source))
+    if tokenized:
+        return archive
+    site_names = recurring_site_names([(article.headline, article.body) for article in sample])
+    stories = [(clean_headline(article.headline, site_names), article.body) for article in sample]
+    return replace(archive, site_names=site_names, boilerplate=shared_openings(stories))
+
+
+def _sample(records: Iterable[Article | Dropped]) -> list[Article]:
+    """An archive's first articles, cut short."""
+    return [
+        record._replace(
+            headline=record.headline[:_SAMPLE_CHARACTERS],
+            body=record.body.lstrip()[:_SAMPLE_CHARACTERS],
+        )
+        for record in islice(records, _SAMPLE_RECORDS)
+        if isinstance(record, Article)
+    ]
 
 
 def _is_benchmark(text: str) -> bool:

@@ -15,7 +15,7 @@ from data_prep.corpora.gigaword_sgml import entity_tags, read_documents, tree_an
 from data_prep.readers.records import Article, Dropped, Pair
 from nhg_core.annotation.record import NO_ANNOTATIONS, Annotations
 from nhg_core.errors import InputError
-from nhg_core.text.cleaning import strip_dateline
+from nhg_core.text.datelines import strip_dateline
 from nhg_core.text.language import ENGLISH
 from nhg_core.text.sentences import opening, split_sentences
 from nhg_core.text.tokenise import normalise, split_tokens, tokenise

@@ -74,7 +74,7 @@ _FURTHER_FORMS = (
     rf"[\[(](?:{_CAPITALS}, {_NAME}|[A-Z]{{5,20}}(?: [A-Z]++)?)[\])] {_STORY}",  # (OSLO, Norway)
     rf"{_PLACE},? [\[(]{_DATE}[\])](?:{_END}| {_OPENER})",  # Oslo (May 3, 2019) -
     rf"{_FULL_PLACE},? {_ANY_DATE},? ?{_ANY_AGENCY}(?:{_END}| {_STORY})",  # Oslo, May 3 (PTI)
-    rf"{_FULL_PLACE}(?:[,.]|{_DASH}) ?{_ANY_DATE}{_END}(?<!\d[-–]){_NO_ASIDE}{_STORY}",  # Oslo, May 3:
+    rf"{_FULL_PLACE}(?:[,.]|{_DASH}) ?{_ANY_DATE}{_END}(?<!\d[-–]){_NO_ASIDE}{_STORY}",
     rf"{_PLACE} {_ANY_AGENCY}{_END}(?:{_OPENER}|(?<=[a-z]\) . ){_STORY})",  # Berlin (dpa/lhe) -
     rf"{_CAPITALS}{_REGIONS} {_ANY_AGENCY} {_OPENER}",  # OSLO (Sputnik) The
     rf"{_CAPITALS}(?: (?:&|and) {_CAPITALS}){{1,2}}{_REGIONS}{_DASH}(?:{_AGENCY}{_DASH})?",
@@ -120,11 +120,14 @@ _RUSSIAN = re.compile("|".join(_RUSSIAN_FORMS))
 _REPORTER = r"[（(][^（()）]{0,12}(?:[记記]者|通讯员|作者|编辑|原标题|来源|文/)[^（()）]{0,80}[）)]"
 _CHINESE_DAY = r"(?:\d{4}年)?[\d一二三四五六七八九十]{1,2}月[\d一二三四五六七八九十]{1,3}日"
 _CHINESE_FORMS = (
-    rf"据?[{HAN}·]{{2,20}} ?{_CHINESE_DAY}(?:[{HAN}]{{0,4}}[专專][电電]|(?:[电電讯訊]|消息)(?![{HAN}]))",
+    rf"据?[{HAN}·]{{2,20}} ?{_CHINESE_DAY}"
+    rf"(?:[{HAN}]{{0,4}}[专專][电電]|(?:[电電讯訊]|消息)(?![{HAN}]))",
     # With no gap after it, 电 may begin a word, as in 电力.
     rf"(?:新[华華][社网網]|中新[社网網]|人民[网網]|本[报報]|[{HAN}]{{2,4}}[社网報报](?=[{HAN}]{{2}}))"
-    rf"[{HAN}]{{0,8}}(?<![于在将自从至到]){_CHINESE_DAY}[电電](?![力视影话网池动子信商梯厂站价量器])",
-    rf"本[报報台站网][讯訊]|[{HAN}A-Za-z]{{2,10}}(?<![通资喜简电音视腾审资警死])[讯訊](?=[ （(：，])",
+    rf"[{HAN}]{{0,8}}(?<![于在将自从至到]){_CHINESE_DAY}[电電]"
+    r"(?![力视影话网池动子信商梯厂站价量器])",
+    r"本[报報台站网][讯訊]",
+    rf"[{HAN}A-Za-z]{{2,10}}(?<![通资喜简电音视腾审警死])[讯訊](?=[ （(：，])",
     rf"(?:本报)?[记記]者 ?[{HAN}]{{2,3}}(?: [{HAN}]{{2,6}}){{0,2}}(?: ?报道[ ：]| )(?<=[ ：])",
     _REPORTER,
     r"【[^】]{1,30}】",
@@ -168,7 +171,8 @@ def _opens_story(match: re.Match[str], paragraph: str) -> bool:
 
 _CERTAIN = re.compile(
     rf"(?:{_PLACE},? ?(?:{_DATE} )?)?{_KNOWN_AGENCY}(?:{_DASH}| ?(?=[A-Z\"“]))"
-    rf"|(?=[A-Z. ]{{4}}){_CAPITALS}{_REGIONS}(?:,? \(?{_DATE}\)?)?(?: {_AGENCY}| {_SLASHED_AGENCY})?"
+    rf"|(?=[A-Z. ]{{4}}){_CAPITALS}{_REGIONS}(?:,? \(?{_DATE}\)?)?"
+    rf"(?: {_AGENCY}| {_SLASHED_AGENCY})?"
     rf"{_DASH}(?:{_AGENCY}{_DASH})?{_STORY}"
 )
 _AGENCY_INSIDE = re.compile(rf"{_KNOWN_AGENCY}(?:{_DASH}|(?<=CNN\))(?=[A-Z]))")
@@ -225,7 +229,8 @@ _DOTTED_HEADER = re.compile(
     r"(?:(?:PUBLISHED|UPDATED|CREATED|Last updated at):? (?:\. )?[^.]{1,50} \. |\| \. ){0,6}"
 )
 _OTHER_CREDIT_LINE = re.compile(
-    rf"(?:来源|作者|编辑|责任编辑|原标题|发布时间)[：:].*|\d{{4}}年\d\d?月\d\d?日[\d: ]*+(?:来源.*)?"
+    rf"(?:来源|作者|编辑|责任编辑|原标题|发布时间)[：:].*"
+    rf"|\d{{4}}年\d\d?月\d\d?日[\d: ]*+(?:来源.*)?"
     rf"|(?:Автор|Текст|Источник): .{{1,60}}|{_RUSSIAN_DATE}(?: г\.?| года)?(?:,? \d\d?:\d\d)?"
 )
 

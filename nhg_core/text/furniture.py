@@ -13,19 +13,31 @@ LONGEST_FURNITURE = 900  # characters; a longer paragraph has the story in it
 _WORD = r"[A-ZÀ-Þ][\w.'’&-]*+"
 _NAME = rf"{_WORD}(?: (?:{_WORD}|de|van|von|la|for|and|of|the|via)){{0,7}}"
 
+
+def _any(*shapes: str, ignore_case: bool = False) -> str:
+    return f"(?{'i' if ignore_case else ''}:{'|'.join(shapes)})"
+
+
 # Captions
 
+_PICTURE = r"(?:photo(?:graph(?:er)?)?s?|images?|pictured?|illustration|foto|bild|фото)"
 _CAPTION_START = re.compile(
-    r"[█■▲]|\(?(?:File photo|FILE PHOTO)\b|FILE ?[-–—:]|(?:Enlarge this image|(?:toggle|Hide) caption)"
-    r"|(?:Image|Media|Video|Photo) (?:copyright|caption|source)\b|(?:(?:prev|next) ){0,2}Image \d+ of \d"
-    r"|(?i:(?:photo(?:graph(?:er)?)?s?|images?|pictured?|illustration|caption|foto|bild|фото)"
-    r"(?: credits?)? ?:|(?:photo|image)s? (?:illustration |courtesy |credit )(?:by|of|to)\b)"
-    r"|(?:Photo(?:graph)?|Image|Illustration)s? (?:by|via|courtesy) [A-Z]|(?:Credit:|©) ?[A-Z]"
-    r"|In this [^;]{0,60}?\b(?:photo(?:graph)?|image|frame grab)(?:,| (?:taken|provided|released|made|from))"
-    r"|This [^;]{0,30}?(?:\d{4},?|undated|file) (?:\w+ )?(?:photo|image)\b"
-    r"|(?:CLOSE|Skip in Skip|Autoplay Show) (?=[A-Z\d\"“‘'][^A-Z]|[A-Z.]{2,5} \w*[a-z]|x )"
-    r"|(?:\w++ )?\w{0,20}?(?<![a-z] )(?:Getty Images|AP Photo) (?!CEO|Chief|Chair|Inc|Holdings|Editor)(?=[A-Z])"
-    r"|(?:图为|资料图|图片来源)"
+    _any(
+        r"[█■▲]|\(?(?:File photo|FILE PHOTO)\b|FILE ?[-–—:]|(?:Credit:|©) ?[A-Z]",
+        r"Enlarge this image|(?:toggle|Hide) caption|(?:(?:prev|next) ){0,2}Image \d+ of \d",
+        r"(?:Image|Media|Video|Photo) (?:copyright|caption|source)\b",
+        rf"(?i:(?:{_PICTURE}|caption)(?: credits?)? ?:)",
+        r"(?i:(?:photo|image)s? (?:illustration|courtesy|credit) (?:by|of|to)\b)",
+        r"(?:Photo(?:graph)?|Image|Illustration)s? (?:by|via|courtesy) [A-Z]",
+        r"In this [^;]{0,60}?\b(?:photo(?:graph)?|image|frame grab)"
+        r"(?:,| (?:taken|provided|released|made|from))",
+        r"This [^;]{0,30}?(?:\d{4},?|undated|file) (?:\w+ )?(?:photo|image)\b",
+        # A video player's button, and the video's description.
+        r"(?:CLOSE|Skip in Skip|Autoplay Show) (?=[A-Z\d\"“‘'][^A-Z]|[A-Z.]{2,5} \w*[a-z]|x )",
+        r"(?:\w++ )?\w{0,20}?(?<![a-z] )(?:Getty Images|AP Photo) "
+        r"(?!CEO|Chief|Chair|Inc|Holdings|Editor)[A-Z]",
+        r"图为|资料图|图片来源",
+    )
 )
 _CAPTION_MARKS = ("█", "■", "File", "(File", "FILE", "Image", "Media", "Photo", "Enlarge")
 _PICTURE_SOURCE = (
@@ -37,8 +49,7 @@ _PRESS_AGENCY = (
 )
 _CREDIT = re.compile(
     rf"\b(?:{_PICTURE_SOURCE})\b|(?:/|\bvia |\| ) ?(?:{_PRESS_AGENCY})\b|\b(?:{_PRESS_AGENCY}) ?/"
-    r"|(?i:\b(?:photo(?:graph(?:er)?)?s?|images?|picture|illustration|credit|foto|bild|фото)"
-    r"(?: credit)?(?::| by\b| courtesy| via\b))|©"
+    rf"|(?i:\b(?:{_PICTURE}|credit)(?: credit)?(?::| by\b| courtesy| via\b))|©"
 )
 _CREDIT_BY_FORM = re.compile(
     rf"{_WORD} {_NAME} ?/ ?{_NAME}|{_NAME} ?/ ?{_WORD} {_NAME}|(?i:courtesy|file photo).*"
@@ -92,7 +103,7 @@ def is_caption(paragraph: str) -> bool:
 
 
 def _has_credit_and_headline(paragraph: str) -> bool:
-    """Whether a credit follows a bar or stands first, as when the page's heading runs on from it."""
+    """Whether a credit follows a bar or stands first, with the page's heading after it."""
     credit = _CREDIT_AFTER_BAR.search(paragraph)
     if credit is None:
         return False
@@ -124,28 +135,41 @@ def runs_on(paragraph: str, following: str) -> bool:
 # Notes, plugs and headers
 
 _PIECE = r"(?:article|story|post|piece|column|essay|report|op-ed|commentary|interview|transcript)"
+_NOTE_LABEL = _any(
+    r"(?:editor|author|publisher)['’]?s?['’]? note|ed\.? note|note(?: to (?:readers|editors))?",
+    r"corrections?(?: (?:&|and) clarifications)?|clarification|disclaimer|disclosure",
+    r"(?:content |trigger )?warning|spoiler alert",
+    ignore_case=True,
+)
+_HISTORY = _any(
+    r"has been (?:updated|corrected|edited|republished)|is more than \d|contains|will be updated",
+    r"(?:was |is |has been )?(?:originally|first) (?:appear|publish|ran|post)",
+    r"appear(?:s|ed) (?:in|on|as)",
+    r"(?:is|was) (?:part of|adapted|excerpted|updated|available here)",
+    r"(?:is|was) (?:being )?(?:re|co-)?(?:published|printed|produced|posted)",
+)
 _NOTE = re.compile(
-    r"[\[(*]{0,2}(?:"
-    r"(?i:(?:(?:editor|author|publisher)['’]?s?['’]? note|ed\.? note|note to (?:readers|editors)|note"
-    r"|corrections?(?: (?:&|and) clarifications)?|clarification|disclaimer|disclosure"
-    r"|(?:content |trigger )?warning|spoiler alert) ?(?:[:–—]|- |--))"
-    rf"|(?:This|The following|An? (?:\w+ )?version of this) (?:\w+ )?{_PIECE}\b[^.]{{0,40}}? "
-    r"(?:has been (?:updated|corrected|edited|republished)|is more than \d|contains|will be updated"
-    r"|(?:was |is |has been )?(?:originally|first) (?:appear|publish|ran|post)|appear(?:s|ed) (?:in|on|as)"
-    r"|(?:is|was) (?:part of|adapted|excerpted|(?:re|co-)?(?:published|printed|produced|posted)"
-    r"|updated|available|being))"
-    r"|(?:This|The following) is (?:an? |the )?(?:\w+ )?(?:transcript|excerpt|(?:developing|breaking)"
-    r" (?:news )?story|guest (?:post|column)|opinion (?:piece|column)|installment|part \w+ (?:of|in))"
-    r"|(?:The )?(?:[Oo]pinions|[Vv]iews)(?: and \w+)? expressed\b"
-    r"|(?:Reprinted|Republished|Cross-?posted|Excerpted|Adapted) (?:with permission|from)\b"
-    r"|Originally (?:published|posted|appeared) (?:at|on|in|by)\b[^,]*+$"
-    r"|(?:Revised|Updated|Corrected) (?:to (?:include|add|reflect|correct|clarify)|with|throughout)\b"
-    r"|In an? (?:story|article) [^,]{3,200}, [^,]{3,40} reported (?:erroneously|incorrectly)"
-    r"|An? (?:earlier|previous) version of this\b"
-    r"|This is the web version of\b|(?:From|This is) [A-Z][\w ]{2,30}[,.!] I['’]m [A-Z]"
-    r"|Welcome(?: back)? to [A-Z][^.]{2,60}?(?:, (?:our|your|a (?:daily|weekly))|['’]s [A-Z])"
-    r"|An? (?:daily|weekly) (?:summary|roundup) of\b|Copyright (?:©|\(c\)|\d{4})"
-    r")"
+    r"[\[(*]{0,2}"
+    + _any(
+        rf"{_NOTE_LABEL} ?(?:[:–—]|- |--)",
+        rf"(?:This|The following|An? (?:\w+ )?version of this) (?:\w+ )?{_PIECE}\b[^.]{{0,40}}? "
+        + _HISTORY,
+        r"(?:This|The following) is (?:an? |the )?(?:\w+ )?(?:transcript|excerpt|web version of"
+        r"|(?:developing|breaking) (?:news )?story|guest (?:post|column)|opinion (?:piece|column)"
+        r"|installment|part \w+ (?:of|in))",
+        r"(?:The )?(?:[Oo]pinions|[Vv]iews)(?: and \w+)? expressed (?:here|in this|by (?:the )?"
+        r"(?:author|columnist|contributor)|are)",
+        r"(?:Reprinted|Republished|Cross-?posted|Excerpted|Adapted) (?:with permission|from)\b"
+        r"(?![^.]{0,60}, (?:the|it|this) )",
+        r"Originally (?:published|posted|appeared) (?:at|on|in|by)\b[^,]*+$",
+        r"(?:Revised|Updated|Corrected) (?:to (?:include|add|reflect|correct|clarify)|throughout)",
+        r"In an? (?:story|article) [^,]{3,200}, [^,]{3,40} reported (?:erroneously|incorrectly)",
+        r"An? (?:earlier|previous) version of this\b|Copyright (?:©|\(c\)|\d{4})",
+        # How a newsletter or a broadcast introduces itself.
+        r"(?:From|This is) [A-Z][\w ]{2,30}[,.!] I['’]m [A-Z]",
+        r"Welcome(?: back)? to [A-Z][^.]{2,60}?(?:, (?:our|your|a (?:daily|weekly))|['’]s [A-Z])",
+        r"An? (?:daily|weekly) (?:summary|roundup) of\b",
+    )
 )
 _IN_BRACKETS = re.compile(r"\([^()]{20,}+\)|\[[^][]{20,}+\]")
 _BIOGRAPHY = re.compile(
@@ -155,27 +179,34 @@ _BIOGRAPHY = re.compile(
     r"|fellow|scholar|professor|author|director|(?:co-)?founder|(?:co-)?host)"
     r"(?:-at-large|-in-chief)?(?:[,.]| (?:at|for|of|to|with|and|in|based|living)\b)"
 )
+_CALL_TO_ACT = _any(
+    r"(?:click|tap) (?:here|to|for|on the)\b|sign up (?:for|to|here|now|today)\b",
+    r"subscribe (?:to|now|here|today|for)\b|download (?:our|the) [\w ]{0,30}app\b",
+    r"(?:follow|like) (?:@\w+|[\w .]{1,30}) on (?:twitter|facebook)",
+    r"(?:listen to|share|print|email|save) (?:this |the )?(?:article|story|page|episode)\b(?! of)",
+    r"(?:thank you|thanks) for (?:signing up|subscribing|reading|watching)",
+    r"support (?:our|\w+) journalism\b|(?:please )?consider (?:donating|supporting|subscribing)",
+    r"stay (?:up[ -]to[ -]date|informed) (?:with|on|by)\b|scroll down for\b",
+    r"story continues below|continue reading (?:below|the main)|skip to (?:main )?content",
+    r"(?:th(?:e|is) )?video (?:will (?:start|auto-?play)|has been removed\.|is unavailable)",
+    r"your browser does not support|please enable javascript to (?:watch|view|play)",
+    r"(?:read(?: more| also| next)?|also read|see also|related(?: \w+)?|more|listen|don['’]t miss"
+    r"|watch(?: live| now| below)?|vote now|urgent(?: poll)?|trending|special|читайте также) ?:",
+    ignore_case=True,
+)
 _PROMOTION = re.compile(
-    r"[\[(*•]{0,3} ?(?:"
-    r"(?i:(?:click|tap) (?:here|to|for|on the)\b|sign up (?:for|to|here|now|today)\b"
-    r"|subscribe (?:to|now|here|today|for)\b|(?:follow|like) (?:us|@\w+|[\w .]{1,30}) on (?:twitter|facebook)"
-    r"|(?:listen to|share|print|email|save) (?:this |the )?(?:article|story|page|episode)\b"
-    r"|(?:thank you|thanks) for (?:signing up|subscribing|reading|watching)|scroll down for\b"
-    r"|download (?:our|the) [\w ]{0,30}app\b|support (?:our|\w+) journalism\b"
-    r"|stay (?:up[ -]to[ -]date|informed) (?:with|on|by)\b|(?:please )?consider (?:donating|supporting|subscribing)"
-    r"|story continues below|continue reading (?:below|the main)|skip to (?:main )?content"
-    r"|(?:th(?:e|is) )?video (?:will (?:start|auto-?play)|has been removed|is unavailable)|your browser does not support"
-    r"|please enable javascript to (?:watch|view|play)"
-    r"|(?:read(?: more| also| next)?|also read|see also|related(?: \w+)?|more|watch(?: live| now| below)?"
-    r"|listen|don['’]t miss|vote now|urgent(?: poll)?|trending|special|читайте также) ?:)"
-    r"|(?:Want|Get|Receive|Ready|Stay|Keep|Never|Start|Like this|Enjoy|Don['’]t|For (?:more|the latest)|To (?:get|receive|read)|Welcome|Join|Go)\b"
-    r".{0,160}?(?:\byour inbox|\b(?:our|the|this|new) (?:[\w’']+ ){0,4}newsletter|\b(?:our|new) podcast\b"
-    r"|\b[Ss]ign up (?:here|for|now)"
-    r"|\b[Cc]lick here|\b[Ss]ubscribe (?:to|here|now))"
-    r"|(?:Watch|Read|Listen to) (?:the|our|this) [^,;“\"]{5,100}(?: here| below| above| live)\W{0,3}$"
-    r"|[^.“\"]{5,160}(?:\?|\b(?:newsletter|podcast)\b[^.]{0,120}\.) (?:Sign up|Subscribe|Click here|Vote (?:[Nn]ow|[Hh]ere|in))\b"
-    r"|(?:poster|src|href)=\"|https?://\S++$"
-    r")"
+    r"[\[(*•]{0,3} ?"
+    + _any(
+        _CALL_TO_ACT,
+        r"(?:Want|Get|Receive|Ready|Stay|Keep|Never|Start|Like this|Enjoy|Don['’]t|Welcome|Join|Go"
+        r"|For (?:more|the latest)|To (?:get|receive|read))\b.{0,160}?\b"
+        r"(?:your inbox|(?:our|the|this|new) (?:[\w’']+ ){0,4}newsletter|(?:our|new) podcast\b"
+        r"|[Ss]ign up (?:here|for|now)|[Cc]lick here|[Ss]ubscribe (?:to|here|now))",
+        r"(?:Watch|Read|Listen to) (?:the|our|this) [^,;“\"]{5,100} (?:here|below|above|live)"
+        r"\W{0,3}$",
+        r"[^.?“\"]{5,160}+\? (?:Sign up|Subscribe|Click here|Vote (?:[Nn]ow|[Hh]ere|in))\b",
+        r"(?:poster|src|href)=\"|https?://\S++$",
+    )
 )
 # One of these words may be a story's subject, but a plug has several, and speaks to the reader.
 _PLUG_WORD = re.compile(
@@ -185,9 +216,13 @@ _PLUG_WORD = re.compile(
 _READER = re.compile(r"\b(?:you|your|our|help us|we['’]ll)\b|!$")
 _ENDS_WITH_LINK = (" Read more", " Read More", "Vote Now", "Click Here", "Vote Here")
 _RELEASE_HEADER = re.compile(
-    r"(?i:for (?:immediate )?release\b|embargoed\b|(?:press|news|media) (?:release|advisory|statement)"
-    r"(?::|$| [-–—|])|(?:(?:media|press) )?(?:contacts?|[ie]nquiries)(?: information)?(?::|$)"
-    r"|(?:e-?mail|phone|tel|cell|mobile|fax|office|[ecpt])\.?: ?\S*[\d@]|(?:medien|presse)mitteilung$)"
+    _any(
+        r"for (?:immediate )?release\b|embargoed (?:until|for|to)\b|(?:medien|presse)mitteilung$",
+        r"(?:press|news|media) (?:release|advisory|statement)(?::|$| [-–—|])",
+        r"(?:(?:media|press) )?(?:contacts?|[ie]nquiries)(?: information)?(?::|$)",
+        r"(?:e-?mail|phone|tel|cell|mobile|fax|office|[ecpt])\.?: ?\S*[\d@]",
+        ignore_case=True,
+    )
 )
 _CONTACT = re.compile(r"\w@[\w-]++\.\w|\d{3}[-.) ] ?\d{3}[-. ]\d{4}")
 _LABELS = (
@@ -253,24 +288,34 @@ def biography_author(paragraph: str) -> str | None:
 
 # Furniture that shares its paragraph with the story
 
-_RUN_IN = re.compile(
-    r"(?P<label>[-–—•●*]++ ?(?![\d*])"
-    rf"|(?:(?i:{_LABELS})(?: \([^()]{{1,40}}\))?(?::| [-–—|]|--| ?—) ?|ADVERTISEMENT |(?:[A-Z]++ )?MEMBER ARTICLE "
-    r"|Advertisement (?=[A-Z]))(?=\S))"
-    r"|(?P<promotion>(?:By [^.]{1,120}? )?Share this with (?:(?:Email|Facebook|Messenger|Twitter|Pinterest"
-    r"|WhatsApp|LinkedIn|Copy this link) ){0,12}+|Media playback is (?:not |un)supported on \w+ device "
-    r"|LISTEN TO ARTICLE [\d:]++ |(?:(?:SHARE THIS ARTICLE|Share|Tweet|Post|Email|Print|Pin) ){3,12}+"
-    r"|Get breaking news alerts[^.]{0,60}\. [^.]{0,90}mornings\. |NEW You can now listen to [^!]{1,30}! )"
-    r"|(?P<release_header>(?i:for immediate release|press release(?=:| [-–—]))[ :–—-]++(?=\S))"
-    r"|(?P<caption>[^()]{1,350}[.!?] [(\[](?:AP Photo|Photo(?: by|:| credit)|Image:)[^()]{0,90}[)\]] (?=[A-Z\"“]))"
-)
+_RUN_INS = {
+    "label": _any(
+        r"[-–—•●*]++ ?(?![\d*])",
+        rf"(?i:{_LABELS})(?: \([^()]{{1,40}}\))?(?::| [-–—|]|--| ?—) ?(?=\S)",
+        r"ADVERTISEMENT |Advertisement (?=[A-Z])|(?:[A-Z]++ )?MEMBER ARTICLE ",
+    ),
+    "promotion": _any(
+        r"(?:By [^.]{1,120}? )?Share this with "
+        r"(?:(?:Email|Facebook|Messenger|Twitter|Pinterest|WhatsApp|LinkedIn|Copy this link) )*+",
+        r"Media playback is (?:not |un)supported on \w+ device |LISTEN TO ARTICLE [\d:]++ ",
+        r"(?:(?:SHARE THIS ARTICLE|Share|Tweet|Post|Email|Print|Pin) ){3,12}+",
+        r"Get breaking news alerts[^.]{0,60}\. [^.]{0,90}mornings\. ",
+        r"NEW You can now listen to [^!]{1,30}! ",
+    ),
+    "release_header": r"(?i:for immediate release|press release(?=:| [-–—]))[ :–—-]++(?=\S)",
+    "caption": r"[^()]{1,350}+(?<=[.!?] )\((?:AP Photo|Photo(?: by|:| credit)|Image:)[^()]{0,90}\) "
+    r"(?=[A-Z\"“])",
+}
+_RUN_IN = re.compile(_any(*(f"(?P<{kind}>{shapes})" for kind, shapes in _RUN_INS.items())))
 # Where the end of a note or a caption cannot be told, its marker at least is no part of a story.
 _MARKER = re.compile(
-    r"(?i:editor['’]s note: |story highlights )|(?:Image copyright .{1,60}? )?(?:Image|Media) caption "
+    r"(?i:editor['’]s note: |story highlights )"
+    r"|(?:Image copyright .{1,60}? )?(?:Image|Media) caption "
 )
+# A word that takes a capital only to start a sentence, unless it starts the title of a work.
 _FUSED_STANDFIRST = re.compile(
-    r"[^.!?:\"“‘(]{25,220}? (?!(?:called|(?:en)?titled|named|said|band|book|novel|film|song|play|show"
-    r"|album|series|report|slogan|motto) )[a-z]{3,20} "
+    r"[^.!?:\"“‘(]{25,220}? (?!(?:called|(?:en)?titled|named|said|band|book|novel|film|song|play"
+    r"|show|album|series|report|slogan|motto) )[a-z]{3,20} "
     r"(?=(?:The|An|Although|When|While|After|As|In|On|At|For|With|This|There|It) [a-z]{2})"
 )
 

@@ -54,7 +54,8 @@ _BROKEN_ENTITY = re.compile(
 )
 _CUT_MARK = re.compile(r"\[\+\d+ chars\]\Z")
 _READ_ON = re.compile(
-    r"(?:\[(?:…|\.\.\.)\]|(?:(?<=[.…!?\]]) |\n)\[?(?:Read (?:[Mm]ore|[Ff]ull \w+)|Continue [Rr]eading)"
+    r"(?:\[(?:…|\.\.\.)\]"
+    r"|(?:(?<=[.…!?\]]) |\n)\[?(?:Read (?:[Mm]ore|[Ff]ull \w+)|Continue [Rr]eading)"
     r"[ .…»→>\]]{0,6}|\sThe post .{1,200} (?:appeared first|first appeared) on .{1,60})\Z"
 )
 _ENDING_REACH = 300

@@ -32,13 +32,14 @@ PAIR = Pair("The harbour reopened on Thursday .", "Update : is Japan 's harbour 
 )
 def test_the_first_real_sentence_is_taken_and_wire_filters_stay_off(tmp_path, body, outcome):
     source = open_source(str(write_csv(tmp_path / "a.csv", [story("Oslo")])), DataConfig())
-    assert source.extract(Article("1", TITLE, body)) == outcome
+    pair = source.extract(Article("1", TITLE, body))
+    assert (Pair(pair.source, pair.headline) if isinstance(pair, Pair) else pair) == outcome
 
 
 def test_a_headline_that_ends_in_an_abbreviation_gains_no_full_stop(tmp_path):
     source = open_source(str(write_csv(tmp_path / "a.csv", [story("Oslo")])), DataConfig())
     pair = source.extract(Article("1", "Mill opens in U.S.", "A mill opened in the U.S."))
-    assert pair == Pair("A mill opened in the U.S. .", "Mill opens in U.S.")
+    assert (pair.source, pair.headline) == ("A mill opened in the U.S. .", "Mill opens in U.S.")
 
 
 @pytest.mark.parametrize(

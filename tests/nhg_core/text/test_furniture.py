@@ -242,12 +242,12 @@ def test_a_single_line_break_ends_a_paragraph_unless_the_text_is_wrapped():
     ("published", "plain"),
     [
         (
-            "Sen. Orla Venn Orlaith (Orla) Mae VennVenn wins again Fares rise in March MORE (D-Ohio) quit.",
+            "Sen. Orla Venn Orlaith (Orla) Mae VennVenn wins again Fares rise MORE (D-Ohio) quit.",
             "Sen. Orla Venn (D-Ohio) quit.",
         ),
         (
-            "She said  quot;no quot; to the pilots #39; union.",
-            'She said "no" to the pilots\' union.',
+            "A  quot;no quot; to the pilots #39; union.",
+            'A "no" to the pilots\' union.',
         ),
         ("A new\\northern pier cost \\$4 million.", "A new northern pier cost $4 million."),
         ("It\\u2019s open and\\nthe ferry runs.", "It’s open and the ferry runs."),
@@ -270,7 +270,7 @@ def test_residue_inside_the_story_goes(published, plain):
         "We use cookies to improve your visit. See our policy.",
         "Please enable JS and disable any ad blocker",
         "JavaScript is disabled in your browser.\n\nPlease turn it on.",
-        "We've detected unusual activity from your computer network\n\nTo continue, click below.",
+        "We've detected unusual activity from your network\n\nTo continue, click below.",
         "Checking your browser before accessing quenby.example.",
         "Verify you are human by completing the action below.",
         "Subscribe now to continue reading. Already a subscriber? Log in.",

@@ -1,0 +1,283 @@
+"""Where the story starts: furniture is told by its own words, and by what stands below it."""
+
+import re
+from itertools import pairwise
+
+from nhg_core.text import datelines, furniture
+from nhg_core.text.notices import continues_notice, opens_with_notice
+from nhg_core.text.removals import Removals
+from nhg_core.text.sentences import opening, split_sentences
+from nhg_core.text.word_lists import HAN, WEEKDAYS
+
+MOST_FURNITURE = 30  # pieces above the story
+WIDEST_WRAP = 120  # characters; a longer line is a paragraph
+_MOST_RUN_INS = 5
+
+_SENTENCE_END = re.compile(r"[.!?…।።؟۔](?!\w)|[。！？]")
+_UNSPACED = re.compile(f"[{HAN}\u3040-\u30ff\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]")
+_FIGURE = re.compile(r"\d[\d.,]*")
+_AFTER_HEADLINE = re.compile(r"(?:\.|(?<=[?!])) (?=[A-Z])| (?=(?:The|An?) )")
+_NEWS = re.compile(
+    r"\b(?:I|said|says|told|announced|reported|according|today|yesterday|(?:last|this) week|weekend"
+    rf"|(?i:{'|'.join(WEEKDAYS)}))\b"
+)
+_REFERS_BACK = re.compile(
+    r"(?:He|She|They|His|Her|Their|Its|It was|But|And|That|This|Those|These|So|Yet)\b|[\"“]"
+)
+_ORIGINAL = re.compile(r"(?i:(?:original|earlier|previous) (?:post|story|report))(?::|$)")
+_FRAGMENT_WORDS = 12
+_MOST_HEADINGS = 8
+_LONGEST_STANDFIRST = 300
+_LONGEST_SHORT_STANDFIRST = 170
+_DATELINE_REACH = 600  # characters of prose that may stand above a dateline
+
+
+def is_fragment(paragraph: str) -> bool:
+    """Whether a paragraph is a subheading, a label or a table's row rather than prose."""
+    return (
+        paragraph.count(" ") < _FRAGMENT_WORDS
+        and not _SENTENCE_END.search(paragraph)
+        and not _UNSPACED.search(paragraph)  # or else the count of words means nothing
+    )
+
+
+def from_first_sentence(
+    paragraphs: list[str], headline: str, boilerplate: frozenset[str], removals: Removals
+) -> list[str]:
+    """The paragraphs that are left when the furniture above the story is gone."""
+    top = _Top(paragraphs, headline, boilerplate, removals)
+    for _ in range(MOST_FURNITURE):
+        if not paragraphs or not top.remove_next():
+            break
+    return paragraphs
+
+
+class _Top:
+    """An article's paragraphs, from whose top the furniture is taken piece by piece."""
+
+    def __init__(
+        self, paragraphs: list[str], headline: str, boilerplate: frozenset[str], removals: Removals
+    ) -> None:
+        self._paragraphs = paragraphs
+        self._headline = headline
+        self._boilerplate = boilerplate
+        self._removals = removals
+        self._follows_agency_picture = False
+
+    def remove_next(self) -> bool:
+        """Remove one piece of furniture. False when the story has begun."""
+        first = self._paragraphs[0]
+        kind = furniture.paragraph_kind(first) if len(self._paragraphs) > 1 else None
+        if opens_with_notice(first) and kind != "promotion":
+            return self._remove_notice()
+        if kind and not self._has_story_too(kind):
+            self._follows_agency_picture |= kind == "caption" and first.endswith(")")
+            if kind in ("note", "promotion") and first.endswith(":") and first.count(" ") < 2:
+                self._paragraphs[:2] = [" ".join(self._paragraphs[:2])]  # its text stands below it
+                return True
+            return self._cut(kind, self._plug_length() if kind == "promotion" else len(first))
+        if first.startswith(("UPDATE", "Update")) and self._remove_updates():
+            return True
+        if self._cut("headline", self._headline_length()) or self._cut(*furniture.run_in(first)):
+            return True
+        length = datelines.dateline_length(first)
+        is_highlight = first[:length].endswith(": ") and self._is_standfirst()  # "Lee: It is over"
+        if length and not is_highlight:
+            count = len(self._paragraphs)
+            self._remove_datelines(length)
+            return len(self._paragraphs) < count or self._is_furniture_after(first[:length])
+        if self._boilerplate and (sentence := opening(first, 1)) in self._boilerplate:
+            return self._cut("boilerplate", len(sentence))
+        inner = datelines.inner_dateline_start(first, _DATELINE_REACH)
+        if self._cut(furniture.paragraph_kind(first[:inner].rstrip()) or "standfirst", inner):
+            return True
+        if len(self._paragraphs) > 1 and (kind := self._kind_by_position()):
+            return self._cut(kind, len(first))
+        if self._cut("label", furniture.marker_length(first)):
+            return True
+        is_flat = len(self._paragraphs) == 1 or len(first) > furniture.LONGEST_FURNITURE
+        return is_flat and self._cut_leading_sentence()
+
+    def _cut(self, kind: str, length: int) -> bool:
+        """Remove the first `length` characters, if any."""
+        if length:
+            first = self._paragraphs[0]
+            self._removals.add(kind, first[:length])
+            self._paragraphs[:1] = filter(None, [first[length:].lstrip()])
+        return length > 0
+
+    def _has_story_too(self, kind: str) -> bool:
+        """Whether the story starts in a paragraph that opens as furniture."""
+        first = self._paragraphs[0]
+        if datelines.inner_dateline_start(first, _DATELINE_REACH):
+            return True
+        if kind == "release_header":
+            return bool(furniture.run_in(first)[1]) and furniture.ends_with_stop(first)
+        return kind == "caption" and furniture.run_in(first)[0] == kind and not first.endswith(")")
+
+    def _plug_length(self) -> int:
+        """How much of the first paragraph a plug takes: all of it, unless news follows the plug."""
+        first = self._paragraphs[0]
+        sentence = opening(first, 1)
+        rest = first[len(sentence) :]
+        return len(sentence if _NEWS.search(rest) and not continues_notice(rest) else first)
+
+    def _cut_leading_sentence(self) -> bool:
+        """Remove furniture from the start of an article that has lost its paragraph breaks."""
+        first = self._paragraphs[0]
+        if self._cut("standfirst", furniture.fused_standfirst_length(first)):
+            return True
+        sentence = opening(first[: furniture.LONGEST_FURNITURE], 1)
+        kind = furniture.paragraph_kind(sentence) if len(sentence) < len(first) else None
+        return kind in ("promotion", "note", "credit") and self._cut(str(kind), len(sentence))
+
+    def _remove_datelines(self, length: int) -> None:
+        """Remove a dateline, and the credits and labels between it and the first word."""
+        kind, paragraphs = "dateline", len(self._paragraphs)
+        for _ in range(_MOST_RUN_INS):
+            if not self._cut(kind, length) or len(self._paragraphs) < paragraphs:
+                return
+            first = self._paragraphs[0]
+            kind, length = furniture.run_in(first)
+            if not length and (
+                datelines.has_certain_dateline(first) or _UNSPACED.search(first[:3])
+            ):
+                kind, length = "dateline", datelines.dateline_length(first)
+
+    def _is_furniture_after(self, dateline: str) -> bool:
+        """Whether a dateline opens a note, or is a label such as "TONIGHT:" above the real one."""
+        if len(self._paragraphs) < 2:
+            return False
+        if furniture.is_note(self._paragraphs[0]):
+            return True
+        return not datelines.has_certain_dateline(f"{dateline} A") and self._dateline_follows()
+
+    def _remove_updates(self) -> bool:
+        """Remove what was added above a line such as "ORIGINAL POST"."""
+        for index, paragraph in enumerate(self._paragraphs[:_MOST_HEADINGS]):
+            if original := _ORIGINAL.match(paragraph):
+                self._paragraphs[: index + 1] = [" ".join(self._paragraphs[: index + 1])]
+                return self._cut("note", len(self._paragraphs[0]) - len(paragraph) + original.end())
+        return False
+
+    def _remove_notice(self) -> bool:
+        """Remove a notice, which lasts for as long as it speaks to the reader."""
+        notice: list[str] = []
+        for index, paragraph in enumerate(self._paragraphs):
+            sentences = list(split_sentences(paragraph))
+            for position, sentence in enumerate(sentences):
+                if notice and not (
+                    continues_notice(sentence)
+                    or sentence.count(" ") in range(1, 4)
+                    or is_fragment(sentence)
+                ):
+                    self._paragraphs[: index + 1] = [" ".join(sentences[position:])]
+                    self._removals.add("notice", " ".join(notice))
+                    return True
+                notice.append(sentence)
+        self._paragraphs.clear()
+        self._removals.add("notice", " ".join(notice))
+        return True
+
+    def _headline_length(self) -> int:
+        """How much of the first paragraph repeats the headline, which a model would copy."""
+        first, headline = self._paragraphs[0], self._headline.casefold()
+        if not headline or first[: len(headline)].casefold() != headline:
+            return 0
+        if first[len(headline) :] in ("", "."):
+            return len(first) if len(self._paragraphs) > 1 else 0
+        gap = _AFTER_HEADLINE.match(first, len(headline))
+        return gap.end() if gap else 0
+
+    def _kind_by_position(self) -> str | None:
+        """The kind of furniture that the first paragraph is, to judge by what follows it."""
+        first, second = self._paragraphs[:2]
+        if len(first) > furniture.LONGEST_FURNITURE:
+            return None
+        author = furniture.biography_author(first)
+        if author and not self._speaks_of(author):
+            return "credit"
+        if self._removals and self._removals[-1].kind == "promotion":
+            is_call = first.endswith("!") and first.count(" ") < _FRAGMENT_WORDS
+            if is_call or furniture.is_plug(first, least_words=1):
+                return "promotion"
+        if furniture.describes_picture(first):
+            return "caption"
+        if self._dateline_follows():
+            return "label" if is_fragment(first) else "standfirst"
+        if self._has_headline_inside():
+            return "headline"
+        if is_fragment(first):
+            is_cut = (
+                first.count(" ") > 1 and not first.islower() and furniture.runs_on(first, second)
+            )
+            return "label" if self._prose_follows() and not is_cut else None
+        if furniture.ends_with_stop(first):
+            return "standfirst" if self._is_short_standfirst() else None
+        return "standfirst" if self._is_standfirst() else None
+
+    def _speaks_of(self, surname: str) -> bool:
+        """Whether the article goes on about a person, who is then its subject, not its author."""
+        below = self._paragraphs[1:4]
+        is_named = any(surname in text for text in (self._headline, *below))
+        return is_named or bool(_REFERS_BACK.match(below[0]))
+
+    def _is_standfirst(self) -> bool:
+        """Whether the first paragraph is one sentence that, unlike the prose below, has no stop."""
+        first = self._paragraphs[0]
+        return (
+            len(self._paragraphs) > 1
+            and len(first) <= _LONGEST_STANDFIRST
+            and not furniture.ends_with_stop(first)
+            and not first.endswith((":", "："))
+            and not furniture.runs_on(first, self._paragraphs[1])
+            and opening(first, 1) == first
+            and self._prose_follows()
+        )
+
+    def _dateline_follows(self) -> bool:
+        """Whether a dateline a little further down shows that the story begins there."""
+        prose = 0
+        for above, paragraph in pairwise(self._paragraphs[: _MOST_HEADINGS * 2]):
+            if furniture.ends_with_stop(above):
+                prose += max(len(above), _DATELINE_REACH // 3)
+            if prose > _DATELINE_REACH or (above.endswith(":") and not is_fragment(above)):
+                return False
+            if datelines.has_certain_dateline(paragraph):
+                return not furniture.run_in(paragraph)[1] and not furniture.paragraph_kind(
+                    paragraph
+                )
+        return False
+
+    def _has_headline_inside(self) -> bool:
+        """Whether the first paragraph is a section's name and then the headline."""
+        first, headline = self._paragraphs[0], self._headline
+        start = first.find(headline, 0, len(headline) + 40) if headline.count(" ") > 3 else -1
+        if start < 0 or first[:start].count(" ") > 4:
+            return False
+        rest = first[start + len(headline) :]
+        return not rest or (rest[0] == " " and not rest[1:2].islower() and headline[0].isupper())
+
+    def _prose_follows(self) -> bool:
+        """Whether prose soon follows the headings. Several with figures are a table instead."""
+        headings = figures = 0
+        for paragraph in self._paragraphs[: _MOST_HEADINGS + 1]:
+            if furniture.paragraph_kind(paragraph):
+                continue
+            if is_fragment(paragraph):
+                headings += 1
+                figures += len(_FIGURE.findall(paragraph))
+            elif _SENTENCE_END.search(paragraph) or (headings and len(paragraph) > WIDEST_WRAP):
+                return headings < 2 or figures < 2
+        return False
+
+    def _is_short_standfirst(self) -> bool:
+        """Whether a short line with no news in it stands between a picture and a fresh start."""
+        first, second = self._paragraphs[:2]
+        return (
+            self._follows_agency_picture
+            and not any(removal.kind == "standfirst" for removal in self._removals)
+            and len(first) <= min(_LONGEST_SHORT_STANDFIRST, len(second))
+            and not _NEWS.search(first)
+            and not _REFERS_BACK.match(second)
+        )
