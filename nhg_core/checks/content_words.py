@@ -7,7 +7,6 @@ Chinese is scored.
 """
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
@@ -15,7 +14,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from nhg_core.scoring.stemming import irregular_forms, stem
-from nhg_core.text.language import Language
+from nhg_core.text.language import ENGLISH, Language
+from nhg_core.text.scripts import SPACE_TOKEN, normalize_unicode, units
 from nhg_core.text.word_lists import (
     CHINESE_FUNCTION_WORDS,
     CHINESE_PLACE_NAMES,
@@ -42,6 +42,9 @@ _UNINFORMATIVE = (STOP_WORDS - {"us"}).union(  # in news, "us" is the country
     {"st", "nd", "rd", "th"},  # what is left of a masked ordinal
 )
 
+# Letters that a content word has, with a list of the language's function words and without one.
+_SHORTEST_UNLISTED, _SHORTEST_WITHOUT_LIST = 3, 5
+_SHORTEST_UNCASED = 4
 _SHARED_START = 5  # letters, as in "retire" and "retirement"
 _SHORTEST_ROOT = 4  # "iraq" in "iraqi", and the "chin" of "china" and "chinese"
 _LONGEST_INITIALS = 4
@@ -57,16 +60,27 @@ _CHINESE_NAME = re.compile(
 
 
 @lru_cache(maxsize=2**16)
-def content_stem(token: str) -> str:
+def content_stem(token: str, language: Language = ENGLISH) -> str:
     """The stem of a content word, or "" for a function word, number, mark or placeholder.
 
-    Case, a possessive and the punctuation around the word are ignored.
+    Case, a possessive and the punctuation around the word are ignored. Only English is stemmed.
     """
+    if language.has_general_rules:
+        return _general_content_word(token, language)
     token = token.lower()
     word = None if token in _NOT_WORDS else _WITHOUT_PUNCTUATION.search(token.removesuffix("'s"))
     if word is None or word[0] in FUNCTION_WORDS:
         return ""
     return stem(word[0]) if word[0].isascii() else word[0]
+
+
+def _general_content_word(token: str, language: Language) -> str:
+    word = "-".join(units(_PLACEHOLDER.sub("", language.lower(token))))
+    if not any(map(str.isalpha, word)) or word in language.function_words:
+        return ""
+    shortest = _SHORTEST_UNLISTED if language.function_words else _SHORTEST_WITHOUT_LIST
+    # A letter of a script without case is mostly a syllable, or a consonant without its vowel.
+    return word if len(word) >= (shortest if language.has_case else _SHORTEST_UNCASED) else ""
 
 
 class ContentWord(NamedTuple):
@@ -83,16 +97,21 @@ class ContentWords:
     def __init__(self, text: str, language: Language) -> None:
         self.language = language
         # The text that rules read. An unknown word tells nothing either way, so it is left out.
-        self.plain = _PLACEHOLDER.sub(" ", unicodedata.normalize("NFKC", readable(text, language)))
-        pattern = WORD if language.has_spaces else _CHARACTER_OR_LATIN_WORD
-        self.words = list(filter(None, map(_informative_word, pattern.findall(self.plain))))
+        self.plain = _PLACEHOLDER.sub(" ", normalize_unicode(readable(text, language), "NFKC"))
+        if language.has_general_rules:
+            words = (_general_word(unit, language) for unit in units(self.plain))
+        else:
+            pattern = WORD if language.has_spaces else _CHARACTER_OR_LATIN_WORD
+            words = (_informative_word(word) for word in pattern.findall(self.plain))
+        self.words = list(filter(None, words))
 
     def position(self, word: ContentWord) -> int | None:
         """The position among `words` where this word first stands, in any form."""
         for form in _forms(word):
             if form in self._positions:
                 return self._positions[form]
-        if len(word.key) <= _LONGEST_INITIALS and word.key.isascii():
+        is_short = len(word.key) <= _LONGEST_INITIALS and word.key.isascii()
+        if is_short and not self.language.has_general_rules:
             return self._initials.get(word.key)
         return None
 
@@ -134,7 +153,7 @@ class ContentWords:
 
 def readable(text: str, language: Language) -> str:
     """Tokenised text, without the spaces if its language is written without them."""
-    return text if language.has_spaces else text.replace(" ", "")
+    return text if language.has_spaces else text.replace(" ", "").replace(SPACE_TOKEN, " ")
 
 
 def in_pairs(words: Sequence[ContentWord], text: str) -> list[ContentWord]:
@@ -162,13 +181,22 @@ def lacking_names(
     headline: ContentWords, article: ContentWords, names: frozenset[str]
 ) -> list[str]:
     """The names in a headline that its article lacks. `names` are from `known_names`."""
-    if headline.language.has_case:
+    if headline.language.has_general_rules:  # a capital may as well mark a noun
+        return []
+    if headline.language.has_english_rules:
         lacking = [word.written for word in article.lacks(headline.words) if word.key in names]
     else:  # no capital marks a name
         text = article.plain.lower()
         candidates = _CHINESE_NAME.findall(headline.plain)
         lacking = [name for name in candidates if name.lower() not in text]
     return list(dict.fromkeys(lacking))
+
+
+@lru_cache(maxsize=2**16)
+def _general_word(written: str, language: Language) -> ContentWord | None:
+    key = language.lower(written)
+    is_content = content_stem(key, language) if language.has_spaces else key[0].isalpha()
+    return ContentWord(written, key, key) if is_content else None
 
 
 @lru_cache(maxsize=2**16)

@@ -9,6 +9,7 @@ from functools import cached_property, lru_cache
 from string import ascii_lowercase
 
 from nhg_core.checks.content_words import ContentWords
+from nhg_core.text.language import ENGLISH, Language
 from nhg_core.text.word_lists import (
     CHINESE_DIGITS,
     CHINESE_NUMERALS,
@@ -61,7 +62,8 @@ def number_words(text: str) -> set[str]:
 class Numbers:
     """An article's figures, Chinese numerals and English number words."""
 
-    def __init__(self, article: str) -> None:
+    def __init__(self, article: str, language: Language = ENGLISH) -> None:
+        self._reads_words = not language.has_general_rules  # "ten" is Polish for "this"
         self.figures = set(FIGURE.findall(article))
         self.words = number_words(article)
 
@@ -78,7 +80,7 @@ class Numbers:
                 return False
         # "Ten" may yet become "tennis".
         settled = headline.lower().rstrip(f"{ascii_lowercase}-" if may_grow else "")
-        return number_words(settled) <= self.words
+        return not self._reads_words or number_words(settled) <= self.words
 
 
 class NumberMatcher:
@@ -118,7 +120,8 @@ class NumberMatcher:
 def _numbers_in(text: ContentWords) -> list[str]:
     # Text that is read by character is never masked, and in Chinese # marks a topic.
     line = text.plain if text.language.has_spaces else text.plain.replace("#", " ")
-    return list(filter(_is_number, _FIGURE_OR_WORD.findall(line.lower())))
+    numbers = filter(_is_number, _FIGURE_OR_WORD.findall(line.lower()))
+    return [n for n in numbers if not (text.language.has_general_rules and _WORD.fullmatch(n))]
 
 
 @lru_cache(maxsize=2**16)

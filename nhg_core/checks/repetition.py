@@ -8,12 +8,17 @@ from collections.abc import Sequence
 from itertools import pairwise
 from statistics import fmean
 
-from nhg_core.checks.content_words import content_stem
-from nhg_core.scoring.protocols import PROTOCOLS
-from nhg_core.text.language import Language
+import regex
 
-_THREE_MARKS = re.compile(r"([^\w.])\1\1")
+from nhg_core.checks.content_words import content_stem
+from nhg_core.text.language import ENGLISH, Language
+
+_THREE_MARKS = regex.compile(r"([^\w.])\1\1")
 _HAN_PAIR = re.compile(r"(?=([\u3400-\u9fff]{2}))")
+# A letter of these scripts is only a sound, so it takes more of them to say something twice.
+_SOUNDS = regex.compile(
+    r"(?=((?:[\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]){12}))"
+)
 
 
 def count_repeats(tokens: Sequence[str], language: Language) -> int:
@@ -24,15 +29,33 @@ def count_repeats(tokens: Sequence[str], language: Language) -> int:
     """
     if not language.has_spaces:
         pairs = character_pairs(text := "".join(tokens))
+        if language.has_general_rules:
+            pairs += _SOUNDS.findall(text)
         return len(pairs) - len(set(pairs)) + len(_THREE_MARKS.findall(text))
-    stems = content_words(tokens)
-    doubled = sum(left == right and not content_stem(left) for left, right in pairwise(tokens))
-    return len(stems) - len(set(stems)) + doubled
+    keys = [repeat_key(last, token, language) for last, token in pairwise(["", *tokens])]
+    said = list(filter(None, keys))
+    doubled = sum(
+        left == right and not content_stem(left, language) for left, right in pairwise(tokens)
+    )
+    return len(said) - len(set(said)) + doubled
 
 
-def content_words(tokens: Sequence[str]) -> list[str]:
+def repeat_key(last: str, token: str, language: Language) -> str:
+    """What a token says that may not be said again, or "". `last` is the token before it.
+
+    Under the general rules a short word may be a content word, so it counts with its neighbour.
+    """
+    if stem := content_stem(token, language):
+        return stem
+    is_pair = language.has_general_rules and last[:1].isalpha() and token[:1].isalpha()
+    if is_pair and not language.function_words.issuperset((last, token)):
+        return f"{last} {token}"
+    return ""
+
+
+def content_words(tokens: Sequence[str], language: Language = ENGLISH) -> list[str]:
     """The stems of the tokens that are content words."""
-    return list(filter(None, map(content_stem, tokens)))
+    return [stem for token in tokens if (stem := content_stem(token, language))]
 
 
 def character_pairs(text: str) -> list[str]:
@@ -45,9 +68,8 @@ def repeats_word(text: str, language: Language) -> bool:
     return count_repeats(text.lower().split(), language) > 0
 
 
-def repeat_share(headlines: Sequence[str], protocol: str) -> float:
+def repeat_share(headlines: Sequence[str], language: Language) -> float:
     """The percentage of headlines that have a repeat, which ROUGE hardly penalises."""
-    language = PROTOCOLS[protocol].language
     return 100 * fmean(repeats_word(line, language) for line in headlines)
 
 

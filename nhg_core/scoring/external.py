@@ -1,7 +1,7 @@
 """Google's rouge-score, and sacreBLEU's BLEU and chrF. Both libraries load only when asked for."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from importlib.metadata import version
 from itertools import zip_longest
 from statistics import fmean
@@ -39,9 +39,15 @@ def sentence_scorer(name: str, language: Language) -> Callable[[str, str], float
     if name not in SENTENCE_MEASURES:
         raise InputError(f"there is no measure {name!r}: choose {', '.join(SENTENCE_MEASURES)}")
     metric = _sacrebleu_metric(name, protocol, by_sentence=True)
+    scored = partial(_scored_text, protocol=protocol)
     return lambda hypothesis, reference: min(
-        metric.sentence_score(hypothesis, [reference]).score / 100, 1.0
+        metric.sentence_score(scored(hypothesis), [scored(reference)]).score / 100, 1.0
     )
+
+
+def _scored_text(text: str, protocol: Protocol) -> str:
+    """What the libraries get. Their own tokenisers can read neither every script nor every form."""
+    return protocol.cut(text) if protocol.is_official else " ".join(protocol.tokens(text))
 
 
 def other_measures(
@@ -49,8 +55,8 @@ def other_measures(
 ) -> dict[str, LabelledScore]:
     """Corpus-level figures from the two libraries, on the text that the protocol scores."""
     scoring = find_protocol(protocol)
-    hypotheses = [scoring.cut(text) for text in hypotheses]
-    references = [[scoring.cut(text) for text in texts] for texts in references]
+    hypotheses = [_scored_text(text, scoring) for text in hypotheses]
+    references = [[_scored_text(text, scoring) for text in texts] for texts in references]
     return {
         **_corpus_rouge_score(hypotheses, references, scoring),
         "bleu": _corpus_sacrebleu("BLEU", hypotheses, references, scoring),
@@ -68,7 +74,7 @@ def _corpus_rouge_score(
         for text in texts:
             for metric, score in scorer.score(text, hypothesis).items():
                 totals[metric] += getattr(score, field) / len(texts)
-    tokens = "stemmed" if protocol.stems else protocol.unit
+    tokens = "stemmed" if protocol.stems else protocol.unit if protocol.is_official else "unicode"
     return {
         f"rouge_score_{metric}": LabelledScore(
             label=f"rouge-score {METRIC_LABELS[metric]}",
@@ -102,6 +108,7 @@ def _sacrebleu_metric(name: str, protocol: Protocol, by_sentence: bool) -> Any:
         return CHRF(lowercase=True)
     # `force` silences a warning about tokenised text, which is what the benchmarks hold.
     tokenizer = "13a" if protocol.unit == "words" else "zh"
+    tokenizer = tokenizer if protocol.is_official else "none"
     return BLEU(lowercase=True, tokenize=tokenizer, effective_order=by_sentence, force=True)
 
 

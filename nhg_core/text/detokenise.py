@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from nhg_core.text.config import TextConfig
+from nhg_core.text.scripts import COMMAS, FULL_STOPS, SPACE_TOKEN
 from nhg_core.text.treebank import BRACKETS
 from nhg_core.text.word_lists import CURRENCY_SIGNS
 
@@ -15,6 +16,7 @@ _SPELLINGS = {
     "--": "-",
 }
 _JOINS_LEFT = re.compile(r"[.,;:!?%]+|''?|-r[rsc]b-|[)\]}]|n't|'(?:s|re|ve|ll|d|m)")
+_JOINS_LEFT_IN_GENERAL = re.compile(rf"[.,;:!?%{FULL_STOPS}{COMMAS}]+|''?|[)\]}}]")
 _JOINS_RIGHT = re.compile(r"``?|-l[rsc]b-|[(\[{¿¡]")
 _BEFORE_AMOUNT = re.compile(rf"[a-z]{{0,3}}\$|[{''.join(CURRENCY_SIGNS)}#]")
 
@@ -25,21 +27,21 @@ def detokenise(tokens: Sequence[str], config: TextConfig) -> str:
         return _join_unspaced(tokens, config)
     text: list[str] = []
     previous = ""
+    joins_left = _JOINS_LEFT_IN_GENERAL if config.has_general_tokens else _JOINS_LEFT
     for token in tokens:
         lowered = token.lower()
         if lowered == "." and previous.endswith("."):
             continue  # an abbreviation's full stop also ends the sentence
-        if previous and not _touch(previous, lowered):
+        if previous and not (joins_left.fullmatch(lowered) or _joins_right(previous, lowered)):
             text.append(" ")
         text.append(_SPELLINGS.get(lowered) or _unescape(token))
         previous = lowered
     return "".join(text)
 
 
-def _touch(left: str, right: str) -> bool:
+def _joins_right(left: str, right: str) -> bool:
     return bool(
-        _JOINS_LEFT.fullmatch(right)
-        or _JOINS_RIGHT.fullmatch(left)
+        _JOINS_RIGHT.fullmatch(left)
         or (_BEFORE_AMOUNT.fullmatch(left) and right.lstrip(".")[:1].isdigit())
         or (left.endswith("$") and right.startswith("#"))
     )
@@ -52,6 +54,8 @@ def _unescape(token: str) -> str:
 
 def _join_unspaced(tokens: Sequence[str], config: TextConfig) -> str:
     """Join the tokens of a language without spaces. Only two Latin words keep one between them."""
+    if config.has_general_tokens:
+        return "".join(tokens).replace(SPACE_TOKEN, " ")
     if config.unit == "characters":
         return "".join(tokens)
     text: list[str] = []

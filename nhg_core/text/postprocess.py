@@ -1,14 +1,17 @@
 """The last step of generation: case, accents, spacing and punctuation, guided by the article."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property, partial
 from math import inf
 from typing import Literal
 
-from nhg_core.text.language import Language
+from nhg_core.text import general_casing
+from nhg_core.text.abbreviations import keeps_full_stop
+from nhg_core.text.language import ENGLISH, Language
+from nhg_core.text.scripts import COMMAS, FULL_STOPS
 from nhg_core.text.truecasing import CasingStatistics, sentence_case, title_case
-from nhg_core.text.word_lists import HAN, WORD, is_abbreviation, key_of, without_accents
+from nhg_core.text.word_lists import HAN, WORD, key_of, without_accents
 
 _WIDE = f"{HAN}，。；：、！？（）《》【】「」“”"
 _CHINESE_SPACE = re.compile(rf"(?<=[{_WIDE}]) (?=[{_WIDE}])")
@@ -17,14 +20,33 @@ _NARROW_MARK = re.compile(
 )
 _FULL_WIDTH = str.maketrans(",;:!?()", "，；：！？（）", " ")
 _MOST_JOINED = 6  # words
+_QUOTATION = re.compile(r"(?<!\w)([«»„“”]\s?)\w[^«»„“”]{0,300}?(\s?[«»“”])(?!\w)")
 
 
 class PostProcessor:
-    """Makes the headlines of one article printable. The article is cleaned plain text."""
+    """Makes the headlines of one article printable. The article is cleaned plain text.
 
-    def __init__(self, article: str, language: Language) -> None:
-        self._article = CasingStatistics(article)
-        self._language = language
+    The last two arguments serve languages with general rules: `spellings` are those of the model's
+    corpus, and `is_cased` says that the model writes capitals itself.
+    """
+
+    def __init__(
+        self,
+        article: str,
+        language: Language,
+        spellings: Mapping[str, str] | None = None,
+        is_cased: bool = False,
+    ) -> None:
+        self._text, self._language = article, language
+        self._spellings, self._is_cased = spellings or {}, is_cased
+
+    @cached_property
+    def _article(self) -> CasingStatistics:
+        return CasingStatistics(self._text)
+
+    @cached_property
+    def _caser(self) -> general_casing.GeneralCaser:
+        return general_casing.GeneralCaser(self._text, self._language, self._spellings)
 
     def process(
         self,
@@ -34,18 +56,31 @@ class PostProcessor:
     ) -> str:
         """Restore a headline's case, accents and punctuation, and keep its words and numbers.
 
-        A change that would pass `max_bytes` is left out.
+        A change that would pass `max_bytes` is left out. Only English has a title case.
         """
-        text = tidy(headline)
-        if not self._language.has_case:
-            return self._process_uncased(text, max_bytes)
+        text = tidy(headline, self._language)
+        if self._language.has_general_rules:
+            return self._process_general(text, max_bytes)
+        if self._language.has_chinese_rules:
+            return self._process_chinese(text, max_bytes)
         parts = WORD.split(text)
         words = sentence_case(parts[1::2], parts[::2], self._article)
         if case == "title":
             words = title_case(words, parts[::2])
         return _replaced(parts, words, max_bytes)
 
-    def _process_uncased(self, text: str, max_bytes: int | None) -> str:
+    def _process_general(self, text: str, max_bytes: int | None) -> str:
+        """Spell words as the article or the corpus does, and quote as the article does."""
+        if self._language.has_spaces:
+            parts = general_casing.WORD.split(text)
+            words = self._caser.sentence_case(parts[1::2], parts[::2], self._is_cased)
+            text = _replaced(parts, words, max_bytes)
+        if '"' in text and (quotation := _QUOTATION.search(self._text)):
+            quoted = re.sub(r'(?<!\w)"([^"]++)"', rf"{quotation[1]}\1{quotation[2]}", text)
+            text = quoted if max_bytes is None or _size(quoted) <= max_bytes else text
+        return text
+
+    def _process_chinese(self, text: str, max_bytes: int | None) -> str:
         """Spell Latin words as the article does, and give Chinese its full-width punctuation."""
         parts = WORD.split(_CHINESE_SPACE.sub("", text))
         text = _replaced(parts, [self._latin_spelling(word) for word in parts[1::2]], max_bytes)
@@ -104,7 +139,7 @@ _APOSTROPHE = re.compile(
     r"|['’](?:\d\ds?|s|em|til|n)\b(?!['’])|['’]n['’]|(?<=['’]n)['’]"
 )
 _POSSESSIVE = re.compile(r"(?i)(?:(?<=[sxz])|(?<=s\.)|(?<=\win))['’]")
-_STRAY = " ,;:，；：、。/\\|*_~`·•–—…-"
+_STRAY = " ,;:，；：、。/\\|*_~`·•–—…-" + COMMAS + re.sub("[؟፧]", "", FULL_STOPS)
 _LEADING = re.compile(rf"^(?>(?:(?![-–.]\.?[$£€]?\d)[.?!？！{re.escape(_STRAY)}]|['’][sS]\b)+)")
 _SPACING: list[Callable[[str], str]] = [
     partial(re.compile(pattern).sub, replacement)
@@ -121,25 +156,27 @@ _LAST_WORD = re.compile(r"[\w.]*$")
 _LONGEST_ABBREVIATION = 24
 
 
-def tidy(text: str) -> str:
+def tidy(text: str, language: Language = ENGLISH) -> str:
     """Drop stray and unpaired marks. The result is one line with the same words and numbers.
 
     It is never longer than `text`.
     """
     text = " ".join(text.split())
     numbers = _NUMBER.findall(text)
-    for rule in (_trimmed, _paired, *_SPACING, _trimmed):
+    trimmed: Callable[[str], str] = partial(_trimmed, language=language)
+    for rule in (trimmed, _paired, *_SPACING, trimmed):
         changed = " ".join(rule(text).split())
         if _NUMBER.findall(changed) == numbers:
             text = changed
     return text if any(map(str.isalnum, text)) else ""
 
 
-def _trimmed(text: str) -> str:
+def _trimmed(text: str, language: Language) -> str:
     text = _LEADING.sub("", text)
     body = text.rstrip("." + _STRAY)
     last = _LAST_WORD.findall(body[-_LONGEST_ABBREVIATION:])[0]
-    has_stop = text.startswith(".", len(body)) and len(last) > 1 and is_abbreviation(last)
+    is_word = len(last) > 1 and not last.isdigit()
+    has_stop = text.startswith(".", len(body)) and is_word and keeps_full_stop(last, language)
     return f"{body}." if has_stop else body
 
 

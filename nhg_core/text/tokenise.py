@@ -9,8 +9,12 @@ import re
 from functools import cache
 from typing import Any
 
+import regex
+
 from nhg_core.errors import InputError
 from nhg_core.text.config import TextConfig
+from nhg_core.text.general_tokens import character_tokens, word_tokens
+from nhg_core.text.scripts import normalize_unicode
 from nhg_core.text.treebank import treebank_tokens
 
 UNK = "<unk>"
@@ -24,16 +28,26 @@ _INVISIBLE = re.compile(
     "[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069"
     "\ud800-\udfff\ufe0f\ufeff]"
 )
+# A joiner is part of the spelling in Persian and the Indic scripts, and means nothing elsewhere.
+_INVISIBLE_BUT_JOINERS = regex.compile(
+    r"(?![\u200c\u200d](?<=[\u0600-\u0dff].)(?:(?=[\u0600-\u0dff])|(?<=\p{M}\u200d)))"
+    + _INVISIBLE.pattern
+)
 _LONGEST_MEAN_WORD = 4  # characters; segmented Chinese averages under two
 _CHARACTER = re.compile(rf"{UNK}|\S")
 
 
 def tokenise(text: str, config: TextConfig) -> str:
     """The tokens of raw text, joined by single spaces."""
+    language = config.language
     if not text.isprintable():
-        text = _INVISIBLE.sub("", text)
-    if config.language.has_spaces:
-        return treebank_tokens(text)
+        keeps_joiners = config.version > 1 and language.has_spaces
+        text = (_INVISIBLE_BUT_JOINERS if keeps_joiners else _INVISIBLE).sub("", text)
+    if config.has_general_tokens:
+        text = normalize_unicode(text)
+        return word_tokens(text, language) if language.has_spaces else character_tokens(text)
+    if language.has_spaces:
+        return treebank_tokens(text, config.version)
     return _split_characters(text) if config.unit == "characters" else segment_chinese(text)
 
 
@@ -44,10 +58,13 @@ def tokenise_headline(text: str, config: TextConfig) -> str:
 
 
 def tokenise_benchmark(line: str, config: TextConfig) -> str:
-    """Keep the tokens of an already preprocessed line. Only Chinese may still need splitting."""
+    """Keep the tokens of an already preprocessed line. Text without spaces may need splitting."""
     tokens = split_tokens(line)
     if config.language.has_spaces:
         return " ".join(tokens)
+    if config.has_general_tokens:
+        is_split = all(" " not in character_tokens(token) for token in tokens)
+        return " ".join(tokens) if is_split else tokenise(line, config)
     is_segmented = len(tokens) > 1 and sum(map(len, tokens)) <= _LONGEST_MEAN_WORD * len(tokens)
     return " ".join(tokens) if config.unit == "words" and is_segmented else tokenise(line, config)
 
@@ -60,7 +77,8 @@ def split_tokens(text: str) -> list[str]:
 def normalise(written: str, config: TextConfig) -> str:
     """Unify the two spellings of the unknown word, then lower the case and mask digits."""
     text = _UNK_SPELLING.sub(UNK, written) if "UNK" in written else written
-    text = text.lower() if config.lowercase else text
+    if config.lowercase:
+        text = config.language.lower(text) if config.has_general_tokens else text.lower()
     if not config.mask_digits:
         return text
     return text.encode("utf-8", "surrogatepass").translate(_MASK).decode("utf-8", "surrogatepass")

@@ -1,8 +1,12 @@
 """English tokens in the Penn Treebank style of the released Gigaword data."""
 
 import re
-import unicodedata
 
+import regex
+
+from nhg_core.text.abbreviations import keeps_full_stop
+from nhg_core.text.language import ENGLISH
+from nhg_core.text.scripts import normalize_unicode
 from nhg_core.text.word_lists import is_abbreviation
 
 BRACKETS = {"(": "-LRB-", ")": "-RRB-", "[": "-LSB-", "]": "-RSB-", "{": "-LCB-", "}": "-RCB-"}
@@ -33,17 +37,20 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE,
 )
+# The same pattern. To `regex`, every combining mark and joiner is part of a word.
+_TOKEN_WITH_MARKS = regex.compile(_TOKEN.pattern, regex.VERBOSE)
+_MARK = regex.compile(r"[\p{M}\u200c\u200d]")
 _CLITIC = re.compile(r"(?<=\w)(?:n't|'(?:s|re|ve|ll|d|m))(?=(?:'(?:ve|d|ll))?$)", re.IGNORECASE)
 _NUMBER_SIGN = re.compile(r"\b(No|NO|no|Nos|Vol|Art|Fig) \. (?=\d)")
 _LONGEST_CACHED = 40
 _MOST_CACHED = 1 << 17
 
 
-def treebank_tokens(text: str) -> str:
-    """The tokens of `text`, joined by single spaces."""
+def treebank_tokens(text: str, version: int = 1) -> str:
+    """The tokens of `text`, joined by single spaces. `version` is that of `TextConfig`."""
     if not text.isascii():
-        text = unicodedata.normalize("NFC", text)
-    tokens = " ".join(map(_PIECES.__getitem__, text.split()))
+        text = normalize_unicode(text)
+    tokens = " ".join(map(_PIECES[version].__getitem__, text.split()))
     if " . " in tokens:
         tokens = _NUMBER_SIGN.sub(r"\1. ", tokens)
     if tokens.endswith(".") and tokens[-2:-1].isalpha():
@@ -51,14 +58,17 @@ def treebank_tokens(text: str) -> str:
     return tokens
 
 
-def _split(piece: str) -> str:
+def _split(piece: str, version: int) -> str:
     piece = piece.translate(_LOOKALIKES)
     tokens: list[str] = []
-    for match in _TOKEN.finditer(piece):
+    has_marks = version > 1 and not piece.isascii() and _MARK.search(piece)
+    for match in (_TOKEN_WITH_MARKS if has_marks else _TOKEN).finditer(piece):
         token, word = match[0], match["word"]
         if word:
             word = word.replace("–", "-")
-            if match["stop"] and is_abbreviation(word):
+            if match["stop"] and (
+                keeps_full_stop(word, ENGLISH) if version > 1 else is_abbreviation(word)
+            ):
                 tokens.append(f"{word}.")
                 continue
             tokens.append(_CLITIC.sub(r" \g<0>", word) if "'" in word else word)
@@ -79,8 +89,11 @@ def _split(piece: str) -> str:
 class _Pieces(dict[str, str]):
     """The tokens of each piece of text. Unlike `lru_cache`, this can decline a long key."""
 
+    def __init__(self, version: int) -> None:
+        self._version = version
+
     def __missing__(self, piece: str) -> str:
-        tokens = piece if piece.isalpha() and piece.isascii() else _split(piece)
+        tokens = piece if piece.isalpha() and piece.isascii() else _split(piece, self._version)
         if len(self) >= _MOST_CACHED:
             self.clear()
         if len(piece) <= _LONGEST_CACHED:
@@ -88,4 +101,4 @@ class _Pieces(dict[str, str]):
         return tokens
 
 
-_PIECES = _Pieces()
+_PIECES = {version: _Pieces(version) for version in (1, 2)}

@@ -6,8 +6,9 @@ one changes what stored models write.
 """
 
 import re
-import unicodedata
 from importlib.resources import files
+
+from nhg_core.text.scripts import normalize_unicode
 
 # What a word is
 
@@ -48,7 +49,7 @@ def without_accents(text: str) -> str:
 
 
 def _unaccented(letter: re.Match[str]) -> str:
-    parts = unicodedata.normalize("NFKD", letter[0]).translate(_UNACCENTED)
+    parts = normalize_unicode(letter[0], "NFKD").translate(_UNACCENTED)
     return "".join(filter(str.isalpha, parts))
 
 
@@ -126,6 +127,46 @@ MAYBE_DANGLING_WORDS = _words("after against by for in is on over")
 DANGLING_WORDS = (FUNCTION_WORDS - MAYBE_DANGLING_WORDS) | {"but", "into"}
 # Every final token that suggests an unfinished headline.
 LOOSE_ENDS = DANGLING_WORDS | MAYBE_DANGLING_WORDS | {"'s"}
+# The same for a few other languages: articles, conjunctions, and prepositions that end no verb.
+DANGLING_WORDS_BY_LANGUAGE = {
+    "en": DANGLING_WORDS,
+    "de": _words(
+        """am beim das dass dem den der des die eine einem einen einer eines für gegen im in ins
+        oder ohne sowie und vom von zum zur zwischen"""
+    ),
+    "es": _words("al con de del el en la las los para por que sin sobre un una y"),
+    "fr": _words("à au aux dans de des du en et la le les ou par que sur un une"),
+    "it": _words("a al alla con da dei del della di e gli il in la le nel nella per su un una"),
+    "nl": _words("de een en het naar of van"),
+    "pt": _words("ao com da das de do dos e em na no os para por que um uma"),
+    "ru": _words("без в во для до за и из или к на над о об от по под при с со у что"),
+    "uk": _words("без в від для до з за і із на по під при про та у що"),
+    "hi": _words("और का के को ने या"),
+}
+# Words that a headline may repeat. With a capital, they start a sentence.
+FUNCTION_WORDS_BY_LANGUAGE = {
+    code: DANGLING_WORDS_BY_LANGUAGE[code] | _words(others)
+    for code, others in {
+        "de": """ab aber als an auch auf aus bei bis da dabei daher damit danach dazu denn deshalb
+            dies diese diesem diesen dieser dieses doch durch ein er es ich ihr ihre ist mit nach
+            nicht noch nun seit sein seine sich sie sind so soll über um unter vor während wegen
+            wenn werden wie wir wird zu zudem""",
+        "es": "como contra desde entre esta este es hasta lo no pero se según su sus tras",
+        "fr": "après avec ce ces cette contre elle entre est il ils mais pas plus pour qui selon",
+        "it": "che come contro dal dalla delle dopo è lo ma non questo secondo si sul sulla tra",
+        "nl": "aan bij dat deze die dit door hij in is maar met niet om op over te tegen voor zij",
+        "pt": "a após as como contra ele ela entre mas não o pela pelo se segundo sobre",
+        "ru": "а его ее их как не но однако он она они после против ранее также через это этом",
+        "uk": "а але він вона вони його не після проти також це через як",
+        "hi": "की पर में लिए से है हैं",
+    }.items()
+}
+# Verbs that tie a quotation to its speaker: "Who pays?" Venn asked.
+SPEECH_VERBS = _words(
+    """added adds asked asks called cried declared demanded exclaimed joked posted quipped recalled
+    replied said says screamed shouted shouts told tells tweeted wondered wonders writes wrote
+    yelled"""
+)
 # After "Inc." or "U.S." a capital proves no new sentence, but one of these words does.
 SENTENCE_STARTERS = _words(
     """A According After Also Although An And As At But Despite During For He Her Here His How
@@ -205,3 +246,23 @@ def is_abbreviation(word: str, before_number: bool = False) -> bool:
         or (before_number and lowered in _ABBREVIATIONS_BEFORE_NUMBER)
         or _INITIALS.fullmatch(word) is not None
     )
+
+
+# The lists above are part of version 1 of the rules, so the benchmarks' tokens hold them fixed.
+# These are known from version 2. Those without a vowel need no list: see `text.abbreviations`.
+MORE_ENGLISH_ABBREVIATIONS = _words("Adv Ald Asm Assoc Engr Hwy Pkwy Rte Secy Treas Twp")
+MORE_ABBREVIATIONS_BEFORE_NUMBER = _words("Ch Chap Ext Prop Re Sec Sect Tel ca est ext pop")
+# Of the other languages together. None is a word that often ends a sentence in one of them.
+OTHER_LANGUAGES_ABBREVIATIONS = _words(
+    """abs abt allg anm aufl bzgl ca co dipl ehem eidg etc evtl exkl geb gebr gem ggf inc ing inkl
+    insb kap lic max mia min mio prof sog str tel univ usw verw vgl ziff zzgl
+    habil iur jur oec phil pol rer
+    feb febr apr aug sep sept okt nov dez
+    av avv bd dott dra gral lda mevr mgr mlle mme núm pág sra sres srta ud uds env
+    doc doç inż mld mln np tys tzw ul vb yrd
+    акад англ вул гг ген гл грн дол долл ед зам им кв коп корп напр обл пер пл пос проф проц руб
+    св см ст стр тел тис тыс ул чел
+    κ κα εκατ δισ
+    डॉ डा प्रो पं मो रु सं स्व ए बी सी डी एफ जी एच जे के एल एम एन ओ पी आर एस टी यू वी
+    ড ডা মো ரூ திரு రూ డా ರೂ ಡಾ ഡോ ડૉ રૂ ਡਾ"""
+)

@@ -138,7 +138,7 @@ BAD_VALUES = {
     "device cannot be gpu": lambda _: api.load(MODEL, device="gpu"),
     "2 headlines, but references for 1": lambda _: api.score(["a", "b"], ["a"], protocol="duc"),
     r"references\[0\]: the reference is empty": lambda _: api.score(["a"], [[]], protocol="duc"),
-    "use lcsts": lambda _: api.score(["新桥"], ["新桥"], protocol="gigaword"),
+    "lcsts for Chinese": lambda _: api.score(["新桥"], ["新桥"], protocol="gigaword"),
 }
 
 

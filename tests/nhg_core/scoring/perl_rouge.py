@@ -44,7 +44,7 @@ class PerlRouge:
                     rows[-1].append(f"{number}.{index}")
                     Path(scratch, rows[-1][-1]).write_text(f"{text}\n", encoding="utf-8")
             Path(scratch, "list").write_text("".join(" ".join(row) + "\n" for row in rows))
-            flags = [*FLAGS[protocol].split(), *options, "-z", "SPL", "list", "X"]
+            flags = [*FLAGS.get(protocol, "-n 2").split(), *options, "-z", "SPL", "list", "X"]
             return perl(self.script, "-e", self.data, *flags, cwd=scratch)
 
     def scores(self, items, protocol):

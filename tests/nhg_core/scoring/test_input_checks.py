@@ -1,6 +1,7 @@
 """The command and the API refuse the same text."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -9,6 +10,7 @@ from nhg_core.errors import InputError
 from nhg_core.logs import log
 from pipelines.cli.score import score
 
+CASES = Path(__file__).parents[2] / "cases" / "text"
 ENGLISH = "Harn sells its ferry in 2020"
 MANGLED = {
     "Russian": "Город продал паром в 2020 году",
@@ -20,6 +22,8 @@ MANGLED = {
     "Chinese with a brand": "Microsoft发布会",
     "Korean": "도시가 2020년에 배를 팔았다",
     "Vietnamese": "Bà bán cá ở chợ",
+    "German": "Der Stadtrat eröffnet am Montag die neue Brücke",
+    "French": "Le maire inaugure une école",
 }
 
 
@@ -47,9 +51,35 @@ def test_text_that_an_english_protocol_cannot_read_is_refused_wherever_it_stands
 ):
     for position in range(3):
         columns = [[text if it == position else ENGLISH] for it in range(3)]
-        with pytest.raises(InputError, match="sees only a to z and digits: use lcsts"):
+        with pytest.raises(InputError, match=r"sees only a to z and digits.*protocol unicode"):
             scored(*columns, protocol=protocol)
-    assert scored([text], [text], protocol="lcsts")["rouge1"] == 100
+    assert scored([text], [text], protocol="unicode")["rouge1"] == 100
+
+
+def case(name):
+    return [
+        (CASES / f"{name}.{side}.txt").read_text("utf-8").splitlines() for side in ("hyp", "ref")
+    ]
+
+
+@pytest.mark.parametrize(("name", "rouge1"), [("rouge_de", 0), ("rouge_vi", 20)])
+def test_accented_words_match_only_whole(scored, name, rouge1):
+    for protocol in ("gigaword", "duc", "lcsts"):
+        with pytest.raises(InputError, match="use the protocol unicode"):
+            scored(*case(name), protocol=protocol)
+    assert scored(*case(name), protocol="unicode")["rouge1"] == pytest.approx(rouge1)
+
+
+def test_a_language_with_few_accents_is_refused_too(scored):
+    lines = [*["Der Rat will mehr Geld"] * 9, MANGLED["German"]]
+    with pytest.raises(InputError, match=r"looks like de.*cut up eröffnet"):
+        scored(lines, lines)
+
+
+@pytest.mark.parametrize("protocol", ["gigaword", "duc", "lcsts", "unicode"])
+def test_sentence_tags_are_refused_by_name(scored, protocol):
+    with pytest.raises(InputError, match="has the tags <t> and </t>"):
+        scored(*case("tagged"), protocol=protocol)
 
 
 def test_a_share_of_foreign_lines_is_refused_and_a_stray_one_is_named(scored, caplog, monkeypatch):

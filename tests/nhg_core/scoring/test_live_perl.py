@@ -62,6 +62,17 @@ def test_generated_text_scores_as_in_perl(official, protocol, data):
     assert ours == official.scores(items, protocol)
 
 
+def test_unicode_scores_ascii_as_perl_does_without_stemming(official):
+    rng = random.Random(2)
+    words = [word for word in WORDS.split() if word.isascii() and "unk" not in word.lower()]
+    lines = [" ".join(["it's a_b", *rng.choices(words, k=rng.randint(1, 18))]) for _ in range(150)]
+    items = [(lines[start], lines[start + 1 : start + 3]) for start in range(0, len(lines), 3)]
+
+    ours = list(map(as_printed, item_scores(*zip(*items, strict=True), "unicode")))
+
+    assert ours == official.scores(items, "unicode")
+
+
 @pytest.mark.parametrize("protocol", FLAGS)
 def test_the_recorded_scores_are_those_that_perl_prints(official, protocol):
     cases = recorded_cases(protocol)

@@ -23,7 +23,7 @@ def lines(path):
     return path.read_text(encoding="utf-8").removesuffix("\n").split("\n")
 
 
-@pytest.mark.parametrize("protocol", PROTOCOLS)
+@pytest.mark.parametrize("protocol", ["duc", "gigaword", "lcsts"])
 def test_invented_text_scores_as_perl_scored_it(protocol):
     cases = recorded_cases(protocol)
     assert len(cases) > 10

@@ -81,7 +81,7 @@ def test_a_windows_file_with_a_blank_last_line_scores_the_same():
         ("hyp ref --against short", "hyp has 2 and short has 1"),
         ("hyp ref gap", "gap, line 2: the reference is empty"),
         ("hyp gap", "gap, line 2: the reference is empty"),
-        ("chinese chinese", "chinese, line 1 is Chinese.*use lcsts"),
+        ("chinese chinese", "chinese, line 1 is Chinese.*lcsts"),
         ("hyp ref --per-line --against ref", "leave out --against"),
     ],
 )
@@ -100,7 +100,6 @@ def test_chinese_is_scored_by_character():
     [
         ("#.#", "duc", "line 2: nothing can match"),
         ("cafe\u0301", "duc", "line 2: the text is not in Unicode form NFC"),
-        ("rates", "lcsts", "holds no Chinese"),
     ],
 )
 def test_doubtful_input_is_scored_with_a_warning(line, protocol, warning):
