@@ -46,7 +46,8 @@ class DataConfig(Config):
     """The kind of input: a benchmark, parallel files, a prepared corpus or an archive's file
     format. With null it is recognised by its content."""
     language: LanguageField | None = None
-    """The language of the articles. With null it is recognised from the first records."""
+    """The [language](data.md#languages) of the articles, as an ISO 639 code such as `de`. With null
+    it is guessed from the first records."""
     tokenized: bool | None = None
     """Whether the text is preprocessed already, in which case its tokens and rare words are kept
     as they are. With null this is recognised from the first records."""

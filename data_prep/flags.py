@@ -8,14 +8,13 @@ from contextlib import contextmanager, suppress
 from typing import Any, NoReturn
 
 from nhg_core.errors import InputError
-from nhg_core.text.language import LANGUAGES
 
 # Each is a field of `DataConfig`, which holds its type and default.
 FLAGS: dict[str, dict[str, Any]] = {
     "format": {"help": "recognised by content unless given"},
     "recipe": {"choices": ["default", "rush"], "help": "rush is the original, accidents included"},
     "sentences": {"metavar": "N|all", "help": "how many of an article's sentences to keep"},
-    "language": {"choices": list(LANGUAGES), "help": "recognised unless given"},
+    "language": {"metavar": "CODE", "help": "ISO 639, such as de; recognised unless given"},
     "tokenized": {
         "action": argparse.BooleanOptionalAction,
         "help": "the text is preprocessed already; recognised unless given",

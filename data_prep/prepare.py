@@ -11,7 +11,7 @@ import numpy as np
 
 from data_prep.config import DataConfig
 from data_prep.corpora.articles import Archive
-from data_prep.corpora.base import RawCorpus
+from data_prep.corpora.base import RawCorpus, may_be_in
 from data_prep.corpora.prepared import CARRIED_OVER, HELD_OUT, PreparedCorpus
 from data_prep.duc.overlap import DucOverlap
 from data_prep.duc.reading import read_duc
@@ -64,7 +64,7 @@ def prepare_corpus(
     CORPUS.check_destination(output)
     wanted, given = config.annotation_fields, given or {}
     duc_data = None if duc is None else read_duc(duc, graphs="amr" in wanted)
-    main = open_source(source, config)
+    main = _open_in_language(source, config, init)
     opened = with_given(main, given, config)
     if isinstance(main, Archive):
         _check_apart(source, output)
@@ -73,7 +73,8 @@ def prepare_corpus(
     duc_sets = sets_to_store(duc_data, source if earlier else None)
     check_annotators(opened, duc_sets, config)
     # A model with other text settings is not started from.
-    trained_on = read_trained_on(init) if init and text_settings(init) == main.text else NO_HASHES
+    is_continued = init and text_settings(init).reads_like(main.text)
+    trained_on = read_trained_on(init) if init and is_continued else NO_HASHES
     duc_sets, duc_left_out = _without(duc_sets, trained_on)
     with CORPUS.staging(output) as staging:
         _check_writable(staging.scratch, output)
@@ -119,6 +120,19 @@ def _is_ready(corpus: PreparedCorpus, holdout: bool) -> bool:
     if holdout and not all(manifest.counts.kept.get(split) for split in SPLITS):
         return False
     return corpus.policy.min_count == manifest.settings.get("min_count") and not corpus.overlaps()
+
+
+def _open_in_language(source: str, config: DataConfig, init: str | None) -> RawCorpus:
+    """Open the main input. A guess at its language gives way, on a near tie, to that of `init`."""
+    raw = open_source(source, config)
+    if config.language or isinstance(raw, PreparedCorpus) or raw.text.version == 1:
+        log.info("language: %s", raw.text.language)
+        return raw
+    earlier = text_settings(init).language if init else raw.text.language
+    if earlier != raw.text.language and may_be_in(raw, earlier):
+        raw = open_source(source, config.model_copy(update={"language": earlier}))
+    log.info("language: %s, by a guess. If that is wrong, give --language", raw.text.language)
+    return raw
 
 
 def _without(sets: DucSets, trained_on: Hashes) -> tuple[DucSets, dict[str, int]]:

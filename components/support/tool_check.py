@@ -33,7 +33,7 @@ def find_missing_tools(wanted: DataConfig, data: str, duc: str) -> ToolCheck:
     }
     if errors.get("amr"):
         usable["amr_column"] = None
-    if not source.text.language.has_spaces and wanted.chinese_unit == "words":
+    if source.text.language.has_chinese_rules and wanted.chinese_unit == "words":
         errors["words"] = _error_of(tokenise.segment_chinese, "")
         usable["chinese_unit"] = "characters" if errors["words"] else "words"
     missing = "; ".join(dict.fromkeys(filter(None, errors.values())))

@@ -77,7 +77,7 @@ class Archive(RawCorpus):
         first, _, rest = cleaned.text.partition("\n\n")
         if rest and is_fragment(first):  # cleaning left it, so it opens a table or a list
             return "not_prose"
-        written = opening(cleaned.text, sentences)
+        written = opening(cleaned.text, sentences, self.text)
         if not (source := tokenise(written, self.text)):
             return "no_text"
         length = source.count(" ") + 1

@@ -4,19 +4,21 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from typing import Literal
 
 from data_prep.config import DataConfig
 from data_prep.readers.records import Article, Dropped, Pair
 from nhg_core.annotation.record import Annotations
 from nhg_core.text.config import TextConfig
-from nhg_core.text.language import Language, detect_language
+from nhg_core.text.language import Language
+from nhg_core.text.language_id import could_be, detect_language
+from nhg_core.text.scripts import COMMAS, FULL_STOPS
 
 _SAMPLE_RECORDS = 200
 _SAMPLE_CHARACTERS = 500
 _DETACHED_PUNCTUATION = re.compile(r" [,.](?: |$)")
-_ATTACHED_PUNCTUATION = re.compile(r"[^\W\d_](?:, |\.$)")
+_ATTACHED_PUNCTUATION = re.compile(rf"[^\W\d_](?:, |\.$)|\S[{FULL_STOPS}{COMMAS}]")
 
 
 @dataclass(frozen=True)
@@ -72,17 +74,18 @@ class RawCorpus(ABC):
         return article.annotations
 
 
-def text_config(language: Language, config: DataConfig) -> TextConfig:
-    """The tokeniser's settings for a corpus in this language."""
+def text_config(language: Language, config: DataConfig, version: Literal[1, 2] = 2) -> TextConfig:
+    """The tokeniser's settings for a corpus in this language. A benchmark asks for version 1."""
     if not language.has_spaces:
         return TextConfig(
             language=language,
-            unit=config.chinese_unit,
+            unit=config.chinese_unit if language.has_chinese_rules else "characters",
             lowercase=False,
             mask_digits=False,
             sentences=None,
+            version=version,
         )
-    return TextConfig(sentences=config.sentences)
+    return TextConfig(language=language, sentences=config.sentences, version=version)
 
 
 def sample_texts(records: Iterable[Article | Dropped]) -> list[str]:
@@ -95,7 +98,16 @@ def sample_texts(records: Iterable[Article | Dropped]) -> list[str]:
 
 def language_of(texts: list[str], config: DataConfig) -> Language:
     """The language that the settings give, or else the one that sample texts are in."""
-    return config.language or detect_language(" ".join(texts))
+    return config.language or detect_language(texts)
+
+
+def may_be_in(raw: RawCorpus, language: Language) -> bool:
+    """Whether an input is in this language, or its first records leave that open."""
+    if raw.text.language == language:
+        return True
+    if raw.text.version == 1:  # a benchmark or an old corpus, whose tokens are fixed
+        return False
+    return could_be(language, sample_texts(chain.from_iterable(map(raw.read, raw.input_shards))))
 
 
 def punctuation_balance(texts: list[str]) -> int:

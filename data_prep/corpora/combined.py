@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import NamedTuple
 
-from data_prep.corpora.base import RawCorpus
+from data_prep.corpora.base import RawCorpus, may_be_in
 from data_prep.readers.records import OTHER_SPLIT, Article, Dropped, Pair
 from nhg_core.errors import InputError
 
@@ -68,11 +68,11 @@ def combine(members: Sequence[Member]) -> RawCorpus:
     if len(members) == 1 and not members[0].moves:
         return first
     for raw, _ in members:
-        if raw.text.language != first.text.language:
+        if not may_be_in(raw, first.text.language):
             names = [each.name(each.input_shards[0]) for each in (first, raw)]
             raise InputError(
                 f"{names[0]} is in the language {first.text.language} and {names[1]} in "
-                f"{raw.text.language}: a corpus has one language"
+                f"{raw.text.language}: a corpus has one language, which --language can name"
             )
     alike = tuple(member._replace(raw=_with_text_of(first, member.raw)) for member in members)
     shards = tuple(

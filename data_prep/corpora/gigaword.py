@@ -144,8 +144,10 @@ class Gigaword(RawCorpus):
         if _DATELINE_DASH.search(paragraphs[0], 0, 100):  # rare: datelines have their own tag
             paragraphs[0] = strip_dateline(paragraphs[0])
         if len(paragraphs) == 1:
-            return tokenise(opening(paragraphs[0], self.text.sentences), self.text)
-        sentences = (sentence for text in paragraphs for sentence in split_sentences(text))
+            return tokenise(opening(paragraphs[0], self.text.sentences, self.text), self.text)
+        sentences = (
+            sentence for text in paragraphs for sentence in split_sentences(text, self.text)
+        )
         return " ".join(tokenise(s, self.text) for s in islice(sentences, self.text.sentences))
 
     def _as_rush(self, text: str) -> str:
@@ -154,7 +156,7 @@ class Gigaword(RawCorpus):
             tokens = _LEAF.findall(text)
         else:
             tokens = []
-            for sentence in split_sentences(_unwrap(text)):
+            for sentence in split_sentences(_unwrap(text), self.text):
                 written = tokenise(sentence, self.text).replace("&", "&amp;")
                 tokens += written.replace("/", "\\/").split(" ")
                 if "." in tokens:
@@ -174,7 +176,11 @@ def open_gigaword(files: list[str], config: DataConfig) -> RawCorpus:
         keep_unlabelled=config.keep_unlabelled,
     )
     return Gigaword(
-        tuple(files), text_config(ENGLISH, config), policy, rush, "ner" in config.annotation_fields
+        tuple(files),
+        text_config(ENGLISH, config, version=1),
+        policy,
+        rush,
+        "ner" in config.annotation_fields,
     )
 
 

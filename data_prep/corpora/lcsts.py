@@ -65,7 +65,7 @@ def open_lcsts(files: list[str], config: DataConfig) -> RawCorpus:
         ledger="kept",
         keep_unlabelled=config.keep_unlabelled,
     )
-    return Lcsts(tuple(files), text_config(CHINESE, config), policy, config.min_rating)
+    return Lcsts(tuple(files), text_config(CHINESE, config, version=1), policy, config.min_rating)
 
 
 def _records(url: str) -> Iterator[tuple[str, str, list[str]] | Dropped]:

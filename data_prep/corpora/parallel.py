@@ -55,7 +55,7 @@ class ParallelFiles(RawCorpus):
     def extract(self, article: Article) -> Pair | str:
         if self.tokenized:
             return benchmark_pair(article, self)
-        source = tokenise(opening(article.body, self.text.sentences), self.text)
+        source = tokenise(opening(article.body, self.text.sentences, self.text), self.text)
         headline = tokenise_headline(article.headline, self.text)
         return checked_pair(article, source, headline, self.policy)
 
@@ -133,7 +133,7 @@ def open_parallel_files(files: list[str], config: DataConfig) -> RawCorpus:
     language = language_of(texts, config)
     tokenized = config.tokenized
     if tokenized is None:
-        tokenized = not language.has_spaces or punctuation_balance(texts) >= 0
+        tokenized = language.has_chinese_rules or punctuation_balance(texts) >= 0
     policy = Policy(
         None if tokenized else config.min_count,
         whole_test_sets=True,

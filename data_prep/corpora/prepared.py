@@ -112,7 +112,7 @@ def _refuse_other_settings(url: str, manifest: CorpusManifest, config: DataConfi
     text = manifest.text
     fixed = {key: manifest.settings.get(key) for key in _FIXED}
     fixed |= {"language": text.language.code, "sentences": text.sentences}
-    if not text.language.has_spaces:
+    if text.language.has_chinese_rules:
         fixed["chinese_unit"] = text.unit
     for split in ("validation", "test"):
         if split in manifest.splits and manifest.splits[split].origin == HELD_OUT:

@@ -84,7 +84,7 @@ def input_line(document: str, year: int) -> str:
     """
     text = _TAG.sub(" ", document.partition("<TEXT>")[2] or document)
     text = " ".join(word for word in text.split() if not word.startswith("&"))
-    first, second = [*islice(split_sentences(text), 2), "", ""][:2]
+    first, second = [*islice(split_sentences(text, TextConfig()), 2), "", ""][:2]
     if len(first) < _SHORT_SENTENCE and second:
         first = f"{first[:-1]} , {second}"
     line = tokenise(first, TextConfig()).lower()

@@ -48,6 +48,8 @@ _LOSSES = {
     "headline_length": "have a headline too long to be one: are headline and body swapped?",
     "source_length": "have a first sentence that is too short or too long",
     "not_prose": "open with a table or a list",
+    "notice": "are a cookie, robot, paywall or error notice",
+    "cut_text": "are cut off inside their first sentence",
     "malformed": "are malformed",
 }
 _BROKEN_FILES = {"cut_short": "is cut short", "empty_file": "holds a file without rows"}
@@ -64,7 +66,6 @@ class CorpusProfile(BaseModel):
     rates: dict[str, float]  # by symptom
     median_lengths: dict[str, float]  # in tokens, of "headline" and "source"
     broken_files: list[str]
-    is_unscorable: bool = False  # ROUGE cannot see its script
     accepted: list[str] = []  # the anomalies that a person let through
 
 
@@ -116,7 +117,7 @@ def find_anomalies(
         for side in ("headline", "source")
         for lengths in [ledger[f"{side}_length"].to_numpy()[is_kept]]
     }
-    is_alike = baseline is not None and baseline.profile.text == manifest.text
+    is_alike = baseline is not None and baseline.profile.text.reads_like(manifest.text)
     usual_lengths = baseline.profile.median_lengths if baseline and is_alike else medians
     symptoms = list(_symptoms(ledger, reasons, is_new, usual_lengths))
     habits = list(_habits(ledger, is_kept, is_new))

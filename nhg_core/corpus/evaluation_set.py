@@ -6,6 +6,8 @@ from typing import Protocol
 
 from nhg_core.annotation.record import Annotations
 from nhg_core.corpus.overlap import Hashes, article_hashes, is_among
+from nhg_core.scoring.protocols import PROTOCOLS
+from nhg_core.text.language import Language
 
 REPORTED_SETS = ("validation", "test", "duc2004")
 
@@ -22,6 +24,12 @@ class EvaluationSet:
     protocol: str
     written: list[str] | None = None  # the sources with their case and digits
     annotations: list[Annotations] | None = None  # None where the corpus has none
+    corpus_language: Language | None = None
+
+    @property
+    def language(self) -> Language:
+        """The language of its corpus, or else that of its protocol's benchmark."""
+        return self.corpus_language or PROTOCOLS[self.protocol].language
 
     @property
     def size(self) -> int:
@@ -65,6 +73,7 @@ class LazyEvaluationSet:
 
     name: str
     protocol: str
+    language: Language
     total: int  # the items that the corpus has
     rows: Sequence[int]  # those that count, in rising order
     read: Callable[[Sequence[int], int], Iterator[EvaluationSet]]  # rows, in chunks of a size
@@ -76,7 +85,7 @@ class LazyEvaluationSet:
         def read(rows: Sequence[int], size: int) -> Iterator[EvaluationSet]:
             return (items.take(rows[start : start + size]) for start in range(0, len(rows), size))
 
-        return cls(items.name, items.protocol, items.size, range(items.size), read)
+        return cls(items.name, items.protocol, items.language, items.size, range(items.size), read)
 
     @property
     def size(self) -> int:
@@ -118,6 +127,8 @@ class ReportedSet(Protocol):
     def name(self) -> str: ...
     @property
     def protocol(self) -> str: ...
+    @property
+    def language(self) -> Language: ...
     @property
     def references(self) -> list[tuple[str, ...]]: ...
     @property

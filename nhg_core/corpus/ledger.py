@@ -10,8 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import regex
 
 from nhg_core.corpus.overlap import article_hashes, text_hashes
+from nhg_core.text.scripts import UNSPACED_LETTER
 
 SCHEMA = pa.schema(
     [
@@ -39,8 +41,13 @@ _EXCERPT_CHARACTERS = 70
 _EDGE = 3  # tokens
 _NEIGHBOURS = (-5, -4, -3, -2, -1, 1, 2, 3, 4, 5)
 # Five letters stand for a stem, in any language. Shorter words are mostly function words.
-_TERM = re.compile(r"(?=([\u3400-\u9fff]{2}))|(\d+|[^\W\d\u3400-\u9fff]{4,5})[^\W\d\u3400-\u9fff]*")
-_CHINESE_GAP = re.compile(r"(?<=[\u3400-\u9fff]) (?=[\u3400-\u9fff])")
+# In the scripts of `_IN_PAIRS` (Indic to Burmese, Ethiopic, Khmer, CJK), two letters tell as much.
+_IN_PAIRS = "\u0900-\u109f\u1200-\u137f\u1780-\u17ff\u3040-\u9fff\uac00-\ud7a3"
+_TERM = re.compile(rf"(?=([{_IN_PAIRS}]{{2}}))|(\d+|[^\W\d{_IN_PAIRS}]{{4,5}})[^\W\d{_IN_PAIRS}]*")
+# Spaces between the tokens of a script that has none, and marks, at which `_TERM` would stop.
+_GAP_OR_MARK = regex.compile(
+    rf"(?<={UNSPACED_LETTER}\p{{M}}{{0,4}}) (?={UNSPACED_LETTER})|\p{{M}}", regex.V1
+)
 
 
 class LedgerRow(NamedTuple):
@@ -116,7 +123,7 @@ def _unrelated(rows: Sequence[LedgerRow]) -> list[bool]:
 
 
 def _terms(text: str) -> set[str]:
-    """The stems of words, numbers, and pairs of Chinese characters."""
+    """The stems of words, numbers, and pairs of characters."""
     start = text[:_CHARACTERS_READ].lower()
-    start = start if start.isascii() else _CHINESE_GAP.sub("", start)
+    start = start if start.isascii() else _GAP_OR_MARK.sub("", start)
     return {pair or stem for pair, stem in _TERM.findall(start)}

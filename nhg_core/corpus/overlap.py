@@ -7,7 +7,6 @@ registries store these hashes: changing them takes a new format version.
 """
 
 import re
-import unicodedata
 from collections.abc import Iterable, Sequence
 from hashlib import blake2b
 from typing import Any
@@ -16,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nhg_core.errors import InputError
+from nhg_core.text.scripts import normalize_unicode
 
 Hashes = NDArray[np.uint64]
 
@@ -73,7 +73,7 @@ def from_bytes(stored: bytes, owner: str) -> Hashes:
 def _letters(text: str) -> str:
     if text.isascii() and "b-" not in (text := text.lower()):  # several times faster
         return text.encode().translate(None, _ASCII_NO_LETTERS).decode()
-    return _NO_LETTERS.sub("", unicodedata.normalize("NFKC", text).casefold())
+    return _NO_LETTERS.sub("", normalize_unicode(text, "NFKC").casefold())
 
 
 def _hash(content: bytes) -> bytes:

@@ -38,12 +38,16 @@ from nhg_core.corpus.overlap import WRITTEN_COLUMNS, Hashes, is_among, table_has
 from nhg_core.errors import InputError
 from nhg_core.logs import log
 from nhg_core.storage.scratch import scratch_folder
+from nhg_core.text.config import TextConfig
+from nhg_core.text.language import UNDETERMINED
+from nhg_core.text.language_id import detect_language
 from nhg_core.text.tokenise import UNK, normalise
 
 if TYPE_CHECKING:  # it takes a second to import, and only training and the data check need it
     import datasets
 
 _HELD_OUT_ONE_IN = 20
+_ROWS_FOR_LANGUAGE = 200
 _BLOCK_ROWS = 50_000
 _BLOCKS_BETWEEN_MERGES = 16
 _ROWS_READ_AT_ONCE = 8_192
@@ -57,9 +61,38 @@ class Corpus:
     def __init__(self, url: str, manifest: CorpusManifest, folder: Path, cache: Path) -> None:
         self.url = url
         self.manifest = manifest
-        self.text = manifest.text
         self._folder = folder
         self._cache = cache
+
+    @cached_property
+    def text(self) -> TextConfig:
+        """Its text settings. Those of version 1 call any language but Chinese English."""
+        text = self.manifest.text
+        is_doubtful = text.version == 1 and text.language.has_english_rules
+        if not is_doubtful or (language := detect_language(self.first_sources())) == text.language:
+            return text
+        log.warning(
+            f"{self.url} was prepared as English, but looks like {language}: it is scored under "
+            "unicode. Prepare its articles again to get that language's sentences and words"
+        )
+        # Its tokens stay those of a language with spaces.
+        return text.model_copy(
+            update={"language": language if language.has_spaces else UNDETERMINED}
+        )
+
+    def first_sources(self) -> list[str]:
+        """The first sources as written, from which a language can be told."""
+        name = next(
+            (name for name in ("train", *SCORED) if self.manifest.counts.kept.get(name)), ""
+        )
+        rows = range(min(self.manifest.counts.kept.get(name, 0), _ROWS_FOR_LANGUAGE))
+        with self._naming_damage(name):
+            tables = (
+                parquet_chunks(self._files(name), ["source_written"], rows, len(rows))
+                if rows
+                else ()
+            )
+            return [text for table in tables for text in table["source_written"].to_pylist()]
 
     def split(self, name: str) -> datasets.Dataset | None:
         """The rows of a split in their stored order, or None if it has none."""
@@ -164,7 +197,9 @@ class Corpus:
                     yield self._as_evaluation_set(name, table.to_pydict())
 
         total = self.manifest.counts.kept[name]
-        return LazyEvaluationSet(name, self._protocol, total, range(total), read)
+        return LazyEvaluationSet(
+            name, self._protocol, self.text.language, total, range(total), read
+        )
 
     def _files(self, name: str) -> list[Path]:
         """The Parquet files of a split, which hold as many rows as the manifest says."""
@@ -232,7 +267,15 @@ class Corpus:
         present = [column for column in ANNOTATION_COLUMNS if column in columns]
         cells = zip(*(columns[column] for column in present), strict=True)
         annotations = _annotations([dict(zip(present, row, strict=True)) for row in cells])
-        return EvaluationSet(name, sources, list(references), self._protocol, written, annotations)
+        return EvaluationSet(
+            name,
+            sources,
+            list(references),
+            self._protocol,
+            written,
+            annotations,
+            self.text.language,
+        )
 
     def _duc(self, name: str) -> EvaluationSet | None:
         file = self._folder / DUC_FOLDER / f"{name}.jsonl"

@@ -11,13 +11,12 @@ from functools import lru_cache
 
 import numpy as np
 
-from nhg_core.checks.content_words import content_stem
 from nhg_core.checks.numbers import Numbers
-from nhg_core.checks.repetition import character_pairs, repeats_word
+from nhg_core.checks.repetition import character_pairs, repeat_key, repeats_word
 from nhg_core.decoding.constraints import Candidates, Constraint, ConstraintState, SearchRequest
 from nhg_core.decoding.spelling import Spelling
 from nhg_core.models.vocabulary import EOS_ID
-from nhg_core.text.language import Language
+from nhg_core.text.language import ENGLISH, Language
 from nhg_core.text.word_lists import CURRENCY_SIGNS, DANGLING_WORDS, MAYBE_DANGLING_WORDS
 
 _PLACEHOLDER = re.compile(r"#|\ufffd|(?<![A-Z])UNK(?![A-Z])|(?i:\bunk\b|-[lr][rsc]b-)")
@@ -77,11 +76,11 @@ def _has_placeholder(word: str) -> bool:
 class OnlyArticleNumbers(TextRule):
     """Every number of a headline stands in its article."""
 
-    def __init__(self, in_pieces: bool) -> None:
-        self._in_pieces = in_pieces
+    def __init__(self, language: Language, in_pieces: bool) -> None:
+        self._language, self._in_pieces = language, in_pieces
 
     def start(self, requests: Sequence[SearchRequest]) -> list[Numbers]:
-        return [Numbers(request.article) for request in requests]
+        return [Numbers(request.article, self._language) for request in requests]
 
     def allows(self, state: Numbers, spelling: Spelling) -> bool:
         if all(map(_has_no_number, spelling.recent.split(" "))):
@@ -120,7 +119,7 @@ def _is_made_of(words: set[str], run: str, may_grow: bool) -> bool:
 def no_repeats(language: Language, in_pieces: bool) -> Constraint:
     """Build the constraint that a headline says nothing twice, as `checks.repetition` counts it."""
     if language.has_spaces:
-        return _NoRepeatedWords(language, in_pieces and language.has_english_rules)
+        return _NoRepeatedWords(language, in_pieces)
     return _NoRepeatedPairs(language)
 
 
@@ -142,18 +141,21 @@ class _NoRepeatedWords(TextRule):
         if self._in_pieces:
             before, _, last = text.rpartition(" ")
             text = before if len(last) < _SHORTEST_SURE_WORD else text
-        return _after(state, text) is not None
+        return _after(state, text, self._language) is not None
 
     def advance(self, state: list[_Said], candidates: Candidates) -> list[_Said | None]:
         pairs = zip(state, candidates.spellings, strict=True)
-        return [_after(said, spelling.recent[: spelling.settled]) for said, spelling in pairs]
+        return [
+            _after(said, spelling.recent[: spelling.settled], self._language)
+            for said, spelling in pairs
+        ]
 
 
-def _after(said: _Said, text: str) -> _Said | None:
+def _after(said: _Said, text: str, language: Language) -> _Said | None:
     """What has been said after some more words, or None if one of them is a repeat."""
     stems, last = said
     for word in text.lower().split():
-        stem = content_stem(word)
+        stem = repeat_key(last, word, language)
         if word == last or stem in stems:
             return None
         stems, last = (*stems, stem) if stem else stems, word
@@ -192,9 +194,13 @@ class NoDanglingEnd(Constraint):
     "Sworn in" is an ending, but under a limit on bytes, "in" is more likely all that fitted.
     """
 
-    def __init__(self, has_byte_limit: bool) -> None:
+    def __init__(self, has_byte_limit: bool, language: Language = ENGLISH) -> None:
         self._words = _ANY_DANGLING_WORD if has_byte_limit else DANGLING_WORDS
-        self._endings = (*CURRENCY_SIGNS, "'s", "’s") if has_byte_limit else CURRENCY_SIGNS
+        self._endings: tuple[str, ...] = (
+            (*CURRENCY_SIGNS, "'s", "’s") if has_byte_limit else CURRENCY_SIGNS
+        )
+        if language.has_general_rules:  # where a currency's sign may follow its amount
+            self._words, self._endings = language.dangling_words, ()
 
     def mask(self, state: None, candidates: Candidates) -> np.ndarray:
         is_allowed = candidates.ids != EOS_ID

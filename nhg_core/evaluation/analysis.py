@@ -116,7 +116,7 @@ def analyse(
 ) -> list[AnalysedExample]:
     """Analyse each item. `headlines` is by system. For a sample, `rows` are its rows in the set."""
     protocol = PROTOCOLS[items.protocol]
-    language, written = protocol.language, items.written or items.sources
+    language, written = items.language, items.written or items.sources
     names = known_names(written)
     scores = {
         system: item_percentages(lines, items.references, items.protocol)

@@ -18,6 +18,7 @@ _ENGLISH_QUOTATION = re.compile(
     """,
     re.VERBOSE,
 )
+_QUOTED_WORDS = re.compile(r"``(?: [^\s`']++){2}|「[^「」]{6}")
 _ENGLISH_COLON = re.compile(r"^(?:\S+\s){0,2}\S+\s?:\s|:(?:\s\S+){1,3}$")
 _ENGLISH_SPEECH = re.compile(r"\b(?:says?|said|told|tells|warn(?:s|ed)|according to)\b")
 # Longer than a term in quotes. Or, before a colon, as short as a person's name, or a role.
@@ -84,6 +85,8 @@ def _quotes(article: ContentWords, reference: ContentWords) -> bool:
     """Whether the reference quotes someone."""
     line = reference.plain.strip()
     # What stands beside a colon is more often a topic than a speaker, so the article must agree.
+    if article.language.has_general_rules:
+        return bool(_QUOTED_WORDS.search(line))
     if article.language.has_spaces:
         speaks = _ENGLISH_COLON.search(line) and _ENGLISH_SPEECH.search(article.plain)
         return bool(speaks or _ENGLISH_QUOTATION.search(line))

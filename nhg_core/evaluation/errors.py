@@ -29,8 +29,7 @@ ERRORS = {
     ),
     "repeated": Label(
         "Repeated words",
-        "A content word or a pair of Chinese characters comes twice, or any English token "
-        "twice in a row.",
+        "A content word or a pair of Chinese characters comes twice, or any word twice in a row.",
     ),
     "extra": Label(
         "Extra words",
@@ -108,7 +107,8 @@ class ErrorDetector:
             return join_words(in_pairs(new, headline.plain), self._language)
         words = [word.written for word in new if word.written not in counted]
         words = words if len(set(words)) > 1 else []  # one alone is as a rule a synonym
-        loose = [last for last in line.lower().split()[-1:] if last in LOOSE_ENDS]
+        ends = LOOSE_ENDS if self._language.has_english_rules else self._language.dangling_words
+        loose = [last for last in line.lower().split()[-1:] if last in ends]
         return " ".join(dict.fromkeys(words + loose))
 
     def _is_out_of_order(self, words: list[ContentWord]) -> bool:

@@ -11,7 +11,6 @@ from pydantic import Field
 
 from nhg_core.config import Config
 from nhg_core.corpus.evaluation_set import REPORTED_SETS, EvaluationSet
-from nhg_core.scoring.protocols import PROTOCOLS
 from nhg_core.storage.folders import FolderFormat
 
 if TYPE_CHECKING:
@@ -98,6 +97,7 @@ def references_digest(chunks: Iterable[EvaluationSet]) -> str:
 
 def lead_headlines(items: EvaluationSet) -> list[str]:
     """The baseline that any model must beat: the opening of each article."""
-    if PROTOCOLS[items.protocol].unit == "characters":
-        return [source.replace(" ", "")[:_LEAD_WITHOUT_SPACES] for source in items.sources]
+    if not (language := items.language).has_spaces:
+        size = _LEAD_WITHOUT_SPACES * language.tokens_per_word
+        return [source.replace(" ", "")[:size] for source in items.sources]
     return [source[:_LEAD_WITH_SPACES].rstrip() for source in items.sources]

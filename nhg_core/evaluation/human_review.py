@@ -23,7 +23,6 @@ from nhg_core.scoring.protocols import PROTOCOLS
 from nhg_core.storage.exclusive import create_exclusively
 from nhg_core.storage.folders import file_system, reaching
 from nhg_core.text.config import TextConfig
-from nhg_core.text.language import detect_language
 from nhg_core.text.tokenise import normalise, tokenise_headline
 
 
@@ -164,6 +163,11 @@ def _old_and_new(
     )
 
 
+def _lost_its_script(line: str, text: TextConfig) -> bool:
+    """Whether a spreadsheet saved letters as question marks. In English they may be meant."""
+    return "??" in line and line.isascii() and not text.language.has_english_rules
+
+
 def _as_references(row: SheetRow, protocol: str, text: TextConfig) -> list[str]:
     """A row's typed references, tokenised and normalised as the run's are."""
     if not text.language.has_spaces:  # scored by character, so this needs no segmenter
@@ -171,7 +175,7 @@ def _as_references(row: SheetRow, protocol: str, text: TextConfig) -> list[str]:
     references = []
     # A line break in a cell parts two references.
     for line in (line for cell in row.references for line in cell.splitlines() if line.strip()):
-        if "\ufffd" in line or ("??" in line and detect_language(line) != text.language):
+        if "\ufffd" in line or _lost_its_script(line, text):
             raise InputError(
                 f"{row.location}: characters of {line!r} were lost: save the sheet as CSV UTF-8 or "
                 "xlsx, or name its encoding with --encoding"

@@ -138,7 +138,7 @@ def score_set(
         scores[name] = SetScores(
             **rouge[name].summary(),
             sample_of=sample_of(items.size, items.total),
-            repeat_share=repeat_share(lines, items.protocol),
+            repeat_share=repeat_share(lines, items.language),
             other_measures=_other_measures(lines, references, items.protocol, sample),
             note=notes.get(name),
         )
@@ -177,7 +177,7 @@ def compare_matched(sample: MatchedSample, notes: Mapping[str, str | None]) -> M
         rouge[name] = SystemScores(lines, items.references, items.protocol, split=items.name)
         scores[name] = SetScores(
             **rouge[name].summary(),
-            repeat_share=repeat_share(lines, items.protocol),
+            repeat_share=repeat_share(lines, items.language),
             note=notes.get(name),
         )
     baseline, system = sample.headlines

@@ -6,16 +6,14 @@ from typing import NamedTuple
 from nhg_core.corpus.evaluation_set import EvaluationSet
 from nhg_core.logs import log
 from nhg_core.models.origin import read_origin
-from nhg_core.scoring.protocols import PROTOCOLS
 from nhg_core.text.config import TextConfig
-from nhg_core.text.language import CHINESE, Language
+from nhg_core.text.language import Language
 from nhg_core.text.tokenise import UNK, normalise, split_tokens, tokenise_benchmark
 
 # Evaluation gets a light node, and a step that is killed for its memory cannot fall back.
 _MOST_PARAMETERS = 300_000_000
 _MOST_SOURCE_WORDS = 400
 _FOLDED = TextConfig()
-_BY_CHARACTER = TextConfig(language=CHINESE, unit="characters")
 
 
 class WordMap(NamedTuple):
@@ -36,9 +34,8 @@ def word_maps(model_url: str, items: EvaluationSet, headlines: Sequence[str]) ->
             attentions = _attention(model_url, items, headlines)
         except Exception as error:  # no picture is worth losing a finished run for
             log.warning("evaluate: showing copy maps, since the model cannot run here: %s", error)
-    language = PROTOCOLS[items.protocol].language
     return [
-        _shortened(attention or copy_map(source, headline, language))
+        _shortened(attention or copy_map(source, headline, items.language))
         for attention, source, headline in zip(
             attentions, items.written or items.sources, headlines, strict=True
         )
@@ -47,8 +44,9 @@ def word_maps(model_url: str, items: EvaluationSet, headlines: Sequence[str]) ->
 
 def copy_map(source: str, headline: str, language: Language) -> WordMap:
     """A map that shares each headline word evenly among the positions where the article has it."""
+    by_character = TextConfig(language=language, unit="characters", version=2)
     article, words = (
-        split_tokens(tokenise_benchmark(line, _BY_CHARACTER) if not language.has_spaces else line)
+        split_tokens(tokenise_benchmark(line, by_character) if not language.has_spaces else line)
         for line in (source, headline)
     )
     keys = [normalise(word, _FOLDED) for word in article]

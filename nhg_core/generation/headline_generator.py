@@ -16,6 +16,7 @@ from nhg_core.generation.options import Case
 from nhg_core.models.decode_config import DecodeConfig
 from nhg_core.models.folder import Model
 from nhg_core.text.cleaning import clean_body, plain_text
+from nhg_core.text.config import TextConfig
 from nhg_core.text.detokenise import detokenise
 from nhg_core.text.postprocess import PostProcessor
 from nhg_core.text.sentences import opening
@@ -61,7 +62,9 @@ class HeadlineGenerator:
         kept = read and max(read, _SENTENCES_FOR_CASE)
         # An article of one paragraph can pass for a caption, which cleaning would drop.
         bodies = [clean_body(article, kept) or plain_text(article) for article in articles]
-        results = self.search_openings([_opening(body, read) for body in bodies], annotations)
+        results = self.search_openings(
+            [_opening(body, self._model.text) for body in bodies], annotations
+        )
         return [
             self._printable(hypotheses, body, case)
             for hypotheses, body in zip(results, bodies, strict=True)
@@ -113,10 +116,13 @@ class HeadlineGenerator:
     @cached_property
     def _search_for_print(self) -> BatchedSearch:
         hard, soft = self._constraints_from_settings()
-        hard += [text_rules.NoPlaceholders(), text_rules.OnlyArticleNumbers(self._in_pieces)]
+        hard += [
+            text_rules.NoPlaceholders(),
+            text_rules.OnlyArticleNumbers(self._language, self._in_pieces),
+        ]
         if not self._language.has_spaces:
             hard.append(text_rules.OnlyArticleLatinWords())
-        soft.append(text_rules.NoDanglingEnd(has_byte_limit=self._config.max_bytes is not None))
+        soft.append(text_rules.NoDanglingEnd(self._config.max_bytes is not None, self._language))
         join = partial(detokenise, config=self._model.text)
         return self._batched(SearchRules(join, is_printed=True, hard=hard, soft=soft))
 
@@ -161,7 +167,7 @@ class HeadlineGenerator:
             model.encode_source(text, surface, annotations, target_bytes),
             model.vocabulary,
             config.min_words,
-            config.max_words,
+            config.max_words * self._language.tokens_per_word,
             article,
             ends_at_max_bytes,
             must_fill=ends_at_max_bytes and config.length_control == "fixlen",
@@ -171,7 +177,9 @@ class HeadlineGenerator:
         self, hypotheses: list[Hypothesis], body: str, case: Case
     ) -> list[RankedHeadline]:
         """The best hypotheses that still differ once they are cased and punctuated."""
-        processor = PostProcessor(body, self._language)
+        model = self._model
+        is_cased = bool(model.config.backbone) and not model.config.lowercase
+        processor = PostProcessor(body, self._language, model.spellings, is_cased)
         distinct: dict[str, RankedHeadline] = {}
         for candidate in rerank(hypotheses, self._config, self._language):
             headline = processor.process(candidate.headline, case, self._config.max_bytes)
@@ -181,12 +189,13 @@ class HeadlineGenerator:
         return list(distinct.values())
 
 
-def _opening(body: str, sentences: int | None) -> str:
+def _opening(body: str, config: TextConfig) -> str:
     """What the model reads. A first sentence such as "Breaking!" tells nothing, so more join it."""
-    text = opening(body, sentences)
+    sentences = config.sentences
+    text = opening(body, sentences, config)
     for more in range(1, _MOST_EXTRA_SENTENCES + 1):
         if sentences and len(text.encode()) < _SHORTEST_OPENING:
-            text = opening(body, sentences + more)
+            text = opening(body, sentences + more, config)
     return text
 
 

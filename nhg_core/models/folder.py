@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 
 import safetensors.torch
@@ -16,7 +17,7 @@ from nhg_core.models.backbone.source import require_libraries
 from nhg_core.models.config import ModelConfig
 from nhg_core.models.decode_config import DecodeConfig
 from nhg_core.models.encoder_decoder import build_network
-from nhg_core.models.format import BACKBONE, MODEL, TRAINED_ON, VOCABULARY, WEIGHTS
+from nhg_core.models.format import BACKBONE, MODEL, SPELLINGS, TRAINED_ON, VOCABULARY, WEIGHTS
 from nhg_core.models.interface import HOST, HeadlineModel
 from nhg_core.models.migration import migrated
 from nhg_core.models.oom import how_to_free, is_oom, report_oom
@@ -24,9 +25,6 @@ from nhg_core.models.origin import Origin
 from nhg_core.models.vocabulary import Source, Vocabulary, WordVocabulary
 from nhg_core.text.config import TextConfig
 from nhg_core.text.tokenise import normalise, split_tokens
-
-_AS_WRITTEN = TextConfig(lowercase=False, mask_digits=False)
-_LOWERED = TextConfig(mask_digits=False)
 
 
 @dataclass
@@ -40,6 +38,7 @@ class Model:
     decode: DecodeConfig
     origin: Origin = field(default_factory=Origin)
     trained_on: bytes = b""  # to be stored; loading leaves it in the folder
+    spellings: dict[str, str] = field(default_factory=dict)  # see `general_casing`
 
     @classmethod
     def build(
@@ -75,7 +74,7 @@ class Model:
         """Normalise tokenised text for the network. A backbone keeps digits, and as a rule case."""
         if not self.config.backbone:
             return split_tokens(normalise(written, self.text))
-        return split_tokens(normalise(written, _LOWERED if self.config.lowercase else _AS_WRITTEN))
+        return split_tokens(normalise(written, _with_digits(self.text, self.config.lowercase)))
 
     def encode_source(
         self,
@@ -101,6 +100,11 @@ class Model:
         return replace(source, ids=ids, wanted_bytes=wanted_bytes)
 
 
+@cache
+def _with_digits(text: TextConfig, lowercase: bool) -> TextConfig:
+    return text.model_copy(update={"lowercase": lowercase, "mask_digits": False})
+
+
 def save_model(model: Model, folder: Path) -> None:
     """Write a model into a folder that `MODEL.publishing` gave."""
     if isinstance(model.vocabulary, WordVocabulary):
@@ -114,6 +118,9 @@ def save_model(model: Model, folder: Path) -> None:
         from nhg_core.models.backbone.loading import save_backbone
 
         save_backbone(model.network, model.vocabulary, folder / BACKBONE)
+    if model.spellings:
+        spellings = json.dumps(sorted(model.spellings.values()), ensure_ascii=False, indent=0)
+        (folder / SPELLINGS).write_text(spellings + "\n", encoding="utf-8")
     if model.trained_on:
         (folder / TRAINED_ON).write_bytes(model.trained_on)
     settings = {"model": model.config, "text": model.text, "decode": model.decode}
@@ -136,6 +143,9 @@ def load_model(url: str, device: torch.device) -> Model:
                 words = WordVocabulary(json.loads((folder / VOCABULARY).read_bytes()))
                 model = Model.build(config, words, text, decode)
                 safetensors.torch.load_model(model.network, folder / WEIGHTS)
+            if (folder / SPELLINGS).exists():
+                spellings = json.loads((folder / SPELLINGS).read_bytes())
+                model.spellings = {text.language.lower(word): word for word in spellings}
             model.origin = Origin.model_validate(manifest["origin"])
         except (OSError, KeyError, TypeError, ValueError, RuntimeError, SafetensorError) as error:
             if is_oom(error):

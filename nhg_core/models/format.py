@@ -1,5 +1,7 @@
 """What a model folder holds. Reading its manifest needs no torch."""
 
+import json
+
 from nhg_core.corpus.overlap import NO_HASHES, Hashes, from_bytes
 from nhg_core.logs import log
 from nhg_core.storage.folders import FolderFormat, file_system, reaching
@@ -7,15 +9,24 @@ from nhg_core.storage.folders import FolderFormat, file_system, reaching
 WEIGHTS = "weights.safetensors"
 VOCABULARY = "vocabulary.json"
 BACKBONE = "backbone"  # in place of those two, as transformers saves a model
+SPELLINGS = "spellings.json"  # the usual case of the corpus's words, under general rules
 TENSORBOARD = "tensorboard"
 TRAINED_ON = "trained-on.bin"  # hashes of the articles that it or an ancestor learnt from
 
 MODEL = FolderFormat(
     "model",
     version=1,
-    entries=frozenset({WEIGHTS, VOCABULARY, BACKBONE, TENSORBOARD, TRAINED_ON}),
+    entries=frozenset({WEIGHTS, VOCABULARY, BACKBONE, SPELLINGS, TENSORBOARD, TRAINED_ON}),
     extras=frozenset({TENSORBOARD, TRAINED_ON}),
 )
+
+
+def read_words(model_url: str) -> list[str]:
+    """Read a model's words, commonest first. A backbone has none."""
+    fs, path = file_system(model_url)
+    with reaching("read", model_url):
+        file = f"{path}/{VOCABULARY}"
+        return list(json.loads(fs.cat_file(file))) if fs.isfile(file) else []
 
 
 def read_trained_on(model_url: str) -> Hashes:

@@ -13,14 +13,10 @@ from nhg_core.errors import InputError
 from nhg_core.logs import log
 from nhg_core.registry.baselines import Baselines
 from nhg_core.registry.store import Registry
-from nhg_core.scoring.input_checks import is_foreign
+from nhg_core.scoring.protocols import PROTOCOLS
+from nhg_core.text.language_id import could_be, detect_language
 
 _EXAMPLES, _ROWS_TO_LOOK_UP = 3, 30
-_HEADLINES_FOR_SCRIPT = 200
-_UNSCORABLE = (
-    "most headlines are in a script that ROUGE cannot see, so the scores, MRT's reward and the "
-    "gate would count only digits and Latin letters"
-)
 
 
 def check_data(corpus_url: str, registry: Registry | None, accept: bool) -> None:
@@ -40,9 +36,9 @@ def check_data(corpus_url: str, registry: Registry | None, accept: bool) -> None
         anomalies, profile, keys, new_rows = find_anomalies(ledger, corpus.manifest, baseline)
         if live and not baseline:  # a registry of NHG 0.1 knows only this of the live corpus
             anomalies += check_shrinkage(profile.read, live.training_pairs)
-        if is_unscorable := _is_unscorable(corpus):
-            is_accepted = baseline is not None and baseline.profile.is_unscorable
-            anomalies += [] if is_accepted else [Anomaly(_UNSCORABLE, [])]
+        accepted = baseline.profile.accepted if baseline else []
+        if (mislabelled := _wrong_language(corpus)) and mislabelled not in accepted:
+            anomalies.insert(0, Anomaly(mislabelled, []))
         examples = [_examples(anomaly, ledger, corpus) for anomaly in anomalies]
     for anomaly, lines in zip(anomalies, examples, strict=True):
         for line in (anomaly.cause, *(f"  {example}" for example in lines)):
@@ -56,17 +52,25 @@ def check_data(corpus_url: str, registry: Registry | None, accept: bool) -> None
             "Mend the data or, if it is as it should be, run once with --accept-data"
         )
     profile.accepted = [anomaly.cause for anomaly in anomalies]
-    profile.is_unscorable = is_unscorable
+    profile.accepted += [mislabelled] if mislabelled in accepted else []
     verdict = "accepted as it is" if anomalies else "passed"
     log.info("data check: %s%s", verdict, f", with {new_rows:,} new rows" if baseline else "")
     if baselines:
         baselines.add(profile, keys)
 
 
-def _is_unscorable(corpus: Corpus) -> bool:
-    _, items = corpus.training_data(_HEADLINES_FOR_SCRIPT)
-    foreign = sum(is_foreign(references[0]) for references in items.references)
-    return corpus.text.language.has_english_rules and 2 * foreign > len(items.references)
+def _wrong_language(corpus: Corpus) -> str:
+    """The cause, if the corpus's stated language has a protocol that would mangle its text."""
+    stated = corpus.text.language
+    if corpus.text.version == 1 or not PROTOCOLS[stated.protocol].is_official:
+        return ""
+    guess = detect_language(sources := corpus.first_sources())
+    if not guess.has_general_rules or could_be(stated, sources):
+        return ""
+    return (
+        f"the corpus was prepared as {stated}, but looks like {guess}, which the protocol "
+        f"{stated.protocol} would score wrongly: give --language {guess}"
+    )
 
 
 def _examples(anomaly: Anomaly, ledger: pa.Table, corpus: Corpus) -> list[str]:

@@ -27,6 +27,7 @@ from nhg_core.corpus.overlap import NO_HASHES, Hashes, is_among
 from nhg_core.corpus.reading import Corpus
 from nhg_core.evaluation.headline_folder import lead_headlines
 from nhg_core.logs import log
+from nhg_core.models.format import read_words
 from nhg_core.models.origin import read_origin
 from nhg_core.registry.config import GateConfig
 from nhg_core.registry.format import GateComparison, GateMetrics, GateReport, History, Version
@@ -35,12 +36,13 @@ from nhg_core.scoring.bootstrap import paired_tests
 from nhg_core.scoring.corpus_scores import item_percentages
 from nhg_core.scoring.protocols import find_protocol, signature
 from nhg_core.scoring.rouge import METRICS
-from nhg_core.text.config import TextConfig
 from nhg_core.text.detokenise import detokenise
+from nhg_core.text.language_id import could_be, detect_language
 from nhg_core.text.tokenise import split_tokens
 
 _MOST_STOCK_SHARE = 0.4  # of headlines, beyond both the champion's and the references'
 _MOST_WITH_ONE_HEADLINE = 2
+_WORDS_FOR_LANGUAGE = 80
 
 
 def rejection_reasons(
@@ -136,7 +138,7 @@ def evaluate_gate(
     """Score the candidate against the live model, or else the lead baseline, and apply the rule."""
     report = GateReport(against=live.version if live else None, gate=config.model_dump())
     champion = f"version {live.version}" if live else "the lead baseline"
-    if live and (mismatch := _text_mismatch(text_settings(live.model_url), corpus.text)):
+    if live and (mismatch := _text_mismatch(live.model_url, corpus)):
         report.objections = [f"it cannot be compared with {champion}, which {mismatch}"]
         return report
 
@@ -249,22 +251,35 @@ def _measure(
     protocol = find_protocol(items.protocol)
     references = [reference for group in items.references for reference in group]
     reference_length = max(fmean(map(protocol.length, references)), 1)
-    usual_repetition = repetition_rate(references, protocol.language)
+    usual_repetition = repetition_rate(references, items.language)
     return GateMetrics(
         **dict(zip(METRICS, scores.mean(axis=0).tolist(), strict=True)),
         length_ratio=fmean(map(protocol.length, headlines)) / reference_length,
-        repetition=repetition_rate(headlines, protocol.language) - usual_repetition,
+        repetition=repetition_rate(headlines, items.language) - usual_repetition,
         # A lone full stop, to which MRT can collapse, is as good as nothing.
         empty=fmean(not any(map(str.isalnum, text.replace("#", "0"))) for text in headlines),
     )
 
 
-def _text_mismatch(live: TextConfig, corpus: TextConfig) -> str | None:
+def _text_mismatch(live_url: str, corpus: Corpus) -> str | None:
     """Why the live model cannot be scored fairly on this corpus, if it cannot."""
-    if live.language != corpus.language:
-        return f"reads the language {live.language}, not {corpus.language}"
-    if corpus.sentences and (live.sentences is None or live.sentences > corpus.sentences):
-        return (
-            f"reads more of an article than this corpus keeps (data.sentences={corpus.sentences})"
-        )
+    live, kept = text_settings(live_url), corpus.text.sentences
+    if live.language != corpus.text.language and not _knows_language(live_url, corpus):
+        return f"reads the language {live.language}, not {corpus.text.language}"
+    if kept and (live.sentences is None or live.sentences > kept):
+        return f"reads more of an article than this corpus keeps (data.sentences={kept})"
     return None
+
+
+def _knows_language(live_url: str, corpus: Corpus) -> bool:
+    """Whether a model learnt the corpus's language under another code.
+
+    The guess may have been a near tie, or the model's text settings called every language English.
+    """
+    live = text_settings(live_url)
+    if live.version == 1 and (words := read_words(live_url)[:_WORDS_FOR_LANGUAGE]):
+        commonest = [" ".join(words)]
+        is_other = detect_language(commonest) != live.language
+        if is_other and could_be(corpus.text.language, commonest):
+            return True
+    return could_be(live.language, corpus.first_sources())

@@ -30,7 +30,7 @@ def recipe_for_corpus(recipe: Recipe, history: History, corpus: str) -> Recipe:
 
 def can_continue(model_url: str, corpus_url: str) -> bool:
     """Whether the model's vocabulary is made of the kind of tokens that the corpus has."""
-    return text_settings(model_url) == read_corpus_manifest(corpus_url).text
+    return text_settings(model_url).reads_like(read_corpus_manifest(corpus_url).text)
 
 
 def text_settings(model_url: str) -> TextConfig:

@@ -35,6 +35,8 @@ def describe_measure(protocol_name: str) -> str:
     protocol = PROTOCOLS[protocol_name]
     measure = "recall" if protocol.measure == "recall" else "F1"
     limit = f" on the first {protocol.max_bytes} bytes" if protocol.max_bytes else ""
+    if not protocol.is_official:
+        return f"{measure} under the protocol {protocol.name}"
     return f"{measure}{limit}{' on characters' if protocol.unit == 'characters' else ''}"
 
 

@@ -23,6 +23,7 @@ from nhg_core.reports import curves, formatting
 from nhg_core.reports.templating import render_template
 from nhg_core.scoring.protocols import PROTOCOLS
 from nhg_core.scoring.rouge import METRIC_LABELS
+from nhg_core.text.language import Language
 
 MOST_LISTED = 500  # examples of each set; the counts cover all that were analysed
 _EXTREMES = 25
@@ -53,7 +54,7 @@ def render_report(
         colours={LEAD: LEAD, REFERENCE: REFERENCE, **colours},
         description=description,
         facts=list(_facts(results, corpus, data_name)),
-        languages={name: PROTOCOLS[analyses[name].protocol].language for name in analyses},
+        languages={name: _language(analyses[name].protocol, corpus) for name in analyses},
         shown=results.shown_set,
         listed={
             name: listed_examples(examples, results.pair, metrics.label)
@@ -95,6 +96,12 @@ def listed_examples(
     rows = evenly_spaced_rows(len(rest), MOST_LISTED - len(taken))
     groups["Evenly spaced, whatever their scores"] = [rest[row] for row in rows]
     return {title: group for title, group in groups.items() if group}
+
+
+def _language(protocol: str, corpus: CorpusManifest) -> Language:
+    """A set's language. An old corpus that is scored under `unicode` misnames its own."""
+    own = corpus.text.language
+    return own if own.protocol == protocol else PROTOCOLS[protocol].language
 
 
 def _facts(

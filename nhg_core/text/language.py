@@ -56,6 +56,11 @@ class Language:
         return not (self.has_english_rules or self.has_chinese_rules)
 
     @property
+    def tokens_per_word(self) -> int:
+        """How many tokens `max_words` allows for each word. A Thai token is only a letter."""
+        return 3 if self.has_general_rules and not self.has_spaces else 1
+
+    @property
     def function_words(self) -> frozenset[str]:
         """Its commonest function words, for the general rules. Most languages have no list."""
         return FUNCTION_WORDS_BY_LANGUAGE.get(self.code, frozenset())

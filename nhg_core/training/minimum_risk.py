@@ -102,11 +102,10 @@ class MinimumRisk:
         """Find candidates by beam search: the headlines among which decoding will choose."""
         network, width = self._network.eval(), self._config.samples
         vocabulary, stored = self._model.vocabulary, self._model.decode
+        max_words = stored.max_words * self._model.text.language.tokens_per_word
         config = DecodeConfig(beam=width, replace_unknown=stored.replace_unknown)
         sources = pad([pair.source.ids for pair in pairs], network.device)
-        constraints = [
-            SearchRequest(pair.source, vocabulary, 1, stored.max_words) for pair in pairs
-        ]
+        constraints = [SearchRequest(pair.source, vocabulary, 1, max_words) for pair in pairs]
         length_mask = LengthMask(vocabulary, config, " ", network.device)
         with autocast(network.device, self._precision):
             encoding = network.encode(sources, [pair.source for pair in pairs])

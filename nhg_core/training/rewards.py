@@ -11,7 +11,7 @@ from nhg_core.text.tokenise import UNK
 from nhg_core.training.config import MrtConfig
 
 # A word that no candidate holds. The reference's <unk> becomes this, or <unk> would earn reward.
-_UNMATCHED = {"words": "0unknown0", "characters": "\ufffc"}
+_UNMATCHED = {"gigaword": "0unknown0", "lcsts": "\ufffc", "unicode": "0unknown0"}
 
 
 class Reward:
@@ -19,7 +19,7 @@ class Reward:
 
     def __init__(self, config: MrtConfig, language: Language) -> None:
         self._tokens = PROTOCOLS[language.protocol].tokens
-        self._unmatched = _UNMATCHED[language.length_unit]
+        self._unmatched = _UNMATCHED[language.protocol]
         self._config, self._language = config, language
         self._metrics = [name for name in config.reward if name in METRICS]
         self._external = [
@@ -52,7 +52,9 @@ class Reward:
         return penalty
 
     def _units(self, words: list[str]) -> list[str]:
-        return content_words(words if self._language.has_spaces else [*"".join(words)])
+        if self._language.has_spaces:
+            return content_words(words, self._language)
+        return content_words([*"".join(words)])
 
     def _measure(self, score: Score) -> float:
         if self._config.measure == "recall" or not score.recall:

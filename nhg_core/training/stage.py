@@ -4,6 +4,7 @@ from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from math import ceil
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -13,7 +14,7 @@ from datasets import Dataset, concatenate_datasets
 
 from nhg_core import __version__
 from nhg_core.corpus.evaluation_set import evenly_spaced_rows
-from nhg_core.corpus.overlap import to_bytes
+from nhg_core.corpus.overlap import WRITTEN_COLUMNS, to_bytes
 from nhg_core.corpus.reading import Corpus
 from nhg_core.errors import InputError
 from nhg_core.logs import log
@@ -24,6 +25,9 @@ from nhg_core.models.folder import Model, load_model
 from nhg_core.models.origin import BackboneOrigin, Origin
 from nhg_core.models.vocabulary import Source, WordVocabulary
 from nhg_core.runtime import choose_precision
+from nhg_core.text.detokenise import detokenise
+from nhg_core.text.general_casing import usual_spellings
+from nhg_core.text.tokenise import split_tokens
 from nhg_core.training.batches import TrainingPair, batches, make_pair, prefetched, with_unlabelled
 from nhg_core.training.checkpoint_format import Checkpoint
 from nhg_core.training.checkpoints import Checkpoints
@@ -42,6 +46,7 @@ if TYPE_CHECKING:
     from nhg_core.models.backbone.tokenizer import SubwordVocabulary
 
 _PAIRS_TO_CHECK = 100
+_PAIRS_FOR_CASE = 20_000
 _PAIRS_TO_COUNT = 200_000
 _MAX_UNREADABLE = 0.1
 
@@ -169,6 +174,14 @@ class TrainingStage:
     def _starting_model(
         self, corpus: Corpus, init: str | None, resumed: Checkpoint | None
     ) -> Model:
+        model = self._starting_weights(corpus, init, resumed)
+        if corpus.text.language.has_general_rules and corpus.text.language.has_case:
+            model.spellings = _spellings(corpus)
+        return model
+
+    def _starting_weights(
+        self, corpus: Corpus, init: str | None, resumed: Checkpoint | None
+    ) -> Model:
         torch.manual_seed(self.config.seed)
         if init:
             return _warm_start(init, corpus, self.config, self.device)
@@ -227,6 +240,14 @@ def _cold_start(
     return model.to(device)
 
 
+def _spellings(corpus: Corpus) -> dict[str, str]:
+    """The usual case of the corpus's words, for those of a headline that its article lacks."""
+    rows, _ = corpus.training_data(validation_size=1)
+    sample = rows.select_columns(WRITTEN_COLUMNS)[evenly_spaced_rows(len(rows), _PAIRS_FOR_CASE)]
+    texts = [detokenise(split_tokens(text), corpus.text) for text in chain(*sample.values())]
+    return usual_spellings(texts, corpus.text.language)
+
+
 def _counted_sources(model: Model, corpus: Corpus) -> Iterator[Source]:
     rows, _ = corpus.training_data(validation_size=1)
     rows = rows.select_columns(["source_written", "headline_written"])
@@ -264,12 +285,12 @@ def _warm_start(url: str, corpus: Corpus, config: TrainingConfig, device: torch.
     model = load_model(url, device)
     theirs = model.text.model_dump()
     for key, value in corpus.text.model_dump().items():
-        if theirs[key] != value:
+        if theirs[key] != value and not model.text.reads_like(corpus.text):
             raise InputError(
                 f"the model {url} reads text with {key}={theirs[key]}, "
                 f"but the corpus {corpus.url} has {key}={value}"
             )
-    model.decode = config.decode
+    model.text, model.decode = corpus.text, config.decode
     if record := model.origin.backbone:
         record.note = record.note or _note(model)
     return model

@@ -19,8 +19,9 @@ def score(
     protocol: Annotated[
         str,
         typer.Option(
-            metavar="duc|gigaword|lcsts",
-            help="duc: recall on 75 bytes. gigaword: F1. lcsts: F1 on characters.",
+            metavar="duc|gigaword|lcsts|unicode",
+            help="duc: recall on 75 bytes. gigaword: F1. lcsts: F1 on characters. "
+            "unicode: F1 on whole words, for other languages.",
         ),
     ],
     as_json: Annotated[bool, typer.Option("--json", help="Print unrounded JSON.")] = False,
@@ -37,6 +38,9 @@ def score(
             "--others/--no-others", help="Add rouge-score, BLEU and chrF, which take longer."
         ),
     ] = None,
+    encoding: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Of the files; recognised unless given.")
+    ] = None,
 ) -> None:
     """Score headlines against references, exactly as ROUGE-1.5.5 does."""
     from nhg_core.reports.terminal import other_measures_text, score_text
@@ -48,7 +52,7 @@ def score(
     if per_line and (against is not None or others):
         raise InputError("--per-line gives one system's ROUGE: leave out --against and --others")
     urls = [hypotheses] if against is None else [hypotheses, against]
-    systems, texts = read_parallel(urls, references, find_protocol(protocol))
+    systems, texts = read_parallel(urls, references, find_protocol(protocol), encoding)
     if per_line:
         _print_lines(systems[0], texts, protocol, as_json)
         return

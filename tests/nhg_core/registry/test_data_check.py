@@ -217,13 +217,9 @@ def test_chinese_headlines_are_held_to_their_texts_by_pairs_of_characters(tmp_pa
         check(tmp_path, None, all=with_titles(rows, [row["title"] for row in rows[::-1]]))
 
 
-def test_a_script_that_rouge_cannot_see_needs_accepting_once(tmp_path):
+def test_another_script_needs_no_accepting(tmp_path):
     to_cyrillic = str.maketrans(string.ascii_letters, "".join(map(chr, range(0x410, 0x444))))
     rows = [
         {key: text.translate(to_cyrillic) for key, text in row.items()} for row in ARCHIVE[:200]
     ]
-    registry = Registry(str(tmp_path / "registry"), create=True)
-    with pytest.raises(InputError, match="ROUGE cannot see"):
-        check(tmp_path, registry, all=lines(rows[:180]))
-    check(tmp_path, registry, accept=True, all=lines(rows[:180]))
-    check(tmp_path, registry, all=lines(rows))
+    check(tmp_path, None, all=lines(rows))
