@@ -1,4 +1,4 @@
-# The image in which every step runs. `make image` builds it; see docs/images.md.
+# The image in which every step runs. `make image` builds it; see docs/cluster.md.
 
 # Any Linux with glibc, Python 3.11 or newer, and venv.
 ARG BASE=python:3.11-slim-bookworm

@@ -40,7 +40,7 @@ def _tables(
     `seen` maps each description to the first key that had it, so that none is printed twice.
     """
     schema = type(defaults).model_json_schema()
-    values, preset_values = (config.model_dump(mode="json") for config in (defaults, preset))
+    values, preset_values = _values(defaults), _values(preset)
     rows, groups = [], []
     for name, field in type(defaults).model_fields.items():
         if isinstance(getattr(defaults, name), BaseModel):
@@ -66,6 +66,11 @@ def _tables(
         yield from _tables(getattr(defaults, name), getattr(preset, name), f"{prefix}{name}.", seen)
 
 
+def _values(config: BaseModel) -> dict[str, Any]:
+    """A group's values as JSON has them, and those too that are never stored."""
+    return dict(config) | config.model_dump(mode="json")
+
+
 def _type_text(schema: dict[str, Any], definitions: dict[str, Any]) -> str:
     """A JSON schema in words, such as `integer ≥ 1 or null`."""
     if "$ref" in schema:
@@ -79,7 +84,11 @@ def _type_text(schema: dict[str, Any], definitions: dict[str, Any]) -> str:
         return f"list of ({_type_text(item, definitions)})"
     if schema["type"] == "object":
         return "mapping"
-    bounds = (f"{sign} {schema[key]:,g}" for key, sign in _BOUNDS.items() if key in schema)
+    bounds = (
+        f"{sign} {schema[key]:,}".removesuffix(".0")
+        for key, sign in _BOUNDS.items()
+        if key in schema
+    )
     return f"{_TYPES.get(schema['type'], schema['type'])} {', '.join(bounds)}".strip()
 
 

@@ -1,13 +1,15 @@
 """docs/settings.md is what the settings classes say."""
 
+from pydantic import BaseModel
+
 from pipelines.settings import load_settings
 from scripts.settings_page import PAGE, settings_page
 
 
-def keys_of(values, model, prefix=""):
-    for name, value in values.items():
-        if hasattr(group := getattr(model, name), "model_dump"):
-            yield from keys_of(value, group, f"{prefix}{name}.")
+def keys_of(config, prefix=""):
+    for name, value in config:
+        if isinstance(value, BaseModel):
+            yield from keys_of(value, f"{prefix}{name}.")
         else:
             yield prefix + name
 
@@ -17,9 +19,8 @@ def test_the_page_is_up_to_date():
 
 
 def test_each_key_has_one_row_under_its_whole_name():
-    settings = load_settings()
     rows = [
         line.split("`")[1] for line in PAGE.read_text("utf-8").splitlines() if line[:3] == "| `"
     ]
-    assert sorted(rows) == sorted(keys_of(settings.model_dump(), settings))
+    assert sorted(rows) == sorted(keys_of(load_settings()))
     assert {"seed", "data.body_column", "mrt.sharpness", "cluster.train.memory"} <= set(rows)
