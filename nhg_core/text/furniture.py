@@ -48,9 +48,10 @@ _PRESS_AGENCY = (
     r"AP|AFP|Reuters|REUTERS|EPA|PA|Bloomberg|POLITICO|Politico|CNN|NPR|USA TODAY|YouTube"
 )
 _CREDIT = re.compile(
-    rf"\b(?:{_PICTURE_SOURCE})\b|(?:/|\bvia |\| ) ?(?:{_PRESS_AGENCY})\b|\b(?:{_PRESS_AGENCY}) ?/"
+    rf"\b(?:{_PICTURE_SOURCE})\b|(?:/|\bvia |\| ) ?(?:{_PRESS_AGENCY})\b|\b(?:{_PRESS_AGENCY})(?: ?/| \w++:)"
     rf"|(?i:\b(?:{_PICTURE}|credit)(?: credit)?(?::| by\b| courtesy| via\b))|©"
 )
+_EMBEDDED_POST = re.compile(r"\(@\w{1,20}\) [A-Z][a-z]{2,8} \d\d?, \d{4}$")
 _CREDIT_BY_FORM = re.compile(
     rf"{_WORD} {_NAME} ?/ ?{_NAME}|{_NAME} ?/ ?{_WORD} {_NAME}|(?i:courtesy|file photo).*"
     rf"|.*\b(?:[Pp]hoto|[Ii]mage|Handout|Pool)s?(?:/.*)?"
@@ -77,7 +78,7 @@ _FINAL_STOP = re.compile(r"[.!?…。！？।॥።؟۔։။។][\s\"'”’»�
 
 
 def is_caption(paragraph: str) -> bool:
-    """Whether a paragraph describes a picture or credits one."""
+    """Whether a paragraph describes a picture or credits one, or is an embedded post."""
     if len(paragraph) > LONGEST_FURNITURE:
         return False
     if _CAPTION_START.match(paragraph):
@@ -99,6 +100,8 @@ def is_caption(paragraph: str) -> bool:
         return bool(stop and _CAPTION_START.match(last))  # "The quay. Image: Ann Lee."
     if last.endswith(":"):
         return False
+    if _EMBEDDED_POST.search(ending):
+        return True
     return bool(_CREDIT.search(last) or (stop and _CREDIT_BY_FORM.fullmatch(last)))
 
 
@@ -164,6 +167,8 @@ _NOTE = re.compile(
         r"Originally (?:published|posted|appeared) (?:at|on|in|by)\b[^,]*+$",
         r"(?:Revised|Updated|Corrected) (?:to (?:include|add|reflect|correct|clarify)|throughout)",
         r"In an? (?:story|article) [^,]{3,200}, [^,]{3,40} reported (?:erroneously|incorrectly)",
+        r"This (?:originally|first) appeared\b|(?:Opinions|Views) do not necessarily\b",
+        r"Dear [Rr]eaders?\b[^.]{0,90}$",
         r"An? (?:earlier|previous) version of this\b|Copyright (?:©|\(c\)|\d{4})",
         # How a newsletter or a broadcast introduces itself.
         r"(?:From|This is) [A-Z][\w ]{2,30}[,.!] I['’]m [A-Z]",
@@ -173,11 +178,12 @@ _NOTE = re.compile(
 )
 _IN_BRACKETS = re.compile(r"\([^()]{20,}+\)|\[[^][]{20,}+\]")
 _BIOGRAPHY = re.compile(
-    rf"(?P<author>{_WORD}(?: {_WORD}){{1,3}})(?: \(@\w+\)|, [^,]{{3,60}},)? is "
+    rf"(?P<author>{_WORD}(?: {_WORD}){{1,3}})(?: \(@\w+\)|, [^,]{{3,120}},)? "
+    r"(?:(?:writes|covers|reports on) [^.]{0,80}\bfor [A-Z]|is "
     r"(?!(?!contributing|managing|founding)\w+ing\b|not? )(?:(?!new |next |to )[\w.'’-]++ ){0,6}?"
     r"(?:writer|editor|correspondent|columnist|reporter|journalist|analyst|contributor|commentator"
     r"|fellow|scholar|professor|author|director|(?:co-)?founder|(?:co-)?host)"
-    r"(?:-at-large|-in-chief)?(?:[,.]| (?:at|for|of|to|with|and|in|based|living)\b)"
+    r"(?:-at-large|-in-chief)?(?:[,.]| (?:at|for|of|to|with|and|in|based|living)\b))"
 )
 _CALL_TO_ACT = _any(
     r"(?:click|tap) (?:here|to|for|on the)\b|sign up (?:for|to|here|now|today)\b",
@@ -282,7 +288,7 @@ def is_interruption(paragraph: str) -> bool:
 
 def biography_author(paragraph: str) -> str | None:
     """The surname in "Ann Lee is a staff writer at the Post", if the paragraph has that form."""
-    match = _BIOGRAPHY.match(paragraph) if " is " in paragraph[:_LONGEST_CREDIT] else None
+    match = _BIOGRAPHY.match(paragraph)
     return match["author"].rpartition(" ")[2] if match else None
 
 

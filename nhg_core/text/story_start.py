@@ -7,7 +7,7 @@ from nhg_core.text import datelines, furniture
 from nhg_core.text.notices import continues_notice, opens_with_notice
 from nhg_core.text.removals import Removals
 from nhg_core.text.sentences import opening, split_sentences
-from nhg_core.text.word_lists import HAN, WEEKDAYS
+from nhg_core.text.word_lists import HAN, MINOR_WORDS, WEEKDAYS
 
 MOST_FURNITURE = 30  # pieces above the story
 WIDEST_WRAP = 120  # characters; a longer line is a paragraph
@@ -39,6 +39,14 @@ def is_fragment(paragraph: str) -> bool:
         and not _SENTENCE_END.search(paragraph)
         and not _UNSPACED.search(paragraph)  # or else the count of words means nothing
     )
+
+
+def _is_title_case(paragraph: str) -> bool:
+    """Whether a paragraph is a headline by its capitals, though it may end in "?" or "U.S."."""
+    if len(paragraph) > WIDEST_WRAP or paragraph.isupper() or not paragraph.endswith(("?", ".S.")):
+        return False
+    words = [word for word in paragraph.split() if word.lower() not in MINOR_WORDS]
+    return len(words) > 4 and not any(word[0].islower() for word in words)
 
 
 def from_first_sentence(
@@ -199,13 +207,14 @@ class _Top:
             return "credit"
         if self._removals and self._removals[-1].kind == "promotion":
             is_call = first.endswith("!") and first.count(" ") < _FRAGMENT_WORDS
-            if is_call or furniture.is_plug(first, least_words=1):
+            is_between = furniture.paragraph_kind(second) == "promotion" and not _NEWS.search(first)
+            if is_call or (is_between and self._count("promotion") > 1) or furniture.is_plug(first, 1):
                 return "promotion"
         if furniture.describes_picture(first):
             return "caption"
         if self._dateline_follows():
             return "label" if is_fragment(first) else "standfirst"
-        if self._has_headline_inside():
+        if self._has_headline_inside() or _is_title_case(first):
             return "headline"
         if is_fragment(first):
             is_cut = (
@@ -216,11 +225,14 @@ class _Top:
             return "standfirst" if self._is_short_standfirst() else None
         return "standfirst" if self._is_standfirst() else None
 
+    def _count(self, kind: str) -> int:
+        return sum(removal.kind == kind for removal in self._removals)
+
     def _speaks_of(self, surname: str) -> bool:
         """Whether the article goes on about a person, who is then its subject, not its author."""
         below = self._paragraphs[1:4]
         is_named = any(surname in text for text in (self._headline, *below))
-        return is_named or bool(_REFERS_BACK.match(below[0]))
+        return is_named or below[0].startswith(("He ", "She ", "His ", "Her "))
 
     def _is_standfirst(self) -> bool:
         """Whether the first paragraph is one sentence that, unlike the prose below, has no stop."""
@@ -276,7 +288,7 @@ class _Top:
         first, second = self._paragraphs[:2]
         return (
             self._follows_agency_picture
-            and not any(removal.kind == "standfirst" for removal in self._removals)
+            and not self._count("standfirst")
             and len(first) <= min(_LONGEST_SHORT_STANDFIRST, len(second))
             and not _NEWS.search(first)
             and not _REFERS_BACK.match(second)

@@ -220,7 +220,7 @@ def test_a_real_first_sentence_stays(lead):
 @pytest.mark.parametrize(
     "text",
     [
-        f"The senator had this to say about the bridge, the ferry and the harbour board:\n\n{STORY}",
+        f"The senator had this to say about the bridge, the ferry and the new board:\n\n{STORY}",
         f"Orla Venn is a professor at Quenby College.\n\nVenn has a plan. {STORY}",
         f"{LEAD}\n\nVENN: The bridge will be built.",
         f"{LEAD}\n\nUPDATE — The vote was annulled.",
