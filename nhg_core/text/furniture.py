@@ -6,6 +6,7 @@ Each function takes a paragraph on one line, and reads only a bounded part of it
 import re
 
 from nhg_core.text.datelines import credits_length, is_credit_line
+from nhg_core.text.scripts import FULL_STOPS
 from nhg_core.text.word_lists import DANGLING_WORDS
 
 LONGEST_FURNITURE = 900  # characters; a longer paragraph has the story in it
@@ -48,7 +49,8 @@ _PRESS_AGENCY = (
     r"AP|AFP|Reuters|REUTERS|EPA|PA|Bloomberg|POLITICO|Politico|CNN|NPR|USA TODAY|YouTube"
 )
 _CREDIT = re.compile(
-    rf"\b(?:{_PICTURE_SOURCE})\b|(?:/|\bvia |\| ) ?(?:{_PRESS_AGENCY})\b|\b(?:{_PRESS_AGENCY})(?: ?/| \w++:)"
+    rf"\b(?:{_PICTURE_SOURCE})\b|(?:/|\bvia |\| ) ?(?:{_PRESS_AGENCY})\b"
+    rf"|\b(?:{_PRESS_AGENCY})(?: ?/| \w++:)"
     rf"|(?i:\b(?:{_PICTURE}|credit)(?: credit)?(?::| by\b| courtesy| via\b))|©"
 )
 _EMBEDDED_POST = re.compile(r"\(@\w{1,20}\) [A-Z][a-z]{2,8} \d\d?, \d{4}$")
@@ -74,7 +76,9 @@ _POSE = re.compile(
 )
 _REPORTED = re.compile(r" (?:said|says|will|was|were|to speak) ")
 _LONGEST_CREDIT = 120
-_FINAL_STOP = re.compile(r"[.!?…。！？।॥።؟۔։။។][\s\"'”’»«“)\]」』）]{0,4}(?:\[\d{1,3}\])?$")
+_FINAL_STOP = re.compile(
+    rf"[.!?…。！？{FULL_STOPS}][\s\"'”’»«“)\]」』）]{{0,4}}(?:\[\d{{1,3}}\])?$"
+)
 
 
 def is_caption(paragraph: str) -> bool:
@@ -158,6 +162,7 @@ _NOTE = re.compile(
         rf"(?:This|The following|An? (?:\w+ )?version of this) (?:\w+ )?{_PIECE}\b[^.]{{0,40}}? "
         + _HISTORY,
         r"(?:This|The following) is (?:an? |the )?(?:\w+ )?(?:transcript|excerpt|web version of"
+        r"|response to [“\"]"
         r"|(?:developing|breaking) (?:news )?story|guest (?:post|column)|opinion (?:piece|column)"
         r"|installment|part \w+ (?:of|in))",
         r"(?:The )?(?:[Oo]pinions|[Vv]iews)(?: and \w+)? expressed (?:here|in this|by (?:the )?"
@@ -183,7 +188,8 @@ _BIOGRAPHY = re.compile(
     r"(?!(?!contributing|managing|founding)\w+ing\b|not? )(?:(?!new |next |to )[\w.'’-]++ ){0,6}?"
     r"(?:writer|editor|correspondent|columnist|reporter|journalist|analyst|contributor|commentator"
     r"|fellow|scholar|professor|author|director|(?:co-)?founder|(?:co-)?host)"
-    r"(?:-at-large|-in-chief)?(?:[,.]| (?:at|for|of|to|with|and|in|based|living)\b))"
+    r"(?:-at-large|-in-chief)?"
+    r"(?:[,.]| (?:at|for|of|to|with|and|in|based|living|covering|who covers)\b))"
 )
 _CALL_TO_ACT = _any(
     r"(?:click|tap) (?:here|to|for|on the)\b|sign up (?:for|to|here|now|today)\b",

@@ -2,9 +2,9 @@
 
 import html
 import re
-import unicodedata
 
 from nhg_core.text.removals import Removals
+from nhg_core.text.scripts import normalize_unicode
 
 _SPACE_BEFORE_MARK = re.compile(r" (?=[,;]\s|\.(?: [A-Z]|$)|['’]s\b)")
 _SPACED_MARK = re.compile(r"(?<=\w) (['’]) (?=(?:s|t|re|ve|ll|d|m)\b)|(\() | (\))")
@@ -177,8 +177,6 @@ _INVISIBLE = re.compile(
     "(?:(?<=\xad)(?: ?\n *+)?|(?<=\u200b)(?<![\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff].)"
     "|(?<=[\u200c\u200d])(?<![\u0590-\u1fff\u2600-\U0010ffff].)|(?<![\u200b-\u200d]))"
 )
-# Normalising a run of combining marks takes quadratic time. Unicode's stream-safe limit is 30.
-_TOO_MANY_MARKS = re.compile(r"([^\w\s\x00-\x7f]{30})[^\w\s\x00-\x7f]++")
 _UNUSUAL = re.compile("[^\x00-\x7f\xa0‘’“”–—…]")
 _QUOTE_FOR_APOSTROPHE = re.compile(r'"(?<=[A-Za-z]")(?=(?:s|t|re|ve|ll|d|m)\b)')
 # Scrapers join paragraphs without a space.
@@ -198,8 +196,8 @@ def _fix_characters(text: str) -> str:
     if _CONTROL.search(text):
         text = _CONTROL.sub("", _TERMINAL_COLOUR.sub("", text))
     if is_unusual:
-        text = _TOO_MANY_MARKS.sub(r"\1", _INVISIBLE.sub("", text))
-        text = unicodedata.normalize("NFC", text)  # to a pattern, a separate accent ends the word
+        # To a pattern, a separate accent ends the word.
+        text = normalize_unicode(_INVISIBLE.sub("", text))
     return _RUN_TOGETHER.sub(r"\g<0> ", _QUOTE_FOR_APOSTROPHE.sub("'", text))
 
 

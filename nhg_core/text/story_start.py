@@ -6,15 +6,15 @@ from itertools import pairwise
 from nhg_core.text import datelines, furniture
 from nhg_core.text.notices import continues_notice, opens_with_notice
 from nhg_core.text.removals import Removals
+from nhg_core.text.scripts import FULL_STOPS, is_unspaced
 from nhg_core.text.sentences import opening, split_sentences
-from nhg_core.text.word_lists import HAN, MINOR_WORDS, WEEKDAYS
+from nhg_core.text.word_lists import MINOR_WORDS, SENTENCE_STARTERS, WEEKDAYS
 
 MOST_FURNITURE = 30  # pieces above the story
 WIDEST_WRAP = 120  # characters; a longer line is a paragraph
 _MOST_RUN_INS = 5
 
-_SENTENCE_END = re.compile(r"[.!?…।።؟۔](?!\w)|[。！？]")
-_UNSPACED = re.compile(f"[{HAN}\u3040-\u30ff\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]")
+_SENTENCE_END = re.compile(rf"[.!?…](?!\w)|[。！？{FULL_STOPS}]")
 _FIGURE = re.compile(r"\d[\d.,]*")
 _AFTER_HEADLINE = re.compile(r"(?:\.|(?<=[?!])) (?=[A-Z])| (?=(?:The|An?) )")
 _NEWS = re.compile(
@@ -37,7 +37,7 @@ def is_fragment(paragraph: str) -> bool:
     return (
         paragraph.count(" ") < _FRAGMENT_WORDS
         and not _SENTENCE_END.search(paragraph)
-        and not _UNSPACED.search(paragraph)  # or else the count of words means nothing
+        and not is_unspaced(paragraph)  # or else the count of words means nothing
     )
 
 
@@ -97,8 +97,9 @@ class _Top:
         if self._boilerplate and (sentence := opening(first, 1)) in self._boilerplate:
             return self._cut("boilerplate", len(sentence))
         inner = datelines.inner_dateline_start(first, _DATELINE_REACH)
-        if self._cut(furniture.paragraph_kind(first[:inner].rstrip()) or "standfirst", inner):
-            return True
+        if inner:
+            kind = furniture.paragraph_kind(first[:inner].rstrip())
+            return self._cut(kind or "standfirst", inner)
         if len(self._paragraphs) > 1 and (kind := self._kind_by_position()):
             return self._cut(kind, len(first))
         if self._cut("label", furniture.marker_length(first)):
@@ -147,9 +148,7 @@ class _Top:
                 return
             first = self._paragraphs[0]
             kind, length = furniture.run_in(first)
-            if not length and (
-                datelines.has_certain_dateline(first) or _UNSPACED.search(first[:3])
-            ):
+            if not length and (datelines.has_certain_dateline(first) or is_unspaced(first[:9])):
                 kind, length = "dateline", datelines.dateline_length(first)
 
     def _is_furniture_after(self, dateline: str) -> bool:
@@ -174,11 +173,8 @@ class _Top:
         for index, paragraph in enumerate(self._paragraphs):
             sentences = list(split_sentences(paragraph))
             for position, sentence in enumerate(sentences):
-                if notice and not (
-                    continues_notice(sentence)
-                    or sentence.count(" ") in range(1, 4)
-                    or is_fragment(sentence)
-                ):
+                is_button = 0 < sentence.count(" ") < 4 or is_fragment(sentence)
+                if notice and not (is_button or continues_notice(sentence)):
                     self._paragraphs[: index + 1] = [" ".join(sentences[position:])]
                     self._removals.add("notice", " ".join(notice))
                     return True
@@ -205,11 +201,8 @@ class _Top:
         author = furniture.biography_author(first)
         if author and not self._speaks_of(author):
             return "credit"
-        if self._removals and self._removals[-1].kind == "promotion":
-            is_call = first.endswith("!") and first.count(" ") < _FRAGMENT_WORDS
-            is_between = furniture.paragraph_kind(second) == "promotion" and not _NEWS.search(first)
-            if is_call or (is_between and self._count("promotion") > 1) or furniture.is_plug(first, 1):
-                return "promotion"
+        if self._continues_plug():
+            return "promotion"
         if furniture.describes_picture(first):
             return "caption"
         if self._dateline_follows():
@@ -224,6 +217,19 @@ class _Top:
         if furniture.ends_with_stop(first):
             return "standfirst" if self._is_short_standfirst() else None
         return "standfirst" if self._is_standfirst() else None
+
+    def _continues_plug(self) -> bool:
+        """Whether the first paragraph belongs to the plug above it, which takes less proof."""
+        if not self._removals or self._removals[-1].kind != "promotion":
+            return False
+        first, second = self._paragraphs[:2]
+        is_call = first.endswith("!") and first.count(" ") < _FRAGMENT_WORDS
+        is_among_plugs = (
+            self._count("promotion") > 1
+            and furniture.paragraph_kind(second) == "promotion"
+            and not _NEWS.search(first)
+        )
+        return is_call or is_among_plugs or furniture.is_plug(first, least_words=1)
 
     def _count(self, kind: str) -> int:
         return sum(removal.kind == kind for removal in self._removals)
@@ -250,15 +256,16 @@ class _Top:
     def _dateline_follows(self) -> bool:
         """Whether a dateline a little further down shows that the story begins there."""
         prose = 0
-        for above, paragraph in pairwise(self._paragraphs[: _MOST_HEADINGS * 2]):
+        head = self._paragraphs[: _MOST_HEADINGS * 2]
+        for index, (above, paragraph) in enumerate(pairwise(head), 1):
             if furniture.ends_with_stop(above):
                 prose += max(len(above), _DATELINE_REACH // 3)
             if prose > _DATELINE_REACH or (above.endswith(":") and not is_fragment(above)):
                 return False
             if datelines.has_certain_dateline(paragraph):
-                return not furniture.run_in(paragraph)[1] and not furniture.paragraph_kind(
-                    paragraph
-                )
+                is_list = any(map(datelines.has_certain_dateline, head[index + 1 : index + 3]))
+                is_label = furniture.run_in(paragraph)[1] or furniture.paragraph_kind(paragraph)
+                return not (is_list or is_label)
         return False
 
     def _has_headline_inside(self) -> bool:
@@ -268,7 +275,10 @@ class _Top:
         if start < 0 or first[:start].count(" ") > 4:
             return False
         rest = first[start + len(headline) :]
-        return not rest or (rest[0] == " " and not rest[1:2].islower() and headline[0].isupper())
+        # A first sentence may hold the headline too: "Senator Orla Venn wins a seat Tuesday."
+        is_section = first[0].islower() and headline[0].isupper()
+        following = rest[1:].partition(" ")[0]
+        return rest[:1] in ("", " ") and (is_section or following in SENTENCE_STARTERS)
 
     def _prose_follows(self) -> bool:
         """Whether prose soon follows the headings. Several with figures are a table instead."""

@@ -184,6 +184,7 @@ def test_datelines_go_in_every_language(dateline, story):
         "This story begins on a quay in 1987.",
         "This report is the third to fault the harbour board.",
         "Orla Venn is the new editor of the Quenby Post.",
+        f"Quenby {HEADLINE} Monday, after nine years.",
         "Opinions differ on the bridge.",
         "A poll put Venn ahead by two points (Reuters/Ipsos).",
         "The council backed a new pier [the third] on Monday [sic].",
@@ -222,6 +223,7 @@ def test_a_real_first_sentence_stays(lead):
     [
         f"The senator had this to say about the bridge, the ferry and the new board:\n\n{STORY}",
         f"Orla Venn is a professor at Quenby College.\n\nVenn has a plan. {STORY}",
+        "Two ports won prizes.\n\nBEST QUAY - Quenby won.\n\nBEST FERRY - Tolvane won.",
         f"{LEAD}\n\nVENN: The bridge will be built.",
         f"{LEAD}\n\nUPDATE — The vote was annulled.",
     ],
