@@ -8,7 +8,9 @@ from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt
 from nhg_core.config import Config, listed
 from nhg_core.text.config import LanguageField
 
-ArchiveFormat = Literal["csv", "tsv", "json", "jsonl", "xlsx", "parquet", "huggingface", "reuters"]
+ArchiveFormat = Literal[
+    "csv", "tsv", "json", "jsonl", "xlsx", "parquet", "huggingface", "reuters", "xml", "text"
+]
 Format = Literal["gigaword", "lcsts", "parallel", "corpus"] | ArchiveFormat
 Share = Annotated[float, Field(gt=0, lt=0.5)]
 Annotator = Literal["tags", "parse", "amr"]

@@ -4,6 +4,7 @@ import glob
 import json
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -27,6 +28,7 @@ from data_prep.readers.records import Article
 from data_prep.readers.splits import splits_by_name
 from nhg_core.corpus.format import SCORED, read_corpus_manifest
 from nhg_core.errors import InputError
+from nhg_core.redaction import redact
 from nhg_core.storage.folders import file_system
 from nhg_core.storage.inventory import MANIFEST
 from nhg_core.storage.text_files import open_binary, sample_text
@@ -52,7 +54,8 @@ _FILES_TO_PROBE = 30
 _ANY_SPLIT = (None, "train", *SCORED)
 # These describe the main input. One that is given for a split is recognised on its own.
 _OF_ONE_INPUT = ("format", "recipe", "tokenized", "amr_column", "keep_unlabelled")
-_OF_ONE_TABLE = ("headline_column", "body_column", "encoding")
+_OPTIONAL_COLUMNS = ("date_column", "section_column")
+_OF_ONE_TABLE = ("headline_column", "body_column", "encoding", *_OPTIONAL_COLUMNS)
 
 
 def is_local(source: str) -> bool:
@@ -70,7 +73,8 @@ def check_inputs(
     source: str, config: DataConfig, duc: str | None = None, given: GivenSplits | None = None
 ) -> None:
     """Raise `InputError` for what would stop `prepare_corpus` at its start."""
-    duc_data = None if duc is None else read_duc(duc, graphs="amr" in config.annotation_fields)
+    graphs = "amr" in config.annotation_fields
+    duc_data = None if duc is None else read_duc(duc, graphs=graphs, encoding=config.encoding)
     main = open_source(source, config)
     opened = with_given(main, given or {}, config)
     if config.annotation_fields:
@@ -107,7 +111,9 @@ def open_source(source: str, config: DataConfig) -> RawCorpus:
         return open_prepared(source, read_corpus_manifest(source), config)
     may_be_benchmark = wanted in (*_OPENINGS, "parallel") or (not wanted and _is_stored(source))
     files = _listed(source) if may_be_benchmark else []
-    raw = {kind: _files_of(kind, files, certain=wanted == kind) for kind in _OPENINGS}
+    raw = {
+        kind: _files_of(kind, files, config.encoding, certain=wanted == kind) for kind in _OPENINGS
+    }
     if wanted in _OPENINGS and not raw[wanted]:
         raise InputError(
             f"{source} holds no raw {wanted} files. Unpack a tar or zip file first; "
@@ -171,6 +177,20 @@ def with_given(main: RawCorpus, given: GivenSplits, config: DataConfig) -> RawCo
     return combine(members)
 
 
+def chosen_columns(raw: RawCorpus) -> list[str]:
+    """A line for each choice of columns, with the files that it was made for. Nothing is read."""
+    from data_prep.readers.shards import shard_columns
+
+    files = defaultdict(list)
+    for shard in raw.input_shards:
+        if columns := shard_columns(shard):
+            files[columns].append(redact(raw.name(shard)))
+    return [
+        f"{first}{f' and {len(others):,} more' if others else ''}: {columns}"
+        for columns, (first, *others) in files.items()
+    ]
+
+
 def named_with(source: str) -> list[str]:
     """The other file of a pair of parallel files, where `source` names just one of the two."""
     if not (source and _is_stored(source)) or source.startswith(("http://", "https://")):
@@ -190,11 +210,11 @@ def _open_given(source: str, config: DataConfig) -> RawCorpus:
         kept = config.model_dump(exclude={*_OF_ONE_INPUT, *ignored}, exclude_defaults=True)
         return open_source(source, DataConfig(**kept))
 
-    try:
-        return opened()
-    except InputError:
-        if not any(getattr(config, key) for key in _OF_ONE_TABLE):
-            raise
+    given = config.model_dump(exclude_none=True).keys()
+    for ignored, dispensable in ((), _OPTIONAL_COLUMNS), (_OPTIONAL_COLUMNS, _OF_ONE_TABLE):
+        if given & set(dispensable):
+            with suppress(InputError):
+                return opened(*ignored)
     return opened(*_OF_ONE_TABLE)
 
 
@@ -246,14 +266,16 @@ def _is_corpus(source: str) -> bool:
     return isinstance(manifest, dict) and {"kind", "format_version"} <= manifest.keys()
 
 
-def _files_of(kind: Benchmark, files: list[str], *, certain: bool) -> list[str]:
+def _files_of(
+    kind: Benchmark, files: list[str], encoding: str | None, *, certain: bool
+) -> list[str]:
     """The files of one kind, apart from the notes and checksums that are shipped with them."""
 
     def is_of_kind(file: str) -> bool:
         if _USUAL_NAMES[kind].search(file):
             return True  # if it is damaged, reading it says so
         with open_binary(file) as stream:
-            return bool(_OPENINGS[kind].match(sample_text(stream)))
+            return bool(_OPENINGS[kind].match(sample_text(stream, encoding)))
 
     named = [file for file in files if _USUAL_NAMES[kind].search(file)]
     if not (certain or named or any(map(is_of_kind, files[:_FILES_TO_PROBE]))):

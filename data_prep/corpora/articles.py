@@ -97,14 +97,7 @@ class Archive(RawCorpus):
 
 def archive_options(config: DataConfig) -> ArchiveOptions:
     """The settings that the readers need."""
-    shared = {
-        "format",
-        "headline_column",
-        "body_column",
-        "encoding",
-        "amr_column",
-        "keep_unlabelled",
-    }
+    shared = set(ArchiveOptions.model_fields)
     return ArchiveOptions(
         **config.model_dump(include=shared, exclude_none=True),
         graphs="amr" in config.annotation_fields,

@@ -78,11 +78,12 @@ class Gigaword(RawCorpus):
 
     rush: bool  # reproduce the original scripts, accidents included
     entities: bool  # whether to read the named entities of Annotated Gigaword
+    encoding: str | None = None
 
     def read(self, shard: str) -> Iterator[Article | Dropped]:
         file_name = shard.rpartition("/")[2]
         carried_headline = ""  # the original keeps one until it meets a paragraph, in any document
-        for document in read_documents(shard, self.text.sentences):
+        for document in read_documents(shard, self.text.sentences, self.encoding):
             if isinstance(document, Dropped):
                 yield document
                 continue
@@ -104,7 +105,8 @@ class Gigaword(RawCorpus):
                 yield Article(document.id, headline, body, split, annotations=annotations)
 
     def provided_annotations(self) -> set[str]:
-        return {"pos", "ner", "parse"} if all(map(_has_trees, self.input_shards)) else set()
+        has_trees = all(_has_trees(shard, self.encoding) for shard in self.input_shards)
+        return {"pos", "ner", "parse"} if has_trees else set()
 
     def annotations(self, article: Article, pair: Pair) -> Annotations:
         if not _TREE.match(article.body):
@@ -181,6 +183,7 @@ def open_gigaword(files: list[str], config: DataConfig) -> RawCorpus:
         policy,
         rush,
         "ner" in config.annotation_fields,
+        config.encoding,
     )
 
 
@@ -235,8 +238,10 @@ def without_punctuation(headline: str, *, rush: bool) -> str:
     return " ".join([token for token in headline.split(" ") if token.lower() not in punctuation])
 
 
-def _has_trees(file: str) -> bool:
-    documents = (record for record in read_documents(file, 1) if not isinstance(record, Dropped))
+def _has_trees(file: str, encoding: str | None) -> bool:
+    documents = (
+        record for record in read_documents(file, 1, encoding) if not isinstance(record, Dropped)
+    )
     return next(
         (
             bool(_TREE.match(document.paragraphs[0]))

@@ -34,9 +34,11 @@ class GigawordDocument(NamedTuple):
     sentences: str = ""  # the XML in which Annotated Gigaword describes each token
 
 
-def read_documents(url: str, paragraphs: int | None) -> Iterator[GigawordDocument | Dropped]:
+def read_documents(
+    url: str, paragraphs: int | None, encoding: str | None = None
+) -> Iterator[GigawordDocument | Dropped]:
     """Stream a file's documents, each with at most so many of its first paragraphs."""
-    for number, piece in enumerate(_pieces(url), start=1):
+    for number, piece in enumerate(_pieces(url, encoding), start=1):
         tag = _ATTRIBUTES.match(piece)
         if (
             len(piece) > MAX_DOCUMENT_CHARACTERS
@@ -56,11 +58,11 @@ def read_documents(url: str, paragraphs: int | None) -> Iterator[GigawordDocumen
             )
 
 
-def _pieces(url: str) -> Iterator[str]:
+def _pieces(url: str, encoding: str | None) -> Iterator[str]:
     """What follows each `<DOC `. An overlong piece loses its middle, which bounds memory."""
     pending, started = "", False
     with open_binary(url) as stream:
-        file = decoded(stream)
+        file = decoded(stream, encoding)
         while block := file.read(_BLOCK_CHARACTERS):
             *pieces, pending = (pending + block).split(_START)
             yield from pieces if started else pieces[1:]

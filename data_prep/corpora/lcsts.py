@@ -26,13 +26,14 @@ class Lcsts(RawCorpus):
     """Raw LCSTS. Each file is an input shard, and its ratings and name tell its split."""
 
     min_rating: int
+    encoding: str | None = None
 
     def read(self, shard: str) -> Iterator[Article | Dropped]:
         name = redact(shard).rpartition("/")[2]
         # Only Part I has no ratings. Parts II and III differ in nothing but their names.
         rated_split = "validation" if _VALIDATION_NAME.search(name) else "test"
         has_ratings = False
-        for record in _records(shard):
+        for record in _records(shard, self.encoding):
             if isinstance(record, Dropped):
                 yield record
                 continue
@@ -53,7 +54,7 @@ class Lcsts(RawCorpus):
         if not (headline or self.policy.keep_unlabelled):
             return "no_headline"
         source = tokenise(article.body, self.text)
-        return Pair(source, headline) if source else "no_text"
+        return Pair(source, headline, article.body, article.headline) if source else "no_text"
 
 
 def open_lcsts(files: list[str], config: DataConfig) -> RawCorpus:
@@ -65,14 +66,15 @@ def open_lcsts(files: list[str], config: DataConfig) -> RawCorpus:
         ledger="kept",
         keep_unlabelled=config.keep_unlabelled,
     )
-    return Lcsts(tuple(files), text_config(CHINESE, config, version=1), policy, config.min_rating)
+    text = text_config(CHINESE, config, version=1)
+    return Lcsts(tuple(files), text, policy, config.min_rating, config.encoding)
 
 
-def _records(url: str) -> Iterator[tuple[str, str, list[str]] | Dropped]:
+def _records(url: str, encoding: str | None) -> Iterator[tuple[str, str, list[str]] | Dropped]:
     """Each record's id, location and lines. Text is unescaped, so only a whole line is a tag."""
     number, location, size = None, "", 0
     lines: list[str] = []
-    for line_number, raw in enumerate(iter_lines(url), start=1):
+    for line_number, raw in enumerate(iter_lines(url, encoding), start=1):
         line = raw.strip()
         if line.startswith("<doc ") and (start := _START.fullmatch(line)):
             if number is not None:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import zip_longest
 
 from data_prep.config import DataConfig
@@ -45,9 +46,10 @@ class ParallelFiles(RawCorpus):
     headline_files: dict[str, str]  # by source file
     tokenized: bool
     graph_files: dict[str, str]  # likewise, where graphs are asked for and there is one
+    encoding: str | None = None
 
     def read(self, shard: str) -> Iterator[Article | Dropped]:
-        return _read(shard, self.headline_files[shard], self.graph_files.get(shard))
+        return _read(shard, self.headline_files[shard], self.encoding, self.graph_files.get(shard))
 
     def provided_annotations(self) -> set[str]:
         return {"amr"} if len(self.graph_files) == len(self.input_shards) else set()
@@ -128,7 +130,9 @@ def open_parallel_files(files: list[str], config: DataConfig) -> RawCorpus:
             "train.src and train.tgt, or train.source and train.target"
         )
     texts = [
-        text for pair in list(headline_files.items())[:3] for text in sample_texts(_read(*pair))
+        text
+        for pair in list(headline_files.items())[:3]
+        for text in sample_texts(_read(*pair, config.encoding))
     ]
     language = language_of(texts, config)
     tokenized = config.tokenized
@@ -147,6 +151,7 @@ def open_parallel_files(files: list[str], config: DataConfig) -> RawCorpus:
         headline_files,
         tokenized,
         graphs,
+        config.encoding,
     )
 
 
@@ -160,11 +165,18 @@ def _graph_files(sources: Iterable[str], files: list[str]) -> dict[str, str]:
     return graph_files
 
 
-def _read(source_file: str, headline_file: str, graph_file: str | None = None) -> Iterator[Article]:
+def _read(
+    source_file: str, headline_file: str, encoding: str | None, graph_file: str | None = None
+) -> Iterator[Article]:
     split = split_of(source_file)
     name = _COMPRESSION.sub("", redact(source_file).rpartition("/")[2])
-    graphs = graphs_beside(iter_lines(source_file), graph_file, source_file) if graph_file else ()
-    lines = zip_longest(iter_lines(source_file), iter_lines(headline_file), graphs)
+    lines_of = partial(iter_lines, encoding=encoding)
+    graphs = (
+        graphs_beside(lines_of(source_file), graph_file, source_file, encoding)
+        if graph_file
+        else ()
+    )
+    lines = zip_longest(lines_of(source_file), lines_of(headline_file), graphs)
     blank: list[Article] = []  # held back, since blank lines at the end of a file are not pairs
     for number, (source, headline, graph) in enumerate(lines, start=1):
         annotations = Annotations(amr=graph) if graph else NO_ANNOTATIONS
@@ -176,7 +188,7 @@ def _read(source_file: str, headline_file: str, graph_file: str | None = None) -
             continue
         if source is None or headline is None:
             short, long = (source_file, headline_file)[:: 1 if source is None else -1]
-            short_count, long_count = (sum(1 for _ in iter_lines(file)) for file in (short, long))
+            short_count, long_count = (sum(1 for _ in lines_of(file)) for file in (short, long))
             raise InputError(
                 f"unequal line counts: {short} has {short_count} lines and {long} has "
                 f"{long_count}, so line {number} has no partner"

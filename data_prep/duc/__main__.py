@@ -9,9 +9,9 @@ from nhg_core.errors import InputError, exit_on_input_error
 from nhg_core.storage.folders import file_system
 
 
-def write_line_files(source: str, output: str) -> None:
+def write_line_files(source: str, output: str, encoding: str | None = None) -> None:
     """Write each set of `source` as input.txt and its files of references, into a new folder."""
-    duc = read_duc(source)
+    duc = read_duc(source, encoding=encoding)
     fs, path = file_system(output)
     if fs.exists(path) and fs.ls(path):
         raise InputError(f"{output} is not empty: choose a new folder")
@@ -32,6 +32,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m data_prep.duc", description=__doc__)
     parser.add_argument("--input", required=True, metavar="DIR", help="NIST's folders or tar files")
     parser.add_argument("--output", required=True, metavar="DIR", help="a new folder")
+    parser.add_argument("--encoding", metavar="NAME", help="of the files; recognised unless given")
     arguments = parser.parse_args()
     with exit_on_input_error():
-        write_line_files(arguments.input, arguments.output)
+        write_line_files(arguments.input, arguments.output, arguments.encoding)

@@ -14,7 +14,7 @@ from nhg_core.annotation.record import NO_ANNOTATIONS, Annotations
 from nhg_core.corpus.format import DUC_SETS
 from nhg_core.errors import InputError
 from nhg_core.storage.folders import file_system
-from nhg_core.storage.text_files import iter_lines, open_binary
+from nhg_core.storage.text_files import check_encoding, decoded, iter_lines, open_binary, unpacked
 from nhg_core.text.config import TextConfig
 from nhg_core.text.sentences import split_sentences
 from nhg_core.text.tokenise import tokenise
@@ -59,15 +59,16 @@ class Duc:
         return {name: documents for name, documents in summarised.items() if documents}
 
 
-def read_duc(url: str, *, graphs: bool = False) -> Duc:
+def read_duc(url: str, *, graphs: bool = False, encoding: str | None = None) -> Duc:
     """Read a DUC folder. With `graphs`, an amr.txt beside an input.txt is read too."""
+    check_encoding(encoding)
     files = list_files(url)
     fs, path = file_system(url)
     if not (files or fs.exists(path)):
         raise InputError(f"the DUC folder {url} does not exist")
-    by_set = dict(_raw_sets(files))
+    by_set = dict(_raw_sets(files, encoding))
     # Line files outrank raw documents, but have no ids.
-    for name, documents in _line_files(files, graphs):
+    for name, documents in _line_files(files, graphs, encoding):
         by_set[name] = documents + [d._replace(references=()) for d in by_set.get(name, []) if d.id]
     if not any(by_set.values()):
         raise InputError(
@@ -93,15 +94,17 @@ def input_line(document: str, year: int) -> str:
     return line.replace("_", ",")
 
 
-def _line_files(files: list[str], graphs: bool) -> Iterator[tuple[str, list[DucDocument]]]:
+def _line_files(
+    files: list[str], graphs: bool, encoding: str | None
+) -> Iterator[tuple[str, list[DucDocument]]]:
     for file in files:
         folder, _, name = file.rpartition("/")
         if name != "input.txt" or not _set_of(file):
             continue
-        inputs, references = _lines(file), []
+        inputs, references = _lines(file, encoding), []
         for other in files:
             if _REFERENCES.fullmatch(other.removeprefix(f"{folder}/")):
-                lines = _lines(other)
+                lines = _lines(other, encoding)
                 if len(lines) != len(inputs):
                     raise InputError(
                         f"unequal line counts: {other} has {len(lines)} lines and {file} has "
@@ -116,20 +119,22 @@ def _line_files(files: list[str], graphs: bool) -> Iterator[tuple[str, list[DucD
         documents = [DucDocument(None, row[0], row[1:]) for row in rows]
         beside = (other for other in files if other.removesuffix(".gz") == f"{folder}/amr.txt")
         if graphs and (graph_file := next(beside, None)):
-            with_graphs = zip(documents, graphs_beside(inputs, graph_file, file), strict=True)
+            with_graphs = zip(
+                documents, graphs_beside(inputs, graph_file, file, encoding), strict=True
+            )
             documents = [d._replace(annotations=Annotations(amr=graph)) for d, graph in with_graphs]
         yield _set_of(file), documents
 
 
-def _lines(url: str) -> list[str]:
-    lines = [line.strip() for line in iter_lines(url)]
+def _lines(url: str, encoding: str | None) -> list[str]:
+    lines = [line.strip() for line in iter_lines(url, encoding)]
     while lines and not lines[-1]:
         lines.pop()
     return lines
 
 
-def _raw_sets(files: list[str]) -> Iterator[tuple[str, list[DucDocument]]]:
-    contents = dict(sorted(_raw_files(files)))
+def _raw_sets(files: list[str], encoding: str | None) -> Iterator[tuple[str, list[DucDocument]]]:
+    contents = dict(sorted(_raw_files(files, encoding)))
     summaries: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
     for path, text in contents.items():
         if summary := _SUMMARY.fullmatch(path):
@@ -151,22 +156,23 @@ def _raw_sets(files: list[str]) -> Iterator[tuple[str, list[DucDocument]]]:
     yield from sets.items()
 
 
-def _raw_files(files: list[str]) -> Iterator[tuple[str, str]]:
+def _raw_files(files: list[str], encoding: str | None) -> Iterator[tuple[str, str]]:
     for file in files:
         if file.endswith(_TAR):
-            yield from _members(file)
+            yield from _members(file, encoding)
         elif _is_raw(file):
             with open_binary(file) as stream:
-                yield file, stream.read().decode(errors="replace")
+                yield file, decoded(stream, encoding, newline="").read()
 
 
-def _members(url: str) -> Iterator[tuple[str, str]]:
+def _members(url: str, encoding: str | None) -> Iterator[tuple[str, str]]:
     try:
         with open_binary(url) as stream, tarfile.open(fileobj=stream, mode="r|") as tar:
             for member in tar:
                 path = f"{url}/{member.name}"
                 if member.isfile() and _is_raw(path) and (content := tar.extractfile(member)):
-                    yield path, content.read().decode(errors="replace")
+                    file = unpacked(content, path, can_seek=False, inside=stream)
+                    yield path, decoded(file, encoding, newline="").read()
     except tarfile.TarError as error:
         raise InputError(f"{url} is cut short or damaged: {error}") from None
 

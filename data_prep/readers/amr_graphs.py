@@ -7,9 +7,11 @@ from nhg_core.errors import InputError
 from nhg_core.storage.text_files import iter_lines
 
 
-def graphs_beside(sources: Iterable[str], graph_file: str, source_file: str) -> Iterator[str]:
+def graphs_beside(
+    sources: Iterable[str], graph_file: str, source_file: str, encoding: str | None = None
+) -> Iterator[str]:
     """A graph for each line of `sources`. A blank line has none in the file, and gets ''."""
-    graphs = split_graphs(iter_lines(graph_file))
+    graphs = split_graphs(iter_lines(graph_file, encoding))
     for number, source in enumerate(sources, start=1):
         if not source.strip():
             yield ""

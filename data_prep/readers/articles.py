@@ -2,16 +2,29 @@
 
 import hashlib
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import chain, takewhile
 from typing import Any
 
 from data_prep.readers.amr_graphs import checked_graph
-from data_prep.readers.cells import cell_text, column_key, columns_seen, flatten
-from data_prep.readers.columns import ArchiveOptions, Columns, missing_columns, text_columns
+from data_prep.readers.cells import cell_text, column_key, columns_seen, flatten, look_like_articles
+from data_prep.readers.column_contents import checked_columns, may_hold_articles
+from data_prep.readers.columns import (
+    ArchiveOptions,
+    Columns,
+    column_number,
+    missing_columns,
+    text_columns,
+)
 from data_prep.readers.detect import FORMATS, is_blank, open_tables, recognise
-from data_prep.readers.header import find_header, likeliest_header, resembles_others
+from data_prep.readers.header import (
+    find_header,
+    likeliest_header,
+    numbered_header,
+    resembles_others,
+)
 from data_prep.readers.records import CUT_SHORT, MALFORMED, Article, Dropped
 from data_prep.readers.splits import (
     SplitColumn,
@@ -24,25 +37,36 @@ from data_prep.readers.splits import (
 from data_prep.readers.tables import (
     BLANK,
     MAX_RECORD_CHARACTERS,
-    RECORDS_SURVEYED,
+    TOO_DEEP,
     GridTable,
     Header,
     RecordTable,
     Row,
+    Schema,
     TableRequest,
     record_too_long,
+    survey,
 )
 from nhg_core.annotation.record import NO_ANNOTATIONS, Annotations
 from nhg_core.errors import InputError
 from nhg_core.logs import log
 
+Tell = Callable[[str], object]  # is given each table's chosen columns, in words
+
+_SECTION_CHARACTERS = 100
+_USUAL = ArchiveOptions()
+
 _cached_key = lru_cache(maxsize=1024)(column_key)
 
 
+def _keep_quiet(columns: str) -> None:
+    pass
+
+
 def read_file(
-    stream: io.BufferedReader, name: str, options: ArchiveOptions
+    stream: io.BufferedReader, name: str, options: ArchiveOptions, tell: Tell = _keep_quiet
 ) -> Iterator[Article | Dropped]:
-    """Stream the articles of one unpacked file, in any format."""
+    """Stream the articles of one unpacked file, in any format. Their dates are as written."""
     if is_blank(stream, options.encoding):
         return
     format = options.format or recognise(stream, name, options.encoding)
@@ -58,40 +82,64 @@ def read_file(
             keys = (key for key in reversed(table.keys) if has_training or is_clear(key))
             splits = list(map(split_in_name, keys))
             has_training = has_training or "train" in splits
-            yield from assign_split(read_records(table, options), strictest(splits))
+            yield from assign_split(read_records(table, options, tell), strictest(splits))
         if grids:
-            yield from _read_grids(grids, name, options)
+            yield from _read_grids(grids, name, options, tell)
 
 
-def read_records(table: RecordTable, options: ArchiveOptions) -> Iterator[Article | Dropped]:
+def read_records(
+    table: RecordTable, options: ArchiveOptions, tell: Tell = _keep_quiet
+) -> Iterator[Article | Dropped]:
     """Stream the articles of a table of records, whose first rows tell its columns."""
-    rows = table.rows
     if table.has_fixed_fields:
-        yield from (_fixed_article(row, options) for row in rows)
+        yield from (_fixed_article(row, options) for row in table.rows)
         return
-    if table.schema and (declared := Columns.find(table.schema.names, options)):
-        rows = table.schema.select(
-            [table.schema.names[position] for position in dict.fromkeys(declared.used)]
-        )
-    first = list(islice((row for row in rows if row.cells is not BLANK), RECORDS_SURVEYED))
-    if not first:
+    if table.schema and Columns.find(table.schema.names, options):
+        yield from _read_declared(table.schema, table.name, options, tell)
         return
+    rows = (row for row in table.rows if row.cells is not BLANK)
+    if not (first := survey(rows)):
+        return
+    records = [_by_key(row.cells) for row in first if isinstance(row.cells, dict)]
+    if not records and first[0].error == TOO_DEEP:
+        raise InputError(f"{first[0].location}: {TOO_DEEP}")
     fields = chain.from_iterable(flatten(row.cells) for row in first if isinstance(row.cells, dict))
     names = {_cached_key(field): field for field in fields}
-    columns = Columns.find(list(names.values()), options)
-    if columns is None:
-        raise missing_columns(table.name, names.values(), options)
-    keys = list(names)
+    keys, shown = list(names), list(names.values())
+    if not (columns := Columns.find(shown, options)):
+        raise missing_columns(table.name, shown, options)
+    sample = [list(map(record.get, keys)) for record in records]
+    columns = checked_columns(columns, shown, sample, table.name, options)
+    tell(columns.describe(shown))
     for row in chain(first, rows):
-        if isinstance(row.cells, dict):
-            values = {_cached_key(field): value for field, value in flatten(row.cells).items()}
-            for key in filter(is_split_column, values.keys() - names):  # it may first appear late
-                columns.splits[len(keys)] = SplitColumn(key)
-                keys.append(key)
-                names[key] = key
-            yield _article([values.get(key) for key in keys], row.location, columns, options)
-        elif row.cells is not BLANK:
-            yield _damaged(row)
+        if row.left_out or not isinstance(row.cells, dict):
+            yield _dropped(row)
+            continue
+        values = _by_key(row.cells)
+        for key in filter(is_split_column, values.keys() - names):  # it may first appear late
+            columns.splits[len(keys)] = SplitColumn(key)
+            keys.append(key)
+            names[key] = key
+        yield _article([values.get(key) for key in keys], row.location, columns, options)
+
+
+def _by_key(record: dict[str, Any]) -> dict[str, Any]:
+    return {_cached_key(field): value for field, value in flatten(record).items()}
+
+
+def _read_declared(
+    schema: Schema, name: str, options: ArchiveOptions, tell: Tell
+) -> Iterator[Article | Dropped]:
+    """Read just the columns that are needed, where a file declares which it has."""
+    columns, names = Columns.find(schema.names, options), schema.names
+    assert columns, "the caller has found them"
+    wanted = [names[position] for position in columns.used]
+    wanted += [] if options.body_column else filter(may_hold_articles, schema.texts)
+    sample = [schema.cells(row) for row in survey(schema.select(list(dict.fromkeys(wanted))))]
+    columns = checked_columns(columns, names, sample, name, options)
+    tell(columns.describe(names))
+    for row in schema.select([names[position] for position in dict.fromkeys(columns.used)]):
+        yield _article(schema.cells(row), row.location, columns, options)
 
 
 def assign_split(
@@ -109,10 +157,13 @@ def assign_split(
 
 
 def _read_grids(
-    grids: list[GridTable], name: str, options: ArchiveOptions
+    grids: list[GridTable], name: str, options: ArchiveOptions, tell: Tell
 ) -> Iterator[Article | Dropped]:
     """Read each grid of a file that has the columns. The others may only hold notes or totals."""
-    headers = {grid: header for grid in grids if (header := find_header(grid, options.has_columns))}
+    headers = {grid: header for grid in grids if (header := _header_of(grid, options))}
+    if len(headers) > 1:  # a sheet of notes may be as wide as the columns that are numbered
+        articles = {g: h for g, h in headers.items() if _has_articles(g, h, options)}
+        headers = articles or headers
     if not headers:
         candidates = chain.from_iterable(row for grid in grids for row in grid.header_candidates())
         raise missing_columns(name, likeliest_header(row.cells for row in candidates), options)
@@ -129,60 +180,87 @@ def _read_grids(
         log.warning("%s: skipped the sheet %s, which has no articles", name, grid.sheet)
     splits = splits_by_name([grid.sheet or "" for grid in headers])
     for (grid, header), split in zip(headers.items(), splits, strict=True):
-        yield from assign_split(_read_grid(grid, header, options), split)
+        yield from assign_split(_read_grid(grid, header, name, options, tell), split)
+
+
+def _header_of(grid: GridTable, options: ArchiveOptions) -> Header | None:
+    numbers = [column_number(options.headline_column), column_number(options.body_column)]
+    if not (numbers[0] and numbers[1]):
+        return find_header(grid, options.has_columns)
+    header = numbered_header(grid, [numbers[0], numbers[1]], _USUAL.has_columns)
+    if header and options.has_columns(header.cells):
+        return header
+    return None
+
+
+def _has_articles(grid: GridTable, header: Header, options: ArchiveOptions) -> bool:
+    is_named = not (column_number(options.headline_column) and column_number(options.body_column))
+    return is_named or _USUAL.has_columns(header.cells) or look_like_articles(grid.head, 3)
 
 
 def _read_grid(
-    grid: GridTable, header: Header, options: ArchiveOptions
+    grid: GridTable, header: Header, name: str, options: ArchiveOptions, tell: Tell
 ) -> Iterator[Article | Dropped]:
-    columns = Columns.find(header.cells, options)
+    columns, names = Columns.find(header.cells, options), header.cells
     assert columns, "the header was chosen for having them"
-    for row in grid.rows_below(header, text_columns(header.cells, options)):
+    rows = grid.rows_below(header, text_columns(names, options))
+    first = survey(rows)
+    sample = [row.cells for row in takewhile(lambda row: not row.is_header, first) if row.cells]
+    columns = checked_columns(columns, names, sample, name, options)
+    tell(columns.describe(names))
+    body = column_key(names[columns.body])
+    for row in chain(first, rows):
         if row.error or row.is_cut:
-            yield _damaged(row)
+            yield _dropped(row)
         elif row.is_header:
-            columns = Columns.find(row.cells, options) or columns
-        elif any(map(str.strip, row.cells)) and row.cells != header.cells:
+            if body and (moved := Columns.find(row.cells, options)):
+                columns = replace(moved, body=list(map(column_key, row.cells)).index(body))
+        elif any(map(str.strip, row.cells)) and row.cells != names:
             yield _article(row.cells, row.location, columns, options)
 
 
-def _damaged(row: Row) -> Dropped:
-    return Dropped(CUT_SHORT if row.is_cut else MALFORMED, row.location)
+def _dropped(row: Row) -> Dropped:
+    return Dropped(row.left_out or (CUT_SHORT if row.is_cut else MALFORMED), row.location)
 
 
 def _fixed_article(row: Row, options: ArchiveOptions) -> Article | Dropped:
     if row.error:
-        return _damaged(row)
-    return _checked(row.cells["id"], row.cells["title"], row.cells["body"], row.location, options)
+        return _dropped(row)
+    cells = row.cells
+    article = Article(cells["id"], cells["title"], cells["body"], date=cells["date"])
+    return checked_article(article, row.location, options)
 
 
 def _article(
     cells: Sequence[Any], location: str, columns: Columns, options: ArchiveOptions
 ) -> Article | Dropped:
-    headline, body, identifier, amr, *marks = [
+    headline, body, identifier, amr, date, section, *marks = [
         cell_text(cells[position]) if position is not None and position < len(cells) else ""
         for position in columns.positions
     ]
-    article = _checked(identifier, headline, body, location, options)
+    section = section.partition("\n")[0][:_SECTION_CHARACTERS].strip()  # the first of a list
+    article = checked_article(
+        Article(identifier, headline, body, None, date, section), location, options
+    )
     if isinstance(article, Dropped) or not (amr or marks):
         return article
     graph = Annotations(amr=checked_graph(amr, location)) if amr else NO_ANNOTATIONS
     marked = zip(columns.splits.values(), marks, strict=True)
     split = strictest(column.split(mark, location) for column, mark in marked)
-    return Article(article.id, headline, body, split, annotations=graph)
+    return article._replace(split=split, annotations=graph)
 
 
-def _checked(
-    identifier: str, headline: str, body: str, location: str, options: ArchiveOptions
-) -> Article | Dropped:
-    """The article with these texts, or the reason why there is none."""
+def checked_article(article: Article, location: str, options: ArchiveOptions) -> Article | Dropped:
+    """The article with an id, or the reason why its texts make none."""
+    headline, body = article.headline, article.body
     if len(headline) + len(body) > MAX_RECORD_CHARACTERS:
         raise record_too_long(location)
     if not (headline or (options.keep_unlabelled and body)):
         return Dropped("no_headline", location)
     if not body:
         return Dropped("no_text", location)
-    if not identifier:  # unlike its location, this id stays when the file is sorted or converted
-        words = " ".join(f"{headline} {body}".split())
-        identifier = hashlib.sha256(words.encode()).hexdigest()[:16]
-    return Article(identifier, headline, body)
+    if article.id:
+        return article
+    # Unlike its location, this id stays when the file is sorted or converted.
+    words = " ".join(f"{headline} {body}".split())
+    return article._replace(id=hashlib.sha256(words.encode()).hexdigest()[:16])

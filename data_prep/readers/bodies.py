@@ -12,14 +12,29 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice, repeat, takewhile
 from typing import Any
 
-from data_prep.readers.cells import cell_text, column_key, columns_seen, flatten, is_label, is_prose
-from data_prep.readers.columns import ArchiveOptions, find_body, text_columns
+from data_prep.readers.cells import (
+    cell_text,
+    column_key,
+    columns_seen,
+    flatten,
+    is_label,
+    is_name,
+    is_prose,
+)
+from data_prep.readers.column_contents import fullest_body, may_hold_articles
+from data_prep.readers.columns import ArchiveOptions, column_number, find_body, text_columns
 from data_prep.readers.detect import FORMATS, format_by_name, open_tables
-from data_prep.readers.header import find_header, likeliest_header, resembles_others
+from data_prep.readers.header import (
+    find_header,
+    likeliest_header,
+    numbered_header,
+    resembles_others,
+)
 from data_prep.readers.pipes import format_by_content, is_pipe, open_pipe
 from data_prep.readers.tables import (
     BLANK,
     HEADER_REACH,
+    MAX_RECORD_CHARACTERS,
     RECORDS_SURVEYED,
     GridTable,
     Header,
@@ -27,29 +42,33 @@ from data_prep.readers.tables import (
     Row,
     Schema,
     TableRequest,
+    record_too_long,
+    survey,
 )
 from data_prep.readers.unpacking import files_in
 from nhg_core.errors import InputError
 from nhg_core.storage.text_files import (
-    bounded_lines,
-    decoded,
+    check_encoding,
     is_binary,
     iter_lines,
     open_binary,
     sample_text,
+    stream_lines,
 )
 
-_NAME_BYTES = 30  # the most in a column's name: ten Chinese characters, which have no spaces
 _BARE = "(a string)"  # the one column of a record that is nothing but its text
 _MOST_NAMES = 1_000
 
 
-def read_bodies(url: str, format: str | None = None, column: str | None = None) -> Iterator[str]:
+def read_bodies(
+    url: str, format: str | None = None, column: str | None = None, encoding: str | None = None
+) -> Iterator[str]:
     """Stream the articles of a file, or of standard input for `-`.
 
     What can be checked cheaply is checked by this call: all of a table on the local disk, and the
     start of anything else. Only a pipe that may hold plain text, yet to be written, is left be.
     """
+    check_encoding(encoding)
     if url == "-" and sys.stdin.isatty() and not (format or column):
         format = "text"
     if not (format or is_pipe(url)):
@@ -60,10 +79,11 @@ def read_bodies(url: str, format: str | None = None, column: str | None = None) 
                 f"--column needs a table, and {_shown(url)} is read as an article a line: "
                 "give --format too"
             )
-        return iter_lines(url) if url == "-" else _started(iter_lines(url))
+        lines = iter_lines(url, encoding)
+        return lines if url == "-" else _started(lines)
     if not is_pipe(url) and os.path.isfile(url):
-        deque(_read_input(url, format, column), maxlen=0)
-    bodies = _read_input(url, format, column)
+        deque(_read_input(url, format, column, encoding), maxlen=0)
+    bodies = _read_input(url, format, column, encoding)
     return _started(bodies) if format or column else bodies
 
 
@@ -76,35 +96,29 @@ def _shown(url: str) -> str:
     return "standard input" if url == "-" else url
 
 
-def _read_input(url: str, format: str | None, column: str | None) -> Iterator[str]:
+def _read_input(
+    url: str, format: str | None, column: str | None, encoding: str | None
+) -> Iterator[str]:
     shown = _shown(url)
     with open_pipe(url, shown) if is_pipe(url) else open_binary(url) as whole:
         for number, (name, stream) in enumerate(files_in(whole, shown)):
             if number:
                 raise InputError(f"{shown} holds several files: unpack it, and name one")
-            format = format or format_by_content(stream, column)
+            format = format or format_by_content(stream, column, encoding)
             if format == "text":
-                yield from _read_lines(stream, name)
+                yield from stream_lines(stream, name, encoding)
             else:
-                yield from _read_tables(stream, name, format, column)
-
-
-def _read_lines(stream: io.BufferedReader, name: str) -> Iterator[str]:
-    """Read an article a line. Only one kind of line ending counts, so a stray CR adds none."""
-    sample = sample_text(stream)
-    if is_binary(sample):
-        raise InputError(f"{name} is not a text file")
-    newline = "\r" if "\r" in sample and "\n" not in sample else "\n"
-    for line in bounded_lines(decoded(stream, newline=newline), name):
-        yield line.rstrip("\r\n").lstrip("\ufeff")  # joined files have byte order marks inside
+                yield from _read_tables(stream, name, format, column, encoding)
 
 
 def _read_tables(
-    stream: io.BufferedReader, name: str, format: str, column: str | None
+    stream: io.BufferedReader, name: str, format: str, column: str | None, encoding: str | None
 ) -> Iterator[str]:
-    if not FORMATS[format].magic and is_binary(sample_text(stream)):
+    if not FORMATS[format].magic and is_binary(sample_text(stream, encoding)):
         raise InputError(f"{name} is not a text file: name its format with --format")
-    request = TableRequest(lambda names: find_body(names, column) is not None, one_line_ending=True)
+    request = TableRequest(
+        lambda names: find_body(names, column) is not None, encoding, one_line_ending=True
+    )
     grids: list[GridTable] = []
     body_keys: set[str] = set()
     with open_tables(stream, name, format, request) as tables:
@@ -131,7 +145,13 @@ def _headers(
 
     headers = {}
     for grid in grids:
-        if header := find_header(grid, request.has_columns, may_follow_titles):
+        if number := column_number(column):
+            header = numbered_header(grid, [number], lambda row: find_body(row, None) is not None)
+            if header and len(grids) > 1 and not _is_mostly_prose(grid.head):
+                header = None
+        else:
+            header = find_header(grid, request.has_columns, may_follow_titles)
+        if header:
             # Programs that separate by semicolons leave the commas of a lone column unquoted.
             headers[grid] = header if len(header.cells) > 1 else header._replace(delimiter="")
     if grids and not headers:
@@ -158,20 +178,16 @@ def _lone_header(grid: GridTable, name: str, column: str | None) -> Header:
     has_known_name = any(find_body(row, None) is not None for row in grid.head)
     if column or len(header.cells) > 1 or has_known_name:
         raise _no_body_column(name, likeliest_header(grid.head), column)
-    if not _is_name(header.cells[0]):
+    if not is_name(header.cells[0]):
         raise InputError(
             f"{name} starts with {header.cells[0][:40]!r}, which is not like a column's name: "
             "add a header, or give --column, or --format text for an article a line"
         )
     filled = [row[0] for row in grid.head if any(row)]
-    names = list(takewhile(_is_name, filled))
+    names = list(takewhile(is_name, filled))
     if 1 < len(names) < len(filled):  # several short lines above the articles: titles, perhaps
         raise _no_body_column(name, names, column)
     return header
-
-
-def _is_name(cell: str) -> bool:
-    return is_label(cell) and len(cell.encode()) <= _NAME_BYTES
 
 
 def _is_mostly_prose(rows: list[list[str]]) -> bool:
@@ -181,27 +197,39 @@ def _is_mostly_prose(rows: list[list[str]]) -> bool:
 
 def _read_grid(grid: GridTable, header: Header, column: str | None) -> Iterator[str]:
     body = find_body(header.cells, column) or 0
-    options = ArchiveOptions(body_column=header.cells[body] or None)
+    options = ArchiveOptions(body_column=column or header.cells[body] or None)
     rows = grid.rows_below(header, text_columns(header.cells, options))
+    if not column and len(header.cells) > 1:
+        first = survey(rows)
+        sample = [row.cells for row in takewhile(lambda row: not row.is_header, first) if row.cells]
+        body, rows = fullest_body(header.cells, sample, body), chain(first, rows)
+    name = header.cells[body]
     for number, row in enumerate(rows, 1):
         if row.error:
             raise InputError(f"{row.location} (row {number}): {row.error}")
-        if row.is_header:
-            body = find_body(row.cells, options.body_column) or 0
+        if row.is_header and name:
+            body = find_body(row.cells, name) or 0
         else:
             yield cell_text(row.cells[body]) if body < len(row.cells) else ""
 
 
 def _read_declared_column(schema: Schema, name: str, column: str | None) -> Iterator[str]:
     body = _choose_body(schema.names, name, column)
+    if not column:
+        wanted = list(dict.fromkeys([body, *filter(may_hold_articles, schema.texts)]))
+        sample = [schema.cells(row) for row in survey(schema.select(wanted))]
+        body = schema.names[fullest_body(schema.names, sample, schema.names.index(body))]
     for row in schema.select([body]):
-        yield cell_text(flatten(row.cells, body.count(".")).get(body))
+        text = cell_text(flatten(row.cells, body.count(".")).get(body))
+        if len(text) > MAX_RECORD_CHARACTERS:
+            raise record_too_long(row.location)
+        yield text
 
 
 def _read_records(table: RecordTable, column: str | None, body_keys: set[str]) -> Iterator[str]:
     """Read a table of records. `body_keys` gathers the choice of each of a file's tables."""
     rows = _single_articles(table.rows, column) if table.is_whole_document else table.rows
-    records = map(_fields, rows)
+    records = (_fields(row) for row in rows if not row.left_out)
     names: list[str] = []
     empty = 0  # rows passed before the column first appears
     while first := list(islice(records, RECORDS_SURVEYED)):
@@ -214,6 +242,9 @@ def _read_records(table: RecordTable, column: str | None, body_keys: set[str]) -
                     f"{table.name} has arrays with different fields for the body, "
                     f"{' and '.join(sorted(body_keys))}: name the one to use with --column"
                 )
+            if not column:
+                sample = [list(map(record.get, names)) for record in first]
+                body = names[fullest_body(names, sample, names.index(body))]
             yield from repeat("", empty)
             yield from (cell_text(_field(record, body)) for record in chain(first, records))
             return

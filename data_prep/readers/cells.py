@@ -7,6 +7,7 @@ from typing import Any
 NAME_WORDS = 4  # the most in a column's name
 PROSE_WORDS = 6  # the fewest in a cell that is taken for an article's text
 
+_NAME_BYTES = 30  # the most in a column's name: ten Chinese characters
 _DEEPEST_FIELD = 3
 _MOST_LISTED = 20
 _WORD = re.compile(r"[\u4e00-\u9fff]{1,2}|[^\s\u4e00-\u9fff]+")
@@ -55,6 +56,11 @@ def is_label(cell: str) -> bool:
     return len(cell.split()) <= NAME_WORDS and not _SENTENCE_END.search(cell)
 
 
+def is_name(cell: str) -> bool:
+    """Whether a cell is a label, and short in a script without spaces too."""
+    return is_label(cell) and len(cell.encode()) <= _NAME_BYTES
+
+
 def is_prose(cell: str) -> bool:
     """Whether a cell has enough words to be an article's text."""
     return _word_count(cell) >= PROSE_WORDS
@@ -67,6 +73,11 @@ def look_like_articles(rows: Iterable[Iterable[str]], prose_words: int = PROSE_W
     return like > 0 and 2 * like >= len(sizes) - 1  # one may be the header
 
 
+def words_of(text: str) -> list[str]:
+    """A text's words, roughly. Two Chinese characters count as one."""
+    return _WORD.findall(text)
+
+
 def _word_count(text: str) -> int:
-    """Count words, roughly in Chinese, and only far enough to tell prose from a label."""
-    return len(_WORD.findall(text[:200]))
+    """Count words, only far enough to tell prose from a label."""
+    return len(words_of(text[:200]))

@@ -1,7 +1,8 @@
-"""Which of a table's columns hold the headline, the body, the id, the graph and the split."""
+"""Which of a table's columns hold the headline, the body, and so on, by their names or numbers."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Self
 
 from data_prep.config import ArchiveFormat, Encoding
@@ -11,11 +12,34 @@ from data_prep.readers.tables import NoTableError
 from nhg_core.config import Config
 
 # Best first. Data sets for summarising call the headline `summary`; news feeds, the opening.
-_HEADLINE = ("headline", "title", "heading", "head", "hed", "标题", "summary", "target", "摘要")
+_SUMMARY = ("summary", "target", "摘要")
+_HEADLINE = ("headline", "title", "heading", "head", "hed", "标题", *_SUMMARY)
 _BODY = (
     *("body", "bodytext", "fulltext", "maintext", "text", "content", "article", "story"),
     *("document", "shorttext", "正文", "内容", "lead", "leadparagraph", "description"),
     *("shortdescription", "abstract", "summary"),
+)
+_LAST_HEADLINE = ("webtitle",)  # the Guardian's, which has a better one under `fields`
+_DATE = (
+    *("published", "publishedat", "publisheddate", "datepublished", "datepublish", "publishdate"),
+    *("publicationdate", "webpublicationdate", "pubdate", "publishtime", "pubtime", "dategmt"),
+    *(
+        "date",
+        "datetime",
+        "发布时间",
+        "日期",
+        "时间",
+        "datum",
+        "дата",
+        "fecha",
+        "timestamp",
+        "time",
+    ),
+    *("createdat", "created"),
+)
+_SECTION = (
+    *("section", "sectionname", "category", "categoryname", "categories", "topic", "rubric"),
+    *("desk", "ressort", "栏目", "频道", "分类", "类别", "рубрика"),
 )
 _ID = ("id", "guid", "uuid", "url", "link")
 _PREFIXES = ("", "article", "news", "story", "post")
@@ -27,6 +51,8 @@ class ArchiveOptions(Config):
     format: ArchiveFormat | None = None
     headline_column: str | None = None
     body_column: str | None = None
+    date_column: str | None = None
+    section_column: str | None = None
     encoding: Encoding | None = None
     graphs: bool = False  # whether to read the column of AMR graphs
     amr_column: str | None = None
@@ -35,6 +61,12 @@ class ArchiveOptions(Config):
     def has_columns(self, names: Sequence[str]) -> bool:
         """Whether a table with these columns can be read as articles."""
         return Columns.find(names, self) is not None
+
+    @property
+    def given(self) -> dict[str, str]:
+        """The columns that the user has named or numbered, by their roles."""
+        roles = ("headline", "body", "date", "section", "amr")
+        return {role: name for role in roles if (name := getattr(self, f"{role}_column"))}
 
 
 @dataclass(frozen=True)
@@ -46,86 +78,142 @@ class Columns:
     id: int | None
     splits: dict[int, SplitColumn]
     amr: int | None
+    date: int | None
+    section: int | None
 
     @classmethod
     def find(cls, names: Sequence[Any], options: ArchiveOptions) -> Self | None:
         """Choose among a table's columns. The result is None if a needed one is missing."""
         keys = [column_key(cell_text(name)) for name in names]
-        body = _position(keys, options.body_column, ())
-        headline = _position(keys, options.headline_column, _HEADLINE, taken=body)
-        body = _position(keys, options.body_column, _BODY, taken=headline)
-        if headline is None or body is None:
+        given = _given_positions(keys, options.given)
+        if None in given.values():
             return None
-        amr = _position(keys, options.amr_column or "amr", ()) if options.graphs else None
-        if options.amr_column and amr is None:
+
+        def position(role: str, usual: tuple[str, ...]) -> int | None:
+            if role not in given:
+                given[role] = _position(keys, usual, taken=given.values())
+            return given[role]
+
+        headline = position("headline", _HEADLINE)
+        if headline is None:
+            headline = _position(keys, _LAST_HEADLINE)
+        if headline is None or (body := position("body", _BODY)) is None:
             return None
         splits = {
             position: SplitColumn(key) for position, key in enumerate(keys) if is_split_column(key)
         }
-        return cls(headline, body, _position(keys, None, _ID), splits, amr)
+        amr = position("amr", ("amr",)) if options.graphs else None
+        date, section = position("date", _DATE), position("section", _SECTION)
+        return cls(headline, body, _position(keys, _ID), splits, amr, date, section)
 
     @property
     def positions(self) -> tuple[int | None, ...]:
-        """The positions of the headline, body, id and graph, and then of each split column."""
-        return self.headline, self.body, self.id, self.amr, *self.splits
+        """Those of the headline, body, id, graph, date and section, and then of each split."""
+        return self.headline, self.body, self.id, self.amr, self.date, self.section, *self.splits
 
     @property
     def used(self) -> list[int]:
         """The positions of all columns that are read."""
         return [position for position in self.positions if position is not None]
 
+    def describe(self, names: Sequence[str]) -> str:
+        """The choice in words. A column without a name has its number."""
+        roles = ("headline", "body", "id", "AMR", "date", "section", "split")
+        return ", ".join(
+            f"{role} column {repr(names[position]) if names[position] else position + 1}"
+            for role, position in zip(roles, self.positions, strict=False)
+            if position is not None
+        )
+
+
+def column_number(given: str | None) -> int | None:
+    """The number, counted from 1, that a column's option holds in place of a name."""
+    return int(given) if given and given.isdecimal() and len(given) < 10 else None
+
 
 def text_columns(names: Sequence[str], options: ArchiveOptions) -> list[int]:
     """The position of each name that could be the headline's or the body's."""
+    keys = list(map(column_key, names))
+    given = _given_positions(keys, options.given)
+    usual = (() if "headline" in given else _HEADLINE) + (() if "body" in given else _BODY)
     return [
         position
-        for position, key in enumerate(map(column_key, names))
-        if _position([key], options.headline_column, _HEADLINE) is not None
-        or _position([key], options.body_column, _BODY) is not None
+        for position, key in enumerate(keys)
+        if position in (given.get("headline"), given.get("body")) or _position([key], usual) == 0
     ]
+
+
+def has_body_name(name: str) -> bool:
+    """Whether a column has one of the usual names for an article's text."""
+    return _position([column_key(name)], _BODY) == 0
+
+
+def has_summary_name(name: str) -> bool:
+    """Whether a column of headlines has a name under which data sets keep summaries too."""
+    return _position([column_key(name)], _SUMMARY) == 0
 
 
 def find_body(names: Sequence[str], given: str | None) -> int | None:
     """The position of the body, where no headline is needed."""
     if given in names:
         return names.index(given)
-    return _position([column_key(name) for name in names], given, _BODY)
+    keys = list(map(column_key, names))
+    return _given_positions(keys, {"body": given})["body"] if given else _position(keys, _BODY)
 
 
 def missing_columns(name: str, seen: Iterable[Any], options: ArchiveOptions) -> NoTableError:
     """The error for a table that lacks a needed column. It lists the columns that were `seen`."""
     names = [text for text in map(cell_text, seen) if text]
-    keys = [column_key(text) for text in names]
-    if options.amr_column and _position(keys, options.amr_column, ()) is None:
+    given = options.given
+    positions = _given_positions(list(map(column_key, names)), given)
+    unknown = {role: given[role] for role, position in positions.items() if position is None}
+    texts = [repr(unknown.pop(role)) for role in ("headline", "body") if role in unknown]
+    for role, column in unknown.items():
         return NoTableError(
-            f"{name} has no column {options.amr_column!r}: name the one that holds the graphs "
-            f"with --amr-column. {columns_seen(names)}"
+            f"{name} has no column {column!r}: name the one that holds the "
+            f"{'graph' if role == 'amr' else role}s with --{role}-column. {columns_seen(names)}"
         )
-    unknown = [
-        repr(given)
-        for given in (options.headline_column, options.body_column)
-        if given and _position(keys, given, ()) is None
-    ]
     problem = (
-        "has no column " + " or ".join(unknown)
-        if unknown
-        else "lacks a known headline or body column"
+        "has no column " + " or ".join(texts) if texts else "lacks a known headline or body column"
     )
     return NoTableError(
-        f"{name} {problem}: name the two to use with --headline-column and --body-column. "
-        f"{columns_seen(names)}"
+        f"{name} {problem}: name the two to use with --headline-column and --body-column, or give "
+        f"both their numbers, counted from 1. {columns_seen(names)}"
     )
+
+
+def _given_positions(keys: Sequence[str], given: dict[str, str]) -> dict[str, int | None]:
+    """The position of each column that the user has named or numbered, or None if it is missing."""
+    numbers = {role: n for role, name in given.items() if (n := column_number(name)) is not None}
+    if all(given[role] in keys for role in numbers):  # as in the header 0,1,2 that pandas writes
+        numbers = {}
+    return {
+        role: _first_of(keys, [column_key(name)])
+        if role not in numbers
+        else (numbers[role] - 1 if 0 < numbers[role] <= len(keys) else None)
+        for role, name in given.items()
+    }
 
 
 def _position(
-    keys: Sequence[str], given: str | None, usual: Sequence[str], taken: int | None = None
+    keys: Sequence[str], usual: tuple[str, ...], taken: Collection[int | None] = ()
 ) -> int | None:
-    """The column that the user has named, or else the one with the best of the usual names."""
-    wanted = [column_key(given)] if given else [p + name for name in usual for p in _PREFIXES]
-    leaves = [key.removesuffix(".rendered").rpartition(".")[2] for key in keys]
+    """The column with the best of the usual names."""
+    free = ["" if position in taken else key for position, key in enumerate(keys)]
+    return _first_of(free, _with_prefixes(usual))
+
+
+@lru_cache
+def _with_prefixes(names: tuple[str, ...]) -> list[str]:
+    return [prefix + name for name in names for prefix in _PREFIXES]
+
+
+def _first_of(keys: Sequence[str], wanted: Sequence[str]) -> int | None:
+    """The column with the first wanted name. A nested field counts if no whole name does."""
+    leaves = [
+        key.removesuffix(".rendered").removesuffix(".main").rpartition(".")[2] for key in keys
+    ]
     for candidates in (keys, leaves):
-        free = [key if position != taken else None for position, key in enumerate(candidates)]
-        for name in wanted:
-            if name in free:
-                return free.index(name)
+        if (name := next(filter(set(candidates).__contains__, wanted), None)) is not None:
+            return candidates.index(name)
     return None

@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain, islice
 
 from data_prep.readers.cells import cell_text, column_key, look_like_articles
@@ -40,14 +41,33 @@ class _CsvGrid(GridTable):
     def header_candidates(self) -> Iterator[list[Header]]:
         return header_candidates(self._head, self._delimiters)
 
+    def first_rows(self, width: int) -> list[Header]:
+        def evenness(delimiter: str) -> tuple[int, int, bool]:
+            """How many rows agree in their width, then how many are unlike prose, then a tab."""
+            rows = [row.cells for row in _split(self._head, delimiter) if len(row.cells) >= width]
+            widths = [len(row) for row in rows if len(row) > 1]
+            usual = max(widths, key=widths.count, default=0)
+            even = [row for row in rows if len(row) == usual and not _is_prose_cut(row, delimiter)]
+            return len(even), widths.count(usual), delimiter == "\t"
+
+        delimiter = max(self._delimiters, key=evenness)
+        filled = sum(any(row.cells) for row in _split(self._head, delimiter))
+        if width == 1 and 2 * evenness(delimiter)[0] <= filled:
+            delimiter = ""  # a lone column, whose commas may be unquoted
+        rows = _split(self._head, delimiter or _NO_DELIMITER, skip_spaces=True)
+        return [Header(list(map(cell_text, row.cells)), row.end, delimiter) for row in rows]
+
     def rows_below(self, header: Header, text_columns: Collection[int] = ()) -> Iterator[Row]:
         lines = Lines(chain(self._head[header.end :], self._rest), self._name, header.end + 1)
+        if self._has_row_names(header, text_columns):
+            rows = split_rows(lines, header.delimiter, len(header.cells) + 1)
+            yield from (row._replace(cells=row.cells and row.cells[1:]) for row in rows)
+            return
         width, keys = len(header.cells), sorted(map(column_key, header.cells))
         longest = max(map(len, header.cells)) + _HEADER_SLACK
         for row in split_rows(lines, header.delimiter or _NO_DELIMITER, width):
             cells = row.cells or ()
             if len(cells) > width and any(cells[column].isdigit() for column in text_columns):
-                # R starts each row with a number that the header has no name for.
                 yield malformed(row.location, row.is_cut)
             elif (
                 len(cells) == width > 1
@@ -57,6 +77,16 @@ class _CsvGrid(GridTable):
                 yield row._replace(is_header=True)
             else:
                 yield row
+
+    def _has_row_names(self, header: Header, text_columns: Collection[int]) -> bool:
+        """Whether each row starts with a number that the header has no name for, as R writes it."""
+        below = _split(self._head[header.end :], header.delimiter or _NO_DELIMITER)
+        rows = [row.cells for row in below if any(row.cells)]
+        rows = rows[:-1] if len(self._head) == HEADER_REACH else rows  # the last may be cut
+        if not rows or any(len(r) != len(header.cells) + 1 or not r[0].isdigit() for r in rows):
+            return False
+        # A delimiter after each row's last cell gives the same widths, with every cell in place.
+        return any(all(row[column].isdigit() for row in rows) for column in text_columns)
 
 
 def header_candidates(lines: Sequence[str], delimiters: str = DELIMITERS) -> Iterator[list[Header]]:
@@ -84,6 +114,22 @@ def looks_like_a_table(sample: str) -> bool:
         if len(even) > max(1, len(rows) / 2) and look_like_articles(even):
             return True
     return False
+
+
+def _split(lines: Sequence[str], delimiter: str, skip_spaces: bool = False) -> list[Header]:
+    """The rows of some lines, however faulty their quotes are."""
+    allow_long_cells()
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=skip_spaces)
+    rows = []
+    with suppress(csv.Error):
+        for cells in reader:
+            rows.append(Header(cells, reader.line_num, delimiter))
+    return rows
+
+
+def _is_prose_cut(cells: list[str], delimiter: str) -> bool:
+    """Whether a row's delimiters are all punctuation, which has a space after it."""
+    return delimiter != "\t" and all(cell[:1] == " " for cell in cells[1:])
 
 
 def _row_at(lines: Sequence[str], start: int, delimiter: str) -> Header:

@@ -22,6 +22,7 @@ from nhg_core.storage.text_files import is_binary, is_web_address, sample_text
 _SAMPLE_BYTES = 1 << 16  # a shorter sample of a stream is all of it
 _JSON_START = re.compile(r'\s*(?:\{\s*["}]|\[\s*[{\]])')
 _JSON_NAME = re.compile(r"\.(?:jsonl?|ndjson)(?:\.\w+)?$")
+_XML_START = re.compile(r"\s*<(?:\?xml|!--|!DOCTYPE (?!html)|(?:\w+:)?(?:rss|feed|RDF)[\s>])")
 _OLD_OFFICE_MAGIC = b"\xd0\xcf\x11\xe0"
 _PACKING_SUFFIXES = ("gz", "gzip", "bz2", "xz", "zst", "zstd", "zip")
 
@@ -43,6 +44,10 @@ def _is_reuters(name: str, sample: str) -> bool:
     return sample.lstrip().startswith("<") and "<REUTERS" in sample
 
 
+def _is_xml(name: str, sample: str) -> bool:
+    return bool(_XML_START.match(sample))
+
+
 # The first that matches is taken. Text that none matches is CSV.
 FORMATS = {
     "parquet": FileFormat("parquet:read_tables", ("parquet", "pq"), magic=b"PAR1"),
@@ -51,12 +56,13 @@ FORMATS = {
     "json": FileFormat("json:read_tables", ("json",), matches=_is_json),
     "jsonl": FileFormat("json:read_line_tables", ("jsonl", "ndjson")),
     "reuters": FileFormat("reuters:read_tables", matches=_is_reuters),
+    "xml": FileFormat("feeds:read_tables", ("xml", "rss", "atom", "wxr"), matches=_is_xml),
     "tsv": FileFormat("csv:read_tsv_tables", ("tsv", "tab")),
     "csv": FileFormat("csv:read_tables", ("csv",)),
 }
 
 _FORMAT_OF_SUFFIX = {suffix: name for name in FORMATS for suffix in FORMATS[name].suffixes}
-_OTHER_DATA_SUFFIXES = "xlsb?|ods|sgm|arrow|feather|orc|avro|xml|rss|atom|sqlite3?|pkl|rar|7z"
+_OTHER_DATA_SUFFIXES = "xlsb?|ods|sgm|arrow|feather|orc|avro|sqlite3?|pkl|rar|7z"
 _DATA_SUFFIX = re.compile(
     rf"\.(?:{'|'.join(_FORMAT_OF_SUFFIX)}|{_OTHER_DATA_SUFFIXES})(?:\.\w+)?$", re.IGNORECASE
 )

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from data_prep.readers.cells import NAME_WORDS, column_key, look_like_articles
+from data_prep.readers.cells import NAME_WORDS, column_key, is_label, is_name, look_like_articles
 from data_prep.readers.tables import GridTable, HasColumns, Header
 
 
@@ -25,6 +25,43 @@ def find_header(
                 return header
         widest = max(widest, sum(map(bool, candidates[0].cells)))
     return None
+
+
+def numbered_header(
+    grid: GridTable, numbers: Sequence[int], has_usual_names: HasColumns
+) -> Header | None:
+    """The header of a grid whose columns are given by number. The last is that of the body.
+
+    A grid without a header gets one of empty names above its first row. One too narrow gets None.
+    """
+    rows = [row for row in grid.first_rows(max(numbers)) if len(row.cells) >= max(numbers)]
+    if not rows:
+        return None
+    widths = [len(row.cells) for row in rows]
+    width = max(widths) if grid.sheet else max(widths, key=lambda n: (widths.count(n), n))
+    filled = [row for row in rows if any(row.cells)]
+    for index, row in enumerate(filled):
+        bodies = [below.cells[numbers[-1] - 1] for below in filled[index + 1 :]]
+        names = [row.cells[number - 1] for number in numbers]
+        if not all(map(is_name, names)):
+            break
+        if all(map(is_label, row.cells)) and (
+            has_usual_names(row.cells) or (all(names) and _heads_prose(row.cells, bodies))
+        ):
+            return row
+        if all(names) and len(row.cells) >= width:  # or else it may be a title above the header
+            break
+    return Header([""] * width, 0, rows[0].delimiter)
+
+
+def _heads_prose(cells: list[str], bodies: list[str]) -> bool:
+    """Whether short cells are names above articles, as against a short row with an id or date."""
+    is_counting = [cell for cell in cells if cell] in (
+        [str(n) for n in range(start, start + sum(map(bool, cells)))] for start in (0, 1)
+    )
+    if any(cell[:1].isdigit() for cell in cells) and not is_counting:
+        return False
+    return 2 * sum(not is_name(body) for body in bodies) > len(list(filter(None, bodies)))
 
 
 def likeliest_header(rows: Iterable[Sequence[str]]) -> list[str]:

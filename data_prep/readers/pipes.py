@@ -23,6 +23,7 @@ _HEAD_BYTES = 1 << 16
 _HEAD_LINES = 500  # fewer than a batch of articles, so waiting for them delays no headline
 _ROWS_COMPARED = 3
 _NOT_JSON = object()
+_FEED_START = re.compile(r"\s*<(?:\?xml|(?:rss|feed|rdf:RDF)[\s>])")
 _JSON_START = re.compile(r'\s*(?:\{\s*["}]|\[\s*(?:[{"\]]|null\b))')
 
 
@@ -48,13 +49,15 @@ def open_pipe(url: str, name: str) -> Iterator[io.BufferedReader]:
         yield unpacked(whole, name, can_seek=False, as_it_arrives=True)
 
 
-def format_by_content(stream: io.BufferedReader, column: str | None) -> str:
+def format_by_content(stream: io.BufferedReader, column: str | None, encoding: str | None) -> str:
     """The format of a pipe's table, or "text" if it holds an article a line."""
     if format := format_by_magic(stream):
         return format
-    sample = sample_text(stream)
+    sample = sample_text(stream, encoding)
     if is_binary(sample):
         return "text"  # whose reader refuses it
+    if _FEED_START.match(sample):
+        return "xml"
     values = [_parse(line) for line in sample.split("\n", 3)[:3] if line.strip()]
     if values and isinstance(values[0], str) and find_body(values[:1], column) is not None:
         return "csv"  # the header of a lone column, in quotes

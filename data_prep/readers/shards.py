@@ -1,27 +1,37 @@
 """Cutting an archive into input shards, the job's units of work, and reading each one's articles.
 
-An input shard is a file, with any members that it has, or one split of a Hugging Face data set. It
-is passed around as a string.
+An input shard is a file, with any members that it has, or a group of text files that hold a story
+each, or one split of a Hugging Face data set. It is passed around as a string.
 """
 
-import io
 import json
 import os.path
 import re
-from collections.abc import Iterator
-from itertools import chain, islice
-from typing import NamedTuple, Self
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import chain, groupby, islice
+from typing import Any, NamedTuple, Self
 
 from data_prep.readers import hugging_face
 from data_prep.readers.articles import assign_split, read_file, read_records
 from data_prep.readers.columns import ArchiveOptions
 from data_prep.readers.csv import looks_like_a_table
+from data_prep.readers.dates import DateOrder, is_date, needs_order, orders_shown, parse_date
 from data_prep.readers.detect import claims_to_be_a_table
 from data_prep.readers.hugging_face import HUB_PREFIX, INFO_FILE, SPLITS_FILE, STATE_FILE
 from data_prep.readers.listing import full_url, list_data_files, locate
 from data_prep.readers.records import EMPTY_FILE, Article, Dropped
 from data_prep.readers.splits import split_in_name, splits_by_name
-from data_prep.readers.tables import NoTableError
+from data_prep.readers.stories import (
+    Story,
+    are_stories,
+    is_named_as_text,
+    read_story,
+    stories_by_path,
+    title_and_body,
+)
+from data_prep.readers.tables import RECORDS_SURVEYED, NoTableError
 from data_prep.readers.unpacking import open_files
 from nhg_core.errors import InputError
 from nhg_core.logs import log
@@ -33,6 +43,11 @@ _PARALLEL_NAME = re.compile(
     r"(?<![a-z])(?:article|title|headline|src|tgt|trg|source|target|document|summary)s?(?![a-z])",
     re.IGNORECASE,
 )
+_STORIES_A_SHARD = 2_000
+_TITLE_CHARACTERS = 500  # of a first line, that are kept to judge it
+_CHANCE = 20  # one story in so many may look like a table
+_NO_DATES = ". Its dates are left out, since they {}: write them as 2019-05-03"
+_STORY_COLUMNS = "a story a file, with its headline in the first line"
 _HUB_NAME = re.compile(r"([\w-]+)/[\w-]+(?:\.\d[\w.-]*)?(?::[\w.-]+)?")
 
 
@@ -44,6 +59,9 @@ class _InputShard(NamedTuple):
     members: dict[str, str | None] | None = None  # of a zip or tar: which to read, to which split
     dataset_split: str | None = None  # of a Hugging Face data set, by its own name
     revision: str | None = None  # the commit of a data set on the hub
+    stories: dict[str, dict[str, Any]] | None = None  # a `Story` for each file, then each member
+    columns: str = ""  # those that were chosen, in words
+    date_order: DateOrder | None = None
 
     def __str__(self) -> str:
         return f"{self.url}\t{json.dumps(self[1:])}" if any(self[1:]) else self.url
@@ -54,21 +72,49 @@ class _InputShard(NamedTuple):
         return cls(url, *json.loads(f"[{fields}")) if tab else cls(shard)
 
 
+@dataclass
+class _Opening:
+    """What the first records of a shard show."""
+
+    columns: list[str] = field(default_factory=list)
+    dates: list[str] = field(default_factory=list)
+
+    def read(self, records: Iterator[Article | Dropped]) -> bool:
+        """Read the first of a file's records, and tell whether it has any."""
+        if first := list(islice(records, 1)):
+            self.dates += islice(_dates(chain(first, islice(records, RECORDS_SURVEYED - 1))), 5)
+        return bool(first)
+
+
+class _SortedFiles(NamedTuple):
+    """An input's files: for each URL, its own name or those of its members."""
+
+    tables: dict[str, list[str]]
+    texts: dict[str, list[str]]  # stories, which count only where there is no table
+    openings: dict[str, _Opening]
+
+
 def find_input_shards(source: str, options: ArchiveOptions) -> list[str]:
     """The input shards of a file, folder, glob, URL or data set, with their columns checked."""
     if dataset := dataset_source(source, options.format):
         return _dataset_shards(dataset, options)
-    contents = _files_with_articles(source, options)
-    names = [name for members in contents.values() for name in members]
+    files = _sort_files(source, options)
+    if not files.tables:
+        return list(map(str, _story_shards(files.texts)))
+    names = [name for members in files.tables.values() for name in members]
     splits = dict(zip(names, splits_by_name(names), strict=True))
-    return [
-        str(_InputShard(url, splits[url]))
+    shards = [
+        _InputShard(url, splits[url])
         if members == [url]
-        else str(
-            _InputShard(url, members={name.removeprefix(url): splits[name] for name in members})
-        )
-        for url, members in contents.items()
+        else _InputShard(url, members={name.removeprefix(url): splits[name] for name in members})
+        for url, members in files.tables.items()
     ]
+    return _with_openings(shards, [files.openings[shard.url] for shard in shards], options)
+
+
+def shard_columns(shard: str) -> str:
+    """The columns that were chosen for a shard, in words. A fixed format has none."""
+    return _InputShard.parse(shard).columns
 
 
 def shard_split(shard: str) -> str | None:
@@ -90,10 +136,26 @@ def shard_revision(shard: str) -> str | None:
 
 def read_archive(shard: str, options: ArchiveOptions) -> Iterator[Article | Dropped]:
     """Stream the records of a shard, or of a file, with their text as it was saved."""
-    url, split, members, dataset_split, revision = _InputShard.parse(shard)
-    if dataset_split:
-        table = hugging_face.split_table(url, dataset_split, revision)
+    parsed = _InputShard.parse(shard)
+    for record in _read_shard(parsed, options):
+        if isinstance(record, Article) and record.date:
+            yield record._replace(date=parse_date(record.date, parsed.date_order))
+        else:
+            yield record
+
+
+def _read_shard(shard: _InputShard, options: ArchiveOptions) -> Iterator[Article | Dropped]:
+    """Stream a shard's records, with their dates as written."""
+    url, split, members = shard.url, shard.split, shard.members
+    if shard.dataset_split:
+        table = hugging_face.split_table(url, shard.dataset_split, shard.revision)
         yield from assign_split(read_records(table, options), split)
+        return
+    if shard.stories:
+        for path, stories in shard.stories.items():
+            for name, stream in open_files(url + path):
+                if story := stories.get(member := name.removeprefix(url + path)):
+                    yield read_story(stream, Story(*story), redact(url + path) + member, options)
         return
     for name, stream in open_files(url):
         member = name.removeprefix(url)
@@ -126,15 +188,59 @@ def _dataset_shards(source: str, options: ArchiveOptions) -> list[str]:
     is_on_hub = source.startswith(HUB_PREFIX)
     revision = hugging_face.hub_revision(source) if is_on_hub else None
     names = hugging_face.split_names(source, revision)
-    for name in names:
-        next(read_records(hugging_face.split_table(source, name, revision), options), None)
+    openings = [_Opening() for _ in names]
+    for name, opening in zip(names, openings, strict=True):
+        table = hugging_face.split_table(source, name, revision)
+        opening.read(read_records(table, options, opening.columns.append))
     if not is_on_hub:
         _refuse_other_tables(source)
     splits = splits_by_name(names, names_splits=True)
-    return [
-        str(_InputShard(source, split, dataset_split=name, revision=revision))
+    shards = [
+        _InputShard(source, split, dataset_split=name, revision=revision)
         for name, split in zip(names, splits, strict=True)
     ]
+    return _with_openings(shards, openings, options)
+
+
+def _with_openings(
+    shards: list[_InputShard], openings: list[_Opening], options: ArchiveOptions
+) -> list[str]:
+    """Note in each shard its columns, and the order of day and month where its dates need one."""
+    orders = {
+        index: orders_shown(_dates(_read_shard(shards[index], options)))
+        for index, opening in enumerate(openings)
+        if any(map(needs_order, opening.dates))
+    }
+    everywhere = set().union(*orders.values())  # a file of one week may show none
+    noted = []
+    for index, (shard, opening) in enumerate(zip(shards, openings, strict=True)):
+        columns, shown = "; ".join(dict.fromkeys(opening.columns)), orders.get(index) or everywhere
+        order = min(shown) if len(shown) == 1 else None
+        if index in orders and not order:
+            columns += _NO_DATES.format("do not show whether the day or the month comes first")
+        elif opening.dates and not any(map(is_date, opening.dates)):
+            columns += _NO_DATES.format("are in no known form")
+        noted.append(str(shard._replace(columns=columns, date_order=order)))
+    return noted
+
+
+def _dates(records: Iterable[Article | Dropped]) -> Iterator[str]:
+    return (record.date for record in records if isinstance(record, Article) and record.date)
+
+
+def _story_shards(texts: dict[str, list[str]]) -> Iterator[_InputShard]:
+    """A shard for each zip or tar file, and for each group of a folder's own files."""
+    stories = stories_by_path([name for names in texts.values() for name in names])
+    holder = {url: url.rpartition("/")[0] if texts[url] == [url] else url for url in texts}
+    for root, group in groupby(sorted(texts, key=holder.__getitem__), key=holder.__getitem__):
+        while urls := list(islice(group, _STORIES_A_SHARD)):
+            files = {
+                url.removeprefix(root): {
+                    name.removeprefix(url): stories[name] for name in texts[url]
+                }
+                for url in urls
+            }
+            yield _InputShard(root, stories=files, columns=_STORY_COLUMNS)
 
 
 def _refuse_other_tables(source: str) -> None:
@@ -147,37 +253,66 @@ def _refuse_other_tables(source: str) -> None:
             )
 
 
-def _files_with_articles(source: str, options: ArchiveOptions) -> dict[str, list[str]]:
-    """For each URL that is a table, its own name or those of its members that are."""
-    contents: dict[str, list[str]] = {}
-    passed_over: list[NoTableError] = []
+def _sort_files(source: str, options: ArchiveOptions) -> _SortedFiles:
+    """Sort an input's files into tables and stories. Refuse it if any other may hold articles."""
+    tables, texts = defaultdict(list), defaultdict(list)
+    openings: dict[str, _Opening] = defaultdict(_Opening)
+    passed_over: dict[str, NoTableError] = {}
+    doubts: list[InputError] = []  # about text files that look like data, as a story may by chance
+    titles: dict[str, str] = {}
     has_records = False
-    files = list_data_files(source)
-    for url in files:
+    urls = list_data_files(source)
+    for url in urls:
         for name, stream in open_files(url):
-            head = stream.peek()
+            head, opening = stream.peek(), openings[url]
+            sample = sample_text(stream, options.encoding)
+            is_text = not is_binary(sample) and (
+                is_named_as_text(name)
+                or (options.format == "text" and not claims_to_be_a_table(name))
+            )
             try:
-                first = list(islice(read_file(stream, name, options), 1))
-                has_records = has_records or bool(first)
-                if first or claims_to_be_a_table(name):
-                    contents.setdefault(url, []).append(name)
+                if options.format == "text":
+                    raise NoTableError(f"{name} is not a text file")
+                has_own = opening.read(read_file(stream, name, options, opening.columns.append))
+                has_records = has_records or has_own
+                if has_own or claims_to_be_a_table(name):
+                    tables[url].append(name)
+                    continue
             except NoTableError as error:
-                if claims_to_be_a_table(name):
+                passed_over[name] = error
+                if options.format != "text" and claims_to_be_a_table(name):
                     raise
-                if _may_hold_pairs(name, head, options):
-                    others = ". Or move that file out of the input" if len(files) > 1 else ""
-                    raise InputError(f"{error}{others}") from None
-                passed_over.append(error)
-    if not has_records:
-        raise passed_over[0] if passed_over else NoTableError(f"{source} holds no articles")
-    for reason in passed_over:
+                if options.format != "text" and _may_hold_pairs(name, head, sample):
+                    others = ". Or move that file out of the input" if len(urls) > 1 else ""
+                    doubts.append(InputError(f"{error}{others}"))
+                    if not is_text:
+                        raise doubts[-1] from None
+            if is_text:
+                title, body = title_and_body(sample)
+                texts[url].append(name)
+                titles[name] = title[:_TITLE_CHARACTERS] if body else ""
+    has_stories = not (has_records or options.format or options.given) and (
+        _CHANCE * len(doubts) <= len(titles) and are_stories(list(titles.values()))
+    )
+    if has_stories or (titles and options.format == "text"):
+        tables.clear()
+        passed_over = {name: error for name, error in passed_over.items() if name not in titles}
+    elif doubts:
+        raise doubts[0]
+    elif not has_records and len(titles) > 1 and not (options.format or options.given):
+        raise NoTableError(
+            f"{source} holds no table, and its text files do not each start with a title above a "
+            "story: if they do, give --format text"
+        )
+    elif not has_records:
+        raise next(iter(passed_over.values()), NoTableError(f"{source} holds no articles"))
+    for reason in passed_over.values():
         log.warning("skipped a file: %s", reason)
-    return contents
+    return _SortedFiles(tables, texts, openings)
 
 
-def _may_hold_pairs(name: str, head: bytes, options: ArchiveOptions) -> bool:
+def _may_hold_pairs(name: str, head: bytes, text: str) -> bool:
     """Whether a file that no reader takes looks like data all the same, by its first bytes."""
-    text = sample_text(io.BufferedReader(io.BytesIO(head), max(len(head), 1)), options.encoding)
     if is_binary(text) or head.startswith(b"PK"):
         return head.startswith((b"PAR1", b"ARROW1")) or b"xl/" in head
     base = name.rpartition("/")[2]

@@ -9,7 +9,7 @@ from data_prep.readers.detect import format_by_magic, open_tables
 from data_prep.readers.header import find_header
 from data_prep.readers.tables import GridTable, HasColumns, TableRequest
 from nhg_core.errors import InputError
-from nhg_core.storage.text_files import open_binary
+from nhg_core.storage.text_files import check_encoding, open_binary
 
 
 class Sheet(NamedTuple):
@@ -24,10 +24,7 @@ def read_sheets(url: str, is_header: HasColumns, encoding: str | None = None) ->
 
     A header that is repeated, as where files were joined, starts another table.
     """
-    try:
-        "a".encode(encoding or "utf-8")
-    except LookupError:
-        raise InputError(f"there is no encoding {encoding!r}: try cp1252 or gb18030") from None
+    check_encoding(encoding)
     request, sheets = TableRequest(is_header, encoding, keep_error_cells=True), []
     with (
         open_binary(url) as stream,

@@ -7,17 +7,21 @@ found among the first rows. In a `RecordTable` each row names its own fields.
 import io
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Any, NamedTuple
 
+from data_prep.readers.cells import flatten
 from nhg_core.errors import InputError
 from nhg_core.storage.text_files import MAX_LINE_CHARACTERS, decoded, sample_text
 
 MAX_RECORD_CHARACTERS = MAX_LINE_CHARACTERS
+MAX_NESTING = 100  # levels of JSON, XML or a Parquet schema
 HEADER_REACH = 50  # the header is among this many rows, below any titles and notes
 RECORDS_SURVEYED = 50  # to learn the names of the fields, since any one record may lack some
+TOO_DEEP = f"nested more deeply than the limit of {MAX_NESTING} levels"
 BLANK = ()  # the cells of an empty line among records
 
 HasColumns = Callable[[Sequence[str]], bool]
@@ -55,6 +59,7 @@ class Row(NamedTuple):
     error: str = ""  # why it is malformed, and what to do
     is_cut: bool = False  # the file ends inside it
     is_header: bool = False  # it repeats the header in any order, as where files were joined
+    left_out: str = ""  # the reason why it is no article, where the format itself tells
 
 
 class Header(NamedTuple):
@@ -74,6 +79,10 @@ class GridTable(ABC):
     def header_candidates(self) -> Iterator[list[Header]]:
         """For each of the first rows, the ways to split it into cells. The widest comes first."""
 
+    def first_rows(self, width: int) -> list[Header]:
+        """The first rows, split without the help of a header. Most should have `width` or more."""
+        return [candidates[0] for candidates in self.header_candidates()]
+
     @abstractmethod
     def rows_below(self, header: Header, text_columns: Collection[int] = ()) -> Iterator[Row]:
         """Stream the rows below a header, blank ones too. They can be read only once.
@@ -92,6 +101,11 @@ class Schema(NamedTuple):
 
     names: list[str]  # a dot marks nesting
     select: Callable[[list[str]], Iterator[Row]]
+    texts: list[str]  # the names of those that hold text
+
+    def cells(self, row: Row) -> list[Any]:
+        """A row's values in the order of `names`, with None for those that were not selected."""
+        return list(map(flatten(row.cells, MAX_NESTING).get, self.names))
 
 
 @dataclass(frozen=True)
@@ -103,10 +117,22 @@ class RecordTable:
     keys: tuple[str, ...] = ()  # those that lead to it inside a document
     schema: Schema | None = None
     is_whole_document: bool = False  # its records stand at the top, and not in a list of any kind
-    has_fixed_fields: bool = False  # the format itself names them `id`, `title` and `body`
+    has_fixed_fields: bool = False  # the format itself names them `id`, `title`, `body`, `date`
 
 
 Table = GridTable | RecordTable
+
+
+def survey(rows: Iterator[Row]) -> list[Row]:
+    """Take the first rows, from which columns are chosen. Of huge ones, take only a few."""
+    first, size = [], 0
+    for row in islice(rows, RECORDS_SURVEYED):
+        first.append(row)
+        cells = flatten(row.cells).values() if isinstance(row.cells, dict) else row.cells
+        cells = cells if isinstance(cells, Iterable) and type(cells) is not str else [cells]
+        if (size := size + sum(len(c) for c in cells if type(c) is str)) > MAX_RECORD_CHARACTERS:
+            break
+    return first
 
 
 def record_too_long(location: str, advice: str = "") -> InputError:

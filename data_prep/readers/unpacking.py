@@ -12,9 +12,9 @@ from typing import IO, Any
 
 from data_prep.readers.listing import is_clutter
 from nhg_core.errors import InputError
-from nhg_core.storage.text_files import open_binary, unpacked
+from nhg_core.storage.text_files import check_expansion, open_binary, unpacked
 
-_DEEPEST_NESTING = 3
+_DEEPEST_NESTING = 3  # of zip and tar files
 
 
 def open_files(url: str) -> Iterator[tuple[str, io.BufferedReader]]:
@@ -32,16 +32,18 @@ def _members(
     stream: io.BufferedReader, name: str, depth: int
 ) -> Iterator[tuple[str, io.BufferedReader]]:
     head = stream.peek()
-    if depth and head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+    if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         with seekable(stream) as file:
-            yield from _zip_members(file, name, depth)
-    elif depth and head[257:263] in (b"ustar\0", b"ustar "):
+            yield from _zip_members(file, stream, name, depth)
+    elif head[257:263] in (b"ustar\0", b"ustar "):
         yield from _tar_members(stream, name, depth)
     else:
         yield name, stream
 
 
-def _zip_members(file: IO[bytes], name: str, depth: int) -> Iterator[tuple[str, io.BufferedReader]]:
+def _zip_members(
+    file: IO[bytes], stream: io.BufferedReader, name: str, depth: int
+) -> Iterator[tuple[str, io.BufferedReader]]:
     try:
         archive = zipfile.ZipFile(file)
         paths = sorted(archive.namelist())
@@ -51,11 +53,17 @@ def _zip_members(file: IO[bytes], name: str, depth: int) -> Iterator[tuple[str, 
             file.seek(0)
             yield name, unpacked(file, name)
             return
+        _check_depth(name, depth)
+        # Members may share their bytes, so that each alone would pass.
+        size = sum(member.file_size for member in archive.infolist())
+        check_expansion(name, file.seek(0, io.SEEK_END), size)
         for path in paths:
             if not path.endswith("/") and not is_clutter(path):
                 inner = f"{name}/{path}"
                 yield from _members(
-                    unpacked(archive.open(path), inner, can_seek=False), inner, depth - 1
+                    unpacked(archive.open(path), inner, can_seek=False, inside=stream),
+                    inner,
+                    depth - 1,
                 )
     except (zipfile.BadZipFile, RuntimeError, OSError, ValueError) as error:
         raise InputError(f"{name} is cut short, damaged or encrypted: {error}") from None
@@ -64,17 +72,27 @@ def _zip_members(file: IO[bytes], name: str, depth: int) -> Iterator[tuple[str, 
 def _tar_members(
     stream: io.BufferedReader, name: str, depth: int
 ) -> Iterator[tuple[str, io.BufferedReader]]:
+    _check_depth(name, depth)
     try:
         with tarfile.open(fileobj=stream, mode="r|") as archive:
             for member in archive:
                 if member.isfile() and not is_clutter(member.name):
                     inner = f"{name}/{member.name}"
-                    file = unpacked(archive.extractfile(member), inner, can_seek=False)
+                    file = unpacked(
+                        archive.extractfile(member), inner, can_seek=False, inside=stream
+                    )
                     yield from _members(file, inner, depth - 1)
     except tarfile.TarError as error:
         raise InputError(f"{name} is cut short or damaged: {error}") from None
     while stream.read(1 << 16):  # a compressor's checksum comes after the end of the tar file
         pass
+
+
+def _check_depth(name: str, depth: int) -> None:
+    if not depth:
+        raise InputError(
+            f"{name}: zip and tar files are nested more than {_DEEPEST_NESTING} deep: unpack them"
+        )
 
 
 @contextmanager

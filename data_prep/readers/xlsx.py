@@ -2,6 +2,7 @@
 
 import io
 import warnings
+import zipfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from itertools import islice, repeat
@@ -13,22 +14,32 @@ from openpyxl.utils.escape import unescape
 from data_prep.readers.cells import cell_text
 from data_prep.readers.tables import HEADER_REACH, GridTable, Header, Row, TableRequest
 from nhg_core.errors import InputError
+from nhg_core.storage.text_files import check_expansion
+
+_MOST_ROWS = 1 << 20  # Excel's own limit
+# All but the sheets is held in memory, the table of strings above all.
+_MOST_EXPANSION_HELD, _SMALL_HELD = 100, 16_000_000
 
 
 def read_tables(stream: io.BufferedReader, name: str, request: TableRequest) -> Iterator[GridTable]:
     """Yield a grid for each sheet that is not blank, in the workbook's order."""
+    with _reading(name):
+        parts, size = zipfile.ZipFile(stream).infolist(), stream.seek(0, io.SEEK_END)
+    check_expansion(name, size, sum(part.file_size for part in parts))
+    held = sum(part.file_size for part in parts if "worksheets/" not in part.filename)
+    check_expansion(name, size, held, _MOST_EXPANSION_HELD, _SMALL_HELD)
     # The warnings are about styles, which do not matter here.
     with _reading(name), warnings.catch_warnings(action="ignore"):
         worksheets = load_workbook(stream, read_only=True, data_only=True).worksheets
     for worksheet in worksheets:
-        if (grid := _SheetGrid(worksheet, name, request.keep_error_cells)).head:
+        if (grid := _SheetGrid(worksheet, name, size, request.keep_error_cells)).head:
             yield grid
 
 
 class _SheetGrid(GridTable):
-    def __init__(self, worksheet: Any, name: str, keep_error_cells: bool) -> None:
+    def __init__(self, worksheet: Any, name: str, size: int, keep_error_cells: bool) -> None:
         self._worksheet, self._name, self._keep_error_cells = worksheet, name, keep_error_cells
-        self.sheet = worksheet.title
+        self.sheet, self._size = worksheet.title, size
         self._head = list(islice(self._cells(), HEADER_REACH))
 
     def header_candidates(self) -> Iterator[list[Header]]:
@@ -40,11 +51,19 @@ class _SheetGrid(GridTable):
 
     def _cells(self) -> Iterator[list[str]]:
         """Each row, up to the last cell and row with a value. Those beyond hold only formatting."""
-        blank_rows = 0
+        blank_rows = characters = 0
         with _reading(self._name):
             self._worksheet.reset_dimensions()  # some programs state a size that would hide rows
-            for row in self._worksheet.iter_rows():
-                cells = list(map(self._text, row))
+            for number, row in enumerate(self._worksheet.iter_rows(), 1):
+                if number > _MOST_ROWS:
+                    raise InputError(
+                        f"{self._name}, sheet {self.sheet} has more than the limit of "
+                        f"{_MOST_ROWS:,} rows: save it as CSV"
+                    )
+                cells = ["" if cell.value is None else self._text(cell) for cell in row]
+                # Cells may share one string, and each is padded up to the last of its row.
+                characters += len(cells) + sum(map(len, cells))
+                check_expansion(self._name, self._size, characters)
                 while cells and not cells[-1]:
                     cells.pop()
                 if cells:

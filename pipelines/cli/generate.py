@@ -32,12 +32,22 @@ def generate(
         ),
     ] = "-",
     file_format: Annotated[
-        Literal["text", "csv", "tsv", "jsonl", "json", "parquet", "xlsx"] | None,
+        Literal["text", "csv", "tsv", "jsonl", "json", "parquet", "xlsx", "xml"] | None,
         typer.Option("--format", help="Of the input, in place of what its name or content tells."),
     ] = None,
     column: Annotated[
         str | None,
-        typer.Option(metavar="NAME", callback=not_empty, help="The table's column of articles."),
+        typer.Option(
+            metavar="NAME|N",
+            callback=not_empty,
+            help="The table's column of articles, by its name or counted from 1.",
+        ),
+    ] = None,
+    encoding: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", callback=not_empty, help="Of the input. Recognised unless given."
+        ),
     ] = None,
     tokenized: Annotated[
         bool, typer.Option("--tokenized", help="Benchmark text in, benchmark text out.")
@@ -115,7 +125,7 @@ def generate(
         )
     except OptionError as error:
         raise InputError(f"--{error.option.replace('_', '-')} {error.fault}") from None
-    bodies = read_bodies(file, file_format, column)
+    bodies = read_bodies(file, file_format, column, encoding)
 
     from nhg_core.generation.predictor import ARTICLES_AT_ONCE, Predictor, best_headline
     from nhg_core.runtime import RuntimeConfig, reuse_freed_memory

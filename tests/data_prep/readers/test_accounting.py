@@ -33,7 +33,7 @@ def outcomes(data):
         ("title,text,note\nUp, up,Rates rose,\nB,b,\n", "malformed B"),
         ("title,text,note\nFlood kills 9,000,It rained,\nB,b,,\n", "malformed B"),
         ("id,title,text,by,note\n1,A,a,x,y\n2,Up, up,Rates rose\n", "A malformed"),
-        ("title\ttext\tnote\n0\tA\ta\t\n", "malformed"),
+        ("title\ttext\tnote\nB\tb\t\n0\tA\ta\t\n", "B malformed"),
         ('title,text\nUp, up,"One.\n\nTwo, three.\nFour."\nB,b\n', "malformed B"),
         ('title,text\nA,"He said "no" twice.\n\nThen, he left."\nB,b\n', "malformed B"),
         ('title,text\nA,"open\nB,One, two\nC,c\n', "malformed malformed C"),

@@ -13,7 +13,7 @@ from tests.data_prep.readers.test_formats import read as articles
 
 
 def test_the_setting_names_every_format():
-    assert set(get_args(ArchiveFormat)) == {*detect.FORMATS, "huggingface"}
+    assert set(get_args(ArchiveFormat)) == {*detect.FORMATS, "huggingface", "text"}
 
 
 def test_a_new_format_needs_only_its_reader_and_a_line(monkeypatch):

@@ -107,7 +107,7 @@ def test_an_empty_table_in_a_zip_file_is_counted(tmp_path):
         ("part-00001", '{"kopf": "Ferry returns", "rumpf": "It is back."}\n' * 2),
         ("train.article.txt", "the ferry is back .\n"),
         ("PART_III.txt", "<doc id=0>\n<summary>渡轮</summary>\n"),
-        ("export.xml", "<rss><item><title>Ferry returns</title></item></rss>"),
+        ("export.xml", "<news><item><title>Ferry returns</title></item></news>"),
         ("readme.csv", "kopf,rumpf\nA,a\n"),
     ],
 )

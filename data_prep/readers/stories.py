@@ -1,0 +1,74 @@
+"""Text files that hold a story each, as the BBC News data set does: a title, and then the text."""
+
+import io
+import re
+from collections.abc import Sequence
+from os.path import commonprefix
+from typing import NamedTuple
+
+from data_prep.readers.articles import checked_article
+from data_prep.readers.cells import cell_text
+from data_prep.readers.column_contents import SUMMARY_WORDS, median_words
+from data_prep.readers.columns import ArchiveOptions
+from data_prep.readers.records import Article, Dropped
+from data_prep.readers.splits import is_clear, splits_by_name
+from data_prep.readers.tables import MAX_RECORD_CHARACTERS, record_too_long
+from nhg_core.storage.text_files import decoded
+
+_TEXT_NAME = re.compile(r"\.(?:txt|text|md)(?:\.(?:gz|bz2|xz|zst))?$", re.IGNORECASE)
+_TITLE_MARK = re.compile(r"^(?:#{1,6} +|(?:title|headline): *)", re.IGNORECASE)
+_UNDERLINE = re.compile(r"\A(?:={3,}|-{3,})[ \t]*\n")
+
+
+class Story(NamedTuple):
+    """What a story's path says about it."""
+
+    id: str  # the path below the folder that holds them all
+    split: str | None
+    section: str
+
+
+def is_named_as_text(name: str) -> bool:
+    """Whether a file's suffix is that of plain text."""
+    return bool(_TEXT_NAME.search(name))
+
+
+def title_and_body(text: str) -> tuple[str, str]:
+    """A story's first line that is not blank, and the rest."""
+    title, _, body = cell_text(text).partition("\n")
+    return _TITLE_MARK.sub("", title).strip(), _UNDERLINE.sub("", body).strip()
+
+
+def are_stories(titles: Sequence[str]) -> bool:
+    """Whether files hold a story each, by their first lines. One with no other line has ""."""
+    filled = list(filter(None, titles))
+    sentences = sum(title.endswith((".", "。")) for title in filled)
+    is_like_titles = median_words(filled) <= SUMMARY_WORDS and 2 * sentences < len(filled)
+    return is_like_titles and len(filled) >= max(2, len(titles) / 3)
+
+
+def stories_by_path(paths: Sequence[str]) -> dict[str, Story]:
+    """Each story's id, and the split and section that its folders name. Its own name is chance."""
+    shared = len(commonprefix(list(paths)).rpartition("/")[0]) + 1  # noqa: RUF071 (URLs too)
+    folders = sorted({path[shared:].rpartition("/")[0] for path in paths})
+    splits = dict(zip(folders, splits_by_name([f"/{folder}/" for folder in folders]), strict=True))
+    stories = {}
+    for path in paths:
+        folder = path[shared:].rpartition("/")[0]
+        names = (n for n in reversed(folder.split("/")) if re.search(r"[^\W\d]", n))  # not a date
+        section = next((name for name in names if not is_clear(name)), "")
+        stories[path] = Story(path[shared:], splits[folder], section)
+    return stories
+
+
+def read_story(
+    stream: io.BufferedReader, story: Story, location: str, options: ArchiveOptions
+) -> Article | Dropped:
+    """Read one file."""
+    text = decoded(stream, options.encoding).read(MAX_RECORD_CHARACTERS + 1)
+    if len(text) > MAX_RECORD_CHARACTERS:
+        raise record_too_long(location)
+    title, body = title_and_body(text)
+    identifier, section = cell_text(story.id), cell_text(story.section)  # a name may be no UTF-8
+    article = Article(identifier, title, body, story.split, section=section)
+    return checked_article(article, location, options)
