@@ -57,9 +57,12 @@ class ParallelFiles(RawCorpus):
     def extract(self, article: Article) -> Pair | str:
         if self.tokenized:
             return benchmark_pair(article, self)
-        source = tokenise(opening(article.body, self.text.sentences, self.text), self.text)
+        written = opening(article.body, self.text.sentences, self.text)
         headline = tokenise_headline(article.headline, self.text)
-        return checked_pair(article, source, headline, self.policy)
+        pair = checked_pair(article, tokenise(written, self.text), headline, self.policy)
+        if isinstance(pair, str):
+            return pair
+        return pair._replace(source_text=written.strip(), headline_text=article.headline.strip())
 
 
 def benchmark_pair(article: Article, raw: RawCorpus) -> Pair | str:
