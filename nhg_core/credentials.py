@@ -101,7 +101,7 @@ def _in_text(text: str) -> Iterator[Credential]:
     for kind, shape in _SHAPES.items():
         yield from (Credential(kind, value) for value in shape.findall(text))
     if start := re.search(r"[\[{]", text):
-        with suppress(ValueError):
+        with suppress(ValueError, RecursionError):
             yield from find_credentials(json.loads(text[start.start() :]))
 
 

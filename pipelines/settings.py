@@ -11,7 +11,6 @@ from importlib.resources import files
 from importlib.resources.abc import Traversable
 from typing import Any, NamedTuple
 
-import yaml
 from pydantic import BaseModel, ValidationError
 
 from data_prep.config import DataConfig
@@ -23,14 +22,19 @@ from nhg_core.evaluation.config import EvaluateConfig
 from nhg_core.models.decode_config import TuneConfig
 from nhg_core.models.format import MODEL
 from nhg_core.registry.config import GateConfig, RetrainConfig
-from nhg_core.storage.text_files import iter_lines
+from nhg_core.storage.yaml_files import (
+    MAX_YAML_DEPTH,
+    NULLS,
+    parse_mapping,
+    parse_yaml,
+    read_mapping,
+)
 from nhg_core.training.config import TrainingConfig
 from pipelines.compile.config import ClusterConfig
 
 DEFAULT_PRESET = "small"
 
 _PRESETS = files("pipelines") / "presets"
-_NULLS = ("null", "none")
 
 
 class Settings(TrainingConfig):
@@ -78,26 +82,6 @@ def step_settings(settings: Settings, gpus: int = 0) -> StepSettings:
     )
 
 
-class _Loader(yaml.BaseLoader):
-    """Leaves values as text for their settings' types to read, and refuses a repeated key.
-
-    YAML's own types would make a column named `no` False, and the seed 010 eight.
-    """
-
-    def construct_scalar(self, node: Any) -> Any:
-        is_null = node.style is None and node.value.lower() in ("", "~", *_NULLS)
-        return None if is_null else super().construct_scalar(node)
-
-    def construct_mapping(self, node: Any, deep: bool = False) -> dict[Any, Any]:
-        values = super().construct_mapping(node, deep)
-        names = [key.value for key, _ in node.value]
-        for index, (key, _) in enumerate(node.value):
-            if key.value in names[:index]:
-                problem = f"{key.value} is given twice: merge the two"
-                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
-        return values
-
-
 def preset_names() -> list[str]:
     """The names of the built-in presets."""
     return yaml_names(_PRESETS)
@@ -125,11 +109,6 @@ def settings_to_continue(model: str, config: str | None, assignments: Sequence[s
 def given_changes(config: str | None, assignments: Sequence[str]) -> list[dict[str, Any]]:
     """What `--config` and `--set` say, in the order in which it applies."""
     return [*([] if config is None else [read_mapping(config)]), *map(_assignment, assignments)]
-
-
-def read_mapping(url: str) -> dict[str, Any]:
-    """Read a YAML file of `key: value` lines, with every value left as text."""
-    return _mapping("\n".join(iter_lines(url)), url)
 
 
 def settings_from(preset: Mapping[str, Any], changes: Sequence[Mapping[str, Any]]) -> Settings:
@@ -188,35 +167,20 @@ def preset_values(name: str, above: Collection[str] = ()) -> dict[str, Any]:
         return {}
     if name not in preset_names():
         raise InputError(f"there is no preset {name!r}: choose {', '.join(preset_names())}")
-    values = _mapping((_PRESETS / f"{name}.yaml").read_text(encoding="utf-8"), name)
+    values = parse_mapping((_PRESETS / f"{name}.yaml").read_text(encoding="utf-8"), name)
     parent = values.pop("extends", None)
     return merged(preset_values(parent, above) if parent else {}, values)
-
-
-def _mapping(text: str, source: str) -> dict[str, Any]:
-    values = _yaml(text, source) or {}
-    if not isinstance(values, dict):
-        raise InputError(f"{source} must hold `key: value` lines, as in `seed: 2`")
-    return values
-
-
-def _yaml(text: str, source: str) -> Any:
-    try:
-        return yaml.load(text, _Loader)
-    except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        line = f", line {mark.line + 1}" if mark else ""
-        cause = getattr(error, "problem", None) or str(error).splitlines()[0]
-        raise InputError(f"{source}{line} is not valid YAML: {cause}") from None
 
 
 def _assignment(text: str) -> dict[str, Any]:
     key, equals, value = (part.strip() for part in text.partition("="))
     if not key or not equals:
         raise InputError(f"--set takes KEY=VALUE, as in mle.max_steps=500, not {text!r}")
-    if value.lower() in _NULLS:
+    if key.count(".") >= MAX_YAML_DEPTH:
+        raise InputError(f"a key of --set has more than {MAX_YAML_DEPTH} parts: check its dots")
+    if value.lower() in NULLS:
         return {key: None}
-    return {key: _yaml(value, f"--set {key}") if value.startswith(("[", "{")) else value}
+    return {key: parse_yaml(value, f"--set {key}") if value.startswith(("[", "{")) else value}
 
 
 def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

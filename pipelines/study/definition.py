@@ -11,11 +11,11 @@ from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError, model
 from nhg_core.config import Config, listed
 from nhg_core.errors import InputError
 from nhg_core.evaluation.study_spec import LEAD, Comparison, Figures, Name, SetName, lead_name
+from nhg_core.storage.yaml_files import read_mapping
 from pipelines.settings import (
     Settings,
     merged,
     preset_values,
-    read_mapping,
     settings_from,
     yaml_names,
 )

@@ -1,7 +1,16 @@
-import pytest
+import json
+from functools import partial
+from pathlib import Path
 
+import pytest
+import yaml
+
+from nhg_core.console import mask_credentials
 from nhg_core.errors import InputError
 from pipelines.settings import Settings, _keys, load_settings, step_settings
+from pipelines.study.definition import load_study
+
+CASES = Path(__file__).parents[1] / "cases"
 
 
 def test_a_file_overrides_the_preset_and_an_assignment_overrides_both(tmp_path):
@@ -139,3 +148,91 @@ def test_every_key_reaches_just_the_steps_whose_result_it_can_change():
 )
 def test_a_key_retrains_only_where_validation_reads_it(key, given, steps):
     assert steps_changed_by(key, *given) == steps
+
+
+def from_file(tmp_path, text):
+    (file := tmp_path / "settings.yaml").write_text(text)
+    return load_settings("small", str(file))
+
+
+@pytest.mark.parametrize("load", [partial(load_settings, "small"), load_study])
+@pytest.mark.parametrize(
+    ("case", "message"),
+    [
+        ("files/key-twice.yaml", "line 2.*mle.max_steps is given twice"),
+        ("limits/alias-list.yaml", "line 5: over the limit of 10,000 keys and values"),
+        ("limits/alias-map.yaml", "line 5: over the limit of 10,000 keys and values"),
+        ("limits/deep.yaml", "line 1: nested deeper than the limit of 32 levels"),
+    ],
+)
+def test_a_file_that_is_ambiguous_or_over_a_limit_is_refused(load, case, message):
+    with pytest.raises(InputError, match=f"{case}, {message}[^\n]*$"):
+        load(str(CASES / case))
+
+
+def chain(link, count=60):
+    """Anchors of which each holds the one before it, so that no line is long or deep."""
+    lines = (f"a{n}: &a{n} {link.replace('@', f'*a{n - 1}')}" for n in range(1, count))
+    return "\n".join(["a0: &a0 {k: v}", *lines])
+
+
+REFUSED = {
+    "nested first": ("mle: {max_steps: 7}\nmle.max_steps: 5", "mle.max_steps is given twice"),
+    "null": ("mle.max_steps: null\nmle: {max_steps: 5}", "mle.max_steps is given twice"),
+    "in a group": ("cluster:\n  train.cpu: 1\n  train: {cpu: 2}", "train.cpu is given twice"),
+    "both dotted": ("a.b: {c: 1}\na: {b.c: 2}", "a.b.c is given twice"),
+    "value, group": ("seed: 1\nseed.x: 2", "seed is given twice"),
+    "group, value": ("mle.patience: 1\nmle: 2", "mle is given twice"),
+    "by an alias": ("mrt: &a {patience: 1}\nmle.patience: 2\nmle: *a", "mle.patience is given"),
+    "deep by aliases": (chain("[@]"), "32 levels"),
+    "deep by dots": ("a." * 400 + "a: 1", "32 levels"),
+    "deep by indents": ("".join(" " * n + "a:\n" for n in range(400)), "32 levels"),
+    "deep key": ("? " * 2_000 + "a", "32 levels"),
+    "merges": (chain("{<<: [@, @, @]}"), "10,000 keys and values"),
+    "long text, repeated": (f"a: &a {'x' * 9_000}\nb: [{'*a, ' * 99}]", "200,000 characters"),
+    "long list": (f"a: [{'x,' * 11_000}]", "10,000 keys and values"),
+    "long file": ("# a comment\n" * 20_000, "200,000 characters"),
+    "merge of itself": ("mle: &a {<<: *a}", "recursive"),
+    "merge of text": ("mle: {<<: text}", "<< takes the alias of a group"),
+    "escape": (r'description: "\UFFFFFFFF"', "an escape names no character"),
+}
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_no_spelling_gets_round_the_checks_of_a_file(tmp_path, name):
+    text, message = REFUSED[name]
+    with pytest.raises(InputError, match=message):
+        from_file(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    "assignment", ["seed=" + "[" * 5_000, "a." * 5_000 + "a=1"], ids=["value", "key"]
+)
+def test_a_deep_assignment_is_refused(assignment):
+    mask_credentials([assignment])  # as the command line does first
+    with pytest.raises(InputError, match="--set.* 32 "):
+        load_settings("small", None, [assignment])
+
+
+def test_a_group_may_be_set_partly_dotted_and_partly_nested(tmp_path):
+    settings = from_file(
+        tmp_path,
+        "mle.patience: 3\nmle: {max_steps: 7}\nmrt:\nmrt.patience: 4\ndecode.beam: 2\ndecode:",
+    )
+    assert (settings.mle.patience, settings.mle.max_steps, settings.mrt.patience) == (3, 7, 4)
+
+
+def test_anchors_and_merge_keys_mean_what_they_do_in_yaml(tmp_path):
+    text = """
+        seed: &n 3
+        mle: &stage {max_steps: 50, patience: *n, batch_size: 4}
+        mrt: {max_steps: 9, <<: [{batch_size: 2}, *stage]}
+    """
+    settings = from_file(tmp_path, text)
+    assert (settings.mrt.max_steps, settings.mrt.patience, settings.mrt.batch_size) == (9, 3, 2)
+    assert settings == from_file(tmp_path, json.dumps(yaml.safe_load(text)))
+
+
+def test_a_key_wins_over_a_merged_one_in_either_spelling(tmp_path):
+    settings = from_file(tmp_path, "mle.max_steps: 5\n<<: {mle: {max_steps: 7, patience: 2}}")
+    assert (settings.mle.max_steps, settings.mle.patience) == (5, 2)

@@ -5,6 +5,8 @@ const PAUSE_MS = 150; // after the last change, before a request
 const NAMED_WORDS = 3;
 const JOINS_LEFT = /^([.,;:!?%)\]}]+|'|n't|'(s|re|ve|ll|d|m))$/i;
 const JOINS_RIGHT = /^[(\[{$£€¥]$/;
+const UNSPACED = ["zh", "ja", "th", "lo", "km", "my", "bo", "dz"];
+const LANGUAGE_NAMES = new Intl.DisplayNames(["en"], { type: "language" });
 
 const byId = (id) => document.getElementById(id);
 const [form, article, slider, token] = ["form", "article", "length", "token"].map(byId);
@@ -34,7 +36,7 @@ async function showModel() {
   const health = await fetch("healthz").then((response) => response.json()).catch(() => null);
   if (!health) return;
   language = article.lang = byId("source").lang = byId("headlines").lang = health.language;
-  const name = `${language === "zh" ? "Chinese" : "English"} model`;
+  const name = language === "und" ? "Model" : `${LANGUAGE_NAMES.of(language)} model`;
   const parts = [name, health.version && `version ${health.version}`];
   const problem = health.problem ? ` (${health.problem})` : "";
   byId("model").textContent = parts.filter(Boolean).join(", ") + problem;
@@ -100,7 +102,7 @@ function showHeadlines(candidates) {
       "label",
       {},
       element("input", { type: "radio", name: "headline", checked: rank === 0, onchange }),
-      element("span", { className: "headline" }, headline),
+      element("span", { className: "headline", dir: "auto" }, headline),
       element("small", { title: `Score ${score.toFixed(3)}`, lang: "en" }, `${bytes} bytes`),
     );
   });
@@ -148,7 +150,7 @@ function heaviest(source, row) {
 }
 
 function spaced(spans) {
-  if (language === "zh") return spans;
+  if (UNSPACED.includes(language)) return spans;
   let [isQuoting, isJoined] = [false, true];
   return spans.flatMap((span) => {
     const [word, wasJoined] = [span.textContent, isJoined];
