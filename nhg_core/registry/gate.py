@@ -277,9 +277,9 @@ def _knows_language(live_url: str, corpus: Corpus) -> bool:
     The guess may have been a near tie, or the model's text settings called every language English.
     """
     live = text_settings(live_url)
-    if live.version == 1 and (words := read_words(live_url)[:_WORDS_FOR_LANGUAGE]):
-        commonest = [" ".join(words)]
-        is_other = detect_language(commonest) != live.language
+    if live.version == 1 and corpus.text.language.has_general_rules:
+        commonest = [" ".join(read_words(live_url)[:_WORDS_FOR_LANGUAGE])]
+        is_other = detect_language(commonest).has_general_rules
         if is_other and could_be(corpus.text.language, commonest):
             return True
     return could_be(live.language, corpus.first_sources())

@@ -45,6 +45,11 @@ def describe_scoring(scored: ScoredSet) -> str:
     return f"{describe_items(scored.items, scored.sample_of)}, {describe_measure(scored.protocol)}"
 
 
+def metric_name(scored: ScoredSet) -> str:
+    """ROUGE-1.5.5, where that script gives the set's scores, and else just ROUGE."""
+    return PROTOCOLS[scored.protocol].metric_name
+
+
 def length_unit(scored: ScoredSet) -> str:
     """What the set's headlines are counted in: words or characters."""
     return PROTOCOLS[scored.protocol].unit

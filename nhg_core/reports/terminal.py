@@ -18,6 +18,7 @@ from nhg_core.reports.formatting import (
     difference_text,
     interval_text,
     length_unit,
+    metric_name,
     notes_of,
     untrained_note,
 )
@@ -107,7 +108,7 @@ def score_text(result: Mapping[str, Any]) -> str:
     rows = [["", "score", "95% interval"]]
     for metric, score in scores.by_metric.items():
         rows.append([METRIC_LABELS[metric], f"{score:.2f}", interval_text(intervals[metric])])
-    parts = [f"ROUGE-1.5.5: {describe_scoring(scores)}", table_text(rows)]
+    parts = [f"{metric_name(scores)}: {describe_scoring(scores)}", table_text(rows)]
     parts += [f"Mean length: {scores.mean_words:.1f} {unit}", scores.signature]
     if against := result.get("against"):
         baseline = RougeSummary.model_validate(against)

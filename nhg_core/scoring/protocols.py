@@ -54,6 +54,11 @@ class Protocol:
         return self.is_official and self.unit == "words"
 
     @property
+    def metric_name(self) -> str:
+        """What its scores are called."""
+        return "ROUGE-1.5.5" if self.is_official else "ROUGE"
+
+    @property
     def flags(self) -> str:
         """The options with which the Perl script gives the same scores."""
         stemming = "-m " if self.stems else ""
@@ -148,8 +153,9 @@ def signature(
         "checksum": _checksum(protocol, references),
         "nhg": __version__,
     }
-    metric = "ROUGE-1.5.5" if protocol.is_official else "ROUGE"
-    return "|".join([metric, *(f"{key}:{value}" for key, value in fields.items() if value)])
+    return "|".join(
+        [protocol.metric_name, *(f"{key}:{value}" for key, value in fields.items() if value)]
+    )
 
 
 def _checksum(protocol: Protocol, references: Sequence[Sequence[str]]) -> str:

@@ -36,7 +36,6 @@ _ENGLISH_WORDS = frozenset(
 _LEAST_ENGLISH_SHARE = 0.06
 # By the number of words. It is that of the likeliest two, since close relatives share theirs.
 _LEAST_PROBABILITY = {3: 0.95, 4: 0.7}
-_LEAST_SHARE = 0.3  # of all texts, which a language needs against English
 _NEAR_TIE = 1 / 3  # of the winner's votes
 # News is hardly written in these, and names or filler text pass for them.
 _UNLIKELY = ("an", "eo", "la", "vo", "wa")
@@ -44,23 +43,22 @@ _UNLIKELY = ("an", "eo", "la", "vo", "wa")
 
 def detect_language(texts: Iterable[str]) -> Language:
     """The language that most of the texts are in. Where they tell too little, it is English."""
-    votes, voters = _votes(texts)
+    votes, doubtful = _votes(texts)
     winner = max(votes, key=lambda language: (votes[language], language.code))
-    if votes[ENGLISH] >= votes[winner] or votes.total() - votes[ENGLISH] < _LEAST_SHARE * voters:
-        return ENGLISH
-    return winner
+    others = votes.total() - votes[ENGLISH]
+    return ENGLISH if votes[ENGLISH] >= votes[winner] or others <= doubtful else winner
 
 
 def could_be(language: Language, texts: Iterable[str]) -> bool:
     """Whether the texts may be in this language: it wins their vote, or comes near."""
-    votes, voters = _votes(texts)
-    if votes.total() < _LEAST_SHARE * voters:
+    votes, doubtful = _votes(texts)
+    if votes.total() <= doubtful:
         return language.has_case  # only the Latin alphabet leaves such doubt
     return votes[language] >= _NEAR_TIE * max(votes.values())
 
 
 def _votes(texts: Iterable[str]) -> tuple[Counter[Language], int]:
-    """Each language's votes, and the number of texts that have words, doubtful ones too."""
+    """Each language's votes, and the number of texts that are in doubt."""
     starts = (normalize_unicode(_NO_PROSE.sub(" ", text[:_CHARACTERS_READ])) for text in texts)
     samples = [(start, words) for start in starts if (words := units(start))]
     votes = Counter[Language]()
@@ -72,7 +70,7 @@ def _votes(texts: Iterable[str]) -> tuple[Counter[Language], int]:
     votes[ENGLISH] = len(spaced) - len(rest)
     if len(rest) > _NEAR_TIE * max(votes.values()):  # or else they could change nothing
         votes.update(filter(None, (_guess(start, words) for start, words in rest)))
-    return votes, len(samples)
+    return votes, len(samples) - votes.total()
 
 
 def _by_script(text: str) -> Language:

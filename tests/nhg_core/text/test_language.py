@@ -1,5 +1,8 @@
 """Language codes as people type them, and the guess at a language."""
 
+import random
+import string
+
 import pytest
 from pydantic import ValidationError
 
@@ -62,6 +65,12 @@ def test_one_sentence_tells_its_language(code):
 )
 def test_doubtful_text_is_english(text):
     assert detect_language([text] * 20) == ENGLISH
+
+
+def test_long_lines_of_random_letters_are_no_language():
+    draw = random.Random(1)
+    words = ["".join(draw.choices(string.ascii_lowercase, k=6)) for _ in range(2800)]
+    assert detect_language(" ".join(words[start::40]) for start in range(40)) == ENGLISH
 
 
 def test_the_majority_decides_in_any_order_and_a_near_tie_allows_either():
