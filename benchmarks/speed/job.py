@@ -71,7 +71,7 @@ def timed(job: Job, one_pass: Callable[[], object], items: int) -> Result:
     return summarised(rates[1:], cpu_rates[1:]) | {"items": items} | peak_memory(job)
 
 
-class Cost(NamedTuple):
+class PassCost(NamedTuple):
     """What a whole command took, from launch to exit."""
 
     seconds: float
@@ -80,7 +80,7 @@ class Cost(NamedTuple):
     lines: int  # of standard output
 
 
-def measure(command: Sequence[str], folder: str | None = None) -> Cost:
+def measure(command: Sequence[str], folder: str | None = None) -> PassCost:
     """Run a command in `folder`, and return its cost."""
     with tempfile.TemporaryFile() as output:
         start = time.perf_counter()
@@ -92,7 +92,7 @@ def measure(command: Sequence[str], folder: str | None = None) -> Cost:
             raise subprocess.CalledProcessError(process.returncode, command)
         output.seek(0)
         lines = sum(1 for _ in output)
-    return Cost(seconds, usage.ru_utime + usage.ru_stime, megabytes(usage), lines)
+    return PassCost(seconds, usage.ru_utime + usage.ru_stime, megabytes(usage), lines)
 
 
 def summarised(rates: list[float], cpu_rates: list[float]) -> Result:

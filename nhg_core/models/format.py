@@ -12,6 +12,7 @@ BACKBONE = "backbone"  # in place of those two, as transformers saves a model
 SPELLINGS = "spellings.json"  # the usual case of the corpus's words, under general rules
 TENSORBOARD = "tensorboard"
 TRAINED_ON = "trained-on.bin"  # hashes of the articles that it or an ancestor learnt from
+TUNING_RECIPE = "tuning_recipe"  # in the manifest: a digest of what the model was tuned with
 
 MODEL = FolderFormat(
     "model",

@@ -18,7 +18,7 @@ from pathlib import Path
 from fsspec.implementations.local import LocalFileSystem
 
 from nhg_core.errors import InputError
-from nhg_core.models.format import MODEL, TRAINED_ON
+from nhg_core.models.format import MODEL, TRAINED_ON, TUNING_RECIPE
 from nhg_core.models.migration import for_digest
 from nhg_core.registry.format import (
     LOG,
@@ -57,7 +57,9 @@ def _digest(model: OpenFolder) -> str:
         name: record.get("sha256") or file_digest(model.path / name)
         for name, record in model.files.items()
     }
-    settings = {key: value for key, value in model.manifest.items() if key != FILES}
+    settings = {
+        key: value for key, value in model.manifest.items() if key not in (FILES, TUNING_RECIPE)
+    }
     return digest(for_digest(files | {MANIFEST: settings | {"origin": None}}))
 
 

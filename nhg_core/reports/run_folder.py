@@ -1,7 +1,6 @@
 """Writing a run folder: metrics, analysis, headlines, the report and the kept model."""
 
 import json
-import os
 import re
 import shutil
 from pathlib import Path
@@ -20,7 +19,7 @@ from nhg_core.evaluation.format import (
 )
 from nhg_core.evaluation.headline_folder import write_lines
 from nhg_core.models.format import TENSORBOARD
-from nhg_core.storage.folders import local_copy
+from nhg_core.storage.folders import link_or_copy, local_copy
 
 
 def write_run(results: RunResults, report: str, corpus: CorpusManifest, out: str) -> None:
@@ -67,13 +66,5 @@ def _copy_models(results: RunResults, folder: Path) -> None:
             if name == results.metrics.model:
                 without_logs = shutil.ignore_patterns(TENSORBOARD)
                 shutil.copytree(
-                    model, folder / BEST_MODEL, ignore=without_logs, copy_function=_link
+                    model, folder / BEST_MODEL, ignore=without_logs, copy_function=link_or_copy
                 )
-
-
-def _link(source: str, target: str) -> None:
-    """No artifact changes once it is written, so two can share a gigabyte of weights."""
-    try:
-        os.link(source, target)
-    except OSError:  # another disk, or one without hard links
-        shutil.copy2(source, target)

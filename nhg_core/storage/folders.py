@@ -126,7 +126,7 @@ class FolderFormat:
                     with reporting_full_disk(str(folder.parents[1])):
                         (folder / MANIFEST).write_bytes(content)
                         with suppress(FileNotFoundError):  # named below
-                            _fetch(fs, path, files, folder)
+                            fetch_files(fs, path, files, folder)
                 if damage := find_damage(folder, files):
                     raise DamagedFolderError(
                         f"the {self.kind} folder {url} is damaged: {damage}. "
@@ -271,21 +271,27 @@ def local_copy(url: str) -> Iterator[Path]:
                     names = published_files(fs, path)
         guard: AbstractContextManager[Any] = _unchanged(url, content) if content else ExitStack()
         with guard, reaching("read", url):
-            _fetch(fs, path, names, folder)
+            fetch_files(fs, path, names, folder)
         yield folder
 
 
-def _fetch(fs: Any, path: str, names: Iterable[str], folder: Path) -> None:
+def fetch_files(fs: Any, path: str, names: Iterable[str], folder: Path) -> None:
+    """Bring these files of a folder, on disk or in a bucket, into a local one."""
     for name in names:
         source, target = f"{path}/{name}", folder / name
         target.parent.mkdir(parents=True, exist_ok=True)
-        if not isinstance(fs, LocalFileSystem):
+        if isinstance(fs, LocalFileSystem):
+            link_or_copy(source, target)
+        else:
             fs.get_file(source, str(target))
-            continue
-        try:
-            os.link(os.path.realpath(source), target)  # publishing never writes into a file
-        except OSError:  # another disk, or one without hard links
-            shutil.copyfile(source, target)
+
+
+def link_or_copy(source: str | Path, target: str | Path) -> None:
+    """Give a published file a second name. Nothing writes into one, so two folders can share it."""
+    try:
+        os.link(os.path.realpath(source), target)
+    except OSError:  # another disk, or one without hard links
+        shutil.copyfile(source, target)
 
 
 @contextmanager

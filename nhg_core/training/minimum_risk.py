@@ -105,11 +105,11 @@ class MinimumRisk:
         max_words = stored.max_words * self._model.text.language.tokens_per_word
         config = DecodeConfig(beam=width, replace_unknown=stored.replace_unknown)
         sources = pad([pair.source.ids for pair in pairs], network.device)
-        constraints = [SearchRequest(pair.source, vocabulary, 1, max_words) for pair in pairs]
+        requests = [SearchRequest(pair.source, vocabulary, 1, max_words) for pair in pairs]
         length_mask = LengthMask(vocabulary, config, " ", network.device)
         with autocast(network.device, self._precision):
             encoding = network.encode(sources, [pair.source for pair in pairs])
-            beams = beam_search(network, encoding, sources, constraints, config, length_mask, width)
+            beams = beam_search(network, encoding, sources, requests, config, length_mask, width)
         # A diverged network finds nothing, and each source needs a candidate.
         return [
             ({tuple(pair.ids): pair.words} if self._config.include_reference or not beam else {})

@@ -3,19 +3,15 @@
 The weights are hard-linked where the disk allows. With nothing to try, torch is not imported.
 """
 
-import os
-import shutil
 from pathlib import Path
 from typing import Any
 
 from nhg_core.models.decode_config import DecodeConfig
-from nhg_core.models.format import MODEL
+from nhg_core.models.format import MODEL, TENSORBOARD, TRAINED_ON, TUNING_RECIPE
 from nhg_core.models.origin import Origin, read_origin
 from nhg_core.storage.digests import digest
-from nhg_core.storage.folders import file_system, reaching
+from nhg_core.storage.folders import fetch_files, file_system, reaching
 from nhg_core.training.config import TrainingConfig, result_keys
-
-_TUNING_RECIPE = "tuning_recipe"  # in a model's manifest: a digest of what it was tuned with
 
 
 def tune_model(
@@ -27,16 +23,20 @@ def tune_model(
     """
     fs, path = file_system(model_url)
     with reaching("read", model_url):
-        absent = {name for name in MODEL.extras if not fs.exists(f"{path}/{name}")}
-    with MODEL.publishing(out) as folder, MODEL.reading(model_url, MODEL.entries - absent) as model:
+        # A model is whole without its extras, and people delete logs one by one.
+        checked = MODEL.entries - MODEL.extras
+        checked |= {TRAINED_ON} if fs.exists(f"{path}/{TRAINED_ON}") else set()
+        logs = [file.removeprefix(f"{path}/") for file in fs.find(f"{path}/{TENSORBOARD}")]
+    with MODEL.publishing(out) as folder, MODEL.reading(model_url, checked) as model:
         origin = read_origin(str(model.path))
         decode, origin.tuning = config.decode, None
         if config.has_tuning:
             decode, origin.tuning = _search_settings(str(model.path), corpus_url, config)
         if parent:
             origin.parent = read_origin(parent)
-        for name in model.files:
-            _link_or_copy(model.path / name, folder / name)
+        fetch_files(*file_system(str(model.path)), model.files, folder)
+        with reaching("read", model_url):
+            fetch_files(fs, path, (name for name in logs if "tfevents" in name), folder)
         tuned = {"decode": decode.model_dump(mode="json"), "origin": origin.stored()}
         MODEL.write_manifest(folder, model.manifest | tuned)
         mark_tuned(folder, config)
@@ -46,26 +46,18 @@ def tune_model(
 def mark_tuned(folder: Path, config: TrainingConfig) -> None:
     """Record in the manifest of a model that is being published what it was tuned with."""
     manifest = MODEL.read_manifest(str(folder))
-    MODEL.write_manifest(folder, manifest | {_TUNING_RECIPE: _tuning_recipe(config)})
+    MODEL.write_manifest(folder, manifest | {TUNING_RECIPE: _tuning_recipe(config)})
 
 
 def is_tuned_with(model_url: str, config: TrainingConfig) -> bool:
     """Whether tuning the model with `config` would leave it as it is."""
     manifest = MODEL.read_manifest(model_url)
     has_batch_size = manifest["decode"].get("batch_size") == config.decode.batch_size
-    return has_batch_size and manifest.get(_TUNING_RECIPE) == _tuning_recipe(config)
+    return has_batch_size and manifest.get(TUNING_RECIPE) == _tuning_recipe(config)
 
 
 def _tuning_recipe(config: TrainingConfig) -> str:
     return digest(result_keys(config.for_tuning()))
-
-
-def _link_or_copy(source: Path, target: Path) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        os.link(source.resolve(), target)  # publishing never writes into a file
-    except OSError:  # another disk, or one without hard links
-        shutil.copyfile(source, target)
 
 
 def _search_settings(

@@ -20,7 +20,7 @@ DEFAULT_HOURS: dict[Role, float] = {
     "train": LONGEST_HOURS,  # where the settings are unknown: see `training_hours`
 }
 
-_HOURS_AROUND_TRAINING = 6  # to pull the image, unpack the corpus, tune the decoding and upload
+_HOURS_AROUND_TRAINING = 6  # to pull the image, unpack the corpus and upload the model
 # For each headline that is learnt from, sampled or searched. `paper` takes 0.06 s on two cores.
 _CPU_SECONDS, _GPU_SECONDS = 0.25, 0.004
 _BACKBONE_FACTOR = 20

@@ -168,8 +168,10 @@ def _content_digest(uri: str) -> str:
     return digest(file_digests(Path(uri)))
 
 
-def _size(folder: Path) -> int:
-    return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
+def _size(folder: Path) -> float:
+    """An entry's bytes on disk. Weights that several folders link to count for its share."""
+    stats = (file.stat() for file in folder.rglob("*") if file.is_file())
+    return sum(stat.st_size / stat.st_nlink for stat in stats)
 
 
 def _byte_limit() -> float:

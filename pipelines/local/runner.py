@@ -204,6 +204,10 @@ def _workspace(out: str) -> Iterator[Path]:
                 log.warning("with --no-cache, no later run resumes from a checkpoint")
             for manifest in sorted(work.glob(f"*/train-*/model/{MANIFEST}")):
                 step = manifest.parents[1].name
-                kept = manifest.parent.rename(work.parents[1] / new_name(f"nhg-{step}-"))
-                log.warning("a finished model is kept in %s", kept)
+                tuned = manifest.parents[2] / step.replace("train", "tune", 1) / "tuned"
+                is_tuned = (tuned / MANIFEST).exists()
+                model = tuned if is_tuned else manifest.parent
+                kept = model.rename(work.parents[1] / new_name(f"nhg-{step}-"))
+                caveat = "" if is_tuned else ". Its decoding settings are not tuned"
+                log.warning("a finished model is kept in %s%s", kept, caveat)
             raise

@@ -9,24 +9,23 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from nhg_core.annotation.trees import Tree, flat_tree, read_tree
 from nhg_core.models.extractive import ExtractiveModel
 from nhg_core.models.vocabulary import Source
+from nhg_core.text.word_lists import (
+    ARTICLES,
+    MONTH_ABBREVIATIONS,
+    MONTHS,
+    NEGATIONS,
+    NON_TOPIC_WORDS,
+    WEEKDAYS,
+)
 
 # Low-content words go however short the sentence is: articles, dates and punctuation.
-_ARTICLES = frozenset({"a", "an", "the"})
 _PUNCTUATION = re.compile(r"""[-.,;:!?'"`_()\[\]]+|-[lr][rsc]b-""")
 _NAMING = re.compile(r"[^\W\d_][^#]+$")
-_FUNCTION_WORDS = re.compile(
-    "a|about|after|against|also|an|and|are|as|at|be|been|before|but|by|could|did|do|for|from|had"
-    "|has|have|he|her|his|in|into|is|it|its|more|n't|not|of|on|or|over|said|says|she|than|that"
-    "|the|their|they|this|to|was|were|when|which|while|who|will|with|would"
-)
 
 # Dorr et al. find time expressions with an entity tagger. A tree has no entities, so ours are
 # found by their words.
-_DAY = r"(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day|today|yesterday|tomorrow|tonight)"
-_MONTH = (
-    r"(?:january|february|march|april|may|june|july|august|september|october|november|december"
-    r"|(?:jan|feb|aug|sept?|oct|nov|dec)\.?)"
-)
+_DAY = rf"(?:{'|'.join(WEEKDAYS)}|today|yesterday|tomorrow|tonight)"
+_MONTH = rf"(?:{'|'.join(MONTHS)}|(?:{'|'.join(MONTH_ABBREVIATIONS)}|sep)\.?)"
 _PART = r"(?:morning|afternoon|evening|night)"
 _NUMBER = r"[\d#]"
 _DATE = rf"{_MONTH} {_NUMBER}{{1,2}}(?: , {_NUMBER}{{4}})?|{_MONTH} {_NUMBER}{{4}}"
@@ -42,7 +41,6 @@ _TIME = re.compile(
 Fits = Callable[[list[int]], bool]  # whether the tokens at these positions are short enough
 
 _NOUNS = frozenset({"NN", "NNS", "NNP", "NNPS"})
-_NEGATIONS = frozenset({"not", "n't", "never", "no"})
 
 
 class HedgeTrimmer(ExtractiveModel):
@@ -84,7 +82,7 @@ def can_be_topic(words: Sequence[str]) -> list[bool]:
     return [
         index not in times
         and word != "UNK"
-        and not _FUNCTION_WORDS.fullmatch(word.lower())
+        and word.lower() not in NON_TOPIC_WORDS
         and bool(_NAMING.match(word))
         for index, word in enumerate(words)
     ]
@@ -93,7 +91,7 @@ def can_be_topic(words: Sequence[str]) -> list[bool]:
 def _is_article(node: Tree, words: Sequence[str]) -> bool:
     return (
         node.position is not None
-        and words[node.position].lower() in _ARTICLES
+        and words[node.position].lower() in ARTICLES
         and node.label in ("DT", "")
     )
 
@@ -190,7 +188,7 @@ def _modifiers(clause: Tree, words: Sequence[str]) -> Iterator[list[int]]:
     """Adverbs, then adjectives before a noun, then nouns before a noun."""
     tokens = [node for node in clause.walk() if node.position is not None][::-1]
     for node in tokens:
-        if node.label.startswith("RB") and words[node.positions()[0]].lower() not in _NEGATIONS:
+        if node.label.startswith("RB") and words[node.positions()[0]].lower() not in NEGATIONS:
             yield node.positions()
     for tags in ({"JJ", "JJR", "JJS"}, _NOUNS):
         for phrase in _from_the_end(clause):

@@ -136,4 +136,5 @@ def test_a_models_digest_is_of_its_network_and_settings_alone(tmp_path):
     stored = Registry(str(MODEL.parent / "registry-1")).history().versions[1].digest
     assert model_digest(str(MODEL)) == stored
     assert digest_with(["trained-on.bin", "tensorboard/events", ".DS_Store"], origin={}) == stored
+    assert digest_with([], tuning_recipe="other trials, and the same choice") == stored
     assert stored not in (digest_with(["vocabulary.json"]), digest_with([], decode={}))

@@ -46,7 +46,10 @@ def test_training_again_with_other_tuning_only_tunes(mle, half_trained, tmp_path
 
         monkeypatch.setattr(decode_tuning, "tune", lambda *_: pytest.fail("it tuned again"))
         mle.run(out, *OTHER_TUNING)
-        shutil.rmtree(out / "tensorboard")  # which a copy of a model may lack
+        for log in out.glob("tensorboard/*/events*"):  # which a copy of a model may lack
+            log.unlink()
+        assert mle.run(out, "tune.size=0", "decode.batch_size=3").tuning is None
+        shutil.rmtree(out / "tensorboard", ignore_errors=True)
         assert mle.run(out, "tune.size=0").tuning is None
     assert MODEL.read_manifest(str(out))["decode"] == short().decode.model_dump(mode="json")
 
