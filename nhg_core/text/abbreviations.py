@@ -21,6 +21,8 @@ _INITIALS = regex.compile(
 )
 _ORDINAL = regex.compile(r"\d{1,3}|[IVX]{1,5}|\d\d?\.\d\d?")
 _BEFORE_LAST_PIECE = regex.compile(r"(?s).*(?:[-–−/]|(?<!\d)['’])")
+# Elsewhere, capitals make an acronym. These stand before a name in Vietnamese.
+_IN_CAPITALS = frozenset({"BS", "GS", "PGS", "ThS", "TP", "TS", "TX"})
 _UNITS = frozenset({"km", "kg", "cm", "mm", "ml", "mg", "км", "кг", "мм"})
 
 
@@ -39,6 +41,7 @@ def keeps_full_stop(word: str, language: Language, before_number: bool = False) 
         return False
     return bool(
         (word.lower() in OTHER_LANGUAGES_ABBREVIATIONS and not word.isupper())
+        or word in _IN_CAPITALS
         or (before_number and word.lower() in ("art", "fig", "no", "vol"))
         or _INITIALS.fullmatch(word)
         or _WITHOUT_VOWEL.fullmatch(word)

@@ -67,6 +67,7 @@ def test_a_word_keeps_its_combining_marks_in_any_corpus(code):
         ("fr", "M. Venn a dit : « Nous bâtirons. »|« Quand ? » demande-t-on."),
         ("es", "El Sr. Venn llegó.|¿Quién paga?|Nadie."),
         ("ru", "В 2020 г. в г. Квенби на ул. Мира О. Венн открыла мост.|«Ура!» — сказал он."),
+        ("vi", "PGS.TS. Venn đến TP. Quenby.|Cầu đã mở."),
         ("tr", "2. Dünya Savaşı bitti.|İzmir sevindi."),
         ("hi", "डॉ. वेन ने ए. के. राव से कहा है.|पुल बनेगा।"),
         ("am", "ድልድይ አጸደቀ፡፡|ሥራ ይጀመራል::|በ2016 ዓ.ም. ያልቃል።"),
