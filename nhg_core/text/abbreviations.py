@@ -41,7 +41,7 @@ def keeps_full_stop(word: str, language: Language, before_number: bool = False) 
         return False
     return bool(
         (word.lower() in OTHER_LANGUAGES_ABBREVIATIONS and not word.isupper())
-        or word in _IN_CAPITALS
+        or word.rpartition(".")[2] in _IN_CAPITALS
         or (before_number and word.lower() in ("art", "fig", "no", "vol"))
         or _INITIALS.fullmatch(word)
         or _WITHOUT_VOWEL.fullmatch(word)
