@@ -12,7 +12,8 @@ from pydantic import ValidationError
 from data_prep.config import DataConfig, Format
 from data_prep.flags import FLAGS, check_beam_flags, flag_name
 from nhg_core.console import guard_console
-from nhg_core.corpus.summary import counts_text
+from nhg_core.corpus.format import DROPPED
+from nhg_core.corpus.summary import counts_text, statistics_text
 from nhg_core.errors import InputError, exit_on_input_error
 from nhg_core.logs import show_progress
 from nhg_core.training.stop_signals import interrupt_on_signals
@@ -58,18 +59,22 @@ def run_command(name: str, description: str, flags: Sequence[str], **defaults: s
                 config,
                 duc=arguments.duc,
                 holdout=arguments.holdout,
+                list_dropped=arguments.list_dropped,
                 given={split: src for split in _GIVEN if (src := getattr(arguments, split))},
             )
         except KeyboardInterrupt:
             raise InputError(f"stopped before {arguments.output} was finished") from None
         print(f"{arguments.output} (fingerprint {manifest.fingerprint})\n{counts_text(manifest)}")
+        if statistics := statistics_text(manifest):
+            print(f"\n{statistics}")
 
 
 def _parser(name: str, description: str, flags: Sequence[str]) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog=f"python -m data_prep.{name}",
         description=description,
-        epilog="Other flags go to Beam. For all CPUs: --direct_num_workers=0",
+        epilog="Other flags go to Beam. For all CPUs: --direct_num_workers=0. "
+        "For OpenNMT or fairseq, export the corpus to parallel text: python -m data_prep.export --help",
         allow_abbrev=False,
     )
     parser.add_argument("--input", required=True, metavar="SRC", help="file, folder, glob or URL")
@@ -84,6 +89,11 @@ def _parser(name: str, description: str, flags: Sequence[str]) -> argparse.Argum
     parser.add_argument("--duc", metavar="DIR", help="drop DUC's documents, and store its sets")
     parser.add_argument(
         "--holdout", action="store_true", help="hold out pairs for each split that the input lacks"
+    )
+    parser.add_argument(
+        "--list-dropped",
+        action="store_true",
+        help=f"list each dropped record with its reason, in CORPUS/{DROPPED}",
     )
     for key in (*flags, *_COMMON):
         options, default = dict(FLAGS[key]), DataConfig.model_fields[key].default

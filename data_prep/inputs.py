@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Literal
 from data_prep.config import DataConfig
 from data_prep.corpora.base import RawCorpus
 from data_prep.corpora.combined import Member, combine
+from data_prep.corpora.exported import EXPORT, open_exported
 from data_prep.corpora.gigaword import open_gigaword
 from data_prep.corpora.lcsts import open_lcsts
 from data_prep.corpora.parallel import (
@@ -105,7 +106,10 @@ def open_source(source: str, config: DataConfig) -> RawCorpus:
     `config.format` names the kind of a folder's main files. Others with pairs are read too.
     """
     wanted = config.format
-    if wanted == "corpus" or (wanted is None and _is_stored(source) and _is_corpus(source)):
+    stored = _folder_kind(source) if wanted in (None, "parallel") and _is_stored(source) else None
+    if stored == EXPORT.kind:
+        return open_exported(source, config)
+    if wanted == "corpus" or (wanted is None and stored):
         from data_prep.corpora.prepared import open_prepared  # imports pyarrow
 
         return open_prepared(source, read_corpus_manifest(source), config)
@@ -255,15 +259,17 @@ def _tables(files: Mapping[str, str | None], config: DataConfig) -> Iterator[Mem
         yield Member(table, moves)
 
 
-def _is_corpus(source: str) -> bool:
+def _folder_kind(source: str) -> str | None:
+    """What a folder that NHG wrote holds, such as "corpus"."""
     fs, path = file_system(source)
     if source.startswith(("http://", "https://")):
-        return False
+        return None
     try:
         manifest = json.loads(fs.cat_file(f"{path}/{MANIFEST}"))
     except Exception:  # whatever is wrong with the address, listing it reports
-        return False
-    return isinstance(manifest, dict) and {"kind", "format_version"} <= manifest.keys()
+        return None
+    is_ours = isinstance(manifest, dict) and {"kind", "format_version"} <= manifest.keys()
+    return str(manifest["kind"]) if is_ours else None
 
 
 def _files_of(

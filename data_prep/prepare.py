@@ -12,26 +12,32 @@ import numpy as np
 from data_prep.config import DataConfig
 from data_prep.corpora.articles import Archive
 from data_prep.corpora.base import RawCorpus, may_be_in
-from data_prep.corpora.prepared import CARRIED_OVER, HELD_OUT, PreparedCorpus
+from data_prep.corpora.prepared import PreparedCorpus
 from data_prep.duc.overlap import DucOverlap
 from data_prep.duc.reading import read_duc
 from data_prep.duc.storing import DucSets, sets_to_store, store_duc
 from data_prep.inputs import GivenSplits, check_annotators, open_source, with_given
-from data_prep.job.plan import ANNOTATED, CHECKSUMS, TRAINED_ON, JobPlan
+from data_prep.job.dropped import write_dropped
+from data_prep.job.plan import ANNOTATED, CHECKSUMS, MAX_EXAMPLES, TEXTS, TRAINED_ON, JobPlan
 from data_prep.job.runner import run_job
 from data_prep.job.selection import SELECTION, Selection, check_counts, check_malformed
+from data_prep.job.writing import token_counts
 from data_prep.scratch import Scratch, write_file
 from nhg_core.corpus.format import (
     ANNOTATION_COLUMNS,
+    CARRIED_OVER,
     CORPUS,
     DUC_SETS,
     GATE,
+    HELD_OUT,
+    HELD_OUT_BY_DATE,
     LEDGER,
     PARTS,
     SCORED,
     SPLITS,
     UNLABELLED,
     CorpusManifest,
+    Removed,
     SplitInfo,
 )
 from nhg_core.corpus.overlap import NO_HASHES, Hashes, article_hashes, is_among, to_bytes
@@ -53,6 +59,7 @@ def prepare_corpus(
     given: GivenSplits | None = None,
     gate: bool = False,
     init: str | None = None,
+    list_dropped: bool = False,
 ) -> CorpusManifest:
     """Make the corpus folder `output`, in place of any earlier one.
 
@@ -60,6 +67,7 @@ def prepare_corpus(
     all three splits have pairs, by holding out a stable share for each that the input lacks.
     `given` names inputs for single splits, and `gate` holds out pairs for the promotion gate.
     No article that the model `init` has learnt from is kept for scoring.
+    `list_dropped` adds a file with a line for each record that this job drops.
     """
     CORPUS.check_destination(output)
     wanted, given = config.annotation_fields, given or {}
@@ -70,6 +78,8 @@ def prepare_corpus(
         _check_apart(source, output)
     earlier = main.manifest if isinstance(main, PreparedCorpus) else None
     present = earlier.annotations if earlier else []
+    if earlier and list_dropped and earlier.counts.dropped:
+        log.warning("%s no longer has the records that it dropped, so they are not listed", source)
     duc_sets = sets_to_store(duc_data, source if earlier else None)
     check_annotators(opened, duc_sets, config)
     # A model with other text settings is not started from.
@@ -78,7 +88,7 @@ def prepare_corpus(
     duc_sets, duc_left_out = _without(duc_sets, trained_on)
     with CORPUS.staging(output) as staging:
         _check_writable(staging.scratch, output)
-        has_work = duc_data or given or gate or init or not set(wanted).issubset(present)
+        has_work = duc_data or given or gate or init or list_dropped or set(wanted) - set(present)
         if isinstance(main, PreparedCorpus) and not has_work and _is_ready(main, holdout):
             _copy(source, staging.folder, (*PARTS, LEDGER))
             manifest = main.manifest
@@ -96,6 +106,11 @@ def prepare_corpus(
                 gate=gate,
                 given=tuple(given),
                 root=_root(opened),
+                by_date=config.split_by == "date",
+                near_duplicates=earlier.near_duplicates is not None
+                if earlier
+                else opened.policy.drop_duplicates,
+                list_dropped=list_dropped,
             )
             if trained_on.size:
                 job.scratch.put(TRAINED_ON, to_bytes(trained_on))
@@ -188,6 +203,8 @@ def _run(job: JobPlan, source: str, config: DataConfig) -> CorpusManifest:
     check_malformed(selection, config.max_malformed)
     check_counts(selection.counts, source, holdout=job.holdout)
     checksums = json.loads(job.scratch.get(CHECKSUMS))
+    if job.list_dropped:
+        write_dropped(selection.batches, job)
 
     def checksum(folder: str) -> str:
         return _digest(c for name, c in checksums.items() if name.startswith(f"{folder}/"))
@@ -195,11 +212,15 @@ def _run(job: JobPlan, source: str, config: DataConfig) -> CorpusManifest:
     origins = dict.fromkeys(selection.held_out, HELD_OUT)
     if origins:
         origins["train"] = "the rest"
+    if selection.since:
+        origins["test"] = HELD_OUT_BY_DATE
     origins |= {GATE: HELD_OUT} | dict.fromkeys(job.given, "given as an input of its own")
     splits = {
         split: SplitInfo(
             origin=origins.get(split, job.raw.policy.split_origin),
             checksum=checksum(split),
+            since=selection.since if split == "test" else None,
+            tokens=token_counts((name for name in checksums if name.startswith(f"{split}/")), job),
         )
         for split in ("train", *SCORED)
         if selection.counts.kept.get(split)
@@ -214,6 +235,7 @@ def _run(job: JobPlan, source: str, config: DataConfig) -> CorpusManifest:
     rows = [f"{split} {info.checksum}" for split, info in splits.items()]
     if UNLABELLED in selection.counts.kept:
         rows.append(f"{UNLABELLED} {checksum(UNLABELLED)}")
+    rows.append(f"{TEXTS} {checksum(TEXTS)}")
     if job.annotations:
         rows.append(f"{' '.join(job.annotations)} {checksum(ANNOTATED)}")
     return CorpusManifest(
@@ -224,6 +246,10 @@ def _run(job: JobPlan, source: str, config: DataConfig) -> CorpusManifest:
         splits=splits,
         inputs=selection.files,
         annotations=list(job.annotations),
+        metadata=selection.metadata,
+        detokenised=selection.detokenised,
+        removed=selection.removed,
+        near_duplicates=selection.near_duplicates,
     )
 
 
@@ -253,7 +279,14 @@ def _inherit(manifest: CorpusManifest, earlier: CorpusManifest, own: int) -> Non
     manifest.settings = earlier.settings | added | {"annotate": list(annotate)}
     for split, info in manifest.splits.items():
         if info.origin == CARRIED_OVER and split in earlier.splits:
-            info.origin = earlier.splits[split].origin
+            info.origin, info.since = earlier.splits[split].origin, earlier.splits[split].since
+    manifest.detokenised = [*earlier.detokenised, *manifest.detokenised]
+    removed = dict(earlier.removed)
+    for kind, new in manifest.removed.items():  # from given inputs
+        old = removed.get(kind, Removed(articles=0, examples=[]))
+        examples = [*old.examples, *new.examples][:MAX_EXAMPLES]
+        removed[kind] = Removed(articles=old.articles + new.articles, examples=examples)
+    manifest.removed = removed
 
 
 def _copy(source: str, folder: str, entries: Collection[str], prefix: str = "") -> None:

@@ -29,6 +29,7 @@ class Policy:
     split_origin: str = "given by the input"
     always_hold_out: bool = False
     drop_duplicates: bool = False
+    drop_overlap: bool = True  # between the splits that the input itself has
     headlines_overlap: bool = False  # sharing just its headline with a test pair drops a pair
     # Which rows the ledger lists. A benchmark's recipe drops rows by design, and a corpus may
     # bring a ledger of its own.

@@ -115,9 +115,9 @@ class Gigaword(RawCorpus):
 
     def extract(self, article: Article) -> Pair | str:
         if self.rush:
-            source, headline = self._as_rush(article.body), self._as_rush(article.headline)
+            (source, text), (headline, _) = map(self._as_rush, (article.body, article.headline))
         else:
-            source, headline = self._opening(article.body), self._tokens(article.headline)
+            (source, text), headline = self._opening(article.body), self._tokens(article.headline)
         if not source:
             return "no_text"
         if article.split != "test":  # published results are on unfiltered test months
@@ -132,38 +132,48 @@ class Gigaword(RawCorpus):
         elif self.rush and "." not in source.split(" "):
             source += " UNK"  # the original reads on into the </P> tag, an unknown word
         headline = without_punctuation(headline, rush=self.rush)
-        return Pair(source, headline) if headline or not article.headline else "no_headline"
+        if article.headline and not headline:
+            return "no_headline"
+        if not text or _TREE.match(article.headline):  # trees hold only tokens
+            return Pair(source, headline)
+        return Pair(source, headline, _one_line(text), _one_line(_unwrap(article.headline)))
 
     def _tokens(self, text: str) -> str:
         if _TREE.match(text):
             return _unescape(" ".join(_LEAF.findall(text))).replace("\\/", "/")
         return tokenise(_unwrap(text), self.text)
 
-    def _opening(self, body: str) -> str:
+    def _opening(self, body: str) -> tuple[str, str]:
+        """The tokens of the first sentences, and their text."""
         if _TREE.match(body):  # a tree a line, and a sentence a tree
-            return self._tokens(" ".join(body.splitlines()[: self.text.sentences]))
+            return self._tokens(" ".join(body.splitlines()[: self.text.sentences])), ""
         paragraphs = [_unwrap(paragraph) for paragraph in body.split(_PARAGRAPH_BREAK)]
         if _DATELINE_DASH.search(paragraphs[0], 0, 100):  # rare: datelines have their own tag
             paragraphs[0] = strip_dateline(paragraphs[0])
         if len(paragraphs) == 1:
-            return tokenise(opening(paragraphs[0], self.text.sentences, self.text), self.text)
+            written = opening(paragraphs[0], self.text.sentences, self.text)
+            return tokenise(written, self.text), written
         sentences = (
             sentence for text in paragraphs for sentence in split_sentences(text, self.text)
         )
-        return " ".join(tokenise(s, self.text) for s in islice(sentences, self.text.sentences))
+        first = list(islice(sentences, self.text.sentences))
+        return " ".join(tokenise(sentence, self.text) for sentence in first), " ".join(first)
 
-    def _as_rush(self, text: str) -> str:
-        """Tokens up to the first full stop, with `&` and `/` escaped as the treebank has them."""
+    def _as_rush(self, text: str) -> tuple[str, str]:
+        """Tokens up to the first full stop, escaped as the treebank has them, and their text."""
+        sentences = []
         if _TREE.match(text):
             tokens = _LEAF.findall(text)
         else:
             tokens = []
             for sentence in split_sentences(_unwrap(text), self.text):
+                sentences.append(sentence)
                 written = tokenise(sentence, self.text).replace("&", "&amp;")
                 tokens += written.replace("/", "\\/").split(" ")
                 if "." in tokens:
                     break
-        return " ".join(tokens[: tokens.index(".") + 1] if "." in tokens else tokens)
+        tokens = tokens[: tokens.index(".") + 1] if "." in tokens else tokens
+        return " ".join(tokens), " ".join(sentences)
 
 
 def open_gigaword(files: list[str], config: DataConfig) -> RawCorpus:
@@ -254,6 +264,10 @@ def _has_trees(file: str, encoding: str | None) -> bool:
 
 def _unwrap(text: str) -> str:
     return _unescape(text.replace("\n", " "))
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split()) if "  " in text else text.strip()
 
 
 def _unescape(text: str) -> str:

@@ -14,8 +14,12 @@ from data_prep.readers.records import Article, Dropped, Pair
 from nhg_core.annotation.record import Annotations
 from nhg_core.corpus.format import (
     ANNOTATION_COLUMNS,
+    CARRIED_OVER,
     CORPUS,
+    HELD_OUT,
+    HELD_OUT_BY_DATE,
     LEDGER,
+    METADATA_COLUMNS,
     PARTS,
     SCORED,
     UNLABELLED,
@@ -27,9 +31,10 @@ from nhg_core.storage.folders import file_system
 from nhg_core.storage.inventory import own_files
 from nhg_core.storage.listing import published_files
 
-CARRIED_OVER, HELD_OUT = "carried over", "held out"  # origins of a split
-
-_FIXED = ("recipe", "tokenized", "min_rating", "headline_column", "body_column", "encoding")
+_FIXED = (
+    *("recipe", "tokenized", "min_rating", "encoding"),
+    *("headline_column", "body_column", "date_column", "section_column"),
+)
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,7 @@ class PreparedCorpus(RawCorpus):
     """A corpus folder as input. Each Parquet file is an input shard.
 
     The words as written are read, so that rare words are judged by the new training split.
+    Each side of an article holds them on its first line, and then its untokenised text.
     """
 
     manifest: CorpusManifest
@@ -49,10 +55,12 @@ class PreparedCorpus(RawCorpus):
             for batch in pq.ParquetFile(file).iter_batches(batch_size=10_000):
                 for row in batch.drop_columns("source").to_pylist():
                     annotations = Annotations(*(row.get(name) or "" for name in ANNOTATION_COLUMNS))
-                    headline = row.get("headline_written", "")
-                    yield Article(
-                        row["id"], headline, row["source_written"], split, annotations=annotations
+                    source, headline = (
+                        f"{row.get(f'{side}_written', '')}\n{row.get(f'{side}_text') or ''}"
+                        for side in ("source", "headline")
                     )
+                    date, section = (row.get(name) or "" for name in METADATA_COLUMNS)
+                    yield Article(row["id"], headline, source, split, date, section, annotations)
 
     def provided_annotations(self) -> set[str]:
         has_all_splits = all(self.manifest.counts.kept.values())  # pairs held out have no trees
@@ -73,7 +81,9 @@ class PreparedCorpus(RawCorpus):
         return any(is_among(block, scored).any() for block in hashes(["train"]))
 
     def extract(self, article: Article) -> Pair | str:
-        return Pair(article.body, article.headline)
+        source, _, source_text = article.body.partition("\n")
+        headline, _, headline_text = article.headline.partition("\n")
+        return Pair(source, headline, source_text, headline_text)
 
 
 def open_prepared(url: str, manifest: CorpusManifest, config: DataConfig) -> RawCorpus:
@@ -115,8 +125,13 @@ def _refuse_other_settings(url: str, manifest: CorpusManifest, config: DataConfi
     if text.language.has_chinese_rules:
         fixed["chinese_unit"] = text.unit
     for split in ("validation", "test"):
-        if split in manifest.splits and manifest.splits[split].origin == HELD_OUT:
+        if split in manifest.splits and manifest.splits[split].origin in (
+            HELD_OUT,
+            HELD_OUT_BY_DATE,
+        ):
             fixed[f"{split}_share"] = manifest.settings.get(f"{split}_share")
+    if "test_share" in fixed:
+        fixed["split_by"] = manifest.settings.get("split_by", "random")
     given = config.model_dump(mode="json")
     for key in sorted(config.model_fields_set.intersection(fixed)):
         wanted = given[key]

@@ -4,16 +4,30 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from data_prep.corpora.base import RawCorpus
+from data_prep.job.detokenising import detokenise_column
+from data_prep.job.dropped import outcome_rows
+from data_prep.job.near_duplicates import sketch
 from data_prep.job.plan import InputBatch, JobPlan
+from data_prep.job.time_split import seconds
 from data_prep.readers.records import LEFT_OUT, Article, Dropped, Pair
 from data_prep.scratch import arrow_stream, write_file
 from nhg_core.annotation.record import Annotations
 from nhg_core.corpus import ledger
-from nhg_core.corpus.format import ANNOTATION_COLUMNS, COLUMNS, LEDGER, PARTS, SCORED, UNLABELLED
-from nhg_core.corpus.overlap import article_hashes, text_hashes
-from nhg_core.text.tokenise import normalise
+from nhg_core.corpus.format import (
+    ANNOTATION_COLUMNS,
+    COLUMNS,
+    LEDGER,
+    METADATA_COLUMNS,
+    PARTS,
+    SCORED,
+    TEXT_COLUMNS,
+    UNLABELLED,
+)
+from nhg_core.corpus.overlap import WRITTEN_COLUMNS, article_hashes, text_hashes
+from nhg_core.text.tokenise import UNK, normalise
 
 BATCH_RECORDS = 10_000
 BATCH_CHARACTERS = 4_000_000
@@ -27,7 +41,7 @@ def read_input_shard(index: int, job: JobPlan) -> Iterator[InputBatch]:
     Only this step is bound to one worker per file. Any worker can take a batch from it.
     """
     records = job.raw.read(job.raw.input_shards[index])
-    lists_dropped = job.raw.owner(index).policy.ledger == "all"
+    lists_dropped = job.list_dropped or job.raw.owner(index).policy.ledger == "all"
     number = 0
     while True:
         batch, size = InputBatch(f"{index:07}-{number:07}"), 0
@@ -37,7 +51,7 @@ def read_input_shard(index: int, job: JobPlan) -> Iterator[InputBatch]:
             batch.read += 1
             if isinstance(record, Dropped):
                 batch.drop(*record)
-                if lists_dropped and record.reason not in LEFT_OUT:
+                if lists_dropped:
                     dropped.append(
                         (str(len(articles)), job.stored_name(record.location), record.reason)
                     )
@@ -68,12 +82,53 @@ def extract_pairs(batch: InputBatch, job: JobPlan) -> Iterator[InputBatch]:
         if isinstance(pair, str):
             batch.drop(pair, article.id)
             continue
-        row: tuple[str, ...] = (article.id, *(normalise(side, text) for side in pair), *pair)
+        if pair.removals:
+            batch.count_removals(pair.removals)
+        source, headline, source_text, headline_text, _ = pair
+        row: tuple[str, ...] = (
+            *(article.id, normalise(source, text), normalise(headline, text), source, headline),
+            *(source_text, headline_text, article.date, article.section),
+        )
         if job.annotations:
             annotations = owner.annotations(article, pair)
             row += tuple(getattr(annotations, name) for name in job.annotations)
         rows.append(row)
         splits.append(PARTS.index((article.split or "train") if pair.headline else UNLABELLED))
+    pairs = _table(rows, (*COLUMNS, *TEXT_COLUMNS, *METADATA_COLUMNS, *job.annotations))
+    pairs, batch.is_detokenised = _with_texts(pairs, job)
+    batch.metadata = tuple(
+        name for name in METADATA_COLUMNS if pc.any(pc.not_equal(pairs[name], "")).as_py()
+    )
+    job.scratch.put_table(f"pairs/{batch.name}", pairs)
+    job.scratch.put_table(f"keys/{batch.name}", _keys(batch, rows, splits, pairs, job))
+    if job.list_dropped:
+        outcome_table = _table(outcome_rows(articles, outcomes), ["id", "reason", *TEXT_COLUMNS])
+        job.scratch.put_table(f"outcomes/{batch.name}", outcome_table)
+    # Kept rows alone need no ledger, since the splits show them, unless another input has one.
+    if owner.policy.ledger == "all" or (owner.policy.ledger == "kept" and owner is not job.raw):
+        _write_ledger(batch, articles, outcomes, job)
+    yield batch
+
+
+def _with_texts(pairs: pa.Table, job: JobPlan) -> tuple[pa.Table, bool]:
+    """The pairs with texts made from the tokens where they had none, and whether any was."""
+    is_lacking = pc.equal(pairs["source_text"], "").combine_chunks()
+    if not is_lacking.true_count:
+        return pairs, False
+    lacking = pairs.select(WRITTEN_COLUMNS).filter(is_lacking)
+    for name, tokens in zip(TEXT_COLUMNS, lacking.columns, strict=True):
+        texts = detokenise_column(tokens.combine_chunks(), job.raw.text)
+        filled = pc.replace_with_mask(pairs[name].combine_chunks(), is_lacking, texts)
+        pairs = pairs.set_column(pairs.column_names.index(name), name, filled)
+    # A test set's empty source is a lone <unk>, in raw text too.
+    return pairs, pc.any(pc.not_equal(lacking["source_written"], UNK)).as_py()
+
+
+def _keys(
+    batch: InputBatch, rows: list[tuple[str, ...]], splits: list[int], pairs: pa.Table, job: JobPlan
+) -> pa.Table:
+    """All that `selection` knows of each pair."""
+    owner, text = job.raw.owner(batch.input_shard), job.raw.text
     letters, story = article_hashes([row[3] for row in rows], [row[4] for row in rows]).T
     keys = {
         "split": np.array(splits, dtype=np.int8),
@@ -89,12 +144,15 @@ def extract_pairs(batch: InputBatch, job: JobPlan) -> Iterator[InputBatch]:
             f"{batch.name} {number}" if split in whole else f"{row[3]}\n{row[4]}".lower()
             for number, (row, split) in enumerate(zip(rows, splits, strict=True))
         )
-    job.scratch.put_table(f"keys/{batch.name}", pa.table(keys))
-    job.scratch.put_table(f"pairs/{batch.name}", _table(rows, (*COLUMNS, *job.annotations)))
-    # Kept rows alone need no ledger, since the splits show them, unless another input has one.
-    if owner.policy.ledger == "all" or (owner.policy.ledger == "kept" and owner is not job.raw):
-        _write_ledger(batch, articles, outcomes, job)
-    yield batch
+    if "date" in batch.metadata:
+        keys["date"] = seconds(pairs["date"].to_pylist())
+    if job.near_duplicates:
+        by_character = not text.language.has_spaces and text.unit == "characters"
+        sides = (pairs[name].combine_chunks() for name in WRITTEN_COLUMNS)
+        terms, bands = sketch(*sides, by_character=by_character)
+        keys["sketch"] = pa.FixedSizeListArray.from_arrays(terms.ravel(), terms.shape[1])
+        keys |= {f"band {band}": np.ascontiguousarray(key) for band, key in enumerate(bands.T)}
+    return pa.table(keys)
 
 
 def _extract(article: Article, raw: RawCorpus, job: JobPlan) -> Pair | str:
@@ -118,6 +176,7 @@ def _write_ledger(
     rows = [
         (int(entry["after"]), ledger.LedgerRow(entry["location"], entry["reason"]))
         for entry in dropped
+        if entry["reason"] not in LEFT_OUT
     ]
     for position, (article, pair) in enumerate(zip(articles, outcomes, strict=True)):
         saved = article.headline, article.body

@@ -6,15 +6,17 @@ from data_prep.corpora.base import RawCorpus
 from data_prep.duc.overlap import DucOverlap
 from data_prep.readers.records import FAULTS
 from data_prep.scratch import Scratch
-from nhg_core.redaction import redact
+from nhg_core.redaction import printable, redact
 
 # Working files in which the workers report to the launcher.
 FAILURE = "failure.txt"
 CHECKSUMS = "checksums.json"
 TRAINED_ON = "trained-on.bin"  # from the launcher: what the model to start from has learnt
 ANNOTATED = "annotated"  # in `CHECKSUMS`, the prefix of the annotations' entries
+TEXTS = "texts"  # likewise, of the untokenised texts, dates and sections
 
 MAX_LOGGED_FAULTS = 20  # the damaged records whose locations the log gives
+MAX_EXAMPLES = 3  # of each kind of furniture
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,9 @@ class JobPlan:
     gate: bool = False  # hold out pairs for the promotion gate too
     given: tuple[str, ...] = ()  # the splits that come from inputs of their own
     root: str = ""  # the folder that holds every input shard, with its last slash
+    by_date: bool = True  # a test set is held out from the latest dates, where there are dates
+    near_duplicates: bool = False  # look for them, and keep them out of different splits
+    list_dropped: bool = False
 
     def stored_name(self, location: str) -> str:
         """A file's name as a corpus stores it, which stays the same if the input is moved."""
@@ -47,6 +52,10 @@ class InputBatch:
     read: int = 0
     dropped: dict[str, int] = field(default_factory=dict)
     faults: list[str] = field(default_factory=list)
+    removed: dict[str, int] = field(default_factory=dict)  # articles, by kind of furniture
+    examples: dict[str, list[str]] = field(default_factory=dict)  # likewise
+    metadata: tuple[str, ...] = ()  # the optional columns in which a pair has a value
+    is_detokenised: bool = False
 
     @property
     def input_shard(self) -> int:
@@ -59,6 +68,14 @@ class InputBatch:
         if reason in FAULTS and len(self.faults) < MAX_LOGGED_FAULTS:
             self.faults.append(f"{redact(location)} ({reason})")
 
+    def count_removals(self, removals: tuple[tuple[str, str], ...]) -> None:
+        """Count an article once for each kind of furniture, and keep the first few examples."""
+        for kind, text in dict(reversed(removals)).items():
+            self.removed[kind] = self.removed.get(kind, 0) + 1
+            examples = self.examples.setdefault(kind, [])
+            if len(examples) < MAX_EXAMPLES and (text := printable(redact(text))) not in examples:
+                examples.append(text.encode(errors="replace").decode())
+
 
 @dataclass(frozen=True)
 class OutputShard:
@@ -67,6 +84,7 @@ class OutputShard:
     split: str
     number: int
     batches: tuple[str, ...]
+    metadata: tuple[str, ...] = ()  # the optional columns that the corpus has
 
     @property
     def name(self) -> str:

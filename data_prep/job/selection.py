@@ -1,26 +1,42 @@
 """The decisions that take the whole corpus: splits, overlap and duplicates.
 
 They are made on 64-bit hashes, a batch at a time. A byte per pair stays in memory: its verdict.
-The hashes are fetched once, and read again from this worker's temporary folder.
+Grouping near-duplicates and sorting dates take a few more for a while.
 """
 
 from collections import Counter
 from collections.abc import Iterator
-from tempfile import SpooledTemporaryFile
-from typing import IO
 
 import numpy as np
 from pydantic import BaseModel
 
-from data_prep.job.plan import MAX_LOGGED_FAULTS, TRAINED_ON, InputBatch, JobPlan, OutputShard
-from nhg_core.corpus.format import PARTS, SCORED, SPLITS, UNLABELLED, Counts, FileCounts
+from data_prep.job.keys import KeyStore, key_store
+from data_prep.job.near_duplicates import find_groups
+from data_prep.job.plan import (
+    MAX_EXAMPLES,
+    MAX_LOGGED_FAULTS,
+    TRAINED_ON,
+    InputBatch,
+    JobPlan,
+    OutputShard,
+)
+from data_prep.job.time_split import cut_latest, moments
+from nhg_core.corpus.format import (
+    METADATA_COLUMNS,
+    PARTS,
+    SCORED,
+    SPLITS,
+    UNLABELLED,
+    Counts,
+    FileCounts,
+    Removed,
+)
 from nhg_core.corpus.overlap import NO_HASHES, Hashes, from_bytes, is_among
 from nhg_core.errors import InputError
 
 SELECTION = "selection.json"
 SHARD_ROWS = 100_000
 HASHES_IN_MEMORY = 1_000_000
-_KEY_BYTES_IN_MEMORY = 16 << 20
 
 _VERDICTS = (*PARTS, "test_overlap", "duplicate", "trained_on")
 _TRAIN, _VALIDATION, _TEST, _UNLABELLED, _GATE, _TRUSTED, _OVERLAP, _DUPLICATE, _TRAINED_ON = range(
@@ -29,6 +45,9 @@ _TRAIN, _VALIDATION, _TEST, _UNLABELLED, _GATE, _TRUSTED, _OVERLAP, _DUPLICATE, 
 _SCORED = [_VERDICTS.index(part) for part in SCORED]
 _HASH_RANGE = 2**64
 _FEWEST_FOR_GATE, _MOST_FOR_GATE = 50, 10_000
+_FEWEST_TESTS_TO_SHARE = 20  # with the gate
+# More versions than this of one story are a formula that many stories share.
+_MOST_VERSIONS, _MOST_VERSIONS_OF_ALL = 20, 0.02
 _STRAY_ROWS = 2  # that may be malformed in a file of any size
 
 
@@ -40,19 +59,27 @@ class Selection(BaseModel):
     held_out: list[str]
     notes: list[str]  # for the log
     first_malformed: dict[int, str]  # a location, by the index of the input shard
+    since: str | None  # the first day of a test set that is held out by date
+    near_duplicates: int | None
+    batches: list[str]
+    metadata: list[str]
+    detokenised: list[str]
+    removed: dict[str, Removed]
 
 
 def select(batches: list[InputBatch], job: JobPlan) -> Iterator[OutputShard]:
     """Store each pair's verdict and the counts, and yield the corpus's output shards."""
     batches = sorted(batches, key=lambda batch: batch.name)
-    with SpooledTemporaryFile(_KEY_BYTES_IN_MEMORY) as spool:
-        selector = _Selector([batch.name for batch in batches], job, spool)
+    with key_store() as keys:
+        selector = _Selector([batch.name for batch in batches], job, keys)
+        near_duplicates = selector.group_near_duplicates() if job.near_duplicates else None
         held_out = selector.hold_out() if job.holdout or job.raw.policy.always_hold_out else []
         if job.gate and not selector.totals()["gate"]:
             selector.hold_out_for_gate()
         selector.drop_trained_on()
-        selector.drop_overlap()
-        selector.drop_tested_from_validation()
+        if job.raw.policy.drop_overlap or job.given or job.gate:
+            selector.drop_overlap()
+            selector.drop_tested_from_validation()
         if job.raw.policy.drop_duplicates:
             selector.drop_duplicates()
 
@@ -66,9 +93,17 @@ def select(batches: list[InputBatch], job: JobPlan) -> Iterator[OutputShard]:
         dropped=dict(sorted((+dropped).items())),
     )
     faults = [(batch.input_shard, fault) for batch in batches for fault in batch.faults]
+    files = _file_counts(batches, job)
+    metadata = [name for name in METADATA_COLUMNS if any(name in b.metadata for b in batches)]
     selection = Selection(
         counts=counts,
-        files=_file_counts(batches, job),
+        files=files,
+        since=selector.since,
+        near_duplicates=near_duplicates,
+        batches=list(selector.verdicts),
+        metadata=metadata,
+        detokenised=sorted({files[b.input_shard].name for b in batches if b.is_detokenised}),
+        removed=_removed(batches),
         held_out=held_out,
         notes=[f"dropped {fault}" for _, fault in faults[:MAX_LOGGED_FAULTS]] + selector.notes,
         first_malformed={
@@ -81,7 +116,7 @@ def select(batches: list[InputBatch], job: JobPlan) -> Iterator[OutputShard]:
     for name, verdicts in selector.verdicts.items():
         job.scratch.put(f"verdicts/{name}", verdicts.tobytes())
     for split in PARTS:
-        yield from _output_shards(split, selector.verdicts)
+        yield from _output_shards(split, selector.verdicts, tuple(metadata))
 
 
 def _file_counts(batches: list[InputBatch], job: JobPlan) -> list[FileCounts]:
@@ -99,6 +134,21 @@ def _file_counts(batches: list[InputBatch], job: JobPlan) -> list[FileCounts]:
     return files
 
 
+def _removed(batches: list[InputBatch]) -> dict[str, Removed]:
+    counts = sum((Counter(batch.removed) for batch in batches), Counter[str]())
+    removed = {}
+    for kind, count in sorted(counts.items(), key=lambda item: (-item[1], item[0])):
+        examples = dict.fromkeys(text for b in batches for text in b.examples.get(kind, ()))
+        removed[kind] = Removed(articles=count, examples=list(examples)[:MAX_EXAMPLES])
+    return removed
+
+
+def late_drops(batch: str, job: JobPlan) -> Iterator[str]:
+    """For each of a batch's pairs, why `select` dropped it, or an empty string."""
+    verdicts = job.scratch.get(f"verdicts/{batch}")
+    return (_VERDICTS[verdict] if verdict >= len(PARTS) else "" for verdict in verdicts)
+
+
 def chosen_rows(batch: str, split: str, job: JobPlan) -> np.ndarray:
     """A mask of the batch's pairs that go to `split`."""
     verdicts = np.frombuffer(job.scratch.get(f"verdicts/{batch}"), dtype=np.int8)
@@ -108,17 +158,15 @@ def chosen_rows(batch: str, split: str, job: JobPlan) -> np.ndarray:
 class _Selector:
     """Each pair's verdict, which is its split or a reason to drop it, and the rules for that."""
 
-    def __init__(self, names: list[str], job: JobPlan, spool: IO[bytes]) -> None:
-        self.job = job
+    def __init__(self, names: list[str], job: JobPlan, keys: KeyStore) -> None:
+        self.job, self.keys = job, keys
         self.verdicts: dict[str, np.ndarray] = {}
-        self._spool = spool
-        self._offsets: dict[tuple[str, str], int] = {}  # in the spool, by batch and column
         for name in names:
-            keys = job.scratch.get_table(f"keys/{name}")
-            self.verdicts[name] = keys["split"].to_numpy().copy()
-            for column in set(keys.column_names) - {"split"}:
-                self._offsets[name, column] = spool.tell()
-                spool.write(keys[column].to_numpy().astype(np.uint64).tobytes())
+            table = job.scratch.get_table(f"keys/{name}")
+            self.verdicts[name] = table["split"].to_numpy().copy()
+            keys.add(name, table.drop_columns("split"))
+        self.since: str | None = None  # the first day of a test set that is held out by date
+        self._twins = ["letters", "story"]  # the hashes that tell rows to be one article
         self.notes: list[str] = []
         self._trained_on = NO_HASHES
         if job.scratch.has(TRAINED_ON):
@@ -130,8 +178,34 @@ class _Selector:
             counts += np.bincount(verdicts, minlength=len(_VERDICTS))
         return dict(zip(_VERDICTS, counts.tolist(), strict=True))
 
+    def group_near_duplicates(self) -> int:
+        """Give each group the source hash of its oldest row, and so one split for good.
+
+        Returns how many rows repeat another, apart from exact copies.
+        """
+        keys = self.keys
+        groups = find_groups(len(keys), lambda band: keys.blocks(f"band {band}"), keys.sketches)
+        later = np.flatnonzero(groups != np.arange(len(keys), dtype=np.uint32))
+        rows = np.union1d(later, groups[later])
+        _, distinct = np.unique(keys.take("source", rows), return_index=True)
+        roots, versions = np.unique(groups[rows[distinct]], return_counts=True)
+        most = max(min(_MOST_VERSIONS, max(len(keys) // 4, 3)), _MOST_VERSIONS_OF_ALL * len(keys))
+        rows = rows[~np.isin(groups[rows], roots[versions > most])]
+
+        sources, dates = keys.take("source", rows), keys.take("date", rows)
+        order = np.lexsort((rows, dates, dates == 0, groups[rows]))
+        _, firsts, sizes = np.unique(groups[rows[order]], return_index=True, return_counts=True)
+        sources[order] = np.repeat(sources[order[firsts]], sizes)
+        keys.replace("source", rows, sources)
+        self._twins.append("source")
+        stories = keys.take("pair", rows) if "pair" in keys.columns else rows
+        return max(len(np.unique(stories)) - len(sizes), 0)
+
     def hold_out(self) -> list[str]:
-        """Give the lowest source hashes to a missing test split, and the highest to validation."""
+        """Give a missing test split the latest dates, or else the lowest source hashes.
+
+        A missing validation split takes the highest hashes.
+        """
         totals = self.totals()
         own = [split for split in SPLITS if split not in self.job.given]
         if not totals["train"]:
@@ -149,36 +223,88 @@ class _Selector:
         if not missing:
             return []
         self.drop_overlap()  # or the twin of a given test pair could be held out to validate
+        is_by_date = "test" in missing and self.job.by_date and self._hold_out_latest()
+        by_hash = [split for split in missing if not (is_by_date and split == "test")]
         # With a gate, validation has every other hash, so its band is twice as wide.
         band = self.job.validation_share * (2 if self.job.gate else 1)
         last_test = int(self.job.test_share * _HASH_RANGE)
         first_validation = _HASH_RANGE - 1 - int(band * _HASH_RANGE)
         if self.job.holdout:
-            last_test, first_validation = self._widen(last_test, first_validation, missing)
+            last_test, first_validation = self._widen(last_test, first_validation, by_hash)
         for verdicts, hashes in self._scan("source"):
-            if "test" in missing:
+            if "test" in by_hash:
                 verdicts[(verdicts == _TRAIN) & (hashes <= last_test)] = _TEST
             if "validation" in missing:
                 is_chosen = (hashes >= first_validation) & ~self._is_for_gate(hashes)
                 verdicts[(verdicts == _TRAIN) & is_chosen] = _VALIDATION
         return missing
 
+    def _hold_out_latest(self) -> bool:
+        """Make the newest training pairs the test split, unless their dates do not allow it."""
+        total = self.totals()["train"]
+        wanted = max(round(self.job.test_share * total), self.job.holdout)
+        if not (wanted and "date" in self.keys.columns):
+            return False
+
+        def times(name: str) -> Hashes:
+            return moments(self.keys.get(name, "date"), self.keys.get(name, "source"))
+
+        rows = np.concatenate([times(name)[v == _TRAIN] for name, v in self.verdicts.items()])
+        cut = cut_latest(rows, wanted, np.datetime64("now"))
+        del rows
+        if isinstance(cut, str):
+            self.notes.append(f"{cut}, so the test set is chosen at random")
+            return False
+        before = {name: verdicts.copy() for name, verdicts in self.verdicts.items()}
+        for name, verdicts in self.verdicts.items():
+            is_latest = (times(name) >= cut.first) & (times(name) <= cut.last)
+            verdicts[(verdicts == _TRAIN) & is_latest] = _TEST
+        latest = self.totals()["test"]
+        # A story is as old as its first version, which earlier models may have learnt from.
+        for column in self._twins:
+            self._drop_repeats(column)
+        if 2 * self.totals()["test"] < latest:
+            self.verdicts = before
+            self.notes.append(
+                "most of the latest articles repeat earlier ones, "
+                "so the test set is chosen at random"
+            )
+            return False
+        if cut.ignored:
+            self.notes.append(
+                f"{cut.ignored:,} of {total:,} pairs have no usable date, so none of them is tested"
+            )
+        self.since = cut.since
+        return True
+
+    def _drop_repeats(self, column: str) -> None:
+        """Drop test rows that share a hash with a training row, holding only the former's."""
+        tested = self._hashes_of(column, [_TEST])
+        repeated = [h[(v == _TRAIN) & is_among(h, tested)] for v, h in self._scan(column)]
+        known = np.unique(np.concatenate(repeated))
+        for verdicts, hashes in self._scan(column):
+            verdicts[(verdicts == _TEST) & is_among(hashes, known)] = _OVERLAP
+
     def hold_out_for_gate(self) -> None:
-        """Give the gate the training pairs with the highest odd hashes, as many as validate."""
+        """Give the gate the training pairs with the highest odd hashes, as many as validate.
+
+        It takes its share of the latest dates too, so that it always judges on the newest articles,
+        and keeps them when the test set moves on.
+        """
         self.drop_overlap()
         totals = self.totals()
         wanted = int(self.job.validation_share * sum(totals[split] for split in SPLITS))
         wanted = max(wanted, min(_FEWEST_FOR_GATE, totals["train"] // 5))
         if not (wanted := min(wanted, _MOST_FOR_GATE, totals["train"] // 3)):
             return
-        highest = NO_HASHES
+        shares_test = self.since and totals["test"] >= _FEWEST_TESTS_TO_SHARE
+        highest, takes = NO_HASHES, [_TRAIN, _TEST] if shares_test else [_TRAIN]
         for verdicts, hashes in self._scan("source"):
-            offered = hashes[(verdicts == _TRAIN) & self._is_for_gate(hashes)]
+            offered = hashes[np.isin(verdicts, takes) & self._is_for_gate(hashes)]
             highest = np.unique(np.concatenate([highest, offered]))[-wanted:]
-        for name, verdicts in self.verdicts.items():
-            is_new = ~is_among(self._articles(name), self._trained_on)
-            is_chosen = is_among(self._column(name, "source"), highest)
-            verdicts[(verdicts == _TRAIN) & is_chosen & is_new] = _GATE
+        for name, verdicts, is_learnt in self._scan_learnt():
+            is_chosen = is_among(self.keys.get(name, "source"), highest)
+            verdicts[np.isin(verdicts, takes) & is_chosen & ~is_learnt] = _GATE
 
     def _is_for_gate(self, hashes: Hashes) -> np.ndarray:
         """Which hashes the gate may take. Parity keeps a pair from ever validating as well."""
@@ -204,28 +330,39 @@ class _Selector:
 
     def drop_trained_on(self) -> None:
         """Drop the pairs to be scored that the starting model has learnt from."""
-        for name, verdicts in self.verdicts.items() if self._trained_on.size else ():
-            is_known = is_among(self._articles(name), self._trained_on)
-            verdicts[np.isin(verdicts, _SCORED) & is_known] = _TRAINED_ON
+        for _, verdicts, is_learnt in self._scan_learnt() if self._trained_on.size else ():
+            verdicts[np.isin(verdicts, _SCORED) & is_learnt] = _TRAINED_ON
+
+    def _scan_learnt(self) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
+        """Each batch, with which rows the starting model has learnt, in any of their versions."""
+        learnt = {name: is_among(self._articles(name), self._trained_on) for name in self.verdicts}
+        if self.job.near_duplicates:
+            groups = [self.keys.get(name, "source")[mask] for name, mask in learnt.items()]
+            known = np.unique(np.concatenate([NO_HASHES, *groups]))
+            learnt = {name: is_among(self.keys.get(name, "source"), known) for name in learnt}
+        return ((name, self.verdicts[name], mask) for name, mask in learnt.items())
 
     def drop_overlap(self) -> None:
         """Drop training pairs and unlabelled articles that recur among the pairs to be scored."""
         headlines = ["headline"] if self.job.raw.policy.headlines_overlap else []
-        for column in ("letters", "story", *headlines):
+        for column in (*self._twins, *headlines):
             learnt = [_TRAIN, _UNLABELLED] if column == "letters" else [_TRAIN]
             self._drop_twins(column, among=learnt, of=_SCORED)
 
     def drop_tested_from_validation(self) -> None:
         """Drop validation pairs that are test pairs too, since validation chooses the model."""
-        for column in ("letters", "story"):
+        for column in self._twins:
             self._drop_twins(column, among=[_VALIDATION], of=[_TEST])
 
     def _drop_twins(self, column: str, among: list[int], of: list[int]) -> None:
         """Drop rows with a verdict `among` those that share a hash with a row `of` the others."""
-        kept = [hashes[np.isin(verdicts, of)] for verdicts, hashes in self._scan(column)]
-        known = np.unique(np.concatenate([NO_HASHES, *kept]))
+        known = self._hashes_of(column, of)
         for verdicts, hashes in self._scan(column) if known.size else ():
             verdicts[np.isin(verdicts, among) & is_among(hashes, known)] = _OVERLAP
+
+    def _hashes_of(self, column: str, of: list[int]) -> Hashes:
+        kept = [hashes[np.isin(verdicts, of)] for verdicts, hashes in self._scan(column)]
+        return np.unique(np.concatenate([NO_HASHES, *kept]))
 
     def drop_duplicates(self) -> None:
         """Keep the first of equal pairs. Each pass takes one residue of the hashes."""
@@ -244,17 +381,15 @@ class _Selector:
 
     def _scan(self, column: str) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         for name, verdicts in self.verdicts.items():
-            yield verdicts, self._column(name, column)
+            yield verdicts, self.keys.get(name, column)
 
     def _articles(self, name: str) -> Hashes:
-        return np.stack([self._column(name, "letters"), self._column(name, "story")], axis=1)
-
-    def _column(self, name: str, column: str) -> Hashes:
-        self._spool.seek(self._offsets[name, column])
-        return np.frombuffer(self._spool.read(8 * len(self.verdicts[name])), np.uint64)
+        return np.stack([self.keys.get(name, "letters"), self.keys.get(name, "story")], axis=1)
 
 
-def _output_shards(split: str, verdicts: dict[str, np.ndarray]) -> Iterator[OutputShard]:
+def _output_shards(
+    split: str, verdicts: dict[str, np.ndarray], metadata: tuple[str, ...]
+) -> Iterator[OutputShard]:
     groups: list[list[str]] = []
     rows = SHARD_ROWS
     for name, batch in verdicts.items():
@@ -264,7 +399,9 @@ def _output_shards(split: str, verdicts: dict[str, np.ndarray]) -> Iterator[Outp
                 rows = 0
             groups[-1].append(name)
             rows += count
-    return (OutputShard(split, number, tuple(names)) for number, names in enumerate(groups))
+    return (
+        OutputShard(split, number, tuple(names), metadata) for number, names in enumerate(groups)
+    )
 
 
 def check_malformed(selection: Selection, limit: float) -> None:

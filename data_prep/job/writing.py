@@ -1,17 +1,25 @@
 """The last steps: count the training words, and write the rows with `<unk>` for the rare ones."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from data_prep.job.annotating import with_annotations
-from data_prep.job.plan import ANNOTATED, JobPlan, OutputShard
+from data_prep.job.plan import ANNOTATED, TEXTS, JobPlan, OutputShard
 from data_prep.job.selection import chosen_rows
 from data_prep.scratch import write_file
-from nhg_core.corpus.format import COLUMNS, UNLABELLED, UNLABELLED_COLUMNS
+from nhg_core.corpus.format import (
+    COLUMNS,
+    TEXT_COLUMNS,
+    UNLABELLED,
+    UNLABELLED_COLUMNS,
+    TokenCounts,
+)
 from nhg_core.text.tokenise import UNK
 
 _SIDES = ("source", "headline")  # each has its own vocabulary, as in Rush et al. 2015
@@ -50,16 +58,18 @@ def build_vocabularies(shards: list[OutputShard], job: JobPlan) -> Iterator[Outp
 def write_shard(shard: OutputShard, job: JobPlan) -> Iterator[tuple[str, str]]:
     """Write one Parquet file, and yield its name with a checksum of its rows.
 
-    Annotations have a checksum apart: they do not make a test set another one.
+    Texts and annotations have checksums apart: they do not make a test set another one.
     """
     vocabularies = {
         side: job.scratch.get_table(f"vocabulary/{side}")["word"].combine_chunks()
         for side in _SIDES
         if job.scratch.has(f"vocabulary/{side}")
     }
-    names = [*(UNLABELLED_COLUMNS if shard.split == UNLABELLED else COLUMNS), *job.annotations]
+    own = UNLABELLED_COLUMNS if shard.split == UNLABELLED else (*COLUMNS, *TEXT_COLUMNS)
+    names = [*own, *shard.metadata, *job.annotations]
     schema = pa.schema([(name, pa.string()) for name in names])
     sink, checksum, of_annotations = pa.BufferOutputStream(), hashlib.sha256(), hashlib.sha256()
+    of_texts, counts = hashlib.sha256(), Counter[str]()
     with pq.ParquetWriter(
         sink, schema, compression="zstd", use_dictionary=False, write_statistics=False
     ) as writer:
@@ -72,16 +82,45 @@ def write_shard(shard: OutputShard, job: JobPlan) -> Iterator[tuple[str, str]]:
                 table = table.set_column(COLUMNS.index(side), side, masked)
             writer.write_table(table.select(names))
             checksum.update(_lines(table, COLUMNS[1:]))  # without the ids
+            of_texts.update(_lines(table, [*TEXT_COLUMNS, *shard.metadata]))
+            counts["pairs"] += len(table)
+            for side in _SIDES:
+                text = _joined(table[side]).to_pybytes()
+                counts[side] += text.count(b" ") + len(table)
+                counts[f"unknown {side}"] += text.count(UNK.encode())
     write_file(f"{job.output}/{shard.name}.parquet", sink.getvalue().to_pybytes())
-    job.scratch.put(f"written/{shard.split}-{shard.number}", b"")
+    job.scratch.put(_counts_file(shard.name), json.dumps(counts).encode())
     yield shard.name, checksum.hexdigest()
+    yield f"{TEXTS}/{shard.name}", of_texts.hexdigest()
     if job.annotations:
         yield f"{ANNOTATED}/{shard.name}", of_annotations.hexdigest()
 
 
-def _lines(table: pa.Table, names: Sequence[str]) -> bytes:
-    lines = pc.binary_join_element_wise(*table.select(names).columns, "\n", "\t")
-    return "".join(lines.to_pylist()).encode()
+def token_counts(shards: Iterable[str], job: JobPlan) -> TokenCounts:
+    """The statistics of a split, from the names of its written shards."""
+    counts = Counter[str]()
+    for name in shards:
+        counts.update(json.loads(job.scratch.get(_counts_file(name))))
+    return TokenCounts(
+        pairs=counts["pairs"],
+        mean_source_tokens=round(counts["source"] / counts["pairs"], 2),
+        mean_headline_tokens=round(counts["headline"] / counts["pairs"], 2),
+        source_unk_share=round(counts["unknown source"] / counts["source"], 4),
+        headline_unk_share=round(counts["unknown headline"] / counts["headline"], 4),
+    )
+
+
+def _counts_file(shard_name: str) -> str:
+    return f"written/{shard_name.replace('/', '-')}"
+
+
+def _lines(table: pa.Table, names: Sequence[str]) -> pa.Buffer:
+    return _joined(pc.binary_join_element_wise(*table.select(names).columns, "\n", "\t"))
+
+
+def _joined(texts: pa.ChunkedArray) -> pa.Buffer:
+    whole = pa.ListArray.from_arrays([0, len(texts)], texts.combine_chunks())
+    return pc.binary_join(whole, "")[0].as_buffer()
 
 
 def _rows(shard: OutputShard, job: JobPlan) -> Iterator[pa.Table]:

@@ -77,6 +77,7 @@ class LazyEvaluationSet:
     total: int  # the items that the corpus has
     rows: Sequence[int]  # those that count, in rising order
     read: Callable[[Sequence[int], int], Iterator[EvaluationSet]]  # rows, in chunks of a size
+    sections: Sequence[str] | None = None  # of all `total` items, where the corpus has such
 
     @classmethod
     def of(cls, items: EvaluationSet) -> "LazyEvaluationSet":

@@ -6,7 +6,9 @@ import json
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -34,7 +36,7 @@ from nhg_core.corpus.format import (
     read_corpus_manifest,
 )
 from nhg_core.corpus.ledger import SCHEMA, LedgerRow, ledger_table
-from nhg_core.corpus.overlap import WRITTEN_COLUMNS, Hashes, is_among, table_hashes
+from nhg_core.corpus.overlap import NO_HASHES, WRITTEN_COLUMNS, Hashes, is_among, table_hashes
 from nhg_core.errors import InputError
 from nhg_core.logs import log
 from nhg_core.storage.scratch import scratch_folder
@@ -167,6 +169,46 @@ class Corpus:
                 for block in rows.select_columns(["id", *WRITTEN_COLUMNS]).iter(_BLOCK_ROWS):
                     yield name, block
 
+    def stream(self, name: str, columns: Sequence[str]) -> Iterator[dict[str, list[str]]]:
+        """A split's rows in blocks, without any training pair that is also to be scored."""
+        scored = None
+        if name == "train" and self.manifest.training_overlap:
+            blocks = (block for part in SCORED for block in self.stream(part, WRITTEN_COLUMNS))
+            scored = np.unique(table_hashes(blocks))
+        with self._naming_damage(name):
+            for file in self._files(name):
+                with pq.ParquetFile(file, buffer_size=_BUFFER_BYTES, pre_buffer=False) as parquet:
+                    wanted = columns if scored is None else None
+                    for batch in parquet.iter_batches(_ROWS_READ_AT_ONCE, columns=wanted):
+                        if scored is not None:
+                            batch = batch.filter(
+                                ~is_among(table_hashes([batch.to_pydict()]), scored)
+                            )
+                        yield batch.select(columns).to_pydict()
+
+    def sections(self, name: str) -> list[str] | None:
+        """The section of each row of a split, or None if the corpus has no sections."""
+        if "section" not in self.manifest.metadata or name in DUC_SETS:
+            return None
+        return [cell for block in self.stream(name, ["section"]) for cell in block["section"]]
+
+    def later_than(self, name: str, learnt: Hashes) -> Hashes:
+        """The sorted hashes of a part's rows that are newer than every training pair in `learnt`.
+
+        A model has learnt nothing of the days that its test set came from.
+        """
+        if not any(info.since for info in self.manifest.splits.values()):
+            return NO_HASHES
+        since, latest = self.manifest.splits["test"].since or "", ""
+        for block in self.stream("train", [*WRITTEN_COLUMNS, "date"]):
+            dates = compress(block["date"], is_among(table_hashes([block]), learnt))
+            latest = max([latest, *(date for date in dates if date[: len(since)] <= since)])
+        later = [
+            table_hashes([block])[np.array(block["date"]) > latest, 1]
+            for block in self.stream(name, [*WRITTEN_COLUMNS, "date"])
+        ]
+        return np.unique(np.concatenate([NO_HASHES, *later]))
+
     def is_open(self) -> bool:
         """Whether the corpus's files are here, as they are not on another machine."""
         return self._cache.is_dir()
@@ -183,7 +225,8 @@ class Corpus:
         """The sets that a run scores, each whole or an even sample of the given size."""
         sizes = {"validation": validation_size, "test": test_size}
         sets = filter(None, map(self._lazy_set, REPORTED_SETS))
-        return [items.sample(sizes.get(items.name)) for items in sets]
+        sets_with_sections = (replace(items, sections=self.sections(items.name)) for items in sets)
+        return [items.sample(sizes.get(items.name)) for items in sets_with_sections]
 
     def _lazy_set(self, name: str) -> LazyEvaluationSet | None:
         if name in DUC_SETS:

@@ -16,6 +16,7 @@ from nhg_core.evaluation.metrics import (
     matched_sample,
     score_set,
 )
+from nhg_core.evaluation.sections import score_sections
 from nhg_core.evaluation.systems import (
     LEAD,
     System,
@@ -117,6 +118,7 @@ def _metrics(
             for name, system in systems.items()
             if system.label != default_label(name)
         },
+        sections={items.name: rows for items in sets if (rows := score_sections(items, systems))},
     )
 
 

@@ -18,6 +18,7 @@ from nhg_core.evaluation.records import (
     ResultRecord,
     sample_of,
 )
+from nhg_core.evaluation.sections import SectionScores
 from nhg_core.evaluation.systems import System, SystemPair, default_label
 from nhg_core.models.origin import BackboneOrigin
 from nhg_core.scoring.corpus_scores import SystemScores
@@ -86,6 +87,7 @@ class RunMetrics(ResultRecord):
     backbone: BackboneOrigin | None  # of that model
     trained: bool  # whether any system has a model with weights
     labels: dict[str, str] = Field(default={})  # by system, where `default_label` gives another
+    sections: dict[str, list[SectionScores]] = Field(default={})  # by set, where it has such
 
     @field_serializer("backbone")
     def _as_in_the_manifest(self, backbone: BackboneOrigin | None) -> dict[str, Any] | None:

@@ -172,7 +172,7 @@ def evaluate_gate(
     report.comparison = compare(new, old, items)
     if trusted.size:
         report.trusted = compare(new_trusted, old_trusted, trusted)
-    rows = np.flatnonzero(is_among(items.hashes()[:, 1], live.corpus_keys)).tolist() if live else []
+    rows = _earlier_rows(items, live, corpus) if live else []
     stock_words: list[str] = []
     if config.min_articles <= len(rows) < items.size:
         earlier = [new[row] for row in rows], [old[row] for row in rows], items.take(rows)
@@ -183,6 +183,13 @@ def evaluate_gate(
     notes = (read_origin(contender.model_url).note for contender in contenders)
     report.notes = list(dict.fromkeys(filter(None, notes)))
     return report
+
+
+def _earlier_rows(items: EvaluationSet, live: Contender, corpus: Corpus) -> list[int]:
+    """The articles that the live model's corpus had too, from the days that it learnt from."""
+    keys = items.hashes()[:, 1]
+    is_later = is_among(keys, corpus.later_than(GATE, live.trained_on))
+    return np.flatnonzero(is_among(keys, live.corpus_keys) & ~is_later).tolist()
 
 
 def compare(

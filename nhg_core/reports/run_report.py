@@ -111,6 +111,8 @@ def _facts(
     metrics, origins = results.metrics, results.origins
     yield "Data", data_name
     yield "Pairs", format_counts(corpus.counts.kept)
+    if splits := [f"{name}: {info.description}" for name, info in corpus.splits.items()]:
+        yield "Splits", "; ".join(splits)
     yield "Dropped", format_counts(corpus.counts.dropped)
     if corpus.duc_trained_on:
         yield "Left out as trained on", format_counts(corpus.duc_trained_on)

@@ -115,7 +115,7 @@ def run(
             read_duc(duc)
 
     from data_prep.corpora.news_articles import CREDIT
-    from nhg_core.corpus.summary import counts_text
+    from nhg_core.corpus.summary import counts_text, statistics_text
     from nhg_core.reports.terminal import decision_text, summary_text
     from pipelines.local.runner import RunRequest, run_locally
 
@@ -129,7 +129,8 @@ def run(
         return
     log.info("run: preset %s on %s", preset, data or CREDIT)
     metrics, decision, corpus = run_locally(request, verbose)
-    print(f"Data\n{counts_text(corpus)}\n\n{summary_text(metrics)}")
+    blocks = f"Data\n{counts_text(corpus)}", statistics_text(corpus), summary_text(metrics)
+    print("\n\n".join(filter(None, blocks)))
     folder = out.rstrip("/")
     why = "the better on validation" if "mrt" in metrics.systems else "without MRT"
     print(f"\nModel:  {folder}/model ({metrics.label(metrics.model or '')}, {why})")

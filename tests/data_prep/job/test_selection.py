@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from data_prep.corpora.base import Policy, RawCorpus
-from data_prep.job import extraction, selection, writing
+from data_prep.job import extraction, keys, selection, writing
 from data_prep.job.plan import JobPlan
 from data_prep.readers.records import Article, Pair
 from data_prep.scratch import Scratch
@@ -38,7 +38,7 @@ def run_steps(articles, policy, folder):
         patch.setattr(extraction, "BATCH_RECORDS", 4)
         patch.setattr(selection, "SHARD_ROWS", 5)
         patch.setattr(selection, "HASHES_IN_MEMORY", 7)
-        patch.setattr(selection, "_KEY_BYTES_IN_MEMORY", 200)
+        patch.setattr(keys, "BYTES_IN_MEMORY", 200)
         read = list(extraction.read_input_shard(0, job))
         batches = [done for batch in read for done in extraction.extract_pairs(batch, job)]
         shards = list(selection.select(batches[::-1], job))  # a shuffle keeps no order
