@@ -74,7 +74,7 @@ def _parser(name: str, description: str, flags: Sequence[str]) -> argparse.Argum
         prog=f"python -m data_prep.{name}",
         description=description,
         epilog="Other flags go to Beam. For all CPUs: --direct_num_workers=0. "
-        "For OpenNMT or fairseq, export the corpus to parallel text: python -m data_prep.export --help",
+        "For OpenNMT or fairseq, export the corpus with python -m data_prep.export --help",
         allow_abbrev=False,
     )
     parser.add_argument("--input", required=True, metavar="SRC", help="file, folder, glob or URL")

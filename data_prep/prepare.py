@@ -16,7 +16,7 @@ from data_prep.corpora.prepared import PreparedCorpus
 from data_prep.duc.overlap import DucOverlap
 from data_prep.duc.reading import read_duc
 from data_prep.duc.storing import DucSets, sets_to_store, store_duc
-from data_prep.inputs import GivenSplits, check_annotators, open_source, with_given
+from data_prep.inputs import GivenSplits, check_annotators, chosen_columns, open_source, with_given
 from data_prep.job.dropped import write_dropped
 from data_prep.job.plan import ANNOTATED, CHECKSUMS, MAX_EXAMPLES, TEXTS, TRAINED_ON, JobPlan
 from data_prep.job.runner import run_job
@@ -71,9 +71,13 @@ def prepare_corpus(
     """
     CORPUS.check_destination(output)
     wanted, given = config.annotation_fields, given or {}
-    duc_data = None if duc is None else read_duc(duc, graphs="amr" in wanted)
+    duc_data = (
+        None if duc is None else read_duc(duc, graphs="amr" in wanted, encoding=config.encoding)
+    )
     main = _open_in_language(source, config, init)
     opened = with_given(main, given, config)
+    for line in chosen_columns(opened):
+        log.info("%s", line)
     if isinstance(main, Archive):
         _check_apart(source, output)
     earlier = main.manifest if isinstance(main, PreparedCorpus) else None

@@ -22,7 +22,11 @@ class ToolCheck(NamedTuple):
 def find_missing_tools(wanted: DataConfig, data: str, duc: str) -> ToolCheck:
     """Report which annotators or columns are unavailable. Bad input still raises `InputError`."""
     source = open_source(data, wanted)
-    given = read_duc(duc, graphs="amr" in wanted.annotation_fields) if duc else None
+    given = (
+        read_duc(duc, graphs="amr" in wanted.annotation_fields, encoding=wanted.encoding)
+        if duc
+        else None
+    )
     sets = sets_to_store(given, data if isinstance(source, PreparedCorpus) else None)
     errors = {}
     for kind in (*wanted.annotate, *(["amr"] if wanted.amr_column else [])):

@@ -112,7 +112,7 @@ def run(
         if data is not None:
             check_inputs(data, settings.data, duc, splits)
         elif duc is not None:
-            read_duc(duc)
+            read_duc(duc, encoding=settings.data.encoding)
 
     from data_prep.corpora.news_articles import CREDIT
     from nhg_core.corpus.summary import counts_text, statistics_text

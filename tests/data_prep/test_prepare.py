@@ -53,6 +53,8 @@ def test_rare_words_are_judged_on_each_side_of_the_training_split(tmp_path):
         "headline": "mill opens # plants <unk> <unk>",
         "source_written": "Flour maker Mill opened 2 plants in Lyon on Friday , the company said .",
         "headline_written": "Mill opens 2 plants on Friday",
+        "source_text": "Flour maker Mill opened 2 plants in Lyon on Friday, the company said.",
+        "headline_text": "Mill opens 2 plants on Friday",
     }
     assert corpus["validation"][0]["headline"] == "mill opens # plants in <unk>"
 

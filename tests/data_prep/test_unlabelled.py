@@ -58,7 +58,7 @@ def test_an_archive_keeps_articles_without_headlines_unless_they_are_tested(tmp_
         open_corpus(str(tmp_path / "out")) as corpus,
         open_corpus(str(tmp_path / "without")) as old,
     ):
-        assert corpus.unlabelled().column_names == ["id", "source", "source_written"]
+        assert corpus.unlabelled().column_names == ["id", "source", "source_written", "source_text"]
         assert old.unlabelled() is None
 
 

@@ -39,12 +39,13 @@ ANNOTATED = """<FILE id="afp_eng_200302">
 
 @pytest.fixture
 def outcomes(tmp_path):
-    """Each document's pair, or the reason for dropping it."""
+    """Each document's pair of tokens, or the reason for dropping it."""
 
     def of(content, **settings):
         source = open_source(str(write(tmp_path / "wire", content)), DataConfig(**settings))
         records = source.read(source.input_shards[0])
-        return [r.reason if isinstance(r, Dropped) else source.extract(r) for r in records]
+        results = (r.reason if isinstance(r, Dropped) else source.extract(r) for r in records)
+        return [Pair(*result[:2]) if isinstance(result, Pair) else result for result in results]
 
     return of
 

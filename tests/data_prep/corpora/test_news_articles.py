@@ -12,7 +12,7 @@ from data_prep.config import DataConfig
 from data_prep.corpora import news_articles
 from data_prep.corpora.news_articles import fetch_default_data
 from data_prep.inputs import open_source
-from data_prep.readers.records import Article, Pair
+from data_prep.readers.records import Article
 from nhg_core.errors import InputError
 
 CORPUS = b"title,text\nMill opens,A mill opened.\n"
@@ -39,8 +39,9 @@ def wheel(tmp_path, monkeypatch):
 
 def test_only_the_default_corpus_has_its_lost_characters_guessed(wheel, tmp_path):
     article = Article("1", 'A "wet year"?,Rain', 'A "wet year"?hit the-mill "?it shut,-staff said.')
-    assert open_source(fetch_default_data(), DataConfig()).extract(article) == Pair(
-        "A `` wet year '' hit the mill -- it shut , staff said .", "A `` wet year ''"
+    assert open_source(fetch_default_data(), DataConfig()).extract(article)[:2] == (
+        "A `` wet year '' hit the mill -- it shut , staff said .",
+        "A `` wet year ''",
     )
     (other := tmp_path / "NewsArticles.zip").write_bytes(CORPUS + b"\n")
     assert "the-mill" in open_source(str(other), DataConfig()).extract(article).source

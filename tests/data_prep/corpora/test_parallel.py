@@ -61,7 +61,7 @@ def test_raw_text_is_tokenised_and_chinese_is_segmented(tmp_path):
     source, (article,) = read(tmp_path / "en")
     assert source.extract(article).source == "Ann 's mill , in Lyon , shut ."
     source, (article,) = read(tmp_path / "zh")
-    assert source.extract(article) == ("港 口 周 四 重 开 。", "港 口")
+    assert source.extract(article)[:2] == ("港 口 周 四 重 开 。", "港 口")
 
 
 @pytest.mark.parametrize(
