@@ -43,6 +43,8 @@ def numbered_header(
     for index, row in enumerate(filled):
         bodies = [below.cells[numbers[-1] - 1] for below in filled[index + 1 :]]
         names = [row.cells[number - 1] for number in numbers]
+        if _counts_columns(row.cells):
+            return row
         if not all(map(is_name, names)):
             break
         if all(map(is_label, row.cells)) and (
@@ -54,12 +56,17 @@ def numbered_header(
     return Header([""] * width, 0, rows[0].delimiter)
 
 
+def _counts_columns(cells: list[str]) -> bool:
+    """Whether a row is 0, 1, 2, as pandas names columns that have no names, or 1, 2, 3."""
+    filled = list(filter(None, cells))
+    return len(filled) > 1 and any(
+        filled == [str(number) for number in range(start, start + len(filled))] for start in (0, 1)
+    )
+
+
 def _heads_prose(cells: list[str], bodies: list[str]) -> bool:
     """Whether short cells are names above articles, as against a short row with an id or date."""
-    is_counting = [cell for cell in cells if cell] in (
-        [str(n) for n in range(start, start + sum(map(bool, cells)))] for start in (0, 1)
-    )
-    if any(cell[:1].isdigit() for cell in cells) and not is_counting:
+    if any(cell[:1].isdigit() for cell in cells):
         return False
     return 2 * sum(not is_name(body) for body in bodies) > len(list(filter(None, bodies)))
 

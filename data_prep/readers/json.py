@@ -205,7 +205,19 @@ def _main_array(head: "_BoundedJsonStream", has_columns: HasColumns) -> tuple[st
                 depth = steps.index("item") + 1 if "item" in steps[:-1] else 0
                 sizes[array := ".".join(steps[:depth])] += len(value)
                 fields[array].add(".".join(steps[depth:]))
-    main = max(sizes, key=lambda at: (has_columns(list(fields[at])), sizes[at]))
+    lone = {name.rpartition(".")[2] for name in fields[""]}
+
+    def has_lone_peers(array: str) -> bool:
+        """Whether objects beside an array are like its items, and it is no part of an article."""
+        if not (array and len(fields[array]) > 1 and has_columns(list(fields[array] & lone))):
+            return False
+        paths = (name.rpartition(".") for name in fields[""])
+        return not has_columns([leaf for at, _, leaf in paths if array.startswith(at and f"{at}.")])
+
+    holders = [array for array in sizes if has_columns(list(fields[array]))] or list(sizes)
+    main = max(holders, key=sizes.__getitem__)
+    if not main:
+        main = next(filter(has_lone_peers, holders[:RECORDS_SURVEYED]), "")
     return main, fields[main]
 
 

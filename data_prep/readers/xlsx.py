@@ -60,6 +60,9 @@ class _SheetGrid(GridTable):
                         f"{self._name}, sheet {self.sheet} has more than the limit of "
                         f"{_MOST_ROWS:,} rows: save it as CSV"
                     )
+                if not row:
+                    blank_rows += 1
+                    continue
                 cells = ["" if cell.value is None else self._text(cell) for cell in row]
                 # Cells may share one string, and each is padded up to the last of its row.
                 characters += len(cells) + sum(map(len, cells))

@@ -16,6 +16,7 @@ from nhg_core.errors import InputError
 from nhg_core.storage.text_files import MAX_LINE_CHARACTERS, iter_lines, open_binary
 
 LINES = ["Zoë’s café costs €3", "", "The “mill” shut"]
+WORDS = "cafés don’t “mill” £5 £m 20°C a—b à été Größe coração Acme® Élysée ½ «oui»"
 COMPRESSORS = {
     "gzip": gzip.compress,
     "bz2": bz2.compress,
@@ -24,9 +25,9 @@ COMPRESSORS = {
 }
 
 
-def lines_of(data):
+def lines_of(data, encoding=None):
     fsspec.filesystem("memory").pipe("/text-files/a[1].txt", data)
-    return list(iter_lines("memory://text-files/a[1].txt"))
+    return list(iter_lines("memory://text-files/a[1].txt", encoding))
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
@@ -52,6 +53,49 @@ def test_the_first_accent_may_come_late(encoding):
 )
 def test_chinese_encodings(line, encoding, repeats):
     assert lines_of(f"{line}\n".encode(encoding) * repeats) == [line] * repeats
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("word", WORDS.split())
+def test_one_word_beyond_ascii_is_enough(word, encoding):
+    for lines in ([word], ["title,text", f"Mill,The {word} shut."], [f"The {word} shut."] * 99):
+        assert lines_of("\n".join(lines).encode(encoding)) == lines
+
+
+@settings(max_examples=200, derandomize=True, deadline=None, database=None)
+@given(st.text("aA éÉÃâ€™\x92\x9d®¿мЖ中😀\u200b\ufffd\xad", min_size=1))
+def test_valid_utf8_is_always_read_as_that(line):
+    assert lines_of(line.encode()) == [line]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "gb18030", "utf-16", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("shift", range(4))
+def test_chinese_may_come_late_and_across_the_end_of_a_buffer(encoding, shift):
+    lines = ["a" * (65_530 + shift), "市政府开通新桥,市政府周一宣布，新的跨江大桥正式通车。"]
+    assert lines_of("\n".join(lines).encode(encoding)) == lines
+
+
+def test_a_stray_zero_byte_does_not_make_utf16():
+    lines = ["The mill\0 shut on Monday.", *LINES]
+    assert lines_of("\n".join(lines).encode()) == lines
+
+
+def test_what_does_not_decode_is_refused_naming_the_file_and_the_flag():
+    mixed = "café\n".encode() * 200 + "café\n".encode("cp1252")
+    for data, encoding, line in [
+        (mixed, None, 201),
+        (b"a\n\x81 \n", None, 2),
+        (b"\xe9 ", "utf-8", 1),
+    ]:
+        with pytest.raises(InputError, match=rf"a\[1\].txt, line {line}: .*--encoding"):
+            lines_of(data, encoding)
+
+
+def test_a_stated_encoding_decides():
+    assert lines_of("Мост".encode("cp1251"), "cp1251") == ["Мост"]
+    assert lines_of("Мост".encode("utf-8-sig"), "utf-8") == ["Мост"]
+    with pytest.raises(InputError, match="no encoding 'hex'"):
+        lines_of(b"a", "hex")
 
 
 @settings(max_examples=100, derandomize=True, deadline=None, database=None)
