@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -37,7 +38,6 @@ from data_prep.readers.splits import (
 from data_prep.readers.tables import (
     BLANK,
     MAX_RECORD_CHARACTERS,
-    TOO_DEEP,
     GridTable,
     Header,
     RecordTable,
@@ -101,8 +101,6 @@ def read_records(
     if not (first := survey(rows)):
         return
     records = [_by_key(row.cells) for row in first if isinstance(row.cells, dict)]
-    if not records and first[0].error == TOO_DEEP:
-        raise InputError(f"{first[0].location}: {TOO_DEEP}")
     fields = chain.from_iterable(flatten(row.cells) for row in first if isinstance(row.cells, dict))
     names = {_cached_key(field): field for field in fields}
     keys, shown = list(names), list(names.values())
@@ -238,7 +236,7 @@ def _article(
         cell_text(cells[position]) if position is not None and position < len(cells) else ""
         for position in columns.positions
     ]
-    section = section.partition("\n")[0][:_SECTION_CHARACTERS].strip()  # the first of a list
+    section = _first_section(section[:_SECTION_CHARACTERS])
     article = checked_article(
         Article(identifier, headline, body, None, date, section), location, options
     )
@@ -248,6 +246,12 @@ def _article(
     marked = zip(columns.splits.values(), marks, strict=True)
     split = strictest(column.split(mark, location) for column, mark in marked)
     return article._replace(split=split, annotations=graph)
+
+
+@lru_cache(maxsize=1024)
+def _first_section(cell: str) -> str:
+    """The first of a list of sections, in one spelling, since scores are grouped by it."""
+    return " ".join(unicodedata.normalize("NFKC", cell.partition("\n")[0]).split())
 
 
 def checked_article(article: Article, location: str, options: ArchiveOptions) -> Article | Dropped:

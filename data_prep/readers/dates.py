@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from email.utils import parsedate_to_datetime
 from functools import lru_cache
 from typing import Literal
 
@@ -18,6 +19,9 @@ _EPOCH, _EXCEL_EPOCH = datetime(1970, 1, 1), datetime(1899, 12, 30)
 _NUMBER = re.compile(r"(\d+)(?:[.,]\d+)?", re.ASCII)
 _UNITS_A_SECOND = {9: 1, 10: 1, 12: 10**3, 13: 10**3, 15: 10**6, 16: 10**6, 18: 10**9, 19: 10**9}
 _DAY_AND_MONTH = re.compile(r"(?<![\d:./-])(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)")
+_RFC_822 = re.compile(
+    r"(?:\w{3}, )? ?\d\d?[ -][A-Za-z]{3}[ -]\d{4} \d\d:\d\d:\d\d(?: [+-]\d{4}| [A-Z]{3})?"
+)
 _CHINESE = re.compile(r"(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일]?")
 _HOURS_WEST = {"EST": 5, "EDT": 4, "CST": 6, "CDT": 5, "MST": 7, "MDT": 6, "PST": 8, "PDT": 7}
 
@@ -74,9 +78,11 @@ def _moment(text: str, order: DateOrder | None) -> datetime | None:
         day, month = (match[1], match[3]) if order == "day" else (match[3], match[1])
         year = datetime.strptime(match[4], "%y").year if len(match[4]) == 2 else match[4]
         text = f"{year}-{month:0>2}-{day:0>2} {text[: match.start()]} {text[match.end() :]}".strip()
-    elif text[:4].isdigit() and text[4:5] == "-":
-        with suppress(ValueError):
-            return datetime.fromisoformat(text)  # a hundred times as fast
+    # The standard library is many times as fast, for the forms that it reads.
+    with suppress(ValueError):
+        if _RFC_822.fullmatch(text):
+            return parsedate_to_datetime(re.sub(r"(?<=\w)-", " ", text))
+        return datetime.fromisoformat(" ".join(text.replace("/", "-").split()))
     return parser.parse(_CHINESE.sub(r"\1-\2-\3 ", text), default=_NO_DATE, tzinfos=_offset)
 
 

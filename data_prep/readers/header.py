@@ -53,7 +53,8 @@ def numbered_header(
             return row
         if all(names) and len(row.cells) >= width:  # or else it may be a title above the header
             break
-    return Header([""] * width, 0, rows[0].delimiter)
+    has_hint = "".join(grid.head[0]) == "sep="  # Excel's line that names the delimiter
+    return Header([""] * width, int(has_hint), rows[0].delimiter)
 
 
 def _counts_columns(cells: list[str]) -> bool:

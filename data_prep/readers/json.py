@@ -122,12 +122,10 @@ def _line_rows(lines: Iterator[str], name: str) -> Iterator[Row]:
         if unfinished:
             yield unfinished
         row = _parse_line(line, location)
+        if row.error == TOO_DEEP:
+            raise InputError(f"{location}: its arrays and objects are {TOO_DEEP}")
         # A file that was cut by a crash may end in zero bytes.
-        if (
-            row.error not in ("", TOO_DEEP)
-            and not line.endswith("}\n")
-            and line.lstrip().startswith(("{", "\0"))
-        ):
+        if row.error and not line.endswith("}\n") and line.lstrip().startswith(("{", "\0")):
             unfinished = row
         else:
             unfinished = None

@@ -57,7 +57,7 @@ def _fields(story: str) -> dict[str, str]:
     return {
         "id": f"reuters-{identifier[1]}" if identifier else "",
         "title": _element(story, "TITLE"),
-        "date": _element(story, "DATE")[:20],  # some have stray characters after the seconds
+        "date": _element(story, "DATE").partition(".")[0],  # some have noise after the seconds
         "body": _INDENT.sub("\n\n", _element(story, "BODY")),  # an indent starts a paragraph
     }
 

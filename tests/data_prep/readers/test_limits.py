@@ -51,11 +51,8 @@ def test_a_deep_json_document_is_refused(tmp_path, around):
     assert_refused(write(tmp_path / "a.json", around.format(record)), "limit of 100 levels")
 
 
-def test_a_deep_line_is_one_malformed_row():
-    file = CASES / "limits/deep-700.jsonl"
-    assert pairs(file) == [("a b", "The ferry was sold.")] * 2 + ["malformed"]
-    with pytest.raises(InputError, match=r"line 3: .*limit of 100 levels"):
-        bodies(file)
+def test_a_deep_line_is_refused():
+    assert_refused(CASES / "limits/deep-700.jsonl", r"line 3: .*limit of 100 levels")
 
 
 def test_brackets_in_strings_are_no_nesting(tmp_path):
