@@ -4,6 +4,7 @@ An input shard is a file, with any members that it has, or a group of text files
 each, or one split of a Hugging Face data set. It is passed around as a string.
 """
 
+import io
 import json
 import os.path
 import re
@@ -15,7 +16,7 @@ from typing import Any, NamedTuple, Self
 
 from data_prep.readers import hugging_face
 from data_prep.readers.articles import assign_split, read_file, read_records
-from data_prep.readers.columns import ArchiveOptions
+from data_prep.readers.columns import ArchiveOptions, column_number
 from data_prep.readers.csv import looks_like_a_table
 from data_prep.readers.dates import DateOrder, is_date, needs_order, orders_shown, parse_date
 from data_prep.readers.detect import claims_to_be_a_table
@@ -36,7 +37,7 @@ from data_prep.readers.unpacking import open_files
 from nhg_core.errors import InputError
 from nhg_core.logs import log
 from nhg_core.redaction import redact
-from nhg_core.storage.text_files import is_binary, is_web_address, sample_text
+from nhg_core.storage.text_files import EncodingError, is_binary, is_web_address, sample_text
 
 _OTHER_DATA = re.compile(r"\s*(?:\[\s*\{|\{.*\}\s*\n\s*\{|(?:<[^>]*>\s*){0,3}<doc\s+id=)", re.I)
 _PARALLEL_NAME = re.compile(
@@ -86,12 +87,65 @@ class _Opening:
         return bool(first)
 
 
-class _SortedFiles(NamedTuple):
-    """An input's files: for each URL, its own name or those of its members."""
+class _SortedFiles:
+    """An input's files by kind. A URL maps to its own name, or to those of its members."""
 
-    tables: dict[str, list[str]]
-    texts: dict[str, list[str]]  # stories, which count only where there is no table
-    openings: dict[str, _Opening]
+    def __init__(self) -> None:
+        self.tables: dict[str, list[str]] = defaultdict(list)
+        self.openings: dict[str, _Opening] = defaultdict(_Opening)
+        self.has_records = False
+        self.texts: dict[str, list[str]] = defaultdict(list)  # stories, if there is no table
+        self.titles: dict[str, str] = {}  # of those, by name
+        self.passed_over: dict[str, str] = {}  # the reason, by name
+        self.doubts: list[InputError] = []  # about texts that look like data, as a story may
+
+    def add(
+        self,
+        url: str,
+        name: str,
+        stream: io.BufferedReader,
+        options: ArchiveOptions,
+        is_alone: bool,
+    ) -> None:
+        head, sample = stream.peek(), sample_text(stream, options.encoding)
+        is_text = is_named_as_text(name) and not is_binary(sample)
+        is_table = claims_to_be_a_table(name)
+        if options.format == "text":
+            is_text = is_text or not (is_table or is_binary(sample))
+            self.passed_over[name] = f"{name} is not a text file"
+        elif column_number(options.body_column) and not (
+            is_alone or is_table or _may_hold_pairs(name, head, sample)
+        ):  # any prose has a second and a third column
+            self.passed_over[name] = f"{name} is not a table"
+        else:
+            try:
+                opening = self.openings[url]
+                has_records = opening.read(read_file(stream, name, options, opening.columns.append))
+            except (NoTableError, EncodingError) as error:
+                if is_table:
+                    raise
+                self.passed_over[name] = str(error)
+                if _may_hold_pairs(name, head, sample):
+                    others = "" if is_alone else ". Or move that file out of the input"
+                    self.doubts.append(InputError(f"{error}{others}"))
+                    if not is_text:
+                        raise self.doubts[-1] from None
+            else:
+                self.has_records = self.has_records or has_records
+                if has_records or is_table:
+                    self.tables[url].append(name)
+                    return
+        if is_text:
+            title, body = title_and_body(sample)
+            self.texts[url].append(name)
+            self.titles[name] = title[:_TITLE_CHARACTERS] if body else ""
+
+    def are_stories(self, options: ArchiveOptions) -> bool:
+        """Whether the text files are the input, as against notes beside it."""
+        if self.has_records or options.format or options.given:
+            return False
+        is_chance = _CHANCE * len(self.doubts) <= len(self.titles)
+        return is_chance and are_stories(list(self.titles.values()))
 
 
 def find_input_shards(source: str, options: ArchiveOptions) -> list[str]:
@@ -255,60 +309,28 @@ def _refuse_other_tables(source: str) -> None:
 
 def _sort_files(source: str, options: ArchiveOptions) -> _SortedFiles:
     """Sort an input's files into tables and stories. Refuse it if any other may hold articles."""
-    tables, texts = defaultdict(list), defaultdict(list)
-    openings: dict[str, _Opening] = defaultdict(_Opening)
-    passed_over: dict[str, NoTableError] = {}
-    doubts: list[InputError] = []  # about text files that look like data, as a story may by chance
-    titles: dict[str, str] = {}
-    has_records = False
+    files = _SortedFiles()
     urls = list_data_files(source)
     for url in urls:
         for name, stream in open_files(url):
-            head, opening = stream.peek(), openings[url]
-            sample = sample_text(stream, options.encoding)
-            is_text = not is_binary(sample) and (
-                is_named_as_text(name)
-                or (options.format == "text" and not claims_to_be_a_table(name))
+            files.add(url, name, stream, options, is_alone=urls == [name])
+    if files.titles and (options.format == "text" or files.are_stories(options)):
+        files.tables.clear()
+        files.passed_over = {
+            n: why for n, why in files.passed_over.items() if n not in files.titles
+        }
+    elif files.doubts:
+        raise files.doubts[0]
+    elif not files.has_records:
+        if len(files.titles) > 1 and not (options.format or options.given):
+            raise NoTableError(
+                f"{source} holds no table, and its text files do not each start with a title "
+                "above a story: if they do, give --format text"
             )
-            try:
-                if options.format == "text":
-                    raise NoTableError(f"{name} is not a text file")
-                has_own = opening.read(read_file(stream, name, options, opening.columns.append))
-                has_records = has_records or has_own
-                if has_own or claims_to_be_a_table(name):
-                    tables[url].append(name)
-                    continue
-            except NoTableError as error:
-                passed_over[name] = error
-                if options.format != "text" and claims_to_be_a_table(name):
-                    raise
-                if options.format != "text" and _may_hold_pairs(name, head, sample):
-                    others = ". Or move that file out of the input" if len(urls) > 1 else ""
-                    doubts.append(InputError(f"{error}{others}"))
-                    if not is_text:
-                        raise doubts[-1] from None
-            if is_text:
-                title, body = title_and_body(sample)
-                texts[url].append(name)
-                titles[name] = title[:_TITLE_CHARACTERS] if body else ""
-    has_stories = not (has_records or options.format or options.given) and (
-        _CHANCE * len(doubts) <= len(titles) and are_stories(list(titles.values()))
-    )
-    if has_stories or (titles and options.format == "text"):
-        tables.clear()
-        passed_over = {name: error for name, error in passed_over.items() if name not in titles}
-    elif doubts:
-        raise doubts[0]
-    elif not has_records and len(titles) > 1 and not (options.format or options.given):
-        raise NoTableError(
-            f"{source} holds no table, and its text files do not each start with a title above a "
-            "story: if they do, give --format text"
-        )
-    elif not has_records:
-        raise next(iter(passed_over.values()), NoTableError(f"{source} holds no articles"))
-    for reason in passed_over.values():
+        raise NoTableError(next(iter(files.passed_over.values()), f"{source} holds no articles"))
+    for reason in files.passed_over.values():
         log.warning("skipped a file: %s", reason)
-    return _SortedFiles(tables, texts, openings)
+    return files
 
 
 def _may_hold_pairs(name: str, head: bytes, text: str) -> bool:

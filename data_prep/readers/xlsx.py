@@ -18,7 +18,7 @@ from nhg_core.storage.text_files import check_expansion
 
 _MOST_ROWS = 1 << 20  # Excel's own limit
 # All but the sheets is held in memory, the table of strings above all.
-_MOST_EXPANSION_HELD, _SMALL_HELD = 100, 16_000_000
+_MOST_EXPANSION_HELD, _SMALL_HELD, _MOST_HELD = 100, 16_000_000, 10**9
 
 
 def read_tables(stream: io.BufferedReader, name: str, request: TableRequest) -> Iterator[GridTable]:
@@ -28,6 +28,8 @@ def read_tables(stream: io.BufferedReader, name: str, request: TableRequest) -> 
     check_expansion(name, size, sum(part.file_size for part in parts))
     held = sum(part.file_size for part in parts if "worksheets/" not in part.filename)
     check_expansion(name, size, held, _MOST_EXPANSION_HELD, _SMALL_HELD)
+    if held > _MOST_HELD:
+        raise InputError(f"{name} unpacks to more than the limit of 1 GB: save it as CSV")
     # The warnings are about styles, which do not matter here.
     with _reading(name), warnings.catch_warnings(action="ignore"):
         worksheets = load_workbook(stream, read_only=True, data_only=True).worksheets

@@ -31,6 +31,10 @@ _NO_TEXT = ("[\x00-\x08\x0e-\x1a]", "[\ue000-\uf8ff]")  # the latter, of noise r
 _SAMPLE_WORDS, _SAMPLE_BYTES = 100, 512  # the most and the fewest that tell an encoding
 
 
+class EncodingError(InputError):
+    """A file's bytes are not text in the encoding that was recognised or given."""
+
+
 @contextmanager
 def open_binary(url: str) -> Iterator[io.BufferedReader]:
     """Open a file, or standard input for `-`, and decompress it if its content asks for that."""
@@ -110,7 +114,7 @@ def check_encoding(encoding: str | None) -> None:
 def decoded(
     stream: io.BufferedReader, encoding: str | None = None, newline: str | None = None
 ) -> io.TextIOWrapper:
-    """The text of a stream. What does not decode is an `InputError`. `newline` is as for `open`."""
+    """The text of a stream. What does not decode is an `EncodingError`. `newline` is `open`'s."""
     utf8 = io.BufferedReader(_Transcoder(stream, encoding), _BUFFER_BYTES)
     return io.TextIOWrapper(utf8, "utf-8-sig", newline=newline)
 
@@ -241,7 +245,7 @@ class _Transcoder(io.RawIOBase):
             line = self._line + data[: getattr(error, "start", 0)].count(b"\n")
             known = "in an encoding that NHG recognises"
             wanted = known if self._encoding == "ascii" and not self._is_stated else self._encoding
-            raise InputError(
+            raise EncodingError(
                 f"{name}, line {line}: the text is {'' if data else 'cut short, or '}not "
                 f"{wanted.replace('_', '-')}: name its encoding with --encoding, or save all of "
                 "it as UTF-8"

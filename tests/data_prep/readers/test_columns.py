@@ -248,3 +248,9 @@ def test_each_choice_of_columns_is_told_with_its_files(tmp_path):
         "date column 'date'",
         f"{tmp_path}/c.json: headline column 'hed', body column 'body', section column 'desk'",
     ]
+
+
+def test_generate_takes_an_encoding(tmp_path):
+    file = write(tmp_path / "a.csv", "text\nМост открыт\n".encode("cp1251"))
+    assert bodies(file, encoding="cp1251") == ["Мост открыт"]
+    assert bodies(file, encoding="cp1251", format="text") == ["text", "Мост открыт"]

@@ -63,3 +63,11 @@ def test_parallel_files_stay_parallel_and_take_an_encoding(tmp_path):
     write(tmp_path / "train.title.txt", "Мост\nПаром\n".encode("cp1251"))
     raw = opened(tmp_path, encoding="cp1251")
     assert [a.headline for a in raw.read(raw.input_shards[0])] == ["Мост", "Паром"]
+
+
+def test_notes_stop_no_job_by_their_encoding_and_have_no_numbered_columns(tmp_path):
+    write(tmp_path / "a.csv", as_csv([["title", "text"], [TITLE, STORY]]))
+    write(tmp_path / "notes.txt", "Sent by Ann, on Monday, at noon.\nSee, too, the rest.\n")
+    write(tmp_path / "more.txt", b"Sent \x81 by Ann\n")
+    assert pairs(tmp_path) == [(TITLE, STORY)]
+    assert pairs(tmp_path, headline_column="1", body_column="2") == [(TITLE, STORY)]

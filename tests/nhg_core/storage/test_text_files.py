@@ -75,6 +75,12 @@ def test_chinese_may_come_late_and_across_the_end_of_a_buffer(encoding, shift):
     assert lines_of("\n".join(lines).encode(encoding)) == lines
 
 
+def test_a_chinese_row_below_many_english_ones_is_read_whole():
+    row = "市政府开通新桥,市政府周一宣布，新的跨江大桥正式通车。"
+    data = b"Mill shuts,The mill shut.\n" * 5000 + f"{row}\n".encode("gb18030")
+    assert lines_of(data)[-1] == lines_of(gzip.compress(data))[-1] == row
+
+
 def test_a_stray_zero_byte_does_not_make_utf16():
     lines = ["The mill\0 shut on Monday.", *LINES]
     assert lines_of("\n".join(lines).encode()) == lines
