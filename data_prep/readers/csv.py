@@ -7,7 +7,14 @@ from contextlib import suppress
 from itertools import chain, islice
 
 from data_prep.readers.cells import cell_text, column_key, look_like_articles
-from data_prep.readers.csv_rows import Lines, allow_long_cells, malformed, parse_line, split_rows
+from data_prep.readers.csv_rows import (
+    THOUSANDS,
+    Lines,
+    allow_long_cells,
+    malformed,
+    parse_line,
+    split_rows,
+)
 from data_prep.readers.tables import HEADER_REACH, GridTable, Header, Row, TableRequest
 from nhg_core.storage.text_files import bounded_lines
 
@@ -104,6 +111,7 @@ def header_candidates(lines: Sequence[str], delimiters: str = DELIMITERS) -> Ite
 def looks_like_a_table(sample: str) -> bool:
     """Whether a text starts as a table of articles does, whatever its columns are called."""
     allow_long_cells()
+    sample = THOUSANDS.sub("", sample)
     for delimiter in DELIMITERS:
         text = io.StringIO(sample, newline=None)
         rows = list(islice(filter(any, csv.reader(text, delimiter=delimiter)), HEADER_REACH))

@@ -18,7 +18,7 @@ _MOST_READINGS = 20  # of the text so far; beyond it, recovery would take quadra
 _BEYOND_CHANCE = 8  # separators that line up, where commas in prose look just like them
 _QUOTED = re.compile(r'"[^"]*"')
 _DOUBLED_QUOTE = re.compile(r'\w""|""\w')
-_THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
+THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
 _CHINESE = re.compile("[\u4e00-\u9fff]")
 _FULL_STOPS = (".", "。", '."', ".”")
 _MALFORMED = (
@@ -153,7 +153,7 @@ class _RowSplitter:
         if is_full:
             return record._replace(cells=None) if has_prose and spaced == separators else record
         if len(cells) > self._width:
-            has_number = self._delimiter == "," and _THOUSANDS.search(_QUOTED.sub("", record.text))
+            has_number = self._delimiter == "," and THOUSANDS.search(_QUOTED.sub("", record.text))
             return record._replace(cells=None) if has_prose or has_number else record
         is_cut = not record.is_ended and len(cells) < self._fewest_cells
         self._fewest_cells = min(self._fewest_cells, len(cells))

@@ -71,3 +71,9 @@ def test_notes_stop_no_job_by_their_encoding_and_have_no_numbered_columns(tmp_pa
     write(tmp_path / "more.txt", b"Sent \x81 by Ann\n")
     assert pairs(tmp_path) == [(TITLE, STORY)]
     assert pairs(tmp_path, headline_column="1", body_column="2") == [(TITLE, STORY)]
+
+
+def test_commas_in_numbers_make_no_table_of_a_story(tmp_path):
+    for name in "ab":
+        write(tmp_path / f"{name}.txt", TEXT + f"{STORY} It cost £1,000.\n" * 4)
+    assert [title for title, _ in pairs(tmp_path)] == [TITLE] * 2
