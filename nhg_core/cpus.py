@@ -5,7 +5,7 @@ import gc
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from math import inf
 from pathlib import Path, PurePosixPath
 
@@ -50,6 +50,17 @@ def exit_quickly() -> None:
     They walk every object of torch or Beam, only to free memory that the system is about to take.
     """
     atexit.register(gc.freeze)
+
+
+@contextmanager
+def loading_quickly() -> Iterator[None]:
+    """Collect no garbage while a program imports torch and loads a model, which leave little."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()  # or the first collection would walk all of it
+        gc.enable()
 
 
 def _cgroup_folders() -> Iterator[Path]:

@@ -43,20 +43,24 @@ _PATH = re.compile(r"(/[\w.-]+)+\.\w+|(/[a-z0-9_.-]+){2,}|[\w./-]+\.(json|pem|p1
 
 _ASSIGNMENT = re.compile(
     r"""(?<![\w.-]) (?: (?P<name>[\w.-]+) (?: [\\"']* \s* = | [\\"']+ \s* : | :(?!//|\d+\b) )
-                      | (?P<flag>--[\w.-]+) \s (?!\s*-) )
-        (?= \s* (?: \\*(?P<quote>["']) (?P<quoted>.*?) \\*(?P=quote)
-                  | (?P<bare>[^\s,;&"'}]*) ) )""",
+                      | (?P<flag>--[\w.-]+) \s (?!\s*-) )""",
+    re.VERBOSE,
+)
+# One value may hold further assignments, so each is read only so far.
+_VALUE = re.compile(
+    r"""\s*+ (?: \\*+(?P<quote>["']) (?P<quoted> .{0,4096}?(?=(?P=quote)) | .{4096} )
+               | (?P<bare>[^\s,;&"'}]{0,4096}) )""",
     re.VERBOSE,
 )
 _SHAPES = {
     "a private key": re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY-----([^-]*)"),
     "a token": re.compile(
         r"(?:\bBearer +|\b(?=A[KS]IA[A-Z0-9]{16}\b|(?:hf|gh[pousr])_[A-Za-z0-9]{30}"
-        r"|eyJ[\w-]{8,}\.eyJ))([\w.~+/=-]+)"
+        r"|eyJ[\w-]{8,4096}+\.eyJ))([\w.~+/=-]+)"
     ),
-    "a password": re.compile(r"(?:^|[\s=,\"'])[\w.-]+:(?!//)([^\s@/]+)@[\w.-]+(?::\d+\b|/)"),
+    "a password": re.compile(r"(?:^|[\s=,\"'])[\w.-]+:(?!//)([^\s@/]{1,1024}+)@[\w.-]+(?::\d+\b|/)"),
 }
-_RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w%+/=-]*?[A-Za-z0-9%+]{16}[\w%+/=.-]*")
+_RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])(?>[\w%+/=-]*?[A-Za-z0-9%+]{16})[\w%+/=.-]*")
 _NAMES_CONTENT = re.compile(r"(?i)(^|_)(g?id|ref|rev|revision|version|commit|sha|file)$|[a-z]id$")
 
 
@@ -97,7 +101,9 @@ def _in_text(text: str) -> Iterator[Credential]:
     if whole := re.fullmatch(r"([\w.-]+)=(.*)", text, re.DOTALL):  # whatever its value holds
         yield from _named(*whole.groups())
     for match in _ASSIGNMENT.finditer(text):
-        yield from _named(match["name"] or match["flag"], match["quoted"] or match["bare"] or "")
+        name = match["name"] or match["flag"]
+        if _is_secret_name(name) and (value := _VALUE.match(text, match.end())):
+            yield from _named(name, value["bare"] or (value["quoted"] or "").rstrip("\\"))
     for kind, shape in _SHAPES.items():
         yield from (Credential(kind, value) for value in shape.findall(text))
     if start := re.search(r"[\[{]", text):

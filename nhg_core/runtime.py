@@ -87,7 +87,7 @@ def why_no_gpu(cards: int = 1) -> str | None:
 def nvidia_driver() -> str | None:
     """Return the version of the loaded NVIDIA driver, if there is one."""
     with suppress(OSError):
-        if match := re.search(r"NVRM.*?\s(\d{3,}\.[\d.]+)", _DRIVER.read_text()):
+        if match := re.search(r"NVRM.{0,200}?\s(\d{3,}\.[\d.]+)", _DRIVER.read_text()):
             return match[1]
     return None
 

@@ -101,7 +101,7 @@ def load_settings(
 
 
 def settings_to_continue(model: str, config: str | None, assignments: Sequence[str]) -> Settings:
-    """The default preset, with the decoding settings of `model` in source of its own, untuned."""
+    """The default preset, with the decoding settings of `model` in place of its own, untuned."""
     kept = {"decode": MODEL.read_manifest(model).get("decode", {}), "tune": {}}
     return settings_from(preset_values(DEFAULT_PRESET) | kept, given_changes(config, assignments))
 
@@ -180,7 +180,18 @@ def _assignment(text: str) -> dict[str, Any]:
         raise InputError(f"a key of --set has more than {MAX_YAML_DEPTH} parts: check its dots")
     if value.lower() in NULLS:
         return {key: None}
-    return {key: parse_yaml(value, f"--set {key}") if value.startswith(("[", "{")) else value}
+    is_yaml = value.startswith(("[", "{")) and not _takes_text(key)
+    return {key: parse_yaml(value, f"--set {key}") if is_yaml else value}
+
+
+def _takes_text(key: str) -> bool:
+    """Whether a setting is one string, which may start with a bracket as a prompt does."""
+    kind: Any = Settings
+    for name in key.split("."):
+        if not (field := getattr(kind, "model_fields", {}).get(name)):
+            return False
+        kind = field.annotation
+    return kind in (str, str | None)
 
 
 def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

@@ -152,7 +152,7 @@ _SPACING: list[Callable[[str], str]] = [
         (r"([-–—]) (?:\1 )+", r"\1 "),
     ]
 ]
-_LAST_WORD = re.compile(r"[\w.]*$")
+_LAST_WORD = re.compile(r"(?<![\w.])[\w.]*+$")
 _LONGEST_ABBREVIATION = 24
 
 

@@ -113,7 +113,7 @@ def _check_url(option: str, name: str, url: str) -> None:
             "cluster.s3_secret or cluster.gcs_secret"
         )
     # In a chain such as zip://a.csv::s3://b/c.zip, the last link says where the bytes are.
-    match = re.fullmatch(r"(\w+)://(.*)", re.split(r"::(?![^\[\]]*\])", url)[-1])
+    match = re.fullmatch(r"(\w+)://(.*)", re.split(r"::(?![^\[\]]{0,99}\])", url)[-1])
     if not match or match[1].lower() in _ON_THIS_MACHINE:
         remedy = "use a bucket" if name in WRITTEN else "copy it to a bucket"
         raise InputError(

@@ -214,6 +214,13 @@ def test_a_deep_assignment_is_refused(assignment):
         load_settings("small", None, [assignment])
 
 
+def test_a_text_setting_may_start_with_a_bracket():
+    changes = ["model.prompt={article} TL;DR:", "data.body_column=[text]", "mle={patience: 3}"]
+    settings = load_settings("best", None, changes)
+    assert (settings.model.prompt, settings.data.body_column) == ("{article} TL;DR:", "[text]")
+    assert settings.mle.patience == 3
+
+
 def test_a_group_may_be_set_partly_dotted_and_partly_nested(tmp_path):
     settings = from_file(
         tmp_path,
