@@ -22,7 +22,7 @@ from nhg_core.text.tokenise import tokenise
 _ID = r"[A-Z]{2,4}\d{6,8}[.-]\d+"
 _DOCUMENT = re.compile(rf"(?:.*/)?(?P<set>[^/]+)/(?:(?P<id>{_ID})|D\d+\.txt)")
 _SUMMARY = re.compile(
-    rf".*/models/(?:.*/)?(?P<set>D\d+)\.P\.10\.[A-Z]\.[A-Z]\.(?P<id>{_ID})(?:\.html)?"
+    rf"(?>.*?/models/)(?:.*/)?(?P<set>D\d+)\.P\.10\.[A-Z]\.[A-Z]\.(?P<id>{_ID})(?:\.html)?"
 )
 _REFERENCES = re.compile(r"task1_ref\d+\.txt")
 _YEAR = re.compile(r"duc[ _-]?(200[34])", re.IGNORECASE)

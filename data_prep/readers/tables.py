@@ -26,7 +26,7 @@ BLANK = ()  # the cells of an empty line among records
 
 HasColumns = Callable[[Sequence[str]], bool]
 
-_LINE_ENDING = re.compile(r"\r*\n|\r(?=[^\r\n])")
+_LINE_ENDING = re.compile(r"(?<!\r)\r*+\n|\r(?=[^\r\n])")
 
 
 class NoTableError(InputError):

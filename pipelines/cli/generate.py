@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from nhg_core.cpus import loading_quickly
 from nhg_core.errors import InputError
 from pipelines.cli.options import not_empty
 
@@ -127,11 +128,12 @@ def generate(
         raise InputError(f"--{error.option.replace('_', '-')} {error.fault}") from None
     bodies = read_bodies(file, file_format, column, encoding)
 
-    from nhg_core.generation.predictor import ARTICLES_AT_ONCE, Predictor, best_headline
-    from nhg_core.runtime import RuntimeConfig, reuse_freed_memory
+    with loading_quickly():
+        from nhg_core.generation.predictor import ARTICLES_AT_ONCE, Predictor, best_headline
+        from nhg_core.runtime import RuntimeConfig, reuse_freed_memory
 
-    reuse_freed_memory()
-    predictor = Predictor.load(model, runtime=RuntimeConfig(device=device))
+        reuse_freed_memory()
+        predictor = Predictor.load(model, runtime=RuntimeConfig(device=device))
     as_line = _json_line if candidates else best_headline
     size = 1 if file == "-" and sys.stdin.isatty() else ARTICLES_AT_ONCE
     while batch := list(islice(bodies, size)):

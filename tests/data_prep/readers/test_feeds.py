@@ -110,10 +110,10 @@ def test_a_faulty_feed_is_refused_with_its_cause(tmp_path, text, cause):
 
 
 def test_a_feed_is_streamed(tmp_path):
-    file = write(tmp_path / "a.xml", feed(item(STORY * 200) * 150))
+    file = write(tmp_path / "a.xml", feed(item(STORY * 200) * 300))
     tracemalloc.start()
-    count = sum(1 for _ in read_bodies(str(file)))
+    count = sum(1 for _ in read_bodies(str(file), column="content"))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert count == 150
+    assert count == 300
     assert peak < file.stat().st_size / 2
