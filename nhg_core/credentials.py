@@ -58,7 +58,7 @@ _SHAPES = {
         r"(?:\bBearer +|\b(?=A[KS]IA[A-Z0-9]{16}\b|(?:hf|gh[pousr])_[A-Za-z0-9]{30}"
         r"|eyJ[\w-]{8,4096}+\.eyJ))([\w.~+/=-]+)"
     ),
-    "a password": re.compile(r"(?:^|[\s=,\"'])[\w.-]+:(?!//)([^\s@/]{1,1024}+)@[\w.-]+(?::\d+\b|/)"),
+    "a password": re.compile(r"(?:^|[\s=,\"'])[\w.-]+:(?!//)([^\s@/]{1,1024})@[\w.-]+(?::\d+\b|/)"),
 }
 _RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])(?>[\w%+/=-]*?[A-Za-z0-9%+]{16})[\w%+/=.-]*")
 _NAMES_CONTENT = re.compile(r"(?i)(^|_)(g?id|ref|rev|revision|version|commit|sha|file)$|[a-z]id$")

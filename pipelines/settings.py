@@ -9,7 +9,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import partial
 from importlib.resources import files
 from importlib.resources.abc import Traversable
-from typing import Any, NamedTuple
+from types import UnionType
+from typing import Annotated, Any, NamedTuple, Union, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 
@@ -191,7 +192,9 @@ def _takes_text(key: str) -> bool:
         if not (field := getattr(kind, "model_fields", {}).get(name)):
             return False
         kind = field.annotation
-    return kind in (str, str | None)
+    while get_origin(kind) in (Annotated, Union, UnionType):  # as in `Annotated[str, ...] | None`
+        kind = get_args(kind)[0]
+    return kind is str
 
 
 def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
