@@ -188,7 +188,10 @@ def _encoding_of(data: bytes) -> str:
         cp_isolation=_ENCODINGS.split(),
         preemptive_behaviour=False,  # an article may quote "charset=..."
     ).best()
-    return match.encoding if match else "ascii"
+    # Windows-1252 decodes nearly anything, but no Western word has five accents in a row.
+    if not match or (match.encoding == "cp1252" and re.search(rb"[\xc0-\xff]{5}", data)):
+        return "ascii"
+    return match.encoding
 
 
 def _telling_bytes(data: bytes) -> bytes:

@@ -97,6 +97,19 @@ def test_what_does_not_decode_is_refused_naming_the_file_and_the_flag():
             lines_of(data, encoding)
 
 
+@pytest.mark.parametrize(
+    ("line", "encoding"),
+    [
+        ("Городской совет одобрил новый мост через реку.", "cp1251"),
+        ("Городской совет одобрил новый мост через реку.", "koi8_r"),
+        ("Το δημοτικό συμβούλιο ενέκρινε τη νέα γέφυρα.", "cp1253"),
+    ],
+)
+def test_another_alphabets_code_page_is_refused_and_not_read_as_western(line, encoding):
+    with pytest.raises(InputError, match="line 2: .*--encoding"):
+        lines_of(f"title,text\n{line}\n".encode(encoding))
+
+
 def test_a_stated_encoding_decides():
     assert lines_of("Мост".encode("cp1251"), "cp1251") == ["Мост"]
     assert lines_of("Мост".encode("utf-8-sig"), "utf-8") == ["Мост"]
