@@ -91,6 +91,7 @@ _SIGN_OFF = re.compile(
     r"|(?<=\()(?:Additional r|R)eporting by [^()]++\))\Z"
 )
 _SIGN_OFF_REACH = 300
+_NARROWEST_PARAGRAPH = 70  # characters; wire text wraps before this
 _DROP_CAP = re.compile(r"\n(?:[A-Z ]{9,30} )?([^\W\d_a-z])(\s++)([^\W\d_A-Z]++)")
 _DROP_CAP_REACH = 900
 # "A bout" and "I ran" are two words, though "about" and "Iran" are one.
@@ -116,10 +117,17 @@ def _split_block(lines: list[str]) -> list[str]:
     first = 0
     for line, following in pairwise(head):
         kind = furniture.paragraph_kind(" ".join(line.split()))
-        # A wrapped note or plug goes on in the next line.
-        is_whole = kind not in ("note", "promotion") or furniture.ends_with_stop(line)
+        # A wrapped note goes on in the next line.
+        is_whole = kind != "note" or furniture.ends_with_stop(line)
         is_above_dateline = first == 0 and datelines.has_certain_dateline(following)
-        if not ((kind and is_whole) or is_above_dateline) or furniture.runs_on(line, following):
+        is_heading = (
+            first == 0
+            and len(following) > max(2 * len(line), _NARROWEST_PARAGRAPH)
+            and furniture.ends_with_stop(following)
+        )
+        if not ((kind and is_whole) or is_above_dateline or is_heading) or furniture.runs_on(
+            line, following
+        ):
             break
         first += 1
     return [*lines[:first], " ".join(lines[first:])]

@@ -76,7 +76,9 @@ _FURTHER_FORMS = (
     rf"{_FULL_PLACE},? {_ANY_DATE},? ?{_ANY_AGENCY}(?:{_END}| {_STORY})",  # Oslo, May 3 (PTI)
     rf"{_FULL_PLACE}(?:[,.]|{_DASH}) ?{_ANY_DATE}{_END}(?<!\d[-–]){_NO_ASIDE}{_STORY}",
     rf"{_PLACE} {_ANY_AGENCY}{_END}(?:{_OPENER}|(?<=[a-z]\) . ){_STORY})",  # Berlin (dpa/lhe) -
-    rf"{_CAPITALS}{_REGIONS} {_ANY_AGENCY} {_OPENER}",  # OSLO (Sputnik) The
+    rf"{_CAPITALS}{_REGIONS} {_ANY_AGENCY}(?: {_OPENER}|{_DASH}{_NO_ASIDE}{_STORY})",
+    rf"{_DATE} \({_PLACE}\){_END}",  # May 3, 2019 (Oslo, Norway) -
+    rf"{_CAPITALS}{_REGIONS}(?: \| |,{_DASH}){_STORY}",  # OSLO |
     rf"{_CAPITALS}(?: (?:&|and) {_CAPITALS}){{1,2}}{_REGIONS}{_DASH}(?:{_AGENCY}{_DASH})?",
     rf"(?=[A-Z]{{3}})(?:{_NAME_WORD}[ ,/]++){{1,8}}{_KNOWN_AGENCY}{_DASH}",  # OSLO, N.D.,/BERGEN
     rf"[A-Z][\w .,'’-]{{2,45}} \(CNN\w*\)(?:{_DASH}| ?{_OPENER})",
@@ -88,7 +90,7 @@ _FURTHER = re.compile("|".join(_FURTHER_FORMS))
 _SOURCE = re.compile(
     rf"(?:{_PLACE} )?\(([^()]{{2,40}})\)(?:{_END}| ?{_STORY})|([\w .'’&]{{2,40}}?){_DASH}{_STORY}"
 )
-_BARE_PLACE = re.compile(rf"(?P<place>{_PLACE})(?P<dash>{_DASH}){_STORY}")
+_BARE_PLACE = re.compile(rf"(?P<place>{_PLACE})(?P<dash>{_DASH}|: ){_STORY}")
 _LIST_OF_NAMES = re.compile(r"(?:[A-Z][a-z][^\s\d]*+ ){7}")
 _ASIDE_DASH = re.compile(r"--|—|\s[–-]\s")
 _FIRST_STOP = re.compile(r"[a-z\d]{3}[.!?][\"”]?(?: [A-Z“\"]|$)")
@@ -134,7 +136,7 @@ _CHINESE_FORMS = (
 )
 _CHINESE = re.compile(rf"(?:{'|'.join(_CHINESE_FORMS)})[ ，：:]*+(?:{_REPORTER}[ ，：]*+)?")
 _NOT_LATIN = re.compile(rf"[А-яё{HAN}]")
-_FURTHER_SIGN = re.compile(r"[–—―_(\[/:]|--|- |\d\. |\. (?:D[eia]|Ein|[IA]m |Bei|Nach)")
+_FURTHER_SIGN = re.compile(r"[–—―_(\[/:|]|--|- |\d\. |\. (?:D[eia]|Ein|[IA]m |Bei|Nach)")
 _SIGN_REACH = 80
 
 
@@ -159,11 +161,13 @@ def _opens_story(match: re.Match[str], paragraph: str) -> bool:
     words = match["place"].lower().replace(",", "").split()
     if len(words) > 4 or words[0] in _INTERJECTIONS or (words[0] in STOP_WORDS and len(words) < 2):
         return False
+    if match["dash"] == ": " and "," not in match["place"]:  # a speaker
+        return False
     story = paragraph[match.end() : match.end() + 3 * _REACH]
     stop = _FIRST_STOP.search(story)
     if len(_ASIDE_DASH.findall(story, 0, stop.start() if stop else len(story))) % 2:
         return False
-    is_long = match["dash"].strip() not in ("-", "–")
+    is_long = match["dash"].strip() not in ("-", "–", ":")
     if is_long and " " in match["dash"] and not story[0].isdigit():
         return True
     return story.partition(" ")[0] in SENTENCE_STARTERS or bool(_SUBJECT.match(story))
@@ -175,6 +179,7 @@ _CERTAIN = re.compile(
     rf"(?: {_AGENCY}| {_SLASHED_AGENCY})?"
     rf"{_DASH}(?:{_AGENCY}{_DASH})?{_STORY}"
 )
+_CAPITAL_WORD = re.compile(r"(?<!\S)[A-Z]{3}")
 _AGENCY_INSIDE = re.compile(rf"{_KNOWN_AGENCY}(?:{_DASH}|(?<=CNN\))(?=[A-Z]))")
 _PLACE_BEFORE = re.compile(rf"(?:[.!?][\"”)]? )((?:{_PLACE},? ?(?:{_DATE} )?)?)\Z")
 
@@ -182,6 +187,12 @@ _PLACE_BEFORE = re.compile(rf"(?:[.!?][\"”)]? )((?:{_PLACE},? ?(?:{_DATE} )?)?
 def has_certain_dateline(paragraph: str) -> bool:
     """Whether a paragraph opens with a place in capitals or an agency, as only a story does."""
     return bool(_CERTAIN.match(paragraph, 0, _REACH))
+
+
+def place_start(paragraph: str) -> int:
+    """Where a dateline in capitals first stands in the head of a paragraph, or else 0."""
+    starts = (word.start() for word in _CAPITAL_WORD.finditer(paragraph, 0, 3 * _REACH))
+    return next((start for start in starts if _CERTAIN.match(paragraph, start, start + _REACH)), 0)
 
 
 def inner_dateline_start(paragraph: str, reach: int) -> int:
@@ -225,8 +236,9 @@ _UPDATE_TIME = re.compile(
 )
 # The Daily Mail's header, whose line breaks a well-known data set turned into full stops.
 _DOTTED_HEADER = re.compile(
-    r"(?:By \. [^.]{1,90} \. (?:(?:and|,) (?:\. )?[^.]{1,90} \. |Follow @\S{1,30} \. ){0,4})?"
-    r"(?:(?:PUBLISHED|UPDATED|CREATED|Last updated at):? (?:\. )?[^.]{1,50} \. |\| \. ){0,6}"
+    r"(?:By (?:\. |(?=[^.]{1,90} \. \w++: \. ))[^.]{1,90} \. "
+    r"(?:(?:and|,) (?:\. )?[^.]{1,90} \. |Follow @\S{1,30} \. ){0,4})?"
+    r"(?:(?i:published:|updated:|created:|last updated at) (?:\. )?[^.]{1,50} \. |\| \. ){0,6}"
 )
 _OTHER_CREDIT_LINE = re.compile(
     rf"(?:来源|作者|编辑|责任编辑|原标题|发布时间)[：:].*"

@@ -68,13 +68,15 @@ _POSITION_IN_PICTURE = re.compile(
     r"| \((?:L|C|L-R|left|right|cent(?:er|re))\),? (?:and|[a-z]+s) "
 )
 _DATED_END = re.compile(
-    r"(?:,| on) (?:\w+day, )?[A-Z][a-z]{2,8}\.? \d\d?, \d{4}(?:,? in [\w ,.]{2,30})?\.$"
+    r"(?:,| on) (?:\w+day, )?[A-Z][a-z]{2,8}\.? \d\d?, \d{4}(?:,? in [\w ,.]{2,30})?\.(?: |$)"
 )
 _POSE = re.compile(
     r" (?:speaks?|listens|talks|attends|arrives|walks|waves|shakes hands|gestures|poses|stands|sits"
     r"|looks on|delivers|addresses|greets|testifies|(?:is|are) (?:seen|pictured|shown)) "
 )
-_REPORTED = re.compile(r" (?:said|says|will|was|were|to speak) ")
+_REPORTED = re.compile(
+    r" (?:said|says|will|was|were|to speak|(?:peace|trade|the|of|in) talks|[a-z]{3,}ed) "
+)
 _LONGEST_CREDIT = 120
 _FINAL_STOP = re.compile(
     rf"[.!?…。！？{FULL_STOPS}][\s\"'”’»«“)\]」』）]{{0,4}}(?:\[\d{{1,3}}\])?$"
@@ -96,7 +98,7 @@ def is_caption(paragraph: str) -> bool:
         if not is_inside_sentence and (_CREDIT.search(credit) or _CREDIT_BY_FORM.fullmatch(credit)):
             return True
     has_stop = ends_with_stop(paragraph)
-    if has_stop and ": " not in ending:
+    if has_stop and ": " not in ending and " by " not in ending:
         return False
     stop = _LAST_STOP.match(ending)
     last = ending[stop.end() :] if stop else ending
@@ -120,8 +122,10 @@ def _has_credit_and_headline(paragraph: str) -> bool:
 def describes_picture(paragraph: str) -> bool:
     """Whether a paragraph says who stands where, or tells of a past day in the present tense."""
     head = paragraph[:LONGEST_FURNITURE]
-    if ", 20" in head[-45:] and _DATED_END.search(head[-70:]) and _POSE.search(head):
-        return not _REPORTED.search(head)
+    if ", 20" in head and (dated := _DATED_END.search(head)):
+        scene = f"{head[: dated.start()]} "
+        if _POSE.search(scene) and not _REPORTED.search(scene):
+            return True
     has_word = "left" in head or "right" in head or "cent" in head or " (" in head
     return has_word and bool(_POSITION_IN_PICTURE.search(head))
 
@@ -173,11 +177,13 @@ _NOTE = re.compile(
         r"(?:Revised|Updated|Corrected) (?:to (?:include|add|reflect|correct|clarify)|throughout)",
         r"In an? (?:story|article) [^,]{3,200}, [^,]{3,40} reported (?:erroneously|incorrectly)",
         r"This (?:originally|first) appeared\b|(?:Opinions|Views) do not necessarily\b",
+        r"(?<=\()[^()]{0,100}\bthis (?:article|story)\b",
         r"Dear [Rr]eaders?\b[^.]{0,90}$",
         r"An? (?:earlier|previous) version of this\b|Copyright (?:©|\(c\)|\d{4})",
         # How a newsletter or a broadcast introduces itself.
         r"(?:From|This is) [A-Z][\w ]{2,30}[,.!] I['’]m [A-Z]",
-        r"Welcome(?: back)? to [A-Z][^.]{2,60}?(?:, (?:our|your|a (?:daily|weekly))|['’]s [A-Z])",
+        r"Welcome(?: back)? to [A-Z][^.]{2,60}?"
+        r"(?:, (?:our|your|a (?:daily|weekly))|['’]s (?:[A-Z]|daily|weekly))",
         r"An? (?:daily|weekly) (?:summary|roundup) of\b",
     )
 )
@@ -199,6 +205,7 @@ _CALL_TO_ACT = _any(
     r"(?:thank you|thanks) for (?:signing up|subscribing|reading|watching)",
     r"support (?:our|\w+) journalism\b|(?:please )?consider (?:donating|supporting|subscribing)",
     r"stay (?:up[ -]to[ -]date|informed) (?:with|on|by)\b|scroll down for\b",
+    r"these are external links|reading time: |\d+ min(?:ute)?s? read$",
     r"story continues below|continue reading (?:below|the main)|skip to (?:main )?content",
     r"(?:th(?:e|is) )?video (?:will (?:start|auto-?play)|has been removed\.|is unavailable)",
     r"your browser does not support|please enable javascript to (?:watch|view|play)",
@@ -241,7 +248,9 @@ _LABELS = (
     "advertisement|sponsored|exclusive|breaking(?: news)?|just in|updated?(?: \\d)?|developing"
     "|analysis(?:/opinion)?|opinion|commentary|editorial|video|first on \\w+|flashback"
 )
-_LABEL = re.compile(rf"(?i:{_LABELS}|story highlights)[:.]?$|Story [Hh]ighlights ")
+_LABEL = re.compile(
+    rf"(?i:{_LABELS}|story highlights)(?: \([^()]{{1,40}}\))?[:.]?$|Story [Hh]ighlights "
+)
 
 
 def paragraph_kind(paragraph: str) -> str | None:

@@ -21,6 +21,8 @@ _NEWS = re.compile(
     r"\b(?:I|said|says|told|announced|reported|according|today|yesterday|(?:last|this) week|weekend"
     rf"|(?i:{'|'.join(WEEKDAYS)}))\b"
 )
+_REPORTING = re.compile(r"\b(?:said|told|announced|reported|according)\b|[\"“]")
+_ASIDE = re.compile(r"http|www\.|[@#]|^\W*(?:[A-Z]{4,}|Related|Read|Watch|See|Source|Via|h/t)\b")
 _REFERS_BACK = re.compile(
     r"(?:He|She|They|His|Her|Their|Its|It was|But|And|That|This|Those|These|So|Yet)\b|[\"“]"
 )
@@ -47,6 +49,16 @@ def _is_title_case(paragraph: str) -> bool:
         return False
     words = [word for word in paragraph.split() if word.lower() not in MINOR_WORDS]
     return len(words) > 4 and not any(word[0].islower() for word in words)
+
+
+def _is_heading_or_credited(paragraph: str) -> bool:
+    """Whether a paragraph without a final stop is one sentence, or ends in a few loose words."""
+    *sentences, last = split_sentences(paragraph)
+    if not sentences:
+        return True
+    return last.count(" ") < _FRAGMENT_WORDS and not (
+        _REPORTING.search(paragraph) or _ASIDE.search(last)
+    )
 
 
 def from_first_sentence(
@@ -79,7 +91,6 @@ class _Top:
         if opens_with_notice(first) and kind != "promotion":
             return self._remove_notice()
         if kind and not self._has_story_too(kind):
-            self._follows_agency_picture |= kind == "caption" and first.endswith(")")
             if kind in ("note", "promotion") and first.endswith(":") and first.count(" ") < 2:
                 self._paragraphs[:2] = [" ".join(self._paragraphs[:2])]  # its text stands below it
                 return True
@@ -96,6 +107,9 @@ class _Top:
             return len(self._paragraphs) < count or self._is_furniture_after(first[:length])
         if self._boilerplate and (sentence := opening(first, 1)) in self._boilerplate:
             return self._cut("boilerplate", len(sentence))
+        start = datelines.place_start(first) if self._count("release_header") else 0
+        if start and not _NEWS.search(first, 0, start):
+            return self._cut("release_header", start)
         inner = datelines.inner_dateline_start(first, _DATELINE_REACH)
         if inner:
             kind = furniture.paragraph_kind(first[:inner].rstrip())
@@ -112,6 +126,7 @@ class _Top:
         if length:
             first = self._paragraphs[0]
             self._removals.add(kind, first[:length])
+            self._follows_agency_picture |= kind == "caption" and first.endswith(")")
             self._paragraphs[:1] = filter(None, [first[length:].lstrip()])
         return length > 0
 
@@ -241,7 +256,7 @@ class _Top:
         return is_named or below[0].startswith(("He ", "She ", "His ", "Her "))
 
     def _is_standfirst(self) -> bool:
-        """Whether the first paragraph is one sentence that, unlike the prose below, has no stop."""
+        """Whether the first paragraph is short and, unlike the prose below, has no final stop."""
         first = self._paragraphs[0]
         return (
             len(self._paragraphs) > 1
@@ -249,7 +264,7 @@ class _Top:
             and not furniture.ends_with_stop(first)
             and not first.endswith((":", "："))
             and not furniture.runs_on(first, self._paragraphs[1])
-            and opening(first, 1) == first
+            and _is_heading_or_credited(first)
             and self._prose_follows()
         )
 
@@ -290,7 +305,7 @@ class _Top:
                 headings += 1
                 figures += len(_FIGURE.findall(paragraph))
             elif _SENTENCE_END.search(paragraph) or (headings and len(paragraph) > WIDEST_WRAP):
-                return headings < 2 or figures < 2
+                return headings < 2 or figures < 2 or self._count("release_header") > 0
         return False
 
     def _is_short_standfirst(self) -> bool:
