@@ -38,7 +38,7 @@ MIN_SOURCE_TOKENS = 3
 MAX_SENTENCE_TOKENS = 200
 MAX_HEADLINE_TOKENS = 100
 
-_SAMPLE_RECORDS = 200
+_SAMPLE_RECORDS = 1000
 _SAMPLE_CHARACTERS = 4000
 
 
@@ -128,7 +128,7 @@ def open_archive(source: str, config: DataConfig) -> RawCorpus:
         return archive
     site_names = recurring_site_names([(article.headline, article.body) for article in sample])
     stories = [(clean_headline(article.headline, site_names), article.body) for article in sample]
-    return replace(archive, site_names=site_names, boilerplate=shared_openings(stories))
+    return replace(archive, site_names=site_names, boilerplate=shared_openings(stories, text))
 
 
 def _sample(records: Iterable[Article | Dropped]) -> list[Article]:

@@ -1,12 +1,13 @@
 """From an article as it was published to its story, which begins with its first sentence."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import islice, pairwise, takewhile
+from itertools import chain, compress, islice, pairwise, takewhile
 from typing import NamedTuple
 
 from nhg_core.text import datelines, furniture
+from nhg_core.text.config import TextConfig
 from nhg_core.text.markup import one_line, to_plain
 from nhg_core.text.removals import Removal, Removals
 from nhg_core.text.sentences import opening, split_sentences
@@ -66,7 +67,9 @@ def _reaches_past(story: str, sentences: int) -> bool:
         return True
     if not breaks and len(story) <= furniture.LONGEST_FURNITURE:
         return False
-    return any(islice(split_sentences(story), sentences + 2, None))
+    # In many languages a full stop after a digit marks an ordinal.
+    certain = (part for part in split_sentences(story) if not part[-2:-1].isdigit())
+    return any(islice(certain, sentences + 2, None))
 
 
 def _clean_story(text: str, headline: str, boilerplate: frozenset[str]) -> Cleaned:
@@ -153,33 +156,51 @@ def _join_drop_cap(text: str, headline: str) -> str:
 
 # Boilerplate that only a whole archive shows
 
-_LEAST_ARTICLES = 3
+_LEAST_FOR_A_WALL = 3  # articles with one text; two may be a story that was given a new headline
+_SHORTEST_BOILERPLATE = 10  # characters
+_LINES_COMPARED = 8
+_LINE_START = 25  # characters
 _CONTENT_WORD = re.compile(rf"[{HAN}]{{2}}|[^\W\d_{HAN}]{{3,5}}(?<!\w{{6}})")
 
 
-def shared_openings(articles: Sequence[tuple[str, str]]) -> frozenset[str]:
+def shared_openings(articles: Sequence[tuple[str, str]], config: TextConfig) -> frozenset[str]:
     """The sentences that open several unrelated articles of a sample, given with their headlines.
 
     A story sent twice has related headlines, or headlines that share words with its opening.
     """
     groups: defaultdict[str, dict[str, str]] = defaultdict(dict)
-    for headline, body in articles:
-        groups[opening(clean_body(body, 1), 1)][headline] = body
+    for headline, body in _with_a_common_line(articles):
+        groups[opening(clean_body(body, 1), 1, config)][headline] = body
     shared: set[str] = set()
     for first, bodies in groups.items():
-        if first and _are_unrelated(first, set(bodies)):
-            stories = (split_sentences(clean_body(body)) for body in bodies.values())
-            in_step = takewhile(lambda row: len(set(row)) == 1, zip(*stories, strict=False))
-            shared.update(row[0] for row in in_step)
+        if len(first) < _SHORTEST_BOILERPLATE or not _are_unrelated(first, set(bodies)):
+            continue
+        stories = [list(split_sentences(clean_body(body), config)) for body in bodies.values()]
+        common = list(takewhile(lambda row: len(set(row)) == 1, zip(*stories, strict=False)))
+        rests = [_stems(" ".join(story[len(common) :])) for story in stories]
+        # What is left of two articles must be two different stories.
+        are_different = all(rests) and len(rests[0] & rests[1]) * 3 < min(map(len, rests))
+        if len(stories) >= _LEAST_FOR_A_WALL or are_different:
+            shared.update(row[0] for row in common)
     return frozenset(shared)
 
 
+def _with_a_common_line(articles: Sequence[tuple[str, str]]) -> list[tuple[str, str]]:
+    """The articles whose first lines start as another's do, since only these need cleaning."""
+    starts = [
+        {line[:_LINE_START] for line in body.split("\n", 2 * _LINES_COMPARED) if line.strip()}
+        for _, body in articles
+    ]
+    counts = Counter(chain.from_iterable(starts))
+    return list(compress(articles, (any(counts[line] > 1 for line in row) for row in starts)))
+
+
 def _are_unrelated(sentence: str, headlines: set[str]) -> bool:
-    if len(headlines) < _LEAST_ARTICLES:
+    if len(headlines) < 2:
         return False
     topic, titles = _stems(sentence), [_stems(headline) for headline in headlines]
     apart = sum(bool(title) and not title & topic for title in titles)
-    return apart >= max(_LEAST_ARTICLES, 0.8 * len(titles)) and not set.intersection(*titles)
+    return apart >= max(2, 0.8 * len(titles)) and not set.intersection(*titles)
 
 
 def _stems(text: str) -> set[str]:

@@ -105,8 +105,8 @@ class _Top:
             count = len(self._paragraphs)
             self._remove_datelines(length)
             return len(self._paragraphs) < count or self._is_furniture_after(first[:length])
-        if self._boilerplate and (sentence := opening(first, 1)) in self._boilerplate:
-            return self._cut("boilerplate", len(sentence))
+        if self._cut("boilerplate", self._boilerplate_length()):
+            return True
         start = datelines.place_start(first) if self._count("release_header") else 0
         if start and not _NEWS.search(first, 0, start):
             return self._cut("release_header", start)
@@ -198,6 +198,16 @@ class _Top:
         self._removals.add("notice", " ".join(notice))
         return True
 
+    def _boilerplate_length(self) -> int:
+        """How much of the first paragraph is a sentence that unrelated articles share."""
+        first = self._paragraphs[0]
+        lengths = (
+            len(text)
+            for text in self._boilerplate
+            if first.startswith(text) and (first == text or furniture.ends_with_stop(text))
+        )
+        return max(lengths, default=0)
+
     def _headline_length(self) -> int:
         """How much of the first paragraph repeats the headline, which a model would copy."""
         first, headline = self._paragraphs[0], self._headline.casefold()
@@ -241,7 +251,7 @@ class _Top:
         is_call = first.endswith("!") and first.count(" ") < _FRAGMENT_WORDS
         is_among_plugs = (
             self._count("promotion") > 1
-            and furniture.paragraph_kind(second) == "promotion"
+            and (" you " in first or furniture.paragraph_kind(second) == "promotion")
             and not _NEWS.search(first)
         )
         return is_call or is_among_plugs or furniture.is_plug(first, least_words=1)

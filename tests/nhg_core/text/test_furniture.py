@@ -3,6 +3,7 @@
 import pytest
 
 from nhg_core.text.cleaning import clean_article, clean_body, shared_openings
+from nhg_core.text.config import TextConfig
 from nhg_core.text.removals import KINDS
 from nhg_core.text.sentences import opening
 
@@ -304,14 +305,29 @@ def test_a_notice_is_no_story(notice):
 def test_an_opening_that_unrelated_articles_share_is_boilerplate():
     wall = "Ce site emploie des traceurs. Merci de les autoriser."
     headlines = ["Rovers win the cup", "Storm shuts yard", "Fares rise in March"]
-    boilerplate = shared_openings([(headline, wall) for headline in headlines])
+    boilerplate = shared_openings([(headline, wall) for headline in headlines], TextConfig())
     assert clean_article(wall, boilerplate=boilerplate).is_notice
     assert clean_article(f"{wall} {STORY}", boilerplate=boilerplate).text == STORY
 
 
 def test_a_story_sent_three_times_is_no_boilerplate():
     headlines = ["Bridge approved", "Council backs crossing", "Quenby ends its ferry"]
-    assert not shared_openings([(headline, STORY) for headline in headlines])
+    assert not shared_openings([(headline, STORY) for headline in headlines], TextConfig())
+
+
+def test_two_articles_share_boilerplate_only_if_their_stories_differ():
+    tagline = "Finding new ways to do good."
+    mill = ("Mill opens", f"{tagline}\n\nTolvane opened a mill on Friday.")
+    assert shared_openings([mill, ("Bridge agreed", f"{tagline}\n\n{STORY}")], TextConfig()) == {
+        tagline
+    }
+    assert not shared_openings([mill, ("Flour at last", mill[1])], TextConfig())
+
+
+def test_a_german_date_does_not_cut_a_formula_off_the_first_sentence():
+    topics = {"Brücke": "Bau", "Hafen": "Plan", "Schule": "Kredit"}
+    articles = [(key, f"An der Sitzung vom 3. Mai kam der {topics[key]} durch.") for key in topics]
+    assert not shared_openings(articles, TextConfig(language="de", version=2))
 
 
 def test_a_caption_that_the_first_window_cuts_is_still_removed():
