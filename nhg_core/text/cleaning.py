@@ -95,7 +95,7 @@ _SIGN_OFF = re.compile(
 )
 _SIGN_OFF_REACH = 300
 _NARROWEST_PARAGRAPH = 70  # characters; wire text wraps before this
-_DROP_CAP = re.compile(r"\n(?:[A-Z ]{9,30} )?([^\W\d_a-z])(\s++)([^\W\d_A-Z]++)")
+_DROP_CAP = re.compile(r"\n(?:[A-Z ]{9,30} )?([^\W\d_a-z])(\s++)([^\W\d_]++)")
 _DROP_CAP_REACH = 900
 # "A bout" and "I ran" are two words, though "about" and "Iran" are one.
 _WORD_AFTER_A_LETTER = re.compile("bout|head|long|round|part|way|cross|mid|new|side|lone|gain|ran")
@@ -140,9 +140,10 @@ def _join_drop_cap(text: str, headline: str) -> str:
     """Join a large initial to the rest of its word, if the word is known or a line parts them."""
     for match in _DROP_CAP.finditer(f"\n{text[:_DROP_CAP_REACH]}"):
         letter, gap, rest = match.groups()
-        if not (letter.isupper() and rest.islower()):
-            continue
         word = letter + rest
+        is_small_capitals = word.isupper() and word.lower() in STOP_WORDS  # "T HE"
+        if not (letter.isupper() and (rest.islower() or is_small_capitals)):
+            continue
         is_known = word.lower() in STOP_WORDS or word in headline or word in text
         may_be_word = letter in "AIOEYÀАВИКОСУЯ"
         is_joined = (is_known and not _WORD_AFTER_A_LETTER.fullmatch(rest)) or (

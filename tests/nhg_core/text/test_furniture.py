@@ -270,6 +270,7 @@ def test_a_single_line_break_ends_a_paragraph_unless_the_text_is_wrapped():
         ("The __new__ ***pier*** [opened](https://a.example/b_(c)).", "The new pier opened."),
         ("[dropcap]T[/dropcap]he pier opened.", "The pier opened."),
         ("A\n\nnew pier opened.", "A new pier opened."),
+        ("T HE PIER opened.", "THE PIER opened."),
         ("A fter a year, it opened.", "After a year, it opened."),
         ("The council said " + "\\n" * 50 + "so.", "The council said\n\nso."),
     ],
