@@ -317,9 +317,9 @@ _RUN_INS = {
     ),
     "promotion": _any(
         r"(?:By [^.]{1,120}? )?Share this with "
-        r"(?:(?:Email|Facebook|Messenger|Twitter|Pinterest|WhatsApp|LinkedIn|Copy this link) )*+",
+        r"(?:(?:Email|Facebook|Messenger|Twitter|Pinterest|WhatsApp|LinkedIn|Copy this link) )*",
         r"Media playback is (?:not |un)supported on \w+ device |LISTEN TO ARTICLE [\d:]++ ",
-        r"(?:(?:SHARE THIS ARTICLE|Share|Tweet|Post|Email|Print|Pin) ){3,12}+",
+        r"(?:(?:SHARE THIS ARTICLE|Share|Tweet|Post|Email|Print|Pin) ){3,12}",
         r"Get breaking news alerts[^.]{0,60}\. [^.]{0,90}mornings\. ",
         r"NEW You can now listen to [^!]{1,30}! ",
     ),

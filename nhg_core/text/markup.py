@@ -101,7 +101,7 @@ def _strip_feed_ending(text: str, removals: Removals) -> str:
 
 # Markdown
 
-_TARGET = r"""\((?:(?>[^\s()]++|\([^\s()]*+\))*+)(?: ["'][^\n()]*+)?\)"""
+_TARGET = r"""\((?>(?:[^\s()]++|\([^\s()]*+\))*)(?: ["'][^\n()]*+)?\)"""
 _IMAGE = re.compile(rf"!\[[^][]*+\]{_TARGET}(?:[^\S\n]*+\n?[*_][^*_\n]++[*_](?=\n))?")
 _MARKDOWN_LINK = re.compile(rf"\[([^][]*+)\](?=\((?:https?:|mailto:|[/#.]|[\w-]++[./]\w)){_TARGET}")
 _EMPHASIS = re.compile(r"([*_])(?<![\w*@/=].)(\1{0,2}+)(?!\s)([^*_\n]++)(?<!\s)\2\1(?![\w*])")
@@ -137,7 +137,7 @@ def _heading(match: re.Match[str]) -> str:
 
 _MEDIA = "caption|wp_caption|embed|video|audio|gallery|playlist|youtube|tweet|pullquote"
 _MEDIA_SHORTCODE = re.compile(
-    rf"\[({_MEDIA})\b[^][]*+\][^[]*+(?:\[(?!/?(?:{_MEDIA}))[^[]*+){{0,4}}+\[/\1\]"
+    rf"\[({_MEDIA})\b[^][]*+\][^[]*+(?:\[(?!/?(?:{_MEDIA}))[^[]*+){{0,4}}\[/\1\]"
 )
 _SHORTCODE = re.compile(r"\[(/?+)([a-z][\w-]*+)((?:[ =][^][]*+)?)\]")
 _CLOSING_SHORTCODE = re.compile(r"\[/([a-z][\w-]*+)\]")
