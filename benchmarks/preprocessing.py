@@ -1,9 +1,10 @@
 """Preprocessing speed against zcat, and how time and memory grow with ten times the input.
 
-    python benchmarks/preprocessing.py [--sample GIGAWORD_FILE]
+    python benchmarks/preprocessing.py [--sample GIGAWORD_FILE] [--archive FILE] [--against CHECKOUT]
 
 Without a sample the input is synthetic: Gigaword's layout and document size, with Zipf-distributed
 words. Larger inputs repeat these files, so their vocabulary does not grow.
+`--against` times another checkout of NHG on the same inputs too.
 """
 
 import argparse
@@ -13,7 +14,6 @@ import itertools
 import json
 import os
 import random
-import shutil
 import string
 import subprocess
 import sys
@@ -21,11 +21,14 @@ import tempfile
 import textwrap
 import time
 from collections.abc import Iterator
+from datetime import date, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
 _DOCUMENTS_PER_FILE = 10_000
 _DISTINCT_FILES = 5
+_RESENT_ONE_IN = 50
+_CHECKOUT = Path(__file__).resolve().parents[1]
 _VOCABULARY = 100_000
 _ENGLISH_LETTERS = "eeeeeeetttttaaaaooooiiiinnnnsssshhhrrrddllcumwfgypb" + string.ascii_lowercase
 
@@ -36,10 +39,10 @@ class Cost(NamedTuple):
     peak_mb: float
 
 
-def measure(command: list[str]) -> Cost:
+def measure(command: list[str], folder: Path | None = None) -> Cost:
     start = time.perf_counter()
     with tempfile.TemporaryFile() as errors:
-        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=errors)
+        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=errors, cwd=folder)
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
         if process.returncode:
@@ -49,13 +52,13 @@ def measure(command: list[str]) -> Cost:
     return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak_mb)
 
 
-def prepare(module: str, source: Path) -> tuple[int, int, Cost]:
+def prepare(module: str, source: Path, checkout: Path = _CHECKOUT) -> tuple[int, int, Cost]:
     """Records read, pairs kept, and the cost of the whole command on one worker."""
-    output = source.with_name("corpus")
-    job = [sys.executable, "-m", f"data_prep.{module}"]
-    cost = measure([*job, "--input", str(source), "--output", str(output)])
-    counts = json.loads((output / "manifest.json").read_text())["counts"]
-    shutil.rmtree(output)
+    with tempfile.TemporaryDirectory() as scratch:
+        output = Path(scratch, "corpus")
+        job = [sys.executable, "-m", f"data_prep.{module}"]  # which imports the working folder's
+        cost = measure([*job, "--input", str(source), "--output", str(output)], checkout)
+        counts = json.loads((output / "manifest.json").read_text())["counts"]
     return counts["read"], sum(counts["kept"].values()), cost
 
 
@@ -94,6 +97,19 @@ def synthetic_files() -> Iterator[bytes]:
         yield gzip.compress("".join(documents).encode(), compresslevel=6)
 
 
+def archive_rows(size: int) -> Iterator[tuple[str, str, str, str]]:
+    """A dated archive of five years with sections, in which a few stories are sent twice."""
+    yield "title", "text", "date", "section"
+    previous = "", ""
+    for number, (title, paragraphs) in zip(range(size), stories(), strict=False):
+        text = "\n\n".join(paragraphs)
+        if number % _RESENT_ONE_IN == 1:
+            title, text = previous[0], previous[1].replace(", ", ", officials said, ", 1)
+        previous = title, text
+        day = date(2015, 1, 1) + timedelta(5 * 365 * number // size)
+        yield title, text, day.isoformat(), f"desk {number % 12}"
+
+
 def write_inputs(folder: Path, sample: Path | None, documents: int) -> None:
     folder.mkdir()
     if sample:
@@ -111,8 +127,35 @@ def write_inputs(folder: Path, sample: Path | None, documents: int) -> None:
                 joined.write(content)
     for name, size in (("small", documents // 25), ("large", 10 * (documents // 25))):
         with (folder / f"{name}.csv").open("w", newline="") as table:
-            rows = ((title, "\n\n".join(text)) for title, text in itertools.islice(stories(), size))
-            csv.writer(table).writerows(itertools.chain([("title", "text")], rows))
+            csv.writer(table).writerows(archive_rows(size))
+    (folder / "parallel").mkdir()
+    with (
+        (folder / "parallel/train.src").open("w") as sources,
+        (folder / "parallel/train.tgt").open("w") as headlines,
+    ):
+        for title, (text, *_) in itertools.islice(stories(), documents):
+            tokens = text.replace("\n", " ").replace(",", " ,").replace("'s", " 's")
+            print(tokens[:-1].lower(), ".", file=sources)
+            print(title.lower(), file=headlines)
+
+
+def compare(folder: Path, archive: Path | None, other: Path) -> None:
+    """Print the CPU time of each kind of input, in another checkout and in this one."""
+    print(f"CPU time against {other}, the least of two runs each", flush=True)
+    inputs = [
+        ("Gigaword", "gigaword", folder / "speed"),
+        ("Parallel files", "pairs", folder / "parallel"),
+        ("Dated CSV", "pairs", folder / "large.csv"),
+        *([(archive.name, "pairs", archive)] if archive else []),
+    ]
+    for label, module, source in inputs:
+        runs = [prepare(module, source, checkout) for checkout in 2 * (other, _CHECKOUT)]
+        theirs, ours = (min(cost.cpu_seconds for *_, cost in runs[side::2]) for side in (0, 1))
+        print(
+            f"  {label:21} {runs[0][0]:,} records: {theirs:.1f} to {ours:.1f} s "
+            f"({ours / theirs - 1:+.0%})",
+            flush=True,
+        )
 
 
 def report(folder: Path) -> None:
@@ -128,7 +171,7 @@ def report(folder: Path) -> None:
     for label, module, suffix in (
         ("Gigaword, many files", "gigaword", ""),
         ("Gigaword, one file", "gigaword", ".gz"),
-        ("CSV, one file", "pairs", ".csv"),
+        ("Dated CSV, one file", "pairs", ".csv"),
     ):
         few, _, small = prepare(module, folder / f"small{suffix}")
         many, _, large = prepare(module, folder / f"large{suffix}")
@@ -144,6 +187,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--sample", type=Path, help="a gzipped Gigaword file to repeat")
     parser.add_argument("--documents", type=int, default=200_000, help="for the speed test")
+    parser.add_argument("--against", type=Path, help="another checkout, to compare speed with")
+    parser.add_argument("--archive", type=Path, help="a real archive, for that comparison")
     arguments = parser.parse_args()
     if arguments.documents < 5 * _DOCUMENTS_PER_FILE:
         parser.error(f"--documents must be at least {5 * _DOCUMENTS_PER_FILE}")
@@ -151,6 +196,8 @@ def main() -> None:
         folder = Path(scratch, "inputs")
         write_inputs(folder, arguments.sample, arguments.documents)
         report(folder)
+        if arguments.against:
+            compare(folder, arguments.archive and arguments.archive.resolve(), arguments.against)
 
 
 if __name__ == "__main__":
