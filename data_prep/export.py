@@ -28,8 +28,8 @@ def export_corpus(url: str, output: str) -> dict[str, int]:
                     references = ("".join(texts[writer : writer + 1]) for texts in items.references)
                     _append(folder / DUC_FOLDER / name / f"task1_ref{writer}.txt", references)
                 lines[name] = items.size
-        manifest = corpus.manifest.model_dump(mode="json")
-        fields = {"corpus": manifest["fingerprint"], "text": manifest["text"], "lines": lines}
+        text = corpus.text.model_dump(mode="json")
+        fields = {"corpus": corpus.manifest.fingerprint, "text": text, "lines": lines}
         EXPORT.write_manifest(folder, fields)
     return lines
 

@@ -62,7 +62,7 @@ def cut_latest(rows: Hashes, wanted: int, now: np.datetime64) -> TimeCut | str:
     if days[0] == days[-1]:
         return "all dates are of one day"
     start = len(dated) - wanted
-    edges = (int(np.searchsorted(days, days[start], side)) for side in ("left", "right"))  # type: ignore[call-overload]
+    edges = (int(np.searchsorted(days, days[start], side)) for side in ("left", "right"))
     near = [e for e in edges if e and wanted / _LEEWAY <= len(dated) - e <= wanted * _LEEWAY]
     start = min(near, key=lambda edge: abs(edge - start), default=start)
     return TimeCut(int(dated[start]), int(dated[-1]), len(rows) - len(dated))

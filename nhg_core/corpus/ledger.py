@@ -44,6 +44,8 @@ _NEIGHBOURS = (-5, -4, -3, -2, -1, 1, 2, 3, 4, 5)
 # In the scripts of `_IN_PAIRS` (Indic to Burmese, Ethiopic, Khmer, CJK), two letters tell as much.
 _IN_PAIRS = "\u0900-\u109f\u1200-\u137f\u1780-\u17ff\u3040-\u9fff\uac00-\ud7a3"
 _TERM = re.compile(rf"(?=([{_IN_PAIRS}]{{2}}))|(\d+|[^\W\d{_IN_PAIRS}]{{4,5}})[^\W\d{_IN_PAIRS}]*")
+_ASCII_TERM = re.compile(r"([0-9]+|[a-z_]{4,5})[a-z_]*")
+_BEYOND_ASCII = re.compile(r"[^\x00-\x7f\xa0\u2010-\u2027]")  # and beyond its dashes and quotes
 # Spaces between the tokens of a script that has none, and marks, at which `_TERM` would stop.
 _GAP_OR_MARK = regex.compile(
     rf"(?<={UNSPACED_LETTER}\p{{M}}{{0,4}}) (?={UNSPACED_LETTER})|\p{{M}}", regex.V1
@@ -125,5 +127,6 @@ def _unrelated(rows: Sequence[LedgerRow]) -> list[bool]:
 def _terms(text: str) -> set[str]:
     """The stems of words, numbers, and pairs of characters."""
     start = text[:_CHARACTERS_READ].lower()
-    start = start if start.isascii() else _GAP_OR_MARK.sub("", start)
-    return {pair or stem for pair, stem in _TERM.findall(start)}
+    if not _BEYOND_ASCII.search(start):  # several times faster
+        return set(_ASCII_TERM.findall(start))
+    return {pair or stem for pair, stem in _TERM.findall(_GAP_OR_MARK.sub("", start))}
