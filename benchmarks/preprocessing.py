@@ -1,6 +1,6 @@
 """Preprocessing speed against zcat, and how time and memory grow with ten times the input.
 
-    python benchmarks/preprocessing.py [--sample GIGAWORD_FILE] [--archive FILE] [--against CHECKOUT]
+    python benchmarks/preprocessing.py [--sample GIGAWORD_FILE] [--against DIR [--archive FILE]]
 
 Without a sample the input is synthetic: Gigaword's layout and document size, with Zipf-distributed
 words. Larger inputs repeat these files, so their vocabulary does not grow.

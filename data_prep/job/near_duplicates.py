@@ -25,6 +25,7 @@ KEYS_IN_MEMORY = 250_000
 _FEWEST_TERMS, _FEWEST_HEADLINE_TERMS = 6, 4
 _SHARED, _SHARED_UNDER_ONE_HEADLINE = 0.8, 0.6  # of the shorter source's words
 _SHARED_OF_LONGER = 0.4
+_SHORT_SOURCE_TERMS = 14
 _NEIGHBOURS = 2  # that a row meets in each band's bucket
 _PAIRS_AT_ONCE = 2_000
 _MIXER = np.uint32(0x9E3779B1)
@@ -59,14 +60,15 @@ def are_near_duplicates(first: Terms, second: Terms) -> NDArray[np.bool_]:
     sources = first[:, :SOURCE_TERMS], second[:, :SOURCE_TERMS]
     headlines = first[:, SOURCE_TERMS:], second[:, SOURCE_TERMS:]
     sizes = np.count_nonzero(sources, axis=2)  # (2, pairs)
-    merged = np.sort(np.hstack(sources), axis=1)
-    shared = np.count_nonzero((merged[:, 1:] == merged[:, :-1]) & (merged[:, 1:] != 0), axis=1)
-    has_one_headline = (headlines[0] == headlines[1]).all(axis=1) & (
-        np.count_nonzero(headlines[0], axis=1) >= _FEWEST_HEADLINE_TERMS
-    )
+    headline_sizes = np.count_nonzero(headlines, axis=2)
+    shared, changed = _count_shared(*sources), headline_sizes - _count_shared(*headlines)
+    has_one_headline = ~changed.any(axis=0) & (headline_sizes[0] >= _FEWEST_HEADLINE_TERMS)
     least = np.where(has_one_headline, _SHARED_UNDER_ONE_HEADLINE, _SHARED) * sizes.min(axis=0)
     is_alike = (shared >= least) & (shared >= _SHARED_OF_LONGER * sizes.max(axis=0))
     is_alike &= sizes.min(axis=0) >= _FEWEST_TERMS
+    # In a short sentence, a word that changes along with one of the headline is the news.
+    is_in_step = (changed == 1).all(axis=0) & (shared < sizes.min(axis=0))
+    is_alike &= ~is_in_step | (sizes.min(axis=0) > _SHORT_SOURCE_TERMS)
     rows = np.flatnonzero(is_alike)
     subjects, figures = zip(
         _differences(first[rows], second[rows]),
@@ -127,6 +129,11 @@ def _distinct(terms: Terms) -> Terms:
     terms = np.sort(terms, axis=1)
     terms[:, 1:][terms[:, 1:] == terms[:, :-1]] = 0
     return np.sort(terms, axis=1)
+
+
+def _count_shared(first: Terms, second: Terms) -> Rows:
+    merged = np.sort(np.hstack([first, second]), axis=1)
+    return np.asarray(((merged[:, 1:] == merged[:, :-1]) & (merged[:, 1:] != 0)).sum(axis=1))
 
 
 def _differences(own: Terms, other: Terms) -> tuple[Rows, Rows]:

@@ -302,9 +302,20 @@ class _Selector:
         for verdicts, hashes in self._scan("source"):
             offered = hashes[np.isin(verdicts, takes) & self._is_for_gate(hashes)]
             highest = np.unique(np.concatenate([highest, offered]))[-wanted:]
+        if self.job.near_duplicates:  # one hash then stands for several articles
+            highest = self._last_filling(highest, wanted)
         for name, verdicts, is_learnt in self._scan_learnt():
             is_chosen = is_among(self.keys.get(name, "source"), highest)
             verdicts[np.isin(verdicts, takes) & is_chosen & ~is_learnt] = _GATE
+
+    def _last_filling(self, sources: Hashes, wanted: int) -> Hashes:
+        """As many of the last of these sorted hashes as it takes to have `wanted` articles."""
+        blocks = [
+            np.stack([hashes, letters], axis=1)[is_among(hashes, sources)]
+            for hashes, letters in zip(*map(self.keys.blocks, ("source", "letters")), strict=True)
+        ]
+        _, articles = np.unique(np.unique(np.concatenate(blocks), axis=0)[:, 0], return_counts=True)
+        return sources[-1 - int(np.searchsorted(np.cumsum(articles[::-1]), wanted)) :]
 
     def _is_for_gate(self, hashes: Hashes) -> np.ndarray:
         """Which hashes the gate may take. Parity keeps a pair from ever validating as well."""

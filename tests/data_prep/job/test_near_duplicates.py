@@ -68,6 +68,8 @@ def test_stories_of_one_formula_stay_apart():
         (LEAD, TITLE),
         (LEAD.replace("Venn", "Harn"), TITLE.replace("Venn", "Harn")),
         *((market.format(n, 900 + n), "Venn shares close higher") for n in range(9)),
+        ("On Monday the town of Harn sold a mill , officials said .", "Harn sells mill"),
+        ("On Monday the town of Harn bought a mill , officials said .", "Harn buys mill"),
         ("Good morning .", "Today"),
         ("Good morning .", "Tomorrow"),
     ]
@@ -133,6 +135,13 @@ def test_a_story_stays_in_its_split_when_it_is_sent_again(tmp_path):
 
     pairs = unrelated(200)
     assert splits("before", pairs) == splits("after", pairs + list(map(resent, pairs)))
+
+
+def test_groups_do_not_swell_the_gate(tmp_path):
+    days = ("Monday", "Tuesday", "Friday", "Sunday")
+    stories = [(title, f"On {day} {text}") for text, title in unrelated(150) for day in days]
+    manifest = prepare(write_csv(tmp_path / "a.csv", stories), tmp_path / "out", gate=True)
+    assert (manifest.near_duplicates, manifest.counts.kept["gate"]) == (450, 52)
 
 
 def test_a_formula_that_all_stories_share_still_fills_every_split(tmp_path):
