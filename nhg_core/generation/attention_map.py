@@ -3,8 +3,9 @@
 B candidates, S source ids, T headline ids, W words.
 """
 
-from collections.abc import Sequence
-from difflib import SequenceMatcher
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import torch
@@ -20,6 +21,8 @@ from nhg_core.text.detokenise import detokenise
 
 _CANDIDATES_AT_ONCE = 32
 _TINY = 1e-20
+_ANCHOR = 3  # equal characters in a row, at which two spellings are in step again
+_LONGEST_RESPELLING = 32  # characters
 
 
 class AttentionMap(NamedTuple):
@@ -88,7 +91,7 @@ def _shares(model: Model, source: Source, ids: Sequence[int], words: Sequence[st
     pieces = ["".join(model.vocabulary.decode([piece], [NO_POSITION], source)) for piece in ids]
     (cut, piece_at), (whole, word_at) = _characters(pieces), _characters(words)
     pairs = []
-    for _, start, end, first, last in SequenceMatcher(None, cut, whole, False).get_opcodes():
+    for start, end, first, last in _aligned_spans(cut, whole):
         if start < end and first < last:
             count = max(end - start, last - first)
             pairs += [
@@ -99,6 +102,26 @@ def _shares(model: Model, source: Source, ids: Sequence[int], words: Sequence[st
     counts = torch.tensor(pairs, dtype=torch.long).bincount(minlength=len(ids) * len(words))
     shares = counts.view(len(ids), len(words)).float()
     return shares / shares.sum(dim=1, keepdim=True).clamp(min=1)
+
+
+def _aligned_spans(cut: str, whole: str) -> Iterator[tuple[int, int, int, int]]:
+    """Each span of `cut`, in order, with the span of `whole` that it spells or replaces.
+
+    difflib would take quadratic time or worse on text that repeats itself.
+    """
+    anchors = defaultdict(list)
+    for position in range(len(whole)):
+        anchors[whole[position : position + _ANCHOR]].append(position)
+    start = first = 0
+    while start < len(cut) and first < len(whole):
+        meetings = [(start + 1, first + 1)] if cut[start] == whole[first] else []
+        for end in () if meetings else range(start, start + _LONGEST_RESPELLING):
+            positions = anchors.get(cut[end : end + _ANCHOR], [])
+            if (index := bisect_left(positions, first)) < len(positions):
+                meetings.append((end, positions[index]))
+        end, last = min(meetings, key=sum, default=(start + 1, first + 1))
+        yield start, end, first, last
+        start, first = end, last
 
 
 def _characters(parts: Sequence[str]) -> tuple[str, list[int]]:

@@ -4,7 +4,7 @@ import torch
 from nhg_core.annotation.record import Annotations
 from nhg_core.decoding.reranking import RankedHeadline
 from nhg_core.errors import InputError
-from nhg_core.generation.attention_map import attention_maps
+from nhg_core.generation.attention_map import _aligned_spans, attention_maps
 from nhg_core.generation.headline_generator import HeadlineGenerator
 from nhg_core.models.decode_config import DecodeConfig
 from nhg_core.models.interface import StepOutput
@@ -88,6 +88,23 @@ def test_pieces_are_merged_into_their_words_and_the_prompt_is_left_out(monkeypat
     assert found.headline == words
     for word, row in zip(words, found.weights, strict=True):
         assert row[found.source.index(word)] == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("cut", "whole"),
+    [
+        ("zoesoldferry", "zoësoldferry"),
+        ("harnsoldferry", f"harn{'新' * 500}soldferry"),  # which the tokenizer lacks
+        ("harnsoldferry", "harn新soldferry" + "onfriday" * 50),  # cut short
+        ("ha1/2soldferry", "ha½soldferry"),
+    ],
+    ids=["respelt", "dropped", "cut", "longer"],
+)
+def test_pieces_find_their_words_again_after_a_difference(cut, whole):
+    positions = {start: first for start, end, first, _ in _aligned_spans(cut, whole) if start < end}
+    assert [positions[cut.index(word)] for word in ("sold", "ferry")] == [
+        whole.index(word) for word in ("sold", "ferry")
+    ]
 
 
 def test_a_rule_points_at_each_word_that_it_kept():
