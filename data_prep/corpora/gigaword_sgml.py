@@ -20,7 +20,7 @@ MAX_DOCUMENT_CHARACTERS = 4_000_000
 _BLOCK_CHARACTERS = 1 << 18
 _START = "<DOC "
 _ATTRIBUTES = re.compile(r'\s*id="([^"]*)"(?:\s+type="([^"]*)")?[^>]*>')
-_TAGGED_LEAF = re.compile(r"([^ \t\r\n()]*) ([^ \t\r\n()]+)\)")
+_TAGGED_LEAF = re.compile(r"(?<![^ \t\r\n()])([^ \t\r\n()]*+) ([^ \t\r\n()]++)\)")
 _TOKEN = re.compile(r"<word>([^<]*)</word>(?:\s*<(?!NER>|/token>)[^>]*>[^<]*)*(?:<NER>([^<]*))?")
 
 

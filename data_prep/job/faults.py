@@ -15,7 +15,7 @@ _TRANSIENT_CLASSES = {
 _TRANSIENT_STATUSES = (408, 429, 500, 502, 503, 504)
 
 _OPENING, _ENDING = "the job could not reach its input or output (", "): repeat the command"
-_MESSAGE = re.compile(f"{re.escape(_OPENING)}.*?{re.escape(_ENDING)}")
+_MESSAGE = re.compile(f"{re.escape(_OPENING)}.{{0,4000}}?{re.escape(_ENDING)}")
 
 
 class TransientError(Exception):

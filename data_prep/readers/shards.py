@@ -39,7 +39,9 @@ from nhg_core.logs import log
 from nhg_core.redaction import redact
 from nhg_core.storage.text_files import EncodingError, is_binary, is_web_address, sample_text
 
-_OTHER_DATA = re.compile(r"\s*(?:\[\s*\{|\{.*\}\s*\n\s*\{|(?:<[^>]*>\s*){0,3}<doc\s+id=)", re.I)
+_OTHER_DATA = re.compile(
+    r"\s*(?:\[\s*\{|\{.*\}[^\S\n]*\n\s*\{|(?:<[^>]*>\s*){0,3}<doc\s+id=)", re.I
+)
 _PARALLEL_NAME = re.compile(
     r"(?<![a-z])(?:article|title|headline|src|tgt|trg|source|target|document|summary)s?(?![a-z])",
     re.IGNORECASE,

@@ -13,8 +13,8 @@ from nhg_core.text.word_lists import HAN
 # A character recurs by chance more often than a word does.
 _CLUE = {"words": 0.5, "characters": 0.65}
 _ENGLISH_QUOTATION = re.compile(
-    r"""(?:``|["“]|(?<!\S)[`‘']\s)\s*\w\S*\s+\w.*(?:''|["”’]|\s'(?!\S))  # two words in quotes
-      | \s(?:says?|said)(?:\s\S+){0,2}$                                 # "..., minister says"
+    r"""(?:``|["“]|(?<!\S)[`‘']\s)\s*\w\S{0,99}+\s++\w.{0,300}(?:''|["”’]|\s'(?!\S))  # two words
+      | \s(?:says?|said)(?:\s\S+){0,2}$  # "..., minister says"
     """,
     re.VERBOSE,
 )
