@@ -106,7 +106,7 @@ def test_what_does_not_decode_is_refused_naming_the_file_and_the_flag():
     ],
 )
 def test_another_alphabets_code_page_is_refused_and_not_read_as_western(line, encoding):
-    with pytest.raises(InputError, match="line 2: .*--encoding"):
+    with pytest.raises(InputError, match=r"line 2: .*--encoding"):
         lines_of(f"title,text\n{line}\n".encode(encoding))
 
 
