@@ -178,7 +178,7 @@ def _cached_tensors(output: Any) -> tuple[list[Tensor], list[Tensor]]:
 
     A decoder with another kind of cache gives none, and so reads its whole prefix at each step.
     """
-    cache: Any = output.get("cache", output.get("past_key_values"))
+    cache: Any = next((output[key] for key in ("cache", "past_key_values") if key in output), None)
     if not isinstance(cache, EncoderDecoderCache):
         return [], []
     own, cross = cache.self_attention_cache, cache.cross_attention_cache

@@ -9,6 +9,7 @@ import pytest
 from nhg_core.annotation.annotate import require_tools
 from nhg_core.errors import InputError
 from nhg_core.text.language import ENGLISH
+from tests.pipelines.one_process import nhg_in_process
 from tests.toy import write_articles
 from tests.toy_systems import NEURAL_PRESETS, annotations_of
 
@@ -44,7 +45,7 @@ def add_graphs(file):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", [*NEURAL_PRESETS, "hedge-trimmer", "topiary"])
-def test_a_preset_runs_to_a_report_and_its_model_writes(name, nhg, tmp_path, monkeypatch):
+def test_a_preset_runs_to_a_report_and_its_model_writes(name, tmp_path, monkeypatch):
     monkeypatch.delenv("NHG_AMR_PARSER", raising=False)
     try:
         require_tools(TOOLS.get(name, []), ENGLISH)
@@ -59,15 +60,14 @@ def test_a_preset_runs_to_a_report_and_its_model_writes(name, nhg, tmp_path, mon
     if name == "abs-amr":
         add_graphs(data)
     changes = [part for change in BRIEF for part in ("--set", change)]
-    result = nhg("run", "--data", data, "--preset", name, "--out", run, *changes)
-    assert result.returncode == 0, result.stderr
+    nhg_in_process("run", "--data", data, "--preset", name, "--out", run, *changes)
     systems = json.loads((run / "metrics.json").read_text())["systems"]
     assert min(systems[stage]["test"]["rouge1"] for stage in ("mle", "mrt")) > 0
     assert (run / "report.html").exists()
 
-    written = nhg("generate", "--model", run / "model", "--max-bytes", 40, stdin=article)
+    command = ("generate", "--model", run / "model", "--max-bytes", 40)
     if name == "abs-amr":  # a new article has no graph
-        assert written.returncode == 1
-        assert "NHG_AMR_PARSER" in written.stderr
+        with pytest.raises(InputError, match="NHG_AMR_PARSER"):
+            nhg_in_process(*command, stdin=article)
     else:
-        assert 0 < len(written.stdout.strip().encode()) <= 40, written.stderr
+        assert 0 < len(nhg_in_process(*command, stdin=article).strip().encode()) <= 40
