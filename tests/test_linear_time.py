@@ -20,6 +20,7 @@ EFFORT, SEED = int(os.environ.get("NHG_TEST_EFFORT", 1)), os.environ.get("NHG_TE
 # These patterns see only a few hundred characters, and the functions that cut them are tested.
 BOUNDED = {
     ("nhg_core.text.cleaning", "_SIGN_OFF"),
+    ("nhg_core.text.datelines", "_CREDIT_LINE"),
     ("nhg_core.text.datelines", "_JOB_LINE"),
     ("nhg_core.text.furniture", "_CREDIT_BY_FORM"),
 }
@@ -57,6 +58,20 @@ def test_every_function_that_reads_text_is_linear():
         if pump := superlinear(rule, pumps):
             hurt[name] = pump
     assert hurt == {}
+
+
+@pytest.mark.parametrize(
+    ("name", "pump"),
+    [
+        ("nhg_core.text.tokenise.segment_chinese", Pump("", "新", "")),
+        ("nhg_core.credentials.find_credentials", Pump("", "a=", "")),
+        ("nhg_core.credentials.find_credentials", Pump("secret='", "\\", "")),
+        ("nhg_core.annotation.amr.split_graphs", Pump("(a", r"\"", "")),
+    ],
+    ids=["jieba", "assignments", "backslashes", "quotes"],
+)
+def test_a_rule_is_linear_on_the_text_that_is_hardest_for_it(name, pump):
+    assert not superlinear(text_rules()[name], [pump], 1_024)
 
 
 def test_the_search_reaches_patterns_and_functions_of_every_form():

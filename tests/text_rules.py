@@ -44,7 +44,7 @@ _MODULES = (
 _SINGLE = {
     "data_prep.duc.reading": ["input_line"],
     "data_prep.readers.csv": ["looks_like_a_table"],
-    "nhg_core.annotation.amr": ["graph_tree"],
+    "nhg_core.annotation.amr": ["graph_tree", "split_graphs"],
     "nhg_core.console": ["safe_message"],
     "nhg_core.scoring.input_checks": ["is_foreign"],
     "pipelines.cluster.cron": ["parse_cron"],

@@ -27,7 +27,8 @@ _SENTENCE_SECONDS = 60
 
 _SENSE = re.compile(r"(?<=[^\d-])-\d{2,3}$")
 _ALIGNMENT = re.compile(r"~(?:[a-z]\.?)?\d+(?:,\d+)*$")
-_IGNORED = re.compile(r'"(?:[^"\\]|\\.)*"|^[ \t]*#.*', re.MULTILINE)  # strings and comments
+# Strings and comments.
+_IGNORED = re.compile(r'(?<!\\)"(?:[^"\\]|\\.)*"|^[ \t]*#.*', re.MULTILINE)
 
 logging.getLogger("penman").setLevel(logging.ERROR)  # what it warns of is refused below
 

@@ -16,7 +16,7 @@ _WITHOUT_VOWEL = regex.compile(rf"(?i:{_CONSONANT}){_CONSONANT}{{1,3}}")  # Nr, 
 # One letter, or short pieces joined by full stops: "г", "z.B", "ዓ.ም". A Korean letter is a word.
 _INITIALS = regex.compile(
     r"[\p{L}--[\p{Hangul}\p{Han}\p{Devanagari}]]"
-    r"|(?:(?:\p{L}\p{M}*+){1,2}\.)++\p{L}\p{M}*+",
+    r"|(?>(?:(?:\p{L}\p{M}*+){1,2}\.)+)\p{L}\p{M}*+",
     regex.V1,
 )
 _ORDINAL = regex.compile(r"\d{1,3}|[IVX]{1,5}|\d\d?\.\d\d?")

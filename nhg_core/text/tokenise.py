@@ -21,6 +21,8 @@ UNK = "<unk>"
 
 _TOKEN = re.compile(r"[^ \t\n\r\f\v]+")
 _UNK_SPELLING = re.compile(r"(?<![^ ])UNK(?![^ ])")
+_LONGEST_RUN = 500  # Chinese characters without a mark; jieba takes quadratic time on one
+_HAN_RUN = re.compile(f"[\u4e00-\u9fff]{{1,{_LONGEST_RUN}}}")
 _MASK = bytes.maketrans(b"0123456789", b"#" * 10)  # several times faster than on `str`
 # Control codes other than white space, soft hyphens, zero-width and direction marks, and the
 # halves of surrogate pairs, which JSON can spell and UTF-8 cannot.
@@ -91,6 +93,7 @@ def _split_characters(text: str) -> str:
 
 def segment_chinese(text: str) -> str:
     """Split Chinese into words, by jieba."""
+    text = _HAN_RUN.sub(lambda run: run[0] + " " * (len(run[0]) == _LONGEST_RUN), text)
     pieces = (" ".join(_segmenter().cut(piece)) for piece in text.split(UNK))
     return " ".join(f" {UNK} ".join(pieces).split())
 

@@ -210,7 +210,7 @@ def test_no_spelling_gets_round_the_checks_of_a_file(tmp_path, name):
 )
 def test_a_deep_assignment_is_refused(assignment):
     mask_credentials([assignment])  # as the command line does first
-    with pytest.raises(InputError, match="--set.* 32 "):
+    with pytest.raises(InputError, match=r"--set.* 32 "):
         load_settings("small", None, [assignment])
 
 
