@@ -78,7 +78,8 @@ def _clean_story(text: str, headline: str, boilerplate: frozenset[str]) -> Clean
     removals.add("promotion", card)
     header = datelines.dotted_header_length(text)
     removals.add("credit", text[:header])
-    if sign_off := _SIGN_OFF.search(text, max(len(text) - _SIGN_OFF_REACH, header)):
+    start = max(len(text) - _SIGN_OFF_REACH, header)
+    if text.endswith(_SIGN_OFF_ENDS) and (sign_off := _SIGN_OFF.search(text, start)):
         text = text[: sign_off.start()]
     paragraphs = list(_paragraphs(_join_drop_cap(text[header:], headline)))
     story = from_first_sentence(paragraphs, headline, boilerplate, removals)
@@ -88,11 +89,12 @@ def _clean_story(text: str, headline: str, boilerplate: frozenset[str]) -> Clean
 
 # Paragraphs
 
-_PARAGRAPH_BREAK = re.compile(r"\n\s*\n|\u2029")
+_PARAGRAPH_BREAK = re.compile(r"\n\s*\n")
 _SIGN_OFF = re.compile(
     r"[\s(](?:(?:(?<=[.!?\"]\s)|(?<=\n))\s*+(?:Reuters?|REUTERS?|ENDS|Enditem|-30-)"
     r"|(?<=\()(?:Additional r|R)eporting by [^()]++\))\Z"
 )
+_SIGN_OFF_ENDS = ("Reuter", "Reuters", "REUTER", "REUTERS", "ENDS", "Enditem", "-30-", ")")
 _SIGN_OFF_REACH = 300
 _NARROWEST_PARAGRAPH = 70  # characters; wire text wraps before this
 _DROP_CAP = re.compile(r"\n(?:[A-Z ]{9,30} )?([^\W\d_a-z])(\s++)([^\W\d_]++)")
@@ -103,7 +105,7 @@ _WORD_AFTER_A_LETTER = re.compile("bout|head|long|round|part|way|cross|mid|new|s
 
 def _paragraphs(text: str) -> Iterator[str]:
     """Each paragraph on one line. A single line break ends one unless the text is wrapped."""
-    for block in _PARAGRAPH_BREAK.split(text):
+    for block in _PARAGRAPH_BREAK.split(text.replace("\u2029", "\n\n")):
         if "\n" not in block:
             parts = [block]
         else:

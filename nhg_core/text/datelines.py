@@ -45,7 +45,8 @@ _DATELINE_FORMS = (
     rf"{_NAME}(?:, {_NAME}| {_AGENCY}){{1,2}}{_DASH}{_NO_ASIDE}{_STORY}",  # Oslo, Norway --
     rf"{_NAME_WORD}(?: {_NAME_WORD})?(?:{_DASH}|: ){_NO_ASIDE}{_OPENER}",  # New Delhi: The
 )
-_DATELINE = re.compile(rf"\s*+(?:{'|'.join(_DATELINE_FORMS)})")
+# The longest patterns stay strings, which `re` compiles at first use: many texts need none.
+_DATELINE = rf"\s*+(?:{'|'.join(_DATELINE_FORMS)})"
 _DATELINE_SIGN = re.compile(r"[-–—―_(/:]|\d\. ")  # most stories can be passed without a closer look
 _CHINESE_DATELINE = re.compile(
     r"\s*+(?:【[^】]{1,30}】|[\u4e00-\u9fff]{2,12}(?:\d\d?月\d\d?日)(?:电|讯|消息)"
@@ -57,7 +58,7 @@ _REACH = 160  # characters; no dateline is longer
 def strip_dateline(text: str) -> str:
     """Remove a wire service's `OSLO, May 3 (AP) --`. Gigaword's tokens depend on these forms."""
     head = text[:_REACH].replace("\n", " ")
-    match = _DATELINE.match(head) if _DATELINE_SIGN.search(head) else None
+    match = re.match(_DATELINE, head) if _DATELINE_SIGN.search(head) else None
     if not match and not head.isascii():
         match = _CHINESE_DATELINE.match(head)
     return text[match.end() :].lstrip() if match else text
@@ -81,11 +82,12 @@ _FURTHER_FORMS = (
     rf"{_CAPITALS}{_REGIONS}(?: \| |,{_DASH}){_STORY}",  # OSLO |
     rf"{_CAPITALS}(?: (?:&|and) {_CAPITALS}){{1,2}}{_REGIONS}{_DASH}(?:{_AGENCY}{_DASH})?",
     rf"(?=[A-Z]{{3}})(?:{_NAME_WORD}[ ,/]++){{1,8}}{_KNOWN_AGENCY}{_DASH}",  # OSLO, N.D.,/BERGEN
+    rf"[A-Z]{{4,20}}+(?:/[A-Z]{{3,20}}+(?: [A-Z]{{3,20}}+)?){{1,3}} {_OPENER}",  # OSLO/BERGEN The
     rf"[A-Z][\w .,'’-]{{2,45}} \(CNN\w*\)(?:{_DASH}| ?{_OPENER})",
     rf"(?:[a-z .,/]{{3,40}} )?\((?:{AGENCIES.lower()})\){_DASH}",  # oslo (ap) --
     rf"{_NAME_WORD}(?<=[a-z]{{3}}\.) (?=(?:Der|Die|Das|Eine?|Im|Am|Bei|Nach) )",  # Berlin. Der
 )
-_FURTHER = re.compile("|".join(_FURTHER_FORMS))
+_FURTHER = "|".join(_FURTHER_FORMS)
 # "Quenby Post - " and "Oslo (Quenby Post) ", if the name is a publication's.
 _SOURCE = re.compile(
     rf"(?:{_PLACE} )?\(([^()]{{2,40}})\)(?:{_END}| ?{_STORY})|([\w .'’&]{{2,40}}?){_DASH}{_STORY}"
@@ -117,7 +119,7 @@ _RUSSIAN_FORMS = (
     r"[\w-]++(?:[ /][\w\"«»-]++){0,3}(?:, [\w-]++ [\w-]++){0,2} ?\. ?",
     rf"[А-ЯЁ][А-ЯЁ /-]{{2,40}}\([А-ЯЁA-Z][^()]{{1,30}}\){_DASH}",  # МОСКВА (Рейтер) -
 )
-_RUSSIAN = re.compile("|".join(_RUSSIAN_FORMS))
+_RUSSIAN = "|".join(_RUSSIAN_FORMS)
 
 _REPORTER = r"[（(][^（()）]{0,12}(?:[记記]者|通讯员|作者|编辑|原标题|来源|文/)[^（()）]{0,80}[）)]"
 _CHINESE_DAY = r"(?:\d{4}年)?[\d一二三四五六七八九十]{1,2}月[\d一二三四五六七八九十]{1,3}日"
@@ -134,7 +136,7 @@ _CHINESE_FORMS = (
     _REPORTER,
     r"【[^】]{1,30}】",
 )
-_CHINESE = re.compile(rf"(?:{'|'.join(_CHINESE_FORMS)})[ ，：:]*+(?:{_REPORTER}[ ，：]*+)?")
+_CHINESE = rf"(?:{'|'.join(_CHINESE_FORMS)})[ ，：:]*+(?:{_REPORTER}[ ，：]*+)?"
 _NOT_LATIN = re.compile(rf"[А-яё{HAN}]")
 _FURTHER_SIGN = re.compile(r"[–—―_(\[/:|]|--|- |\d\. |\. (?:D[eia]|Ein|[IA]m |Bei|Nach)")
 _SIGN_REACH = 80
@@ -144,11 +146,13 @@ def dateline_length(paragraph: str) -> int:
     """How many characters a dateline of any known form takes at the start of a paragraph."""
     head = paragraph[:_REACH]
     if not head.isascii() and _NOT_LATIN.search(head, 0, 12):
-        match = _RUSSIAN.match(head) or _CHINESE.match(head) or _CHINESE_DATELINE.match(head)
+        match = (
+            re.match(_RUSSIAN, head) or re.match(_CHINESE, head) or _CHINESE_DATELINE.match(head)
+        )
         return match.end() if match else 0
     if not _FURTHER_SIGN.search(head, 0, _SIGN_REACH):
         return 0
-    if match := _FURTHER.match(head) or _DATELINE.match(head):
+    if match := re.match(_FURTHER, head) or re.match(_DATELINE, head):
         return 0 if _LIST_OF_NAMES.match(match[0]) else match.end()
     if (match := _SOURCE.match(head)) and is_site_name(match[1] or match[2]):
         return match.end()
@@ -174,6 +178,7 @@ def _opens_story(match: re.Match[str], paragraph: str) -> bool:
 
 
 _CERTAIN = re.compile(
+    r"(?=[^(]*+\()"  # which spares most paragraphs the search for a place
     rf"(?:{_PLACE},? ?(?:{_DATE} )?)?{_KNOWN_AGENCY}(?:{_DASH}| ?(?=[A-Z\"“]))"
     rf"|(?=[A-Z. ]{{4}}){_CAPITALS}{_REGIONS}(?:,? \(?{_DATE}\)?)?"
     rf"(?: {_AGENCY}| {_SLASHED_AGENCY})?"

@@ -5,6 +5,7 @@ Each function takes a paragraph on one line, and reads only a bounded part of it
 
 import re
 
+from nhg_core.text.blurbs import opens_with_blurb
 from nhg_core.text.datelines import credits_length, is_credit_line
 from nhg_core.text.scripts import FULL_STOPS
 from nhg_core.text.word_lists import DANGLING_WORDS
@@ -49,9 +50,10 @@ _PRESS_AGENCY = (
     r"AP|AFP|Reuters|REUTERS|EPA|PA|Bloomberg|POLITICO|Politico|CNN|NPR|USA TODAY|YouTube"
 )
 _CREDIT = re.compile(
-    rf"\b(?:{_PICTURE_SOURCE})\b|(?:/|\bvia |\| ) ?(?:{_PRESS_AGENCY})\b"
-    rf"|\b(?:{_PRESS_AGENCY})(?: ?/| \w++:)"
-    rf"|(?i:\b(?:{_PICTURE}|credit)(?: credit)?(?::| by\b| courtesy| via\b))|©"
+    rf"\b(?=\w)(?:(?:{_PICTURE_SOURCE}|via  ?(?:{_PRESS_AGENCY}))\b"
+    rf"|(?:{_PRESS_AGENCY})(?: ?/| \w++:)"
+    rf"|(?i:(?:{_PICTURE}|credit)(?: credit)?(?::| by\b| courtesy| via\b)))"
+    rf"|/ ?(?:{_PRESS_AGENCY})\b|\|  ?(?:{_PRESS_AGENCY})\b|©"
 )
 _EMBEDDED_POST = re.compile(r"\(@\w{1,20}\) [A-Z][a-z]{2,8} \d\d?, \d{4}$")
 _CREDIT_BY_FORM = re.compile(
@@ -59,7 +61,9 @@ _CREDIT_BY_FORM = re.compile(
     rf"|.*\b(?:[Pp]hoto|[Ii]mage|Handout|Pool)s?(?:/.*)?"
 )
 _FINAL_BRACKET = re.compile(r"[(\[]([^()\[\]]{2,120})[)\]]\.?$")
-_LAST_STOP = re.compile(r".*(?:[^\W\dA-Z]{2}|\d|[A-Z]{2}|[A-Z]\.[A-Z]|\))[.!?][\"”’']? ")
+_LAST_STOP = re.compile(
+    r".*[.!?](?:(?<=[^\W\dA-Z]{2}.)|(?<=[\d)].)|(?<=[A-Z]{2}.)|(?<=[A-Z]\.[A-Z].))[\"”’']? "
+)
 _CREDIT_AFTER_BAR = re.compile(
     rf"(?:^|(?<=[\w.!?\"”’)] )\| )(?:{_NAME} ?/ ?{_WORD}|AP Photo|Getty)"
 )
@@ -178,7 +182,7 @@ _NOTE = re.compile(
         r"In an? (?:story|article) [^,]{3,200}, [^,]{3,40} reported (?:erroneously|incorrectly)",
         r"This (?:originally|first) appeared\b|(?:Opinions|Views) do not necessarily\b",
         r"(?<=\()[^()]{0,100}\bthis (?:article|story)\b",
-        r"Dear [Rr]eaders?\b[^.]{0,90}$",
+        r"Dear [Rr]eaders?\b(?:[^.]{0,90}|.{0,300},)$",
         r"An? (?:earlier|previous) version of this\b|Copyright (?:©|\(c\)|\d{4})",
         # How a newsletter or a broadcast introduces itself.
         r"(?:From|This is) [A-Z][\w ]{2,30}[,.!] I['’]m [A-Z]",
@@ -247,6 +251,7 @@ _CONTACT = re.compile(r"\w@[\w-]++\.\w|\d{3}[-.) ] ?\d{3}[-. ]\d{4}")
 _LABELS = (
     "advertisement|sponsored|exclusive|breaking(?: news)?|just in|updated?(?: \\d)?|developing"
     "|analysis(?:/opinion)?|opinion|commentary|editorial|video|first on \\w+|flashback"
+    "|why it matters"
 )
 _LABEL = re.compile(
     rf"(?i:{_LABELS}|story highlights)(?: \([^()]{{1,40}}\))?[:.]?$|Story [Hh]ighlights "
@@ -266,6 +271,8 @@ def paragraph_kind(paragraph: str) -> str | None:
     if is_note(paragraph):
         return "note"
     if _PROMOTION.match(paragraph) or paragraph.endswith(_ENDS_WITH_LINK) or is_plug(paragraph):
+        return "promotion"
+    if opens_with_blurb(paragraph):
         return "promotion"
     is_contact = len(paragraph) < _LONGEST_CREDIT and not ends_with_stop(paragraph)
     if _RELEASE_HEADER.match(paragraph) or (is_contact and _CONTACT.search(paragraph)):
@@ -314,6 +321,8 @@ _RUN_INS = {
         r"[-–—•●*]++ ?(?![\d*])",
         rf"(?i:{_LABELS})(?: \([^()]{{1,40}}\))?(?::| [-–—|]|--| ?—) ?(?=\S)",
         r"ADVERTISEMENT |Advertisement (?=[A-Z])|(?:[A-Z]++ )?MEMBER ARTICLE ",
+        r"Dear [Rr]eaders?[:,] (?=[A-Z])",
+        r"(?:Good (?:morning|afternoon|evening)|Happy [A-Z][a-z]{2,5}day)(?:, [\w ]{1,30})?[.!] ",
     ),
     "promotion": _any(
         r"(?:By [^.]{1,120}? )?Share this with "

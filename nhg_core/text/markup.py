@@ -26,7 +26,7 @@ def to_plain(text: str, removals: Removals) -> str:
 
 def one_line(text: str) -> str:
     """Put text on one line, and close the gaps that lost links and tokenisers left around marks."""
-    text = " ".join(text.split())
+    text = text.strip() if text.isprintable() and "  " not in text else " ".join(text.split())
     if "(" in text:
         text = _LINK.sub("", text)
     if "( " in text or " ’ " in text or " ' " in text:
@@ -177,7 +177,7 @@ _INVISIBLE = re.compile(
     "(?:(?<=\xad)(?: ?\n *+)?|(?<=\u200b)(?<![\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff].)"
     "|(?<=[\u200c\u200d])(?<![\u0590-\u1fff\u2600-\U0010ffff].)|(?<![\u200b-\u200d]))"
 )
-_UNUSUAL = re.compile("[^\x00-\x7f\xa0‘’“”–—…]")
+_UNUSUAL = re.compile("[^\t-\r -~\xa0‘’“”–—…]")
 _QUOTE_FOR_APOSTROPHE = re.compile(r'"(?<=[A-Za-z]")(?=(?:s|t|re|ve|ll|d|m)\b)')
 # Scrapers join paragraphs without a space.
 _RUN_TOGETHER = re.compile(r'\.(?<=[a-z]{3}\.)"?(?=[A-Z][a-z]++[ ,])')
@@ -185,7 +185,7 @@ _RUN_TOGETHER = re.compile(r'\.(?<=[a-z]{3}\.)"?(?=[A-Z][a-z]++[ ,])')
 
 def _fix_characters(text: str) -> str:
     """Repair wrongly decoded characters, drop invisible ones, and part run-together sentences."""
-    is_unusual = not text.isascii() and _UNUSUAL.search(text)
+    is_unusual = _UNUSUAL.search(text)
     if is_unusual and _MOJIBAKE.search(text):
         import ftfy
 
@@ -193,12 +193,12 @@ def _fix_characters(text: str) -> str:
         text = "\n".join(
             ftfy.fix_encoding(line) if _MOJIBAKE.search(line) else line for line in lines
         )
-    if _CONTROL.search(text):
+    if is_unusual and _CONTROL.search(text):
         text = _CONTROL.sub("", _TERMINAL_COLOUR.sub("", text))
     if is_unusual:
         # To a pattern, a separate accent ends the word.
         text = normalize_unicode(_INVISIBLE.sub("", text))
-    return _RUN_TOGETHER.sub(r"\g<0> ", _QUOTE_FOR_APOSTROPHE.sub("'", text))
+    return _RUN_TOGETHER.sub(lambda stop: f"{stop[0]} ", _QUOTE_FOR_APOSTROPHE.sub("'", text))
 
 
 # HTML, and the angle brackets of wire text, whose words an HTML parser would swallow

@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-from nhg_core.text import datelines, furniture
+from nhg_core.text import blurbs, datelines, furniture
 from nhg_core.text.notices import continues_notice, opens_with_notice
 from nhg_core.text.removals import Removals
 from nhg_core.text.scripts import FULL_STOPS, is_unspaced
@@ -21,6 +21,14 @@ _NEWS = re.compile(
     r"\b(?:I|said|says|told|announced|reported|according|today|yesterday|(?:last|this) week|weekend"
     rf"|(?i:{'|'.join(WEEKDAYS)}))\b"
 )
+_EVENT = re.compile(
+    rf"\b(?:said|says|told|announced|reported|according|today|yesterday|(?i:{'|'.join(WEEKDAYS)}))\b"
+)
+_CONTENTS = re.compile(r"[^.:]{5,45}+: [^;]++; [^;]++; ")  # "In brief: one; two; three."
+_SUBHEADING = re.compile(r" (?:[\"“‘']|(?<=[a-z] )[A-Z])")
+# Below a credit in a newspaper's style, a short sentence is mostly the story's first.
+_NEWSPAPER_CREDIT = re.compile(r"\((?:AP Photo|Photo: [^/,]++, )")
+_PAGE_HEAD = ("By ", "BY ", "Updated", "Published", "Posted")
 _REPORTING = re.compile(r"\b(?:said|told|announced|reported|according)\b|[\"“]")
 _ASIDE = re.compile(r"http|www\.|[@#]|^\W*(?:[A-Z]{4,}|Related|Read|Watch|See|Source|Via|h/t)\b")
 _REFERS_BACK = re.compile(
@@ -116,6 +124,8 @@ class _Top:
             return self._cut(kind or "standfirst", inner)
         if len(self._paragraphs) > 1 and (kind := self._kind_by_position()):
             return self._cut(kind, len(first))
+        if len(self._paragraphs) == 1 and self._count("promotion") > 1 and self._continues_plug():
+            return self._cut("promotion", len(first))
         if self._cut("label", furniture.marker_length(first)):
             return True
         is_flat = len(self._paragraphs) == 1 or len(first) > furniture.LONGEST_FURNITURE
@@ -126,7 +136,8 @@ class _Top:
         if length:
             first = self._paragraphs[0]
             self._removals.add(kind, first[:length])
-            self._follows_agency_picture |= kind == "caption" and first.endswith(")")
+            if kind == "caption" and first.endswith(")"):
+                self._follows_agency_picture = not _NEWSPAPER_CREDIT.match(first, first.rfind("("))
             self._paragraphs[:1] = filter(None, [first[length:].lstrip()])
         return length > 0
 
@@ -215,8 +226,27 @@ class _Top:
             return 0
         if first[len(headline) :] in ("", "."):
             return len(first) if len(self._paragraphs) > 1 else 0
+        if self._has_subheading():
+            return len(first)
         gap = _AFTER_HEADLINE.match(first, len(headline))
         return gap.end() if gap else 0
+
+    def _has_subheading(self) -> bool:
+        """Whether the first paragraph is the headline and a short line with no news in it."""
+        first, end = self._paragraphs[0], len(self._headline)
+        return (
+            len(self._paragraphs) > 1
+            and first.startswith(self._headline)
+            and len(first) - end <= _LONGEST_SHORT_STANDFIRST
+            and bool(_SUBHEADING.match(first, end))
+            # A name may go on where the headline stops, unless its title case sets it apart.
+            and (not first[end + 1].isupper() or self._headline_ends_clearly())
+            and not (first[end + 1].isupper() and _EVENT.search(first, end))
+        )
+
+    def _headline_ends_clearly(self) -> bool:
+        words = [word for word in self._headline.split() if word.lower() not in MINOR_WORDS]
+        return len(words) > 2 and (words[-1].islower() or not any(map(str.islower, words)))
 
     def _kind_by_position(self) -> str | None:
         """The kind of furniture that the first paragraph is, to judge by what follows it."""
@@ -226,7 +256,7 @@ class _Top:
         author = furniture.biography_author(first)
         if author and not self._speaks_of(author):
             return "credit"
-        if self._continues_plug():
+        if self._continues_plug() or self._is_blurb():
             return "promotion"
         if furniture.describes_picture(first):
             return "caption"
@@ -238,23 +268,32 @@ class _Top:
             is_cut = (
                 first.count(" ") > 1 and not first.islower() and furniture.runs_on(first, second)
             )
-            return "label" if self._prose_follows() and not is_cut else None
+            # A transcript's speaker stays, by which it is known to be no story.
+            is_speaker = first.islower() and not second.islower() and first in self._paragraphs[2:9]
+            return "label" if self._prose_follows() and not (is_cut or is_speaker) else None
         if furniture.ends_with_stop(first):
-            return "standfirst" if self._is_short_standfirst() else None
+            return "standfirst" if self._is_short_standfirst() or self._is_in_page_head() else None
         return "standfirst" if self._is_standfirst() else None
 
     def _continues_plug(self) -> bool:
         """Whether the first paragraph belongs to the plug above it, which takes less proof."""
         if not self._removals or self._removals[-1].kind != "promotion":
             return False
-        first, second = self._paragraphs[:2]
+        first, *below = self._paragraphs[:2]
         is_call = first.endswith("!") and first.count(" ") < _FRAGMENT_WORDS
         is_among_plugs = (
             self._count("promotion") > 1
-            and (" you " in first or furniture.paragraph_kind(second) == "promotion")
+            and (" you " in first or "promotion" in map(furniture.paragraph_kind, below))
             and not _NEWS.search(first)
         )
         return is_call or is_among_plugs or furniture.is_plug(first, least_words=1)
+
+    def _is_blurb(self) -> bool:
+        """Whether the first paragraph describes a series that is not the story's subject."""
+        first = self._paragraphs[0]
+        title = blurbs.tagline_title(first)
+        is_blurb = (title and not self._speaks_of(title)) or blurbs.leads_up_to_blurb(first)
+        return is_blurb and not _EVENT.search(first)
 
     def _count(self, kind: str) -> int:
         return sum(removal.kind == kind for removal in self._removals)
@@ -321,10 +360,19 @@ class _Top:
     def _is_short_standfirst(self) -> bool:
         """Whether a short line with no news in it stands between a picture and a fresh start."""
         first, second = self._paragraphs[:2]
-        return (
-            self._follows_agency_picture
-            and not self._count("standfirst")
-            and len(first) <= min(_LONGEST_SHORT_STANDFIRST, len(second))
-            and not _NEWS.search(first)
+        if not self._follows_agency_picture or self._count("standfirst"):
+            return False
+        return bool(_CONTENTS.match(first)) or (
+            len(first) <= _LONGEST_SHORT_STANDFIRST
+            and not _EVENT.search(first)
             and not _REFERS_BACK.match(second)
         )
+
+    def _is_in_page_head(self) -> bool:
+        """Whether a short paragraph with no news in it stands above a byline, a stamp or a note."""
+        first, second = self._paragraphs[:2]
+        if len(first) > _LONGEST_STANDFIRST or len(self._paragraphs) < 3:
+            return False
+        is_credit = second.startswith(_PAGE_HEAD) and datelines.is_credit_line(second)
+        is_note = not second.startswith(("(", "[")) and furniture.is_note(second)
+        return (is_credit or is_note) and not _EVENT.search(first)

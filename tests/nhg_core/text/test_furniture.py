@@ -338,3 +338,95 @@ def test_a_caption_that_the_first_window_cuts_is_still_removed():
 
 def test_a_run_of_combining_marks_is_capped():
     assert len(clean_body("The council said" + "\u0316\u0301" * 5000 + " so.")) < 60
+
+
+BLURBS = [
+    "Follow our live coverage of the flood here.",
+    "For the latest on the flood, read our daily briefing.",
+    "This briefing has ended. Read live updates here.",
+    "The coverage on this live blog has ended — but for more, visit the page below.",
+    "This is the Post's live blog covering the flood. All times below are in Eastern time.",
+    "The Latest on the flood in Quenby (all times local):",
+    "Harbour Post is making its flood coverage free for all readers. Start your free trial.",
+    "As a public service, all our flood coverage is free. No paywall.",
+    "This story is free to read because it concerns public safety.",
+    "We're tracking the flood and the response. Sign up here for our daily newsletter.",
+    "Want to get Tide Lines by email? Here's the sign-up.",
+    "Need to keep up with the flood? Our evening roundup will help. Sign up here.",
+    "Tide Lines is a daily newsletter that untangles the world of ports. Sign up here.",
+    "Harbour Post is a nonprofit newsroom that investigates abuses of power.",
+    "We lost faith in ferries. The Long Tide is a series that tracks how we got here.",
+    "Explore what moves trade in the new season of the Tide podcast. Subscribe via Tunebox.",
+    "For fearless reporting on the flood and more, subscribe to Harbour Post's newsletter.",
+    "The flood is a fast-moving story, so some of the content in this article might be old.",
+    "This is the second in a three-part series on bridges.",
+    "Each week, the Post's Tide blog takes a look at the ports.",
+    "To hear more audio stories, download the app.",
+    "On the menu today: bridges, ferries and fares.",
+    "QBC's Ivo Marsh speaks with Orla Venn, an engineer, about the new bridge.",
+    "Watch the council's second public hearing.",
+]
+
+
+@pytest.mark.parametrize("blurb", BLURBS)
+def test_a_blurb_above_the_story_goes(blurb):
+    assert clean_article(f"{blurb}\n\n{STORY}", headline=HEADLINE).text == STORY
+
+
+@pytest.mark.parametrize(
+    "lead",
+    [
+        "Support for the mayor's podcast has collapsed.",
+        "Follow the money, and it leads to Quenby.",
+        "Get out of here.",
+        "This is the latest in a series of scandals at the port.",
+        "This is my last column about ferries.",
+        "Every day, we lose ten metres of coast.",
+        "Fires spread along the Tolva. Follow our live coverage here.",
+        "We will rebuild, the mayor said on Monday. Read her speech here.",
+        "The insurer is making flood coverage free for all tenants, the mayor said.",
+        "Watch the tide closely, because it decides everything in Quenby.",
+        "Good morning routines are hard to keep.",
+    ],
+)
+def test_a_first_sentence_with_a_blurbs_words_stays(lead):
+    assert clean_body(f"{lead}\n\n{STORY}").startswith(lead)
+
+
+def test_a_story_about_a_series_keeps_its_description():
+    text = f"Tide Lines is a podcast about ports.\n\nTide Lines won a prize.\n\n{STORY}"
+    assert clean_body(text) == text
+
+
+@pytest.mark.parametrize(
+    "above",
+    [
+        "Dear reader:\n\n",
+        "Good morning, Quenby. ",
+        "OSLO/BERGEN ",
+        "A town that waited long has its answer.\n\nBy Ivo Marsh\n\n",
+        "A town that waited long has its answer.\n\nEditor's note: Ivo Marsh is away.\n\n",
+        f"{HEADLINE} ‘It was close,’ the mayor says.\n\n",
+        "The quay. (Ivo Marsh/Reuters)\n\nIn brief: a bridge; a ferry; fares on Monday.\n\n",
+        "The quay. (Ivo Marsh/Reuters)\n\nA town that has waited for so very long now has its "
+        "answer, and must find the money to pay for it.\n\n",
+    ],
+)
+def test_greetings_and_standfirsts_go(above):
+    story = f"The {STORY}"
+    assert clean_article(above + story, headline=HEADLINE).text == story
+
+
+def test_a_short_lead_below_a_newspapers_picture_stays():
+    text = f"Quenby is to get a bridge.\n\n{STORY}"
+    assert clean_body(f"The quay. (AP Photo/Ivo Marsh)\n\n{text}") == text
+
+
+def test_a_lead_that_goes_on_from_the_headline_stays():
+    text = f"Council backs Mayor Orla Venn over the bridge.\n\n{STORY}"
+    assert clean_article(text, headline="Council backs Mayor Orla").text == text
+
+
+def test_a_page_of_plugs_has_no_story():
+    plugs = "Sign up for our newsletter.\n\nSubscribe now!\n\nDid you know that we sell tea?"
+    assert not clean_body(plugs)
