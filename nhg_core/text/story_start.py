@@ -32,7 +32,7 @@ _PAGE_HEAD = ("By ", "BY ", "Updated", "Published", "Posted")
 _REPORTING = re.compile(r"\b(?:said|told|announced|reported|according)\b|[\"“]")
 _ASIDE = re.compile(r"http|www\.|[@#]|^\W*(?:[A-Z]{4,}|Related|Read|Watch|See|Source|Via|h/t)\b")
 _REFERS_BACK = re.compile(
-    r"(?:He|She|They|His|Her|Their|Its|It was|But|And|That|This|Those|These|So|Yet)\b|[\"“]"
+    r"(?:He|She|They|His|Her|Their|Its|But|And|That|This|Those|These|So|Yet)\b|[\"“]"
 )
 _ORIGINAL = re.compile(r"(?i:(?:original|earlier|previous) (?:post|story|report))(?::|$)")
 _FRAGMENT_WORDS = 12
