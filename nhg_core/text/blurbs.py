@@ -3,6 +3,7 @@
 import re
 
 _REACH = 900  # characters
+_LONGEST_SLOGAN = 160
 _IN_SENTENCE = r"(?:[^.!?“\"]|(?<=[A-Z])\.)"
 _WORDS = r"(?:[\w.'’-]++,? ){0,4}?"
 _REGULAR = r"(?:(?:live ?)?blog|newsletter|podcast|column|round-?up|digest)"
@@ -11,6 +12,7 @@ _SERIES = r"series\b(?! of (?!articles|stories|essays|columns|posts|interviews|p
 _OUTPUT = rf"(?:{_REGULAR}|{_SERIES}|briefing|coverage|reporting|journalis\w+|stories|app\b)"
 _LIVE = r"live ?(?:blog|briefing|coverage|updates|stream|results)"
 
+_SPONSOR = r"(?:Made possible|Sponsored|Presented|Brought to you) by [^,]{3,80}+$"
 _CALL = (
     r"(?:(?:For|To|If you|Please)\b[^,.]{0,100}+, )?(?i:(?:please |you can )?"
     r"(?:follow|read|see|get|find|check out|catch up|listen|watch|explore|visit|download|support"
@@ -42,7 +44,10 @@ _SHAPES = (
     r"(?:free (?:to read|(?:for|to) (?:all|every))|is free\.|available (?:in|as) (?:audio|[A-Z]))",
     r"[^.]{0,120}\b(?:content|information) in this (?:article|story) (?:may|might)\b",
     r"To (?:hear|listen to) (?:more|this) (?:audio|feature|stor|article)|Listen\W{1,3}\d+:\d\d",
-    r"An? (?:\w+ )?version of this \w+ (?:can be found|is available)|Leer? en español",
+    r"An? (?:\w+ )?version of th(?:e|is) \w+ (?:can be found|is available|is below|follows)",
+    r"Leer? en español",
+    _SPONSOR,
+    r"[“\"][^”\"]{3,40}[”\"] (?:shows|brings|gives) you\b",
     r"(?:An?|The) (?:\w+ ){0,2}transcript (?:is (?:as follows|below)|follows|below)",
     r"[A-Z]{2,5}['’]s (?:[A-Z][\w'’-]++ ){2,3}(?:speaks|talks) (?:with|to) .{5,200}? about ",
 )
@@ -54,7 +59,7 @@ _TAGLINE = re.compile(
     rf"(?:{_REGULAR}|{_SERIES}|newsroom)(?:,| (?:that|in which|where|about|on|\w+ing)\b)"
 )
 _TO_THE_READER = re.compile(r"\b(?:[Ww]e|[Oo]ur|[Yy]our?)\b|\? $")
-_REPORTED = re.compile(r"\b(?:said|says|told|announced|according)\b|^[\"“‘']")
+_REPORTED = re.compile(r"\b(?:said|says|told|announced|according)\b")
 
 
 def opens_with_blurb(paragraph: str) -> bool:
@@ -70,9 +75,9 @@ def leads_up_to_blurb(paragraph: str) -> bool:
     if not any(_BLURB.match(paragraph, start, _REACH) for start in starts):
         return False
     first = paragraph[: starts[0]]
-    return bool(_TO_THE_READER.search(first) or _TAGLINE.match(first)) and not _REPORTED.match(
-        first
-    )
+    if len(paragraph) < _LONGEST_SLOGAN and re.match(_SPONSOR, paragraph[starts[-1] :]):
+        return True
+    return bool(_TO_THE_READER.search(first) or _TAGLINE.match(first)) and first[0] not in "\"“‘'"
 
 
 def tagline_title(paragraph: str) -> str | None:

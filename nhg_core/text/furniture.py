@@ -179,7 +179,8 @@ _NOTE = re.compile(
         r"(?![^.]{0,60}, (?:the|it|this) )",
         r"Originally (?:published|posted|appeared) (?:at|on|in|by)\b[^,]*+$",
         r"(?:Revised|Updated|Corrected) (?:to (?:include|add|reflect|correct|clarify)|throughout)",
-        r"In an? (?:story|article) [^,]{3,200}, [^,]{3,40} reported (?:erroneously|incorrectly)",
+        r"In an? (?:story|article) .{3,250}?, [A-Z][^,]{3,40} (?:reported )?"
+        r"(?:erroneously|incorrectly|mis(?:spelled|identified|stated|quoted)|did not include)",
         r"This (?:originally|first) appeared\b|(?:Opinions|Views) do not necessarily\b",
         r"(?<=\()[^()]{0,100}\bthis (?:article|story)\b",
         r"Dear [Rr]eaders?\b(?:[^.]{0,90}|.{0,300},)$",

@@ -22,7 +22,8 @@ _NEWS = re.compile(
     rf"|(?i:{'|'.join(WEEKDAYS)}))\b"
 )
 _EVENT = re.compile(
-    rf"\b(?:said|says|told|announced|reported|according|today|yesterday|(?i:{'|'.join(WEEKDAYS)}))\b"
+    r"\b(?:(?<!That )(?<!one )said|told|announced|reported|according|today(?!['’])|yesterday"
+    rf"|(?i:{'|'.join(WEEKDAYS)}))\b"
 )
 _CONTENTS = re.compile(r"[^.:]{5,45}+: [^;]++; [^;]++; ")  # "In brief: one; two; three."
 _SUBHEADING = re.compile(r" (?:[\"“‘']|(?<=[a-z] )[A-Z])")
@@ -181,7 +182,7 @@ class _Top:
         """Whether a dateline opens a note, or is a label such as "TONIGHT:" above the real one."""
         if len(self._paragraphs) < 2:
             return False
-        if furniture.is_note(self._paragraphs[0]):
+        if furniture.is_note(self._paragraphs[0]) or blurbs.opens_with_blurb(self._paragraphs[0]):
             return True
         return not datelines.has_certain_dateline(f"{dateline} A") and self._dateline_follows()
 
@@ -226,6 +227,8 @@ class _Top:
             return 0
         if first[len(headline) :] in ("", "."):
             return len(first) if len(self._paragraphs) > 1 else 0
+        if datelines.has_certain_dateline(first[len(headline) + 1 :]):
+            return len(headline) + 1
         if self._has_subheading():
             return len(first)
         gap = _AFTER_HEADLINE.match(first, len(headline))

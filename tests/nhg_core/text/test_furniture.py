@@ -364,6 +364,10 @@ BLURBS = [
     "To hear more audio stories, download the app.",
     "On the menu today: bridges, ferries and fares.",
     "QBC's Ivo Marsh speaks with Orla Venn, an engineer, about the new bridge.",
+    "Finding new ways to cross. Made possible by the Tolva Fund.",
+    "“Tide Lines” brings you views from every port.",
+    "QUENBY (AP) — The Latest on the flood (all times local):",
+    "QUENBY (AP) — In a story May 3 about a bridge in Quenby, Harn, The Post misspelled a name.",
     "Watch the council's second public hearing.",
 ]
 
@@ -379,6 +383,7 @@ def test_a_blurb_above_the_story_goes(blurb):
         "Support for the mayor's podcast has collapsed.",
         "Follow the money, and it leads to Quenby.",
         "Get out of here.",
+        "Sponsored by two councillors, the bill would close the ferry.",
         "This is the latest in a series of scandals at the port.",
         "This is my last column about ferries.",
         "Every day, we lose ten metres of coast.",
@@ -404,6 +409,7 @@ def test_a_story_about_a_series_keeps_its_description():
         "Dear reader:\n\n",
         "Good morning, Quenby. ",
         "OSLO/BERGEN ",
+        f"{HEADLINE} QUENBY — ",
         "A town that waited long has its answer.\n\nBy Ivo Marsh\n\n",
         "A town that waited long has its answer.\n\nEditor's note: Ivo Marsh is away.\n\n",
         f"{HEADLINE} ‘It was close,’ the mayor says.\n\n",
