@@ -118,7 +118,7 @@ def test_a_gpu_preset_trains_a_model_that_the_cpu_runs(preset, corpus, tmp_path)
         changes.append(f"model.backbone={tiny_backbone(tmp_path / 'backbone', 'flan')}")
     settings, mle, mrt = load_settings(preset, None, changes), tmp_path / "mle", tmp_path / "mrt"
     train(corpus, str(mle), settings, "mle")
-    assert train(corpus, str(mrt), settings, "mrt", str(mle))["device"] == "cuda"
+    assert train(corpus, str(mrt), settings, "mrt", str(mle)).device == "cuda"
     on_cpu, on_gpu = (api.load(mrt, device=device) for device in ("cpu", "cuda"))
     [found], [expected] = (it.candidates(STORIES[0][0], 1) for it in (on_gpu, on_cpu))
     assert found.log_prob == pytest.approx(expected.log_prob, abs=0.01)
