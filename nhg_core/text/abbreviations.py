@@ -16,13 +16,13 @@ _WITHOUT_VOWEL = regex.compile(rf"(?i:{_CONSONANT}){_CONSONANT}{{1,3}}")  # Nr, 
 # One letter, or short pieces joined by full stops: "г", "z.B", "ዓ.ም". A Korean letter is a word.
 _INITIALS = regex.compile(
     r"[\p{L}--[\p{Hangul}\p{Han}\p{Devanagari}]]"
-    r"|(?>(?:(?:\p{L}\p{M}*+){1,2}\.)+)\p{L}\p{M}*+",
+    r"|(?>(?:(?:\p{L}\p{M}*+){1,2}\.)+)(?:\p{L}\p{M}*+|(?:\p{Devanagari}\p{M}*+){2})",
     regex.V1,
 )
 _ORDINAL = regex.compile(r"\d{1,3}|[IVX]{1,5}|\d\d?\.\d\d?")
 _BEFORE_LAST_PIECE = regex.compile(r"(?s).*(?:[-–−/]|(?<!\d)['’])")
-# Elsewhere, capitals make an acronym. These stand before a name in Vietnamese.
-_IN_CAPITALS = frozenset({"BS", "GS", "PGS", "ThS", "TP", "TS", "TX"})
+# Elsewhere, capitals make an acronym. These are Spanish, French and Vietnamese.
+_IN_CAPITALS = frozenset({"EE", "UU", "MM", "BS", "GS", "PGS", "ThS", "TP", "TS", "TX"})
 _UNITS = frozenset({"km", "kg", "cm", "mm", "ml", "mg", "км", "кг", "мм"})
 
 

@@ -78,6 +78,8 @@ _FURTHER_FORMS = (
     rf"{_FULL_PLACE}(?:[,.]|{_DASH}) ?{_ANY_DATE}{_END}(?<!\d[-–]){_NO_ASIDE}{_STORY}",
     rf"{_PLACE} {_ANY_AGENCY}{_END}(?:{_OPENER}|(?<=[a-z]\) . ){_STORY})",  # Berlin (dpa/lhe) -
     rf"{_CAPITALS}{_REGIONS} {_ANY_AGENCY}(?: {_OPENER}|{_DASH}{_NO_ASIDE}{_STORY})",
+    rf"{_PLACE}, {_DATE},? (?:{_NAME_WORD} ){{1,2}}(?:--+|[–—-]) {_NO_ASIDE}{_STORY}",
+    rf"{_PLACE}(?:, \d\d? (?:de )?[^\W\d]{{3,10}}\.?)? {_ANY_AGENCY}\. ?[–—-] ?",  # 3 may. (EFE).-
     rf"{_DATE} \({_PLACE}\){_END}",  # May 3, 2019 (Oslo, Norway) -
     rf"{_CAPITALS}{_REGIONS}(?: \| |,{_DASH}){_STORY}",  # OSLO |
     rf"{_CAPITALS}(?: (?:&|and) {_CAPITALS}){{1,2}}{_REGIONS}{_DASH}(?:{_AGENCY}{_DASH})?",
@@ -99,14 +101,20 @@ _FIRST_STOP = re.compile(r"[a-z\d]{3}[.!?][\"”]?(?: [A-Z“\"]|$)")
 # A short dash also joins a pair: "Paris - Roubaix was won".
 _SUBJECT = re.compile(
     r"(?:Today|Police|President|Senator|Sen\.|Rep\.|Gov\.|Mayor|Congress\w*|U\.S\.) "
-    rf"|{_NAME}(?: \([^()]{{1,20}}\))?,? (?:said|says|ha[sv]e?|today|(?!ended|finished)[a-z]+ed)\b"
+    rf"|{_NAME}(?: \([^()]{{1,20}}\))?,? "
+    r"(?:said|says|ha[sv]e?|today|will|(?!ended|finished)[a-z]+ed)\b"
 )
+_PERSONAL = re.compile(r"\b(?:I|[Ww]e|[Yy]ou|[Oo]ur|[Mm]y|me|us|your)\b|[?!]")
+_REPORTED = re.compile(r"\b(?:said|told|has|have|was|were|will|rose|fell|[a-z]{3,}+(?<=ed))\b")
 _INTERJECTIONS = frozenset(["yes", "well", "sorry", "wait", "look", "oh", "ok", "okay", "finally"])
 
 _RUSSIAN_DATE = (
     r"\d\d? (?i:янв|фев|мар|апр|ма[йя]|июн|июл|авг|сен|окт|ноя|дек)[а-я]{0,5}+(?: \d{4})?"
 )
-_RUSSIAN_PLACE = r"[А-ЯЁа-яё][\w-]{1,25}+(?: [\w-]{1,20}+){0,2}?(?: ?[(/][^()/]{2,40}[)/])?"
+_RUSSIAN_PLACE = (
+    r"(?:[А-Яа-я]\.[- ]?)?[А-ЯЁа-яё][\w-]{1,25}+"  # С.-ПЕТЕРБУРГ
+    r"(?:[ /][\w-]{1,20}+){0,2}?(?: ?[(/][^()/]{2,40}[)/])?"
+)
 _RUSSIAN_NAME = r"[А-ЯЁA-Z\"«][\w\"«»-]*+(?:\.[A-Za-z]{2,3})?"
 _RUSSIAN_FORMS = (
     rf"(?:{_RUSSIAN_PLACE}[,.] ?{_RUSSIAN_DATE}|{_RUSSIAN_DATE}, {_RUSSIAN_PLACE})\.? ?(?:"
@@ -122,6 +130,7 @@ _RUSSIAN_FORMS = (
 _RUSSIAN = "|".join(_RUSSIAN_FORMS)
 
 _REPORTER = r"[（(][^（()）]{0,12}(?:[记記]者|通讯员|作者|编辑|原标题|来源|文/)[^（()）]{0,80}[）)]"
+_LONE_NAME = rf"[（(][{HAN}]{{2,3}}(?:[ 、][{HAN}]{{2,3}}){{0,3}}[）)]"
 _CHINESE_DAY = r"(?:\d{4}年)?[\d一二三四五六七八九十]{1,2}月[\d一二三四五六七八九十]{1,3}日"
 _CHINESE_FORMS = (
     rf"据?[{HAN}·]{{2,20}} ?{_CHINESE_DAY}"
@@ -131,12 +140,15 @@ _CHINESE_FORMS = (
     rf"[{HAN}]{{0,8}}(?<![于在将自从至到]){_CHINESE_DAY}[电電]"
     r"(?![力视影话网池动子信商梯厂站价量器])",
     r"本[报報台站网][讯訊]",
+    r"据?(?:新[华華]|中新|中央|路透|美[联聯]|法新)社[电電讯訊](?=[ （(：，])",
+    rf"(?:本[报報])?[记記]者[{HAN}]{{2,8}}(?:报道|報[道導]|报导)(?=[ ：])",
+    r"〔[^〕]{0,12}[记記]者[^〕]{1,30}〕",
     rf"[{HAN}A-Za-z]{{2,10}}(?<![通资喜简电音视腾审警死])[讯訊](?=[ （(：，])",
     rf"(?:本报)?[记記]者 ?[{HAN}]{{2,3}}(?: [{HAN}]{{2,6}}){{0,2}}(?: ?报道[ ：]| )(?<=[ ：])",
     _REPORTER,
     r"【[^】]{1,30}】",
 )
-_CHINESE = rf"(?:{'|'.join(_CHINESE_FORMS)})[ ，：:]*+(?:{_REPORTER}[ ，：]*+)?"
+_CHINESE = rf"(?:{'|'.join(_CHINESE_FORMS)})[ ，：:]*+(?:(?:{_REPORTER}|{_LONE_NAME})[ ，：]*+)?"
 _NOT_LATIN = re.compile(rf"[А-яё{HAN}]")
 _FURTHER_SIGN = re.compile(r"[–—―_(\[/:|]|--|- |\d\. |\. (?:D[eia]|Ein|[IA]m |Bei|Nach)")
 _SIGN_REACH = 80
@@ -165,10 +177,13 @@ def _opens_story(match: re.Match[str], paragraph: str) -> bool:
     words = match["place"].lower().replace(",", "").split()
     if len(words) > 4 or words[0] in _INTERJECTIONS or (words[0] in STOP_WORDS and len(words) < 2):
         return False
-    if match["dash"] == ": " and "," not in match["place"]:  # a speaker
-        return False
     story = paragraph[match.end() : match.end() + 3 * _REACH]
     stop = _FIRST_STOP.search(story)
+    if match["dash"] == ": " and "," not in match["place"]:
+        # A speaker talks of "we" and "you", where a story reports an event.
+        end = stop.end() if stop else 0
+        is_story = _REPORTED.search(story, 0, end) and not _PERSONAL.search(story, 0, end)
+        return bool(is_story) and len(words) < 3 and match["place"] not in paragraph[match.end() :]
     if len(_ASIDE_DASH.findall(story, 0, stop.start() if stop else len(story))) % 2:
         return False
     is_long = match["dash"].strip() not in ("-", "–", ":")

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from nhg_core.text.markup import one_line, to_plain
 from nhg_core.text.removals import Removals
-from nhg_core.text.word_lists import HAN
+from nhg_core.text.word_lists import HAN, MINOR_WORDS
 
 AGENCIES = (
     "AP|AFP|Reuters|REUTERS|UPI|PTI|ANI|IANS|AAP|dpa|Xinhua|Bloomberg|CNN|CNBC|BBC|NPR|CBS|TASS"
@@ -56,8 +56,7 @@ def clean_headline(
         text = removals.sub("site_name", _COLUMN_LABEL, "", text)
     for _ in range(_MOST_PARTS):
         for title, part, is_piped in _cuts(text):
-            # In "Opinion | Build the bridge" the last part is the headline.
-            is_short = is_piped and len(part.split()) <= len(title.split()) and " " in text
+            is_short = is_piped and " " in text and _is_name_beside(part, title)
             is_known = part in site_names or (is_site_name(part) and len(title) > _SHORTEST_TITLE)
             if is_known or (is_short and not is_site_name(title)):
                 removals.add("site_name", part)
@@ -66,6 +65,15 @@ def clean_headline(
         else:
             break
     return text
+
+
+def _is_name_beside(part: str, title: str) -> bool:
+    """Whether the part after a bar is a name. In "Polls 2024 | Lee files papers" it is the news."""
+    words = [word for word in part.split() if word not in MINOR_WORDS]
+    if part.lower() == part.upper():  # a script without case shows it by length alone
+        return 2 * len(words) <= len(title.split()) or len(words) == 1
+    is_sentence = len(words) > 2 and any(word[0].islower() for word in words)
+    return len(part.split()) <= len(title.split()) and not is_sentence
 
 
 def is_site_name(text: str) -> bool:

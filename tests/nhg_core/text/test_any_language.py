@@ -167,3 +167,15 @@ def test_no_letter_is_lost_and_tokens_keep_their_number(code, text):
     assert letters(tokens) == letters(text)
     assert len(normalise(tokens, settings).split()) == len(tokens.split())
     assert len(detokenise(tokens.split(), settings).encode()) <= len(tokens.encode())
+
+
+@pytest.mark.parametrize(
+    ("code", "sentence"),
+    [
+        ("es", "El presidente de EE. UU. Orla Venn abrió el puente."),
+        ("fr", "Mme Venn a rencontré MM. Harn et Tolva."),
+        ("hi", "पूर्व कप्तान एम.एस. वेन ने पुल खोला।"),
+    ],
+)
+def test_doubled_capitals_and_spelt_initials_end_no_sentence(code, sentence):
+    assert opening(f"{sentence} {sentence}", 1, TextConfig(language=code, version=2)) == sentence

@@ -436,3 +436,33 @@ def test_a_lead_that_goes_on_from_the_headline_stays():
 def test_a_page_of_plugs_has_no_story():
     plugs = "Sign up for our newsletter.\n\nSubscribe now!\n\nDid you know that we sell tea?"
     assert not clean_body(plugs)
+
+
+@pytest.mark.parametrize(
+    ("dateline", "story"),
+    [
+        ("New Quenby: ", "Prime Minister Orla Venn on Monday opened a new bridge."),
+        ("Tolvane: ", "Shares of the shipyard rose by a tenth in early trade."),
+        ("Quenby - ", "Tolvex will shut two of its mills next year."),
+        ("QUENBY, March 5 Kyodo - ", LEAD),
+        ("Tolvane, March 5, GNA - ", LEAD),
+        ("Tolvane, March 05, 2020, SPA -- ", LEAD),
+        ("Tolvana, 5 mar. (EFE).- ", "El consejo aprobó un puente nuevo."),
+        ("Tolvana (EFE).- ", "El consejo aprobó un puente nuevo."),
+        ("С.-ПЕТЕРБУРГ, 5 мар - РИА Новости. ", "Суд закрыл старую верфь."),
+        ("Н.НОВГОРОД, 5 мар - РИА Новости. ", "Суд закрыл старую верфь."),
+        ("МОСКВА/КИЕВ, 5 мар - РИА Новости. ", "Суд закрыл старую верфь."),
+        ("新华社电 ", "澜川新桥今天通车。"),
+        ("据新华社电 ", "澜川新桥今天通车。"),
+        ("记者林澜青川报道 ", "澜川新桥今天通车。"),
+        ("〔記者林瀾／青川報導〕", "瀾川新橋今天通車。"),
+        ("中新网澜川5月3日电(林澜)", "澜川新桥今天通车。"),
+    ],
+)
+def test_the_datelines_of_further_agencies_go(dateline, story):
+    assert clean_body(dateline + story) == story
+
+
+def test_a_speakers_name_before_a_colon_stays():
+    lead = "Venn: We have approved a bridge, and you will like it."
+    assert clean_body(f"{lead}\n\n{STORY}").startswith(lead)

@@ -53,3 +53,15 @@ def test_a_name_that_recurs_is_a_site_unless_the_articles_quote_it():
     names = recurring_site_names(sample)
     assert names == {"Tolvanian"}
     assert clean_headline("Pier approved - Tolvanian", names) == "Pier approved"
+
+
+@pytest.mark.parametrize(
+    "headline",
+    [
+        "Quenby Council Election 2024 | Venn files nomination",
+        "Quenby vs Tolvane | Harn hits ton",
+        "नगर चुनाव 2024 | वेन ने पर्चा भरा",
+    ],
+)
+def test_the_news_after_a_topic_and_a_bar_stays(headline):
+    assert clean_headline(headline) == headline
