@@ -9,6 +9,7 @@ from nhg_core.errors import InputError
 from nhg_core.logs import log
 from nhg_core.scoring.protocols import Protocol
 from nhg_core.storage.text_files import iter_lines
+from nhg_core.text.language import Language
 from nhg_core.text.language_id import detect_language
 from nhg_core.text.scripts import is_unspaced, normalize_unicode
 
@@ -17,7 +18,9 @@ _MOST_FOREIGN_LETTERS = 1 / 3  # of a line, so that it may quote a name in anoth
 _MOST_ACCENTED_WORDS = 2 / 3
 _FEW_NAMES = 3  # accented words, which may be most of one short English headline
 
-_LINES_FOR_LANGUAGE = 200
+_LINES_FOR_LANGUAGE, _LINES_A_GUESS = 200, 8  # one headline is too short to tell its language
+# From this many accented lines on, and this share, they may be a part in another language.
+_FEWEST_LINES_OF_PART, _LEAST_SHARE_OF_PART = 5, 0.1
 _REMEDY = "use the protocol unicode"
 
 _SENTENCE_TAG = re.compile(
@@ -148,8 +151,11 @@ def _check_accents(column: Column, protocol: Protocol) -> None:
     words = [word for line in lines for word in accented.get(line, ())]
     example = next(filter(str.islower, words), words[0])
     cause = f"the {protocol.name} protocol sees only a to z and digits"
-    step = max(len(accented) // _LINES_FOR_LANGUAGE, 1)
-    if (language := detect_language([*accented][::step])) != protocol.language:
+    language = _language_of(column.texts)
+    is_part = len(accented) >= max(_FEWEST_LINES_OF_PART, _LEAST_SHARE_OF_PART * len(column.texts))
+    if language == protocol.language and is_part:
+        language = _language_of([*accented])
+    if language != protocol.language:
         raise InputError(
             f"{column.name} is not in English (it looks like {language}), and {cause}, so it "
             f"would cut up {example}: {_REMEDY}"
@@ -161,6 +167,12 @@ def _check_accents(column: Column, protocol: Protocol) -> None:
         raise InputError(
             f"most words of {column.name} are accented, as {example} is, and {cause}: {_REMEDY}"
         )
+
+
+def _language_of(lines: Sequence[str]) -> Language:
+    sample = lines[:: max(len(lines) // _LINES_FOR_LANGUAGE, 1)]
+    guesses = max(len(sample) // _LINES_A_GUESS, 1)
+    return detect_language(" ".join(sample[first::guesses]) for first in range(guesses))
 
 
 def _accented_words(line: str) -> list[str]:

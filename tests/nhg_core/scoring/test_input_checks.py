@@ -110,3 +110,23 @@ def test_an_empty_reference_is_refused_and_an_empty_headline_scores_nothing(scor
     with pytest.raises(InputError, match=r"(line 1|\[0\]): the reference is empty"):
         scored([ENGLISH] * 2, [ENGLISH] * 2, [" ", ENGLISH])
     assert scored(["", ENGLISH], [ENGLISH] * 2)["rouge1"] == 50
+
+
+@pytest.mark.parametrize(
+    "line", ["são paulo mayor resigns", "François Hollande visits Côte d'Ivoire"]
+)
+def test_an_accented_name_among_english_headlines_is_scored(scored, line):
+    lines = [*(f"{town} council sells old ferry" for town in ("harn", "venn") * 10), line]
+    assert scored(lines, lines)["rouge1"] == 100
+
+
+def test_the_lines_without_accents_tell_the_language_too(scored):
+    lines = ["Rat will mehr Geld", "Stadt baut neue Schule", "Streik in Köln", "Der Hafen ist zu"]
+    with pytest.raises(InputError, match=r"looks like de.*cut up Köln"):
+        scored(lines, lines)
+
+
+def test_a_german_part_of_an_english_file_is_refused(scored):
+    lines = [*[ENGLISH] * 30, *(f"{MANGLED['German']} {number}" for number in range(6))]
+    with pytest.raises(InputError, match="looks like de"):
+        scored(lines, lines)
