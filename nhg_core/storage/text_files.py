@@ -26,7 +26,7 @@ SMALL_BYTES = 64_000_000  # up to this size, any expansion passes
 
 _BUFFER_BYTES = 1 << 16
 _BZIP2 = re.compile(rb"BZh[1-9](?:1AY&SY|\x17rE8P\x90)")
-_ENCODINGS = "ascii utf_8 utf_16 utf_16_le utf_16_be utf_32 cp1252 gb18030 big5"
+_ENCODINGS = "ascii utf_8 utf_16 utf_16_le utf_16_be utf_32 cp1252 gb18030 cp950"
 _NO_TEXT = ("[\x00-\x08\x0e-\x1a]", "[\ue000-\uf8ff]")  # the latter, of noise read as UTF-16
 _SAMPLE_WORDS, _SAMPLE_BYTES = 100, 512  # the most and the fewest that tell an encoding
 
@@ -202,7 +202,7 @@ def _telling_bytes(data: bytes) -> bytes:
         return data[: (data.rfind(0) // 2 + 1) * 2 or None]
     if data.isascii():
         return b" "
-    if re.search(rb"[\x80-\xff]{2}", data):
+    if re.search(rb"[\xa1-\xff][\x80-\xff]", data):  # below are Windows-1252's quotes and dashes
         *whole, last = re.split(rb"[\x00-\x2f]+", data)  # no character holds one of these bytes
         words = [word for word in whole if not word.isascii()] or [last]
     else:  # with the letter after it, a lone byte would pass for a Chinese character

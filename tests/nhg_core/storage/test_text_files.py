@@ -170,3 +170,16 @@ def test_standard_input_yields_lines_as_they_arrive(monkeypatch):
         for line in LINES:
             writer.write(f"{line}\n".encode())
             assert next(lines) == line
+
+
+@pytest.mark.parametrize(
+    ("line", "encoding"),
+    [
+        ("She said ‘never’—then sat down.", "cp1252"),
+        ("It is a\xa0£5 fee.", "cp1252"),
+        ("小城圖書館裏面今年新開了閱覽室，恒常免費開放。", "cp950"),
+    ],
+)
+def test_text_as_windows_saves_it(tmp_path, line, encoding):
+    (tmp_path / "a.txt").write_bytes(f"{line}\n".encode(encoding))
+    assert list(iter_lines(str(tmp_path / "a.txt"))) == [line]
