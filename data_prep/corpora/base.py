@@ -12,11 +12,10 @@ from data_prep.readers.records import Article, Dropped, Pair
 from nhg_core.annotation.record import Annotations
 from nhg_core.text.config import TextConfig
 from nhg_core.text.language import Language
-from nhg_core.text.language_id import could_be, detect_language
+from nhg_core.text.language_id import could_be, detect_language, opening_prose
 from nhg_core.text.scripts import COMMAS, FULL_STOPS
 
 _SAMPLE_RECORDS = 200
-_SAMPLE_CHARACTERS = 500
 _DETACHED_PUNCTUATION = re.compile(r" [,.](?: |$)")
 _ATTACHED_PUNCTUATION = re.compile(rf"[^\W\d_](?:, |\.$)|\S[{FULL_STOPS}{COMMAS}]")
 
@@ -94,7 +93,7 @@ def sample_texts(records: Iterable[Article | Dropped]) -> list[str]:
     articles = (
         record for record in islice(records, _SAMPLE_RECORDS) if isinstance(record, Article)
     )
-    return [article.body.strip()[:_SAMPLE_CHARACTERS] for article in articles]
+    return [opening_prose(article.body) for article in articles]
 
 
 def language_of(texts: list[str], config: DataConfig) -> Language:

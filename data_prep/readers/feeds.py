@@ -3,6 +3,7 @@
 Entities that a file declares are refused, so nothing is expanded or fetched.
 """
 
+import codecs
 import html
 import io
 import re
@@ -27,6 +28,14 @@ from nhg_core.storage.text_files import check_encoding
 
 _CHUNK = 1 << 16
 _DECLARED = re.compile(rb"""\s*<\?xml[^>]{0,100}encoding=["']((?!utf)[\w-]+)["']""", re.IGNORECASE)
+# What publishers mean by a label, and browsers read it as.
+_SUPERSETS = {
+    "gb2312": "gb18030",
+    "gbk": "gb18030",
+    "big5": "cp950",
+    "shift_jis": "cp932",
+    "euc_kr": "cp949",
+}
 _CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")  # WordPress exports them
 _ROOTS, _ITEMS = ("rss", "feed", "RDF"), ("item", "entry")
 # The prefix that a namespace has here, by a part of its address. The first that fits counts.
@@ -65,7 +74,7 @@ def read_tables(
     """Yield the feed's one table, with a record for each item."""
     if not request.encoding and (declared := _DECLARED.match(stream.peek())):
         check_encoding(encoding := declared[1].decode())
-        request = replace(request, encoding=encoding)
+        request = replace(request, encoding=_SUPERSETS.get(codecs.lookup(encoding).name, encoding))
     yield RecordTable(name, _FeedParser(name).rows(request.open_text(stream)))
 
 

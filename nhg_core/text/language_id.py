@@ -13,7 +13,11 @@ import regex
 from nhg_core.text.language import ENGLISH, UNDETERMINED, Language, get_language
 from nhg_core.text.scripts import is_unspaced, normalize_unicode, units
 
-_CHARACTERS_READ = 500
+_CHARACTERS_READ, _CHARACTERS_SEARCHED = 500, 200_000  # a picture may be inlined above the text
+_MARKUP = regex.compile(
+    r"(?is)<(script|style)\b.*?(?:</\1>|$)|<[a-z/!][^<>]*+>|https?://[!-;=?-~]++"
+    r"|\[/?[a-z_]++(?: [a-z_]++=[^][]*+)?\]"  # WordPress's shortcodes
+)
 _NO_PROSE = regex.compile(r"<[^<>]*+>?|&#?\w++;|https?://\S++|-[LlRr][RrSsCc][Bb]-|\bUNK\b|[\d#]++")
 _UNSPACED_SCRIPTS = {
     code: regex.compile(rf"[{letters}]")
@@ -57,9 +61,15 @@ def could_be(language: Language, texts: Iterable[str]) -> bool:
     return votes[language] >= _NEAR_TIE * max(votes.values())
 
 
+def opening_prose(text: str) -> str:
+    """As much of a text's start as tells its language, without markup or addresses."""
+    prose = _MARKUP.sub("", text[:_CHARACTERS_SEARCHED])
+    return " ".join(prose.split(maxsplit=_CHARACTERS_READ))[:_CHARACTERS_READ]
+
+
 def _votes(texts: Iterable[str]) -> tuple[Counter[Language], int]:
     """Each language's votes, and the number of texts that are in doubt."""
-    starts = (normalize_unicode(_NO_PROSE.sub(" ", text[:_CHARACTERS_READ])) for text in texts)
+    starts = (normalize_unicode(_NO_PROSE.sub(" ", opening_prose(text))) for text in texts)
     samples = [(start, words) for start in starts if (words := units(start))]
     votes = Counter[Language]()
     unspaced = [start for start, _ in samples if is_unspaced(start)]

@@ -5,6 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from data_prep.config import DataConfig
+from data_prep.inputs import open_source
 from data_prep.readers.bodies import read_bodies
 from data_prep.readers.records import Article
 from nhg_core.errors import InputError
@@ -117,3 +119,33 @@ def test_a_feed_is_streamed(tmp_path):
     tracemalloc.stop()
     assert count == 300
     assert peak < file.stat().st_size / 2
+
+
+@pytest.mark.parametrize(
+    ("label", "encoding", "title"),
+    [
+        ("GB2312", "gbk", "林镕视察码头"),
+        ("big5", "cp950", "圖書館裏面"),
+        ("Shift_JIS", "cp932", "髙橋①"),
+    ],
+)
+def test_a_declared_encoding_stands_for_its_superset(tmp_path, label, encoding, title):
+    item = f"<item><title>{title}</title><description>{STORY}</description></item>"
+    feed = f'<?xml version="1.0" encoding="{label}"?><rss><channel>{item}</channel></rss>'
+    (tmp_path / "a.xml").write_bytes(feed.encode(encoding))
+    assert pairs(tmp_path / "a.xml") == [(title, STORY)]
+
+
+@pytest.mark.parametrize(
+    ("code", "story"),
+    [
+        ("de", "Der Stadtrat hat am Montag eine neue Brücke über den Hafen beschlossen."),
+        ("zh", "澜川市政府周五宣布修缮当地的三座码头。"),
+    ],
+)
+def test_markup_above_the_text_does_not_hide_its_language(tmp_path, code, story):
+    sizes = ", ".join(f"https://post.example/uploads/bridge-{n}.jpg {n}w" for n in range(30))
+    post = f'<style>{"p { color: red } " * 40}</style><img srcset="{sizes}" /><p>{story}</p>'
+    item = f"<item><title>{story[:12]}</title><description><![CDATA[{post}]]></description></item>"
+    (tmp_path / "a.xml").write_text(f"<rss><channel>{item * 3}</channel></rss>", "utf-8")
+    assert open_source(str(tmp_path / "a.xml"), DataConfig()).text.language.code == code
