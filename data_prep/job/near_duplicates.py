@@ -13,6 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from nhg_core.text.word_lists import WEEKDAYS
+
 Terms = NDArray[np.uint32]  # (rows, width): hashes of words, padded with 0; odd for a number
 Rows = NDArray[np.intp]
 
@@ -25,7 +27,7 @@ KEYS_IN_MEMORY = 250_000
 _FEWEST_TERMS, _FEWEST_HEADLINE_TERMS = 6, 4
 _SHARED, _SHARED_UNDER_ONE_HEADLINE = 0.8, 0.6  # of the shorter source's words
 _SHARED_OF_LONGER = 0.4
-_SHORT_SOURCE_TERMS = 14
+_SHORT_SOURCE_TERMS, _LONG_SOURCE_TERMS = 14, 17
 _NEIGHBOURS = 2  # that a row meets in each band's bucket
 _PAIRS_AT_ONCE = 2_000
 _MIXER = np.uint32(0x9E3779B1)
@@ -55,7 +57,8 @@ def are_near_duplicates(first: Terms, second: Terms) -> NDArray[np.bool_]:
     """For each pair of sketches, whether they tell one story.
 
     Their sources must share most words. Stories that fill in one formula do so too, but differ in
-    what their headlines name, or in several figures.
+    what their headlines name, or in several figures. Long sources that differ in just one word are
+    one story, whatever their headlines say.
     """
     sources = first[:, :SOURCE_TERMS], second[:, :SOURCE_TERMS]
     headlines = first[:, SOURCE_TERMS:], second[:, SOURCE_TERMS:]
@@ -68,8 +71,12 @@ def are_near_duplicates(first: Terms, second: Terms) -> NDArray[np.bool_]:
     is_alike &= sizes.min(axis=0) >= _FEWEST_TERMS
     # In a short sentence, a word that changes along with one of the headline is the news.
     is_in_step = (changed == 1).all(axis=0) & (shared < sizes.min(axis=0))
+    is_one_word_apart = shared >= sizes.max(axis=0) - 1
+    rows = np.flatnonzero(is_alike & is_in_step & is_one_word_apart)
+    is_in_step[rows] = ~_differ_in_weekday(sources[0][rows], sources[1][rows])
     is_alike &= ~is_in_step | (sizes.min(axis=0) > _SHORT_SOURCE_TERMS)
-    rows = np.flatnonzero(is_alike)
+    is_resent = is_one_word_apart & (sizes.min(axis=0) >= _LONG_SOURCE_TERMS)
+    rows = np.flatnonzero(is_alike & ~is_resent)
     subjects, figures = zip(
         _differences(first[rows], second[rows]),
         _differences(second[rows], first[rows]),
@@ -142,6 +149,11 @@ def _differences(own: Terms, other: Terms) -> tuple[Rows, Rows]:
     is_subject = (headline % 2 == 0) & _is_in(headline, source) & ~_is_in(headline, other)
     is_figure = (source % 2 == 1) & ~_is_in(source, other[:, :SOURCE_TERMS])
     return (is_subject & (headline != 0)).sum(axis=1), is_figure.sum(axis=1)
+
+
+def _differ_in_weekday(first: Terms, second: Terms) -> NDArray[np.bool_]:
+    days = _terms(pa.array([" ".join(WEEKDAYS)]), len(WEEKDAYS), by_character=False)
+    return np.asarray((_is_in(days, first) != _is_in(days, second)).any(axis=1))
 
 
 def _is_in(terms: Terms, others: Terms) -> NDArray[np.bool_]:

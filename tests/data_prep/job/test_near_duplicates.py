@@ -149,3 +149,16 @@ def test_a_formula_that_all_stories_share_still_fills_every_split(tmp_path):
     manifest = prepare(write_csv(tmp_path / "a.csv", stories), tmp_path / "out", holdout=True)
     assert min(manifest.counts.kept.values()) >= 3
     assert manifest.near_duplicates == 0
+
+
+def test_a_changed_word_that_is_also_in_the_headline_leaves_one_story():
+    lead = LEAD.replace(" .", " , adding that two were flown to hospital .")
+    first = lead, "Quarry blast leaves 12 workers in hospital"
+    twin = tuple(text.replace("workers", "miners") for text in first)
+    assert groups_of([first, *unrelated(2), twin]) == [0, 1, 2, 0]
+
+
+def test_a_short_story_that_is_sent_again_a_day_later_is_one_story():
+    lead = "Rovers won the county rowing cup on {} ."
+    pairs = [(lead.format("Monday"), "Rovers win cup"), (lead.format("Tuesday"), "Rovers take cup")]
+    assert groups_of(pairs) == [0, 0]
