@@ -150,10 +150,30 @@ def _page(value: Any, has_columns: HasColumns) -> list[Any] | None:
     if type(value) is dict:
         holder = value["response"] if type(value.get("response")) is dict else value
         lists = (holder[key] for key in _PAGE_KEYS if type(holder.get(key)) is list)
-        if (records := next(lists, None)) is None or has_columns(list(flatten(value))):
+        if (records := next(lists, None)) is None:
+            return None
+        if has_columns(list(flatten(value))) and not _is_section(value, records):
             return None
         value = records
     return value if value == [] or _holds_records(value, has_columns) else None
+
+
+def _is_section(value: dict[str, Any], records: list[Any]) -> bool:
+    """Whether an object's text only describes its records, as against a story and its links."""
+    own = _longest_text(value)
+    if not records:
+        return not look_like_articles([[own]])
+    return any(len(_longest_text(each)) > len(own) for each in records if type(each) is dict)
+
+
+def _longest_text(record: dict[str, Any]) -> str:
+    """A record's longest cell, apart from addresses and the records within it."""
+    cells = (
+        cell_text(cell)
+        for cell in flatten(record).values()
+        if type(cell) is str or (type(cell) is list and all(type(part) is str for part in cell))
+    )
+    return max((cell for cell in cells if not cell.startswith("http")), key=len, default="")
 
 
 def _holds_records(value: Any, has_columns: HasColumns) -> bool:

@@ -27,6 +27,8 @@ DOCUMENTS = {
     "a feed's own title": [FEED | {"items": [A, B, C]}],
     "a note on the feed": [{"feed": FEED, "items": [A, B, C], "paging": {"next": None}}],
     "sections with titles": [{"a": FEED | {"items": [A, B]}, "b": FEED | {"items": [C]}}],
+    "an array of sections": [[FEED | {"articles": each} for each in ([A, B], [], [C])]],
+    "a section a line": [FEED | {"items": [A, B]}, FEED | {"items": [C]}],
 }
 
 
@@ -70,3 +72,9 @@ def test_any_wrapper_with_an_array_gives_all_its_articles(tmp_path_factory, inne
     document = {"a": inner, "b": [A]} if is_first else {"b": [A], "a": inner}
     file = write(tmp_path_factory.mktemp("a") / "a.json", json.dumps(document))
     assert [body for _, body in pairs(file)] == bodies(file) == texts_in(document)
+
+
+def test_a_story_is_not_replaced_by_the_stories_that_it_links_to(tmp_path):
+    links = {"stories": [{"title": "Rovers win", "text": "Rovers won the cup."}]}
+    file = write(tmp_path / "a.json", json.dumps([A | links, B | links]))
+    assert pairs(file) == [(TITLE, A["text"]), (TITLE, B["text"])]
