@@ -18,7 +18,16 @@ from data_prep.readers import hugging_face
 from data_prep.readers.articles import assign_split, read_file, read_records
 from data_prep.readers.columns import ArchiveOptions, column_number
 from data_prep.readers.csv import looks_like_a_table
-from data_prep.readers.dates import DateOrder, is_date, needs_order, orders_shown, parse_date
+from data_prep.readers.dates import (
+    DateOrder,
+    is_date,
+    may_name_month,
+    needs_order,
+    numeric_days,
+    orders_shown,
+    parse_date,
+    unreadable_share,
+)
 from data_prep.readers.detect import claims_to_be_a_table
 from data_prep.readers.hugging_face import HUB_PREFIX, INFO_FILE, SPLITS_FILE, STATE_FILE
 from data_prep.readers.listing import full_url, list_data_files, locate
@@ -30,7 +39,7 @@ from data_prep.readers.stories import (
     is_named_as_text,
     read_story,
     stories_by_path,
-    title_and_body,
+    story_parts,
 )
 from data_prep.readers.tables import RECORDS_SURVEYED, NoTableError
 from data_prep.readers.unpacking import open_files
@@ -49,6 +58,7 @@ _PARALLEL_NAME = re.compile(
 _STORIES_A_SHARD = 2_000
 _TITLE_CHARACTERS = 500  # of a first line, that are kept to judge it
 _CHANCE = 20  # one story in so many may look like a table
+_MOST_UNREADABLE_DATES = 0.05
 _NO_DATES = ". Its dates are left out, since they {}: write them as 2019-05-03"
 _STORY_COLUMNS = "a story a file, with its headline in the first line"
 _HUB_NAME = re.compile(r"([\w-]+)/[\w-]+(?:\.\d[\w.-]*)?(?::[\w.-]+)?")
@@ -65,6 +75,7 @@ class _InputShard(NamedTuple):
     stories: dict[str, dict[str, Any]] | None = None  # a `Story` for each file, then each member
     columns: str = ""  # those that were chosen, in words
     date_order: DateOrder | None = None
+    ignores_dates: bool = False
 
     def __str__(self) -> str:
         return f"{self.url}\t{json.dumps(self[1:])}" if any(self[1:]) else self.url
@@ -138,7 +149,7 @@ class _SortedFiles:
                     self.tables[url].append(name)
                     return
         if is_text:
-            title, body = title_and_body(sample)
+            title, body, _ = story_parts(sample)
             self.texts[url].append(name)
             self.titles[name] = title[:_TITLE_CHARACTERS] if body else ""
 
@@ -195,7 +206,8 @@ def read_archive(shard: str, options: ArchiveOptions) -> Iterator[Article | Drop
     parsed = _InputShard.parse(shard)
     for record in _read_shard(parsed, options):
         if isinstance(record, Article) and record.date:
-            yield record._replace(date=parse_date(record.date, parsed.date_order))
+            date = "" if parsed.ignores_dates else parse_date(record.date, parsed.date_order)
+            yield record._replace(date=date)
         else:
             yield record
 
@@ -262,21 +274,35 @@ def _with_openings(
     shards: list[_InputShard], openings: list[_Opening], options: ArchiveOptions
 ) -> list[str]:
     """Note in each shard its columns, and the order of day and month where its dates need one."""
-    orders = {
-        index: orders_shown(_dates(_read_shard(shards[index], options)))
+    days = {
+        index: numeric_days(_dates(_read_shard(shards[index], options)))
         for index, opening in enumerate(openings)
         if any(map(needs_order, opening.dates))
     }
-    everywhere = set().union(*orders.values())  # a file of one week may show none
+    everywhere = orders_shown(set().union(*days.values()))  # a file of one week may show none
+    # Of another language, only the months that are spelt as in English would get a date.
+    named = [
+        _dates(_read_shard(shard, options))
+        for shard, opening in zip(shards, openings, strict=True)
+        if any(map(may_name_month, opening.dates))
+    ]
+    is_unreadable = unreadable_share(chain.from_iterable(named)) > _MOST_UNREADABLE_DATES
     noted = []
     for index, (shard, opening) in enumerate(zip(shards, openings, strict=True)):
-        columns, shown = "; ".join(dict.fromkeys(opening.columns)), orders.get(index) or everywhere
+        columns, own = "; ".join(dict.fromkeys(opening.columns)), orders_shown(days.get(index, ()))
+        shown = own if own and "year" not in own | everywhere else everywhere
         order = min(shown) if len(shown) == 1 else None
-        if index in orders and not order:
+        if index in days and "year" in shown and not order:
+            columns += _NO_DATES.format("do not show whether the year comes first or last")
+        elif index in days and not order:
             columns += _NO_DATES.format("do not show whether the day or the month comes first")
         elif opening.dates and not any(map(is_date, opening.dates)):
             columns += _NO_DATES.format("are in no known form")
-        noted.append(str(shard._replace(columns=columns, date_order=order)))
+        elif opening.dates and is_unreadable:
+            columns += _NO_DATES.format("are often in no known form")
+        noted.append(
+            str(shard._replace(columns=columns, date_order=order, ignores_dates=is_unreadable))
+        )
     return noted
 
 

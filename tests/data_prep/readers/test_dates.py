@@ -1,4 +1,4 @@
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from email.utils import format_datetime
 
 import pytest
@@ -95,3 +95,35 @@ def test_a_named_column_must_exist_and_hold_dates(tmp_path):
         days(file, date_column="day")
     with pytest.raises(InputError, match="holds 'soon', which is not a date"):
         days(dated(file, ["soon"]), date_column="date")
+
+
+@pytest.mark.parametrize("form", ["%y/%m/%d", "%d/%m/%y", "%m/%d/%y", "%Y%m%d22", "%d. %b %Y"])
+@pytest.mark.parametrize("year", [1996, 2005, 2021])
+def test_a_column_of_several_years_shows_where_its_year_stands(tmp_path, form, year):
+    dates = [date(year, 1, 1) + timedelta(days=17 * step) for step in range(100)]
+    file = dated(tmp_path / "a.csv", [day.strftime(form) for day in dates])
+    assert days(file) == list(map(str, dates))
+
+
+def test_daily_files_show_together_that_the_year_comes_first(tmp_path):
+    for day in (11, 19, 28, 2):
+        dated(tmp_path / f"{day:02}.csv", [f"19/05/{day:02}"])
+    assert days(tmp_path) == ["2019-05-02", "2019-05-11", "2019-05-19", "2019-05-28"]
+
+
+def test_a_week_that_may_be_seven_years_is_left_out(tmp_path):
+    file = dated(tmp_path / "a.csv", [f"19/05/0{day}" for day in range(1, 8)])
+    assert days(file) == [""] * 7
+    assert "whether the year comes first" in chosen_columns(opened(file))[0]
+
+
+def test_dates_of_which_only_some_months_can_be_read_are_all_left_out(tmp_path):
+    dated(tmp_path / "a.csv", ["3. Nov 2019"] * 60 + ["3. Dez 2019"] * 10)
+    dated(tmp_path / "b.csv", ["3. Jan 2019"])
+    assert set(days(tmp_path)) == {""}
+    assert "often in no known form" in chosen_columns(opened(tmp_path))[0]
+
+
+def test_missing_dates_and_a_stray_cell_leave_the_others(tmp_path):
+    file = dated(tmp_path / "a.csv", ["May 3, 2019"] * 30 + ["unknown"] * 9 + ["page 17 of 20"])
+    assert days(file) == ["2019-05-03"] * 30 + [""] * 10

@@ -77,3 +77,35 @@ def test_commas_in_numbers_make_no_table_of_a_story(tmp_path):
     for name in "ab":
         write(tmp_path / f"{name}.txt", TEXT + f"{STORY} It cost £1,000.\n" * 4)
     assert [title for title, _ in pairs(tmp_path)] == [TITLE] * 2
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        f'---\nlayout: post\ntitle: "{TITLE}"\ndate: 2019-05-03\n---\n\n',
+        "---\ntitle: >-\n  Quenby approves\n  bridge\ndate: '2019-05-03'\n---\n",
+        f"---\ntitle: {TITLE}\ndate: 2019-05-03\n---\n# {TITLE}\n",
+        f"---\ndate: 2019-05-03\n---\n# {TITLE}\n",
+        f'+++\ntitle = "{TITLE}"\ndate = 2019-05-03\n+++\n',
+        f"https://post.example/1/\n2019-05-03T09:00:00+0900\n{TITLE}\n",
+    ],
+    ids=["yaml", "folded", "repeated", "heading", "toml", "address"],
+)
+def test_what_stands_above_the_title_is_no_headline(tmp_path, start):
+    for name in ("a.md", "b.md"):
+        write(tmp_path / name, start + STORY)
+    read = [(each.headline, each.body, each.date) for each in records(tmp_path)]
+    assert read == [(TITLE, STORY, "2019-05-03T00:00:00")] * 2
+
+
+@pytest.mark.parametrize(
+    "title",
+    [
+        "港町の新しい橋をめぐり、市議会が来年度の予算案を可決　古い渡し船の廃止は当面見送りへ",
+        "Hội đồng thành phố yêu cầu các nhà thầu sớm hoàn thành cây cầu mới qua bến cảng cũ",
+    ],
+)
+def test_a_title_of_many_short_words_is_a_title(tmp_path, title):
+    for name in ("a.txt", "b.txt"):
+        write(tmp_path / name, f"{title}\n{STORY}")
+    assert pairs(tmp_path) == [(title, STORY)] * 2
