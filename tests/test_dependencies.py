@@ -29,7 +29,10 @@ def imported_modules(file):
 def test_every_library_that_is_imported_is_declared():
     files = (file for package in PACKAGES for file in (ROOT / package).rglob("*.py"))
     modules = {module for file in files for module in imported_modules(file)}
-    declared, providers = {canonicalize_name(it.name) for it in DECLARED}, packages_distributions()
+    declared, providers = (
+        {canonicalize_name(item.name) for item in DECLARED},
+        packages_distributions(),
+    )
     assert not {
         module
         for module in modules - {*PACKAGES, *sys.stdlib_module_names}
@@ -50,4 +53,4 @@ def test_the_locked_versions_lie_within_the_ranges():
     [("kfp", "2.19"), ("kfp-kubernetes", "2.19"), ("sacrebleu", "3"), ("transformers", "6")],
 )
 def test_a_library_whose_private_parts_we_use_is_capped(name, untried):
-    assert not all(untried in it.specifier for it in DECLARED if it.name == name)
+    assert not all(untried in item.specifier for item in DECLARED if item.name == name)

@@ -42,8 +42,8 @@ def test_an_index_reaches_the_build_without_showing_its_password(tmp_path, monke
 def stage(name):
     """The Dockerfile's instructions for one target."""
     stages = re.split(r"(?m)^FROM .* AS ", (ROOT / "Dockerfile").read_text())
-    [found] = [text for text in stages if text.startswith(f"{name}\n")]
-    return found
+    [actual] = [text for text in stages if text.startswith(f"{name}\n")]
+    return actual
 
 
 def test_the_beam_target_starts_the_boot_program_of_the_locked_beam():

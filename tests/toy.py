@@ -89,7 +89,7 @@ def write_corpus(folder, text=None, duc2003=None, annotate=None, **splits):
             }
             if annotate:
                 notes = [annotate(source)._asdict() for source in sources]
-                columns |= {key: [it[key] for it in notes] for key in notes[0] if notes[0][key]}
+                columns |= {key: [note[key] for note in notes] for key in notes[0] if notes[0][key]}
             (staging / name).mkdir()
             pq.write_table(pa.table(columns), staging / name / "0.parquet")
         if duc2003:

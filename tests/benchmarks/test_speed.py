@@ -23,8 +23,8 @@ def test_a_ratio_is_against_the_fastest_peer_and_float32_against_its_fastest_flo
     rows += [row("peer", "", "int8", 6), {"side": "peer", "precision": "int8", "error": "failed"}]
     assert ratios(rows, "quick") == {"key_variant": "quick", "ratio": 5, "float32_ratio": 3}
     patched = {"side": "peer", "precision": "int8", "rate": 1e9, "patched": True}
-    found = ratios([*rows, patched], "quick")
-    assert found["patched_ratio"] < 1 < found["ratio"] == 5
+    actual = ratios([*rows, patched], "quick")
+    assert actual["patched_ratio"] < 1 < actual["ratio"] == 5
 
 
 @pytest.mark.parametrize("key", COMPARISONS)

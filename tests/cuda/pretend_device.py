@@ -230,9 +230,9 @@ def _map(function, value):
 def _site():
     frame = sys._getframe(1)
     while frame:
-        _, found, file = frame.f_code.co_filename.rpartition("/nhg_core/")
+        _, actual, file = frame.f_code.co_filename.rpartition("/nhg_core/")
         is_plumbing = "low_precision" in file or frame.f_code.co_name in ("to_device", "pad")
-        if found and not is_plumbing:
+        if actual and not is_plumbing:
             return f"{file}:{frame.f_lineno}"
         frame = frame.f_back
     return "?"
@@ -252,7 +252,9 @@ class _Cudnn(torch.autograd.Function):
         PretendGpu.current.kernels[_site(), "cudnn_rnn"] += 1
         PretendGpu.current.cudnn_precisions.add(torch.backends.cudnn.rnn.fp32_precision)
         with _disable_current_modes(), torch.enable_grad():
-            ctx.inputs = inputs, *rest = [it.backing.detach().requires_grad_() for it in tensors]
+            ctx.inputs = inputs, *rest = [
+                item.backing.detach().requires_grad_() for item in tensors
+            ]
             state = rest[0] if states == 1 else rest[:2]
             ctx.outputs = function(inputs, state, rest[states:], *options)
         ctx.is_training = options[3]
@@ -264,8 +266,10 @@ class _Cudnn(torch.autograd.Function):
             raise RuntimeError("cudnn RNN backward can only be called in training mode")
         PretendGpu.current.kernels[_site(), "cudnn_rnn_backward"] += 1
         with _disable_current_modes():
-            found = torch.autograd.grad(ctx.outputs, ctx.inputs, [it.backing for it in gradients])
-        return None, None, None, *map(OnGpu, found)
+            actual = torch.autograd.grad(
+                ctx.outputs, ctx.inputs, [gradient.backing for gradient in gradients]
+            )
+        return None, None, None, *map(OnGpu, actual)
 
 
 def _through_cudnn(function):

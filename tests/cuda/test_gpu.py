@@ -52,20 +52,20 @@ def test_mle_mrt_and_search_give_the_cpus_results(name):
     with toy(name, CPU) as on_cpu, toy(name, CUDA) as on_gpu:
         assert on_gpu.network.device.type == "cuda"
         for kind in ("mle", "samples", "beam"):
-            found, expected = (loss_and_gradient(model, kind) for model in (on_gpu, on_cpu))
-            assert found[1].isfinite().all()
+            actual, expected = (loss_and_gradient(model, kind) for model in (on_gpu, on_cpu))
+            assert actual[1].isfinite().all()
             if name not in DRAWS_ON_THE_DEVICE:
-                assert_same_gradient(found, expected, 1e-3)
+                assert_same_gradient(actual, expected, 1e-3)
         for options in ({}, {"max_bytes": 12, "allow_repeats": False}):
-            found, expected = (
-                [best for best, *_ in search(it, **options)] for it in (on_gpu, on_cpu)
+            actual, expected = (
+                [best for best, *_ in search(item, **options)] for item in (on_gpu, on_cpu)
             )
-            assert [it.headline for it in found] == [it.headline for it in expected]
-            log_probs = [it.log_prob for it in expected]
-            assert [it.log_prob for it in found] == pytest.approx(log_probs, abs=1e-3)
-        maps = attention_maps(on_gpu, found), attention_maps(on_cpu, expected)
+            assert [item.headline for item in actual] == [item.headline for item in expected]
+            log_probs = [item.log_prob for item in expected]
+            assert [item.log_prob for item in actual] == pytest.approx(log_probs, abs=1e-3)
+        maps = attention_maps(on_gpu, actual), attention_maps(on_cpu, expected)
         torch.testing.assert_close(
-            *([it.weights for it in each] for each in maps), atol=0.01, rtol=0
+            *([item.weights for item in each] for each in maps), atol=0.01, rtol=0
         )
 
 
@@ -74,9 +74,11 @@ def test_bfloat16_stays_near_float32(name):
     if not torch.cuda.is_bf16_supported(including_emulation=False):
         pytest.skip("this GPU lacks bfloat16")
     with toy(name, CUDA) as model:
-        found, expected = (loss_and_gradient(model, "mle", it) for it in ("bfloat16", "float32"))
-        assert not torch.equal(found[1], expected[1])
-        assert_same_gradient(found, expected, 0.1)
+        actual, expected = (
+            loss_and_gradient(model, "mle", item) for item in ("bfloat16", "float32")
+        )
+        assert not torch.equal(actual[1], expected[1])
+        assert_same_gradient(actual, expected, 0.1)
         # Rounding may choose other candidates, so MRT's gradient is not comparable.
         kind = "beam" if name == "flan" else "samples"
         assert 0 < loss_and_gradient(model, kind, "bfloat16")[1].norm() < torch.inf
@@ -90,9 +92,9 @@ def test_a_stage_moves_between_gpu_and_cpu_and_follows_the_cpus_losses(optimizer
     job.stop(1, out, *changes, "runtime.device=cuda")
     job.stop(3, out, *changes)
     with at_step(3, lambda: pytest.fail("a saved step was taken again")):
-        found = job.run(out, *changes, "runtime.device=cuda")
-    assert found.device == "cuda"
-    losses = [[entry.loss for entry in origin.history] for origin in (found, expected)]
+        actual = job.run(out, *changes, "runtime.device=cuda")
+    assert actual.device == "cuda"
+    losses = [[entry.loss for entry in origin.history] for origin in (actual, expected)]
     assert losses[0] == pytest.approx(losses[1], rel=0.01)
 
 
@@ -120,8 +122,8 @@ def test_a_gpu_preset_trains_a_model_that_the_cpu_runs(preset, corpus, tmp_path)
     train(corpus, str(mle), settings, "mle")
     assert train(corpus, str(mrt), settings, "mrt", str(mle)).device == "cuda"
     on_cpu, on_gpu = (api.load(mrt, device=device) for device in ("cpu", "cuda"))
-    [found], [expected] = (it.candidates(STORIES[0][0], 1) for it in (on_gpu, on_cpu))
-    assert found.log_prob == pytest.approx(expected.log_prob, abs=0.01)
+    [actual], [expected] = (item.candidates(STORIES[0][0], 1) for item in (on_gpu, on_cpu))
+    assert actual.log_prob == pytest.approx(expected.log_prob, abs=0.01)
 
 
 def test_generate_writes_the_same_on_either_device(tmp_path, monkeypatch):

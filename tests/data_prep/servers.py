@@ -74,12 +74,12 @@ def s3_server(folder: Path) -> Iterator[str]:
 
 def listening_addresses(pid: int) -> set[str]:
     """The addresses on which a process and its children accept connections."""
-    found = set()
+    actual = set()
     with suppress(psutil.Error):
         for process in [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]:
             connections = process.net_connections("tcp")
-            found |= {c.laddr.ip for c in connections if c.status == psutil.CONN_LISTEN}
-    return found
+            actual |= {c.laddr.ip for c in connections if c.status == psutil.CONN_LISTEN}
+    return actual
 
 
 def is_loopback(address: str) -> bool:

@@ -63,18 +63,20 @@ def test_all_rows_get_tags_and_only_tested_ones_get_trees(lines, tmp_path):
         train, validation = corpus.training_data()
         assert all(len(r["pos"].split()) == len(r["ner"].split()) == 5 for r in train)
         assert set(train["parse"]) == {""}
-        for items in (validation.sample(2), *(it.load() for it in corpus.reported_sets())):
-            for source, found in zip(items.sources, items.annotations, strict=True):
-                assert f" {source.split()[0]})" in found.parse
-                assert len(found.pos.split()) == len(source.split())
+        for items in (validation.sample(2), *(item.load() for item in corpus.reported_sets())):
+            for source, actual in zip(items.sources, items.annotations, strict=True):
+                assert f" {source.split()[0]})" in actual.parse
+                assert len(actual.pos.split()) == len(source.split())
 
 
 def test_chunks_keep_each_graph_with_its_row(lines, tmp_path, monkeypatch):
     plug_in(monkeypatch, tmp_path)
     monkeypatch.setattr(annotating, "CHUNK_ROWS", 2)
     prepare(lines, tmp_path / "out", annotate="amr")
-    found = [(row["source"].split()[0], row["amr"].split('"')[1]) for row in rows(tmp_path / "out")]
-    assert found == [(name.lower(), name.lower()) for name in names(5)]
+    actual = [
+        (row["source"].split()[0], row["amr"].split('"')[1]) for row in rows(tmp_path / "out")
+    ]
+    assert actual == [(name.lower(), name.lower()) for name in names(5)]
 
 
 @pytest.mark.slow
@@ -122,9 +124,9 @@ def test_a_table_brings_graphs_in_a_column(tmp_path, monkeypatch, column, settin
     remove_tools(monkeypatch)
     table = write_table(tmp_path / "in.csv", column, ["(x / {}\n  :mod -)"] * 6)
     prepare(table, tmp_path / "out", **settings)
-    found = rows(tmp_path / "out")
-    assert found
-    assert all(row["amr"] == f"(x / {row['id']} :mod -)" for row in found)
+    actual = rows(tmp_path / "out")
+    assert actual
+    assert all(row["amr"] == f"(x / {row['id']} :mod -)" for row in actual)
 
 
 @pytest.mark.parametrize(

@@ -16,25 +16,25 @@ def test_new_changed_and_renamed_files_at_one_address_change_it(store, request, 
     url = f"{request.getfixturevalue('s3_bucket') if store == 's3' else tmp_path}/news"
     fs, path = file_system(url)
     fs.makedirs(f"{path}/2026", exist_ok=True)
-    found = []
+    actual = []
     for name, content in [("a.csv", b"one"), ("2026/b.csv", b"two"), ("a.csv", b"eno")]:
         fs.pipe_file(f"{path}/{name}", content)
-        found.append(data_fingerprint(url))
+        actual.append(data_fingerprint(url))
     fs.mv(f"{path}/a.csv", f"{path}/test.csv")
-    found.append(data_fingerprint(url))
-    assert len(set(found)) == 4
+    actual.append(data_fingerprint(url))
+    assert len(set(actual)) == 4
     fs.pipe_file(f"{path}/test.csv", b"eno")
     fs.pipe_file(f"{path}/.hidden", b"")
-    assert data_fingerprint(url) == data_fingerprint(f"{url}/*") == found[-1]
+    assert data_fingerprint(url) == data_fingerprint(f"{url}/*") == actual[-1]
 
 
 def test_a_change_that_keeps_size_and_time_is_seen(tmp_path):
-    found = set()
+    actual = set()
     for content in ("one", "two"):
         (tmp_path / "a.csv").write_text(content)
         os.utime(tmp_path / "a.csv", (0, 0))
-        found.add(data_fingerprint(str(tmp_path / "a.csv")))
-    assert len(found) == 2
+        actual.add(data_fingerprint(str(tmp_path / "a.csv")))
+    assert len(actual) == 2
 
 
 @pytest.mark.parametrize(("tag", "downloads"), [('"{}"', 0), ('W/"same"', 3), ("", 3)])
@@ -54,15 +54,15 @@ def test_a_web_address_is_downloaded_only_without_a_strong_tag(tag, downloads):
             self.do_HEAD()
             self.wfile.write(state.content.encode())
 
-    found = []
+    actual = []
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         try:
             for state.content in ("one", "one", "two"):
-                found.append(data_fingerprint(f"http://127.0.0.1:{server.server_port}/a.csv?v=1"))
+                actual.append(data_fingerprint(f"http://127.0.0.1:{server.server_port}/a.csv?v=1"))
         finally:
             server.shutdown()
-    assert found[0] == found[1] != found[2]
+    assert actual[0] == actual[1] != actual[2]
     assert state.downloads == downloads
 
 

@@ -45,7 +45,7 @@ def parallel(folder, split, pairs):
 
 
 def harbours(corpus, split):
-    return {re.search(r"of (\w+)", it["source_written"].lower())[1] for it in rows(corpus, split)}
+    return {re.search(r"of (\w+)", row["source_written"].lower())[1] for row in rows(corpus, split)}
 
 
 def as_parallel(folder):
@@ -86,7 +86,9 @@ def test_training_leaves_out_the_twins_that_an_older_corpus_kept(tmp_path):
     as_corpus(file.parent)
     file.write_text(json.dumps(json.loads(file.read_text()) | {"training_overlap": 10}))
     with open_corpus(str(file.parent)) as corpus:
-        assert list(corpus.training_data()[0]["source_written"]) == [it for it, _ in TOKENS[10:60]]
+        assert list(corpus.training_data()[0]["source_written"]) == [
+            item for item, _ in TOKENS[10:60]
+        ]
         assert names(1)[0].lower() not in corpus.frequent_words(1000)
 
 
@@ -124,7 +126,9 @@ def test_duc_documents_that_the_starting_model_learnt_are_left_out(tmp_path):
     prepare(source, tmp_path / "first")
     learnt = rows(tmp_path / "first")[0]["source_written"].lower()
     duc = str(write_duc_lines(tmp_path / "duc", [learnt, "a comet passed by ."]))
-    other = write_csv(tmp_path / "b.csv", [(f"{it} wins", f"{it} won a cup.") for it in names(90)])
+    other = write_csv(
+        tmp_path / "b.csv", [(f"{name} wins", f"{name} won a cup.") for name in names(90)]
+    )
     parent = parent_of(tmp_path / "first", tmp_path / "parent")
     manifest = prepare(other, tmp_path / "out", duc=duc, init=parent)
     assert manifest.duc_trained_on == {"duc2003": 1, "duc2004": 1}
@@ -133,17 +137,19 @@ def test_duc_documents_that_the_starting_model_learnt_are_left_out(tmp_path):
 
 
 def test_the_gate_has_articles_of_its_own_that_never_validate_as_the_archive_grows(tmp_path):
-    found = {}
+    actual = {}
     for size in (300, 400):
         out = tmp_path / str(size)
         prepare(write_csv(tmp_path / f"{size}.csv", STORIES[:size]), out, gate=True)
-        found[size] = {it: harbours(out, it) for it in ("train", "validation", "test", "gate")}
+        actual[size] = {
+            item: harbours(out, item) for item in ("train", "validation", "test", "gate")
+        }
         assert (
-            sum(map(len, found[size].values())) == len(set().union(*found[size].values())) == size
+            sum(map(len, actual[size].values())) == len(set().union(*actual[size].values())) == size
         )
-        assert len(found[size]["gate"]) == 50
-    assert not found[400]["gate"] & (found[300]["train"] | found[300]["validation"])
-    assert found[300]["validation"] <= found[400]["validation"]
+        assert len(actual[size]["gate"]) == 50
+    assert not actual[400]["gate"] & (actual[300]["train"] | actual[300]["validation"])
+    assert actual[300]["validation"] <= actual[400]["validation"]
 
 
 @pytest.mark.parametrize("named", ["lines", "lines/test.*", "lines/test.title.txt", "set.csv"])
@@ -179,8 +185,8 @@ def test_a_given_set_must_have_pairs_in_the_corpuss_language(tmp_path):
 
 def test_the_command_takes_given_sets(tmp_path):
     sets = [
-        f"--{it}={write_csv(tmp_path / f'{n}.csv', STORIES[n : n + 7])}"
-        for it, n in (("validation", 100), ("test", 200))
+        f"--{item}={write_csv(tmp_path / f'{n}.csv', STORIES[n : n + 7])}"
+        for item, n in (("validation", 100), ("test", 200))
     ]
     result = run("gigaword", write(tmp_path / "wire", sgml_month(9)), tmp_path / "out", *sets)
     assert re.findall(r"(\d+)  (\w+)", result.stdout) == [
@@ -269,8 +275,8 @@ def test_a_file_of_the_users_in_a_corpus_is_no_part_of_it(tmp_path):
 
 def test_a_step_knows_which_settings_were_given():
     for given in ({}, {"min_count": 5}, {"sentences": None}):
-        found = DataConfig.from_parameter(DataConfig(**given).to_parameter())
-        assert (found, found.model_fields_set) == (DataConfig(**given), set(given))
+        actual = DataConfig.from_parameter(DataConfig(**given).to_parameter())
+        assert (actual, actual.model_fields_set) == (DataConfig(**given), set(given))
 
 
 def test_a_file_with_many_malformed_rows_is_refused_however_large_the_others(tmp_path):
@@ -285,7 +291,7 @@ def test_a_file_with_many_malformed_rows_is_refused_however_large_the_others(tmp
         prepare(folder, tmp_path / "out")
     assert not (tmp_path / "out").exists()
     manifest = prepare(folder, tmp_path / "out", {"max_malformed": 0.25})
-    assert [(it.name, it.read, it.dropped) for it in manifest.inputs] == [
+    assert [(item.name, item.read, item.dropped) for item in manifest.inputs] == [
         *(("a.csv", 380, {}), ("b.csv", 20, {"malformed": 5}))
     ]
 
@@ -296,5 +302,5 @@ def test_raw_gigaword_takes_the_standard_test_set(tmp_path):
     manifest = prepare(SHARED / "raw/gigaword", tmp_path / "out", holdout=True, given=given)
     references = (SHARED / "gigaword/test.title.txt").read_text().replace("UNK", "<unk>")
     assert manifest.counts.kept["test"] == 1951
-    found = [row["headline_written"].split() for row in rows(tmp_path / "out", "test")]
-    assert found == [line.split() for line in references.split("\n")[:1951]]
+    actual = [row["headline_written"].split() for row in rows(tmp_path / "out", "test")]
+    assert actual == [line.split() for line in references.split("\n")[:1951]]

@@ -64,8 +64,8 @@ def test_a_growing_archive_never_moves_an_article_between_splits(tmp_path):
 
     def splits(name, chosen):
         manifest = prepare(write_csv(tmp_path / f"{name}.csv", chosen), tmp_path / name)
-        found = {r["source_written"]: s for s in SPLITS for r in rows(tmp_path / name, s)}
-        return found, manifest.counts
+        actual = {r["source_written"]: s for s in SPLITS for r in rows(tmp_path / name, s)}
+        return actual, manifest.counts
 
     before, _ = splits("before", stories[::2])
     after, counts = splits("after", stories[::-1] + stories[:7])

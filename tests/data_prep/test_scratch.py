@@ -10,7 +10,7 @@ def test_a_worker_can_leave_word_of_a_full_disk(tmp_path, monkeypatch):
     write = Path.write_bytes
 
     def write_what_fits(file, content):
-        room = 100_000 - sum(it.stat().st_size for it in tmp_path.rglob("*") if it.is_file())
+        room = 100_000 - sum(item.stat().st_size for item in tmp_path.rglob("*") if item.is_file())
         write(file, content[:room])
         if len(content) > room:
             raise OSError(errno.ENOSPC, "No space left on device")

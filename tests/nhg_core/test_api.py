@@ -49,7 +49,7 @@ def test_the_doc_names_exactly_what_is_public():
     members = {f"Generator.{name}" for name in vars(api.Generator) if not name.startswith("_")}
     members |= {f"Candidate.{field.name}" for field in dataclasses.fields(api.Candidate)}
     assert named("What is public") == members | {*api.__all__} - {"Generator", "Candidate"}
-    assert named("Options") == {it.name for it in dataclasses.fields(GenerationOptions)} - {
+    assert named("Options") == {item.name for item in dataclasses.fields(GenerationOptions)} - {
         "candidates"
     }
 
@@ -98,7 +98,9 @@ def test_scores_are_those_of_the_command(tmp_path):
     columns = {"h": ["a ferry sold", "new school"], "r": ["ferry sells", "school"], "s": ["a", "b"]}
     for name, lines in columns.items():
         (tmp_path / name).write_text("\n".join(lines))
-    [line] = printed("score", *(tmp_path / it for it in columns), "--protocol", "duc", "--json")
+    [line] = printed(
+        "score", *(tmp_path / column for column in columns), "--protocol", "duc", "--json"
+    )
     references = zip(columns["r"], columns["s"], strict=True)
     assert api.score(columns["h"], references, protocol="duc") == json.loads(line)
     assert api.score(["新桥通车"], ["新桥通车"], protocol="lcsts")["rouge2"] == 100
@@ -115,24 +117,24 @@ def test_scoring_needs_neither_torch_nor_any_package_above_the_library():
 
 
 MISTAKES = {
-    "articles must be a list": lambda it: it.headlines(ARTICLE),
-    r"articles\[1\] must be a string, not float": lambda it: it.headlines(["a", float("nan")]),
-    "strings, not DataFrame": lambda it: it.headlines(pd.DataFrame({"text": [ARTICLE]})),
-    "strings, not dict": lambda it: it.headlines({"story-1": ARTICLE}),
+    "articles must be a list": lambda item: item.headlines(ARTICLE),
+    r"articles\[1\] must be a string, not float": lambda item: item.headlines(["a", float("nan")]),
+    "strings, not DataFrame": lambda item: item.headlines(pd.DataFrame({"text": [ARTICLE]})),
+    "strings, not dict": lambda item: item.headlines({"story-1": ARTICLE}),
     "headline, not DataFrame": lambda _: api.score(
         ["a"], pd.DataFrame({"r": ["a"]}), protocol="duc"
     ),
-    "max_byte": lambda it: it.headline(ARTICLE, max_byte=9),
+    "max_byte": lambda item: item.headline(ARTICLE, max_byte=9),
     "references must be a list": lambda _: api.score(["a"], "a", protocol="duc"),
 }
 BAD_VALUES = {
-    "max_bytes cannot be 0": lambda it: it.headline(ARTICLE, max_bytes=0),
-    "^repeats cannot be often": lambda it: it.headline(ARTICLE, repeats="often"),
-    "case cannot be upper": lambda it: it.headline(ARTICLE, case="upper"),
-    "case cannot go with": lambda it: it.headline(ARTICLE, case="title", tokenized=True),
-    "candidates cannot be 0": lambda it: it.candidates(ARTICLE, 0),
-    "tokenized cannot be no": lambda it: it.headline(ARTICLE, tokenized="no"),
-    r"articles\[1\] holds a lone surrogate": lambda it: it.headlines(["a", "caf\udce9"]),
+    "max_bytes cannot be 0": lambda item: item.headline(ARTICLE, max_bytes=0),
+    "^repeats cannot be often": lambda item: item.headline(ARTICLE, repeats="often"),
+    "case cannot be upper": lambda item: item.headline(ARTICLE, case="upper"),
+    "case cannot go with": lambda item: item.headline(ARTICLE, case="title", tokenized=True),
+    "candidates cannot be 0": lambda item: item.candidates(ARTICLE, 0),
+    "tokenized cannot be no": lambda item: item.headline(ARTICLE, tokenized="no"),
+    r"articles\[1\] holds a lone surrogate": lambda item: item.headlines(["a", "caf\udce9"]),
     "registry's path cannot be empty": lambda _: api.load_live(""),
     "missing does not exist": lambda _: api.load("missing"),
     "device cannot be gpu": lambda _: api.load(MODEL, device="gpu"),

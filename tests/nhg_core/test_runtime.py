@@ -45,11 +45,11 @@ def nvidia(tmp_path, monkeypatch):
         monkeypatch.setattr(runtime, "_warn_once", (warnings := []).append)
         monkeypatch.setattr(torch.version, "cuda", "13.0")
         built = ["sm_75", "sm_80", "sm_90a", "sm_100", "sm_120", "compute_120"]
-        found = card and SimpleNamespace(name="Tesla", major=card[0], minor=card[1])
+        actual = card and SimpleNamespace(name="Tesla", major=card[0], minor=card[1])
         monkeypatch.setattr(torch.cuda, "get_arch_list", lambda: built)
         monkeypatch.setattr(torch.cuda, "is_available", lambda: bool(card))
         monkeypatch.setattr(torch.cuda, "device_count", lambda: int(bool(card)))
-        monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: found)
+        monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: actual)
         return warnings
 
     return install

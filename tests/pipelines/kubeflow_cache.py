@@ -77,25 +77,25 @@ class Backend:
                 outputs |= {} if made is None else {name: made}
         if not tasks.keys() <= outputs.keys():
             return None
-        found = {}
+        actual = {}
         for name, output in component["dag"].get("outputs", {}).get("artifacts", {}).items():
             [selector] = output["artifactSelectors"]
-            found[name] = outputs[selector["producerSubtask"]][selector["outputArtifactKey"]]
-        return found
+            actual[name] = outputs[selector["producerSubtask"]][selector["outputArtifactKey"]]
+        return actual
 
     def _inputs(self, task, given):
-        found = {}
+        actual = {}
         for sources in task["inputs"].values():
             for name, source in sources.items():
-                [(kind, place)] = source.items()
+                [(kind, position)] = source.items()
                 if kind == "runtimeValue":
-                    found[name] = place["constant"]
+                    actual[name] = position["constant"]
                 elif kind.startswith("componentInput"):
-                    found[name] = given[place]
+                    actual[name] = given[position]
                 else:
-                    key = place.get("outputParameterKey") or place["outputArtifactKey"]
-                    found[name] = self._run.outputs[place["producerTask"]][key]
-        return found
+                    key = position.get("outputParameterKey") or position["outputArtifactKey"]
+                    actual[name] = self._run.outputs[position["producerTask"]][key]
+        return actual
 
     def _step(self, task, component, inputs):
         container = self._spec["deploymentSpec"]["executors"][component["executorLabel"]][
@@ -146,11 +146,11 @@ class _Artifact:
 
 
 def _with_defaults(component, given):
-    found = dict(given)
+    actual = dict(given)
     for name, definition in component["inputDefinitions"]["parameters"].items():
-        value = found[name] if name in found else definition["defaultValue"]
-        found[name] = int(value) if definition["parameterType"] == "NUMBER_INTEGER" else value
-    return found
+        value = actual[name] if name in actual else definition["defaultValue"]
+        actual[name] = int(value) if definition["parameterType"] == "NUMBER_INTEGER" else value
+    return actual
 
 
 def _copy_files(source, target):

@@ -50,18 +50,22 @@ def test_without_steps_of_mrt_its_tasks_are_left_out(tmp_path):
 
 def test_the_specification_itself_turns_caching_off_for_the_steps_that_look_outside(tmp_path):
     tasks = compiled(tmp_path)[0]["root"]["dag"]["tasks"]
-    uncached = {name for name, it in tasks.items() if not it["cachingOptions"].get("enableCache")}
+    uncached = {
+        name for name, item in tasks.items() if not item["cachingOptions"].get("enableCache")
+    }
     assert uncached == {"snapshot", "check-data", "promote"}
     for name in ("fingerprint", "code"):
         source = tasks["prepare"]["inputs"]["parameters"][name]["taskOutputParameter"]
         assert source == {"producerTask": "snapshot", "outputParameterKey": name}
-    given = {name for name, it in tasks.items() if "backbone" in it["inputs"]["parameters"]}
+    given = {name for name, item in tasks.items() if "backbone" in item["inputs"]["parameters"]}
     assert given == {"train-mle"}
 
 
 def test_a_new_place_for_the_results_reaches_no_cached_step(tmp_path):
     for name, task in compiled(tmp_path)[0]["root"]["dag"]["tasks"].items():
-        given = {it.get("componentInputParameter") for it in task["inputs"]["parameters"].values()}
+        given = {
+            value.get("componentInputParameter") for value in task["inputs"]["parameters"].values()
+        }
         assert ("out" in given) == (name in ("snapshot", "promote"))
 
 
@@ -94,7 +98,7 @@ def test_settings_become_the_defaults_of_parameters(tmp_path):
 
 def test_every_step_runs_in_the_given_image_and_installs_nothing(tmp_path):
     spec, _ = compiled(tmp_path, image="team/nhg:7")
-    containers = [it["container"] for it in spec["deploymentSpec"]["executors"].values()]
+    containers = [value["container"] for value in spec["deploymentSpec"]["executors"].values()]
     assert {container["image"] for container in containers} == {"team/nhg:7"}
     assert "pip install" not in json.dumps(containers)
 

@@ -78,8 +78,8 @@ def test_a_study_runs_when_partly_cached_and_recovers_from_a_deleted_model(data,
     def run(*rows, **others):
         study = Study(title="Cuts", preset="tiny", sets="test", set=QUICK, rows=rows)
         compile_study(tmp_path / "s.yaml", plan_study(study))
-        places = {"data": data, "out": str(out), "checkpoints": str(tmp_path / "saved")}
-        return backend.run(tmp_path / "s.yaml", **places, **others)
+        paths = {"data": data, "out": str(out), "checkpoints": str(tmp_path / "saved")}
+        return backend.run(tmp_path / "s.yaml", **paths, **others)
 
     first = run(cut[-1])
     whole = run(*cut, {"name": "free"})

@@ -39,7 +39,9 @@ def pod_variables(file, *changes):
     compile_pipeline(file, load_settings("tiny", None, changes))
     executors = next(yaml.safe_load_all(file.read_text()))["deploymentSpec"]["executors"]
     return {
-        name.removeprefix("exec-"): {it["name"]: it["value"] for it in executor["container"]["env"]}
+        name.removeprefix("exec-"): {
+            item["name"]: item["value"] for item in executor["container"]["env"]
+        }
         for name, executor in executors.items()
     }
 

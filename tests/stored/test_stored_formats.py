@@ -60,8 +60,8 @@ def test_the_headlines_of_a_study_of_format_1_give_the_scores_that_it_stored():
     with open_corpus(str(HERE / "corpus-1")) as corpus:
         references = corpus.evaluation_set("test").references
     headlines = (HERE / "study-1/headlines/01-plain.test.txt").read_text().splitlines()
-    found = score(headlines, references, protocol="gigaword")
-    assert found["rouge2"] == pytest.approx(stored["rouge2"])
+    actual = score(headlines, references, protocol="gigaword")
+    assert actual["rouge2"] == pytest.approx(stored["rouge2"])
 
 
 @pytest.mark.parametrize(("kind", "name"), [(RUN, "run-1"), (STUDY, "study-1")])

@@ -65,12 +65,12 @@ def test_a_step_notices_the_loss_of_any_input(component, lost, root, tmp_path, c
 
 
 def test_a_retry_leaves_alone_the_salt_that_the_next_run_may_be_using(tmp_path):
-    first, found = current_salt(root := str(tmp_path / "new" / "root")), []
+    first, actual = current_salt(root := str(tmp_path / "new" / "root")), []
     for _ in range(2):
         with pytest.raises(SystemExit), step(artifact(tmp_path / "gone", first)):
             pass
-        found.append(current_salt(root))
-    assert first != found[0] == found[1]
+        actual.append(current_salt(root))
+    assert first != actual[0] == actual[1]
 
 
 def test_only_a_fault_in_an_artifact_changes_the_salt(toy_model, root, tmp_path):

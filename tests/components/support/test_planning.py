@@ -29,20 +29,20 @@ def plan(from_live=False, changes=(), backbone=None, **paths):
 
 
 def test_the_fingerprint_covers_duc(tmp_path):
-    found = set()
+    actual = set()
     for content in ("one", "two"):
         (tmp_path / "input.txt").write_text(content)
-        found.add(plan(duc=tmp_path).fingerprint)
-    assert len(found) == 2
+        actual.add(plan(duc=tmp_path).fingerprint)
+    assert len(actual) == 2
 
 
 def test_the_code_fingerprint_follows_sources_but_not_byte_code(tmp_path):
     (tmp_path / "nhg_core" / "__pycache__").mkdir(parents=True)
-    found = []
+    actual = []
     for name in ("a.py", "__pycache__/a.pyc", "report.html"):
         (tmp_path / "nhg_core" / name).write_text("1")
-        found.append(code_fingerprint(tmp_path))
-    assert found[0] == found[1] != found[2]
+        actual.append(code_fingerprint(tmp_path))
+    assert actual[0] == actual[1] != actual[2]
 
 
 def test_the_plan_changes_with_the_amr_parser(monkeypatch):
@@ -74,11 +74,11 @@ def test_unchanged_data_starts_where_it_did_whatever_is_live_now(tmp_path):
 
 def test_the_fingerprint_covers_both_files_of_a_test_set_that_is_named_by_one(tmp_path):
     (tmp_path / "test.article.txt").write_text("a b .")
-    found = set()
+    actual = set()
     for content in ("one", "two"):
         (tmp_path / "test.title.txt").write_text(content)
-        found.add(plan(test=tmp_path / "test.article.txt").fingerprint)
-    assert len(found) == 2
+        actual.add(plan(test=tmp_path / "test.article.txt").fingerprint)
+    assert len(actual) == 2
 
 
 def test_rows_that_came_after_the_snapshot_never_pass_under_its_fingerprint(tmp_path):
@@ -117,7 +117,7 @@ def test_a_changed_backbone_is_new_training_on_the_same_corpus(tmp_path):
     assert first == same
     assert (first.fingerprint, first.code) == (changed.fingerprint, changed.code)
     assert first.backbone != changed.backbone
-    before, after = (json.loads(it.recipe) for it in (first, changed))
+    before, after = (json.loads(item.recipe) for item in (first, changed))
     assert all(before[key] != after[key] for key in ("settings", "start_key"))
 
 

@@ -19,9 +19,9 @@ def test_graphs_are_lacking_until_the_input_brings_them(tmp_path, monkeypatch):
     monkeypatch.delenv("NHG_AMR_PARSER", raising=False)
     data = write_pairs(tmp_path, "the town sold its ferry .", "town sells ferry")
     wanted = DataConfig(annotate=["amr"], keep_unlabelled=True)
-    found = find_missing_tools(wanted, data, "")
-    assert "NHG_AMR_PARSER" in found.missing
-    assert DataConfig.model_validate_json(found.settings) == DataConfig(keep_unlabelled=True)
+    actual = find_missing_tools(wanted, data, "")
+    assert "NHG_AMR_PARSER" in actual.missing
+    assert DataConfig.model_validate_json(actual.settings) == DataConfig(keep_unlabelled=True)
     (tmp_path / "train.amr.txt").write_text("(s / sell-01)\n")
     assert find_missing_tools(wanted, data, "") == (wanted.to_parameter(), "")
 
@@ -30,9 +30,9 @@ def test_chinese_words_are_lacking_without_their_segmenter(tmp_path, monkeypatch
     monkeypatch.setitem(sys.modules, "jieba", None)
     tokenise._segmenter.cache_clear()
     data = write_pairs(tmp_path, "小镇昨天卖掉了旧渡船。", "小镇卖渡船")
-    found = find_missing_tools(DataConfig(chinese_unit="words"), data, "")
-    assert "jieba" in found.missing
-    assert json.loads(found.settings)["chinese_unit"] == "characters"
+    actual = find_missing_tools(DataConfig(chinese_unit="words"), data, "")
+    assert "jieba" in actual.missing
+    assert json.loads(actual.settings)["chinese_unit"] == "characters"
 
 
 def test_a_fault_in_the_input_is_no_lack(tmp_path):

@@ -37,7 +37,7 @@ def test_mle_goes_on_from_a_model_that_reads_the_same_text(toy_model, tmp_path, 
     corpus = write_corpus(tmp_path / "c", text, train=pairs[:8], validation=pairs[8:])
     model = dsl.Model(uri=str(tmp_path / "model"))
     train_mle.python_func(dsl.Dataset(uri=corpus), toy_model, "", SETTINGS, "", model)
-    ours, theirs = (Path(it, "vocabulary.json").read_text() for it in (model.path, toy_model))
+    ours, theirs = (Path(item, "vocabulary.json").read_text() for item in (model.path, toy_model))
     assert (ours == theirs) == lowercase
 
 

@@ -61,16 +61,16 @@ def test_chinese_articles_are_cut_but_a_data_set_is_not(tmp_path, files, sentenc
 def test_an_edited_headline_or_a_late_duplicate_moves_no_article(tmp_path):
     stories = list(map(story, names(80)))
     edited = [(f"{title} at last", body) for title, body in stories[:40]]
-    found = []
+    actual = []
     for number, version in enumerate([stories[:40], stories[::-1] + edited + stories[:9]]):
         output = tmp_path / f"out{number}"
         path = write_csv(tmp_path / "a.csv", version)
         prepare_corpus(str(path), str(output), DataConfig(test_share=0.3))
         splits = ("train", "validation", "test")
-        found.append({(r["source_written"], s) for s in splits for r in rows(output, s)})
-    assert {split for _, split in found[0]} >= {"train", "test"}
-    assert found[0] < found[1]
-    assert len(found[1]) == len(stories)
+        actual.append({(r["source_written"], s) for s in splits for r in rows(output, s)})
+    assert {split for _, split in actual[0]} >= {"train", "test"}
+    assert actual[0] < actual[1]
+    assert len(actual[1]) == len(stories)
 
 
 def write_jsonl(path, pairs, keys=("title", "text")):

@@ -91,9 +91,9 @@ class Hub(BaseHTTPRequestHandler):
 
     def do_GET(self):
         route = r"(/api)?/datasets/acme/news(?:/(revision|tree|paths-info|resolve)/(\w+)/?(.*))?"
-        if not (found := re.fullmatch(route, unquote(urlsplit(self.path).path))):
+        if not (actual := re.fullmatch(route, unquote(urlsplit(self.path).path))):
             return self.answer("", 404, **{"X-Error-Code": "RepoNotFound"})
-        _, action, revision, path = found.groups()
+        _, action, revision, path = actual.groups()
         commit = self.server.main if revision in (None, "main") else revision
         if commit not in (FIRST, SECOND):
             return self.answer("", 404, **{"X-Error-Code": "RevisionNotFound"})

@@ -12,7 +12,7 @@ from tests.toy import counted_vocabulary, stories, write_corpus
 def test_references_are_normalised_and_keep_their_order(tmp_path):
     test = [("Harn sold 12 ferries", "Harn UNK 12"), ("Zürau voted", "Zürau votes")]
     with open_corpus(write_corpus(tmp_path / "news [2026]*", test=test)) as corpus:
-        [items] = (it.load() for it in corpus.reported_sets())
+        [items] = (item.load() for item in corpus.reported_sets())
     assert items.sources == ["harn sold ## ferries", "zürau voted"]
     assert items.references == [("harn <unk> ##",), ("zürau votes",)]
 

@@ -41,8 +41,8 @@ def test_a_wide_beam_equals_exhaustive_search(architecture, seed, article, min_w
     config = DecodeConfig(
         beam=700, min_words=min_words, max_words=3, max_bytes=max_bytes, replace_unknown=False
     )
-    [found] = benchmark_headlines(model, [article], config)
-    assert scores[found] == pytest.approx(max(scores.values()), abs=1e-4)
+    [actual] = benchmark_headlines(model, [article], config)
+    assert scores[actual] == pytest.approx(max(scores.values()), abs=1e-4)
 
 
 @quick
@@ -65,17 +65,17 @@ def test_candidates_are_the_likeliest_that_meet_the_constraint_in_the_order_of_t
         allow_repeats=allow_repeats,
         length_penalty=penalty,
     )
-    [found] = HeadlineGenerator(model, config, candidates=3).from_tokenized([article])
+    [actual] = HeadlineGenerator(model, config, candidates=3).from_tokenized([article])
     best = sorted(expected.values(), reverse=True)[:3]
-    assert [it.score for it in found] == pytest.approx(best, abs=1e-4)
-    assert [expected[it.headline] for it in found] == pytest.approx(best, abs=1e-4)
+    assert [item.score for item in actual] == pytest.approx(best, abs=1e-4)
+    assert [expected[item.headline] for item in actual] == pytest.approx(best, abs=1e-4)
 
 
 @pytest.mark.parametrize("architecture", ["small", "paper", "flan", "bart"])
 def test_each_headline_has_the_length_asked_for(architecture):
     generator = HeadlineGenerator(random_model(architecture), DecodeConfig(beam=3))
-    found = generator.from_tokenized(["a zebra bb"] * 3, lengths=[1, 5, 3])
-    assert [len(it.headline.split()) for [it] in found] == [1, 5, 3]
+    actual = generator.from_tokenized(["a zebra bb"] * 3, lengths=[1, 5, 3])
+    assert [len(item.headline.split()) for [item] in actual] == [1, 5, 3]
 
 
 @quick
@@ -90,10 +90,10 @@ def test_a_beam_of_one_is_greedy(architecture, seed, article):
         first = len(greedy) == 1  # a headline is never empty
         greedy.append(int(step.log_probs[0, 0, int(first) :].argmax()) + first)
         state = step.state
-    [[found]] = HeadlineGenerator(model, DecodeConfig(beam=1, max_words=8)).search_tokenized(
+    [[actual]] = HeadlineGenerator(model, DecodeConfig(beam=1, max_words=8)).search_tokenized(
         [article]
     )
-    assert list(found.ids[:-1]) == [word for word in greedy if word != EOS_ID]
+    assert list(actual.ids[:-1]) == [word for word in greedy if word != EOS_ID]
 
 
 @pytest.mark.parametrize("architecture", [*ARCHITECTURES, "flan", "bart"])
@@ -162,5 +162,5 @@ def test_chinese_is_read_by_character_and_written_without_spaces():
 
 def test_an_empty_line_gives_an_empty_headline():
     for write in (benchmark_headlines, article_headlines):
-        found = write(random_model(), ["", "a bb", "  "], DecodeConfig())
-        assert [bool(headline) for headline in found] == [False, True, False]
+        actual = write(random_model(), ["", "a bb", "  "], DecodeConfig())
+        assert [bool(headline) for headline in actual] == [False, True, False]

@@ -25,7 +25,9 @@ def plain_counts(source, headline):
         return sum(tuple(headline[i : i + n]) in grams for i in range(len(headline) - n + 1))
 
     def goes_back(last, word):
-        return any(word in source[:place] for place, it in enumerate(source) if it == last)
+        return any(
+            word in source[:position] for position, item in enumerate(source) if item == last
+        )
 
     return [shared(1), shared(2), shared(3), sum(map(goes_back, headline, headline[1:]))]
 

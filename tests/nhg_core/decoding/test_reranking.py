@@ -27,22 +27,22 @@ texts = st.lists(st.sampled_from(["bank", "banks", "cuts", "rate", "a"]), min_si
 @given(st.dictionaries(texts.map(" ".join), st.floats(-9, 0), min_size=1, max_size=5))
 def test_mbr_ranks_by_the_expected_official_rouge(log_probs):
     hypotheses = [Hypothesis((0,), (), log_prob, text) for text, log_prob in log_probs.items()]
-    found = rerank(hypotheses, DecodeConfig(selection="mbr"), ENGLISH)
+    actual = rerank(hypotheses, DecodeConfig(selection="mbr"), ENGLISH)
     total = sum(map(exp, log_probs.values()))
-    for headline, score, *_ in found:
+    for headline, score, *_ in actual:
         expected = sum(
             exp(log_prob) / total * fmean(mean_rouge([headline], [[other]], "gigaword").values())
             for other, log_prob in log_probs.items()
         )
         assert 100 * score == pytest.approx(expected)
-    assert [it.score for it in found] == sorted((it.score for it in found), reverse=True)
+    assert [item.score for item in actual] == sorted((item.score for item in actual), reverse=True)
 
 
 def test_tuning_keeps_the_settings_that_score_best_when_decoded_one_by_one():
     model = random_model("small", words=("dog", "bb", "cccc"), scale=1.5)
     model.decode = start = DecodeConfig(beam=4, max_words=6)
     sources = ["dog zebra bb", "cccc yak", "bb bb gnu dog", "okapi cccc dog"]
-    validation = EvaluationSet("validation", sources, [(it,) for it in sources], "gigaword")
+    validation = EvaluationSet("validation", sources, [(source,) for source in sources], "gigaword")
     duc = EvaluationSet("duc2003", sources, validation.references, "duc")
     grid = TuneConfig(length_penalty="0,1,3", selection="likeliest,mbr", duc_min_words="1,5")
     account = tune(model, grid, validation, duc)
@@ -55,7 +55,7 @@ def test_tuning_keeps_the_settings_that_score_best_when_decoded_one_by_one():
             model.decode = before.model_copy(update=trial["settings"])
             scores = mean_rouge(decode_set(model, items), items.references, items.protocol)
             assert trial["score"] == pytest.approx(fmean(scores.values()))
-        assert max(own, key=lambda it: it["score"])["settings"].items() <= dict(tuned).items()
+        assert max(own, key=lambda item: item["score"])["settings"].items() <= dict(tuned).items()
 
 
 def test_a_decoding_setting_that_the_user_gives_is_not_tuned():
@@ -86,14 +86,18 @@ def test_a_checkpoint_can_be_judged_under_the_ranking_that_suits_it():
     model = random_model("small", words=("dog", "bb", "cccc"), scale=1.5)
     model.decode = DecodeConfig(beam=4, max_words=6)
     sources = ["dog zebra bb", "cccc yak", "bb bb gnu dog", "okapi cccc dog"]
-    items = EvaluationSet("validation", sources, [(it,) for it in sources], "gigaword")
+    items = EvaluationSet("validation", sources, [(source,) for source in sources], "gigaword")
     grid = {"length_penalty": "0,3", "selection": "likeliest,mbr"}
     with StopSignals() as signals:
         plain, suited = (
             validate(
-                model, [items], TuneConfig(**grid, at_checkpoints=it), DistributedContext(), signals
+                model,
+                [items],
+                TuneConfig(**grid, at_checkpoints=item),
+                DistributedContext(),
+                signals,
             ).score
-            for it in (False, True)
+            for item in (False, True)
         )
     scores = [trial["score"] for trial in tune(model, TuneConfig(**grid), items, None)["trials"]]
     assert (plain, suited) == pytest.approx((scores[0], max(scores)))

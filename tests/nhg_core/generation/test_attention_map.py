@@ -21,7 +21,9 @@ ARTICLES = ["Harn sold its old ferry again on Friday", "Calder opened 12 schools
 def candidates_of(model, articles=ARTICLES):
     generator = HeadlineGenerator(model, DecodeConfig(beam=3, min_words=2, max_words=4), 3)
     notes = [annotations_of(tokenise(article, model.text)) for article in articles]
-    return [it for found in generator.from_articles(articles, annotations=notes) for it in found]
+    return [
+        item for actual in generator.from_articles(articles, annotations=notes) for item in actual
+    ]
 
 
 @pytest.mark.parametrize("architecture", [*ARCHITECTURES, *NEURAL, "t5", "bart"])
@@ -31,10 +33,10 @@ def test_each_headline_word_has_a_distribution_over_source_words_whatever_the_ba
     ids = tuple(model.vocabulary.encode_target(["Harn", "sells"], source))
     given = RankedHeadline("", 0, 0, ids, (PAD_ID,) * len(ids), source)
     candidates = [given, *candidates_of(model)]
-    for candidate, found in zip(candidates, attention_maps(model, candidates), strict=True):
-        weights = torch.tensor(found.weights)
-        assert weights.shape == (len(found.headline), len(candidate.source.words))
-        assert len(found.source) == len(candidate.source.words)
+    for candidate, actual in zip(candidates, attention_maps(model, candidates), strict=True):
+        weights = torch.tensor(actual.weights)
+        assert weights.shape == (len(actual.headline), len(candidate.source.words))
+        assert len(actual.source) == len(candidate.source.words)
         torch.testing.assert_close(weights.sum(dim=1), torch.ones(len(weights)))
         [alone] = attention_maps(model, [candidate])
         torch.testing.assert_close(weights, torch.tensor(alone.weights), atol=1e-4, rtol=0)
@@ -50,20 +52,20 @@ def test_an_unknown_word_is_the_source_word_that_its_row_weighs_most():
 
 def test_quotes_and_brackets_are_spelt_for_a_reader():
     model = random_model()
-    [found] = attention_maps(
+    [actual] = attention_maps(
         model, candidates_of(model, ['Harn sold its "old" ferry (again).'])[:1]
     )
-    assert " ".join(found.source) == 'Harn sold its " old " ferry ( again ) .'
+    assert " ".join(actual.source) == 'Harn sold its " old " ferry ( again ) .'
 
 
 def test_chinese_has_a_row_and_a_column_for_each_character():
     text = TextConfig(language="zh", unit="characters", lowercase=False, mask_digits=False)
     model = random_model(words=("新", "桥"), text=text)
     [candidate, *_] = candidates_of(model, ["新桥今日通车"])
-    [found] = attention_maps(model, [candidate])
-    assert found.source == list("新桥今日通车")
-    assert "".join(found.headline) == candidate.headline
-    assert len(found.weights) == len(found.headline)
+    [actual] = attention_maps(model, [candidate])
+    assert actual.source == list("新桥今日通车")
+    assert "".join(actual.headline) == candidate.headline
+    assert len(actual.weights) == len(actual.headline)
 
 
 def test_pieces_are_merged_into_their_words_and_the_prompt_is_left_out(monkeypatch):
@@ -76,18 +78,18 @@ def test_pieces_are_merged_into_their_words_and_the_prompt_is_left_out(monkeypat
     pieces = model.vocabulary.tokenizer.convert_ids_to_tokens(source.ids)
     first = len(model.vocabulary.encode_target(words[:1])) - 1
     ends = [pieces.index(",") - 1] * (len(ids) - first)
-    places = iter([len(pieces) - 1 - pieces[::-1].index("q")] * first + ends)
+    positions = iter([len(pieces) - 1 - pieces[::-1].index("q")] * first + ends)
 
     def step(encoding, state, previous):
         attention = torch.zeros(1, 1, len(source.ids))
-        attention[..., [2, next(places)]] = 0.5
+        attention[..., [2, next(positions)]] = 0.5
         return StepOutput(None, attention, state)
 
     monkeypatch.setattr(model.network, "step", step)
-    [found] = attention_maps(model, [RankedHeadline("", 0, 0, ids, (PAD_ID,) * len(ids), source)])
-    assert found.headline == words
-    for word, row in zip(words, found.weights, strict=True):
-        assert row[found.source.index(word)] == pytest.approx(1)
+    [actual] = attention_maps(model, [RankedHeadline("", 0, 0, ids, (PAD_ID,) * len(ids), source)])
+    assert actual.headline == words
+    for word, row in zip(words, actual.weights, strict=True):
+        assert row[actual.source.index(word)] == pytest.approx(1)
 
 
 @pytest.mark.parametrize(
@@ -110,10 +112,10 @@ def test_pieces_find_their_words_again_after_a_difference(cut, whole):
 def test_a_rule_points_at_each_word_that_it_kept():
     model = random_system("hedge-trimmer")
     tree = "(S (NP (DT the) (NN council)) (VP (VBD opened) (NP (DT a) (NN bridge))))"
-    [found] = HeadlineGenerator(model, DecodeConfig(max_bytes=75)).from_tokenized(
+    [actual] = HeadlineGenerator(model, DecodeConfig(max_bytes=75)).from_tokenized(
         ["the council opened a bridge"], annotations=[Annotations(parse=tree)]
     )
-    [(_, headline, weights)] = attention_maps(model, found)
+    [(_, headline, weights)] = attention_maps(model, actual)
     assert headline == ["council", "opened", "bridge"]
     torch.testing.assert_close(torch.tensor(weights), torch.eye(5)[[1, 2, 4]])
 

@@ -42,8 +42,8 @@ def test_a_wide_beam_finds_the_likeliest_that_the_rule_allows(architecture, seed
         if len(text) <= limit and (is_full if rule == "fixlen" else len(text) >= limit - 5):
             allowed[text] = score
     config = DecodeConfig(beam=900, max_bytes=limit, length_control=rule, replace_unknown=False)
-    [found] = benchmark_headlines(model, ["bb dog"], config)
-    assert allowed[found] == pytest.approx(max(allowed.values()), abs=1e-4)
+    [actual] = benchmark_headlines(model, ["bb dog"], config)
+    assert allowed[actual] == pytest.approx(max(allowed.values()), abs=1e-4)
 
 
 def test_fixlen_and_fixrng_fill_the_room_that_a_plain_limit_leaves():
@@ -51,31 +51,31 @@ def test_fixlen_and_fixrng_fill_the_room_that_a_plain_limit_leaves():
     model.network.output.words.bias.data[EOS_ID] = 3.0
     for rule in ("limit", "fixlen", "fixrng"):
         config = DecodeConfig(beam=4, max_bytes=40, length_control=rule)
-        [found] = benchmark_headlines(model, ["a bb"], config)
-        lengths[rule] = len(found.encode())
+        [actual] = benchmark_headlines(model, ["a bb"], config)
+        lengths[rule] = len(actual.encode())
     assert lengths["limit"] < 25 < min(lengths["fixlen"], lengths["fixrng"])
     assert max(lengths.values()) <= 40
 
 
 def test_fixlen_writes_the_most_words_where_they_cannot_fill_the_bytes():
     config = DecodeConfig(beam=4, max_words=6, max_bytes=400, length_control="fixlen")
-    [found] = benchmark_headlines(random_model("paper", scale=1.0), ["a bb"], config)
-    assert len(found.split()) == 6
+    [actual] = benchmark_headlines(random_model("paper", scale=1.0), ["a bb"], config)
+    assert len(actual.split()) == 6
 
 
 @pytest.mark.parametrize(("target", "most", "told"), [(75, 30, 30), (20, 30, 20), (None, 30, 30)])
 def test_a_model_is_never_asked_for_more_than_it_may_write(target, most, told):
     config = DecodeConfig(beam=2, max_words=3, target_bytes=target, max_bytes=most)
-    [[found]] = HeadlineGenerator(random_system("len-emb"), config).from_tokenized(["a bb"])
-    assert found.source.wanted_bytes == told
+    [[actual]] = HeadlineGenerator(random_system("len-emb"), config).from_tokenized(["a bb"])
+    assert actual.source.wanted_bytes == told
 
 
 @pytest.mark.parametrize("rule", ["fixlen", "fixrng"])
 @pytest.mark.parametrize("architecture", ["t5", "pegasus"])
 def test_a_backbone_writes_within_the_limit_under_either_rule(architecture, rule):
     config = DecodeConfig(beam=4, max_bytes=40, length_control=rule)
-    [found] = benchmark_headlines(random_model(architecture), ["a bb"], config)
-    assert 0 < len(found.encode()) <= 40
+    [actual] = benchmark_headlines(random_model(architecture), ["a bb"], config)
+    assert 0 < len(actual.encode()) <= 40
 
 
 def test_duc_asks_for_its_own_length_only_where_the_settings_ask_for_none():
@@ -100,5 +100,5 @@ def test_a_learnt_length_follows_the_request_uncut(name, tmp_path):
     model = load_model(str(tmp_path / "model"), CPU)
     for wanted in (30, 50, 75):
         config = DecodeConfig(beam=2, target_bytes=wanted)
-        found = benchmark_headlines(model, [f"a {thing} opened" for thing in THINGS], config)
-        assert sum(map(len, found)) / len(found) == pytest.approx(wanted, abs=5)
+        actual = benchmark_headlines(model, [f"a {thing} opened" for thing in THINGS], config)
+        assert sum(map(len, actual)) / len(actual) == pytest.approx(wanted, abs=5)

@@ -22,12 +22,12 @@ def test_generators_are_reused_and_only_a_few_are_kept(monkeypatch):
         for case in ("sentence", "title"):
             predictor.generate([ARTICLE], GenerationOptions(max_bytes=size, case=case))
     gc.collect()
-    assert [it() is not None for it in made] == [False] * 6 + [True] * 4
+    assert [item() is not None for item in made] == [False] * 6 + [True] * 4
 
 
 def test_a_minimum_of_words_raises_the_stored_maximum_only_where_it_must():
     stored = DecodeConfig(max_words=10)
-    assert [GenerationOptions(min_words=it).over(stored).max_words for it in (None, 4, 50)] == [
+    assert [GenerationOptions(min_words=item).over(stored).max_words for item in (None, 4, 50)] == [
         10,
         10,
         50,

@@ -38,11 +38,11 @@ def fond_of_numbers(architecture, seed):
     [word, _] = model.vocabulary.encode_target(["of"])
 
     def biased(*arguments):
-        found = step(*arguments)
-        found.log_probs[..., liked] += 4
+        actual = step(*arguments)
+        actual.log_probs[..., liked] += 4
         # Random pieces need never make a word that fits, so one short word is always in reach.
-        found.log_probs[..., word] = found.log_probs.amax(dim=-1) + 0.1 * (arguments[2] == EOS_ID)
-        return found._replace(log_probs=found.log_probs.log_softmax(dim=-1))
+        actual.log_probs[..., word] = actual.log_probs.amax(dim=-1) + 0.1 * (arguments[2] == EOS_ID)
+        return actual._replace(log_probs=actual.log_probs.log_softmax(dim=-1))
 
     model.network.step = biased
     return model
@@ -60,11 +60,11 @@ def fond_of_numbers(architecture, seed):
 def test_no_placeholder_or_foreign_number_is_printed(architecture, seed, text, limit, beam, case):
     article = f"Banks say {text} today."
     config = DecodeConfig(beam=beam, max_words=5, min_words=2, max_bytes=limit)
-    [found] = HeadlineGenerator(fond_of_numbers(architecture, seed), config, beam).from_articles(
+    [actual] = HeadlineGenerator(fond_of_numbers(architecture, seed), config, beam).from_articles(
         [article], case
     )
-    assert found
-    for headline, *_ in found:
+    assert actual
+    for headline, *_ in actual:
         assert not re.search(r"#|<unk>|-[lr]rb-|\bfive\b", headline, re.IGNORECASE)
         assert set(FIGURE.findall(headline)) <= set(FIGURE.findall(article))
         assert len(headline.encode()) <= (limit or 999)
@@ -126,16 +126,18 @@ def test_a_limit_never_cuts_a_word_of_several_pieces(beam):
     model, whole = reciting("Harn negotiates quizzically"), "Harn negotiates quizzically"
     assert len(model.vocabulary.encode_target(["negotiates"])) > 4
     for limit in range(4, 29):
-        [found] = article_headlines(model, [whole], DecodeConfig(beam=beam, max_bytes=limit))
-        assert found.split()[0] == "Harn"
-        assert not re.search(r"\b(?:neg(?!otiates\b)|qui(?!zzically\b))", found)
-        assert (found == whole) == (limit >= len(whole))
+        [actual] = article_headlines(model, [whole], DecodeConfig(beam=beam, max_bytes=limit))
+        assert actual.split()[0] == "Harn"
+        assert not re.search(r"\b(?:neg(?!otiates\b)|qui(?!zzically\b))", actual)
+        assert (actual == whole) == (limit >= len(whole))
 
 
 @pytest.mark.parametrize("wanted", ["Quizzically sells", "UNK sells"])
 def test_a_first_word_that_is_refused_is_not_garbled(wanted):
-    [found] = article_headlines(reciting(wanted), ["Harn sold."], DecodeConfig(beam=1, max_bytes=9))
-    assert not re.search("quiz|unk|^un", found.lower())
+    [actual] = article_headlines(
+        reciting(wanted), ["Harn sold."], DecodeConfig(beam=1, max_bytes=9)
+    )
+    assert not re.search("quiz|unk|^un", actual.lower())
 
 
 @quick
@@ -162,16 +164,16 @@ def test_articles_as_people_paste_them_get_their_headline(article, toy_model):
 
 def test_a_number_in_pieces_is_written_whole_or_not_at_all():
     model, config = reciting("Harn pays 1,250"), DecodeConfig(beam=2)
-    found = article_headlines(model, ["Harn paid 1,250 pounds.", "Harn paid 1,255."], config)
-    assert found[0] == "Harn pays 1,250"
-    assert set(FIGURE.findall(found[1])) <= {"1,255"}
+    actual = article_headlines(model, ["Harn paid 1,250 pounds.", "Harn paid 1,255."], config)
+    assert actual[0] == "Harn pays 1,250"
+    assert set(FIGURE.findall(actual[1])) <= {"1,255"}
 
 
 def test_a_headline_does_not_end_on_a_word_that_promises_more():
     model = reciting("Harn sells to the")
     model.network.table[:, EOS_ID] += torch.arange(len(model.network.table)) / 10
-    [found] = article_headlines(model, ["Harn sold."], DecodeConfig(beam=2, max_bytes=17))
-    assert found == "Harn sells"
+    [actual] = article_headlines(model, ["Harn sold."], DecodeConfig(beam=2, max_bytes=17))
+    assert actual == "Harn sells"
 
 
 def test_a_model_that_keeps_unknown_words_still_prints_none():
@@ -223,11 +225,11 @@ def test_a_letter_or_a_possessive_ends_a_headline_only_where_it_can(text, has_by
 def test_a_token_too_long_to_print_is_never_copied():
     model = random_model("small")
     torch.nn.init.constant_(model.network.output.gate.bias, -100.0)
-    found = HeadlineGenerator(model, DecodeConfig(max_words=2), 5).from_articles(
+    actual = HeadlineGenerator(model, DecodeConfig(max_words=2), 5).from_articles(
         [f"{'x' * 5_000} yak ran"]
     )
-    assert found[0]
-    assert all("xx" not in candidate.headline.lower() for candidate in found[0])
+    assert actual[0]
+    assert all("xx" not in candidate.headline.lower() for candidate in actual[0])
 
 
 def test_the_generators_of_one_model_can_share_their_converted_weights(monkeypatch):

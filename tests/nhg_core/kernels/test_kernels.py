@@ -21,9 +21,9 @@ def test_the_largest_entries_are_those_of_topk(width, count, share_ruled_out):
     torch.manual_seed(width)
     values = torch.randn(3, width).masked_fill(torch.rand(3, width) < share_ruled_out, -torch.inf)
     values[0] = values[0].sort().values  # all winners in the last, partial block
-    found, indices = topk(values, count)
-    assert torch.equal(found, values.topk(min(count, width)).values)
-    assert torch.equal(values.gather(1, indices), found)
+    actual, indices = topk(values, count)
+    assert torch.equal(actual, values.topk(min(count, width)).values)
+    assert torch.equal(values.gather(1, indices), actual)
     assert all(len(set(row)) == len(row) for row in indices.tolist())
 
 

@@ -63,7 +63,7 @@ def test_the_time_delay_network_alternates_convolution_and_pooling():
 @pytest.mark.parametrize(("cell", "layer"), [("gru", nn.GRU), ("lstm", nn.LSTM)])
 def test_a_stack_equals_torchs_own_layers(cell, layer):
     stack, plain, inputs = StackedCell(cell, 3, 4, layers=2), layer(3, 4, 2), torch.randn(5, 2, 3)
-    own = [(key[:-1], value) for it in stack.layers for key, value in it.state_dict().items()]
+    own = [(key[:-1], value) for item in stack.layers for key, value in item.state_dict().items()]
     plain.load_state_dict({f"{key}{n // 4}": value for n, (key, value) in enumerate(own)})
     state = stack.zeros(2, 1)
     for step in inputs:
@@ -106,7 +106,7 @@ def test_luong_attends_with_the_new_state_and_feeds_the_result_on():
     network = (model := random_system("luong")).network
     source, decoder = source_of(model, "a bb cccc"), network.decoder
     memory = EncoderMemory.of(network.encode_sources([source]))
-    state, fed = tuple(it[None] for it in decoder.stack.first(memory.summary)), torch.zeros(8)
+    state, fed = tuple(item[None] for item in decoder.stack.first(memory.summary)), torch.zeros(8)
     for word in (EOS_ID, 3):
         inputs = torch.cat([network.headline_words.weight[word], fed])
         state = decoder.stack(inputs[None, None], state)

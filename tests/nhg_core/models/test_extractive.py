@@ -28,20 +28,20 @@ def flat_tree(text):
 def test_the_search_writes_just_what_the_rules_choose(limit):
     model, words = random_system("hedge-trimmer"), TEXT.lower().split()
     notes = [Annotations(parse=TREE), flat_tree("bb")]
-    [[found], [other]] = HeadlineGenerator(model, DecodeConfig(max_bytes=limit)).from_tokenized(
+    [[actual], [other]] = HeadlineGenerator(model, DecodeConfig(max_bytes=limit)).from_tokenized(
         [TEXT, "bb"], None, notes
     )
-    assert found.headline == " ".join(words[position] for position in trim(TREE, words, limit))
-    assert (found.log_prob, other.headline) == (0, "bb")
-    encoding = model.network.encode_sources([found.source])
-    scores = model.network.score(encoding, pad([found.ids, found.ids[::-1]])[None]).sum(dim=-1)
+    assert actual.headline == " ".join(words[position] for position in trim(TREE, words, limit))
+    assert (actual.log_prob, other.headline) == (0, "bb")
+    encoding = model.network.encode_sources([actual.source])
+    scores = model.network.score(encoding, pad([actual.ids, actual.ids[::-1]])[None]).sum(dim=-1)
     assert scores.exp().tolist() == [[1, 0]]
 
 
 def test_a_limit_on_words_ends_the_headline_early():
     generator = HeadlineGenerator(random_system("hedge-trimmer"), DecodeConfig(max_words=2))
-    [[found]] = generator.from_tokenized([TEXT], None, [Annotations(parse=TREE)])
-    assert found.headline == "council opened"
+    [[actual]] = generator.from_tokenized([TEXT], None, [Annotations(parse=TREE)])
+    assert actual.headline == "council opened"
 
 
 @pytest.mark.parametrize("name", ["hedge-trimmer", "topiary"])
@@ -55,8 +55,8 @@ def test_both_stages_pass_without_a_gradient_step_and_keep_the_counts(name, tmp_
     origin = train(corpus, mrt, settings_of(name), "mrt", mle)
     assert (origin.parameters, origin.steps, len(origin.history)) == (0, 0, 1)
     with open_corpus(corpus) as opened:
-        found = decode_set(load_model(mrt, CPU), opened.evaluation_set("validation"))
+        actual = decode_set(load_model(mrt, CPU), opened.evaluation_set("validation"))
     usual = round(sum(len(headline) for _, headline in pairs[:50]) / 50)
-    assert all(0 < len(headline) <= usual for headline in found)
+    assert all(0 < len(headline) <= usual for headline in actual)
     if name == "topiary":  # the words that every story has are no topics
-        assert not {"officials", "said", "its"} & {headline.split()[0] for headline in found}
+        assert not {"officials", "said", "its"} & {headline.split()[0] for headline in actual}

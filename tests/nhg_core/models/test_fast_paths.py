@@ -83,14 +83,14 @@ def test_bfloat16_gradients_point_the_same_way(architecture, monkeypatch):
     monkeypatch.setattr(torch.backends.mkldnn, "enabled", has_bfloat16(CPU))  # or torch emulates
     model = random_model(architecture, scale=1.0)
     pairs = [make_pair(model, "a yak bb", "yak a bb"), make_pair(model, "cccc", "cccc")]
-    found = []
+    actual = []
     for precision in ("float32", "bfloat16"):
         MaximumLikelihood(model.network, precision).backward(pairs)
-        found.append(gradient(model))
+        actual.append(gradient(model))
         with autocast(CPU, precision):
             ids, _ = sample(model.network, pad([[2, 3]]), torch.rand(1, 9, 3), torch.tensor([3]))
         assert (ids[..., 0] != PAD_ID).all()
-    assert 0 < (found[0] - found[1]).norm() < 0.05 * found[0].norm()
+    assert 0 < (actual[0] - actual[1]).norm() < 0.05 * actual[0].norm()
 
 
 @quick

@@ -101,7 +101,7 @@ def test_loading_downloads_the_network_once_and_no_logs_or_hashes(tmp_path, monk
 
     monkeypatch.setattr(MemoryFileSystem, "_open", note)
     load_model(url, CPU)
-    assert sorted(it for it in opened if it != "manifest.json") == [
+    assert sorted(item for item in opened if item != "manifest.json") == [
         "vocabulary.json",
         "weights.safetensors",
     ]

@@ -50,7 +50,7 @@ def test_text_that_an_english_protocol_cannot_read_is_refused_wherever_it_stands
     scored, text, protocol
 ):
     for position in range(3):
-        columns = [[text if it == position else ENGLISH] for it in range(3)]
+        columns = [[text if index == position else ENGLISH] for index in range(3)]
         with pytest.raises(InputError, match=r"sees only a to z and digits.*protocol unicode"):
             scored(*columns, protocol=protocol)
     assert scored([text], [text], protocol="unicode")["rouge1"] == 100

@@ -46,7 +46,10 @@ def test_a_corpus_and_its_raw_references_give_one_checksum_and_one_score(
     references, settings, tmp_path
 ):
     (raw := tmp_path / "raw").mkdir()
-    for split, lines in {"test": references, "train": [it[:4] for it in references]}.items():
+    for split, lines in {
+        "test": references,
+        "train": [reference[:4] for reference in references],
+    }.items():
         (raw / f"{split}.title.txt").write_text("\n".join(lines), encoding="utf-8")
         articles = "\n".join(f"{line} {line} ." for line in lines)
         (raw / f"{split}.article.txt").write_text(articles, encoding="utf-8")

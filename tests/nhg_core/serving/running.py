@@ -81,7 +81,9 @@ def ask(client, *articles, **options):
 def metric(client, name, **labels):
     families = text_string_to_metric_families(client.get("/metrics").text)
     samples = (sample for family in families for sample in family.samples)
-    return next((it.value for it in samples if (it.name, it.labels) == (name, labels)), None)
+    return next(
+        (item.value for item in samples if (item.name, item.labels) == (name, labels)), None
+    )
 
 
 def wait_until(condition):

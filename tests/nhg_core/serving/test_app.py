@@ -47,7 +47,7 @@ def test_each_candidate_has_its_own_attribution(client):
     assert list(map(len, answer["candidates"])) == [3, 0, 3]
     assert answer["candidates"][2][0]["headline"] == answer["headlines"][2] == HEADLINE
     for article, candidates in zip((other, ARTICLE), answer["candidates"][::2], strict=True):
-        assert candidates == sorted(candidates, key=lambda it: -it["score"])
+        assert candidates == sorted(candidates, key=lambda item: -item["score"])
         for candidate in candidates:
             source, headline, weights = candidate["attribution"].values()
             assert "".join(source) == article.replace(" ", "")
@@ -193,6 +193,8 @@ def test_schemathesis_finds_no_fault(token, tmp_path):
         result = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
         assert result.returncode == 0, result.stdout + result.stderr
         client.headers = {"Authorization": f"Bearer {token}"}
-        counts = {it: metric(client, "nhg_requests_total", status=it) for it in ("200", "422")}
+        counts = {
+            item: metric(client, "nhg_requests_total", status=item) for item in ("200", "422")
+        }
         assert min(counts.values()) > 30
         assert metric(client, "nhg_requests_total", status="500") is None

@@ -56,11 +56,11 @@ def test_requests_with_equal_options_share_a_search_and_get_what_they_would_alon
     with held() as (client, predictor, enqueue):
         futures = [enqueue(*articles, **options) for articles, options in asked]
         predictor.released.set()
-        found = [future.result().json()["headlines"] for future in futures]
+        actual = [future.result().json()["headlines"] for future in futures]
         assert list(map(len, predictor.batches)) == [1, 8, 8]
         assert metric(client, "nhg_batch_articles_count") == 3
     alone = Predictor.load(MODEL)
-    assert found == [
+    assert actual == [
         alone.headlines(articles, GenerationOptions(**options)) for articles, options in asked
     ]
 
@@ -69,7 +69,7 @@ def test_a_batch_stops_growing_and_the_oldest_request_goes_first():
     with held() as (_, predictor, enqueue):
         futures = [enqueue(*[""] * size) for size in (40, 100, 30, 24)]
         predictor.released.set()
-        assert [len(it.result().json()["headlines"]) for it in futures] == [40, 100, 30, 24]
+        assert [len(future.result().json()["headlines"]) for future in futures] == [40, 100, 30, 24]
     assert list(map(len, predictor.batches)) == [1, 64, 100, 30]
 
 
@@ -81,7 +81,7 @@ def test_a_request_that_fails_takes_no_other_with_it(fault):
         predictor.released.set()
         first, _, refused, last, _ = responses = [future.result() for future in futures]
     assert len(predictor.batches[1]) == 4
-    assert [it.status_code for it in responses] == [200, 500, 422, 200, 422]
+    assert [response.status_code for response in responses] == [200, 500, 422, 200, 422]
     assert first.json() == last.json() == {"headlines": [HEADLINE]}
     assert refused.json() == {"detail": "this model needs a parser"}
 
@@ -94,7 +94,7 @@ def test_a_full_queue_says_when_to_come_back_and_an_empty_one_takes_any_request(
         assert int(refused.headers["Retry-After"]) >= 1
         assert client.get("/healthz").status_code == 200
         predictor.released.set()
-        assert [it.result().status_code for it in accepted] == [200, 200]
+        assert [item.result().status_code for item in accepted] == [200, 200]
         assert ask(client, *[ARTICLE] * 4).status_code == 200
 
 

@@ -47,7 +47,7 @@ def state(client):
 def test_each_live_version_is_loaded_on_the_device_asked_for(registry, monkeypatch):
     asked, choose = [], predictor.choose_device
     monkeypatch.setattr(
-        predictor, "choose_device", lambda it: asked.append(it.device) or choose(it)
+        predictor, "choose_device", lambda item: asked.append(item.device) or choose(item)
     )
     provider = RegistryModelProvider(registry.url, NEVER, PATIENCE, RuntimeConfig(device="cpu"))
     promotion.promote(registry, 2)

@@ -70,7 +70,7 @@ def test_the_keyboard_alone_gets_headlines_their_sources_and_a_shorter_length(pa
     expect(page.get_by_label("Article")).to_be_focused()
     page.keyboard.insert_text(ARTICLE)
     press("Control+Enter")
-    expect(page.locator(".headline")).to_have_text([it["headline"] for it in ranked])
+    expect(page.locator(".headline")).to_have_text([item["headline"] for item in ranked])
     expect(page.locator("#source")).to_have_text(ARTICLE)
 
     press(*["Tab"] * 4, "ArrowDown")
@@ -102,8 +102,8 @@ def test_markup_stays_text_in_the_source_the_headlines_and_an_error(page, client
     page.route("**/v1/headlines", lambda route: route.fulfill(json=answer))
     submit(page, ARTICLE)
     page.locator("#words").get_by_role("button", name=markup).click()
-    for place in (".headline", "#source", "#caption"):
-        expect(page.locator(place)).to_contain_text(markup)
+    for position in (".headline", "#source", "#caption"):
+        expect(page.locator(position)).to_contain_text(markup)
     assert page.locator("main script, main img").count() == 0
     answer = {"detail": markup}
     submit(page, ARTICLE)

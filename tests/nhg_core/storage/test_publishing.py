@@ -67,11 +67,11 @@ def put(url, name, text="mine"):
 def contents(url):
     """Of every file, hidden or not. A manifest counts as its author."""
     fs, path = file_system(url)
-    files = (name for name, it in fs.find(path, detail=True).items() if it["type"] == "file")
-    found = {name.removeprefix(f"{path}/"): fs.cat_file(name).decode() for name in files}
-    if "manifest.json" in found:
-        found["manifest.json"] = json.loads(found["manifest.json"]).get("author")
-    return found
+    files = (name for name, item in fs.find(path, detail=True).items() if item["type"] == "file")
+    actual = {name.removeprefix(f"{path}/"): fs.cat_file(name).decode() for name in files}
+    if "manifest.json" in actual:
+        actual["manifest.json"] = json.loads(actual["manifest.json"]).get("author")
+    return actual
 
 
 def whole(author):
@@ -142,7 +142,7 @@ def test_links_and_empty_folders_are_kept_and_not_followed(tmp_path):
     Path(url, "empty").mkdir()
     publish(url, "second")
     assert contents(str(tmp_path / "elsewhere")) == {"a": "first", "b": "first"}
-    assert [it.is_symlink() for it in Path(url).glob("pages.kept-*")] == [True]
+    assert [file.is_symlink() for file in Path(url).glob("pages.kept-*")] == [True]
     assert Path(url, "empty").is_dir()
 
 
@@ -285,10 +285,10 @@ def test_a_kill_at_any_change_on_disk_loses_nothing_and_the_next_job_clears_up(m
     run_python(_KILLED_AT_EACH_CHANGE, tmp_path, *mine, check=True)
     authors = set()
     for folder in tmp_path.iterdir():
-        found = contents(url := str(folder / "notes"))
-        assert mine.items() <= found.items()
-        if "manifest.json" in found:
-            assert found == whole(found["manifest.json"]) | mine
+        actual = contents(url := str(folder / "notes"))
+        assert mine.items() <= actual.items()
+        if "manifest.json" in actual:
+            assert actual == whole(actual["manifest.json"]) | mine
         for remnant in folder.rglob(".*partial-*"):
             os.utime(remnant, (0, 0))  # one that is still empty is given a minute
         with suppress(ZeroDivisionError), NOTES.publishing(url):

@@ -35,8 +35,8 @@ def save(folder, *steps):
 
 
 def newest_step(folder):
-    found = Checkpoints(str(folder), {}).take_over()
-    return found and found.state["step"]
+    actual = Checkpoints(str(folder), {}).take_over()
+    return actual and actual.state["step"]
 
 
 def flip_a_bit(file):

@@ -65,7 +65,9 @@ def test_a_checkpoint_that_names_no_commit_resumes_on_the_cached_one(mle, push, 
     push(OLD)
     mle.stop(2, tmp_path / "model", *LORA)
     [file] = tmp_path.glob("model.checkpoints/*/state.json")
-    state, manifest = (json.loads(it.read_text()) for it in (file, file.with_name("manifest.json")))
+    state, manifest = (
+        json.loads(item.read_text()) for item in (file, file.with_name("manifest.json"))
+    )
     state["recipe"]["model.backbone"] = "team/net"
     del state["recipe"]["software"], state["earlier_software"]
     file.write_text(json.dumps(state))

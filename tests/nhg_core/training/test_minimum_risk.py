@@ -107,8 +107,8 @@ def test_candidates_are_distinct_and_hold_the_reference_if_asked(include_referen
 )
 def test_the_reward_is_the_chosen_rouge(reward, measure, expected):
     score = Reward(MrtConfig(reward=reward, measure=measure), ENGLISH)
-    found = score([["ferry", "harn", "opens"], []], ["harn", "opened", "new", "ferry"], [])
-    assert found == pytest.approx([expected, 0.0], abs=1e-4)
+    actual = score([["ferry", "harn", "opens"], []], ["harn", "opened", "new", "ferry"], [])
+    assert actual == pytest.approx([expected, 0.0], abs=1e-4)
 
 
 def test_beta_weighs_recall_against_precision():

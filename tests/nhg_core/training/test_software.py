@@ -66,4 +66,4 @@ def test_tuning_that_judges_checkpoints_is_part_of_every_key(change, mle, tmp_pa
     with pytest.raises(InputError, match=f"{change.partition('=')[0]} was"):
         mle.run(tmp_path / "model", along, change)
     configs = short(along), short(along, change)
-    assert len({folder_under("saved", mle.corpus, it, "mle", None) for it in configs}) == 2
+    assert len({folder_under("saved", mle.corpus, config, "mle", None) for config in configs}) == 2

@@ -44,9 +44,9 @@ def test_a_model_learns_the_toy_task(architecture, toy_corpus, tmp_path):
     train(toy_corpus, str(tmp_path / "model"), config, "mle")
     with open_corpus(toy_corpus) as corpus:
         test = corpus.evaluation_set("test")
-    found = decode_set(load_model(str(tmp_path / "model"), CPU), test)
+    actual = decode_set(load_model(str(tmp_path / "model"), CPU), test)
     # Of 40. A model that has missed any one of the three words gets about 10 right.
-    assert sum(a == b for a, (b,) in zip(found, test.references, strict=True)) >= 30
+    assert sum(a == b for a, (b,) in zip(actual, test.references, strict=True)) >= 30
 
 
 def test_a_copying_model_writes_a_name_that_it_has_never_seen(tmp_path):

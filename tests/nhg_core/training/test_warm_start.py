@@ -30,8 +30,10 @@ def test_articles_of_every_ancestor_are_left_out_of_early_stopping_and_tuning(tm
         *(str(tmp_path / name) for name in ("third", "third-corpus", "tuned")), QUICK
     )
     assert apart.tuning == origin.tuning
-    with open_corpus(write_corpus(tmp_path / "all", train=PAIRS[:30], validation=PAIRS[50:])) as it:
-        assert read_trained_on(str(tmp_path / "third")).tolist() == it.training_hashes().tolist()
+    with open_corpus(
+        write_corpus(tmp_path / "all", train=PAIRS[:30], validation=PAIRS[50:])
+    ) as item:
+        assert read_trained_on(str(tmp_path / "third")).tolist() == item.training_hashes().tolist()
 
     with pytest.raises(InputError, match="learnt from every validation pair"):
         trained("fourth", "third", train=PAIRS[30:40], validation=PAIRS[:25])

@@ -35,11 +35,11 @@ def compare(context, architecture, name):
         pairs = [make_pair(model, *pair) for pair in TEXTS[:size]]
         expected = alone.backward(pairs), gradient(model)
         with patch.object(dist, "all_reduce", wraps=dist.all_reduce) as reductions:
-            found = add_up(together.backward(pairs, context.shard)), gradient(model)
+            actual = add_up(together.backward(pairs, context.shard)), gradient(model)
         sent = sum(call.args[0].numel() for call in reductions.call_args_list)
         assert sent == len(expected[1]) + 1  # each weight once, and the loss
         assert expected[1].norm() > 0.01
-        torch.testing.assert_close(found, expected, atol=1e-6, rtol=1e-4)
+        torch.testing.assert_close(actual, expected, atol=1e-6, rtol=1e-4)
 
 
 def give_up_on_a_process_that_hangs(context):

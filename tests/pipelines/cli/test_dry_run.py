@@ -51,7 +51,7 @@ def test_columns_pairs_settings_and_steps_are_shown_and_nothing_is_written(tmp_p
     assert "headline column 'Headline', body column 'Body Text'" in said
     assert "source:   Nearby Harn sold its old ferry on Friday , officials said .\n" in said
     assert "headline: Harn sells ferry\n" in said
-    assert [steps(said).get(it) for it in ("train-mle", "train-mrt")] == ["will run", None]
+    assert [steps(said).get(item) for item in ("train-mle", "train-mrt")] == ["will run", None]
 
     Path("shown.yaml").write_text(dedent(said.partition("Settings\n")[2].partition("\n\n")[0]))
     shown, meant = load_settings("tiny", "shown.yaml"), load_settings("tiny")

@@ -25,8 +25,8 @@ SETTINGS = [
 def archive(url, pairs):
     text = io.StringIO()
     rows = [
-        (f"{title} on {it.split()[-5]}", it.replace(" ,", ",").replace(" .", "."))
-        for it, title in pairs
+        (f"{title} on {item.split()[-5]}", item.replace(" ,", ",").replace(" .", "."))
+        for item, title in pairs
     ]
     csv.writer(text).writerows([("title", "text"), *rows])
     fs, path = file_system(url)
@@ -41,9 +41,9 @@ def test_new_data_retrains_old_data_costs_nothing_and_no_worse_model_goes_live(
 
     def week(*changes):
         out = tmp_path / str(next(outs))
-        settings = [part for it in (*SETTINGS, *changes) for part in ("--set", it)]
-        places = ["--data", f"{s3_bucket}/news", "--registry", registry, "--out", out]
-        result = nhg("run", *places, "--preset", "tiny", *settings)
+        settings = [part for item in (*SETTINGS, *changes) for part in ("--set", item)]
+        paths = ["--data", f"{s3_bucket}/news", "--registry", registry, "--out", out]
+        result = nhg("run", *paths, "--preset", "tiny", *settings)
         assert result.returncode == 0, result.stderr
         reused = set(re.findall(r"nhg: (\S+): unchanged", result.stderr))
         assert ("mle step" in result.stderr) == ("train-mle" not in reused)
@@ -77,7 +77,7 @@ def test_new_data_retrains_old_data_costs_nothing_and_no_worse_model_goes_live(
     assert (ran, decision["version"], decision["status"]) == (set(), 2, "rolled back")
     assert checked_live_url(registry) == first["model"]
     listed = json.loads(nhg("models", "list", "--registry", registry, "--json").stdout)
-    assert [it["parent"] for it in listed["versions"][:2]] == [None, 1]
+    assert [version["parent"] for version in listed["versions"][:2]] == [None, 1]
     assert len(listed["versions"]) == ruined["version"]
 
 

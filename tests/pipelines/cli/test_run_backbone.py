@@ -23,9 +23,9 @@ def test_a_relative_folder_becomes_a_registered_model_that_needs_nothing_else(nh
     pairs = list({headline: (source, headline) for source, headline in stories(80)}.values())
     write_corpus(tmp_path / "corpus", train=pairs[:40], validation=pairs[40:46], test=pairs[46:52])
     backbone = tiny_backbone(tmp_path / "network")
-    places = ["--data", "corpus", "--registry", "registry", "--out", "run"]
-    settings = [part for it in SETTINGS for part in ("--set", it)]
-    result = nhg("run", "--preset", "tiny", *places, *settings, cwd=tmp_path)
+    paths = ["--data", "corpus", "--registry", "registry", "--out", "run"]
+    settings = [part for setting in SETTINGS for part in ("--set", setting)]
+    result = nhg("run", "--preset", "tiny", *paths, *settings, cwd=tmp_path)
     assert result.returncode == 0, result.stderr
     assert "MRT - MLE at matched length" in result.stdout
 
@@ -36,7 +36,7 @@ def test_a_relative_folder_becomes_a_registered_model_that_needs_nothing_else(nh
     assert metrics["matched_length"]["test"]["equal_share"] == 100
     stored = json.loads((run / "promotion.json").read_text())["model"]
     for model in (run / "model", Path(stored)):  # copies, which nothing in the cache can alter
-        assert [it.stat().st_nlink for it in model.glob("backbone/*.safetensors")] == [1]
+        assert [file.stat().st_nlink for file in model.glob("backbone/*.safetensors")] == [1]
     shutil.rmtree(backbone)
     written = nhg("generate", "--model", stored, "--tokenized", stdin=pairs[0][0])
     assert (written.returncode, written.stdout.count("\n")) == (0, 1), written.stderr

@@ -51,7 +51,7 @@ def test_sixteen_clients_get_generates_headlines_through_a_promotion_and_a_rollb
                 seen[row].append(version)
 
     def all_have_seen(*versions):
-        return any(it.done() for it in clients) or all(it == list(versions) for it in seen)
+        return any(item.done() for item in clients) or all(item == list(versions) for item in seen)
 
     with (
         server_process("--registry", registry.url, "--poll-seconds", "1") as (_, url),

@@ -62,7 +62,7 @@ def test_a_killed_study_resumes_and_another_reuses_its_training(
     assert "NHG_AMR_PARSER" in rows["graphs"]["not_measured"]
     origin = rows["tuned"]["runs"][0]["origin"]
     assert (origin["objective"], origin["parent"]) == ("mrt", rows["plain"]["runs"][0]["origin"])
-    assert [it["step"] for it in origin["parent"]["history"]] == [20, 40, 60, 80, 100, 120]
+    assert [item["step"] for item in origin["parent"]["history"]] == [20, 40, 60, 80, 100, 120]
 
     retuned = {"name": "retuned", "set": {"tune.size": 4, "tune.length_penalty": 2}}
     second = write_study(tmp_path / "second.yaml", {"name": "renamed"}, retuned)

@@ -82,7 +82,9 @@ def pod_of(name, step):
     spec = {
         "activeDeadlineSeconds": int(step["activeDeadlineSeconds"]),
         "containers": [container],
-        "imagePullSecrets": [{"name": it["secretName"]} for it in step.get("imagePullSecret", [])],
+        "imagePullSecrets": [
+            {"name": item["secretName"]} for item in step.get("imagePullSecret", [])
+        ],
         "nodeSelector": step.get("nodeSelector", {}).get("labels", {}),
         "tolerations": step.get("tolerations", []),
         "volumes": volumes,

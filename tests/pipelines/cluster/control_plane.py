@@ -50,10 +50,10 @@ def control_plane(folder):
 
 def eventually(look):
     deadline = time.monotonic() + 120
-    while not (found := look()):
+    while not (actual := look()):
         assert time.monotonic() < deadline, "Kubernetes did not get there in time"
         time.sleep(0.3)
-    return found
+    return actual
 
 
 def _write_credentials(folder, port):

@@ -16,15 +16,15 @@ BOUNDS = [(0, 59, []), (0, 23, []), (1, 31, []), (1, 12, MONTHS)]
 
 
 def values(field, low, high, names):
-    found = set()
+    actual = set()
     for term in field.lower().split(","):
         span, _, step = term.partition("/")
         ends = [low, high] if span == "*" else span.split("-")
         ends = [names.index(end) + low if end in names else int(end) for end in ends]
         first, last = ends[0], high if step and len(ends) == 1 else ends[-1]
         assert low <= first <= last <= high, f"{term} would be refused"
-        found |= set(range(first, last + 1, int(step or 1)))
-    return found
+        actual |= set(range(first, last + 1, int(step or 1)))
+    return actual
 
 
 def walk(fields, last_weekday, both_must_match):

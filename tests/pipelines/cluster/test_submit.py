@@ -20,8 +20,8 @@ def test_the_run_id_is_the_only_output(cli, kubeflow):
 
 def test_every_option_reaches_the_run(cli, kubeflow):
     kubeflow.multi_user, kubeflow.token, kubeflow.prefix = True, "secret", "/pipeline"
-    places = ("duc", "registry", "out", "checkpoints", "validation", "test", "trusted")
-    urls = {name: f"gs://news/{name}" for name in places}
+    paths = ("duc", "registry", "out", "checkpoints", "validation", "test", "trusted")
+    urls = {name: f"gs://news/{name}" for name in paths}
     options = [f"--{name}={url}" for name, url in urls.items()] + ["--accept-data"]
     options += ["--namespace", "desk", "--experiment", "wire", "--token", "secret", "--name", "one"]
     options += ["--service-account", "trainer", "--no-cache"]

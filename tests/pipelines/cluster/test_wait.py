@@ -98,7 +98,9 @@ def test_a_failure_whose_pod_is_unknown_comes_with_its_cause_and_every_pod_s_log
 def test_a_pod_and_a_cause_that_the_server_gives_are_shown(cli, kubeflow):
     step = {"display_name": "prepare", "child_tasks": [{"task_id": "2"}]}
     pod = {"display_name": "executor", "task_id": "2", "pod_name": "nhg-pod-7"}
-    nodes = [it | {"state": "FAILED"} for it in (step, pod | {"error": {"message": "OOMKilled"}})]
+    nodes = [
+        item | {"state": "FAILED"} for item in (step, pod | {"error": {"message": "OOMKilled"}})
+    ]
     kubeflow.polls = [{"state": "FAILED", "run_details": {"task_details": nodes}}]
     result = cli("submit", *JOB, "--wait")
     assert changes(result) == ["prepare: failed (OOMKilled)", "run: failed"]

@@ -10,7 +10,7 @@ WEEK = 7 * 24
 def hours(preset, *changes, gpus=0):
     settings = load_settings(preset, None, changes)
     steps = step_settings(settings, gpus)
-    return [training_hours(it, settings.model.backbone, gpus) for it in (steps.mle, steps.mrt)]
+    return [training_hours(item, settings.model.backbone, gpus) for item in (steps.mle, steps.mrt)]
 
 
 def test_the_paper_s_million_steps_fit_on_two_cores_and_on_a_gpu():
@@ -37,9 +37,9 @@ def test_each_training_pod_gets_the_deadline_of_its_own_stage(cli, kubeflow, com
     assert cli(*command, *JOB, *budgets).code == 0
     [run] = kubeflow.sent("POST", "runs")
     platform = run["pipeline_spec"]["platform_spec"]["platforms"]["kubernetes"]
-    found = {
+    actual = {
         (label.split("-")[2], int(pod["activeDeadlineSeconds"]) / 3600)
         for label, pod in platform["deploymentSpec"]["executors"].items()
         if label.startswith("exec-train")
     }
-    assert found == {("mle", 7), ("mrt", 16)}
+    assert actual == {("mle", 7), ("mrt", 16)}

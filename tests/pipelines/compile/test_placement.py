@@ -21,23 +21,23 @@ def having(steps, field):
 
 
 def test_training_gets_every_gpu_and_decoding_one_in_old_and_new_fields(tmp_path):
-    found = steps(tmp_path, "accelerator=amd.com/gpu", gpus=4)
-    for name, step in found.items():
+    actual = steps(tmp_path, "accelerator=amd.com/gpu", gpus=4)
+    for name, step in actual.items():
         count = {"train": "4", "tune": "1", "decode": "1"}.get(name.partition("-")[0])
         kind = "amd.com/gpu"
         fields = {"type": kind, "count": count, "resourceType": kind, "resourceCount": count}
         assert step.get("resources", {}).get("accelerator") == (fields if count else None)
-    assert having(found, "tolerations") == {"train", "tune", "decode"}
-    assert having(found, "emptyDirMounts") == {"train"}
+    assert having(actual, "tolerations") == {"train", "tune", "decode"}
+    assert having(actual, "emptyDirMounts") == {"train"}
 
 
 def test_each_kind_of_step_has_its_own_cpu_and_memory_in_old_and_new_fields(tmp_path):
-    found = steps(tmp_path, "train.cpu=1500m", "train.memory=16G", "prepare.cpu=8")
-    assert pod_of("prepare", found["prepare"])["spec"]["containers"][0]["resources"] == {
+    actual = steps(tmp_path, "train.cpu=1500m", "train.memory=16G", "prepare.cpu=8")
+    assert pod_of("prepare", actual["prepare"])["spec"]["containers"][0]["resources"] == {
         "requests": {"cpu": "8", "memory": "2Gi"},
         "limits": {},
     }
-    assert found["train-mle"]["resources"] == {
+    assert actual["train-mle"]["resources"] == {
         **{"cpuRequest": 1.5, "memoryRequest": 16, "memoryLimit": 16},
         **{"resourceCpuRequest": "1500m", "resourceMemoryRequest": "16G"},
         "resourceMemoryLimit": "16G",
@@ -53,16 +53,16 @@ def test_every_step_has_requests_and_a_deadline_and_no_limit_by_default(tmp_path
 
 
 def test_requests_can_be_left_out_and_a_deadline_set(tmp_path):
-    found = steps(
+    actual = steps(
         tmp_path, "light.cpu=null", "light.memory_request=null", "train.deadline_hours=1.5"
     )
-    assert having(found, "resources") == {"prepare", "train", "tune", "decode"}
-    assert found["train-mrt"]["activeDeadlineSeconds"] == "5400"
+    assert having(actual, "resources") == {"prepare", "train", "tune", "decode"}
+    assert actual["train-mrt"]["activeDeadlineSeconds"] == "5400"
 
 
 def environment(step):
     [container] = pod_of("any", step)["spec"]["containers"]
-    variables = {it["name"]: it.get("value") or it["valueFrom"] for it in container["env"]}
+    variables = {item["name"]: item.get("value") or item["valueFrom"] for item in container["env"]}
     assert len(variables) == len(container["env"])
     return variables
 
@@ -79,15 +79,18 @@ def test_every_step_gets_the_user_s_variables_which_go_before_ours(tmp_path):
 
 
 def test_the_model_cache_and_temporary_files_lie_on_their_volumes(tmp_path):
-    found = steps(tmp_path, "model_cache=hub", "train.ephemeral_storage=50Gi", "storage_class=ssd")
-    pod = pod_of("train-mle", found["train-mle"])["spec"]
+    actual = steps(tmp_path, "model_cache=hub", "train.ephemeral_storage=50Gi", "storage_class=ssd")
+    pod = pod_of("train-mle", actual["train-mle"])["spec"]
     volumes = {volume["name"]: volume for volume in pod["volumes"]}
-    at = {it["mountPath"]: volumes[it["name"]] for it in pod["containers"][0]["volumeMounts"]}
-    variables = environment(found["train-mle"])
+    at = {
+        volumemount["mountPath"]: volumes[volumemount["name"]]
+        for volumemount in pod["containers"][0]["volumeMounts"]
+    }
+    variables = environment(actual["train-mle"])
     assert at[variables["HF_HOME"]]["persistentVolumeClaim"] == {"claimName": "hub"}
     claim = at[variables["TMPDIR"]]["ephemeral"]["volumeClaimTemplate"]["spec"]
     assert (claim["resources"]["requests"]["storage"], claim["storageClassName"]) == ("50Gi", "ssd")
-    assert having(found, "genericEphemeralVolume") == {"train"}
+    assert having(actual, "genericEphemeralVolume") == {"train"}
 
 
 def test_a_pod_outlasts_a_brief_fault_of_its_bucket(tmp_path, kubeflow, monkeypatch):
@@ -112,12 +115,16 @@ def test_a_beam_runner_with_workers_elsewhere_is_refused(tmp_path):
 
 
 def test_selectors_and_tolerations_are_for_training_and_decoding(tmp_path):
-    found = steps(tmp_path, f"node_selector.{GKE_LABEL}=l4", "tolerations=a.io/spot=1:NoExecute,ml")
-    assert (
-        having(found, "nodeSelector") == having(found, "tolerations") == {"train", "tune", "decode"}
+    actual = steps(
+        tmp_path, f"node_selector.{GKE_LABEL}=l4", "tolerations=a.io/spot=1:NoExecute,ml"
     )
-    assert found["train-mrt"]["nodeSelector"]["labels"] == {GKE_LABEL: "l4"}
-    assert found["train-mrt"]["tolerations"] == [
+    assert (
+        having(actual, "nodeSelector")
+        == having(actual, "tolerations")
+        == {"train", "tune", "decode"}
+    )
+    assert actual["train-mrt"]["nodeSelector"]["labels"] == {GKE_LABEL: "l4"}
+    assert actual["train-mrt"]["tolerations"] == [
         {"key": "a.io/spot", "operator": "Equal", "value": "1", "effect": "NoExecute"},
         {"key": "ml", "operator": "Exists"},
     ]
@@ -163,7 +170,9 @@ def test_every_step_can_pull_its_image_and_reach_the_bucket(tmp_path):
     for name, step in steps(tmp_path, *settings).items():
         pod = pod_of(name, step)["spec"]
         [container] = pod["containers"]
-        variables = {it["name"]: it.get("value") or it["valueFrom"] for it in container["env"]}
+        variables = {
+            item["name"]: item.get("value") or item["valueFrom"] for item in container["env"]
+        }
         assert pod["imagePullSecrets"] == [{"name": "a"}, {"name": "b"}]
         assert variables["AWS_ENDPOINT_URL"] == "http://s:9000"
         assert variables["AWS_SECRET_ACCESS_KEY"]["secretKeyRef"]["name"] == "s3"

@@ -19,13 +19,13 @@ def compiled(folder, plan):
 
 
 def dags(spec):
-    return [it for it in (spec["root"], *spec["components"].values()) if "dag" in it]
+    return [item for item in (spec["root"], *spec["components"].values()) if "dag" in item]
 
 
 def test_every_row_and_seed_is_trained_on_one_corpus_with_no_loop(tmp_path):
     study = load_study("encoders").model_copy(update={"seeds": (1, 2)})
     spec = compiled(tmp_path, plan_study(study))
-    tasks = [it for dag in dags(spec) for it in dag["dag"]["tasks"].items()]
+    tasks = [item for dag in dags(spec) for item in dag["dag"]["tasks"].items()]
     assert all(key == task["taskInfo"]["name"] for key, task in tasks)
     assert len(dict(tasks)) == len(tasks)
     once = dict.fromkeys(("snapshot", "prepare", "gather", "tabulate"), 1)
@@ -87,13 +87,13 @@ def test_decoding_and_the_table_take_the_same_sample_of_the_test_set(tmp_path):
 
 def test_training_and_decoding_get_the_gpus(tmp_path):
     spec = compiled(tmp_path, plan_study(load_study("rewards"), gpus=2))
-    containers = {k: it["container"] for k, it in spec["deploymentSpec"]["executors"].items()}
-    assert {it["image"] for it in containers.values()} == {"team/nhg:7"}
+    containers = {k: item["container"] for k, item in spec["deploymentSpec"]["executors"].items()}
+    assert {value["image"] for value in containers.values()} == {"team/nhg:7"}
     gpus = {
-        (name.split("-")[1], it.get("resources", {}).get("accelerator", {}).get("resourceCount"))
-        for name, it in containers.items()
+        (name.split("-")[1], item.get("resources", {}).get("accelerator", {}).get("resourceCount"))
+        for name, item in containers.items()
     }
-    assert {it for it in gpus if it[1]} == {("train", "2"), ("decode", "1")}
+    assert {item for item in gpus if item[1]} == {("train", "2"), ("decode", "1")}
     assert not {("train", None), ("decode", None)} & gpus
 
 

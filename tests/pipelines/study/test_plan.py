@@ -13,7 +13,7 @@ def planned(name, **options):
 
 
 def training_of(plan, row):
-    [training] = [it for it in plan.trainings if row in it.rows]
+    [training] = [item for item in plan.trainings if row in item.rows]
     return training
 
 
@@ -40,7 +40,9 @@ def test_the_plain_network_is_one_training_in_five_studies_and_in_a_run():
 
 def test_no_row_overrides_the_rare_words_of_a_prepared_corpus():
     plan = planned("systems")
-    assert not any("min_count" in plan.corpus_of(it).to_parameter() for it in plan.trainings)
+    assert not any(
+        "min_count" in plan.corpus_of(training).to_parameter() for training in plan.trainings
+    )
 
 
 def test_rewards_share_their_mle_and_lengths_their_model():
@@ -48,7 +50,7 @@ def test_rewards_share_their_mle_and_lengths_their_model():
     rewards = [json.loads(mrt)["mrt"]["reward"] for mrt, _ in training.decodings if mrt]
     assert rewards == [["rouge1"], ["rouge2"], ["rougeL"]]
     plan = planned("length")
-    assert [len(it.decodings["", ""]) for it in plan.trainings] == [6, 3, 3]
+    assert [len(item.decodings["", ""]) for item in plan.trainings] == [6, 3, 3]
     requests = map(json.loads, training_of(plan, "LenEmb 30").decodings["", ""])
     assert [request["changes"]["target_bytes"] for request in requests] == [30, 50, 75]
 
@@ -75,7 +77,7 @@ def test_rows_that_need_more_than_pairs_share_one_further_corpus():
     [further] = {plan.corpus_of(training) for training in plan.trainings} - {plan.plain}
     assert (further.annotate, further.keep_unlabelled) == (("tags", "parse", "amr"), True)
     plan = planned("chinese")
-    assert {plan.corpus_of(it).chinese_unit for it in plan.trainings} == {"characters", "words"}
+    assert {plan.corpus_of(item).chinese_unit for item in plan.trainings} == {"characters", "words"}
 
 
 def test_the_scale_gives_sizes_and_budget_and_the_system_its_own_keys():
@@ -93,7 +95,7 @@ def test_a_row_overrides_the_study_and_the_user_overrides_the_row():
     own = {"mle": {"max_steps": 2, "patience": 2}, "decode": {"beam": 2, "max_words": 9}}
     common = {"mle.max_steps": 1, "mle.patience": 1, "mle.batch_size": 1}
     study = Study(title="t", set=common, seeds=[5, 6], rows=[{"name": "a", "set": own}])
-    assert [json.loads(it.mle)["seed"] for it in plan_study(study).trainings] == [5, 6]
+    assert [json.loads(item.mle)["seed"] for item in plan_study(study).trainings] == [5, 6]
     [training] = plan_study(
         study, given=[{"mle.patience": 3, "decode.beam": 3, "seed": 8}]
     ).trainings
@@ -107,7 +109,9 @@ def test_a_row_overrides_the_study_and_the_user_overrides_the_row():
 def test_only_takes_names_or_presets_and_keeps_the_comparisons_among_them():
     design = planned("systems", only=["abs-plus", "abs"]).design
     assert [row.name for row in design.rows] == ["ABS", "ABS+"]
-    assert [(it.better, it.than) for it in design.comparisons] == [("ABS+", "ABS")]
+    assert [(comparison.better, comparison.than) for comparison in design.comparisons] == [
+        ("ABS+", "ABS")
+    ]
     with pytest.raises(InputError, match="did you mean 'SSNT'"):
         planned("systems", only=["SSN"])
 

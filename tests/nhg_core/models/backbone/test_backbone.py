@@ -46,18 +46,18 @@ def test_greedy_output_and_scores_equal_transformers_own(kind, tmp_path):
     network, tokenizer = plain(tmp_path)
     forced = int(kind == "bart")  # its first token is given
     generator = HeadlineGenerator(model, DecodeConfig(beam=1, max_words=12))
-    for article, [found] in zip(ARTICLES, generator.search_tokenized(ARTICLES), strict=True):
+    for article, [actual] in zip(ARTICLES, generator.search_tokenized(ARTICLES), strict=True):
         inputs = tokenizer(f"sum: {article}", return_tensors="pt")
         inputs = {key: inputs[key] for key in ("input_ids", "attention_mask")}
         limits = {"min_new_tokens": 1 + forced, "max_new_tokens": 12 + forced}
         expected = network.generate(**inputs, num_beams=1, do_sample=False, **limits)[0].tolist()
-        ids = [{0: 1, 1: 0}.get(word, word) for word in found.ids]
+        ids = [{0: 1, 1: 0}.get(word, word) for word in actual.ids]
         assert ids[:-1] == [word for word in expected[1 + forced :] if word != 1]
         read = torch.tensor([expected[: 1 + forced] + ids[:-1]])
         logits = network(**inputs, decoder_input_ids=read).logits[0, forced:]
         log_prob = logits.log_softmax(dim=-1)[range(len(ids)), ids].sum().item()
-        assert found.log_prob == pytest.approx(log_prob, abs=1e-3)
-        scored = log_probs_of(model, model.encode_source(article), [found.ids])
+        assert actual.log_prob == pytest.approx(log_prob, abs=1e-3)
+        scored = log_probs_of(model, model.encode_source(article), [actual.ids])
         assert scored.item() == pytest.approx(log_prob, abs=1e-3)
 
 
@@ -69,12 +69,12 @@ def test_the_fast_t5_decoder_has_the_gradient_of_the_plain_one(kind):
     texts = ["Harn sells ferry", "Harn sells", "Harn opens old ferry", None] * 2
     rows = [fast.vocabulary.encode_target(text.split()) if text else [] for text in texts]
     sources = pad([fast.encode_source(article).ids for article in ARTICLES[:2]])
-    found = []
+    actual = []
     for model in (fast, slow):
         scores = model.network.score(model.network.encode(sources), pad(rows).unflatten(0, (2, 4)))
         (scores * torch.arange(8).view(2, 4, 1)).sum().backward()
-        found.append((scores, gradient(model)))
-    torch.testing.assert_close(*found, atol=1e-3, rtol=1e-3)
+        actual.append((scores, gradient(model)))
+    torch.testing.assert_close(*actual, atol=1e-3, rtol=1e-3)
 
 
 @pytest.mark.parametrize("kind", ["flan", "bart"])
@@ -179,14 +179,14 @@ def test_frozen_layers_stay_and_lora_merges_into_the_rest(kind, rank):
 def test_frozen_int8_layers_give_nearly_the_exact_result_and_gradient():
     torch.manual_seed(0)
     layer, inputs = torch.nn.Linear(64, 48).requires_grad_(False), torch.randn(2, 5, 64)
-    weights, found = torch.randn(2, 5, 48), []
+    weights, actual = torch.randn(2, 5, 48), []
     for context in (nullcontext(), frozen_in_int8(layer)):
         with context:
             outputs = layer(inputs.requires_grad_())
-            found.append((outputs, *torch.autograd.grad((outputs * weights).sum(), inputs)))
-    for exact, approximate in zip(*found, strict=True):
+            actual.append((outputs, *torch.autograd.grad((outputs * weights).sum(), inputs)))
+    for exact, approximate in zip(*actual, strict=True):
         assert 0 < (exact - approximate).norm() < 0.03 * exact.norm()
-    assert torch.equal(layer(inputs), found[0][0])
+    assert torch.equal(layer(inputs), actual[0][0])
 
 
 @needs_int8
@@ -195,8 +195,8 @@ def test_the_gradient_of_a_frozen_softmax_keeps_its_long_tail():
     layer, inputs = torch.nn.Linear(16, 8_000).requires_grad_(False), torch.zeros(1, 16)
     layer.weight += 1  # all that moves every word alike must cancel
     with frozen_in_int8(layer, output=layer):
-        [found] = torch.autograd.grad(layer(inputs.requires_grad_()).log_softmax(1)[0, 5], inputs)
-    assert found.abs().max() < 0.5
+        [actual] = torch.autograd.grad(layer(inputs.requires_grad_()).log_softmax(1)[0, 5], inputs)
+    assert actual.abs().max() < 0.5
 
 
 @needs_int8
@@ -204,7 +204,9 @@ def test_rotation_keeps_an_outlier_from_drowning_its_row():
     torch.manual_seed(0)
     weight, inputs = torch.randn(32, 256), torch.randn(20, 256)
     inputs[:, 7] = 60
-    errors = [(int8_layer(weight, None, it)(inputs) - inputs @ weight.T).norm() for it in (0, 1)]
+    errors = [
+        (int8_layer(weight, None, item)(inputs) - inputs @ weight.T).norm() for item in (0, 1)
+    ]
     assert errors[1] < 0.7 * errors[0]
 
 
@@ -275,7 +277,7 @@ def test_other_families_read_long_sources_and_load_again_after_lora(family, tmp_
     )
     model.network.eval()
     scores = (
-        log_probs_of(it, source, headlines)
-        for it in (model, load_model(str(tmp_path / "model"), CPU))
+        log_probs_of(item, source, headlines)
+        for item in (model, load_model(str(tmp_path / "model"), CPU))
     )
     torch.testing.assert_close(*scores)

@@ -46,11 +46,11 @@ def test_reinforce_gives_on_average_the_exact_bound_and_its_exact_gradient(toy):
     torch.testing.assert_close(expected, exact, atol=1e-4, rtol=1e-4)
     weights = dict(model.network.named_parameters())
     ours, theirs = (
-        torch.autograd.grad(it, list(weights.values()), retain_graph=True, materialize_grads=True)
-        for it in (expected, exact)
+        torch.autograd.grad(item, list(weights.values()), retain_graph=True, materialize_grads=True)
+        for item in (expected, exact)
     )
     torch.testing.assert_close(ours, theirs, atol=1e-4, rtol=1e-3)
-    moved = {name.split(".")[0] for name, it in zip(weights, theirs, strict=True) if it.any()}
+    moved = {name.split(".")[0] for name, item in zip(weights, theirs, strict=True) if item.any()}
     assert {"encoder", "decoder", "compressor", "rebuilder"} <= moved
     assert "prior" not in moved
 

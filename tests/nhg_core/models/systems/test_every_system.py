@@ -93,8 +93,10 @@ def test_batching_changes_no_score_and_no_headline(name):
         HeadlineGenerator(model, DecodeConfig(beam=3, min_words=2, max_words=4, batch_size=size))
         for size in (1, 3)
     )
-    found = [[it.headline for [it] in w.from_tokenized(ARTICLES, None, notes)] for w in (one, many)]
-    assert found[0] == found[1]
+    actual = [
+        [item.headline for [item] in w.from_tokenized(ARTICLES, None, notes)] for w in (one, many)
+    ]
+    assert actual[0] == actual[1]
 
 
 @each_system
@@ -107,7 +109,8 @@ def test_it_saves_and_loads(name, tmp_path):
     loaded = load_model(str(tmp_path / "model"), CPU)
     sources, headlines = batch(model)
     before, after = (
-        it.network.score(it.network.encode_sources(sources), headlines) for it in (model, loaded)
+        item.network.score(item.network.encode_sources(sources), headlines)
+        for item in (model, loaded)
     )
     assert torch.equal(before, after)
     assert all(map(torch.equal, model.network.buffers(), loaded.network.buffers()))
@@ -135,13 +138,13 @@ def test_a_step_of_mrt_lowers_the_risk(name, candidates):
     model.decode = DecodeConfig(max_words=4)
     objective = MinimumRisk(model, MrtConfig(samples=4, sharpness=0.5, candidates=candidates))
     pairs = pairs_of(model)
-    found = objective.draw_candidates(pairs, torch.rand(3, 4, 8))
+    actual = objective.draw_candidates(pairs, torch.rand(3, 4, 8))
     if candidates == "beam":
-        found = objective.search_candidates(pairs)
-    before = objective.risk(pairs, found).sum()
+        actual = objective.search_candidates(pairs)
+    before = objective.risk(pairs, actual).sum()
     before.backward()
     torch.optim.SGD(model.network.parameters(), 0.05).step()
-    assert objective.risk(pairs, found).sum() < before
+    assert objective.risk(pairs, actual).sum() < before
 
 
 @pytest.fixture(scope="module")
@@ -197,7 +200,7 @@ def test_an_annotation_changes_what_is_written(name, field, other):
     network = (model := random_system(name)).network
     own = annotations_of("a bb")
     notes = own, Annotations(**own._asdict() | {field: other})
-    encoding = network.encode_sources([model.encode_source("a bb", None, it) for it in notes])
+    encoding = network.encode_sources([model.encode_source("a bb", None, note) for note in notes])
     first, second = network.score(encoding, pad([[2, 3, EOS_ID]] * 2)[:, None])
     assert (first - second).abs().max() > 1e-3
 

@@ -48,7 +48,7 @@ def test_the_sum_and_its_gradient_equal_those_of_every_monotone_alignment(name, 
     torch.testing.assert_close(summed, plain, atol=1e-4, rtol=1e-4)
     weights = list(network.parameters())
     ours, theirs = (
-        torch.autograd.grad(it, weights, materialize_grads=True) for it in (summed, plain)
+        torch.autograd.grad(item, weights, materialize_grads=True) for item in (summed, plain)
     )
     torch.testing.assert_close(ours, theirs, atol=1e-4, rtol=1e-3)
 

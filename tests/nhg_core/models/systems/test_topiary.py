@@ -22,8 +22,8 @@ def test_a_word_that_trimming_removes_can_come_back_as_a_topic():
 
 
 def test_further_topics_use_up_the_room_best_first_and_only_once():
-    found = headline("rye oats rye", 75, rye=3, oats=5, mill=9)
-    assert found == "rye oats mill opens in oslo after floods"
+    actual = headline("rye oats rye", 75, rye=3, oats=5, mill=9)
+    assert actual == "rye oats mill opens in oslo after floods"
     assert headline("rye oats", 75, rye=3, oats=5).startswith("oats rye mill")
 
 

@@ -110,8 +110,8 @@ def test_processes_meet_at_the_store_of_torchruns_agent_where_it_has_one(mle, tm
     shared |= {"TORCHELASTIC_RUN_ID": "test", "TORCHELASTIC_USE_AGENT_STORE": "True"}
 
     def work(rank):
-        places = {"RANK": rank, "LOCAL_RANK": rank, "LOCAL_WORLD_SIZE": "2"}
-        return mle.command(tmp_path / "model", **shared, **places).returncode
+        positions = {"RANK": rank, "LOCAL_RANK": rank, "LOCAL_WORLD_SIZE": "2"}
+        return mle.command(tmp_path / "model", **shared, **positions).returncode
 
     with ThreadPoolExecutor() as threads:
         assert list(threads.map(work, "01")) == [0, 0]

@@ -42,9 +42,9 @@ def _arrange(what, when):
         elif what == "stop-launcher":
             launcher = psutil.Process(os.getppid())
             for process in [launcher, *launcher.children()]:
-                for found in process.net_connections("tcp"):
-                    if found.status == psutil.CONN_LISTEN:
-                        print("listening on", found.laddr.ip, file=sys.stderr)
+                for actual in process.net_connections("tcp"):
+                    if actual.status == psutil.CONN_LISTEN:
+                        print("listening on", actual.laddr.ip, file=sys.stderr)
             launcher.terminate()
             while not signal.getsignal(signal.SIGTERM).__self__.received:
                 time.sleep(0.01)
