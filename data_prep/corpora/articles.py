@@ -24,7 +24,7 @@ from data_prep.readers.shards import (
     shard_revision,
     shard_split,
 )
-from data_prep.readers.tables import RECORDS_SURVEYED
+from data_prep.readers.tables import RECORDS_SAMPLED, RECORDS_SURVEYED
 from nhg_core.text.cleaning import clean_article, shared_openings
 from nhg_core.text.headlines import clean_headline, recurring_site_names
 from nhg_core.text.removals import Removals
@@ -38,7 +38,6 @@ MIN_SOURCE_TOKENS = 3
 MAX_SENTENCE_TOKENS = 200
 MAX_HEADLINE_TOKENS = 100
 
-_SAMPLE_RECORDS = 1000
 _SAMPLE_CHARACTERS = 4000
 
 
@@ -138,7 +137,7 @@ def _sample(records: Iterable[Article | Dropped]) -> list[Article]:
             headline=record.headline[:_SAMPLE_CHARACTERS],
             body=record.body.lstrip()[:_SAMPLE_CHARACTERS],
         )
-        for record in islice(records, _SAMPLE_RECORDS)
+        for record in islice(records, RECORDS_SAMPLED)
         if isinstance(record, Article)
     ]
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import lru_cache
 from typing import IO, Any
 
-from data_prep.readers.tables import RecordTable, Row
+from data_prep.readers.tables import RECORDS_SAMPLED, RecordTable, Row
 from data_prep.readers.unpacking import Prefixed
 from nhg_core.errors import InputError
 from nhg_core.storage.folders import file_system
@@ -75,9 +75,11 @@ def _saved_rows(folder: str) -> Iterator[dict[str, Any]]:
 
     with _open(f"{folder}/{STATE_FILE}") as file:
         shards = [shard["filename"] for shard in json.load(file)["_data_files"]]
+    rows = 0
     for shard in shards:
-        with _open(f"{folder}/{shard}", is_read_again=shard == shards[0]) as file:
+        with _open(f"{folder}/{shard}", is_read_again=rows < RECORDS_SAMPLED) as file:
             for batch in pa.ipc.open_stream(file):
+                rows += len(batch)
                 yield from batch.to_pylist()
 
 

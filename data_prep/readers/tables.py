@@ -21,6 +21,7 @@ MAX_RECORD_CHARACTERS = MAX_LINE_CHARACTERS
 MAX_NESTING = 100  # levels of JSON, XML or a Parquet schema
 HEADER_REACH = 50  # the header is among this many rows, below any titles and notes
 RECORDS_SURVEYED = 50  # to learn the names of the fields, since any one record may lack some
+RECORDS_SAMPLED = 1000  # an archive's first, which show its language and its recurring furniture
 TOO_DEEP = f"nested more deeply than the limit of {MAX_NESTING} levels"
 BLANK = ()  # the cells of an empty line among records
 

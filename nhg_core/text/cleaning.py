@@ -121,6 +121,8 @@ def _split_block(lines: list[str]) -> list[str]:
         return [" ".join(lines[start:end]) for start, end in pairwise([0, *ends, len(lines)])]
     first = 0
     for line, following in pairwise(head):
+        if furniture.runs_on(line, following):
+            break
         kind = furniture.paragraph_kind(" ".join(line.split()))
         # A wrapped note goes on in the next line.
         is_whole = kind != "note" or furniture.ends_with_stop(line)
@@ -130,9 +132,7 @@ def _split_block(lines: list[str]) -> list[str]:
             and len(following) > max(2 * len(line), _NARROWEST_PARAGRAPH)
             and furniture.ends_with_stop(following)
         )
-        if not ((kind and is_whole) or is_above_dateline or is_heading) or furniture.runs_on(
-            line, following
-        ):
+        if not ((kind and is_whole) or is_above_dateline or is_heading):
             break
         first += 1
     return [*lines[:first], " ".join(lines[first:])]

@@ -51,8 +51,8 @@ def our_containers():
 
 
 def test_the_image_holds_the_locked_versions_and_no_development_tools():
-    code = "from importlib.metadata import distributions as found\n"
-    code += "for it in found(): print(f'{it.name}=={it.version}')"
+    code = "from importlib.metadata import distributions\n"
+    code += "for package in distributions(): print(f'{package.name}=={package.version}')"
     listed = in_image(code).lower().replace("_", "-").split()
     pins = {pin.partition("+")[0] for pin in listed if not pin.startswith(("nhg=", "pip="))}
     assert pins <= set((Path(__file__).parents[3] / "requirements.lock").read_text().split())
