@@ -17,7 +17,7 @@ HOLD_STEP_3 = """
 import os, signal, sys, time
 if "worker" in " ".join(sys.orig_argv) or {"train", "train_mle"} & set(sys.orig_argv):
     from nhg_core.logs import log
-    from nhg_core.training.metrics_logger import Monitor
+    from nhg_core.training.metrics_logger import MetricsLogger
 
     def step(self, number, *_):
         if number == 3:
@@ -27,7 +27,7 @@ if "worker" in " ".join(sys.orig_argv) or {"train", "train_mle"} & set(sys.orig_
             time.sleep(0.5)
             log.info("a progress line")
 
-    Monitor.step = step
+    MetricsLogger.step = step
 """
 
 
