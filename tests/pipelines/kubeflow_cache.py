@@ -27,6 +27,7 @@ from components import (
     snapshot,
     tabulate,
     train,
+    tune,
 )
 
 FUNCTIONS = {
@@ -41,6 +42,7 @@ FUNCTIONS = {
         snapshot,
         tabulate,
         train,
+        tune,
     )
     for name, value in vars(module).items()
     if hasattr(value, "python_func")
