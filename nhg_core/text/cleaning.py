@@ -15,6 +15,7 @@ from nhg_core.text.story_start import MOST_FURNITURE, WIDEST_WRAP, from_first_se
 from nhg_core.text.word_lists import HAN, STOP_WORDS
 
 _FIRST_WINDOW = 1000  # characters
+_MANY_SENTENCES = 6  # which that window seldom holds
 
 
 class Cleaned(NamedTuple):
@@ -41,7 +42,7 @@ def clean_article(
     Given `sentences`, the result may stop anywhere after that many, which saves much time. The
     `headline` goes if the text repeats it, and so do the sentences of `boilerplate`.
     """
-    window = _FIRST_WINDOW
+    window = _FIRST_WINDOW if (sentences or 0) < _MANY_SENTENCES else 4 * _FIRST_WINDOW
     while sentences is not None and window < len(text):
         start = _clean_story(text[:window], headline, boilerplate)
         if _reaches_past(start.text, sentences):

@@ -30,6 +30,10 @@ def detokenise(tokens: Sequence[str], config: TextConfig) -> str:
     joins_left = _JOINS_LEFT_IN_GENERAL if config.has_general_tokens else _JOINS_LEFT
     for token in tokens:
         lowered = token.lower()
+        if token.isalpha() and (not previous or previous.isalpha()):  # most tokens, so no pattern
+            text.append(f" {token}" if previous else token)
+            previous = lowered
+            continue
         if lowered == "." and previous.endswith("."):
             continue  # an abbreviation's full stop also ends the sentence
         if previous and not (joins_left.fullmatch(lowered) or _joins_right(previous, lowered)):

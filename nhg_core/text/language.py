@@ -37,6 +37,9 @@ class Language:
     # A news sentence, on which a model is warmed up.
     sample: str = "The council opened a new bridge over the river on Monday."
 
+    def __hash__(self) -> int:
+        return hash(self.code)  # search looks up each word by its language, so this must be quick
+
     def __str__(self) -> str:
         return self.code
 
