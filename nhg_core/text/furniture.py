@@ -373,7 +373,8 @@ def marker_length(paragraph: str) -> int:
 # A card that pops up over a name: "Orla Venn Orla Mae VennVenn wins again MORE said".
 _HOVER_CARD = re.compile(
     r" ([A-ZÀ-Þ][\w'’-]{1,30}+)(?:,? [JS]r\.| I{2,3})?"
-    r"( (?:[\w.()'’\"-]{1,30}+ ){1,5}?\1[^\sa-z)][^\n]{10,500}? MORE)\b ?(?=(\W?))"
+    r"( (?:[\w.()'’\"-]{1,30}+ ){1,5}?\1(?:[A-ZÀ-Þ\d$#]|['‘\"“](?!s\b)\w)"  # links follow, no gap
+    r"[^\n]{10,500}?(?<!READ) MORE)\b ?(?=(\W?))"
 )
 
 

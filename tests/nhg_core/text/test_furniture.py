@@ -466,3 +466,9 @@ def test_the_datelines_of_further_agencies_go(dateline, story):
 def test_a_speakers_name_before_a_colon_stays():
     lead = "Venn: We have approved a bridge, and you will like it."
     assert clean_body(f"{lead}\n\n{STORY}").startswith(lead)
+
+
+@pytest.mark.parametrize("mark", [",", "'s", '".'])
+def test_a_name_that_is_said_twice_above_a_link_is_no_hover_card(mark):
+    story = f"Quenby will rename Harn College after Venn College{mark} trustees said. MORE soon."
+    assert clean_body(story) == story
