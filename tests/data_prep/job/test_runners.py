@@ -89,6 +89,7 @@ def test_local_processes_share_one_file(tmp_path):
     assert len(processes_that_extract_one_file(tmp_path, ["--direct_num_workers=2"])) == 2
 
 
+@pytest.mark.slow
 def test_local_processes_match_quietly_and_listen_on_loopback_only(inputs, tmp_path):
     flags = ["--direct_running_mode=multi_processing", "--direct_num_workers=2"]
     arguments = command("gigaword", inputs / "raw", tmp_path / "out", *flags_for(inputs), *flags)
@@ -105,6 +106,7 @@ def test_local_processes_match_quietly_and_listen_on_loopback_only(inputs, tmp_p
     assert all(map(servers.is_loopback, addresses))
 
 
+@pytest.mark.slow
 def test_dask_matches_shares_one_file_between_workers_and_reports_mistakes(inputs, tmp_path):
     with servers.dask_cluster(tmp_path) as address:
         flags = ("--runner=DaskRunner", f"--dask_client_address={address}")

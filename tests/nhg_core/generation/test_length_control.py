@@ -86,6 +86,7 @@ def test_duc_asks_for_its_own_length_only_where_the_settings_ask_for_none():
 
 
 @pytest.mark.parametrize("name", ["len-emb", "len-init"])
+@pytest.mark.slow
 def test_a_learnt_length_follows_the_request_uncut(name, tmp_path):
     """The article says nothing of the headline's length, so only the request can."""
     choose = random.Random(0)

@@ -34,6 +34,7 @@ def weights(folder):
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
+@pytest.mark.slow
 def test_a_model_learns_the_toy_task(architecture, toy_corpus, tmp_path):
     shape = random_model(architecture).config.model_copy(
         update={"embedding_size": 32, "hidden_size": 48}

@@ -50,6 +50,7 @@ def test_articles_become_a_scored_model(nhg, tmp_path):
     assert written.stdout == "Harn sells ferry on Friday\n"
 
 
+@pytest.mark.slow
 def test_a_failed_step_fails_the_run_and_shows_its_cause(nhg, tmp_path):
     pairs = stories(40)
     data = write_corpus(tmp_path / "c", train=pairs[:30], validation=pairs[30:35], test=pairs[35:])
@@ -60,6 +61,7 @@ def test_a_failed_step_fails_the_run_and_shows_its_cause(nhg, tmp_path):
     assert not os.path.exists(os.environ["NHG_CACHE_DIR"])
 
 
+@pytest.mark.slow
 def test_a_stopped_run_stops_its_step_and_leaves_nothing(toy_corpus, tmp_path):
     (scratch := tmp_path / "scratch").mkdir()
     command = [sys.executable, "-c", "from pipelines.cli.main import main; main()", "run"]

@@ -38,6 +38,7 @@ def test_every_release_parses_the_specification_strictly(cli, kubeflow, command,
             assert task["taskInfo"]["name"] == key  # 2.5 stores by one, and looks up by the other
 
 
+@pytest.mark.slow
 def test_manifests_have_only_kfp_s_own_fields_and_every_release_parses_them(tmp_path):
     options = ("--format", "kubernetes", "--namespace", "team", *EVERYTHING)
     manifests = documents(compile_text(tmp_path, *options))

@@ -8,6 +8,8 @@ from pipelines.cluster.job import check_beam_runner
 from pipelines.settings import load_settings
 from tests.pipelines.cluster.compiled import compile_text, documents, pod_of, steps_of
 
+pytestmark = pytest.mark.slow  # each compiles the pipeline anew
+
 GKE_LABEL = "cloud.google.com/gke-accelerator"
 
 
