@@ -51,7 +51,12 @@ BROKEN = {
     "cut short": lines(WEEK)[:2000],
     "does not belong": with_titles(WEEK, [row["title"] for row in WEEK[::-1]]),
     "swapped": lines({**row, "title": row["body"], "body": row["title"]} for row in WEEK),
-    "same opening": lines({**row, "body": f"{NOTICE} in full today."} for row in WEEK),
+    # It shares a word with the headlines, so cleaning does not take it for boilerplate.
+    "same opening": lines(
+        {**row, "body": "The council of Harn opened a new hall on Monday, aides said."}
+        for row in WEEK
+    ),
+    "error notice": lines({**row, "body": f"{NOTICE} in full today."} for row in WEEK),
     "starts with the same": with_titles(WEEK, [f"{NOTICE}: {row['title']}" for row in WEEK]),
     "ends in the same": with_titles(WEEK, [f"{row['title']}, says the Post" for row in WEEK]),
     "just the start": with_titles(
