@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from data_prep.corpora.base import Policy, RawCorpus
-from data_prep.job import extraction, keys, selection, writing
+from data_prep.job import extraction, keys, selection, selector, writing
 from data_prep.job.plan import JobPlan
 from data_prep.readers.records import Article, Pair
 from data_prep.scratch import Scratch
@@ -37,7 +37,7 @@ def run_steps(articles, policy, folder):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(extraction, "BATCH_RECORDS", 4)
         patch.setattr(selection, "SHARD_ROWS", 5)
-        patch.setattr(selection, "HASHES_IN_MEMORY", 7)
+        patch.setattr(selector, "HASHES_IN_MEMORY", 7)
         patch.setattr(keys, "BYTES_IN_MEMORY", 200)
         read = list(extraction.read_input_shard(0, job))
         batches = [done for batch in read for done in extraction.extract_pairs(batch, job)]
