@@ -38,8 +38,9 @@ def tune_model(
         with reaching("read", model_url):
             fetch_files(fs, path, (name for name in logs if "tfevents" in name), folder)
         tuned = {"decode": decode.model_dump(mode="json"), "origin": origin.stored()}
-        MODEL.write_manifest(folder, model.manifest | tuned)
-        mark_tuned(folder, config)
+        MODEL.write_manifest(
+            folder, model.manifest | tuned | {TUNING_RECIPE: _tuning_recipe(config)}
+        )
     return origin
 
 
