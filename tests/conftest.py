@@ -23,6 +23,13 @@ def _own_cache(tmp_path_factory, monkeypatch):
     )
 
 
+@pytest.fixture(autouse=True)
+def _seeded():
+    """No test's random weights depend on which tests ran before it."""
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(0)
+
+
 @pytest.fixture(scope="session")
 def nhg():
     """Runs the command in a process of its own, as a user does."""

@@ -123,8 +123,9 @@ def test_an_old_live_model_meets_a_german_one_only_if_it_learnt_german(
 
 def test_a_stored_model_writes_a_word_in_the_case_of_its_corpus(tmp_path):
     model = load_model(model_with(GERMAN, "neue brücke", tmp_path / "model"), HOST)
-    settings = DecodeConfig(min_words=3, max_words=3, replace_unknown=False)
-    [candidates] = HeadlineGenerator(model, settings, 8).from_articles(
+    settings = DecodeConfig(min_words=2, max_words=2, replace_unknown=False)
+    # So many candidates are all that there are, whatever the weights.
+    [candidates] = HeadlineGenerator(model, settings, 100).from_articles(
         ["Der Rat tagt heute lange."]
     )
     later_words = {word for one in candidates for word in one.headline.split()[1:]}
