@@ -88,6 +88,13 @@ class ModelConfig(Config):
     lowercase: bool = False
     """Whether a backbone reads articles in lower case. Training sets it by itself for a corpus
     without capitals."""
+    as_written: bool = False
+    """Whether a backbone reads and writes [text as written](training.md#text-as-written), and not
+    tokens. It is then validated and scored on the headlines that it would print. Training switches
+    this off for a corpus of benchmark text."""
+    entailment: Annotated[str, Field(min_length=1)] | None = None
+    """The entailment model that joins in a backbone's [support score](checking.md): a folder, or a
+    Hugging Face name. It is stored in the model's folder. With `null`, words alone decide."""
     frozen_layers: NonNegativeInt = 0
     """The number of a backbone's layers that are not trained, counted from the encoder's first
     layer on into the decoder."""

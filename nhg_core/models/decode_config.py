@@ -39,6 +39,9 @@ class DecodeConfig(Config):
     """The most words in a headline."""
     max_bytes: Bytes | None = None
     """The most bytes in a headline as printed, in UTF-8. `null` sets no limit."""
+    max_chars: Bytes | None = None
+    """The most characters in a headline as printed, spaces included. `null` sets no limit. It does
+    not apply to benchmark text."""
     length_control: LengthControl = "limit"
     """How the search [meets `max_bytes`](systems.md#length): by staying within it (`limit`), by
     filling it (`fixlen`), or by ending within 5 bytes under it (`fixrng`)."""
@@ -58,6 +61,9 @@ class DecodeConfig(Config):
     selection: Selection = "likeliest"
     """How the headline is [chosen](generating.md#search-and-ranking) among the candidates: by the
     highest score (`likeliest`), or by minimum Bayes risk (`mbr`)."""
+    support_weight: Annotated[float, Field(ge=0, le=100)] = 0.0
+    """How much a printed candidate's [support](checking.md) counts in its
+    [ranking](generating.md#search-and-ranking). At 0 it does not."""
     extractive: tuple[Weight, Weight, Weight, Weight] | None = None
     """The weights of [ABS+'s four features](systems.md#extractive-features): a word ends a unigram,
     a bigram or a trigram of the source, or goes back in it. `null` uses none."""

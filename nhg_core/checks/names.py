@@ -1,0 +1,158 @@
+"""Whether the names of an English headline are its article's.
+
+A capital marks a name only inside a headline in sentence case. Elsewhere the dictionary decides.
+"""
+
+import re
+from functools import cached_property
+from typing import Literal
+
+from nhg_core.checks.content_words import content_stem
+from nhg_core.text.dictionary import (
+    begins_one_of,
+    begins_ordinary_word,
+    is_also_a_name,
+    is_ordinary,
+)
+from nhg_core.text.truecasing import CasingStatistics
+from nhg_core.text.word_lists import (
+    LEADING_ABBREVIATIONS,
+    MINOR_WORDS,
+    MONTH_ABBREVIATIONS,
+    PROPER_NAMES,
+    WORD,
+    is_common,
+    key_of,
+)
+
+# What a word's capital shows: a name, or nothing since it opens a sentence or is in title case.
+Capital = Literal["name", "opening", "style"]
+
+_NEW_SENTENCE = re.compile(r"""[:;?!|—–]|(?:^|\s)['"‘“]$|\s-\s""")
+_SHORTEST_ROOT = 4
+_PEOPLE_ENDING = re.compile(r"(?:ians?|ans?|ese|ish|is?|ns?)$")
+_PLACE_ENDING = re.compile(r"(?:ia|[aeoy])?$")
+_SAME_NAMES = (  # each is only another spelling
+    "us usa united_states",
+    "uk united_kingdom",
+    "un united_nations",
+    "eu european_union",
+    "ny nyc new_york",
+)
+_RELATED_NAMES = (
+    "us usa united_states america american",
+    "uk united_kingdom britain british",
+    "france french",
+    "netherlands holland dutch",
+    "switzerland swiss",
+    "spain spanish",
+    "ireland irish",
+    "poland polish",
+    "wales welsh",
+    "greece greek",
+    "gop republican",
+    "dem democrat democratic",
+    "scotus supreme_court",
+    "wh white_house",
+)
+
+
+class Names:
+    """An article's words, among which a headline's names must be.
+
+    For a warning, "Russian" answers for "Russia", and a headline's ordinary first word is no name.
+    The search is `strict`: it accepts neither, since it has other headlines to choose from.
+    """
+
+    def __init__(self, article: str, strict: bool = False) -> None:
+        self._article, self._strict = article, strict
+        self._keys = {_key(word) for word in WORD.findall(article)}
+
+    def lacking(self, headline: str) -> list[str]:
+        """The headline's names that the article lacks. Neighbouring words count as one name."""
+        parts = WORD.split(headline)
+        words, gaps = parts[1::2], parts[::2]
+        inside: Capital = "name" if is_in_sentence_case(words) else "style"
+        has_capitals = self._strict or not headline.islower()
+        names: list[str] = []
+        last = None
+        for index, (gap, word) in enumerate(zip(gaps, words, strict=False)):
+            capital = "opening" if not index or _NEW_SENTENCE.search(gap) else inside
+            if word.islower() and has_capitals and not self._strict:
+                continue
+            if self.lacks(word.lower() if headline.isupper() else word, capital):
+                names += [names.pop() + gap + word if last == index - 1 and gap == " " else word]
+                last = index
+        return list(dict.fromkeys(names))
+
+    def lacks(self, word: str, capital: Capital) -> bool:
+        """Whether one word is a name, or no English word at all, that the article lacks."""
+        key = _key(word)
+        if key in self._keys or len(key) < 2 or not key[0].isalpha() or key in MINOR_WORDS:
+            return False
+        is_acronym = word.isupper()
+        if is_ordinary(key) and not is_acronym:
+            if word.islower() or content_stem(key) in self._stems:
+                return False
+            if capital != "name" and is_common(key):
+                return False
+            is_doubtful = is_also_a_name(key) or (self._strict and capital == "opening")
+            if capital != "name" and not is_doubtful:
+                return False
+        return not self._has_other_form(key)
+
+    def may_grow_into_word(self, letters: str) -> bool:
+        """Whether a word that is still being written could become one that is allowed."""
+        key = _key(letters)
+        return begins_ordinary_word(key) or begins_one_of(self._sorted_forms, key)
+
+    def _has_other_form(self, key: str) -> bool:
+        if not self._forms.isdisjoint((key, key.removesuffix("s"))):
+            return True
+        if key in LEADING_ABBREVIATIONS:  # "Sen." for "Senator"
+            return begins_one_of(self._sorted_forms, key[:-1] if key.endswith("s") else key)
+        return not self._strict and not self._roots.isdisjoint(_roots_of(key))
+
+    @cached_property
+    def _stems(self) -> set[str]:
+        return {content_stem(key) for key in self._keys} - {""}
+
+    @cached_property
+    def _forms(self) -> set[str]:
+        """Its words, their singulars, its names' initials, and other spellings of its names."""
+        statistics = CasingStatistics(self._article)
+        forms = self._keys | {key.removesuffix("s") for key in self._keys} | statistics.acronyms
+        forms |= {short for short, month in MONTH_ABBREVIATIONS.items() if month in forms}
+        forms |= {MONTH_ABBREVIATIONS[key] for key in forms & MONTH_ABBREVIATIONS.keys()}
+        named = (word for word in statistics.words if not word.islower())
+        text = f"_{'_'.join(_key(word).removesuffix('s') for word in named)}_"
+        for group in _SAME_NAMES if self._strict else _SAME_NAMES + _RELATED_NAMES:
+            if any(f"_{name.removesuffix('s')}_" in text for name in group.split()):
+                forms.update(re.split("[ _]", group))
+        return forms
+
+    @cached_property
+    def _sorted_forms(self) -> list[str]:
+        return sorted(self._forms)
+
+    @cached_property
+    def _roots(self) -> set[str]:
+        return {root for key in self._keys for root in _roots_of(key)}
+
+
+def is_in_sentence_case(words: list[str]) -> bool:
+    """Whether a word that title case would give a capital has none."""
+    lower = (word for word in words if word.islower() and word.isalpha())
+    return any(len(word) > 3 and word not in MINOR_WORDS for word in lower)
+
+
+def _key(word: str) -> str:
+    return key_of(word).replace(".", "")
+
+
+def _roots_of(key: str) -> set[str]:
+    """What a listed place shares with its people, as "chin" in "China" and "Chinese"."""
+    if (key,) not in PROPER_NAMES and (key.removesuffix("s"),) not in PROPER_NAMES:
+        return set()
+    roots = {key, _PEOPLE_ENDING.sub("", key), _PLACE_ENDING.sub("", key)}
+    return {root for root in roots if len(root) >= _SHORTEST_ROOT}
