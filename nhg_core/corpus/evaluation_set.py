@@ -25,6 +25,9 @@ class EvaluationSet:
     written: list[str] | None = None  # the sources with their case and digits
     annotations: list[Annotations] | None = None  # None where the corpus has none
     corpus_language: Language | None = None
+    # Untokenised, as the newsroom wrote them. None for a corpus that had only tokens, and for DUC.
+    texts: list[str] | None = None  # the sources
+    reference_texts: list[str] | None = None  # the one reference of each
 
     @property
     def language(self) -> Language:
@@ -64,6 +67,8 @@ class EvaluationSet:
             references=[self.references[row] for row in rows],
             written=self.written and [self.written[row] for row in rows],
             annotations=self.annotations and [self.annotations[row] for row in rows],
+            texts=self.texts and [self.texts[row] for row in rows],
+            reference_texts=self.reference_texts and [self.reference_texts[row] for row in rows],
         )
 
 

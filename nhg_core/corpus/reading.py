@@ -31,6 +31,7 @@ from nhg_core.corpus.format import (
     DUC_SETS,
     LEDGER,
     SCORED,
+    TEXT_COLUMNS,
     UNLABELLED,
     CorpusManifest,
     read_corpus_manifest,
@@ -54,7 +55,7 @@ _BLOCK_ROWS = 50_000
 _BLOCKS_BETWEEN_MERGES = 16
 _ROWS_READ_AT_ONCE = 8_192
 _BUFFER_BYTES = 1 << 20
-_SCORED_COLUMNS = (*WRITTEN_COLUMNS, *ANNOTATION_COLUMNS)
+_SCORED_COLUMNS = (*WRITTEN_COLUMNS, *TEXT_COLUMNS, *ANNOTATION_COLUMNS)
 
 
 class Corpus:
@@ -81,6 +82,17 @@ class Corpus:
         return text.model_copy(
             update={"language": language if language.has_spaces else UNDETERMINED}
         )
+
+    @cached_property
+    def has_texts(self) -> bool:
+        """Whether `TEXT_COLUMNS` hold text as it was written, and not tokens joined again."""
+        name = next(
+            (name for name in ("train", *SCORED) if self.manifest.counts.kept.get(name)), ""
+        )
+        if self.manifest.detokenised or not name:
+            return False
+        with self._naming_damage(name):
+            return set(TEXT_COLUMNS) <= set(pq.read_schema(self._files(name)[0]).names)
 
     def first_sources(self) -> list[str]:
         """The first sources as written, from which a language can be told."""
@@ -318,6 +330,7 @@ class Corpus:
             written,
             annotations,
             self.text.language,
+            *(columns[column] for column in TEXT_COLUMNS if self.has_texts),
         )
 
     def _duc(self, name: str) -> EvaluationSet | None:
