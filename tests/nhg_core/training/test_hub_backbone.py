@@ -99,7 +99,7 @@ def test_a_step_refuses_a_folder_that_changed_since_the_snapshot(mle, tmp_path):
 
 
 def test_a_name_that_is_nowhere_is_refused(push):
-    with pytest.raises(InputError, match="team/absent, which is no folder"):
+    with pytest.raises(InputError, match="there is no folder team/absent"):
         backbone_fingerprint("team/absent")
 
 
