@@ -20,6 +20,7 @@ RUN python3 /project/scripts/image_packages.py list /pins
 FROM ${BASE} AS runtime
 # Kubeflow's launcher keeps artifacts in /minio, /s3 and /gcs, and its own files in /tmp. A cluster
 # may choose any UID, which /etc/passwd will not hold: hence open folders, and HOME and USER.
+# Pretrained models are downloaded to ~/.cache/huggingface, unless HF_HOME names a volume.
 RUN python3 -m venv /opt/nhg \
     && echo "nhg:x:10001:10001:NHG:/home/nhg:/bin/sh" >> /etc/passwd \
     && echo "nhg:x:10001:" >> /etc/group \

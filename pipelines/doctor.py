@@ -1,9 +1,11 @@
 """The checks of `nhg doctor` on this machine. None needs the network."""
 
+import os
 import platform
 import shutil
 import tempfile
 from collections.abc import Iterator
+from contextlib import suppress
 from importlib import import_module
 from importlib.metadata import version
 from importlib.util import find_spec
@@ -31,20 +33,21 @@ if TYPE_CHECKING:  # a broken torch is a finding too
 # Each extra's modules, and what it is for.
 EXTRAS = {
     "annotate": (["spacy"], "tags and parses"),
-    "backbone": (["transformers", "peft", "sentencepiece"], "pretrained models, as in preset best"),
     "chinese": (["jieba"], "Chinese words"),
     "dask": (["distributed"], "Beam's Dask runner"),
     "gs": (["gcsfs"], "gs:// addresses"),
     "s3": (["s3fs"], "s3:// addresses"),
 }
-_LIBRARIES = ("torch", "kfp", "apache_beam", "datasets")
+_LIBRARIES = ("torch", "kfp", "apache_beam", "datasets", "transformers", "peft")
 _FEWEST_GIGABYTES, _AMPLE_GIGABYTES = 0.5, 10
+_MODELS_GIGABYTES, _MEMORY_GIGABYTES = 1.5, 8  # of the default models on disk, and of a default run
+_MEMORY_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 _SOURCE, _HEADLINE = "Harn sold its ferry", "Harn sells ferry"
 _TINY = {"embedding_size": 8, "hidden_size": 8, "encoder_size": 4}
 
 
-class Check(NamedTuple):
+class Finding(NamedTuple):
     """The result of one check: a line of `nhg doctor`."""
 
     name: str
@@ -52,12 +55,14 @@ class Check(NamedTuple):
     text: str  # what was found, and for a failure the remedy
 
 
-def check_machine(device: str) -> Iterator[Check]:
-    """Check the libraries, the device, the networks, the disks and the extras, in turn."""
-    yield Check("nhg", "ok", f"{__version__}, on Python {platform.python_version()}")
+def check_machine(device: str) -> Iterator[Finding]:
+    """Check the libraries, the device, the networks, the models, the disks and the extras."""
+    yield Finding("nhg", "ok", f"{__version__}, on Python {platform.python_version()}")
     yield (libraries := _libraries())
     if libraries.status == "ok":
         yield from _computing(RuntimeConfig.model_validate({"device": device}))
+        yield from _pretrained_models()
+    yield _memory()
     yield _disk("cache", cache_folder(), "set NHG_CACHE_DIR to another folder")
     yield _disk("temporary", Path(tempfile.gettempdir()), "set TMPDIR to another folder")
     runs = _disk("runs", Path("runs").absolute(), "give --out a folder elsewhere")
@@ -65,45 +70,45 @@ def check_machine(device: str) -> Iterator[Check]:
     yield from _extras()
 
 
-def _libraries() -> Check:
+def _libraries() -> Finding:
     for name in _LIBRARIES:
         try:
             with silent_beam():
                 import_module(name)
         except Exception as error:  # a broken build raises anything
             text = f"cannot import {name} ({_cause(error)}): pip install --force-reinstall {name}"
-            return Check("libraries", "FAILED", text)
-    return Check("libraries", "ok", ", ".join(f"{name} {version(name)}" for name in _LIBRARIES))
+            return Finding("libraries", "FAILED", text)
+    return Finding("libraries", "ok", ", ".join(f"{name} {version(name)}" for name in _LIBRARIES))
 
 
-def _computing(config: RuntimeConfig) -> Iterator[Check]:
+def _computing(config: RuntimeConfig) -> Iterator[Finding]:
     import torch
 
     cpus, threads = available_cpus(), torch.get_num_threads()
     if threads > cpus:
         text = f"{threads} threads share {cpus} CPUs: lower OMP_NUM_THREADS and MKL_NUM_THREADS"
-        yield Check("cpu", "note", text)
+        yield Finding("cpu", "note", text)
     else:
-        yield Check("cpu", "ok", f"{cpus} available, threads: {threads}")
+        yield Finding("cpu", "ok", f"{cpus} available, threads: {threads}")
     if reason := why_no_gpu():
-        yield Check("gpu", "FAILED" if config.device == "cuda" else "note", reason)
+        yield Finding("gpu", "FAILED" if config.device == "cuda" else "note", reason)
         config = RuntimeConfig(device="cpu")
     else:
         cards = map(torch.cuda.get_device_properties, range(torch.cuda.device_count()))
         names = ", ".join(f"{card.name} ({card.total_memory / 1e9:.0f} GB)" for card in cards)
-        yield Check("gpu", "ok", f"{names}; CUDA {torch.version.cuda}")
+        yield Finding("gpu", "ok", f"{names}; CUDA {torch.version.cuda}")
     if driver := nvidia_driver():
-        yield Check("driver", "ok", f"NVIDIA {driver}")
+        yield Finding("driver", "ok", f"NVIDIA {driver}")
     else:
-        yield Check("driver", "note", "no NVIDIA driver is loaded")
+        yield Finding("driver", "note", "no NVIDIA driver is loaded")
     device = choose_device(config)
     precision = choose_precision(config, device)
-    yield Check("device", "ok", f"training runs on {device.type}, in {precision}")
+    yield Finding("device", "ok", f"training runs on {device.type}, in {precision}")
     with tempfile.TemporaryDirectory(prefix="nhg-") as folder:
         yield from _networks(device, precision, folder)
 
 
-def _networks(device: "torch.device", precision: str, folder: str) -> Iterator[Check]:
+def _networks(device: "torch.device", precision: str, folder: str) -> Iterator[Finding]:
     """A forward and backward pass of each network that a preset builds, at the size of a toy."""
     from nhg_core.models.config import ModelConfig
     from pipelines.settings import load_settings, preset_names
@@ -112,8 +117,7 @@ def _networks(device: "torch.device", precision: str, folder: str) -> Iterator[C
     for name in sorted(preset_names(), key=lambda name: name not in ("small", "paper")):
         if not (config := load_settings(name).model).backbone:
             kinds.setdefault(config.model_copy(update=_TINY | {"vocabulary_size": 8}), name)
-    if _is_installed("backbone"):
-        kinds[ModelConfig(backbone=folder, lora_rank=2)] = "a T5 backbone"
+    kinds[ModelConfig(backbone=folder, lora_rank=2)] = "a T5 backbone"
     passed, faults = [], dict[str, list[str]]()
     for config, name in kinds.items():
         try:
@@ -121,12 +125,12 @@ def _networks(device: "torch.device", precision: str, folder: str) -> Iterator[C
         except Exception as error:  # whatever a driver, a compiler or a library raises
             faults.setdefault(_cause(error), []).append(name)
     if passed:
-        yield Check("networks", "ok", f"forward and backward: {', '.join(passed)}")
+        yield Finding("networks", "ok", f"forward and backward: {', '.join(passed)}")
     remedy = "install NHG again, in a new virtual environment"
     if device.type == "cuda":
         remedy = "install a torch that fits the card and driver, or --set runtime.device=cpu"
     for cause, names in faults.items():
-        yield Check("networks", "FAILED", f"{', '.join(names)} ({cause}): {remedy}")
+        yield Finding("networks", "FAILED", f"{', '.join(names)} ({cause}): {remedy}")
 
 
 def _train_once(config: "ModelConfig", device: "torch.device", precision: str) -> bool:
@@ -181,27 +185,63 @@ def _save_tiny_t5(folder: str) -> None:
     wrapped.save_pretrained(folder)
 
 
-def _disk(name: str, folder: Path, remedy: str) -> Check:
+def _pretrained_models() -> Iterator[Finding]:
+    """Whether the default models are in the Hugging Face cache, and else whether they would fit."""
+    from huggingface_hub import constants
+
+    from nhg_core.models.backbone.source import DEFAULT_BACKBONE, is_downloaded
+    from nhg_core.models.entailment import DEFAULT_ENTAILMENT
+
+    cache = Path(constants.HF_HUB_CACHE)
+    plan = f"its first use downloads it from {constants.ENDPOINT}"
+    if constants.is_offline_mode():
+        plan = "unset HF_HUB_OFFLINE to download it, or copy it there from another machine"
+    is_cached = {name: is_downloaded(name) for name in (DEFAULT_BACKBONE, DEFAULT_ENTAILMENT)}
+    for name in is_cached:
+        if is_cached[name]:
+            yield Finding("models", "ok", f"{name} is cached in {cache}")
+        else:
+            yield Finding("models", "note", f"{name} is not cached in {cache}: {plan}")
+    if not all(is_cached.values()):
+        yield _disk("models", cache, "set HF_HOME to another folder", _MODELS_GIGABYTES)
+
+
+def _memory() -> Finding:
+    """The machine's memory, or its container's limit."""
+    sizes = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
+    for file in _MEMORY_LIMITS:
+        with suppress(OSError, ValueError):  # no limit is spelt `max`
+            sizes.append(int(Path(file).read_text()))
+    text = f"{(gigabytes := min(sizes) / 1e9):,.1f} GB"
+    if gigabytes >= _MEMORY_GIGABYTES:
+        return Finding("memory", "ok", text)
+    remedy = "if a run is killed, lower mle.batch_size or take --preset small"
+    return Finding(
+        "memory", "note", f"{text}, and a run may take up to {_MEMORY_GIGABYTES}: {remedy}"
+    )
+
+
+def _disk(name: str, folder: Path, remedy: str, fewest: float = _FEWEST_GIGABYTES) -> Finding:
     try:
         existing = next(filter(Path.exists, (folder, *folder.parents)))
         tempfile.TemporaryFile(dir=existing).close()
         free = shutil.disk_usage(existing).free / 1e9
     except OSError as error:
-        return Check(name, "FAILED", f"cannot write {folder} ({error.strerror}): {remedy}")
+        return Finding(name, "FAILED", f"cannot write {folder} ({error.strerror}): {remedy}")
     text = f"{free:,.1f} GB free for {folder}"
-    if free < _FEWEST_GIGABYTES:
-        return Check(name, "FAILED", f"only {text}: make room, or {remedy}")
+    if free < fewest:
+        return Finding(name, "FAILED", f"only {text}: make room, or {remedy}")
     if free < _AMPLE_GIGABYTES:
-        return Check(name, "note", f"{text}: for a large corpus or model, {remedy}")
-    return Check(name, "ok", text)
+        return Finding(name, "note", f"{text}: for a large corpus or model, {remedy}")
+    return Finding(name, "ok", text)
 
 
-def _extras() -> Iterator[Check]:
+def _extras() -> Iterator[Finding]:
     if installed := list(filter(_is_installed, EXTRAS)):
-        yield Check("extras", "ok", ", ".join(installed))
+        yield Finding("extras", "ok", ", ".join(installed))
     for name, (_, purpose) in EXTRAS.items():
         if name not in installed:
-            yield Check("extras", "note", f"for {purpose}, install NHG's extra `{name}`")
+            yield Finding("extras", "note", f"for {purpose}, install NHG's extra `{name}`")
 
 
 def _is_installed(extra: str) -> bool:

@@ -12,8 +12,9 @@ import tempfile
 import tomllib
 from pathlib import Path
 
-EXTRAS = ("backbone", "chinese", "gs", "s3")
-BEAM_EXTRAS = ("chinese", "gs", "s3")
+EXTRAS = ("chinese", "gs", "s3")
+# A Beam worker runs no network, and peft would bring PyTorch with it.
+NOT_FOR_BEAM = re.compile(r"(peft|sentencepiece|tokenizers|torch|transformers)\b")
 
 HERE = Path(__file__).resolve().parent
 LOCK = "requirements.lock"
@@ -27,14 +28,11 @@ PIP_INSTALL = [
 def write_list(folder: Path) -> None:
     """Fill `folder` with the lists of requirements, the lock file and this script."""
     project = tomllib.loads((HERE.parent / "pyproject.toml").read_text())["project"]
-
-    def requirements(extras: tuple[str, ...]) -> list[str]:
-        optional = [name for extra in extras for name in project["optional-dependencies"][extra]]
-        return [*project["dependencies"], *optional]
-
-    for_beam = [name for name in requirements(BEAM_EXTRAS) if not re.match(r"torch\b", name)]
+    optional = [name for extra in EXTRAS for name in project["optional-dependencies"][extra]]
+    requirements = [*project["dependencies"], *optional]
+    for_beam = [name for name in requirements if not NOT_FOR_BEAM.match(name)]
     folder.mkdir()
-    (folder / "requirements.txt").write_text("\n".join([*requirements(EXTRAS), ""]))
+    (folder / "requirements.txt").write_text("\n".join([*requirements, ""]))
     (folder / "beam.txt").write_text("\n".join([*for_beam, "apache-beam[gcp]", ""]))
     for file in (HERE.parent / LOCK, Path(__file__)):
         shutil.copyfile(file, folder / file.name)  # without its mode, which would spoil the cache

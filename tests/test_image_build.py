@@ -75,7 +75,12 @@ def installed(tmp_path, monkeypatch):
 def test_a_beam_worker_gets_what_dataflow_and_buckets_need_and_no_torch(installed):
     names = {re.split("[<>=]", requirement)[0] for requirement in installed("beam")}
     assert {"apache-beam[gcp]", "gcsfs", "s3fs", "jieba"} <= names
-    assert not {"torch", "peft"} & names
+    assert not {"torch", "peft", "transformers"} & names
+
+
+def test_the_cpu_target_gets_what_a_pretrained_model_needs(installed):
+    names = {re.split("[<>=]", requirement)[0] for requirement in installed("cpu")}
+    assert {"transformers", "peft", "sentencepiece", "tokenizers"} <= names
 
 
 def test_the_cuda_target_takes_the_build_asked_for_or_fails(installed):

@@ -20,19 +20,19 @@ def doctor(
     token: Token = None,
     token_file: TokenFile = None,
 ) -> None:
-    """Check that this machine can run the pipeline: device, networks, disk and extras."""
+    """Check that this machine can run the pipeline: device, networks, models, memory and disk."""
     if (namespace or token_file) and not host:
         raise InputError("--namespace and --token-file are for a server: name it with --host")
 
-    from pipelines.doctor import Check, check_machine
+    from pipelines.doctor import Finding, check_machine
 
-    def checks() -> Iterator[Check]:
+    def checks() -> Iterator[Finding]:
         yield from check_machine(device)
         if host:
             from pipelines.cluster.diagnosis import check_server
 
             for name, is_ok, text in check_server(host, token, token_file, namespace):
-                yield Check(name, "ok" if is_ok else "FAILED", text)
+                yield Finding(name, "ok" if is_ok else "FAILED", text)
 
     failed = []
     for name, status, text in checks():

@@ -6,10 +6,13 @@ from pathlib import Path
 
 import pytest
 import torch
+from huggingface_hub import constants
 from typer.testing import CliRunner
 
 from nhg_core import __version__
 from nhg_core.errors import InputError
+from nhg_core.models.backbone.source import DEFAULT_BACKBONE
+from nhg_core.models.entailment import DEFAULT_ENTAILMENT
 from pipelines import doctor
 from pipelines.cli.main import app
 from pipelines.cluster import diagnosis
@@ -75,6 +78,36 @@ def test_an_unwritable_or_full_disk_fails_with_its_remedy(tmp_path, monkeypatch)
     assert status == 1
     assert re.search("FAILED cache +cannot write .*NHG_CACHE_DIR", said)
     assert re.search("FAILED temporary +only 0.1 GB .*TMPDIR", said)
+
+
+@pytest.mark.usefixtures("no_networks")
+def test_each_default_model_is_said_to_be_cached_or_not_and_none_is_fetched(tmp_path, monkeypatch):
+    monkeypatch.setattr(socket.socket, "connect", lambda *_: pytest.fail("used the network"))
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
+    repository = tmp_path / f"models--{DEFAULT_BACKBONE.replace('/', '--')}"
+    (snapshot := repository / "snapshots" / ("a" * 40)).mkdir(parents=True)
+    (repository / "refs").mkdir()
+    (repository / "refs" / "main").write_text(snapshot.name)
+    for name in ("config.json", "tokenizer.json", "model.safetensors"):
+        (snapshot / name).touch()
+    status, said = call("doctor")
+    assert status == 0
+    assert re.search(f"ok +models +{DEFAULT_BACKBONE} is cached", said)
+    assert re.search(f"note +models +{DEFAULT_ENTAILMENT} is not cached", said)
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(snapshot / "config.json" / "hub"))
+    status, said = call("doctor")
+    assert status == 1
+    assert re.search("FAILED models +cannot write .*HF_HOME", said)
+
+
+@pytest.mark.usefixtures("no_networks")
+def test_a_containers_small_memory_is_a_note(tmp_path, monkeypatch):
+    (tmp_path / "none").write_text("max\n")
+    (tmp_path / "small").write_text("500000000\n")
+    monkeypatch.setattr(doctor, "_MEMORY_LIMITS", [tmp_path / "none", tmp_path / "small"])
+    status, said = call("doctor")
+    assert status == 0
+    assert re.search("note +memory +0.5 GB.*--preset small", said)
 
 
 @pytest.mark.usefixtures("no_networks")
