@@ -14,6 +14,10 @@ _WORD = re.compile(r"[\u4e00-\u9fff]{1,2}|[^\s\u4e00-\u9fff]+")
 _SENTENCE_END = re.compile(r"""[.!?。！？]["'”’]?$""")
 
 
+class NumberCell(str):
+    """The text of a whole number that a spreadsheet holds as a number, and not as text."""
+
+
 def cell_text(value: Any) -> str:
     """A value of any format as the text that a CSV file would hold for it."""
     if isinstance(value, str):

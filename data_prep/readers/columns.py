@@ -42,6 +42,11 @@ _SECTION = (
     *("desk", "ressort", "栏目", "频道", "分类", "类别", "рубрика"),
 )
 _ID = ("id", "guid", "uuid", "url", "link")
+# For joining results back to an archive, where any column that tells its rows apart will do.
+_ROW_ID = (
+    *("id", "guid", "uuid", "uid", "docid", "documentid", "contentid", "itemid", "id.oid"),
+    *("identifier", "编号", "url", "weburl", "link", "permalink", "uri", "slug"),
+)
 _PREFIXES = ("", "article", "news", "story", "post")
 
 
@@ -159,6 +164,14 @@ def find_body(names: Sequence[str], given: str | None) -> int | None:
         return names.index(given)
     keys = list(map(column_key, names))
     return _given_positions(keys, {"body": given})["body"] if given else _position(keys, _BODY)
+
+
+def find_id(names: Sequence[str], given: str | None) -> int | None:
+    """The position of the rows' ids. A nested `author.id` is not the row's, unless it is given."""
+    if given:
+        return find_body(names, given)
+    keys = list(map(column_key, names))
+    return next((keys.index(name) for name in _with_prefixes(_ROW_ID) if name in keys), None)
 
 
 def missing_columns(name: str, seen: Iterable[Any], options: ArchiveOptions) -> NoTableError:

@@ -11,7 +11,7 @@ from typing import Any
 from openpyxl import load_workbook
 from openpyxl.utils.escape import unescape
 
-from data_prep.readers.cells import cell_text
+from data_prep.readers.cells import NumberCell, cell_text
 from data_prep.readers.tables import HEADER_REACH, GridTable, Header, Row, TableRequest
 from nhg_core.errors import InputError
 from nhg_core.storage.text_files import check_expansion
@@ -34,13 +34,13 @@ def read_tables(stream: io.BufferedReader, name: str, request: TableRequest) -> 
     with _reading(name), warnings.catch_warnings(action="ignore"):
         worksheets = load_workbook(stream, read_only=True, data_only=True).worksheets
     for worksheet in worksheets:
-        if (grid := _SheetGrid(worksheet, name, size, request.keep_error_cells)).head:
+        if (grid := _SheetGrid(worksheet, name, size, request)).head:
             yield grid
 
 
 class _SheetGrid(GridTable):
-    def __init__(self, worksheet: Any, name: str, size: int, keep_error_cells: bool) -> None:
-        self._worksheet, self._name, self._keep_error_cells = worksheet, name, keep_error_cells
+    def __init__(self, worksheet: Any, name: str, size: int, request: TableRequest) -> None:
+        self._worksheet, self._name, self._request = worksheet, name, request
         self.sheet, self._size = worksheet.title, size
         self._head = list(islice(self._cells(), HEADER_REACH))
 
@@ -77,8 +77,10 @@ class _SheetGrid(GridTable):
                 blank_rows = 0 if cells else blank_rows + 1
 
     def _text(self, cell: Any) -> str:
-        if cell.data_type == "e" and not self._keep_error_cells:
+        if cell.data_type == "e" and not self._request.keep_error_cells:
             return ""
+        if self._request.mark_numbers and type(cell.value) is int:
+            return NumberCell(cell.value)
         return cell_text(unescape(cell.value) if isinstance(cell.value, str) else cell.value)
 
 
