@@ -157,7 +157,16 @@ def assign_split(
 def _read_grids(
     grids: list[GridTable], name: str, options: ArchiveOptions, tell: Tell
 ) -> Iterator[Article | Dropped]:
-    """Read each grid of a file that has the columns. The others may only hold notes or totals."""
+    headers = article_headers(grids, name, options)
+    splits = splits_by_name([grid.sheet or "" for grid in headers])
+    for (grid, header), split in zip(headers.items(), splits, strict=True):
+        yield from assign_split(_read_grid(grid, header, name, options, tell), split)
+
+
+def article_headers(
+    grids: list[GridTable], name: str, options: ArchiveOptions
+) -> dict[GridTable, Header]:
+    """The header of each grid that has the columns. The others may only hold notes or totals."""
     headers = {grid: header for grid in grids if (header := _header_of(grid, options))}
     if len(headers) > 1:  # a sheet of notes may be as wide as the columns that are numbered
         articles = {g: h for g, h in headers.items() if _has_articles(g, h, options)}
@@ -176,9 +185,7 @@ def _read_grids(
                 f"sheets: name its columns as theirs, or delete it. {columns_seen(seen)}"
             )
         log.warning("%s: skipped the sheet %s, which has no articles", name, grid.sheet)
-    splits = splits_by_name([grid.sheet or "" for grid in headers])
-    for (grid, header), split in zip(headers.items(), splits, strict=True):
-        yield from assign_split(_read_grid(grid, header, name, options, tell), split)
+    return headers
 
 
 def _header_of(grid: GridTable, options: ArchiveOptions) -> Header | None:

@@ -107,7 +107,7 @@ class ContentWords:
 
     def position(self, word: ContentWord) -> int | None:
         """The position among `words` where this word first stands, in any form."""
-        for form in _forms(word):
+        for form in word_forms(word):
             if form in self._positions:
                 return self._positions[form]
         is_short = len(word.key) <= _LONGEST_INITIALS and word.key.isascii()
@@ -136,7 +136,7 @@ class ContentWords:
     def _positions(self) -> dict[str, int]:
         positions: dict[str, int] = {}
         for position, word in enumerate(self.words):
-            for form in _forms(word):
+            for form in word_forms(word):
                 positions.setdefault(form, position)
         return positions
 
@@ -210,9 +210,11 @@ def _informative_word(written: str) -> ContentWord | None:
 
 
 @lru_cache(maxsize=2**16)
-def _forms(word: ContentWord) -> tuple[str, ...]:
+def word_forms(word: ContentWord) -> tuple[str, ...]:
     """The forms of a word. Two words count as one if they share a form."""
     forms = [word.stem, SHORT_FORMS.get(word.key, word.key)[:_SHARED_START]]
     if (word.key,) in PROPER_NAMES:
         forms.append(word.key[:_SHORTEST_ROOT])
+    elif len(word.key) == 4 and word.key.endswith(("ed", "es")):  # the stemmer parts "sued", "sues"
+        forms.append(word.key[:3])
     return tuple(dict.fromkeys(forms))

@@ -29,6 +29,8 @@ from nhg_core.text.word_lists import (
 Capital = Literal["name", "opening", "style"]
 
 _NEW_SENTENCE = re.compile(r"""[:;?!|—–]|(?:^|\s)['"‘“]$|\s-\s""")
+_NEGATED_VERB = re.compile(r"\b[A-Za-z]{1,7}[nN]['’][tT]\b")
+_LONGEST_ACRONYM = 4  # that is an ordinary word too; a longer one is a label, as "OPINION" is
 _SHORTEST_ROOT = 4
 _PEOPLE_ENDING = re.compile(r"(?:ians?|ans?|ese|ish|is?|ns?)$")
 _PLACE_ENDING = re.compile(r"(?:ia|[aeoy])?$")
@@ -54,6 +56,9 @@ _RELATED_NAMES = (
     "dem democrat democratic",
     "scotus supreme_court",
     "wh white_house",
+    "congress congressional",
+    "dept department",
+    "doj justice_department",
 )
 
 
@@ -70,9 +75,10 @@ class Names:
 
     def lacking(self, headline: str) -> list[str]:
         """The headline's names that the article lacks. Neighbouring words count as one name."""
-        parts = WORD.split(headline)
+        parts = WORD.split(without_contractions(headline))
         words, gaps = parts[1::2], parts[::2]
-        inside: Capital = "name" if is_in_sentence_case(words) else "style"
+        is_cased = is_in_sentence_case(words) and (self._strict or not is_in_title_case(words))
+        inside: Capital = "name" if is_cased else "style"
         has_capitals = self._strict or not headline.islower()
         names: list[str] = []
         last = None
@@ -80,7 +86,8 @@ class Names:
             capital = "opening" if not index or _NEW_SENTENCE.search(gap) else inside
             if word.islower() and has_capitals and not self._strict:
                 continue
-            if self.lacks(word.lower() if headline.isupper() else word, capital):
+            is_label = not self._strict and word.isupper() and len(word) > _LONGEST_ACRONYM
+            if self.lacks(word.lower() if headline.isupper() or is_label else word, capital):
                 names += [names.pop() + gap + word if last == index - 1 and gap == " " else word]
                 last = index
         return list(dict.fromkeys(names))
@@ -144,6 +151,18 @@ def is_in_sentence_case(words: list[str]) -> bool:
     """Whether a word that title case would give a capital has none."""
     lower = (word for word in words if word.islower() and word.isalpha())
     return any(len(word) > 3 and word not in MINOR_WORDS for word in lower)
+
+
+def without_contractions(text: str) -> str:
+    """Put "not" for "isn't" and the like, whose first half is no word."""
+    return _NEGATED_VERB.sub("not", text)
+
+
+def is_in_title_case(words: list[str]) -> bool:
+    """Whether most of the longer ordinary words after the first have a capital."""
+    telling = [word for word in words[1:] if len(word) > 3 and is_ordinary(_key(word))]
+    telling = [word for word in telling if word.lower() not in MINOR_WORDS]
+    return 4 * sum(word.islower() for word in telling) < len(telling)
 
 
 def _key(word: str) -> str:

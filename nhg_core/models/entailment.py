@@ -12,13 +12,13 @@ from typing import Any, Self
 import torch
 from torch import Tensor, nn
 
+from nhg_core.checks.support import DEFAULT_ENTAILMENT
 from nhg_core.errors import InputError
-from nhg_core.models.backbone.source import CONFIG, is_hub_name, pinned, split_revision
+from nhg_core.models.backbone.source import CONFIG, pretrained_folder
 from nhg_core.models.oom import is_oom
-from nhg_core.storage.folders import local_copy
 from nhg_core.text.scripts import normalize_unicode
 
-DEFAULT_ENTAILMENT = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
+__all__ = ["DEFAULT_ENTAILMENT", "EntailmentModel"]
 
 _MAX_LENGTH = 512  # tokens of a premise and its hypothesis together
 _LONGEST_TEXT = 8 * _MAX_LENGTH  # characters; the tokenizer would cut the rest anyway
@@ -54,12 +54,18 @@ class EntailmentModel:
         """Load a model by its hub name or from a folder. No code of the model's own is ever run."""
         name = str(name_or_folder)
         try:
-            with _located(name) as (name_or_path, revision), _quietly():
-                return cls(*_read(name_or_path, revision))
+            with _quietly(), pretrained_folder(name, "entailment model", _check_config) as folder:
+                return cls(*_read(folder))
+        except InputError:
+            raise
         except Exception as error:  # the hub, the tokenizers and safetensors each have their own
             if is_oom(error):
                 raise
-            raise InputError(_load_failure(name, error)) from None
+            cause = " ".join(str(error).split())[:300].rstrip(".")
+            raise InputError(
+                f"cannot load the entailment model {name}: {cause}. "
+                f"Give an NLI model, such as {DEFAULT_ENTAILMENT}"
+            ) from None
 
     def to(self, device: torch.device | str) -> Self:
         """Move the network to a device."""
@@ -143,34 +149,26 @@ def _batches(lengths: Sequence[int]) -> Iterator[list[int]]:
 # Loading
 
 
-@contextmanager
-def _located(name: str) -> Iterator[tuple[str, str | None]]:
-    """Yield the name and the commit to give transformers."""
-    if is_hub_name(name):
-        yield split_revision(pinned(name, prefer_cached=True))
-        return
-    with local_copy(name) as folder:
-        if not (folder / CONFIG).is_file():
-            raise ValueError(f"it is no folder with a {CONFIG}")
-        yield str(folder), None
+def _check_config(folder: Path) -> None:
+    from transformers import AutoConfig
+
+    _entailment_label(AutoConfig.from_pretrained(folder, trust_remote_code=False))
 
 
-def _read(name_or_path: str, revision: str | None) -> tuple[Any, Any]:
-    from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
+def _read(folder: Path) -> tuple[Any, Any]:
+    from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
-    source: dict[str, Any] = {"revision": revision, "trust_remote_code": False}
-    _entailment_label(AutoConfig.from_pretrained(name_or_path, **source))  # before the download
-    tokenizer = AutoTokenizer.from_pretrained(name_or_path, **source)
+    tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
     # Without its files, transformers makes up a tokenizer of special tokens alone.
     if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:
         raise ValueError("it has no tokenizer")
     network, loading_info = AutoModelForSequenceClassification.from_pretrained(
-        name_or_path,
+        folder,
+        trust_remote_code=False,
         dtype="auto",
         attn_implementation="eager",
         use_kernels=False,  # or on a GPU it would fetch native code from the hub, and run it
         output_loading_info=True,
-        **source,
     )
     if missing := sorted(loading_info["missing_keys"]):
         raise ValueError(f"it lacks {len(missing)} weights, such as {missing[0]}")
@@ -182,22 +180,6 @@ def _entailment_label(config: Any) -> int:
         if str(label).lower() in _ENTAILMENT_LABELS:
             return int(index)
     raise ValueError("its config has no label named entailment")
-
-
-def _load_failure(name: str, error: Exception) -> str:
-    cause = " ".join(str(error).split())[:300].rstrip(".")
-    if isinstance(error, InputError) and error.__context__:  # it would speak of a backbone
-        cause = " ".join(str(error.__context__).split())[:300].rstrip(".")
-    is_download = is_hub_name(name) and isinstance(error, InputError | OSError)
-    remedy = (
-        "Check the name and the network (HF_ENDPOINT names a mirror), or give its folder"
-        if is_download
-        else f"Give an NLI model, such as {DEFAULT_ENTAILMENT}"
-    )
-    return (
-        f"cannot load the entailment model {name}: {cause}. {remedy}. "
-        "To judge by words alone, pass --no-entailment, or in training --set model.entailment=null"
-    )
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from nhg_core.cpus import exit_quickly, share_cpus
 from nhg_core.errors import exit_on_input_error
 from nhg_core.logs import show_progress
 from nhg_core.training.stop_signals import interrupt_on_signals
+from pipelines.cli.check import check
 from pipelines.cli.compile import compile
 from pipelines.cli.corpus_flags import with_corpus_flags
 from pipelines.cli.doctor import doctor
@@ -35,7 +36,7 @@ app = typer.Typer(
 )
 _PASSING_ON = {"allow_extra_args": True, "ignore_unknown_options": True}  # to Beam
 app.command(context_settings=_PASSING_ON)(with_corpus_flags(run))
-for command in (train, generate, serve, export, score, review):
+for command in (train, generate, check, serve, export, score, review):
     app.command()(command)
 for on_data in (study, compile, submit):
     app.command()(with_corpus_flags(on_data))

@@ -78,5 +78,6 @@ def test_a_failed_download_says_what_to_do(monkeypatch):
         raise ConnectionError("no route")
 
     monkeypatch.setattr("huggingface_hub.hf_hub_download", refuse)
-    with pytest.raises(InputError, match=r"nobody/nli: no route.*network.*--no-entailment"):
+    monkeypatch.setattr("huggingface_hub.get_hf_file_metadata", refuse)
+    with pytest.raises(InputError, match=r"nobody/nli: .*no route.*network.*--no-entailment"):
         EntailmentModel.load("nobody/nli")
