@@ -20,7 +20,7 @@ _NEVER_CACHED = "nhg_core/reports/study_*"
 _TRAINING_LIBRARIES = (
     *("torch", "numpy", "pyarrow", "datasets"),
     *("transformers", "peft", "tokenizers", "sentencepiece"),
-    *("ftfy", "jieba", "penman", "spacy", "en_core_web_sm"),
+    *("anyascii", "ftfy", "jieba", "penman", "spacy", "en_core_web_sm"),
     *("sacrebleu", "rouge-score", "nltk"),
 )
 _READING_LIBRARIES = ("apache-beam", "charset-normalizer", "ijson", "openpyxl")

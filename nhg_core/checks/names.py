@@ -72,14 +72,19 @@ class Names:
     def __init__(self, article: str, strict: bool = False) -> None:
         self._article, self._strict = article, strict
         self._keys = {_key(word) for word in WORD.findall(article)}
+        self._verdicts: dict[tuple[str, Capital], bool] = {}
 
-    def lacking(self, headline: str) -> list[str]:
-        """The headline's names that the article lacks. Neighbouring words count as one name."""
+    def lacking(self, headline: str, may_grow: bool = False) -> list[str]:
+        """The headline's names that the article lacks. Neighbouring words count as one name.
+
+        With `may_grow`, its last word need only begin well.
+        """
         parts = WORD.split(without_contractions(headline))
         words, gaps = parts[1::2], parts[::2]
         is_cased = is_in_sentence_case(words) and (self._strict or not is_in_title_case(words))
         inside: Capital = "name" if is_cased else "style"
         has_capitals = self._strict or not headline.islower()
+        is_shouted = headline.isupper() and (len(words) > 1 or len(headline) > _LONGEST_ACRONYM)
         names: list[str] = []
         last = None
         for index, (gap, word) in enumerate(zip(gaps, words, strict=False)):
@@ -87,13 +92,20 @@ class Names:
             if word.islower() and has_capitals and not self._strict:
                 continue
             is_label = not self._strict and word.isupper() and len(word) > _LONGEST_ACRONYM
-            if self.lacks(word.lower() if headline.isupper() or is_label else word, capital):
+            spelling = word.lower() if is_shouted or is_label else word
+            is_growing = may_grow and index == len(words) - 1 and gaps[-1] in ("", ".")
+            if self.lacks(spelling, capital) and not (is_growing and self._begins(spelling, capital)):
                 names += [names.pop() + gap + word if last == index - 1 and gap == " " else word]
                 last = index
         return list(dict.fromkeys(names))
 
     def lacks(self, word: str, capital: Capital) -> bool:
         """Whether one word is a name, or no English word at all, that the article lacks."""
+        if (word, capital) not in self._verdicts:
+            self._verdicts[word, capital] = self._lacks(word, capital)
+        return self._verdicts[word, capital]
+
+    def _lacks(self, word: str, capital: Capital) -> bool:
         key = _key(word)
         if key in self._keys or len(key) < 2 or not key[0].isalpha() or key in MINOR_WORDS:
             return False
@@ -108,10 +120,14 @@ class Names:
                 return False
         return not self._has_other_form(key)
 
-    def may_grow_into_word(self, letters: str) -> bool:
+    def _begins(self, letters: str, capital: Capital) -> bool:
         """Whether a word that is still being written could become one that is allowed."""
         key = _key(letters)
-        return begins_ordinary_word(key) or begins_one_of(self._sorted_forms, key)
+        if begins_one_of(self._sorted_forms, key):
+            return True
+        if letters.islower() or capital == "style" or letters.isupper():
+            return begins_ordinary_word(key)
+        return key[:_SHORTEST_ROOT] in self._starts and begins_ordinary_word(key)
 
     def _has_other_form(self, key: str) -> bool:
         if not self._forms.isdisjoint((key, key.removesuffix("s"))):
@@ -141,6 +157,10 @@ class Names:
     @cached_property
     def _sorted_forms(self) -> list[str]:
         return sorted(self._forms)
+
+    @cached_property
+    def _starts(self) -> set[str]:
+        return {key[:_SHORTEST_ROOT] for key in self._keys}
 
     @cached_property
     def _roots(self) -> set[str]:

@@ -53,6 +53,17 @@ def repeat_key(last: str, token: str, language: Language) -> str:
     return ""
 
 
+def doubled_names(article: str) -> frozenset[str]:
+    """The words that an article writes twice in a row with a capital, in lower case."""
+    words = article.split()
+    return frozenset(
+        left.lower()
+        for left, right in pairwise(words)
+        if left[0].isupper() and left.isalpha() and right.startswith(left)
+        if not right[len(left) : len(left) + 1].isalpha()
+    )
+
+
 def content_words(tokens: Sequence[str], language: Language = ENGLISH) -> list[str]:
     """The stems of the tokens that are content words."""
     return [stem for token in tokens if (stem := content_stem(token, language))]

@@ -113,11 +113,13 @@ class _Search:
     ) -> None:
         vocabulary, count = requests[0].vocabulary, len(requests)
         self._config, self._n_best, self._length_mask = config, n_best, length_mask
-        self._constraints = [length_mask, *constraints]
+        # The length mask comes last, so that the others see what the network itself would write.
+        self._constraints = [*constraints, length_mask]
         self._speller = speller or Speller(vocabulary)
         self._needs_text = bool(constraints or config.max_bytes or vocabulary.is_subword)
         self._ends_at_max_bytes = np.array([request.ends_at_max_bytes for request in requests])
         self._must_fill = np.array([request.must_fill for request in requests])
+        self._keeps_every_end = all(request.keeps_every_end for request in requests)
         self._may_cut = bool(self._ends_at_max_bytes.any())
 
         rows, zeros = np.arange(count), np.zeros(count, np.int64)
@@ -150,6 +152,9 @@ class _Search:
         totals = step.log_probs.add_(beam.grid(beam.log_probs, -inf, sources.device)[..., None])
         end_scores = totals[..., EOS_ID].cpu().numpy()[beam.rows, beam.columns]  # (N,)
         self._history.append((self._frame, end_scores))
+        if self._keeps_every_end:
+            is_viable = end_scores > self._to_beat[numbers[beam.rows]]
+            self._keep_finished(self._ended(self._frame, np.flatnonzero(is_viable), end_scores))
 
         parts = [
             part
@@ -350,6 +355,12 @@ class _Search:
         finished = self._finished[number].values()
         return sorted(finished, key=lambda hypothesis: -hypothesis.log_prob)[: self._n_best]
 
+    def _ended(self, frame: _Frame, parents: np.ndarray, end_scores: np.ndarray) -> Candidates:
+        """Those of some hypotheses that are allowed to end where they are, with the end mark."""
+        marks = np.full_like(parents, EOS_ID), np.full_like(parents, NO_POSITION)
+        ended = self._extend(frame, parents, *marks, end_scores[parents])
+        return _select(ended, np.flatnonzero(self._is_allowed(frame, ended))) if len(parents) else ended
+
     def _early_ends(self) -> dict[int, list[Hypothesis]]:
         """For each source whose hypotheses all ran into dead ends, the likeliest that could end.
 
@@ -359,11 +370,7 @@ class _Search:
         ends: dict[int, list[tuple[int, float, Hypothesis]]] = {}
         for frame, end_scores in self._history:
             parents = np.flatnonzero(has_none[frame.numbers[frame.beam.rows]] & (end_scores > -inf))
-            if not len(parents):
-                continue
-            marks = np.full_like(parents, EOS_ID), np.full_like(parents, NO_POSITION)
-            ended = self._extend(frame, parents, *marks, end_scores[parents])
-            ended = _select(ended, np.flatnonzero(self._is_allowed(frame, ended)))
+            ended = self._ended(frame, parents, end_scores)
             lengths = (ended.words * self._must_fill[frame.numbers[ended.rows]]).tolist()
             for length, (number, end) in zip(lengths, _hypotheses(frame, ended), strict=True):
                 ends.setdefault(number, []).append((length, end.log_prob, end))

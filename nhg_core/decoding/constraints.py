@@ -44,6 +44,7 @@ class SearchRequest:
     article: str = ""  # the text that constraints compare a headline with
     ends_at_max_bytes: bool = False  # whether a word that would pass `max_bytes` becomes the end
     must_fill: bool = False  # whether that is the only way to end
+    keeps_every_end: bool = False  # whether any allowed end finishes, and not only one in the beam
 
 
 class Beam(NamedTuple):

@@ -1,20 +1,20 @@
-"""The limits on a headline's length, in words and in bytes.
+"""The limits on a headline's length: in words, characters and bytes.
 
-`max_bytes` has that name everywhere, from `--max-bytes` down. It counts the UTF-8 bytes of the
-printed headline. One place guarantees it, and three others each have a job of their own:
+A headline for print is never squeezed or cut to fit. `WholeWithinLimit` drops the hypotheses that
+run over, and lets the others go on and end only as the network would. So there may be none.
+
+Benchmark text must have a headline, and so has rules of its own for `max_bytes`:
 
 1. `text_rules.MaxBytes` is the guarantee. It refuses any candidate whose text is too long.
-2. `LengthMask`, here, steers the search. Under `length_control: limit` it masks the ids that
-   cannot fit, from a table of their sizes, so the beam fills with those that can. It also sets
-   aside the bytes that `min_words` still needs. The table counts a separator before every word,
-   so it may overestimate.
+2. `LengthMask` steers the search. Under `length_control: limit` it masks the ids that cannot fit,
+   from a table of their sizes, so the beam fills with those that can. It also sets aside the bytes
+   that `min_words` still needs. The table counts a separator before every word, so it may
+   overestimate.
 3. Under `fixlen` and `fixrng` (Kikuchi et al. 2016) that mask is off, and `beam_search` puts the
-   end mark in place of a word that would overflow.
-4. `PostProcessor.process` keeps the guarantee. It leaves out an accent or a space that would take
-   the headline past the limit.
+   end mark in place of a word that would overflow. These two serve print as well, if asked for.
 
 `target_bytes` enforces nothing. It is what a length-aware network is asked to aim at, and reaches
-it as `Source.wanted_bytes`, which is never above `max_bytes`.
+it as `Source.wanted_bytes`, which is never above the limit.
 
 B sources, S source ids, K hypotheses per source, N hypotheses in all, V output ids.
 """
@@ -33,14 +33,53 @@ from nhg_core.models.decode_config import DecodeConfig
 from nhg_core.models.interface import StepOutput, pad
 from nhg_core.models.vocabulary import EOS_ID, UNK_ID, Vocabulary
 
+# By how much an id may be less likely than the network's first choice.
 _NATS_WITHIN_A_WORD = 2.0
+_NATS_TO_END = 3.0
+_NATS_NEAR_THE_LIMIT = 2.5
+_NEAR_THE_LIMIT = 0.6  # of the limit
+
+
+class WholeWithinLimit(Constraint):
+    """A headline ends where the network would end it, within any limits on its length.
+
+    Near a limit, the likely words may not fit. The unlikely ones that do would change the meaning,
+    so there they are refused too. Its state is (N, 2): the settled characters, and all of them.
+    """
+
+    def __init__(self, max_chars: int | None, max_bytes: int | None) -> None:
+        self._max_chars, self._max_bytes = max_chars or inf, max_bytes or inf
+
+    def start(self, requests: Sequence[SearchRequest]) -> np.ndarray:
+        return np.zeros((len(requests), 2), np.int64)
+
+    def mask(self, state: np.ndarray, candidates: Candidates) -> np.ndarray:
+        characters = self.advance(state, candidates)[:, 1]
+        return (characters <= self._max_chars) & (candidates.sizes <= self._max_bytes)
+
+    def advance(self, state: np.ndarray, candidates: Candidates) -> np.ndarray:
+        added = [(spelling.settled, len(spelling.recent)) for spelling in candidates.spellings]
+        before = np.where(candidates.ids == EOS_ID, 0, state[:, 0])  # an end spells the whole text
+        return before[:, None] + np.array(added, np.int64).reshape(-1, 2)
+
+    def mask_vocabulary(
+        self, state: np.ndarray, beam: Beam, step: StepOutput, sources: Tensor
+    ) -> None:
+        log_probs = step.log_probs
+        best = log_probs.amax(dim=-1, keepdim=True)  # (B, K, 1)
+        ends, others = log_probs[..., : EOS_ID + 1], log_probs[..., EOS_ID + 1 :]
+        ends.masked_fill_(ends < best - _NATS_TO_END, -inf)
+        used = np.maximum(state[:, 1] / self._max_chars, beam.sizes / self._max_bytes)
+        if (is_near := used > _NEAR_THE_LIMIT).any():
+            nats = np.where(is_near, _NATS_NEAR_THE_LIMIT, inf).astype(np.float32)
+            others.masked_fill_(others < best - beam.grid(nats, inf, best.device)[..., None], -inf)
 
 
 class LengthMask(Constraint):
     """The constraint that every search has: it masks the ids that would break a limit on length.
 
     Its state is (N, 3): the least words, the most words and the most ids of each hypothesis.
-    With `whole_words`, or with `max_bytes`, no word stops where the network would go on with it.
+    If it `is_printed`, or with `max_bytes`, no word stops where the network would go on with it.
     """
 
     def __init__(
@@ -49,11 +88,12 @@ class LengthMask(Constraint):
         config: DecodeConfig,
         separator: str,
         device: torch.device,
-        whole_words: bool = False,
+        is_printed: bool = False,
     ) -> None:
         self._config, self._gap, self._device = config, len(separator), device
         self._vocabulary = vocabulary
-        self._whole_words = whole_words or config.max_bytes is not None
+        self._whole_words = is_printed or config.max_bytes is not None
+        self._steers = not (is_printed and config.length_control == "limit")
         self._is_inner = None  # (V,) whether an id goes on with a word
         if vocabulary.is_subword:
             self._is_inner = torch.tensor(continuation_table(vocabulary), device=device)
@@ -104,7 +144,7 @@ class LengthMask(Constraint):
             starts_word = ~self._is_inner[others]
             log_probs[..., others].masked_fill_(self._by_slot(beam, is_full) & starts_word, -inf)
         # fixLen and fixRng must see the word that overflows, to end the headline in its place.
-        max_bytes = self._config.max_bytes
+        max_bytes = self._config.max_bytes if self._steers else None
         if max_bytes is not None and not all(r.ends_at_max_bytes for r in beam.requests):
             reserved = np.maximum(min_words - beam.words - 1, 0) * self._shortest
             used = np.where(beam.sizes > 0, beam.sizes, -self._gap)  # no separator comes first

@@ -8,18 +8,22 @@ characters), the last word of an open hypothesis may still grow.
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Generic, TypeVar
 
 import numpy as np
 
 from nhg_core.checks.numbers import Numbers
-from nhg_core.checks.repetition import character_pairs, repeat_key, repeats_word
+from nhg_core.checks.repetition import character_pairs, doubled_names, repeat_key, repeats_word
 from nhg_core.decoding.constraints import Candidates, Constraint, ConstraintState, SearchRequest
 from nhg_core.decoding.spelling import Spelling
 from nhg_core.models.vocabulary import EOS_ID
 from nhg_core.text.language import ENGLISH, Language
 from nhg_core.text.word_lists import CURRENCY_SIGNS, DANGLING_WORDS, MAYBE_DANGLING_WORDS
 
+Facts = TypeVar("Facts")
+
 _PLACEHOLDER = re.compile(r"#|\ufffd|(?<![A-Z])UNK(?![A-Z])|(?i:\bunk\b|-[lr][rsc]b-)")
+_HASHTAG = re.compile(r"(?<![\w#])#(?=\w)")
 _LATIN = re.compile("[a-z]+")
 _ANY_DANGLING_WORD = DANGLING_WORDS | MAYBE_DANGLING_WORDS
 _SHORTEST_SURE_WORD = 4  # letters; a shorter piece begins too many words to count as a repeat
@@ -59,12 +63,55 @@ class TextRule(Constraint):
         return np.fromiter(map(self.allows, entries, candidates.spellings), bool)
 
 
+class WholeTextRule(TextRule, Generic[Facts]):
+    """A constraint that reads all of a hypothesis's text so far, beside facts of its article."""
+
+    def __init__(self, in_pieces: bool) -> None:
+        self._in_pieces = in_pieces
+
+    def read(self, request: SearchRequest) -> Facts:
+        """What the rule needs to know of one article."""
+        raise NotImplementedError
+
+    def accepts(self, facts: Facts, text: str, spelling: Spelling) -> bool:
+        """Whether a candidate is allowed, whose whole text so far is `text`."""
+        raise NotImplementedError
+
+    def may_grow(self, spelling: Spelling) -> bool:
+        """Whether a candidate's last word is perhaps not whole yet."""
+        return self._in_pieces and not spelling.is_finished
+
+    def start(self, requests: Sequence[SearchRequest]) -> list[tuple[Facts, str]]:
+        return [(self.read(request), "") for request in requests]
+
+    def allows(self, state: tuple[Facts, str], spelling: Spelling) -> bool:
+        facts, settled = state
+        text = spelling.recent if spelling.is_finished else settled + spelling.recent
+        return self.accepts(facts, text, spelling)
+
+    def advance(
+        self, state: list[tuple[Facts, str]], candidates: Candidates
+    ) -> list[tuple[Facts, str]]:
+        return [
+            (facts, settled + spelling.recent[: spelling.settled])
+            for (facts, settled), spelling in zip(state, candidates.spellings, strict=True)
+        ]
+
+
 class NoPlaceholders(TextRule):
-    """A headline has no masked digit, unknown word, bracket code or broken character."""
+    """A headline has no masked digit, unknown word, bracket code or broken character.
+
+    In text `as_written`, "#" may begin a hashtag.
+    """
+
+    def __init__(self, as_written: bool = False) -> None:
+        self._as_written = as_written
 
     def allows(self, state: None, spelling: Spelling) -> bool:
         # A tokenizer of bytes shows half a character as U+FFFD.
         text = spelling.recent if spelling.is_finished else spelling.recent.rstrip("\ufffd")
+        if self._as_written and "#" in text:
+            text = _HASHTAG.sub("", text if spelling.is_finished else text.removesuffix("#"))
         return not any(map(_has_placeholder, text.split(" ")))
 
 
@@ -117,14 +164,17 @@ def _is_made_of(words: set[str], run: str, may_grow: bool) -> bool:
 
 
 def no_repeats(language: Language, in_pieces: bool) -> Constraint:
-    """Build the constraint that a headline says nothing twice, as `checks.repetition` counts it."""
+    """Build the constraint that a headline says nothing twice, as `checks.repetition` counts it.
+
+    A name that the article doubles, such as "Bora Bora", is no repeat.
+    """
     if language.has_spaces:
         return _NoRepeatedWords(language, in_pieces)
     return _NoRepeatedPairs(language)
 
 
-# The stems of a hypothesis's settled content words, and its last settled word.
-_Said = tuple[tuple[str, ...], str]
+# The stems of a hypothesis's settled content words, its last settled word, and the doubled names.
+_Said = tuple[tuple[str, ...], str, frozenset[str]]
 
 
 class _NoRepeatedWords(TextRule):
@@ -132,12 +182,14 @@ class _NoRepeatedWords(TextRule):
         self._language, self._in_pieces = language, in_pieces
 
     def start(self, requests: Sequence[SearchRequest]) -> list[_Said]:
-        return [((), "")] * len(requests)
+        return [((), "", doubled_names(request.article)) for request in requests]
 
     def allows(self, state: _Said, spelling: Spelling) -> bool:
         text = spelling.recent
-        if spelling.is_finished:
+        if spelling.is_finished and not state[2]:
             return not repeats_word(text, self._language)
+        if spelling.is_finished:
+            return _after(((), "", state[2]), text, self._language) is not None
         if self._in_pieces:
             before, _, last = text.rpartition(" ")
             text = before if len(last) < _SHORTEST_SURE_WORD else text
@@ -153,13 +205,16 @@ class _NoRepeatedWords(TextRule):
 
 def _after(said: _Said, text: str, language: Language) -> _Said | None:
     """What has been said after some more words, or None if one of them is a repeat."""
-    stems, last = said
+    stems, last, doubled = said
     for word in text.lower().split():
+        if last in doubled and (word.startswith(last) or last.startswith(word)):
+            last = ""
+            continue
         stem = repeat_key(last, word, language)
         if word == last or stem in stems:
             return None
         stems, last = (*stems, stem) if stem else stems, word
-    return stems, last
+    return stems, last, doubled
 
 
 class _NoRepeatedPairs(TextRule):

@@ -37,6 +37,8 @@ class SearchRules(NamedTuple):
     is_printed: bool  # whether they are for readers, and so have whole words and no <unk>
     hard: Sequence[Constraint]  # never given up
     soft: Sequence[Constraint]  # given up for a source that has no headline under them
+    retry_beam: int = 0  # if given, a source with no headline is always searched again, so wide
+    beams_per_source: int = 1  # more, where a constraint requires words
 
 
 class BatchedSearch:
@@ -58,7 +60,7 @@ class BatchedSearch:
         replaces = (config.replace_unknown or rules.is_printed) and not vocabulary.is_subword
         self._model, self._n_best, self._rules = model, n_best, rules
         self._config = config = config.model_copy(update={"replace_unknown": replaces})
-        self._retry = config.model_copy(update={"beam": max(config.beam, _RETRY_BEAM)})
+        self._retry = config.model_copy(update={"beam": max(config.beam, rules.retry_beam or _RETRY_BEAM)})
         self._remedy = f"lower the beam, or {how_to_free(network.device)}"
         with report_oom("the search", self._remedy):
             self._length_mask = LengthMask(
@@ -66,7 +68,7 @@ class BatchedSearch:
             )
         is_gpu = network.device.type == "cuda"
         hypotheses = _MAX_GPU_BATCH_HYPOTHESES if is_gpu else _MAX_BATCH_HYPOTHESES
-        self._batch_size = max(1, min(config.batch_size, hypotheses // config.beam))
+        self._batch_size = max(1, min(config.batch_size, hypotheses // (config.beam * rules.beams_per_source)))
         precision = search_precision(config.precision, network.device)
         self._precision = converted.setdefault(
             precision, LinearPrecision(precision, network.has_outliers)
@@ -140,7 +142,7 @@ class BatchedSearch:
 
         by_row = dict(enumerate(requests))
         attempt(by_row, self._config, [*rules.hard, *rules.soft])
-        if rules.soft:
+        if rules.soft or rules.retry_beam > self._config.beam:
             attempt(by_row, self._retry, rules.hard)
         any_length = {
             row: replace(request, min_words=1, ends_at_max_bytes=False, must_fill=False)

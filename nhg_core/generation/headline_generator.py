@@ -7,26 +7,22 @@ from functools import cached_property, partial
 
 from nhg_core.annotation.annotate import annotate
 from nhg_core.annotation.record import Annotations
+from nhg_core.checks.support import Check, HeadlineWarning, check_headlines
 from nhg_core.corpus.evaluation_set import EvaluationSet
-from nhg_core.decoding import text_rules
-from nhg_core.decoding.constraints import Constraint, Hypothesis, SearchRequest
+from nhg_core.decoding.constraints import Hypothesis, SearchRequest
 from nhg_core.decoding.reranking import RankedHeadline, rerank
 from nhg_core.generation.batch_search import BatchedSearch, ConvertedWeights, SearchRules
-from nhg_core.generation.options import Case
+from nhg_core.generation.options import NO_WORDS, Case, Wording
+from nhg_core.generation.printing import Printer, by_support
+from nhg_core.generation.rules import rules_for_benchmarks, rules_for_print
+from nhg_core.generation.stories import Screen, cleaned_story, in_usual_case, opening_of
 from nhg_core.models.decode_config import DecodeConfig
-from nhg_core.models.folder import Model
-from nhg_core.text.cleaning import clean_body, plain_text
-from nhg_core.text.config import TextConfig
-from nhg_core.text.detokenise import detokenise
-from nhg_core.text.postprocess import PostProcessor
-from nhg_core.text.sentences import opening
-from nhg_core.text.tokenise import UNK, normalise, tokenise, tokenise_benchmark
+from nhg_core.models.folder import LENGTH_STEP, Model
+from nhg_core.text.tokenise import UNK, normalise, tokenise, tokenise_benchmark, tokenise_headline
 
-_SENTENCES_FOR_CASE = 10
-_SHORTEST_OPENING = 20  # bytes
-_MOST_EXTRA_SENTENCES = 3
 _OVERLONG = re.compile(r"(?<![^ ])[^ ]{100,}")  # a token too long to print
-_RANGE_BYTES = 5  # by which fixRng may fall short
+_USUAL_LENGTH = 70  # characters, for a model that has seen no archive
+_ENDS_PER_HYPOTHESIS = 3
 
 
 class HeadlineGenerator:
@@ -42,33 +38,74 @@ class HeadlineGenerator:
         config: DecodeConfig,
         candidates: int = 1,
         converted: ConvertedWeights | None = None,
+        wording: Wording = NO_WORDS,
     ) -> None:
         self._converted = {} if converted is None else converted
         self._model, self._candidates, self._language = model, candidates, model.text.language
         self._config = config.model_copy(update={"beam": max(config.beam, candidates)})
-        is_reranked = config.selection == "mbr" or config.length_penalty
+        self._wording, self._screen = wording, Screen(model)
+        is_reranked = config.selection == "mbr" or config.length_penalty or config.support_weight
         self._n_best = self._config.beam if is_reranked else candidates
-        self._in_pieces = model.vocabulary.is_subword or not self._language.has_spaces
-        self._with_digits = model.text.model_copy(update={"mask_digits": False})
 
     def from_articles(
         self,
         articles: Sequence[str],
-        case: Case = "sentence",
+        case: Case | None = None,
         annotations: Sequence[Annotations] | None = None,
+        entailment: bool = True,
     ) -> list[list[RankedHeadline]]:
-        """Turn raw text into headlines fit to print, best first. An empty article gets none."""
-        read = self._model.text.sentences
-        kept = read and max(read, _SENTENCES_FOR_CASE)
-        # An article of one paragraph can pass for a caption, which cleaning would drop.
-        bodies = [clean_body(article, kept) or plain_text(article) for article in articles]
-        results = self.search_openings(
-            [_opening(body, self._model.text) for body in bodies], annotations
-        )
-        return [
-            self._printable(hypotheses, body, case)
-            for hypotheses, body in zip(results, bodies, strict=True)
+        """Turn raw text into headlines fit to print, best first. `why_none` explains a lack."""
+        stories = [cleaned_story(article, self._model.text) for article in articles]
+        return self.from_stories(stories, case, annotations, entailment)
+
+    def from_stories(
+        self,
+        stories: Sequence[str],
+        case: Case | None = None,
+        annotations: Sequence[Annotations] | None = None,
+        entailment: bool = True,
+    ) -> list[list[RankedHeadline]]:
+        """The same for articles that are clean already, as a corpus holds them."""
+        return self.under_rankings(stories, [self._config], case, annotations, entailment)[0]
+
+    def under_rankings(
+        self,
+        stories: Sequence[str],
+        configs: Sequence[DecodeConfig],
+        case: Case | None = None,
+        annotations: Sequence[Annotations] | None = None,
+        entailment: bool = True,
+    ) -> list[list[list[RankedHeadline]]]:
+        """Search clean stories once, and give their headlines as each of `configs` ranks them."""
+        model, include = self._model, self._wording.include
+        stories = ["" if self._screen.objection(s) else in_usual_case(s, model.text) for s in stories]
+        openings = [opening_of(story, model.text) for story in stories]
+        results = self.search_openings(openings, annotations)
+        printers = [Printer(model, self._config, " ".join([s, *include]), case) for s in stories]
+
+        def ranked(config: DecodeConfig) -> list[list[RankedHeadline]]:
+            printed = [
+                printer.distinct(rerank(hypotheses, config, self._language))
+                for printer, hypotheses in zip(printers, results, strict=True)
+            ]
+            judge = model.entailment if entailment else None
+            return by_support(printed, openings, model, config, self._candidates, judge)
+
+        return list(map(ranked, configs))
+
+    def why_none(self, article: str) -> HeadlineWarning:
+        """The reason why `from_articles` gave this article no headline."""
+        if objection := self._screen.objection(cleaned_story(article, self._model.text)):
+            return objection
+        config, wording = self._config, self._wording
+        demands = [
+            f"fits in {config.max_chars} characters" if config.max_chars else "",
+            f"fits in {config.max_bytes} bytes" if config.max_bytes else "",
+            "has the words to include" if wording.include else "",
+            "lacks the words to avoid" if wording.avoid else "",
         ]
+        wanted = " and ".join(filter(None, demands)) or "keeps to the article"
+        return HeadlineWarning("no_fit", f"The model has no whole headline that {wanted}.")
 
     def from_tokenized(
         self,
@@ -86,11 +123,19 @@ class HeadlineGenerator:
         self, openings: Sequence[str], annotations: Sequence[Annotations] | None = None
     ) -> list[list[Hypothesis]]:
         """Search the first sentences of cleaned articles, under the constraints of print."""
-        texts = [_OVERLONG.sub(UNK, tokenise(text, self._model.text)) for text in openings]
+        model = self._model
+        if model.config.as_written:
+            texts = [_OVERLONG.sub("", text) for text in openings]
+        else:
+            texts = [_OVERLONG.sub(UNK, tokenise(text, model.text)) for text in openings]
         annotated = self._annotate(texts, annotations)
 
         def request_for(row: int) -> SearchRequest:
-            return self._request(texts[row], texts[row], annotated[row], openings[row])
+            # The user vouches for the words to include, even for a name that the article lacks.
+            article = " ".join([openings[row], *self._wording.include])
+            if model.config.as_written:
+                article = model.vocabulary.readable(article)
+            return self._request(model, texts[row], texts[row], annotated[row], article, True)
 
         return self._search_for_print.search(texts, request_for)
 
@@ -101,12 +146,14 @@ class HeadlineGenerator:
         annotations: Sequence[Annotations] | None = None,
     ) -> list[list[Hypothesis]]:
         """Search benchmark text. `lengths` asks for exactly so many tokens, where it is not 0."""
-        texts = [tokenise_benchmark(line, self._model.text) for line in lines]
+        model = self._token_model
+        texts = [tokenise_benchmark(line, model.text) for line in lines]
         annotated = self._annotate(texts, annotations)
+        with_digits = model.text.model_copy(update={"mask_digits": False})
 
         def request_for(row: int) -> SearchRequest:
-            surface = normalise(texts[row], self._with_digits)
-            request = self._request(texts[row], surface, annotated[row], lines[row])
+            surface = normalise(texts[row], with_digits)
+            request = self._request(model, texts[row], surface, annotated[row], "", False)
             if lengths and (words := lengths[row]):
                 return replace(request, min_words=words, max_words=words, must_fill=False)
             return request
@@ -114,43 +161,21 @@ class HeadlineGenerator:
         return self._search_for_benchmarks.search(texts, request_for)
 
     @cached_property
+    def _token_model(self) -> Model:
+        return self._model.for_tokens()
+
+    @cached_property
     def _search_for_print(self) -> BatchedSearch:
-        hard, soft = self._constraints_from_settings()
-        hard += [
-            text_rules.NoPlaceholders(),
-            text_rules.OnlyArticleNumbers(self._language, self._in_pieces),
-        ]
-        if not self._language.has_spaces:
-            hard.append(text_rules.OnlyArticleLatinWords())
-        soft.append(text_rules.NoDanglingEnd(self._config.max_bytes is not None, self._language))
-        join = partial(detokenise, config=self._model.text)
-        return self._batched(SearchRules(join, is_printed=True, hard=hard, soft=soft))
+        model, config = self._model, self._config
+        n_best = _ENDS_PER_HYPOTHESIS * config.beam if model.config.as_written else self._n_best
+        rules = rules_for_print(model, config, self._wording)
+        return BatchedSearch(model, config, n_best, rules, self._converted)
 
     @cached_property
     def _search_for_benchmarks(self) -> BatchedSearch:
-        hard, soft = self._constraints_from_settings()
-        separator, with_digits = self._model.separator, self._with_digits
-
-        def join(tokens: list[str]) -> str:
-            return normalise(separator.join(tokens), with_digits)
-
-        return self._batched(SearchRules(join, is_printed=False, hard=hard, soft=soft))
-
-    def _batched(self, rules: SearchRules) -> BatchedSearch:
-        return BatchedSearch(self._model, self._config, self._n_best, rules, self._converted)
-
-    def _constraints_from_settings(self) -> tuple[list[Constraint], list[Constraint]]:
-        """The hard constraints, and the soft ones, that hold for any kind of text."""
-        config = self._config
-        hard: list[Constraint] = []
-        soft: list[Constraint] = []
-        if config.max_bytes is not None:
-            hard.append(text_rules.MaxBytes(config.max_bytes))
-            if config.length_control == "fixrng":
-                soft.append(text_rules.MinBytes(config.max_bytes - _RANGE_BYTES))
-        if not config.allow_repeats:
-            soft.append(text_rules.no_repeats(self._language, self._in_pieces))
-        return hard, soft
+        model, config = self._token_model, self._config
+        rules = rules_for_benchmarks(model, config)
+        return BatchedSearch(model, config, self._n_best, rules, self._converted)
 
     def _annotate(
         self, texts: Sequence[str], given: Sequence[Annotations] | None
@@ -158,45 +183,35 @@ class HeadlineGenerator:
         return annotate(texts, given, self._model.network.required_annotations, self._language)
 
     def _request(
-        self, text: str, surface: str, annotations: Annotations, article: str
+        self,
+        model: Model,
+        text: str,
+        surface: str,
+        annotations: Annotations,
+        article: str,
+        is_printed: bool,
     ) -> SearchRequest:
-        model, config = self._model, self._config
-        target_bytes = min(filter(None, (config.target_bytes, config.max_bytes)), default=None)
+        config = self._config
         ends_at_max_bytes = config.max_bytes is not None and config.length_control != "limit"
         return SearchRequest(
-            model.encode_source(text, surface, annotations, target_bytes),
+            model.encode_source(text, surface, annotations, self._wanted_length(is_printed)),
             model.vocabulary,
             config.min_words,
             config.max_words * self._language.tokens_per_word,
             article,
             ends_at_max_bytes,
             must_fill=ends_at_max_bytes and config.length_control == "fixlen",
+            keeps_every_end=model.config.as_written and not ends_at_max_bytes,
         )
 
-    def _printable(
-        self, hypotheses: list[Hypothesis], body: str, case: Case
-    ) -> list[RankedHeadline]:
-        """The best hypotheses that still differ once they are cased and punctuated."""
-        model = self._model
-        is_cased = bool(model.config.backbone) and not model.config.lowercase
-        processor = PostProcessor(body, self._language, model.spellings, is_cased)
-        distinct: dict[str, RankedHeadline] = {}
-        for candidate in rerank(hypotheses, self._config, self._language):
-            headline = processor.process(candidate.headline, case, self._config.max_bytes)
-            distinct.setdefault(headline, candidate._replace(headline=headline))
-            if len(distinct) == self._candidates:
-                break
-        return list(distinct.values())
-
-
-def _opening(body: str, config: TextConfig) -> str:
-    """What the model reads. A first sentence such as "Breaking!" tells nothing, so more join it."""
-    sentences = config.sentences
-    text = opening(body, sentences, config)
-    for more in range(1, _MOST_EXTRA_SENTENCES + 1):
-        if sentences and len(text.encode()) < _SHORTEST_OPENING:
-            text = opening(body, sentences + more, config)
-    return text
+    def _wanted_length(self, is_printed: bool) -> int | None:
+        """The length that a model which was taught lengths is asked for."""
+        config, pairs = self._config, self._model.origin.pairs
+        lengths = [config.target_bytes, config.max_bytes, config.max_chars if is_printed else None]
+        if not self._model.config.as_written:
+            return min(filter(None, lengths), default=None)
+        usual = config.target_bytes or (pairs and pairs.usual_length) or _USUAL_LENGTH
+        return max(1, min(filter(None, [usual, *lengths])) // LENGTH_STEP) * LENGTH_STEP
 
 
 def benchmark_headlines(
@@ -214,17 +229,41 @@ def decode_set(
 ) -> list[str]:
     """Generate a headline for each item of a set, in the form in which its protocol scores it.
 
-    `lengths` asks each headline for exactly so many tokens, unless that is 0.
+    A model that reads text as written gives what it would print, if the set has such text.
+    `lengths` asks each headline for exactly so many tokens of benchmark text, unless that is 0.
     """
     generator = HeadlineGenerator(model, model.decode.for_protocol(items.protocol))
+    if prints(model, items) and not lengths:
+        return top_headlines(generator.from_stories(items.texts or []))
     ranked = generator.from_tokenized(items.written or items.sources, lengths, items.annotations)
     return as_scored(top_headlines(ranked), model, items)
+
+
+def prints(model: Model, items: EvaluationSet) -> bool:
+    """Whether a model is scored on this set by the headlines that it would print."""
+    return model.config.as_written and items.texts is not None
+
+
+def references_for(model: Model, items: EvaluationSet) -> list[tuple[str, ...]]:
+    """The references in the form of the headlines that `decode_set` gives."""
+    if prints(model, items):
+        return [(text,) for text in items.reference_texts or []]
+    return items.references
+
+
+def check_set(model: Model, items: EvaluationSet, headlines: Sequence[str]) -> list[Check]:
+    """Check the headlines that `decode_set` gave. Those that it has just ranked cost little."""
+    texts = items.texts or items.written or items.sources
+    openings = [opening_of(in_usual_case(text, model.text), model.text) for text in texts]
+    return check_headlines(headlines, openings, model.text.language, model.entailment)
 
 
 def as_scored(headlines: list[str], model: Model, items: EvaluationSet) -> list[str]:
     """Normalise headlines as the set's references are. DUC's references have real digits."""
     if items.protocol == "duc":
         return headlines
+    if prints(model, items):
+        headlines = [tokenise_headline(headline, model.text) for headline in headlines]
     return [normalise(headline, model.text) for headline in headlines]
 
 

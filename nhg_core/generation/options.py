@@ -1,7 +1,7 @@
 """What a user may ask of one headline, beyond what its model stores."""
 
 from dataclasses import asdict, dataclass
-from typing import Any, Literal, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 from pydantic import ValidationError
 
@@ -15,6 +15,16 @@ MAX_INCLUDED, MAX_AVOIDED, MAX_PHRASE_CHARACTERS = 5, 200, 100
 
 _MAX_CANDIDATES = 100
 _SETTING_OF = {"repeats": "allow_repeats"}  # every other option has its setting's name
+
+
+class Wording(NamedTuple):
+    """The words or phrases that a headline must have, and those that it must not."""
+
+    include: tuple[str, ...] = ()
+    avoid: tuple[str, ...] = ()
+
+
+NO_WORDS = Wording()
 
 
 class OptionError(InputError):
@@ -66,6 +76,11 @@ class GenerationOptions:
             )
         self._check_words()
         self._settings()
+
+    @property
+    def wording(self) -> Wording:
+        """The words to include and to avoid."""
+        return Wording(self.include, self.avoid)
 
     def over(self, stored: DecodeConfig) -> DecodeConfig:
         """Lay these options over a model's stored settings."""

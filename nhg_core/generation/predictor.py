@@ -4,12 +4,16 @@ import threading
 from collections.abc import Sequence
 from functools import lru_cache, partial
 
+from itertools import islice
+
+from nhg_core.checks.support import Check, check_headlines, story_of
 from nhg_core.decoding.reranking import RankedHeadline
 from nhg_core.generation.attention_map import AttentionMap, attention_maps
 from nhg_core.generation.headline_generator import HeadlineGenerator
 from nhg_core.generation.options import GenerationOptions
 from nhg_core.models.folder import Model, load_model
 from nhg_core.models.oom import how_to_free, report_oom
+from nhg_core.models.pretrained import is_pretrained, load_pretrained
 from nhg_core.runtime import RuntimeConfig, choose_device
 
 ARTICLES_AT_ONCE = 512  # enough to batch by length, few enough to keep memory flat
@@ -29,20 +33,54 @@ class Predictor:
 
     @classmethod
     def load(
-        cls, url: str, version: int | None = None, runtime: RuntimeConfig | None = None
+        cls,
+        url: str | None = None,
+        version: int | None = None,
+        runtime: RuntimeConfig | None = None,
+        entailment: bool = True,
     ) -> "Predictor":
-        """Open a model folder. `version` is the model's number in a registry."""
-        return cls(load_model(url, choose_device(runtime or RuntimeConfig())), version)
+        """Open a model folder or a pretrained model; without a `url`, the default one.
+
+        `version` is the model's number in a registry. Without `entailment`, no entailment model is
+        loaded or downloaded.
+        """
+        device = choose_device(runtime or RuntimeConfig())
+        if url is None or is_pretrained(url):
+            return cls(load_pretrained(url, entailment).to(device))
+        return cls(load_model(url, device, entailment), version)
 
     def generate(
         self, articles: Sequence[str], options: GenerationOptions
     ) -> list[list[RankedHeadline]]:
-        """Generate each article's candidates, best first. An empty article gets none."""
+        """Generate each article's candidates, best first. It may get none, and `check` says why."""
         with self._lock:
-            generator = self._generator(options.over(self.model.decode), options.candidates)
+            generator = self._generator_for(options)
             if options.tokenized:
                 return generator.from_tokenized(articles)
-            return generator.from_articles(articles, options.case or "sentence")
+            return generator.from_articles(articles, options.case, None, options.entailment)
+
+    def check(
+        self,
+        articles: Sequence[str],
+        ranked: Sequence[Sequence[RankedHeadline]],
+        options: GenerationOptions,
+    ) -> list[list[Check]]:
+        """Check each candidate that `generate` gave, as `nhg check` would.
+
+        An article without candidates gets one check, whose warning is the reason.
+        """
+        rows = [row for row, candidates in enumerate(ranked) for _ in candidates]
+        stories = {row: story_of(articles[row]) for row in set(rows)}
+        headlines = [candidate.headline for candidates in ranked for candidate in candidates]
+        entailment = self.model.entailment if options.entailment else None
+        with self._lock, report_oom("checking headlines", how_to_free(self.model.network.device)):
+            texts, language = [stories[row] for row in rows], self.model.text.language
+            checks = iter(check_headlines(headlines, texts, language, entailment))
+            why_none = self._generator_for(options).why_none
+            return [
+                list(islice(checks, len(candidates))) or [Check(0.0, (why_none(article),))]
+                for article, candidates in zip(articles, ranked, strict=True)
+            ]
 
     def headlines(self, articles: Sequence[str], options: GenerationOptions) -> list[str]:
         """Generate the best headline for each article, a few hundred at a time."""
@@ -62,6 +100,10 @@ class Predictor:
         """Write one headline, so that a missing tool shows now, and no user waits for set-up."""
         self.generate([self.model.text.language.sample], GenerationOptions())
         return self
+
+    def _generator_for(self, options: GenerationOptions) -> HeadlineGenerator:
+        config = options.over(self.model.decode)
+        return self._generator(config, options.candidates, wording=options.wording)
 
 
 def best_headline(candidates: Sequence[RankedHeadline]) -> str:

@@ -16,6 +16,11 @@ Layer = Callable[[Tensor], Tensor]
 
 _SMALLEST_WEIGHT = 2**14  # entries; below that, converting the inputs costs more than it saves
 _MIXED = 16  # inputs over which an outlier is spread
+# Attention's sums change in their last bit with a batch's shape. Rounding to int8 would magnify that
+# until a transformer wrote another headline, so they are made in float64.
+_SUMS_OVER_PADDING = frozenset(
+    {torch.matmul, Tensor.matmul, Tensor.__matmul__, Tensor.softmax, nn.functional.softmax}
+)
 
 
 class LinearPrecision(TorchFunctionMode):
@@ -30,11 +35,18 @@ class LinearPrecision(TorchFunctionMode):
         int8 = partial(int8_layer, has_outliers=has_outliers)
         self._convert: Callable[[Tensor, Tensor | None], Layer]
         self._convert = {"float32": _float32, "bfloat16": _bfloat16}.get(precision, int8)
+        self._is_rounded = precision == "int8" and has_outliers
         self._layers: dict[tuple[Any, ...], Layer] = {}
 
     def __torch_function__(
         self, func: Any, types: Any, args: Any = (), kwargs: dict[str, Any] | None = None
     ) -> Any:
+        if self._is_rounded and func in _SUMS_OVER_PADDING and args[0].dtype == torch.float32:
+            if func is Tensor.softmax:
+                return func(*args, **(kwargs or {}) | {"dtype": torch.float64}).float()
+            if func is not nn.functional.softmax:
+                return func(*(part.double() for part in args)).float()
+            return func(args[0].double(), *args[1:], **(kwargs or {})).float()
         if func is not nn.functional.linear or kwargs:
             return func(*args, **(kwargs or {}))
         inputs, weight, bias = args[0], args[1], args[2] if len(args) > 2 else None

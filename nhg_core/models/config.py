@@ -35,7 +35,8 @@ class ModelConfig(Config):
     tie_embeddings: bool = False
     """Whether source words, headline words and the softmax share one embedding table."""
     max_source_words: PositiveInt = 200
-    """The most tokens of an article that are read. The rest is cut off."""
+    """The most tokens of an article that are read. The rest is cut off, with `as_written` at the
+    end of a sentence."""
     inputs: tuple[Literal["position", "pos", "ner", "tf", "idf"], ...] = ()
     """Features of a source word beside its embedding. `position` is added to the embedding, and the
     others are concatenated to it. `pos` and `ner` need [annotations](annotations.md)."""
@@ -83,8 +84,9 @@ class ModelConfig(Config):
     prompt: str = ""
     """The text that a backbone reads before the article. If it contains `{article}`, it is a
     template: the article goes there, and `{length}` becomes the wanted length in bytes (the
-    reference's in training, and 75 if none is asked for). An input that is too long loses only the
-    end of the article."""
+    reference's in training, and 75 if none is asked for), or with `as_written` in
+    [characters](training.md#text-as-written). An input that is too long loses only the end of the
+    article."""
     lowercase: bool = False
     """Whether a backbone reads articles in lower case. Training sets it by itself for a corpus
     without capitals."""
@@ -146,6 +148,8 @@ class ModelConfig(Config):
     def _has_a_backbone_to_steer(self) -> Self:
         if not self.backbone and (self.prompt or self.frozen_layers or self.lora_rank):
             raise ValueError("prompt, frozen_layers and lora_rank need model.backbone")
+        if not self.backbone and (self.as_written or self.entailment):
+            raise ValueError("as_written and entailment need model.backbone")
         return self
 
     @model_validator(mode="after")

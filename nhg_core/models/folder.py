@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
 import safetensors.torch
 import torch
@@ -13,18 +14,24 @@ from nhg_core.annotation.record import NO_ANNOTATIONS, Annotations
 from nhg_core.errors import InputError
 from nhg_core.kernels.cuda import use_prebuilt_kernels
 from nhg_core.models.backbone.prompt import Prompt
-from nhg_core.models.backbone.source import require_libraries
 from nhg_core.models.config import ModelConfig
 from nhg_core.models.decode_config import DecodeConfig
 from nhg_core.models.encoder_decoder import build_network
-from nhg_core.models.format import BACKBONE, MODEL, SPELLINGS, TRAINED_ON, VOCABULARY, WEIGHTS
+from nhg_core.models.entailment import EntailmentModel
+from nhg_core.models.format import BACKBONE, ENTAILMENT, MODEL, SPELLINGS, TRAINED_ON, VOCABULARY, WEIGHTS
 from nhg_core.models.interface import HOST, HeadlineModel
 from nhg_core.models.migration import migrated
 from nhg_core.models.oom import how_to_free, is_oom, report_oom
 from nhg_core.models.origin import Origin
 from nhg_core.models.vocabulary import Source, Vocabulary, WordVocabulary
 from nhg_core.text.config import TextConfig
+from nhg_core.text.sentences import split_sentences
 from nhg_core.text.tokenise import normalise, split_tokens
+
+if TYPE_CHECKING:
+    from nhg_core.models.backbone.tokenizer import SubwordVocabulary
+
+LENGTH_STEP = 10  # characters; a few thousand pairs can teach a few lengths, but not a hundred
 
 
 @dataclass
@@ -39,6 +46,7 @@ class Model:
     origin: Origin = field(default_factory=Origin)
     trained_on: bytes = b""  # to be stored; loading leaves it in the folder
     spellings: dict[str, str] = field(default_factory=dict)  # see `general_casing`
+    entailment: EntailmentModel | None = None  # what `config.entailment` names, once it is loaded
 
     @classmethod
     def build(
@@ -52,17 +60,32 @@ class Model:
         cls, name: str, config: ModelConfig, text: TextConfig, decode: DecodeConfig
     ) -> "Model":
         """Load a pretrained backbone, by its hub name or from its folder."""
-        require_libraries()
         from nhg_core.models.backbone.loading import open_backbone
 
         with report_oom("loading the model", how_to_free(HOST)):
-            return cls(*open_backbone(name, config.prompt, text), config, text, decode)
+            network, vocabulary = open_backbone(name, config.prompt, text)
+        vocabulary.as_written = config.as_written
+        return cls(network, vocabulary, config, text, decode)
+
+    def changed(self, **settings: object) -> "Model":
+        """Return a model of the same backbone, with other `model.` settings."""
+        config = self.config.model_copy(update=settings)
+        vocabulary = cast("SubwordVocabulary", self.vocabulary)
+        return replace(
+            self, config=config, vocabulary=vocabulary.changed(config.prompt, config.as_written)
+        )
+
+    def for_tokens(self) -> "Model":
+        """Return the model as it reads and writes tokens, such as benchmark text."""
+        return self.changed(as_written=False) if self.config.as_written else self
 
     def to(self, device: torch.device) -> "Model":
         """Move the network, and make `device` ready to run it."""
         use_prebuilt_kernels(device)
         with report_oom("loading the model", how_to_free(device)):
             self.network.to(device)
+            if self.entailment:
+                self.entailment.to(device)
         return self
 
     @property
@@ -72,9 +95,21 @@ class Model:
 
     def tokens(self, written: str) -> list[str]:
         """Normalise tokenised text for the network. A backbone keeps digits, and as a rule case."""
+        if self.config.as_written:
+            return written.split()
         if not self.config.backbone:
             return split_tokens(normalise(written, self.text))
         return split_tokens(normalise(written, _with_digits(self.text, self.config.lowercase)))
+
+    def words_read(self, written: str) -> list[str]:
+        """The tokens of a source that the network reads. Text as written ends with a sentence."""
+        limit = self.config.max_source_words
+        words = self.tokens(written)[: limit + 1]
+        if len(words) <= limit or not self.config.as_written:
+            return words[:limit]
+        *whole, _ = split_sentences(" ".join(words), self.text)
+        count = sum(len(sentence.split()) for sentence in whole)
+        return words[: count if limit <= 2 * count <= 2 * limit else limit]
 
     def encode_source(
         self,
@@ -85,7 +120,7 @@ class Model:
     ) -> Source:
         """Encode tokens as written. `surface` holds the same tokens as a headline prints them."""
         limit = self.config.max_source_words
-        words = self.tokens(written)[:limit]
+        words = self.words_read(written)
         source = self.vocabulary.encode_source(
             words, split_tokens(surface)[:limit] if surface else None, wanted_bytes
         )
@@ -118,6 +153,8 @@ def save_model(model: Model, folder: Path) -> None:
         from nhg_core.models.backbone.loading import save_backbone
 
         save_backbone(model.network, model.vocabulary, folder / BACKBONE)
+    if model.entailment:
+        model.entailment.save(folder / ENTAILMENT)
     if model.spellings:
         spellings = json.dumps(sorted(model.spellings.values()), ensure_ascii=False, indent=0)
         (folder / SPELLINGS).write_text(spellings + "\n", encoding="utf-8")
@@ -128,10 +165,14 @@ def save_model(model: Model, folder: Path) -> None:
     MODEL.write_manifest(folder, {**fields, "origin": model.origin.stored()})
 
 
-def load_model(url: str, device: torch.device) -> Model:
-    """Load a model folder, checked against its checksums. Any damage raises `InputError`."""
+def load_model(url: str, device: torch.device, entailment: bool = True) -> Model:
+    """Load a model folder, checked against its checksums. Any damage raises `InputError`.
+
+    Without `entailment`, any entailment model is left in the folder.
+    """
+    entries = MODEL.entries - MODEL.extras - (set() if entailment else {ENTAILMENT})
     with (
-        MODEL.reading(url) as (folder, manifest, _),
+        MODEL.reading(url, entries) as (folder, manifest, _),
         report_oom("loading the model", how_to_free(HOST)),
     ):
         try:
@@ -143,6 +184,8 @@ def load_model(url: str, device: torch.device) -> Model:
                 words = WordVocabulary(json.loads((folder / VOCABULARY).read_bytes()))
                 model = Model.build(config, words, text, decode)
                 safetensors.torch.load_model(model.network, folder / WEIGHTS)
+            if config.entailment and entailment:
+                model.entailment = EntailmentModel.load(folder / ENTAILMENT)
             if (folder / SPELLINGS).exists():
                 spellings = json.loads((folder / SPELLINGS).read_bytes())
                 model.spellings = {text.language.lower(word): word for word in spellings}

@@ -9,6 +9,7 @@ from nhg_core.storage.folders import FolderFormat, file_system, reaching
 WEIGHTS = "weights.safetensors"
 VOCABULARY = "vocabulary.json"
 BACKBONE = "backbone"  # in place of those two, as transformers saves a model
+ENTAILMENT = "entailment"  # the model of the support score, in the same form
 SPELLINGS = "spellings.json"  # the usual case of the corpus's words, under general rules
 TENSORBOARD = "tensorboard"
 TRAINED_ON = "trained-on.bin"  # hashes of the articles that it or an ancestor learnt from
@@ -17,7 +18,7 @@ TUNING_RECIPE = "tuning_recipe"  # in the manifest: a digest of what the model w
 MODEL = FolderFormat(
     "model",
     version=1,
-    entries=frozenset({WEIGHTS, VOCABULARY, BACKBONE, SPELLINGS, TENSORBOARD, TRAINED_ON}),
+    entries=frozenset({WEIGHTS, VOCABULARY, BACKBONE, ENTAILMENT, SPELLINGS, TENSORBOARD, TRAINED_ON}),
     extras=frozenset({TENSORBOARD, TRAINED_ON}),
 )
 

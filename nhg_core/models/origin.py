@@ -43,10 +43,18 @@ class EarlierSoftware(_OriginRecord):
     software: dict[str, str] | None = None
 
 
+class PairCounts(_OriginRecord):
+    """The training pairs whose source bears out their headline, and the others."""
+
+    used: int
+    left_out: dict[str, int] = {}  # by reason
+    usual_length: int | None = None  # the characters within which three in four used ones stay
+
+
 class Origin(_OriginRecord):
     """How a model was trained, and on what. The default is a model that was never trained."""
 
-    objective: str = ""  # "mle" or "mrt"
+    objective: str = ""  # "mle", "mrt" or "untrained"
     corpus: str = ""  # its fingerprint
     seed: int = 0
     code_version: str = ""
@@ -57,6 +65,7 @@ class Origin(_OriginRecord):
     settings: dict[str, Any] = {}  # of the stage, under the names of the release that trained it
     validated_on: list[str] = []
     left_out: dict[str, int] = {}  # by set, the items that a parent had trained on
+    pairs: PairCounts | None = None  # of a model that reads text as written
     best_step: int = 0
     steps: int = 0
     stopped_by: str = ""
@@ -72,6 +81,11 @@ class Origin(_OriginRecord):
     def is_trained(self) -> bool:
         """Whether the model has weights. A rule-based system has none."""
         return self.parameters > 0
+
+    @property
+    def has_learnt(self) -> bool:
+        """Whether training has changed the model, in this stage or an earlier one."""
+        return self.best_step > 0 or bool(self.parent and self.parent.has_learnt)
 
     @property
     def note(self) -> str | None:

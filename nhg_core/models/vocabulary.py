@@ -26,7 +26,7 @@ class Source:
     surface: list[str]  # as a headline should print them
     ids: list[int]
     annotations: Annotations = NO_ANNOTATIONS
-    wanted_bytes: int | None = None  # of the headline, for a system that steers its length
+    wanted_bytes: int | None = None  # of the headline; in characters, where it is as written
     gap: int = 1  # bytes between two of a headline's words
 
 
@@ -36,6 +36,12 @@ class Vocabulary(Protocol):
     is_subword: bool  # whether a word may take several ids
 
     def __len__(self) -> int: ...
+
+    def entries(self) -> list[str]:
+        """Return the text of each id."""
+
+    def readable(self, text: str) -> str:
+        """Return text as a model that reads it as written gets it."""
 
     def max_ids(self, words: int) -> int:
         """Return the number of ids at which a search for so many words must end."""
@@ -74,6 +80,12 @@ class WordVocabulary:
 
     def __len__(self) -> int:
         return len(self.words)
+
+    def entries(self) -> list[str]:
+        return self.words
+
+    def readable(self, text: str) -> str:
+        return text
 
     def max_ids(self, words: int) -> int:
         return words

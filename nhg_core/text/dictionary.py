@@ -20,6 +20,7 @@ from nhg_core.text.word_lists import (
 # Short forms and newer words of the news, which the dictionary lacks.
 _NEWS_WORDS = """admin app apps bln bn crore cyber cyberattack dlr dlrs exec execs govt km kph lakh
 lockdown mln mph nd ok oks pct prez pushback rd reelection st th veep vid""".split()  # noqa: SIM905
+_CHARACTERS_JUDGED = 1_000
 _SENTENCE_END = re.compile(r"""[.!?]["'”’]?\s|\n""")
 
 
@@ -57,8 +58,9 @@ def begins_one_of(words: Sequence[str], letters: str) -> bool:
 
 def without_shouting(text: str) -> str:
     """Put English that is all in capitals into sentence case. Unknown words are taken for names."""
-    letters = [character for character in text if character.isalpha()]
-    if sum(map(str.islower, letters)) > len(letters) / 20:  # "McKAY" and "1990s" stay shouted
+    start = text[:_CHARACTERS_JUDGED]
+    # "McKAY" and "1990s" may stand among capitals.
+    if sum(map(str.islower, start)) >= sum(map(str.isupper, start)) / 20:
         return text
     parts = WORD.split(text)
     keys = [*map(key_of, parts[1::2]), ""]

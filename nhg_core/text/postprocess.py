@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from functools import cached_property, partial
+from itertools import pairwise
 from math import inf
 from typing import Literal
 
@@ -67,6 +68,9 @@ class PostProcessor:
         words = sentence_case(parts[1::2], parts[::2], self._article)
         if case == "title":
             words = title_case(words, parts[::2])
+        for index, (before, after) in enumerate(pairwise(parts[::2])):
+            if after.startswith("$") or (before.endswith("°") and len(words[index]) == 1):
+                words[index] = words[index].upper()  # "A$7", "12°C"
         return _replaced(parts, words, max_bytes)
 
     def _process_general(self, text: str, max_bytes: int | None) -> str:

@@ -11,7 +11,11 @@ import numpy as np
 from datasets import Dataset
 
 from nhg_core.annotation.record import NO_ANNOTATIONS, Annotations
+from nhg_core.corpus.format import TEXT_COLUMNS
+from nhg_core.corpus.overlap import WRITTEN_COLUMNS
 from nhg_core.errors import InputError
+from nhg_core.generation.stories import in_usual_case
+from nhg_core.training.supported_pairs import rounded_length
 from nhg_core.models.decode_config import MAX_WORDS
 from nhg_core.models.folder import Model
 from nhg_core.models.vocabulary import UNK_ID, Source, WordVocabulary
@@ -35,10 +39,15 @@ def make_pair(
 ) -> TrainingPair:
     """Encode a pair. The source's target length is that of this headline."""
     words = model.tokens(headline_written)[:MAX_WORDS]
+    if model.config.as_written:
+        source_written = in_usual_case(source_written, model.text)
     source = model.encode_source(source_written, None, annotations)
     if not source.ids or not words:
         raise InputError("the corpus has a pair with an empty side: prepare it again")
     ids = model.vocabulary.encode_target(words, source if model.network.copies else None)
+    if model.config.as_written:
+        length = rounded_length(len(" ".join(words)))
+        return TrainingPair(model.with_wanted_bytes(source, length), words, ids)
     sizes = [len(word.encode()) for word in words]
     if isinstance(vocabulary := model.vocabulary, WordVocabulary):  # as the network will count them
         sizes = [
@@ -54,7 +63,8 @@ def batches(
     rows: Dataset, model: Model, size: int, seed: int, start: int = 0
 ) -> Generator[list[TrainingPair], None, None]:
     """Yield batches for ever, ceil(rows / size) in each epoch, skipping the first `start`."""
-    rows = _with_annotations(rows, model, "source_written", "headline_written")
+    columns = TEXT_COLUMNS if model.config.as_written else WRITTEN_COLUMNS
+    rows = _with_annotations(rows, model, *columns)
     first_epoch, skip = divmod(start, ceil(len(rows) / size))
     for epoch in count(first_epoch):
         random = np.random.default_rng([seed, epoch])
@@ -66,7 +76,7 @@ def batches(
             if not len(batch_starts):
                 continue
             pool = rows[chosen.tolist()]
-            texts = zip(pool["source_written"], pool["headline_written"], strict=True)
+            texts = zip(*(pool[column] for column in columns), strict=True)
             annotated = zip(texts, _annotations(pool, model), strict=False)
             pairs = [make_pair(model, *pair, annotations) for pair, annotations in annotated]
             pairs.sort(key=lambda pair: len(pair.source.ids))

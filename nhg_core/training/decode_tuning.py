@@ -9,7 +9,7 @@ from nhg_core.corpus.evaluation_set import EvaluationSet
 from nhg_core.decoding.constraints import Hypothesis
 from nhg_core.decoding.mert import NBestPool, Weights
 from nhg_core.decoding.reranking import rerank
-from nhg_core.generation.headline_generator import HeadlineGenerator, as_scored, top_headlines
+from nhg_core.generation.headline_generator import HeadlineGenerator, as_scored, prints, references_for, top_headlines
 from nhg_core.logs import log
 from nhg_core.models.decode_config import DecodeConfig, TuneConfig
 from nhg_core.models.folder import Model
@@ -66,11 +66,14 @@ def headlines_by_ranking(
     model: Model, decode: DecodeConfig, items: EvaluationSet, all_settings: list[dict[str, Any]]
 ) -> list[list[str]]:
     """Search once under `decode`, and return the headlines under each of `all_settings`."""
-    beams = _whole_beams(model, decode, items)
-    language = model.text.language
+    configs = [decode.model_copy(update=settings) for settings in all_settings]
+    if prints(model, items):
+        generator = HeadlineGenerator(model, decode)
+        return list(map(top_headlines, generator.under_rankings(items.texts or [], configs)))
+    beams, language = _whole_beams(model, decode, items), model.text.language
     return [
         as_scored(top_headlines([rerank(beam, config, language) for beam in beams]), model, items)
-        for config in (decode.model_copy(update=settings) for settings in all_settings)
+        for config in configs
     ]
 
 
@@ -87,7 +90,7 @@ def _ranking_trials(model: Model, config: TuneConfig, items: EvaluationSet) -> I
     all_settings = rankings(config, model.decode)
     by_ranking = headlines_by_ranking(model, model.decode, items, all_settings)
     for settings, headlines in zip(all_settings, by_ranking, strict=True):
-        yield _trial(settings, headlines, items)
+        yield _trial(model, settings, headlines, items)
 
 
 def _duc_trials(model: Model, config: TuneConfig, items: EvaluationSet) -> Iterator[Trial]:
@@ -95,7 +98,7 @@ def _duc_trials(model: Model, config: TuneConfig, items: EvaluationSet) -> Itera
         settings = {"duc_min_words": words}
         decode = model.decode.model_copy(update=settings)
         [headlines] = headlines_by_ranking(model, decode, items, [{}])
-        yield _trial(settings, headlines, items)
+        yield _trial(model, settings, headlines, items)
 
 
 def _extractive_trials(model: Model, config: TuneConfig, items: EvaluationSet) -> Iterator[Trial]:
@@ -105,7 +108,7 @@ def _extractive_trials(model: Model, config: TuneConfig, items: EvaluationSet) -
         decode = model.decode.model_copy(update={"extractive": weights})
         beams = _whole_beams(model, decode, items)
         best = top_headlines([rerank(beam, decode, model.text.language) for beam in beams])
-        yield _trial({"extractive": weights}, as_scored(best, model, items), items)
+        yield _trial(model, {"extractive": weights}, as_scored(best, model, items), items)
         by_row = [(row, hypothesis) for row, beam in enumerate(beams) for hypothesis in beam]
         if by_row:
             texts = as_scored([hypothesis.text for _, hypothesis in by_row], model, items)
@@ -118,6 +121,8 @@ def _extractive_trials(model: Model, config: TuneConfig, items: EvaluationSet) -
             planned += [] if fitted in planned else [fitted]
 
 
-def _trial(settings: dict[str, Any], headlines: list[str], items: EvaluationSet) -> Trial:
-    scores = mean_rouge(headlines, items.references, items.protocol)
+def _trial(
+    model: Model, settings: dict[str, Any], headlines: list[str], items: EvaluationSet
+) -> Trial:
+    scores = mean_rouge(headlines, references_for(model, items), items.protocol)
     return {"set": items.name, "settings": settings, "score": fmean(scores.values())}

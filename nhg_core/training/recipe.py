@@ -32,6 +32,8 @@ def recipe_of(
         settings.pop("model", None)
     elif config.model.backbone:
         settings["model"]["backbone"] = backbone_fingerprint(config.model.backbone)
+        if config.model.entailment:
+            settings["model"]["entailment"] = backbone_fingerprint(config.model.entailment)
     return {
         "--objective": objective,
         "--data": _corpus_digest(corpus_url),

@@ -22,8 +22,10 @@ from nhg_core.models.backbone.caveats import NOTE_KEY
 from nhg_core.models.backbone.source import split_revision
 from nhg_core.models.embeddings import CorpusStatistic
 from nhg_core.models.folder import Model, load_model
-from nhg_core.models.origin import BackboneOrigin, Origin
+from nhg_core.models.origin import Origin, PairCounts
 from nhg_core.models.vocabulary import Source, WordVocabulary
+from nhg_core.cpus import available_cpus
+from nhg_core.models.pretrained import note_of
 from nhg_core.runtime import choose_precision
 from nhg_core.text.detokenise import detokenise
 from nhg_core.text.general_casing import usual_spellings
@@ -39,16 +41,13 @@ from nhg_core.training.metrics_logger import MetricsLogger
 from nhg_core.training.minimum_risk import MinimumRisk
 from nhg_core.training.mle import MaximumLikelihood, Objective
 from nhg_core.training.trainer import RngState, Trainer, validate_only
+from nhg_core.training.supported_pairs import supported_rows
+from nhg_core.training.untrained import pretrained_start
 from nhg_core.training.validation import stopping_sets, unseen_sets, validate
 
-if TYPE_CHECKING:
-    from nhg_core.models.backbone.network import Backbone
-    from nhg_core.models.backbone.tokenizer import SubwordVocabulary
-
-_PAIRS_TO_CHECK = 100
+_BFLOAT16_SPEED = 2
 _PAIRS_FOR_CASE = 20_000
 _PAIRS_TO_COUNT = 200_000
-_MAX_UNREADABLE = 0.1
 
 
 @dataclass(frozen=True)
@@ -90,12 +89,14 @@ class TrainingStage:
         sets = stopping_sets(unseen.validation, unseen.duc2003, settings)
         model = self._starting_model(corpus, init, resumed)
         model.trained_on = to_bytes(unseen.trained_on)
+        parent, pairs = model.origin, None
+        if model.config.as_written:
+            rows, pairs = self._supported(rows, model)
+            # Validation prints as the finished model will: in its own case, at its usual length.
+            model.origin = parent.model_copy(update={"pairs": pairs, "best_step": 1})
         parameters = sum(weight.numel() for weight in model.network.parameters())
         self._announce(len(rows), len(model.vocabulary), parameters, logs)
-        total_steps = settings.max_steps if parameters else 0
-        if settings.max_epochs:
-            epoch = ceil(len(rows) / settings.batch_size)
-            total_steps = min(total_steps, settings.max_epochs * epoch)
+        total_steps = self._total_steps(len(rows)) if parameters else 0
         logger = MetricsLogger(self.name, total_steps, logs, resumed.curves if resumed else b"")
         validate_model = partial(validate, model, sets, self.config.tune, context)
 
@@ -110,7 +111,8 @@ class TrainingStage:
                 finish = partial(context.run_on_main, checkpoints.finish_saving)
                 order = self._batches(corpus, rows, model, trainer.step)
                 try:
-                    is_warm_start = bool(init or model.config.backbone)
+                    # A run judges an untrained as-written backbone itself, on more articles.
+                    is_warm_start = bool(init or (model.config.backbone and not pairs))
                     result = trainer.fit(order, validate_model, start, finish, is_warm_start)
                 finally:
                     order.close()
@@ -128,13 +130,36 @@ class TrainingStage:
             settings=settings.model_dump(mode="json"),
             validated_on=[items.name for items in sets],
             left_out=unseen.left_out,
+            **{"pairs": pairs} if pairs else {},
             **result._asdict(),
             history=logger.history,
             backbone=model.origin.backbone,
             tuning=tuning,
-            parent=model.origin if init else None,
+            parent=parent if init else None,
         )
         return model
+
+    def _supported(self, rows: Dataset, model: Model) -> tuple[Dataset, PairCounts]:
+        least = self.settings.min_overlap
+        kept, pairs = self.context.run_on_main(lambda: supported_rows(rows, model, least))
+        if pairs.left_out:
+            reasons = ", ".join(f"{name} {count:,}" for name, count in pairs.left_out.items())
+            log.info(
+                f"{self.name}: leaving out {len(rows) - pairs.used:,} of {len(rows):,} pairs, "
+                f"whose headline the source does not bear out: {reasons}"
+            )
+        return rows.select(kept, keep_in_memory=True), pairs
+
+    def _total_steps(self, pairs: int) -> int:
+        """The fewest steps that `max_steps`, `max_epochs` and `steps_per_cpu` allow."""
+        settings = self.settings
+        limits = [settings.max_steps]
+        if settings.max_epochs:
+            limits.append(settings.max_epochs * ceil(pairs / settings.batch_size))
+        if settings.steps_per_cpu and self.device.type == "cpu":
+            speed = _BFLOAT16_SPEED if self.hardware["precision"] == "bfloat16" else 1
+            limits.append(settings.steps_per_cpu * speed * self.context.run_on_main(available_cpus))
+        return min(limits)
 
     def _start_saving(
         self, model: Model, trainer: Trainer, logger: MetricsLogger, checkpoints: Checkpoints
@@ -185,8 +210,8 @@ class TrainingStage:
         torch.manual_seed(self.config.seed)
         if init:
             return _warm_start(init, corpus, self.config, self.device)
-        if name := self.config.model.backbone:
-            return _pretrained_start(name, corpus, self.config, self.device)
+        if self.config.model.backbone:
+            return pretrained_start(corpus, self.config, self.device)
         if resumed:
             words = resumed.state["vocabulary"]
         else:  # the end mark and <unk> take two ids
@@ -255,31 +280,6 @@ def _counted_sources(model: Model, corpus: Corpus) -> Iterator[Source]:
         yield from (make_pair(model, *texts).source for texts in zip(*block.values(), strict=True))
 
 
-def _pretrained_start(
-    name: str, corpus: Corpus, config: TrainingConfig, device: torch.device
-) -> Model:
-    """A pretrained backbone, once its tokenizer is known to read the corpus."""
-    model = Model.pretrained(name, config.model, corpus.text, config.decode)
-    rows, _ = corpus.training_data(validation_size=1)
-    texts = list(
-        map(model.tokens, rows[evenly_spaced_rows(len(rows), _PAIRS_TO_CHECK)]["source_written"])
-    )
-    share = cast("SubwordVocabulary", model.vocabulary).unreadable_share(texts)
-    if share > _MAX_UNREADABLE:
-        raise InputError(
-            f"the backbone {name} cannot read this corpus: its tokenizer lacks {share:.0%} of the "
-            "characters. Choose one that was pretrained on the corpus's language"
-        )
-    # Having learnt from lower case alone, it would take a cased article for another task.
-    if all(word == word.lower() for words in texts for word in words):
-        model.config = model.config.model_copy(update={"lowercase": True})
-    repository, commit = split_revision(name)
-    model.config = model.config.model_copy(update={"backbone": repository})
-    record = {"name": repository, "note": _note(model)} | ({"commit": commit} if commit else {})
-    model.origin = Origin(backbone=BackboneOrigin.model_validate(record))
-    return model.to(device)
-
-
 def _warm_start(url: str, corpus: Corpus, config: TrainingConfig, device: torch.device) -> Model:
     """An earlier model's weights. Its decoding settings, tuned or not, give way to `config`'s."""
     model = load_model(url, device)
@@ -291,10 +291,8 @@ def _warm_start(url: str, corpus: Corpus, config: TrainingConfig, device: torch.
                 f"but the corpus {corpus.url} has {key}={value}"
             )
     model.text, model.decode = corpus.text, config.decode
+    if not corpus.has_texts:
+        model = model.for_tokens()
     if record := model.origin.backbone:
-        record.note = record.note or _note(model)
+        record.note = record.note or note_of(model)
     return model
-
-
-def _note(model: Model) -> str | None:
-    return getattr(cast("Backbone", model.network).transformer.config, NOTE_KEY, None)

@@ -2,6 +2,7 @@
 
 import logging
 from contextlib import ExitStack, suppress
+from math import isfinite
 
 import torch
 
@@ -135,7 +136,10 @@ def _train(
         with MODEL.publishing(out) as folder:
             model = stage.run(corpus, init, saved, folder / TENSORBOARD)
             origin, name = model.origin, stage.name
-            if not any(entry.mean_words for entry in origin.history):
+            # A model that is held to the rules of print may rightly have written nothing.
+            is_silent = not any(entry.mean_words for entry in origin.history)
+            is_finite = all(isfinite(entry.loss or 0) for entry in origin.history)
+            if is_silent and not (model.config.as_written and is_finite):
                 saved.clear()  # they would only stand in the way of other settings
                 raise InputError(
                     f"{name} diverged, and no checkpoint wrote a word: lower {name}.learning_rate"

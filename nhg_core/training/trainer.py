@@ -133,7 +133,9 @@ class Trainer:
             return "patience"
         if self.step < self._logger.total_steps:
             return None
-        return "max_steps" if self.step == self._config.max_steps else "max_epochs"
+        if self.step == self._config.max_steps:
+            return "max_steps"
+        return "max_epochs" if self._config.steps_per_cpu is None else "max_epochs or steps_per_cpu"
 
 
 def validate_only(

@@ -10,7 +10,7 @@ from nhg_core.corpus.evaluation_set import EvaluationSet
 from nhg_core.corpus.overlap import NO_HASHES, Hashes
 from nhg_core.corpus.reading import Corpus
 from nhg_core.errors import InputError
-from nhg_core.generation.headline_generator import decode_set
+from nhg_core.generation.headline_generator import decode_set, references_for
 from nhg_core.models.decode_config import TuneConfig
 from nhg_core.models.folder import Model
 from nhg_core.models.format import read_trained_on
@@ -106,7 +106,7 @@ def _scored(
         headlines = [""] * len(items.sources)
         for rank, by_set in enumerate(decoded):
             headlines[DistributedContext(rank, len(decoded)).shard] = by_set[index]
-        rouge[items.name] = mean_rouge(headlines, items.references, items.protocol)
+        rouge[items.name] = mean_rouge(headlines, references_for(model, items), items.protocol)
         has_spaces = model.text.language.has_spaces
         lengths += [len(split_tokens(text) if has_spaces else text) for text in headlines]
     score = fmean(value for scores in rouge.values() for value in scores.values())

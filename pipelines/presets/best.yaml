@@ -1,4 +1,4 @@
-description: A pretrained flan-t5-base, fine-tuned with LoRA. Needs the extra `backbone`.
+description: For the benchmarks. A pretrained flan-t5-base, fine-tuned with LoRA.
 model:
   backbone: google/flan-t5-base
   prompt: "summarize: "

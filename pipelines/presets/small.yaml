@@ -1,4 +1,4 @@
-description: The default. A copying LSTM that learns from thousands of pairs on a laptop.
+description: A copying LSTM that learns from thousands of pairs on a laptop.
 model:
   vocabulary_size: 6000
   embedding_size: 192

@@ -46,6 +46,11 @@ def caveat(folder: Path) -> str | None:
     return config.get(NOTE_KEY) or (_FLAN_NOTE if is_flan else None)
 
 
+def is_flan(config: object) -> bool:
+    """Tell whether a loaded transformers config is that of a model that FLAN tuned."""
+    return getattr(config, NOTE_KEY, None) == _FLAN_NOTE
+
+
 def _hub_repository(folder: Path) -> str:
     """The name under which the Hugging Face cache keeps this snapshot, if it is one."""
     match = re.search(r"/models--([^/]+)/snapshots/[^/]+$", folder.resolve().as_posix())

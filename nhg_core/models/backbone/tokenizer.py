@@ -1,15 +1,19 @@
 """A pretrained tokenizer as a model's vocabulary.
 
-The network reads and writes ordinary text, as it did in pretraining, and the rest of NHG sees
-tokens. The tokenizer's first end token trades ids with 0, which is EOS_ID everywhere else.
+The network reads and writes ordinary text, as it did in pretraining. The rest of NHG sees tokens
+or, if the vocabulary is `as_written`, that text's own words between its spaces. The
+tokenizer's first end token trades ids with 0, which is EOS_ID everywhere else.
 """
 
 import re
 from bisect import bisect_right
 from collections.abc import Sequence
+from copy import copy
 from functools import cached_property
 from math import ceil
-from typing import Any
+from typing import Any, Self
+
+from anyascii import anyascii
 
 from nhg_core.errors import InputError
 from nhg_core.models.backbone.prompt import Prompt
@@ -30,6 +34,7 @@ class SubwordVocabulary:
     """A transformers tokenizer and a prompt, behind the `Vocabulary` interface."""
 
     is_subword = True
+    as_written = False
 
     def __init__(
         self,
@@ -47,10 +52,25 @@ class SubwordVocabulary:
         self._ends, self._swap = ends, {ends[0]: EOS_ID, EOS_ID: ends[0]}
         self._known = len(tokenizer)
         self._spellings: dict[str, str] = {}
+        self._special = re.compile("|".join(map(re.escape, tokenizer.all_special_tokens)) or "$^")
         self._ids_per_word = ceil(3 * len(self._encode(_PROBE)) / len(_PROBE.split()))
 
     def __len__(self) -> int:
         return self._size
+
+    def changed(self, prompt: str, as_written: bool) -> Self:
+        """Return a vocabulary of the same tokenizer, with another prompt or form of text."""
+        other = copy(self)
+        other._prompt, other.as_written, other._spellings = Prompt(prompt), as_written, {}
+        return other
+
+    def entries(self) -> list[str]:
+        return self._pieces
+
+    def readable(self, text: str) -> str:
+        """Spell in ASCII each character that the tokenizer would drop or change."""
+        text = self._special.sub(" ", text)  # an article's "</s>" is no end mark
+        return text if text.isascii() else "".join(map(self._spelling, text))
 
     def max_ids(self, words: int) -> int:
         return min(words * self._ids_per_word, self._max_length // 2)
@@ -70,6 +90,8 @@ class SubwordVocabulary:
     def decode(self, ids: Sequence[int], positions: Sequence[int], source: Source) -> list[str]:
         native = self._swapped([word for word in ids if word > EOS_ID])
         text = self._decode([word for word in native if word < self._known])
+        if self.as_written:
+            return text.split()
         tokens = tokenise_headline(text.replace("#", _MASKED_DIGIT), self._text)
         words = split_tokens(tokens.replace(_MASKED_DIGIT, "#"))
         return [UNK if word.upper() == _RARE_WORD else word for word in words]
@@ -83,7 +105,8 @@ class SubwordVocabulary:
 
     def unreadable_share(self, texts: Sequence[Sequence[str]]) -> float:
         """Return the share of these token lists' characters that the tokenizer lacks."""
-        characters = [c for words in texts for c in self._plain(words) if not c.isspace()]
+        plain = (without_accents(detokenise(words, self._text)) for words in texts)
+        characters = [c for text in plain for c in text.replace(UNK, "") if not c.isspace()]
         lacking = {character for character in set(characters) if not self._has(character)}
         return sum(character in lacking for character in characters) / max(len(characters), 1)
 
@@ -117,14 +140,20 @@ class SubwordVocabulary:
         return ids_with(bisect_right(lengths, self._max_length, key=lambda n: len(ids_with(n))) - 1)
 
     def _plain(self, words: Sequence[str]) -> str:
+        if self.as_written:
+            return self.readable(" ".join(words))
         text = detokenise(words, self._text).replace(UNK, _RARE_WORD)
         return text if text.isascii() else "".join(map(self._spelling, text))
 
     def _spelling(self, character: str) -> str:
-        """Strip the accent of a letter that the tokenizer lacks. Post-processing restores it."""
+        """Respell a character that the tokenizer lacks. Printing restores it from the article."""
         if character not in self._spellings:
-            is_known = character.isspace() or self._has(character)
-            self._spellings[character] = character if is_known else without_accents(character)
+            if self.as_written:
+                is_kept = self._decode(self._encode(character)).strip() == character
+                self._spellings[character] = character if is_kept else anyascii(character)
+            else:
+                is_kept = character.isspace() or self._has(character)
+                self._spellings[character] = character if is_kept else without_accents(character)
         return self._spellings[character]
 
     def _has(self, character: str) -> bool:

@@ -1,0 +1,107 @@
+"""Which constraints a search has: those of print, or those of benchmark text."""
+
+from functools import partial
+from itertools import islice
+
+from nhg_core.decoding import fact_rules, text_rules
+from nhg_core.decoding.constraints import Constraint, SearchRequest
+from nhg_core.decoding.length_mask import WholeWithinLimit
+from nhg_core.decoding.word_rules import Avoid, Ids, Include
+from nhg_core.generation.batch_search import SearchRules
+from nhg_core.generation.options import Wording
+from nhg_core.models.decode_config import DecodeConfig
+from nhg_core.models.folder import Model
+from nhg_core.text.detokenise import detokenise
+from nhg_core.text.dictionary import is_ordinary
+from nhg_core.text.tokenise import normalise, tokenise_headline
+
+_RANGE_BYTES = 5  # by which fixRng may fall short
+_BEAM_TO_FIT = 12  # for an article whose first search gave no headline within the limit
+_WORDS_FOR_LANGUAGE = 100
+
+
+def rules_for_benchmarks(model: Model, config: DecodeConfig) -> SearchRules:
+    """The rules for benchmark text, which are only those that the settings ask for."""
+    with_digits = model.text.model_copy(update={"mask_digits": False})
+
+    def join(tokens: list[str]) -> str:
+        return normalise(model.separator.join(tokens), with_digits)
+
+    hard, soft = _byte_rules(config)
+    return SearchRules(join, is_printed=False, hard=hard, soft=soft + _repeat_rules(model, config))
+
+
+def rules_for_print(model: Model, config: DecodeConfig, wording: Wording) -> SearchRules:
+    """The rules for a headline that people will read."""
+    language, as_written, in_pieces = model.text.language, model.config.as_written, _in_pieces(model)
+    has_limit = config.max_bytes is not None or config.max_chars is not None
+    ending = text_rules.NoDanglingEnd(has_limit, language)
+    is_filled = config.max_bytes is not None and config.length_control != "limit"
+    hard, soft = _byte_rules(config) if is_filled else ([], [])
+    is_whole = (has_limit or as_written) and not is_filled
+    if is_whole or config.max_chars:
+        hard.append(WholeWithinLimit(config.max_chars, config.max_bytes))
+    (hard if is_whole else soft).append(ending)
+    (hard if is_whole and as_written else soft).extend(_repeat_rules(model, config))
+
+    hard += [
+        text_rules.NoPlaceholders(as_written),
+        text_rules.OnlyArticleNumbers(language, in_pieces),
+        fact_rules.OnlyArticleQuotations(in_pieces),
+    ]
+    if language.has_spaces:
+        hard.append(fact_rules.WholeDoubledNames(in_pieces))
+    else:
+        hard.append(text_rules.OnlyArticleLatinWords())
+    if _writes_english(model):
+        hard += [fact_rules.OnlyArticleNames(in_pieces), fact_rules.WholeAmounts(in_pieces)]
+
+    beams = 1
+    if wording.avoid:
+        hard.append(Avoid(wording.avoid, in_pieces))
+    if wording.include:
+        hard.append(include := Include(wording.include, partial(_spellings, model)))
+        beams = include.beams
+    join = " ".join if as_written else partial(detokenise, config=model.text)
+    return SearchRules(join, True, hard, soft, _BEAM_TO_FIT if is_whole else 0, beams)
+
+
+def _byte_rules(config: DecodeConfig) -> tuple[list[Constraint], list[Constraint]]:
+    """The hard constraints, and the soft ones, of a search that is steered to `max_bytes`."""
+    if config.max_bytes is None:
+        return [], []
+    least = text_rules.MinBytes(config.max_bytes - _RANGE_BYTES)
+    soft: list[Constraint] = [least] if config.length_control == "fixrng" else []
+    return [text_rules.MaxBytes(config.max_bytes)], soft
+
+
+def _repeat_rules(model: Model, config: DecodeConfig) -> list[Constraint]:
+    if config.allow_repeats:
+        return []
+    return [text_rules.no_repeats(model.text.language, _in_pieces(model))]
+
+
+def _in_pieces(model: Model) -> bool:
+    return model.vocabulary.is_subword or not model.text.language.has_spaces
+
+
+def _writes_english(model: Model) -> bool:
+    """Text settings of version 1 call any language but Chinese English, so its words decide."""
+    text, vocabulary = model.text, model.vocabulary
+    if not text.language.has_english_rules or vocabulary.is_subword or text.version > 1:
+        return text.language.has_english_rules
+    words = list(islice(filter(str.isalpha, vocabulary.entries()), _WORDS_FOR_LANGUAGE))
+    return 2 * sum(map(is_ordinary, words)) > len(words)
+
+
+def _spellings(model: Model, phrase: str, request: SearchRequest) -> list[Ids]:
+    """The ids of a phrase as it was given, and in the cases that a headline may want it."""
+    start = request.article.lower().find(phrase.lower())
+    in_article = request.article[start : start + len(phrase)] if start >= 0 else phrase
+    forms = dict.fromkeys([in_article, phrase, in_article[:1].upper() + in_article[1:]])
+    copy_from = request.source if model.network.copies else None
+    spellings = []
+    for form in forms:
+        written = form if model.config.as_written else tokenise_headline(form, model.text)
+        spellings.append(tuple(model.vocabulary.encode_target(model.tokens(written), copy_from)[:-1]))
+    return list(filter(None, dict.fromkeys(spellings)))

@@ -1,0 +1,55 @@
+description: The default. A pretrained flan-t5-base that learns the house style of an English archive.
+data:
+  sentences: 4
+model:
+  backbone: google/flan-t5-base
+  prompt: "Write a headline for this news article:\n"
+  as_written: true
+  entailment: MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli
+  max_source_words: 80
+  frozen_layers: 12  # the encoder
+  lora_rank: 16
+mle:
+  optimizer: adam
+  learning_rate: 0.0005
+  average: 0.95
+  batch_size: 8
+  min_overlap: 0.7
+  max_steps: 10000
+  max_epochs: 1
+  steps_per_cpu: 125
+  checkpoint_steps: 1000
+  patience: 3
+  stop_on: validation
+  validation_size: 48
+mrt:
+  max_steps: 0
+  optimizer: adam
+  learning_rate: 0.0002
+  average: 0.95
+  batch_size: 8
+  min_overlap: 0.7
+  candidates: beam
+  samples: 6
+  include_reference: false
+  reward: [rouge1, rouge2, rougeL]
+  measure: f
+  repeat_cost: 0.03
+  unsupported_cost: 0.02
+  mle_weight: 0.1
+  max_epochs: 1
+  checkpoint_steps: 200
+  stop_on: validation
+  validation_size: 200
+decode:
+  beam: 4
+  max_words: 20
+  allow_repeats: false
+  length_penalty: 1
+  selection: mbr
+  support_weight: 1
+  batch_size: 16
+evaluate:
+  validation_size: 150
+  test_size: 150
+  matched_size: 0
