@@ -94,7 +94,9 @@ class Names:
             is_label = not self._strict and word.isupper() and len(word) > _LONGEST_ACRONYM
             spelling = word.lower() if is_shouted or is_label else word
             is_growing = may_grow and index == len(words) - 1 and gaps[-1] in ("", ".")
-            if self.lacks(spelling, capital) and not (is_growing and self._begins(spelling, capital)):
+            if self.lacks(spelling, capital) and not (
+                is_growing and self._begins(spelling, capital)
+            ):
                 names += [names.pop() + gap + word if last == index - 1 and gap == " " else word]
                 last = index
         return list(dict.fromkeys(names))

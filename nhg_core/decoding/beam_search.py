@@ -359,7 +359,11 @@ class _Search:
         """Those of some hypotheses that are allowed to end where they are, with the end mark."""
         marks = np.full_like(parents, EOS_ID), np.full_like(parents, NO_POSITION)
         ended = self._extend(frame, parents, *marks, end_scores[parents])
-        return _select(ended, np.flatnonzero(self._is_allowed(frame, ended))) if len(parents) else ended
+        return (
+            _select(ended, np.flatnonzero(self._is_allowed(frame, ended)))
+            if len(parents)
+            else ended
+        )
 
     def _early_ends(self) -> dict[int, list[Hypothesis]]:
         """For each source whose hypotheses all ran into dead ends, the likeliest that could end.

@@ -87,7 +87,9 @@ class Include(TextRule):
     def _wanted(self, progress: _Progress) -> tuple[int, list[int]]:
         """Two for each phrase written and one for a phrase begun, and the ids that would add."""
         pairs = zip(self._phrases, progress.spellings, strict=True)
-        missing = [spellings for phrase, spellings in pairs if not has_phrase(progress.text, phrase)]
+        missing = [
+            spellings for phrase, spellings in pairs if not has_phrase(progress.text, phrase)
+        ]
         options = [ids for spellings in missing for ids in spellings]
         going_on = {
             ids[done]

@@ -60,7 +60,9 @@ class BatchedSearch:
         replaces = (config.replace_unknown or rules.is_printed) and not vocabulary.is_subword
         self._model, self._n_best, self._rules = model, n_best, rules
         self._config = config = config.model_copy(update={"replace_unknown": replaces})
-        self._retry = config.model_copy(update={"beam": max(config.beam, rules.retry_beam or _RETRY_BEAM)})
+        self._retry = config.model_copy(
+            update={"beam": max(config.beam, rules.retry_beam or _RETRY_BEAM)}
+        )
         self._remedy = f"lower the beam, or {how_to_free(network.device)}"
         with report_oom("the search", self._remedy):
             self._length_mask = LengthMask(
@@ -68,7 +70,9 @@ class BatchedSearch:
             )
         is_gpu = network.device.type == "cuda"
         hypotheses = _MAX_GPU_BATCH_HYPOTHESES if is_gpu else _MAX_BATCH_HYPOTHESES
-        self._batch_size = max(1, min(config.batch_size, hypotheses // (config.beam * rules.beams_per_source)))
+        self._batch_size = max(
+            1, min(config.batch_size, hypotheses // (config.beam * rules.beams_per_source))
+        )
         precision = search_precision(config.precision, network.device)
         self._precision = converted.setdefault(
             precision, LinearPrecision(precision, network.has_outliers)

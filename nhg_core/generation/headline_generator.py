@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 
 from nhg_core.annotation.annotate import annotate
 from nhg_core.annotation.record import Annotations
@@ -11,7 +11,7 @@ from nhg_core.checks.support import Check, HeadlineWarning, check_headlines
 from nhg_core.corpus.evaluation_set import EvaluationSet
 from nhg_core.decoding.constraints import Hypothesis, SearchRequest
 from nhg_core.decoding.reranking import RankedHeadline, rerank
-from nhg_core.generation.batch_search import BatchedSearch, ConvertedWeights, SearchRules
+from nhg_core.generation.batch_search import BatchedSearch, ConvertedWeights
 from nhg_core.generation.options import NO_WORDS, Case, Wording
 from nhg_core.generation.printing import Printer, by_support
 from nhg_core.generation.rules import rules_for_benchmarks, rules_for_print
@@ -78,7 +78,9 @@ class HeadlineGenerator:
     ) -> list[list[list[RankedHeadline]]]:
         """Search clean stories once, and give their headlines as each of `configs` ranks them."""
         model, include = self._model, self._wording.include
-        stories = ["" if self._screen.objection(s) else in_usual_case(s, model.text) for s in stories]
+        stories = [
+            "" if self._screen.objection(s) else in_usual_case(s, model.text) for s in stories
+        ]
         openings = [opening_of(story, model.text) for story in stories]
         results = self.search_openings(openings, annotations)
         printers = [Printer(model, self._config, " ".join([s, *include]), case) for s in stories]

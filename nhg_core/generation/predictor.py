@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Sequence
 from functools import lru_cache, partial
-
 from itertools import islice
 
 from nhg_core.checks.support import Check, check_headlines, story_of

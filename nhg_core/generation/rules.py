@@ -33,7 +33,11 @@ def rules_for_benchmarks(model: Model, config: DecodeConfig) -> SearchRules:
 
 def rules_for_print(model: Model, config: DecodeConfig, wording: Wording) -> SearchRules:
     """The rules for a headline that people will read."""
-    language, as_written, in_pieces = model.text.language, model.config.as_written, _in_pieces(model)
+    language, as_written, in_pieces = (
+        model.text.language,
+        model.config.as_written,
+        _in_pieces(model),
+    )
     has_limit = config.max_bytes is not None or config.max_chars is not None
     ending = text_rules.NoDanglingEnd(has_limit, language)
     is_filled = config.max_bytes is not None and config.length_control != "limit"
@@ -103,5 +107,7 @@ def _spellings(model: Model, phrase: str, request: SearchRequest) -> list[Ids]:
     spellings = []
     for form in forms:
         written = form if model.config.as_written else tokenise_headline(form, model.text)
-        spellings.append(tuple(model.vocabulary.encode_target(model.tokens(written), copy_from)[:-1]))
+        spellings.append(
+            tuple(model.vocabulary.encode_target(model.tokens(written), copy_from)[:-1])
+        )
     return list(filter(None, dict.fromkeys(spellings)))

@@ -18,7 +18,15 @@ from nhg_core.models.config import ModelConfig
 from nhg_core.models.decode_config import DecodeConfig
 from nhg_core.models.encoder_decoder import build_network
 from nhg_core.models.entailment import EntailmentModel
-from nhg_core.models.format import BACKBONE, ENTAILMENT, MODEL, SPELLINGS, TRAINED_ON, VOCABULARY, WEIGHTS
+from nhg_core.models.format import (
+    BACKBONE,
+    ENTAILMENT,
+    MODEL,
+    SPELLINGS,
+    TRAINED_ON,
+    VOCABULARY,
+    WEIGHTS,
+)
 from nhg_core.models.interface import HOST, HeadlineModel
 from nhg_core.models.migration import migrated
 from nhg_core.models.oom import how_to_free, is_oom, report_oom

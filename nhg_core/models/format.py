@@ -18,7 +18,9 @@ TUNING_RECIPE = "tuning_recipe"  # in the manifest: a digest of what the model w
 MODEL = FolderFormat(
     "model",
     version=1,
-    entries=frozenset({WEIGHTS, VOCABULARY, BACKBONE, ENTAILMENT, SPELLINGS, TENSORBOARD, TRAINED_ON}),
+    entries=frozenset(
+        {WEIGHTS, VOCABULARY, BACKBONE, ENTAILMENT, SPELLINGS, TENSORBOARD, TRAINED_ON}
+    ),
     extras=frozenset({TENSORBOARD, TRAINED_ON}),
 )
 

@@ -9,7 +9,13 @@ from nhg_core.corpus.evaluation_set import EvaluationSet
 from nhg_core.decoding.constraints import Hypothesis
 from nhg_core.decoding.mert import NBestPool, Weights
 from nhg_core.decoding.reranking import rerank
-from nhg_core.generation.headline_generator import HeadlineGenerator, as_scored, prints, references_for, top_headlines
+from nhg_core.generation.headline_generator import (
+    HeadlineGenerator,
+    as_scored,
+    prints,
+    references_for,
+    top_headlines,
+)
 from nhg_core.logs import log
 from nhg_core.models.decode_config import DecodeConfig, TuneConfig
 from nhg_core.models.folder import Model

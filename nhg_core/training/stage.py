@@ -7,7 +7,7 @@ from functools import partial
 from itertools import chain
 from math import ceil
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any
 
 import torch
 from datasets import Dataset, concatenate_datasets
@@ -16,16 +16,14 @@ from nhg_core import __version__
 from nhg_core.corpus.evaluation_set import evenly_spaced_rows
 from nhg_core.corpus.overlap import WRITTEN_COLUMNS, to_bytes
 from nhg_core.corpus.reading import Corpus
+from nhg_core.cpus import available_cpus
 from nhg_core.errors import InputError
 from nhg_core.logs import log
-from nhg_core.models.backbone.caveats import NOTE_KEY
-from nhg_core.models.backbone.source import split_revision
 from nhg_core.models.embeddings import CorpusStatistic
 from nhg_core.models.folder import Model, load_model
 from nhg_core.models.origin import Origin, PairCounts
-from nhg_core.models.vocabulary import Source, WordVocabulary
-from nhg_core.cpus import available_cpus
 from nhg_core.models.pretrained import note_of
+from nhg_core.models.vocabulary import Source, WordVocabulary
 from nhg_core.runtime import choose_precision
 from nhg_core.text.detokenise import detokenise
 from nhg_core.text.general_casing import usual_spellings
@@ -40,8 +38,8 @@ from nhg_core.training.memory import check_network_fits, report_training_oom
 from nhg_core.training.metrics_logger import MetricsLogger
 from nhg_core.training.minimum_risk import MinimumRisk
 from nhg_core.training.mle import MaximumLikelihood, Objective
-from nhg_core.training.trainer import RngState, Trainer, validate_only
 from nhg_core.training.supported_pairs import supported_rows
+from nhg_core.training.trainer import RngState, Trainer, validate_only
 from nhg_core.training.untrained import pretrained_start
 from nhg_core.training.validation import stopping_sets, unseen_sets, validate
 

@@ -35,7 +35,9 @@ def supported_rows(rows: Dataset, model: Model, min_overlap: float) -> tuple[lis
             "article: check the columns, or train on all with --set mle.min_overlap=0"
         )
     usual = rounded_length(int(np.quantile(lengths, 0.75)))
-    return kept, PairCounts(used=len(kept), left_out=dict(reasons.most_common()), usual_length=usual)
+    return kept, PairCounts(
+        used=len(kept), left_out=dict(reasons.most_common()), usual_length=usual
+    )
 
 
 def rounded_length(characters: int) -> int:
@@ -44,7 +46,10 @@ def rounded_length(characters: int) -> int:
 
 
 def _objection(headline: str, source: str, model: Model, min_overlap: float) -> str | None:
-    read, language = " ".join(model.words_read(in_usual_case(source, model.text))), model.text.language
+    read, language = (
+        " ".join(model.words_read(in_usual_case(source, model.text))),
+        model.text.language,
+    )
     if word_overlap(headline, read, language) < min_overlap:
         return FEW_SHARED_WORDS
     return next((warning.kind for warning in headline_warnings(headline, read, language)), None)

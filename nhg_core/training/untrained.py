@@ -6,6 +6,7 @@ import torch
 
 from nhg_core import __version__
 from nhg_core.corpus.evaluation_set import evenly_spaced_rows
+from nhg_core.corpus.overlap import NO_HASHES, to_bytes
 from nhg_core.corpus.reading import Corpus, open_corpus
 from nhg_core.errors import InputError
 from nhg_core.models.backbone.languages import check_language
@@ -15,7 +16,6 @@ from nhg_core.models.folder import Model, save_model
 from nhg_core.models.format import MODEL, TRAINED_ON
 from nhg_core.models.interface import HOST
 from nhg_core.models.pretrained import untrained_origin
-from nhg_core.corpus.overlap import NO_HASHES, to_bytes
 from nhg_core.training.config import TrainingConfig
 
 if TYPE_CHECKING:
