@@ -93,14 +93,21 @@ _Amounts = dict[str, set[tuple[str, str]]]  # by figure, what stands before it a
 
 
 class WholeAmounts(WholeTextRule[_Amounts]):
-    """A figure keeps its sign, currency, scale and unit: "¥30 billion" is never "¥30" or "$30"."""
+    """A figure keeps its sign, currency, scale and unit: "¥30 billion" is never "¥30" or "$30".
+
+    With `bare_dollars`, "$7" may stand for "A$7", for a caller that restores the letters.
+    """
+
+    def __init__(self, in_pieces: bool, bare_dollars: bool = False) -> None:
+        super().__init__(in_pieces)
+        self._bare_dollars = bare_dollars
 
     def read(self, request: SearchRequest) -> _Amounts:
         article = request.article[:_CHARACTERS_READ].lower()
         amounts: _Amounts = {}
         for match in _AMOUNT.finditer(article):
             before, after = _sign_and_unit(match)
-            signs = {before}
+            signs = {before, "$"} if self._bare_dollars and before.endswith("$") else {before}
             if not before and (currency := _CURRENCY_WORD.match(article, match.end())):
                 signs.add(_SIGN_OF[currency[1][0]])
             amounts.setdefault(match["figure"], set()).update((sign, after) for sign in signs)

@@ -35,7 +35,7 @@ from nhg_core.models.vocabulary import EOS_ID, UNK_ID, Vocabulary
 
 # By how much an id may be less likely than the network's first choice.
 _NATS_WITHIN_A_WORD = 2.0
-_NATS_TO_END = 3.0
+_NATS_TO_END = 1.5
 _NATS_NEAR_THE_LIMIT = 2.5
 _NEAR_THE_LIMIT = 0.6  # of the limit
 

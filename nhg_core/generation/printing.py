@@ -22,7 +22,8 @@ ENOUGH_SUPPORT = 0.7  # above this, support does not change the ranking
 _WARNING_COST = 0.3  # as much as this much less support
 _SPARE_CHECKS = 4  # candidates beyond those asked for; each check may run the entailment model
 # A word or an amount, with the signs that are part of it.
-_SPELLED = regex.compile(r"[\p{L}\p{M}\p{N}\p{S}]++")
+_SPELLED = regex.compile(r"(?:[\p{L}\p{M}\p{N}\p{S}]|(?<=\d)[.,](?=\d))+")
+_OTHER_DOLLARS = regex.compile(r"(?!US)[A-Za-z]{1,3}(\$\d.*)")
 _CHARACTERS_READ = 20_000
 
 
@@ -79,12 +80,11 @@ class Printer:
 
     @cached_property
     def _written(self) -> dict[str, str]:
-        """The story's words that the model reads in another spelling, by that spelling."""
+        """The story's words by another spelling, in which the model reads or may write them."""
         story, readable = self._story[:_CHARACTERS_READ], self._model.vocabulary.readable
-        if story.isascii():
-            return {}
         words = dict.fromkeys(_SPELLED.findall(story))
-        respelled = ((readable(word), word) for word in words if not word.isascii())
+        respelled = [(readable(word), word) for word in words if not word.isascii()]
+        respelled += [(match[1], word) for word in words if (match := _OTHER_DOLLARS.match(word))]
         return {
             spelling: word
             for spelling, word in respelled
@@ -93,7 +93,7 @@ class Printer:
 
     @cached_property
     def _respelled(self) -> regex.Pattern[str]:
-        return regex.compile(r"(?<!\w)\L<spellings>(?!\w)", spellings=list(self._written))
+        return regex.compile(r"(?<!\w)\L<spellings>(?!\w|[.,]\d)", spellings=list(self._written))
 
 
 def by_support(

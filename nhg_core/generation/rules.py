@@ -58,7 +58,8 @@ def rules_for_print(model: Model, config: DecodeConfig, wording: Wording) -> Sea
     else:
         hard.append(text_rules.OnlyArticleLatinWords())
     if _writes_english(model):
-        hard += [fact_rules.OnlyArticleNames(in_pieces), fact_rules.WholeAmounts(in_pieces)]
+        hard.append(fact_rules.OnlyArticleNames(in_pieces))
+        hard.append(fact_rules.WholeAmounts(in_pieces, bare_dollars=as_written))
 
     beams = 1
     if wording.avoid:

@@ -16,8 +16,8 @@ Layer = Callable[[Tensor], Tensor]
 
 _SMALLEST_WEIGHT = 2**14  # entries; below that, converting the inputs costs more than it saves
 _MIXED = 16  # inputs over which an outlier is spread
-# Attention's sums change in their last bit with a batch's shape. Rounding to int8 would magnify that
-# until a transformer wrote another headline, so they are made in float64.
+# Attention's sums change in their last bit with a batch's shape. Rounding to int8 would magnify
+# that until a transformer wrote another headline, so they are made in float64.
 _SUMS_OVER_PADDING = frozenset(
     {torch.matmul, Tensor.matmul, Tensor.__matmul__, Tensor.softmax, nn.functional.softmax}
 )

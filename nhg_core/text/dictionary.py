@@ -17,9 +17,10 @@ from nhg_core.text.word_lists import (
     key_of,
 )
 
-# Short forms and newer words of the news, which the dictionary lacks.
+# Short forms and newer words of the news, and what stands before "'t". The dictionary lacks them.
 _NEWS_WORDS = """admin app apps bln bn crore cyber cyberattack dlr dlrs exec execs govt km kph lakh
-lockdown mln mph nd ok oks pct prez pushback rd reelection st th veep vid""".split()  # noqa: SIM905
+lockdown mln mph nd ok oks pct prez pushback rd reelection st th veep vid
+ain aren couldn didn doesn hadn hasn isn shouldn wasn weren wouldn""".split()  # noqa: SIM905
 _CHARACTERS_JUDGED = 1_000
 _SENTENCE_END = re.compile(r"""[.!?]["'”’]?\s|\n""")
 

@@ -57,9 +57,9 @@ class StageConfig(Config):
     many in bfloat16. That [sizes the stage to the machine](training.md#the-preset-news). A GPU has
     no such limit, and neither does `null`."""
     min_overlap: Annotated[float, Field(ge=0, le=1)] = 0.0
-    """With `model.as_written`, a pair is [trained on](training.md#the-preset-news) only if the source
-    has this share of the headline's content words, and the headline gets no warning. 0 trains on
-    all pairs."""
+    """With `model.as_written`, a pair is [trained on](training.md#the-preset-news) only if the
+    source has this share of the headline's content words, and the headline gets no warning. 0
+    trains on all pairs."""
     max_minutes: PositiveFloat | None = None
     """The stage ends after this many minutes, and so at another step each time, whatever the seed.
     `null` sets no limit."""

@@ -12,20 +12,14 @@ from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer
 
 from nhg_core.errors import InputError
 from nhg_core.logs import log
-from nhg_core.models.backbone.caveats import CARD, NOTE_KEY, caveat
+from nhg_core.models.backbone.caveats import NOTE_KEY, caveat
 from nhg_core.models.backbone.network import Backbone
 from nhg_core.models.backbone.source import (
-    CONFIG,
-    check_folder,
-    hub_file,
-    is_hub_name,
-    pinned,
-    split_revision,
+    pretrained_folder,
 )
 from nhg_core.models.backbone.t5 import T5Backbone
 from nhg_core.models.backbone.tokenizer import SubwordVocabulary
 from nhg_core.models.oom import is_oom
-from nhg_core.storage.folders import local_copy
 from nhg_core.text.config import TextConfig
 
 _MAX_LENGTH = 1_024
@@ -34,17 +28,14 @@ _POSITION_KEYS = [f"max_{side}position_embeddings" for side in ("", "encoder_", 
 
 def open_backbone(name: str, prompt: str, text: TextConfig) -> tuple[Backbone, SubwordVocabulary]:
     """Load a backbone by its hub name or from a folder. No code of the model's own is ever run."""
-    with _located(name) as (name_or_path, revision, folder):
-        try:
-            with _quietly():
-                transformer, tokenizer = _read(name_or_path, revision, name)
-        except InputError:
-            raise
-        except Exception as error:  # the hub, the tokenizers and safetensors each have their own
-            if is_oom(error):
-                raise
-            cause = " ".join(str(error).split())[:300]
-            raise InputError(f"cannot load the backbone {name}: {cause}") from None
+
+    def check(folder: Path) -> None:
+        with _explaining_failure(name):
+            _check_architecture(folder, name)
+
+    with pretrained_folder(name, check=check) as folder:
+        with _explaining_failure(name):
+            transformer, tokenizer = _read(folder, name)
         if note := caveat(folder):
             setattr(transformer.config, NOTE_KEY, note)
     config = transformer.config
@@ -71,36 +62,36 @@ def save_backbone(network: Any, vocabulary: Any, folder: Path) -> None:
 
 
 @contextmanager
-def _located(name: str) -> Iterator[tuple[str, str | None, Path]]:
-    """Yield the name and the commit to give transformers, and the folder of config and card."""
-    if is_hub_name(name):
-        name = pinned(name)  # or each file could come from another commit
-        folder = hub_file(name, CONFIG).parent
-        with suppress(InputError):  # not every model has one
-            hub_file(name, CARD)
-        yield *split_revision(name), folder
-        return
-    with local_copy(name) as folder:
-        check_folder(folder, name)
-        yield str(folder), None, folder
+def _explaining_failure(name: str) -> Iterator[None]:
+    try:
+        with _quietly():
+            yield
+    except InputError:
+        raise
+    except Exception as error:  # transformers, the tokenizers and safetensors each have their own
+        if is_oom(error):
+            raise
+        cause = " ".join(str(error).split())[:300]
+        raise InputError(f"cannot load the backbone {name}: {cause}") from None
 
 
-def _read(name_or_path: str, revision: str | None, name: str) -> tuple[Any, Any]:
-    config = AutoConfig.from_pretrained(name_or_path, revision=revision, trust_remote_code=False)
+def _check_architecture(folder: Path, name: str) -> None:
+    config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
     if not config.is_encoder_decoder:
         raise InputError(
             f"the backbone {name} is a {config.model_type}, which is not an encoder-decoder: "
             "choose one such as google/flan-t5-base"
         )
-    tokenizer = AutoTokenizer.from_pretrained(
-        name_or_path, revision=revision, trust_remote_code=False
-    )
+
+
+def _read(folder: Path, name: str) -> tuple[Any, Any]:
+    _check_architecture(folder, name)
+    tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
     # Without its files, transformers makes up a tokenizer of special tokens alone.
     if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:
         raise InputError(f"the backbone {name} has no tokenizer: save one in the same folder")
     transformer, loading_info = AutoModelForSeq2SeqLM.from_pretrained(
-        name_or_path,
-        revision=revision,
+        folder,
         trust_remote_code=False,
         dtype=torch.float32,
         attn_implementation="eager",  # the one that gives its attention weights
