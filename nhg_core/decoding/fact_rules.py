@@ -76,8 +76,8 @@ class OnlyArticleQuotations(WholeTextRule[Quotations]):
 
 _SCALES = "thousand|million|billion|trillion|lakh|crore"
 _AMOUNT = re.compile(
-    rf"""(?<![\w.,$])
-    (?P<before> (?:(?<![^\s(])[-−])? (?:[a-z]{{0,3}}[$£€¥₹₩₽₺₪₫₱฿][ ]?|[a-z]{{1,3}})? )
+    rf"""(?<![\w.,])
+    (?P<before> (?:(?<![^\s(])[-−])? (?:\$?[a-z]{{0,3}}[$£€¥₹₩₽₺₪₫₱฿][ ]?|[a-z]{{1,3}})? )
     (?P<figure> \d++(?:[.,]\d++)*+ )
     (?P<after> [ -]?(?:{_SCALES}|mln|bln|bn)(?![a-z]) | [ -]?(?:%|per[ ]?cent(?!a)|pct\b)
              | [ ]?°[ ]?[cf]?(?![a-z]) | (?:m|b|k|tn|trn)\b | )

@@ -116,7 +116,11 @@ class SubwordVocabulary:
         start = self._encode("a")
         cut = len(self._decode(start))
         native = self._swapped(range(self._size))
-        return [self._decode([*start, word])[cut:] if word < self._known else "" for word in native]
+        pairs = [[*start, word] if word < self._known else start for word in native]
+        # One call to a fast tokenizer takes a tenth of the time of a call for each id.
+        if backend := getattr(self.tokenizer, "backend_tokenizer", None):
+            return [text[cut:] for text in backend.decode_batch(pairs, skip_special_tokens=True)]
+        return [self._decode(pair)[cut:] for pair in pairs]
 
     def _prompted(self, article: str, before: str, after: str) -> list[int]:
         """Tokenise the whole input, cutting the article's end until the network can read it."""
