@@ -7,13 +7,16 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from math import inf
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import torch
 
 from nhg_core.checks.numbers import Numbers
 from nhg_core.checks.repetition import repeats_word
+from nhg_core.decoding import fact_rules
 from nhg_core.decoding.mert import add_extractive_scores
+from nhg_core.decoding.spelling import Spelling
 from nhg_core.kernels.selection import topk
 from nhg_core.models.interface import pad, reorder_beam, select_batch
 from nhg_core.models.sampling import align
@@ -94,6 +97,14 @@ def ends_well(has_byte_limit):
     return rule
 
 
+def on_whole_text(rule, article):
+    """One of the rules about facts, given each prefix whole and not a piece at a time."""
+    facts = rule.read(SimpleNamespace(article=article))
+    return lambda prefix: rule.accepts(
+        facts, prefix.text, Spelling(prefix.text, prefix.is_finished)
+    )
+
+
 @dataclass(frozen=True)
 class Task:
     """What one source's headline must be like."""
@@ -106,6 +117,7 @@ class Task:
     rules: tuple
     cut_at: int | None  # bytes; a word that would pass them gives way to the end mark
     must_fill: bool
+    whole_within: int | None = None  # bytes that a printed headline may not be squeezed into
 
     def is_cut_before(self, prefix, word, position):
         if self.cut_at is None or word == EOS_ID:
@@ -176,13 +188,19 @@ def mask_by_length(log_probs, attention, task, prefix, config, separator, whole_
         is_inner = torch.tensor(vocabulary.continuation_mask())
         if (whole_words or config.max_bytes) and is_inner[log_probs.argmax()]:
             log_probs[~is_inner | (log_probs < log_probs.max() - 2.0)] = -inf
-        if prefix.words >= task.max_words:
-            log_probs[1:][~is_inner[1:]] = -inf
+    if task.whole_within:
+        best = log_probs.max()
+        if log_probs[EOS_ID] < best - 1.5:
+            log_probs[EOS_ID] = -inf
+        if len(prefix.text.encode()) / task.whole_within > 0.6:
+            log_probs[1:][log_probs[1:] < best - 2.5] = -inf
+    if vocabulary.is_subword and prefix.words >= task.max_words:
+        log_probs[1:][~is_inner[1:]] = -inf
     if prefix.words < task.min_words:
         log_probs[EOS_ID] = -inf
     if len(prefix.ids) >= vocabulary.max_ids(task.max_words):
         log_probs[1:] = -inf
-    if config.max_bytes is None or task.cut_at is not None:
+    if config.max_bytes is None or task.cut_at is not None or task.whole_within:
         return
     sizes = vocabulary.byte_sizes(separator)
     shortest = max(min(sizes[UNK_ID + 1 : config.shortlist]), 1 + gap)
@@ -245,6 +263,7 @@ def attempts(model, text, config, is_printed, length):
     in_pieces = model.vocabulary.is_subword or not language.has_spaces
     with_digits = model.text.model_copy(update={"mask_digits": False})
     hard = [lambda prefix: len(prefix.text.encode()) <= limit] if limit else []
+    whole_within = limit if is_printed and config.length_control == "limit" else None
     soft = [] if config.allow_repeats else [no_repeats(language, in_pieces)]
     if limit and config.length_control == "fixrng":
         soft.append(lambda prefix: not prefix.is_finished or len(prefix.text.encode()) >= limit - 5)
@@ -252,7 +271,11 @@ def attempts(model, text, config, is_printed, length):
         written = surface = tokenise(text, model.text)
         hard += [no_placeholders, only_numbers_of(text, in_pieces)]
         hard += [] if language.has_spaces else [only_latin_words_of(text)]
-        soft.append(ends_well(limit is not None))
+        rules = [fact_rules.OnlyArticleQuotations, fact_rules.WholeDoubledNames]
+        if language.has_english_rules:
+            rules += [fact_rules.OnlyArticleNames, fact_rules.WholeAmounts]
+        hard += [on_whole_text(rule(in_pieces), text) for rule in rules]
+        (hard if whole_within else soft).append(ends_well(limit is not None))
     else:
         written = tokenise_benchmark(text, model.text)
         surface = normalise(written, with_digits)
@@ -266,8 +289,10 @@ def attempts(model, text, config, is_printed, length):
     must_fill = bool(cut_at and config.length_control == "fixlen" and not length)
     words = (length, length) if length else (config.min_words, config.max_words)
     source = model.encode_source(written, surface, wanted_bytes=limit)
-    task = Task(source, model.vocabulary, *words, join, tuple(hard), cut_at, must_fill)
-    strict = [replace(task, rules=(*hard, *soft))] if soft else []
+    task = Task(
+        source, model.vocabulary, *words, join, tuple(hard), cut_at, must_fill, whole_within
+    )
+    strict = [replace(task, rules=(*hard, *soft))] if soft or whole_within else []
     any_length = replace(task, min_words=1, cut_at=None, must_fill=False)
     return [*strict, task, *([any_length] if task.min_words > 1 or cut_at else [])]
 
@@ -291,5 +316,6 @@ def plain_search(model, texts, config, n_best, is_printed, lengths=None):
             batch = search_batch(model, *part, chosen, config, n_best, is_printed)
             for n, prefixes in zip(left, batch, strict=True):
                 results[order[n]] = prefixes
-        config = config.model_copy(update={"beam": max(config.beam, 8)})
+        wider = 12 if tasks[0][0].whole_within else 8
+        config = config.model_copy(update={"beam": max(config.beam, wider)})
     return results

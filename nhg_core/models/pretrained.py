@@ -2,11 +2,12 @@
 
 from typing import TYPE_CHECKING, cast
 
+from nhg_core.checks.support import DEFAULT_ENTAILMENT
 from nhg_core.models.backbone.caveats import NOTE_KEY, is_flan
 from nhg_core.models.backbone.source import CONFIG, DEFAULT_BACKBONE, is_hub_name, split_revision
 from nhg_core.models.config import ModelConfig
 from nhg_core.models.decode_config import DecodeConfig
-from nhg_core.models.entailment import DEFAULT_ENTAILMENT, EntailmentModel
+from nhg_core.models.entailment import EntailmentModel
 from nhg_core.models.folder import Model
 from nhg_core.models.origin import BackboneOrigin, Origin
 from nhg_core.storage.folders import file_system, reaching
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 UNTRAINED = "untrained"  # as an origin's objective
 
-# The preset `news` has the same values, so that its untrained row is this model.
+# The preset `news` has these values too, so that its untrained row is this model.
 MODEL_SETTINGS = ModelConfig(
     backbone=DEFAULT_BACKBONE,
     prompt="Write a headline for this news article:\n",
@@ -51,16 +52,23 @@ def load_pretrained(name: str | None = None, entailment: bool = True) -> Model:
     """Load a backbone by its hub name or folder, or else the default one, to generate with."""
     name = name or DEFAULT_BACKBONE
     config = MODEL_SETTINGS.model_copy(update={"backbone": split_revision(name)[0]})
-    model = Model.pretrained(name, config, TEXT_SETTINGS, DECODE_SETTINGS)
-    own = cast("Backbone", model.network).transformer.config
-    if not is_flan(own):  # only a model that was tuned on instructions takes one
-        tasks = getattr(own, "task_specific_params", None) or {}
-        model = model.changed(prompt=tasks.get("summarization", {}).get("prefix", ""))
+    model = with_own_prompt(Model.pretrained(name, config, TEXT_SETTINGS, DECODE_SETTINGS))
     if entailment:
         model.entailment = EntailmentModel.load(DEFAULT_ENTAILMENT)
     model.origin = untrained_origin(name, model)
     model.network.eval()
     return model
+
+
+def with_own_prompt(model: Model) -> Model:
+    """A backbone under the prompt that suits it before training.
+
+    Only one that was tuned on instructions takes ours. Another gets the prefix that it learnt.
+    """
+    own = cast("Backbone", model.network).transformer.config
+    tasks = getattr(own, "task_specific_params", None) or {}
+    prefix = tasks.get("summarization", {}).get("prefix", "")
+    return model.changed(prompt=MODEL_SETTINGS.prompt if is_flan(own) else prefix)
 
 
 def untrained_origin(name: str, model: Model) -> Origin:

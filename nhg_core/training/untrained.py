@@ -10,12 +10,13 @@ from nhg_core.corpus.overlap import NO_HASHES, to_bytes
 from nhg_core.corpus.reading import Corpus, open_corpus
 from nhg_core.errors import InputError
 from nhg_core.models.backbone.languages import check_language
+from nhg_core.models.backbone.prompt import Prompt
 from nhg_core.models.backbone.source import pinned, split_revision
 from nhg_core.models.entailment import EntailmentModel
 from nhg_core.models.folder import Model, save_model
 from nhg_core.models.format import MODEL, TRAINED_ON
 from nhg_core.models.interface import HOST
-from nhg_core.models.pretrained import untrained_origin
+from nhg_core.models.pretrained import untrained_origin, with_own_prompt
 from nhg_core.training.config import TrainingConfig
 
 if TYPE_CHECKING:
@@ -61,6 +62,8 @@ def write_untrained(corpus_url: str, out: str, config: TrainingConfig) -> None:
     settings = config.model.model_copy(update={"backbone": pinned(config.model.backbone or "")})
     with open_corpus(corpus_url) as corpus, MODEL.publishing(out) as folder:
         model = pretrained_start(corpus, config.model_copy(update={"model": settings}), HOST)
+        if Prompt(model.config.prompt).has_length:  # which means nothing to it yet
+            model = with_own_prompt(model)
         model.origin.corpus, model.origin.code_version = corpus.manifest.fingerprint, __version__
         (folder / TRAINED_ON).write_bytes(to_bytes(NO_HASHES))
         save_model(model, folder)
