@@ -122,7 +122,11 @@ def commands(model: str) -> Iterator[tuple[str, str, list[str]]]:
     for name in (*TABLES, *PACKED, *TEXTS):
         yield name, "generate", [*NHG, "generate", "--model", model, name]
     for name in SETTINGS:
-        yield name, "run --config", [*NHG, "run", "--dry-run", "--config", name]
+        yield (
+            name,
+            "run --config",
+            [*NHG, "run", "--dry-run", "--preset", "small", "--config", name],
+        )
         yield name, "study", [*NHG, "study", name]
 
 

@@ -18,10 +18,14 @@ def evaluate(
     mrt_headlines: Input[Dataset] = None,
     matched_headlines: Input[Dataset] = None,
     settings: str = "{}",
+    untrained_model: Input[Model] = None,
+    untrained_headlines: Input[Dataset] = None,
+    gate_settings: str = "{}",
 ) -> None:
-    """Score MLE and MRT, keep the better, and write the run folder.
+    """Score the run's models, keep the best, and write the run folder.
 
-    A run without MRT has no MRT model, MRT headlines or matched headlines.
+    A run without MRT has no MRT model, MRT headlines or matched headlines. Only a run with
+    `model.as_written` has an untrained model, and `gate_settings` limit the support lost to it.
     """
     from contextlib import ExitStack
     from pathlib import Path
@@ -31,29 +35,44 @@ def evaluate(
     from nhg_core.corpus.reading import open_corpus
     from nhg_core.evaluation.config import EvaluateConfig
     from nhg_core.evaluation.evaluate import evaluate_systems
-    from nhg_core.evaluation.headline_folder import open_headlines, read_headlines
-    from nhg_core.evaluation.systems import LEAD, System
+    from nhg_core.evaluation.headline_folder import in_tokens, open_headlines, read_headlines
+    from nhg_core.evaluation.systems import LEAD, UNTRAINED, System, default_label
     from nhg_core.redaction import redact
+    from nhg_core.registry.config import GateConfig
     from nhg_core.reports.formatting import describe_items
     from nhg_core.reports.run_folder import write_run
     from nhg_core.reports.run_report import render_report
 
-    inputs = corpus, mle_model, mle_headlines, mrt_model, mrt_headlines, matched_headlines
-    with step(*inputs), ExitStack() as stack:
+    models = {UNTRAINED: untrained_model, "mle": mle_model, "mrt": mrt_model}
+    decoded = {UNTRAINED: untrained_headlines, "mle": mle_headlines, "mrt": mrt_headlines}
+    with step(corpus, *models.values(), *decoded.values(), matched_headlines), ExitStack() as stack:
         opened = stack.enter_context(open_corpus(corpus.path))
-        mle = stack.enter_context(open_headlines(mle_headlines.path))
-        systems = {"mle": System("MLE", mle, mle_model.path, baseline=LEAD)}
+        files = {
+            name: stack.enter_context(open_headlines(folder.path))
+            for name, folder in decoded.items()
+            if folder
+        }
+        sets = opened.reported_sets(*files["mle"].set_sizes())
+        # A warm start can put a model of tokens beside one that prints.
+        if is_printed := all(own.printed for own in files.values()):
+            sets = [items.as_written() for items in sets]
+        systems = {}
+        for baseline, (name, own) in zip([LEAD, *files], files.items(), strict=False):
+            lines = own if is_printed else in_tokens(own, opened.manifest.text)
+            label, url = default_label(name), models[name].path
+            systems[name] = System(label, lines, url, baseline, own.checks())
         matched, description = None, "This run has no MRT."
         if mrt_model:
-            mrt = stack.enter_context(open_headlines(mrt_headlines.path))
-            systems["mrt"] = System("MRT", mrt, mrt_model.path, baseline="mle")
             matched = read_headlines(matched_headlines.path)
             description = (
                 "MLE is trained by maximum likelihood, "
                 "and MRT goes on from it with minimum risk training."
             )
+        if untrained_model:
+            description = f"Untrained is the backbone before any training here. {description}"
         size = EvaluateConfig.model_validate_json(settings).analysis_size
-        results = evaluate_systems(opened.reported_sets(*mle.set_sizes()), systems, matched, size)
+        loss = GateConfig.model_validate_json(gate_settings).max_support_loss
+        results = evaluate_systems(sets, systems, matched, size, loss)
 
         data_name = redact(data) if data and not is_default_data(data) else CREDIT
         page = render_report(results, opened.manifest, data_name, description)
@@ -63,6 +82,8 @@ def evaluate(
             for name, scores in by_set.items():
                 for key, value in (scores.by_metric | {"mean_words": scores.mean_words}).items():
                     metrics.log_metric(f"{system}.{name}.{key}", round(value, 2))
+                if scores.support:
+                    metrics.log_metric(f"{system}.{name}.support", round(scores.support.mean, 3))
                 if total := scores.sample_of:
                     metrics.metadata[f"{name}.items"] = describe_items(scores.items, total)
                 if scores.note:

@@ -31,6 +31,7 @@ def snapshot(
     backbone=str,
     gate=bool,
     salt=str,
+    entailment=str,
 ):
     """Fingerprint the data, code and backbone, and find the model and checkpoints to start from."""
     import json

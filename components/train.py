@@ -1,4 +1,7 @@
-"""The two training steps. A retried step resumes from a folder under `checkpoints`."""
+"""The training steps, and the one that leaves a backbone untrained.
+
+A retried step resumes from a folder under `checkpoints`.
+"""
 
 from kfp.dsl import Dataset, Input, Model, Output
 
@@ -14,11 +17,13 @@ def train_mle(
     checkpoints: str,
     model: Output[Model],
     not_measured: str = "",
+    entailment: str = "",
 ) -> None:
     """Train by maximum likelihood.
 
     `init` is a model in the registry to start from, or empty.
     `backbone` is the fingerprint of the one to load: for a hub model, its name and commit.
+    `entailment` is that of the entailment model, likewise.
     `not_measured` says why a study's row cannot be trained. Later steps pass that on.
     """
     from components.support.not_measured import skip_training
@@ -29,7 +34,29 @@ def train_mle(
             return skip_training(model, not_measured)
         from components.support.train_stage import train_stage
 
-        train_stage(corpus.path, model, settings, "mle", init or None, checkpoints, backbone)
+        fingerprints = backbone, entailment
+        train_stage(corpus.path, model, settings, "mle", init or None, checkpoints, *fingerprints)
+
+
+@component
+def keep_untrained(
+    corpus: Input[Dataset],
+    backbone: str,
+    entailment: str,
+    settings: str,
+    model: Output[Model],
+) -> None:
+    """Write the backbone as it came, as a model for training to beat. The rest is as for MLE."""
+    from components.support.step import step
+
+    with step(corpus):
+        from nhg_core.training.untrained import write_untrained
+
+        from components.support.train_stage import as_fingerprinted
+        from nhg_core.training.config import TrainingConfig
+
+        config = TrainingConfig.model_validate_json(settings)
+        write_untrained(corpus.path, model.path, as_fingerprinted(config, backbone, entailment))
 
 
 @component

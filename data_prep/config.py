@@ -59,6 +59,10 @@ class DataConfig(Config):
     sentences: PositiveInt | None = 1
     """How many sentences to keep from the start of each article; null keeps all of them. LCSTS and
     preprocessed text always stay whole."""
+    sentences_as_context: bool = False
+    """Whether the sentences after the first are only context. An article's split then follows its
+    first sentence, as in a corpus of one sentence. A benchmark does without them, and a prepared
+    corpus keeps as many as it has."""
     chinese_unit: Literal["characters", "words"] = "characters"
     """What a token of Chinese text is. `words` needs jieba: `pip install '.[chinese]'`."""
     min_rating: Annotated[int, Field(ge=1, le=5)] = 3
@@ -117,6 +121,12 @@ class DataConfig(Config):
         """
         given = cls.model_validate_json(text).model_dump(exclude_defaults=True)
         return cls(**given | {k: v for k, v in json.loads(text).items() if k == "min_count"})
+
+    def without_context(self) -> Self:
+        """The settings for a benchmark or a prepared corpus, which get no sentences as context."""
+        if not self.sentences_as_context:
+            return self
+        return type(self)(**self.model_dump(exclude_unset=True, exclude={"sentences"}))
 
     @property
     def annotation_fields(self) -> tuple[str, ...]:

@@ -14,6 +14,10 @@ FLAGS: dict[str, dict[str, Any]] = {
     "format": {"help": "recognised by content unless given"},
     "recipe": {"choices": ["default", "rush"], "help": "rush is the original, accidents included"},
     "sentences": {"metavar": "N|all", "help": "how many of an article's sentences to keep"},
+    "sentences_as_context": {
+        "action": argparse.BooleanOptionalAction,
+        "help": "an article's split follows its first sentence alone",
+    },
     "language": {"metavar": "CODE", "help": "ISO 639, such as de; recognised unless given"},
     "tokenized": {
         "action": argparse.BooleanOptionalAction,

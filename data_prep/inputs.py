@@ -108,11 +108,11 @@ def open_source(source: str, config: DataConfig) -> RawCorpus:
     wanted = config.format
     stored = _folder_kind(source) if wanted in (None, "parallel") and _is_stored(source) else None
     if stored == EXPORT.kind:
-        return open_exported(source, config)
+        return open_exported(source, config.without_context())
     if wanted == "corpus" or (wanted is None and stored):
         from data_prep.corpora.prepared import open_prepared  # imports pyarrow
 
-        return open_prepared(source, read_corpus_manifest(source), config)
+        return open_prepared(source, read_corpus_manifest(source), config.without_context())
     may_be_benchmark = wanted in (*_OPENINGS, "parallel") or (not wanted and _is_stored(source))
     files = _listed(source) if may_be_benchmark else []
     raw = {
@@ -149,7 +149,9 @@ def open_source(source: str, config: DataConfig) -> RawCorpus:
     # The standard test set must not be mixed with the raw months that it was drawn from.
     splits = {*map(split_of, parallel), *(table.moves.get(None) for table in tables)}
     members = [
-        Member(opener(raw[kind], config), dict.fromkeys(splits.intersection(SCORED)))
+        Member(
+            opener(raw[kind], config.without_context()), dict.fromkeys(splits.intersection(SCORED))
+        )
         for kind, opener in zip(_OPENINGS, (open_gigaword, open_lcsts), strict=True)
         if raw[kind]
     ]

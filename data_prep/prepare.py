@@ -115,6 +115,7 @@ def prepare_corpus(
                 if earlier
                 else opened.policy.drop_duplicates,
                 list_dropped=list_dropped,
+                sentences_as_context=config.sentences_as_context,
             )
             if trained_on.size:
                 job.scratch.put(TRAINED_ON, to_bytes(trained_on))

@@ -12,12 +12,12 @@ from components.evaluate import evaluate
 from components.prepare import prepare
 from components.promote import promote
 from components.snapshot import snapshot
-from components.train import train_mle, train_mrt
+from components.train import keep_untrained, train_mle, train_mrt
 from components.tune import tune
 from pipelines.compile.deadlines import Role, training_hours
 from pipelines.compile.placement import configure_task, default_image
 from pipelines.kfp_internals import renamed
-from pipelines.settings import Settings, step_settings
+from pipelines.settings import Settings, step_settings, untrained_settings
 
 NAME = "nhg"
 
@@ -101,6 +101,7 @@ def compile_pipeline(
             corpus=corpus,
             init=check_task.outputs["init"],
             backbone=plan["backbone"],
+            entailment=plan["entailment"],
             settings=mle_settings,
             checkpoints=root,
         )
@@ -117,7 +118,17 @@ def compile_pipeline(
             tunings[name] = renamed(tune, f"tune-{name}")(
                 model=stage.output, corpus=corpus, settings=tune_settings, **parent
             )
-            model = tunings[name].output
+        finished = dict(tunings)
+        if settings.model.as_written:
+            finished["untrained"] = keep_untrained(
+                corpus=corpus,
+                backbone=plan["backbone"],
+                entailment=plan["entailment"],
+                settings=untrained_settings(settings),
+            ).after(check_task)
+            results["gate_settings"] = gate_settings
+        for name, task in finished.items():
+            model = task.output
             decodings[name] = renamed(decode, f"decode-{name}")(
                 model=model,
                 corpus=corpus,
@@ -153,14 +164,19 @@ def compile_pipeline(
         roles: dict[Role, list[dsl.PipelineTask]] = {
             "light": [snapshot_task, check_task, evaluate_task, promote_task],
             "prepare": [prepare_task],
-            "decode": [*tunings.values(), *decodings.values()],
+            "decode": [*finished.values(), *decodings.values()],
         }
+        backbone = settings.model.backbone
+        with_model = [*roles["decode"], evaluate_task, promote_task] if backbone else []
         for role, tasks in roles.items():
             for task in tasks:
-                configure_task(task, role, settings.cluster, image, gpus)
+                is_large = task in with_model
+                configure_task(task, role, settings.cluster, image, gpus, loads_backbone=is_large)
         for task, own in zip(stages.values(), (for_mle, for_mrt), strict=False):
-            hours = training_hours(own, settings.model.backbone, gpus)
-            configure_task(task, "train", settings.cluster, image, gpus, hours)
+            hours = training_hours(own, backbone, gpus)
+            configure_task(
+                task, "train", settings.cluster, image, gpus, hours, loads_backbone=bool(backbone)
+            )
         return RunOutputs(evaluate_task.outputs["run"], promote_task.output)
 
     compiler.Compiler().compile(

@@ -6,7 +6,7 @@ They come from a preset, then a file, then single keys, each over the one before
 import difflib
 import json
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import partial
+from functools import partial, reduce
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 from types import UnionType
@@ -20,6 +20,8 @@ from nhg_core.cpus import thread_variables
 from nhg_core.credentials import url_credentials
 from nhg_core.errors import InputError
 from nhg_core.evaluation.config import EvaluateConfig
+from nhg_core.logs import log
+from nhg_core.models.config import ModelConfig
 from nhg_core.models.decode_config import TuneConfig
 from nhg_core.models.format import MODEL
 from nhg_core.registry.config import GateConfig, RetrainConfig
@@ -33,9 +35,12 @@ from nhg_core.storage.yaml_files import (
 from nhg_core.training.config import TrainingConfig
 from pipelines.compile.config import ClusterConfig
 
-DEFAULT_PRESET = "small"
+DEFAULT_PRESET = "news"
+WORD_PRESET = "small"  # a network of words, trained from nothing
 
 _PRESETS = files("pipelines") / "presets"
+_MODEL_KEYS = list(ModelConfig.model_fields)
+_WORD_NETWORK_KEYS = set(_MODEL_KEYS[: _MODEL_KEYS.index("backbone")]) - {"max_source_words"}
 
 
 class Settings(TrainingConfig):
@@ -83,6 +88,11 @@ def step_settings(settings: Settings, gpus: int = 0) -> StepSettings:
     )
 
 
+def untrained_settings(settings: Settings) -> str:
+    """The settings of the untrained backbone, as JSON. None of training's decodes it again."""
+    return settings.model_dump_json(include={"model", "decode"})
+
+
 def preset_names() -> list[str]:
     """The names of the built-in presets."""
     return yaml_names(_PRESETS)
@@ -95,16 +105,44 @@ def yaml_names(folder: Traversable) -> list[str]:
 
 
 def load_settings(
-    preset: str = DEFAULT_PRESET, config: str | None = None, assignments: Sequence[str] = ()
+    preset: str | None = None, config: str | None = None, assignments: Sequence[str] = ()
 ) -> Settings:
-    """Load a preset, then the YAML file `config`, then each KEY=VALUE of `assignments`."""
-    return settings_from(preset_values(preset), given_changes(config, assignments))
+    """Load a preset, then the YAML file `config`, then each KEY=VALUE of `assignments`.
+
+    Without a preset it is the default one, and changes that its backbone would ignore are refused.
+    """
+    changes = given_changes(config, assignments)
+    if preset is None:
+        _check_for_default(reduce(merged, changes, {}))
+    return settings_from(preset_values(DEFAULT_PRESET if preset is None else preset), changes)
+
+
+def _check_for_default(given: Mapping[str, Any]) -> None:
+    model, mrt = (
+        own if isinstance(own := given.get(key), dict) else {} for key in ("model", "mrt")
+    )
+    ignored = [] if "backbone" in model else sorted(_WORD_NETWORK_KEYS.intersection(model))
+    if model.get("backbone", "") is None and "as_written" not in model:
+        ignored = ["backbone=null"]
+    if ignored:
+        raise InputError(
+            f"model.{ignored[0]} is for a network that is trained from nothing, and the default "
+            f"preset {DEFAULT_PRESET} has a pretrained one: add --preset {WORD_PRESET}"
+        )
+    if mrt and "max_steps" not in mrt:
+        log.warning(
+            f"mrt.{next(iter(mrt))} has no effect, since the default preset {DEFAULT_PRESET} skips "
+            f"MRT: set mrt.max_steps, or add --preset {WORD_PRESET}"
+        )
 
 
 def settings_to_continue(model: str, config: str | None, assignments: Sequence[str]) -> Settings:
-    """The default preset, with the decoding settings of `model` in place of its own, untuned."""
-    kept = {"decode": MODEL.read_manifest(model).get("decode", {}), "tune": {}}
-    return settings_from(preset_values(DEFAULT_PRESET) | kept, given_changes(config, assignments))
+    """The preset for a model's kind, with that model's decoding settings in place, untuned."""
+    manifest = MODEL.read_manifest(model)
+    own = manifest.get("model", {})
+    preset = DEFAULT_PRESET if own.get("as_written") or own.get("entailment") else WORD_PRESET
+    kept = {"decode": manifest.get("decode", {}), "tune": {}}
+    return settings_from(preset_values(preset) | kept, given_changes(config, assignments))
 
 
 def given_changes(config: str | None, assignments: Sequence[str]) -> list[dict[str, Any]]:
@@ -123,11 +161,12 @@ def settings_from(preset: Mapping[str, Any], changes: Sequence[Mapping[str, Any]
         settings = Settings.model_validate(values)
     except ValidationError as error:
         raise InputError(describe_fault(error)) from None
-    if credential := next(url_credentials(settings.model.backbone or ""), None):
-        raise InputError(
-            f"model.backbone holds {credential.name}, which would be stored with the model: "
-            "give a folder, or a bucket whose keys are in the environment"
-        )
+    for key in ("backbone", "entailment"):
+        if credential := next(url_credentials(getattr(settings.model, key) or ""), None):
+            raise InputError(
+                f"model.{key} holds {credential.name}, which would be stored with the model: "
+                "give a folder, or a bucket whose keys are in the environment"
+            )
     if threads := settings.runtime.threads:  # a pod's variables are in no cache key
         env = settings.cluster.env | thread_variables(threads)
         cluster = settings.cluster.model_copy(update={"env": env})

@@ -3,11 +3,13 @@
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+from nhg_core.models.backbone.languages import check_language
+
 from components.support.cache_salt import current_salt
 from components.support.run_paths import RunPaths, check_paths
 from data_prep.config import DataConfig
 from data_prep.fingerprint import data_fingerprint, files_fingerprint
-from data_prep.inputs import named_with
+from data_prep.inputs import named_with, open_source
 from nhg_core.corpus.format import read_corpus_manifest
 from nhg_core.errors import InputError
 from nhg_core.evaluation.format import RUN
@@ -17,8 +19,9 @@ from nhg_core.provenance import code_fingerprint
 from nhg_core.registry.config import RetrainConfig
 from nhg_core.registry.format import CHECKPOINTS, History, Recipe
 from nhg_core.registry.store import Registry
-from nhg_core.registry.warm_start import recipe_for_corpus, starting_version
+from nhg_core.registry.warm_start import is_same_kind, recipe_for_corpus, starting_version
 from nhg_core.storage.digests import digest
+from nhg_core.text.language import ENGLISH, Language
 from nhg_core.training.config import result_keys
 
 
@@ -33,6 +36,7 @@ class RunSnapshot(NamedTuple):
     backbone: str  # its fingerprint, or empty
     gate: bool  # whether the corpus needs pairs for one
     salt: str  # as JSON
+    entailment: str  # the fingerprint of the entailment model, or empty
 
 
 class TrainingStart(NamedTuple):
@@ -58,12 +62,17 @@ def plan_run(
 
     A dry run sets `read_only`, and gives a `fingerprint_backbone` that fills no cache.
     """
-    backbone = mle.get("model", {}).get("backbone")
-    check_paths(paths, retrain, backbone)
+    model = mle.get("model", {})
+    backbone = model.get("backbone")
+    entailment = model.get("entailment") if backbone else None
+    check_paths(paths, retrain, backbone, entailment)
     if paths.out:
         RUN.check_destination(paths.out)
+    if backbone and model.get("as_written"):
+        check_language(backbone, data_language(paths.data, data))
     pretrained = fingerprint_backbone(backbone) if backbone else ""
-    for_mle = [result_keys(mle), pretrained]
+    judge = _entailment_fingerprint(entailment, fingerprint_backbone) if entailment else ""
+    for_mle = [result_keys(mle), pretrained, *filter(None, [judge])]
     is_mrt_skipped = mrt.get("mrt", {}).get("max_steps") == 0
     after_mle = [{} if is_mrt_skipped else result_keys(mrt), result_keys(tune)]
     fingerprint, duc = input_fingerprints(paths, data)
@@ -78,12 +87,30 @@ def plan_run(
             rows = data.model_dump(mode="json", exclude={"beam_options", "max_malformed"})
             recipe.start_key = digest([fingerprint, rows, *for_mle])
             recipe.start = starting_version(history, recipe.start_key)
+            start = recipe.start and registry.model_url(history.versions[recipe.start])
+            if start and not is_same_kind(start, model):
+                log.warning("the live model is another kind of network, so training starts afresh")
+                recipe.start = None
         init = _checked_start(registry, history, recipe)
     as_json, has_gate = recipe.model_dump_json(), bool(paths.registry)
     salt = current_salt(checkpoints, no_cache).model_dump_json()
     return RunSnapshot(
-        fingerprint, recipe.code, init, checkpoints, as_json, pretrained, has_gate, salt
+        fingerprint, recipe.code, init, checkpoints, as_json, pretrained, has_gate, salt, judge
     )
+
+
+def data_language(source: str, data: DataConfig) -> Language:
+    """The language that a corpus would get, from its first records or its manifest."""
+    return open_source(source, data).text.language if source else data.language or ENGLISH
+
+
+def _entailment_fingerprint(name: str, fingerprint: Callable[[str], str]) -> str:
+    try:
+        return fingerprint(name)
+    except InputError as error:
+        raise InputError(
+            f"model.entailment: {error}. To judge by words alone, set model.entailment=null"
+        ) from None
 
 
 def input_fingerprints(paths: RunPaths, data: DataConfig) -> tuple[str, str]:

@@ -37,7 +37,12 @@ class RunPaths(NamedTuple):
         return {name: url for name, url in self._asdict().items() if url}
 
 
-def check_paths(paths: RunPaths, retrain: RetrainConfig, backbone: str | None = None) -> None:
+def check_paths(
+    paths: RunPaths,
+    retrain: RetrainConfig,
+    backbone: str | None = None,
+    entailment: str | None = None,
+) -> None:
     """Refuse paths that conflict. This opens nothing, so it also serves before submitting."""
     if retrain.from_live and not paths.registry:
         raise InputError("retrain.from_live needs a registry to find the live model in: --registry")
@@ -50,11 +55,12 @@ def check_paths(paths: RunPaths, retrain: RetrainConfig, backbone: str | None = 
                 f"--out {paths.out} is replaced by each run, so it cannot hold --{name}: "
                 "give it a folder of its own"
             )
-    if backbone and paths.out and not is_hub_name(backbone) and lies_within(backbone, paths.out):
-        raise InputError(
-            f"--out {paths.out} is replaced by each run, so it cannot hold model.backbone: "
-            "give it a folder of its own"
-        )
+    for key, folder in (("backbone", backbone), ("entailment", entailment)):
+        if folder and paths.out and not is_hub_name(folder) and lies_within(folder, paths.out):
+            raise InputError(
+                f"--out {paths.out} is replaced by each run, so it cannot hold model.{key}: "
+                "give it a folder of its own"
+            )
     for written, read in product(WRITTEN, READ):
         if written in given and read in given and is_read_with(given[written], given[read]):
             raise InputError(

@@ -15,7 +15,7 @@ from nhg_core.storage.exclusive import waiting_lock
 from nhg_core.storage.folders import file_system
 from nhg_core.training.checkpoints import folder_under
 from nhg_core.training.config import TrainingConfig
-from nhg_core.training.train import train, with_backbone
+from nhg_core.training.train import train
 
 # A training step is not given `decode.batch_size`, or a change to it would retrain. On a CPU the
 # default serves. On a GPU, a batch that does not fit is searched in halves.
@@ -30,18 +30,19 @@ def train_stage(
     init: str | None,
     root: str,
     backbone: str = "",
+    entailment: str = "",
 ) -> None:
     """Train one stage into the artifact `model`.
 
     `root` holds checkpoints. If it is empty, the model's own bucket does.
-    `backbone` is the fingerprint under which the cache will keep the model.
+    `backbone` and `entailment` are the fingerprints under which the cache will keep the model.
     """
     config = TrainingConfig.model_validate_json(settings)
     if init and objective == "mle" and not can_continue(init, corpus):
         log.warning("mle: the live model has other text settings, so training starts afresh")
         init = None
-    if not init and (name := config.model.backbone):
-        config = with_backbone(config, _as_fingerprinted(name, backbone))
+    if not init:
+        config = as_fingerprinted(config, backbone, entailment)
     if choose_device(config.runtime).type == "cuda":
         decode = config.decode.model_copy(update={"batch_size": _GPU_VALIDATION_BATCH})
         config = config.model_copy(update={"decode": decode})
@@ -53,11 +54,22 @@ def train_stage(
     model.metadata.update(steps=origin.steps, best_step=origin.best_step)
 
 
-def _as_fingerprinted(name: str, fingerprint: str) -> str:
+def as_fingerprinted(config: TrainingConfig, backbone: str, entailment: str) -> TrainingConfig:
+    """The settings with the pretrained networks that the run's snapshot saw, and no later ones."""
+    fingerprints = {"backbone": backbone, "entailment": entailment}
+    names = {
+        key: _fingerprinted_name(key, name, fingerprint)
+        for key, fingerprint in fingerprints.items()
+        if config.model.backbone and (name := getattr(config.model, key))
+    }
+    return config.model_copy(update={"model": config.model.model_copy(update=names)})
+
+
+def _fingerprinted_name(key: str, name: str, fingerprint: str) -> str:
     if is_hub_name(name):
         return pinned(fingerprint or name)
     if fingerprint and backbone_fingerprint(name) != fingerprint:
-        raise InputError(f"the backbone {name} changed after this run began: run again")
+        raise InputError(f"the {key} {name} changed after this run began: run again")
     return name
 
 

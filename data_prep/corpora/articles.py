@@ -51,6 +51,10 @@ class Archive(RawCorpus):
     site_names: frozenset[str] = frozenset()  # which recur in its first headlines
     boilerplate: frozenset[str] = frozenset()  # sentences that open several of its first articles
 
+    @property
+    def has_stories(self) -> bool:
+        return not self.tokenized
+
     def read(self, shard: str) -> Iterator[Article | Dropped]:
         return read_archive(shard, self.options)
 
@@ -116,6 +120,8 @@ def open_archive(source: str, config: DataConfig) -> RawCorpus:
     tokenized = config.tokenized
     if tokenized is None:
         tokenized = has_splits and all(map(_is_benchmark, texts)) and punctuation_balance(texts) > 0
+    if tokenized and text.sentences == config.sentences:
+        text = text.model_copy(update={"sentences": config.without_context().sentences})
     policy = (
         Policy(None, whole_test_sets=True)
         if tokenized

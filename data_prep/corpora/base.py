@@ -53,6 +53,11 @@ class RawCorpus(ABC):
     def extract(self, article: Article) -> Pair | str:
         """Clean, tokenise and filter one record. A string is the reason for dropping it."""
 
+    @property
+    def has_stories(self) -> bool:
+        """Whether `read` gives whole articles, of which `extract` could keep more."""
+        return False
+
     def owner(self, index: int) -> "RawCorpus":
         """The corpus whose `extract`, `annotations` and policy apply to the shard at `index`."""
         return self

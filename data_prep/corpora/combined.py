@@ -28,6 +28,10 @@ class Combined(RawCorpus):
 
     members: tuple[Member, ...]
 
+    @property
+    def has_stories(self) -> bool:
+        return all(member.raw.has_stories for member in self.members)
+
     def read(self, shard: str) -> Iterator[Article | Dropped]:
         (raw, moves), own = self._member_of(shard)
         for record in raw.read(own):

@@ -48,6 +48,10 @@ class ParallelFiles(RawCorpus):
     graph_files: dict[str, str]  # likewise, where graphs are asked for and there is one
     encoding: str | None = None
 
+    @property
+    def has_stories(self) -> bool:
+        return not self.tokenized
+
     def read(self, shard: str) -> Iterator[Article | Dropped]:
         return _read(shard, self.headline_files[shard], self.encoding, self.graph_files.get(shard))
 
@@ -149,7 +153,7 @@ def open_parallel_files(files: list[str], config: DataConfig) -> RawCorpus:
     graphs = _graph_files(headline_files, files) if "amr" in config.annotation_fields else {}
     return ParallelFiles(
         tuple(headline_files),
-        text_config(language, config),
+        text_config(language, config.without_context() if tokenized else config),
         policy,
         headline_files,
         tokenized,

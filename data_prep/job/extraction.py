@@ -1,6 +1,7 @@
 """The first two steps: cut the input into batches, then turn each batch into pairs."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -23,14 +24,17 @@ from nhg_core.corpus.format import (
     METADATA_COLUMNS,
     PARTS,
     SCORED,
+    STORY_SENTENCES,
     TEXT_COLUMNS,
     UNLABELLED,
 )
 from nhg_core.corpus.overlap import WRITTEN_COLUMNS, article_hashes, text_hashes
-from nhg_core.text.tokenise import UNK, normalise
+from nhg_core.text.sentences import opening
+from nhg_core.text.tokenise import UNK, normalise, tokenise
 
 BATCH_RECORDS = 10_000
 BATCH_CHARACTERS = 4_000_000
+ARTICLE_ROW = "article"  # a column of a batch's pairs: the row among its articles
 
 _PLAIN_FIELDS = Article._fields[:-1]
 
@@ -99,6 +103,9 @@ def extract_pairs(batch: InputBatch, job: JobPlan) -> Iterator[InputBatch]:
     batch.metadata = tuple(
         name for name in METADATA_COLUMNS if pc.any(pc.not_equal(pairs[name], "")).as_py()
     )
+    if job.gate:
+        kept = [row for row, pair in enumerate(outcomes) if isinstance(pair, Pair)]
+        pairs = pairs.append_column(ARTICLE_ROW, pa.array(kept, pa.int32()))
     job.scratch.put_table(f"pairs/{batch.name}", pairs)
     job.scratch.put_table(f"keys/{batch.name}", _keys(batch, rows, splits, pairs, job))
     if job.list_dropped:
@@ -132,7 +139,7 @@ def _keys(
     letters, story = article_hashes([row[3] for row in rows], [row[4] for row in rows]).T
     keys = {
         "split": np.array(splits, dtype=np.int8),
-        "source": text_hashes(row[1] for row in rows),
+        "source": text_hashes(_split_text(row[1], row[5], job) for row in rows),
         "letters": np.ascontiguousarray(letters),
         "story": np.ascontiguousarray(story),
     }
@@ -153,6 +160,25 @@ def _keys(
         keys["sketch"] = pa.FixedSizeListArray.from_arrays(terms.ravel(), terms.shape[1])
         keys |= {f"band {band}": np.ascontiguousarray(key) for band, key in enumerate(bands.T)}
     return pa.table(keys)
+
+
+def _split_text(source: str, source_text: str, job: JobPlan) -> str:
+    """The tokens whose hash decides a pair's split."""
+    text = job.raw.text
+    if not (job.sentences_as_context and source_text) or text.sentences == 1:
+        return source
+    return normalise(tokenise(opening(source_text, 1, text), text), text)
+
+
+def story_texts(batch: str, rows: Sequence[int], job: JobPlan) -> list[str]:
+    """For a batch's articles at `rows`, more of each than its source keeps, or else ""."""
+    raw, sentences = job.raw.owner(InputBatch(batch).input_shard), job.raw.text.sentences
+    if sentences is None or sentences >= STORY_SENTENCES or not rows:
+        return [""] * len(rows)
+    longer = replace(raw, text=raw.text.model_copy(update={"sentences": STORY_SENTENCES}))
+    articles = _articles(job.scratch.get_table(f"articles/{batch}").take(list(rows)))
+    pairs = map(longer.extract, articles)
+    return [pair.source_text if isinstance(pair, Pair) else "" for pair in pairs]
 
 
 def _extract(article: Article, raw: RawCorpus, job: JobPlan) -> Pair | str:

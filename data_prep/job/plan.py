@@ -38,6 +38,7 @@ class JobPlan:
     by_date: bool = True  # a test set is held out from the latest dates, where there are dates
     near_duplicates: bool = False  # look for them, and keep them out of different splits
     list_dropped: bool = False
+    sentences_as_context: bool = False  # an article's split follows its first sentence
 
     def stored_name(self, location: str) -> str:
         """A file's name as a corpus stores it, which stays the same if the input is moved."""

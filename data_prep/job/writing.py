@@ -10,12 +10,16 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from data_prep.job.annotating import with_annotations
+from data_prep.job.extraction import ARTICLE_ROW, story_texts
 from data_prep.job.plan import ANNOTATED, TEXTS, JobPlan, OutputShard
 from data_prep.job.selection import chosen_rows
 from data_prep.scratch import write_file
 from nhg_core.corpus.format import (
     COLUMNS,
+    GATE,
+    STORY_COLUMN,
     TEXT_COLUMNS,
+    TRUSTED,
     UNLABELLED,
     UNLABELLED_COLUMNS,
     TokenCounts,
@@ -66,7 +70,8 @@ def write_shard(shard: OutputShard, job: JobPlan) -> Iterator[tuple[str, str]]:
         if job.scratch.has(f"vocabulary/{side}")
     }
     own = UNLABELLED_COLUMNS if shard.split == UNLABELLED else (*COLUMNS, *TEXT_COLUMNS)
-    names = [*own, *shard.metadata, *job.annotations]
+    has_stories = job.gate and shard.split in (GATE, TRUSTED) and job.raw.has_stories
+    names = [*own, *shard.metadata, *job.annotations, *([STORY_COLUMN] if has_stories else [])]
     schema = pa.schema([(name, pa.string()) for name in names])
     sink, checksum, of_annotations = pa.BufferOutputStream(), hashlib.sha256(), hashlib.sha256()
     of_texts, counts = hashlib.sha256(), Counter[str]()
@@ -77,6 +82,9 @@ def write_shard(shard: OutputShard, job: JobPlan) -> Iterator[tuple[str, str]]:
             if job.annotations:
                 table = with_annotations(table, shard, batch, job)
                 of_annotations.update(_lines(table, job.annotations))
+            if has_stories:
+                stories = story_texts(batch, table[ARTICLE_ROW].to_pylist(), job)
+                table = table.append_column(STORY_COLUMN, pa.array(stories, pa.string()))
             for side, vocabulary in vocabularies.items():
                 masked = _mask(_tokens(table, side), vocabulary)
                 table = table.set_column(COLUMNS.index(side), side, masked)

@@ -127,10 +127,17 @@ def find_anomalies(
     known = baseline.profile.broken_files if baseline else []
     anomalies = [Anomaly(cause, []) for cause in broken if cause not in known]
     anomalies += check_shrinkage(read, baseline.read) if baseline else []
-    for symptom in symptoms + (habits if baseline else []):
+    # Under another `data.sentences`, old rows with a short or overlong first sentence pass for new,
+    # and are alike. A fault must then stand out among all rows as well.
+    is_recut = baseline is not None and baseline.profile.text.sentences != manifest.text.sentences
+    for symptom in symptoms + (habits if baseline and not is_recut else []):
         usual = baseline.profile.rates.get(symptom.name, 0.0) if baseline else None
         rows = np.flatnonzero(is_new & symptom.applies)
-        if anomaly := _worst_group(symptom, rows, files, is_scored, usual):
+        anomaly = _worst_group(symptom, rows, files, is_scored, usual)
+        if anomaly and (
+            not is_recut
+            or _worst_group(symptom, np.flatnonzero(symptom.applies), files, is_scored, None)
+        ):
             anomalies.append(anomaly)
     profile = CorpusProfile(
         corpus=manifest.fingerprint,

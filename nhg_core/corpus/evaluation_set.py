@@ -28,6 +28,7 @@ class EvaluationSet:
     # Untokenised, as the newsroom wrote them. None for a corpus that had only tokens, and for DUC.
     texts: list[str] | None = None  # the sources
     reference_texts: list[str] | None = None  # the one reference of each
+    is_as_written: bool = False  # `sources` and `references` are untokenised too
 
     @property
     def language(self) -> Language:
@@ -41,6 +42,15 @@ class EvaluationSet:
     @property
     def total(self) -> int:
         return self.size
+
+    def as_written(self) -> "EvaluationSet":
+        """The set against which printed headlines are scored. Without `texts`, it is this one."""
+        if self.texts is None or self.reference_texts is None:
+            return self
+        references = [(text,) for text in self.reference_texts]
+        return replace(
+            self, sources=self.texts, references=references, written=None, is_as_written=True
+        )
 
     def sample(self, size: int) -> "EvaluationSet":
         """At most `size` items, spread evenly, because corpora come sorted by source and date."""
@@ -112,6 +122,12 @@ class LazyEvaluationSet:
         if not size or size >= self.size:
             return self
         return replace(self, rows=[self.rows[row] for row in evenly_spaced_rows(self.size, size)])
+
+    def as_written(self) -> "LazyEvaluationSet":
+        """The same items, each chunk as `EvaluationSet.as_written` gives it."""
+        return replace(
+            self, read=lambda rows, size: map(EvaluationSet.as_written, self.read(rows, size))
+        )
 
     def chunks(self, size: int = _CHUNK_ROWS) -> Iterator[EvaluationSet]:
         """Yield the items in order, `size` at a time."""

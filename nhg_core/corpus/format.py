@@ -30,6 +30,9 @@ UNLABELLED_COLUMNS = ("id", "source", "source_written", "source_text")
 
 # Optional parts with the columns of a split. Only the promotion gate reads them.
 GATE, TRUSTED = "gate", "trusted"
+# They may have this column too: more of the article than `source_text`, or else empty. With it the
+# gate can judge a live model that reads more sentences than the corpus keeps.
+STORY_COLUMN, STORY_SENTENCES = "story_text", 10
 SCORED = ("validation", "test", GATE, TRUSTED)
 PARTS = (*SPLITS, UNLABELLED, GATE, TRUSTED)
 

@@ -17,6 +17,7 @@ from nhg_core.corpus.evaluation_set import EvaluationSet
 from nhg_core.errors import InputError
 from nhg_core.evaluation.categories import ESTIMATED, estimate_category
 from nhg_core.evaluation.errors import ERRORS, ErrorDetector
+from nhg_core.evaluation.faithfulness import SetChecks
 from nhg_core.evaluation.format import ANALYSIS, RUN
 from nhg_core.evaluation.records import ByMetric, BySystem, ResultRecord, sample_of
 from nhg_core.evaluation.systems import REFERENCE, SystemPair
@@ -38,6 +39,8 @@ class AnalysedHeadline(BaseModel):
     rouge: tuple[float, float, float]  # in the order of METRICS
     errors: dict[str, str]  # as `ErrorDetector.errors` gives them
     novel: tuple[int, int]  # content words that the article lacks, and all content words
+    support: float | None = None  # none in a run of NHG 0.1
+    warnings: list[dict[str, str]] = []  # each with its `kind` and `text`
 
 
 class AnalysedExample(BaseModel):
@@ -104,6 +107,7 @@ class SetAnalysis(ResultRecord):
     novel_words: dict[str, float]  # the share of content words that the article lacks, likewise
     by_article_length: list[LengthBand]
     changes: ChangeCounts
+    is_as_written: bool = False  # the examples are untokenised, and were scored so
 
     @property
     def items(self) -> int:
@@ -112,12 +116,18 @@ class SetAnalysis(ResultRecord):
 
 
 def analyse(
-    items: EvaluationSet, headlines: Mapping[str, Sequence[str]], rows: Sequence[int] | None = None
+    items: EvaluationSet,
+    headlines: Mapping[str, Sequence[str]],
+    rows: Sequence[int] | None = None,
+    checks: Mapping[str, SetChecks] | None = None,
 ) -> list[AnalysedExample]:
-    """Analyse each item. `headlines` is by system. For a sample, `rows` are its rows in the set."""
+    """Analyse each item. `headlines` and `checks` are by system.
+
+    For a sample, `rows` are its rows in the set.
+    """
     protocol = PROTOCOLS[items.protocol]
     language, written = items.language, items.written or items.sources
-    names = known_names(written)
+    names, is_as_written = known_names(written), items.is_as_written
     scores = {
         system: item_percentages(lines, items.references, items.protocol)
         for system, lines in headlines.items()
@@ -136,8 +146,13 @@ def analyse(
             )
             for system, lines in headlines.items()
         }
-        shown_article = readable(source, language)
-        shown_references = [readable(text, language) for text in texts]
+        for system, checked in (checks or {}).items():
+            check = checked.checks[row]
+            systems[system].support = round(check.support, 3)
+            systems[system].warnings = [warning._asdict() for warning in check.warnings]
+        shown_article, *shown_references = (
+            text if is_as_written else readable(text, language) for text in (source, *texts)
+        )
         examples.append(
             AnalysedExample(
                 id=f"{items.name}-{digest(shown_article, *shown_references)}",

@@ -13,6 +13,7 @@ from nhg_core.storage.folders import file_system
 
 # Items that are searched together. A killed step loses at most so many.
 CHUNK_SIZE = 2_048
+CHECKED_CHUNK_SIZE = 32  # for a model that checks its headlines, which takes seconds an article
 
 
 class ChunkStore:
@@ -29,18 +30,18 @@ class ChunkStore:
         self._has_warned = False
 
     def read(self, items: EvaluationSet) -> list[str] | None:
-        """The headlines that an earlier attempt saved for these items, if any."""
+        """The lines that an earlier attempt saved for these items, if any."""
         try:
             return list(json.loads(gzip.decompress(self._fs.cat_file(self._file(items)))))
         except Exception:  # missing, cut short or out of reach
             return None
 
-    def write(self, items: EvaluationSet, headlines: list[str]) -> None:
-        """Save a chunk's headlines. The first failure is logged."""
+    def write(self, items: EvaluationSet, lines: list[str]) -> None:
+        """Save a chunk's headlines, and after them any checks. The first failure is logged."""
         try:
             if self._is_local:  # in a store, this would try to make the bucket
                 self._fs.makedirs(self._path, exist_ok=True)
-            self._fs.pipe_file(self._file(items), gzip.compress(json.dumps(headlines).encode()))
+            self._fs.pipe_file(self._file(items), gzip.compress(json.dumps(lines).encode()))
         except Exception as error:  # each store has errors of its own
             if not self._has_warned:
                 log.warning("could not save decoded headlines in %s: %s", self._url, error)
@@ -61,5 +62,6 @@ class ChunkStore:
                 self._fs.rmdir(self._path)
 
     def _file(self, items: EvaluationSet) -> str:
-        name = digest([items.protocol, items.written or items.sources, items.annotations])
+        articles = items.written or items.sources, items.texts, items.annotations
+        name = digest([items.protocol, *articles])
         return f"{self._path}/{items.name}-{name}.json.gz"

@@ -5,6 +5,7 @@ from pydantic import NonNegativeInt, PositiveInt
 from nhg_core.config import Config
 
 ANALYSIS_SIZE = 10_000
+MAX_SUPPORT_LOSS = 0.02  # the default of `gate.max_support_loss`
 
 
 class EvaluateConfig(Config):

@@ -7,24 +7,30 @@ headlines, article by article.
 from collections.abc import Iterator, Sequence
 
 from nhg_core.corpus.evaluation_set import EvaluationSet, LazyEvaluationSet, evenly_spaced_rows
+from nhg_core.corpus.format import DUC_SETS
 from nhg_core.corpus.reading import open_corpus
-from nhg_core.evaluation.chunk_store import CHUNK_SIZE, ChunkStore
+from nhg_core.evaluation.chunk_store import CHECKED_CHUNK_SIZE, CHUNK_SIZE, ChunkStore
+from nhg_core.evaluation.faithfulness import WORDS
 from nhg_core.evaluation.headline_folder import (
+    CHECKS_SUFFIX,
     HEADLINES,
     DecodeRequest,
+    check_line,
     open_headlines,
     references_digest,
     requested_sets,
     write_lines,
 )
-from nhg_core.generation.headline_generator import decode_set
+from nhg_core.generation.headline_generator import check_set, decode_set
 from nhg_core.logs import log
 from nhg_core.models.decode_config import DecodeConfig
 from nhg_core.models.folder import Model, load_model
+from nhg_core.models.format import MODEL
 from nhg_core.provenance import code_fingerprint
 from nhg_core.runtime import RuntimeConfig, choose_device, reuse_freed_memory, search_precision
 from nhg_core.storage.digests import digest, file_digests
 from nhg_core.storage.folders import local_copy
+from nhg_core.storage.inventory import FILES
 from nhg_core.text.tokenise import split_tokens, tokenise_benchmark
 
 
@@ -54,9 +60,15 @@ def decode_corpus(
             name = digest([*task, _decoder_digest(model_url, model)])
             store = ChunkStore(f"{checkpoints.rstrip('/')}/decode-{name}")
         for items in sets:
-            write_lines(folder / f"{items.name}.txt", _headlines(model, items, store))
+            checks: list[str] = []
+            write_lines(folder / f"{items.name}.txt", _headlines(model, items, store, checks))
+            if checks:
+                write_lines(folder / f"{items.name}{CHECKS_SUFFIX}", checks)
+        is_printed = model.config.as_written and corpus.has_texts
         fields = {
             "sets": [items.name for items in sets],
+            "printed": [items.name for items in sets if is_printed and items.name not in DUC_SETS],
+            "checked_by": _checked_by(model),
             "key": request.key,
             "references": references_digest(chunk for items in sets for chunk in items.chunks()),
             "model": model.config.model_dump(mode="json"),
@@ -79,7 +91,8 @@ def decode_matched(
 ) -> None:
     """Write headlines for `sample(size)` of each reported set, or for no set if `size` is 0.
 
-    `own_url` holds what the model wrote freely, and `other_url` the headlines to match.
+    `own_url` holds what the model wrote freely, and `other_url` the headlines to match. A set with
+    printed headlines is left out: those are whole sentences, and never held to a count of words.
     """
     with HEADLINES.publishing(out) as folder:
         by_set = (
@@ -111,29 +124,46 @@ def matched_headlines(
     return headlines
 
 
-def _headlines(model: Model, items: LazyEvaluationSet, store: ChunkStore | None) -> Iterator[str]:
+def _checked_by(model: Model) -> str | None:
+    """The score by which decoding checks the model's headlines. None leaves that to evaluation."""
+    if model.config.entailment:
+        return model.config.entailment
+    return WORDS if model.config.as_written else None
+
+
+def _headlines(
+    model: Model, items: LazyEvaluationSet, store: ChunkStore | None, checks: list[str]
+) -> Iterator[str]:
+    """Yield a set's headlines, and add to `checks` the line of each that is checked."""
     task = f"decode: {model.origin.objective} on {items.name}"
     sample = f", an even sample of {items.total:,}" if items.size < items.total else ""
     log.info(f"{task}, {items.size:,} articles{sample}")
-    done = 0
-    for chunk in items.chunks(CHUNK_SIZE):
+    done, is_checked = 0, bool(_checked_by(model))
+    size = CHECKED_CHUNK_SIZE if is_checked else CHUNK_SIZE
+    for chunk in items.chunks(size):
         lines = store.read(chunk) if store else None
         is_reused = lines is not None
         if lines is None:
             lines = decode_set(model, chunk)
+            if is_checked:  # now, while the entailment model remembers its verdicts
+                lines = [*lines, *map(check_line, check_set(model, chunk, lines))]
             if store:
                 store.write(chunk, lines)
         done += chunk.size
-        if is_reused or items.size > CHUNK_SIZE:
+        if is_reused or items.size > size:
             how = "found from an earlier attempt" if is_reused else "done"
             log.info(f"{task}, {done:,} of {items.size:,} {how}")
-        yield from lines
+        checks += lines[chunk.size :]
+        yield from lines[: chunk.size]
 
 
 def _decoder_digest(model_url: str, model: Model) -> str:
     """A digest of all that decides an article's headline."""
-    with local_copy(model_url) as folder:
-        files = file_digests(folder)
+    # The manifest lists each file's checksum, which loading has verified, unless it is an old one.
+    files = MODEL.read_manifest(model_url)
+    if FILES not in files:
+        with local_copy(model_url) as folder:
+            files = file_digests(folder)
     device = model.network.device
     hardware = [device.type, search_precision(model.decode.precision, device)]
     return digest([files, model.decode.model_dump(mode="json"), hardware, code_fingerprint()])
@@ -142,15 +172,19 @@ def _decoder_digest(model_url: str, model: Model) -> str:
 def _matched_by_set(
     model_url: str, corpus_url: str, own_url: str, other_url: str, size: int, runtime: RuntimeConfig
 ) -> dict[str, list[str]]:
-    reuse_freed_memory()
-    model = load_model(model_url, choose_device(runtime))
     by_set: dict[str, list[str]] = {}
     with (
         open_corpus(corpus_url) as corpus,
         open_headlines(own_url) as own,
         open_headlines(other_url) as other,
     ):
-        for items in corpus.reported_sets(*own.set_sizes()):
+        printed = {*own.printed, *other.printed}
+        sets = [one for one in corpus.reported_sets(*own.set_sizes()) if one.name not in printed]
+        if not sets:
+            return {}
+        reuse_freed_memory()
+        model = load_model(model_url, choose_device(runtime))
+        for items in sets:
             rows = evenly_spaced_rows(items.size, size)
             both = (own[items.name], other[items.name])
             ours, theirs = ([lines[row] for row in rows] for lines in both)

@@ -3,9 +3,15 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from nhg_core.corpus.evaluation_set import LazyEvaluationSet, evenly_spaced_rows
+from nhg_core.corpus.evaluation_set import EvaluationSet, LazyEvaluationSet, evenly_spaced_rows
 from nhg_core.evaluation.analysis import AnalysedExample, SetAnalysis, analyse, summarise
-from nhg_core.evaluation.config import ANALYSIS_SIZE
+from nhg_core.evaluation.config import ANALYSIS_SIZE, MAX_SUPPORT_LOSS
+from nhg_core.evaluation.faithfulness import (
+    SetChecks,
+    compare_support,
+    summarise_support,
+    word_checks,
+)
 from nhg_core.evaluation.headline_folder import lead_headlines
 from nhg_core.evaluation.metrics import (
     MatchedSample,
@@ -16,9 +22,12 @@ from nhg_core.evaluation.metrics import (
     matched_sample,
     score_set,
 )
+from nhg_core.evaluation.records import SupportComparison
 from nhg_core.evaluation.sections import score_sections
 from nhg_core.evaluation.systems import (
     LEAD,
+    REFERENCE,
+    UNTRAINED,
     System,
     SystemPair,
     check_systems,
@@ -54,11 +63,13 @@ def evaluate_systems(
     systems: Mapping[str, System],
     matched: Mapping[str, Sequence[str]] | None = None,
     analysis_size: int = ANALYSIS_SIZE,
+    max_support_loss: float = MAX_SUPPORT_LOSS,
 ) -> RunResults:
     """Score the systems and the lead baseline on every item, and analyse a sample of each set.
 
     The sample is even, and has at most `analysis_size` items. `matched` holds, by set, what the
     baseline of the `main_pair` wrote for an even sample when held to its system's lengths.
+    A model that loses more than `max_support_loss` to a system named UNTRAINED is never kept.
     The results read headlines lazily, so keep the corpus and headline folders open for them.
     """
     check_systems(systems, [items.name for items in sets])
@@ -75,17 +86,25 @@ def evaluate_systems(
     shown = next((items for items in sets if items.name == "test"), sets[0])
     with_lead = {LEAD: System(default_label(LEAD), _LeadHeadlines(sets)), **systems}
     log.info("evaluate: scoring %s", ", ".join(with_lead))
-    metrics = _metrics(sets, shown, with_lead, origins, samples, analysis_size)
+    metrics = _metrics(sets, shown, with_lead, origins, samples, analysis_size, max_support_loss)
 
     # A run's rule-based stages write the same, so the maps of one are enough.
     mapped = [name for name in origins if metrics.trained or name == metrics.model]
     maps = _sample_maps(shown, {name: systems[name] for name in mapped})
-    examples, analyses = {}, {}
+    examples, analyses, reference_support = {}, {}, {}
     for items in sets:
         rows = evenly_spaced_rows(items.size, analysis_size)
-        analysed = analyse(items.take(rows), headlines_at(systems, items.name, rows), rows)
+        sample, headlines = items.take(rows), headlines_at(systems, items.name, rows)
+        checks = _sample_checks(sample, rows, systems)
+        for name, system in with_lead.items():
+            checked = system.checks.get(items.name) or checks[name]
+            metrics.systems[name][items.name].support = summarise_support(checked)
+        reference_support[items.name] = summarise_support(checks[REFERENCE])
+        analysed = analyse(sample, headlines, rows, {name: checks[name] for name in systems})
         examples[items.name] = analysed
         analyses[items.name] = summarise(analysed, items.protocol, items.total, pair)
+        analyses[items.name].is_as_written = sample.is_as_written
+    metrics.reference_support = reference_support
     return RunResults(
         with_lead, origins, pair, metrics, samples, examples, analyses, shown.name, maps
     )
@@ -98,13 +117,18 @@ def _metrics(
     origins: Mapping[str, Origin],
     matched: Sequence[MatchedSample],
     analysis_size: int,
+    max_support_loss: float,
 ) -> RunMetrics:
     notes = {name: origin.note for name, origin in origins.items()}
     by_set, tests = {}, {}
     for items in sets:
         by_set[items.name], tests[items.name] = score_set(items, systems, notes, analysis_size)
     scores = {name: {key: by_set[key][name] for key in by_set} for name in systems}
-    kept = choose_model({name: scores[name] for name in origins})
+    support_tests = _support_tests(sets, {name: systems[name] for name in origins})
+    barred = [
+        name for name, test in support_tests.items() if test.is_less_faithful(max_support_loss)
+    ]
+    kept = choose_model({name: scores[name] for name in origins if name not in barred})
     return RunMetrics(
         systems=scores,
         paired_tests=tests,
@@ -119,7 +143,40 @@ def _metrics(
             if system.label != default_label(name)
         },
         sections={items.name: rows for items in sets if (rows := score_sections(items, systems))},
+        support_tests=support_tests,
+        less_faithful=barred,
+        training_pairs=next(filter(None, (origin.pairs for origin in origins.values())), None),
     )
+
+
+def _sample_checks(
+    sample: EvaluationSet, rows: Sequence[int], systems: Mapping[str, System]
+) -> dict[str, SetChecks]:
+    """The checks of the systems, the lead and the references, for the `rows` of a set."""
+    stored = {name: system.checks.get(sample.name) for name, system in systems.items()}
+    checks = {
+        name: own.take(rows) if (own := stored[name]) else word_checks(sample, lines)
+        for name, lines in headlines_at(systems, sample.name, rows).items()
+    }
+    written = sample.as_written()
+    checks[REFERENCE] = word_checks(written, [texts[0] for texts in written.references])
+    return checks | {LEAD: word_checks(sample, lead_headlines(sample))}
+
+
+def _support_tests(
+    sets: Sequence[LazyEvaluationSet], models: Mapping[str, System]
+) -> dict[str, SupportComparison]:
+    """Each trained model against the untrained backbone, on validation, if a run has both."""
+    items = next((items for items in sets if items.name == "validation"), None)
+    if items is None or UNTRAINED not in models:
+        return {}
+    checks = {name: own for name in models if (own := models[name].checks.get(items.name))}
+    # A warm start keeps the live model's entailment model, which may be another.
+    if len(checks) < len(models) or len({own.score for own in checks.values()}) > 1:
+        whole = items.load()
+        checks = {name: word_checks(whole, models[name].headlines[items.name]) for name in models}
+    untrained = checks.pop(UNTRAINED)
+    return {name: compare_support(own, untrained) for name, own in checks.items()}
 
 
 def _shown_examples(items: LazyEvaluationSet, systems: Mapping[str, System]) -> list[ShownExample]:

@@ -12,6 +12,7 @@ from nhg_core.evaluation.analysis import (
     AnalysedExample,
     GroupScores,
     RunAnalysis,
+    SetAnalysis,
     digest,
     group_scores,
 )
@@ -84,7 +85,7 @@ def score_sample(run: RunAnalysis, rows: Iterable[SheetRow], name: str) -> dict[
             "exported, and name a run on the same data, with the same evaluate.analysis_size"
         )
     return {
-        split: _rescore(list(examples.values()), by_id, run.sets[split].protocol, run.text)
+        split: _rescore(list(examples.values()), by_id, run.sets[split], run.text)
         for split, examples in by_set.items()
     }
 
@@ -116,11 +117,12 @@ def _merge_rows(rows: Iterable[SheetRow]) -> dict[str, SheetRow]:
 def _rescore(
     examples: Sequence[AnalysedExample],
     rows: Mapping[str, SheetRow],
-    protocol: str,
+    analysis: SetAnalysis,
     text: TextConfig,
 ) -> ReviewScores:
     """`rows` has one for each example. Where it names no category, the estimate stands."""
-    new = {example.id: _as_references(rows[example.id], protocol, text) for example in examples}
+    protocol = analysis.protocol
+    new = {example.id: _as_references(rows[example.id], analysis, text) for example in examples}
     groups = defaultdict(list)
     for example in examples:
         groups[rows[example.id].category or example.category].append(example)
@@ -168,11 +170,11 @@ def _lost_its_script(line: str, text: TextConfig) -> bool:
     return "??" in line and line.isascii() and not text.language.has_english_rules
 
 
-def _as_references(row: SheetRow, protocol: str, text: TextConfig) -> list[str]:
+def _as_references(row: SheetRow, analysis: SetAnalysis, text: TextConfig) -> list[str]:
     """A row's typed references, tokenised and normalised as the run's are."""
     if not text.language.has_spaces:  # scored by character, so this needs no segmenter
         text = text.model_copy(update={"unit": "characters"})
-    references = []
+    references, protocol = [], analysis.protocol
     # A line break in a cell parts two references.
     for line in (line for cell in row.references for line in cell.splitlines() if line.strip()):
         if "\ufffd" in line or _lost_its_script(line, text):
@@ -181,7 +183,7 @@ def _as_references(row: SheetRow, protocol: str, text: TextConfig) -> list[str]:
                 "xlsx, or name its encoding with --encoding"
             )
         # DUC scores the first 75 bytes of a reference as typed, and tokenising would move the cut.
-        is_raw = protocol == "duc"
+        is_raw = protocol == "duc" or analysis.is_as_written
         references.append(line if is_raw else normalise(tokenise_headline(line, text), text))
         if not PROTOCOLS[protocol].has_tokens(references[-1]):
             raise InputError(

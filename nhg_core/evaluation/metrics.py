@@ -9,6 +9,7 @@ from pydantic import Field, field_serializer
 from nhg_core.checks.repetition import repeat_share
 from nhg_core.corpus.evaluation_set import EvaluationSet, ReportedSet, evenly_spaced_rows
 from nhg_core.errors import InputError
+from nhg_core.evaluation.faithfulness import SupportSummary
 from nhg_core.evaluation.format import METRICS_FILE
 from nhg_core.evaluation.records import (
     ByMetric,
@@ -16,11 +17,12 @@ from nhg_core.evaluation.records import (
     Difference,
     Interval,
     ResultRecord,
+    SupportComparison,
     sample_of,
 )
 from nhg_core.evaluation.sections import SectionScores
 from nhg_core.evaluation.systems import System, SystemPair, default_label
-from nhg_core.models.origin import BackboneOrigin
+from nhg_core.models.origin import BackboneOrigin, PairCounts
 from nhg_core.scoring.corpus_scores import SystemScores
 from nhg_core.scoring.external import other_measures
 from nhg_core.scoring.protocols import PROTOCOLS
@@ -52,6 +54,7 @@ class SetScores(RougeSummary):
     repeat_share: float  # the percentage of headlines that repeat a content word
     other_measures: dict[str, OtherMeasure] = Field(default={})  # none at matched length
     note: str | None = None  # a caveat that goes wherever the scores are shown
+    support: SupportSummary | None = None  # none at matched length
 
 
 class PairedComparison(ByMetric[Difference], SystemPair):
@@ -88,6 +91,11 @@ class RunMetrics(ResultRecord):
     trained: bool  # whether any system has a model with weights
     labels: dict[str, str] = Field(default={})  # by system, where `default_label` gives another
     sections: dict[str, list[SectionScores]] = Field(default={})  # by set, where it has such
+    reference_support: dict[str, SupportSummary] = Field(default={})  # by set
+    # By system, where a run has an untrained backbone: on validation, against that backbone.
+    support_tests: dict[str, SupportComparison] = Field(default={})
+    less_faithful: list[str] = Field(default=[])  # the systems that those tests barred from `model`
+    training_pairs: PairCounts | None = None  # where training chose among the corpus's pairs
 
     @field_serializer("backbone")
     def _as_in_the_manifest(self, backbone: BackboneOrigin | None) -> dict[str, Any] | None:

@@ -74,6 +74,19 @@ class Difference(ResultRecord):
     p_value: float
 
 
+class SupportComparison(ResultRecord):
+    """The mean support of a candidate and of the model that it would replace, on the same items."""
+
+    score: str  # as in `faithfulness.SetChecks`
+    items: int
+    candidate: float
+    opponent: float
+
+    def is_less_faithful(self, max_loss: float) -> bool:
+        """The one rule by which a run keeps its untrained backbone, and the gate its live model."""
+        return self.opponent - self.candidate > max_loss
+
+
 def sample_of(size: int, total: int) -> int | None:
     """The size of the whole set where only a sample of it was used, and else None."""
     return total if size < total else None

@@ -15,8 +15,9 @@ from nhg_core.corpus.reading import open_corpus
 from nhg_core.evaluation.format import STUDY
 from nhg_core.evaluation.headline_folder import (
     HEADLINES,
+    in_tokens,
     lead_headlines,
-    read_headlines,
+    open_headlines,
     references_digest,
     requested_sets,
 )
@@ -28,6 +29,7 @@ from nhg_core.models.origin import Origin
 from nhg_core.scoring.corpus_scores import percentage_array
 from nhg_core.scoring.protocols import PROTOCOLS, signature
 from nhg_core.scoring.rouge import METRICS
+from nhg_core.text.config import TextConfig
 
 
 class StudySet(ResultRecord):
@@ -111,7 +113,7 @@ def evaluate_study(spec: TableSpec, corpus_url: str, decoded: Path) -> Evaluated
     with open_corpus(corpus_url) as corpus:
         stored = requested_sets(corpus, spec.sets, spec.validation_size, spec.test_size)
         sets = [items.load() for items in stored]
-    rows = list(_decoded_rows(spec, sets, decoded))
+    rows = list(_decoded_rows(spec, sets, decoded, corpus.manifest.text))
     log.info("tabulate: scoring %d rows", len(rows))
     scores = {
         items.name: {row.spec.name: _scores(row, items) for row in rows if not row.not_measured}
@@ -141,7 +143,7 @@ def evaluate_study(spec: TableSpec, corpus_url: str, decoded: Path) -> Evaluated
 
 
 def _decoded_rows(
-    spec: TableSpec, sets: Sequence[EvaluationSet], decoded: Path
+    spec: TableSpec, sets: Sequence[EvaluationSet], decoded: Path, text: TextConfig
 ) -> Iterator[_DecodedRow]:
     """The study's rows, with a lead baseline before the first row of each byte limit."""
     references, limits = references_digest(sets), set()
@@ -157,7 +159,13 @@ def _decoded_rows(
         elif manifests[0]["references"] != references:
             yield _DecodedRow(row, not_measured="its data. settings give it other test items")
         else:
-            yield _DecodedRow(row, list(map(read_headlines, folders)), manifests)
+            yield _DecodedRow(row, [_read(folder, text) for folder in folders], manifests)
+
+
+def _read(folder: str, text: TextConfig) -> dict[str, list[str]]:
+    """A row's headlines in tokens, so that all rows are scored against the same references."""
+    with open_headlines(folder) as headlines:
+        return {name: list(lines) for name, lines in in_tokens(headlines, text).items()}
 
 
 def _scores(row: _DecodedRow, items: EvaluationSet) -> Scores:

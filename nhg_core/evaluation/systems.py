@@ -1,12 +1,14 @@
 """The systems that are evaluated: anything that has headlines, with or without a model."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from nhg_core.errors import InputError
+from nhg_core.evaluation.faithfulness import SetChecks
 from nhg_core.evaluation.records import ResultRecord
 
 LEAD = "lead"  # the name of the baseline that copies the article's opening
+UNTRAINED = "untrained"  # the name of the backbone as it came, and the objective in its origin
 REFERENCE = "reference"  # the name of the references, where they stand beside the systems
 
 # Stored results have these keys next to the names of systems.
@@ -24,6 +26,8 @@ class System:
     headlines: Mapping[str, Sequence[str]]  # by the name of the set, one for each item
     model_url: str | None = None  # with one, it has curves and word maps, and may be kept
     baseline: str | None = None  # the name of the system that it is tested against, or LEAD
+    # By set, for every item. Where there are none, evaluation checks a sample by words alone.
+    checks: Mapping[str, SetChecks] = field(default_factory=dict)
 
 
 class SystemPair(ResultRecord):
@@ -35,7 +39,7 @@ class SystemPair(ResultRecord):
 
 def default_label(name: str) -> str:
     """The label of a system for which a run stores none."""
-    return name.capitalize() if name in (LEAD, REFERENCE) else name.upper()
+    return name.capitalize() if name in (LEAD, UNTRAINED, REFERENCE) else name.upper()
 
 
 def main_pair(systems: Mapping[str, System]) -> SystemPair | None:

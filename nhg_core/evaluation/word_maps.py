@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from nhg_core.corpus.evaluation_set import EvaluationSet
 from nhg_core.logs import log
+from nhg_core.models.format import MODEL
 from nhg_core.models.origin import read_origin
 from nhg_core.text.config import TextConfig
 from nhg_core.text.language import Language
-from nhg_core.text.tokenise import UNK, normalise, split_tokens, tokenise_benchmark
+from nhg_core.text.tokenise import UNK, normalise, split_tokens, tokenise, tokenise_benchmark
 
 # Evaluation gets a light node, and a step that is killed for its memory cannot fall back.
 _MOST_PARAMETERS = 300_000_000
@@ -29,16 +30,20 @@ def word_maps(model_url: str, items: EvaluationSet, headlines: Sequence[str]) ->
     """A map for each headline: attention where the model writes it again, and else a copy map."""
     attentions: list[WordMap | None] = [None] * len(headlines)
     origin = read_origin(model_url)
-    if origin.is_trained and origin.parameters <= _MOST_PARAMETERS:
+    # A printed headline is chosen among checked candidates, which takes too long to do again.
+    is_cheap = origin.parameters <= _MOST_PARAMETERS and not _checks_headlines(model_url)
+    if origin.is_trained and is_cheap:
         try:
             attentions = _attention(model_url, items, headlines)
         except Exception as error:  # no picture is worth losing a finished run for
             log.warning("evaluate: showing copy maps, since the model cannot run here: %s", error)
+    sources = items.written or items.sources
+    if items.is_as_written:
+        text = TextConfig(language=items.language, version=2)
+        sources, headlines = ([tokenise(one, text) for one in own] for own in (sources, headlines))
     return [
         _shortened(attention or copy_map(source, headline, items.language))
-        for attention, source, headline in zip(
-            attentions, items.written or items.sources, headlines, strict=True
-        )
+        for attention, source, headline in zip(attentions, sources, headlines, strict=True)
     ]
 
 
@@ -53,6 +58,11 @@ def copy_map(source: str, headline: str, language: Language) -> WordMap:
     matches = ([key == normalise(word, _FOLDED) != UNK for key in keys] for word in words)
     weights = [[is_same / max(sum(row), 1) for is_same in row] for row in matches]
     return WordMap("copy", article, words, weights)
+
+
+def _checks_headlines(model_url: str) -> bool:
+    config = MODEL.read_manifest(model_url).get("model", {})
+    return bool(config.get("as_written") or config.get("entailment"))
 
 
 def _attention(

@@ -5,6 +5,7 @@ from typing import Annotated, Self
 from pydantic import Field, PositiveFloat, model_validator
 
 from nhg_core.config import Config
+from nhg_core.evaluation.config import MAX_SUPPORT_LOSS
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Articles = Annotated[int, Field(ge=2)]
@@ -15,8 +16,9 @@ class RetrainConfig(Config):
 
     from_live: bool = False
     """Whether MLE starts from the registry's live model. It then keeps that model's shape and
-    vocabulary, whatever `model.*` says. Training starts afresh if no version is live, or if that
-    model's text settings differ from the corpus's."""
+    vocabulary, whatever `model.*` says. Training starts afresh if no version is live, if that
+    model's text settings differ from the corpus's, or if it is of another kind than
+    `model.as_written` asks for."""
 
 
 class GateConfig(Config):
@@ -27,6 +29,9 @@ class GateConfig(Config):
     models. With fewer, a bootstrap test is too sure of itself."""
     max_articles: Articles = 2_000
     """The gate scores at most this many articles, evenly spaced."""
+    max_checked_articles: Articles = 300
+    """Where either model has `model.as_written` or `model.entailment`, the gate scores at most this
+    many articles, or `gate.min_articles` if that is more. Each takes such a model seconds."""
     significance: Annotated[float, Field(gt=0.001, le=1)] = 0.05
     """A candidate's mean of ROUGE-1, 2 and L must be above the live model's with at most this
     p-value, in a two-sided paired bootstrap. It must be over 0.001, as 1,000 resamples give no
@@ -44,6 +49,10 @@ class GateConfig(Config):
     share is of characters."""
     max_empty: Share = 0.01
     """At most this share of a candidate's headlines may have no letter or digit."""
+    max_support_loss: Share = MAX_SUPPORT_LOSS
+    """A candidate's mean [support](checking.md) may be at most this far below the live model's.
+    A run holds its trained model to the same limit against the untrained backbone. 1 switches
+    both off."""
     max_trusted_loss: Annotated[float, Field(ge=0)] = 0.0
     """On the articles of `--trusted`, a candidate's mean ROUGE may be at most this many points
     below the live model's, or the lead baseline's while no version is live."""

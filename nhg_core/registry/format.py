@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from nhg_core.evaluation.records import SupportComparison
 from nhg_core.storage.folders import FolderFormat
 
 LOG = "log"  # 000001.json and so on, an Event each
@@ -79,6 +80,7 @@ class GateReport(BaseModel):
     trusted_articles: int = 0
     trusted_left_out: int = 0
     earlier: GateComparison | None = None  # on those articles that the live model's corpus had too
+    support: SupportComparison | None = None  # against a live model
     objections: list[str] = []  # the reasons to reject; with none, the candidate goes live
     notes: list[str] = []  # caveats on either model's scores
 

@@ -6,8 +6,9 @@ they would be served, for articles that neither has seen. The candidate goes liv
 1. enough such articles exist, and the champion can read them (`evaluate_gate`);
 2. its mean ROUGE is significantly higher, its headlines are of a sane length and are neither
    repetitive nor empty, and it is no worse on trusted or earlier articles (`rejection_reasons`);
-3. it has learnt no stock word (`stock_word_reasons`);
-4. it neither equals nor started from a version that was rolled back (`rollback_reasons`).
+3. it is no less faithful than the live model (`support_reasons`);
+4. it has learnt no stock word (`stock_word_reasons`);
+5. it neither equals nor started from a version that was rolled back (`rollback_reasons`).
 """
 
 from collections import Counter
@@ -19,18 +20,20 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nhg_core.annotation.record import Annotations
 from nhg_core.checks.repetition import repetition_rate
 from nhg_core.corpus.evaluation_set import EvaluationSet
-from nhg_core.corpus.format import GATE, TRUSTED
-from nhg_core.corpus.overlap import NO_HASHES, Hashes, is_among
+from nhg_core.corpus.format import GATE, STORY_COLUMN, STORY_SENTENCES, TRUSTED
+from nhg_core.corpus.overlap import NO_HASHES, Hashes, article_hashes, is_among
 from nhg_core.corpus.reading import Corpus
+from nhg_core.evaluation.faithfulness import compare_support
 from nhg_core.evaluation.headline_folder import lead_headlines
+from nhg_core.evaluation.records import SupportComparison
 from nhg_core.logs import log
 from nhg_core.models.format import read_words
 from nhg_core.models.origin import read_origin
 from nhg_core.registry.config import GateConfig
 from nhg_core.registry.format import GateComparison, GateMetrics, GateReport, History, Version
+from nhg_core.registry.served import is_checking, served_headlines
 from nhg_core.registry.warm_start import text_settings
 from nhg_core.scoring.bootstrap import paired_tests
 from nhg_core.scoring.corpus_scores import item_percentages
@@ -38,6 +41,7 @@ from nhg_core.scoring.protocols import find_protocol, signature
 from nhg_core.scoring.rouge import METRICS
 from nhg_core.text.detokenise import detokenise
 from nhg_core.text.language_id import could_be, detect_language
+from nhg_core.text.sentences import opening
 from nhg_core.text.tokenise import split_tokens
 
 _MOST_STOCK_SHARE = 0.4  # of headlines, beyond both the champion's and the references'
@@ -88,6 +92,16 @@ def rejection_reasons(
         yield (
             f"it is {-earlier.difference:.2f} worse than {champion} on the articles from "
             f"before that version (p={earlier.p_value:.3f}): look at the newer ones"
+        )
+
+
+def support_reasons(support: SupportComparison, champion: str, config: GateConfig) -> Iterator[str]:
+    """A reason to reject a candidate whose headlines the articles bear out less."""
+    if support.is_less_faithful(config.max_support_loss):
+        yield (
+            f"it is less faithful than {champion}: its mean support is {support.candidate:.3f} "
+            f"against {support.opponent:.3f} (a loss over gate.max_support_loss="
+            f"{config.max_support_loss})"
         )
 
 
@@ -160,15 +174,19 @@ def evaluate_gate(
     if report.objections:
         return report
 
-    items, trusted = items.sample(config.max_articles), trusted.sample(config.max_articles)
+    urls, size = [contender.model_url for contender in contenders], config.max_articles
+    if any(map(is_checking, urls)):
+        size = min(size, max(config.max_checked_articles, config.min_articles))
+    items, trusted = items.sample(size), trusted.sample(size)
     report.articles, report.trusted_articles = items.size, trusted.size
     log.info(f"gate: the candidate against {champion}, on {report.articles:,} articles")
-    new, new_trusted = served_headlines(candidate.model_url, [items, trusted])
-    old, old_trusted = (
-        served_headlines(live.model_url, [items, trusted])
-        if live
-        else map(lead_headlines, [items, trusted])
-    )
+    own, *others = served_headlines(urls, items, trusted)
+    new, new_trusted = own.checked.headlines, own.trusted
+    if live:
+        old, old_trusted = others[0].checked.headlines, others[0].trusted
+        report.support = compare_support(own.checked, others[0].checked)
+    else:
+        old, old_trusted = lead_headlines(items), lead_headlines(trusted)
     report.comparison = compare(new, old, items)
     if trusted.size:
         report.trusted = compare(new_trusted, old_trusted, trusted)
@@ -179,7 +197,8 @@ def evaluate_gate(
         report.earlier = compare(*earlier)
         stock_words += stock_word_reasons(*earlier)
     reasons = rejection_reasons(report.comparison, champion, config, report.trusted, report.earlier)
-    report.objections = [*reasons, *stock_words]
+    unfaithful = support_reasons(report.support, champion, config) if report.support else ()
+    report.objections = [*reasons, *unfaithful, *stock_words]
     notes = (read_origin(contender.model_url).note for contender in contenders)
     report.notes = list(dict.fromkeys(filter(None, notes)))
     return report
@@ -221,35 +240,30 @@ def fair_articles(corpus: Corpus, name: str, contenders: Sequence[Contender]) ->
     hashes = items.hashes()
     is_fair = np.zeros(len(hashes), dtype=bool)
     is_fair[np.unique(hashes[:, 0], return_index=True)[1]] = True
-    trained_on = (contender.trained_on for contender in contenders)
-    for known in (np.unique(corpus.hashes("validation")), *trained_on):
-        is_fair &= ~is_among(hashes, known)
-    sources, headlines = (
-        [detokenise(split_tokens(text), corpus.text) for text in rows[column]]
-        for column in ("source_written", "headline_written")
-    )
+    is_fair &= ~is_among(hashes, np.unique(corpus.hashes("validation")))
+    reads = [text_settings(contender.model_url) for contender in contenders]
+    is_recut = any(text.sentences != corpus.text.sentences for text in reads)
+    is_checked = any(is_checking(contender.model_url) for contender in contenders)
+    if items.texts and items.reference_texts and (is_recut or is_checked):
+        stories = rows[STORY_COLUMN] if STORY_COLUMN in rows.column_names else items.texts
+        sources = [story or text for story, text in zip(stories, items.texts, strict=True)]
+        headlines = items.reference_texts
+    else:
+        sources, headlines = (
+            [detokenise(split_tokens(text), corpus.text) for text in rows[column]]
+            for column in ("source_written", "headline_written")
+        )
+    for contender, text in zip(contenders, reads, strict=True):
+        is_fair &= ~is_among(hashes, contender.trained_on)
+        if text.sentences != corpus.text.sentences:  # it knows an article by another opening
+            openings = [opening(source, text.sentences, text) for source in sources]
+            is_fair &= ~is_among(article_hashes(openings, headlines), contender.trained_on)
     chosen, times = [], Counter[str]()
     for row in np.flatnonzero(is_fair).tolist():
         times[headline := items.references[row][0]] += 1
         if times[headline] <= _MOST_WITH_ONE_HEADLINE:
             chosen.append(row)
-    return replace(items, sources=sources, references=[(text,) for text in headlines]).take(chosen)
-
-
-def served_headlines(model_url: str, sets: Sequence[EvaluationSet]) -> list[list[str]]:
-    """What `nhg generate` and `nhg serve` would write for each set's articles."""
-    # These import torch, which a run on unchanged data never needs.
-    from nhg_core.generation.headline_generator import HeadlineGenerator, top_headlines
-    from nhg_core.models.folder import load_model
-    from nhg_core.runtime import RuntimeConfig, choose_device
-
-    model = load_model(model_url, choose_device(RuntimeConfig(device="cpu")))
-    generator, by_set = HeadlineGenerator(model, model.decode), []
-    for items in sets:
-        # Tags and trees describe the corpus's tokens, and are made again. A graph has no tokens.
-        graphs = items.annotations and [Annotations(amr=own.amr) for own in items.annotations]
-        by_set.append(top_headlines(generator.from_articles(items.sources, annotations=graphs)))
-    return by_set
+    return replace(items, texts=sources, reference_texts=headlines).as_written().take(chosen)
 
 
 def _measure(
@@ -273,7 +287,10 @@ def _text_mismatch(live_url: str, corpus: Corpus) -> str | None:
     live, kept = text_settings(live_url), corpus.text.sentences
     if live.language != corpus.text.language and not _knows_language(live_url, corpus):
         return f"reads the language {live.language}, not {corpus.text.language}"
-    if kept and (live.sentences is None or live.sentences > kept):
+    rows = corpus.split(GATE)
+    has_stories = rows is not None and STORY_COLUMN in rows.column_names and corpus.has_texts
+    readable = kept and max(kept, STORY_SENTENCES if has_stories else 0)
+    if readable and (live.sentences is None or live.sentences > readable):
         return f"reads more of an article than this corpus keeps (data.sentences={kept})"
     return None
 

@@ -4,9 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from nhg_core.corpus.overlap import Hashes, from_bytes, to_bytes
+from nhg_core.corpus.overlap import NO_HASHES, Hashes, from_bytes, to_bytes
 from nhg_core.corpus.reading import Corpus, open_corpus
 from nhg_core.errors import InputError
+from nhg_core.evaluation.systems import UNTRAINED
 from nhg_core.logs import log
 from nhg_core.models.origin import read_origin
 from nhg_core.registry import gate
@@ -85,13 +86,16 @@ def _new_version(
     model: Path, corpus: Corpus, recipe: Recipe, registry: Registry, history: History
 ) -> Version:
     start = history.versions[recipe.start] if recipe.start else None
-    continued = start and can_continue(registry.model_url(start), corpus.url)
+    origin = read_origin(str(model))
+    is_trained = origin.objective != UNTRAINED
+    continued = is_trained and start and can_continue(registry.model_url(start), corpus.url)
+    pairs = origin.pairs.used if origin.pairs else corpus.manifest.counts.kept["train"]
     return Version(
         folder="",
         digest=model_digest(str(model)),
         corpus=corpus.manifest.fingerprint,
-        training_pairs=corpus.manifest.counts.kept["train"],
-        stage=read_origin(str(model)).objective,
+        training_pairs=pairs if is_trained else 0,
+        stage=origin.objective,
         parent=recipe.start if continued else None,
         recipe=recipe,
     )
@@ -116,13 +120,16 @@ def _find_version(new: Version, history: History) -> int | None:
 
 def _needs_new_decision(number: int, history: History, config: GateConfig) -> bool:
     report = history.evidence(number)
-    is_same_gate = report is not None and report.gate == config.model_dump()
+    # A setting that is newer than the report counts as having had its default.
+    is_same_gate = report and GateConfig().model_dump() | report.gate == config.model_dump()
     return history.status(number) == "turned down" and not is_same_gate
 
 
 def _new_contender(
     model: Path, version: Version, corpus: Corpus, registry: Registry, history: History
 ) -> Contender:
+    if version.stage == UNTRAINED:
+        return Contender(str(model), NO_HASHES)
     inherited = [_trained_on(registry, history, version.parent)] if version.parent else []
     return Contender(str(model), np.unique(np.concatenate([corpus.training_hashes(), *inherited])))
 

@@ -1,5 +1,8 @@
 """The version that retraining starts from."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from nhg_core.corpus.format import read_corpus_manifest
 from nhg_core.errors import InputError
 from nhg_core.models.format import MODEL
@@ -31,6 +34,22 @@ def recipe_for_corpus(recipe: Recipe, history: History, corpus: str) -> Recipe:
 def can_continue(model_url: str, corpus_url: str) -> bool:
     """Whether the model's vocabulary is made of the kind of tokens that the corpus has."""
     return text_settings(model_url).reads_like(read_corpus_manifest(corpus_url).text)
+
+
+def is_same_kind(model_url: str, wanted: Mapping[str, Any]) -> bool:
+    """Whether a run with the `model.` settings `wanted` may start from a stored model.
+
+    A run for text as written needs a backbone, and no other run takes over a model that reads so.
+    """
+    stored = model_settings(model_url)
+    return bool(
+        stored.get("backbone") if wanted.get("as_written") else not stored.get("as_written")
+    )
+
+
+def model_settings(model_url: str) -> dict[str, Any]:
+    """A stored model's `model.` settings. Reading them needs no torch."""
+    return dict(MODEL.read_manifest(model_url).get("model") or {})
 
 
 def text_settings(model_url: str) -> TextConfig:

@@ -1,10 +1,15 @@
 """How scores are worded and rounded, the same in the terminal and on the page."""
 
 from collections.abc import Iterable
+from statistics import fmean
 from typing import Protocol
 
+from nhg_core.corpus.summary import format_counts
+from nhg_core.evaluation.faithfulness import WORDS, SupportSummary
 from nhg_core.evaluation.metrics import RunMetrics, SetScores
 from nhg_core.evaluation.records import Difference, Interval
+from nhg_core.evaluation.systems import REFERENCE, UNTRAINED
+from nhg_core.models.origin import PairCounts
 from nhg_core.scoring.protocols import PROTOCOLS
 
 SET_LABELS = {"validation": "Validation", "test": "Test", "duc2004": "DUC2004"}
@@ -69,6 +74,45 @@ def difference_text(test: Difference) -> str:
 def notes_of(scores: Iterable[SetScores]) -> list[str]:
     """The distinct caveats of the scores in one table."""
     return list(dict.fromkeys(own.note for own in scores if own.note))
+
+
+def score_name(score: str) -> str:
+    """What a support score is made from, in a few words."""
+    return "words alone" if score == WORDS else "words and entailment"
+
+
+def support_rows(metrics: RunMetrics, set_name: str) -> dict[str, SupportSummary]:
+    """The support of each system on one set, then of the references. An old run has none."""
+    rows = {name: scores.support for name, scores in metrics.on_set(set_name).items()}
+    rows[REFERENCE] = metrics.reference_support.get(set_name)
+    return {name: summary for name, summary in rows.items() if summary}
+
+
+def pairs_text(pairs: PairCounts) -> str:
+    """How many of the corpus's pairs training used, and why it left the others out."""
+    left_out = sum(pairs.left_out.values())
+    reasons = f" ({format_counts(pairs.left_out)})" if left_out else ""
+    return f"{pairs.used:,} used, {left_out:,} left out{reasons}"
+
+
+def choice_text(metrics: RunMetrics) -> str:
+    """Which model a run with an untrained backbone kept, and why, in a sentence for each model."""
+
+    def mean_rouge(name: str) -> float:
+        return fmean(metrics.systems[name]["validation"].by_metric.values())
+
+    kept = metrics.model or ""
+    what = "the untrained backbone" if kept == UNTRAINED else f"the {metrics.label(kept)} model"
+    sentences = [f"This run keeps {what}."]
+    for name, test in metrics.support_tests.items():
+        gain = "beats" if mean_rouge(name) > mean_rouge(UNTRAINED) else "does not beat"
+        faith = "is less faithful" if name in metrics.less_faithful else "is faithful enough"
+        sentences.append(
+            f"On validation, {metrics.label(name)} {gain} the untrained backbone (mean ROUGE "
+            f"{mean_rouge(name):.2f} against {mean_rouge(UNTRAINED):.2f}) and {faith} "
+            f"(support {test.candidate:.3f} against {test.opponent:.3f})."
+        )
+    return " ".join(sentences)
 
 
 def untrained_note(metrics: RunMetrics) -> str:

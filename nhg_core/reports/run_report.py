@@ -133,7 +133,11 @@ def _facts(
         yield metrics.label(name), training
         if origin.tuning:
             yield f"{metrics.label(name)} decoding", _tuning_text(origin.tuning)
-    if metrics.model and metrics.trained and len(origins) > 1:
+    if metrics.training_pairs:
+        yield "Training pairs", formatting.pairs_text(metrics.training_pairs)
+    if metrics.model and metrics.support_tests:  # the page's first paragraph says why
+        yield "Kept", metrics.label(metrics.model)
+    elif metrics.model and metrics.trained and len(origins) > 1:
         rank = "better" if len(origins) == 2 else "best"
         yield "Kept", f"{metrics.label(metrics.model)}, the {rank} on validation"
     yield "NHG", __version__

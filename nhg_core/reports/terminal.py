@@ -12,6 +12,7 @@ from nhg_core.registry.format import Decision, GateReport, History
 from nhg_core.reports.formatting import (
     FEW_ITEMS,
     SET_LABELS,
+    choice_text,
     describe_items,
     describe_measure,
     describe_scoring,
@@ -20,6 +21,9 @@ from nhg_core.reports.formatting import (
     length_unit,
     metric_name,
     notes_of,
+    pairs_text,
+    score_name,
+    support_rows,
     untrained_note,
 )
 from nhg_core.scoring.rouge import METRIC_LABELS
@@ -47,7 +51,25 @@ def summary_text(metrics: RunMetrics) -> str:
         tables.append(untrained_note(metrics))
     elif metrics.matched_length:
         tables.append(_matched_text(metrics))
-    return "\n\n".join([*tables, *(_example_text(metrics, shown) for shown in metrics.examples)])
+    shown_set = "test" if "test" in metrics.paired_tests else next(iter(metrics.paired_tests))
+    tables.append(_support_text(metrics, shown_set))
+    examples = (_example_text(metrics, shown) for shown in metrics.examples)
+    return "\n\n".join(filter(None, [*tables, *examples, _choice_text(metrics)]))
+
+
+def _support_text(metrics: RunMetrics, set_name: str) -> str:
+    rows = [["", "judged by", "support", "with a warning", "no headline"]]
+    for name, own in support_rows(metrics, set_name).items():
+        shares = (f"{share:.1f}%" for share in (own.warned_share, own.no_headline_share))
+        rows.append([metrics.label(name), score_name(own.score), f"{own.mean:.3f}", *shares])
+    title = f"Support and warnings on {SET_LABELS[set_name]}"
+    return f"{title}\n{table_text(rows, text_columns=2)}" if rows[1:] else ""
+
+
+def _choice_text(metrics: RunMetrics) -> str:
+    lines = [f"Training pairs: {pairs_text(pairs)}."] if (pairs := metrics.training_pairs) else []
+    lines += [choice_text(metrics)] if metrics.support_tests else []
+    return "\n".join(textwrap.fill(line, width=100) for line in lines)
 
 
 def _set_text(metrics: RunMetrics, set_name: str) -> str:
@@ -144,6 +166,11 @@ def decision_text(decision: Decision) -> str:
         lines = [f"Turned down: version {number} is stored, but not promoted. {live}"]
     if report and report.comparison:
         lines.append(f"  Mean ROUGE {_margin_text(report)}, on {report.articles:,} articles.")
+        if support := report.support:
+            lines.append(
+                f"  Mean support {support.candidate:.3f} against {support.opponent:.3f}, "
+                f"by {score_name(support.score)}."
+            )
         if trusted := report.trusted:
             left_out = report.trusted_left_out
             lines.append(

@@ -27,7 +27,7 @@ def compile(
             help="The namespace of the manifests, with --format kubernetes.",
         ),
     ] = None,
-    preset: Preset = "small",
+    preset: Preset = None,
     config: ConfigFile = None,
     assignments: Assignments = None,
 ) -> None:

@@ -25,7 +25,10 @@ def account_name(option: typer.CallbackParam, value: str | None) -> str | None:
 
 
 Preset = Annotated[
-    str, typer.Option(metavar="NAME", help="The preset to start from. `nhg presets` lists them.")
+    str | None,
+    typer.Option(
+        metavar="NAME", help="The preset to start from, by default news. `nhg presets` lists them."
+    ),
 ]
 ConfigFile = Annotated[
     str | None,

@@ -78,7 +78,7 @@ def run(
     trusted: TrustedSource = None,
     accept_data: AcceptData = False,
     data_format: DataFormat = None,
-    preset: Preset = "small",
+    preset: Preset = None,
     config: ConfigFile = None,
     assignments: Assignments = None,
     verbose: Verbose = False,
@@ -91,7 +91,7 @@ def run(
     from data_prep.duc.reading import read_duc
     from data_prep.flags import check_beam_flags
     from data_prep.inputs import check_inputs
-    from pipelines.settings import load_settings
+    from pipelines.settings import DEFAULT_PRESET, load_settings
 
     if context.args and not context.args[0].startswith("-"):
         raise InputError(
@@ -127,12 +127,16 @@ def run(
 
         print(describe_run(request))
         return
-    log.info("run: preset %s on %s", preset, data or CREDIT)
+    log.info("run: preset %s on %s", preset or DEFAULT_PRESET, data or CREDIT)
     metrics, decision, corpus = run_locally(request, verbose)
     blocks = f"Data\n{counts_text(corpus)}", statistics_text(corpus), summary_text(metrics)
     print("\n\n".join(filter(None, blocks)))
     folder = out.rstrip("/")
     why = "the better on validation" if "mrt" in metrics.systems else "without MRT"
+    if metrics.less_faithful:
+        why = f"since {' and '.join(map(metrics.label, metrics.less_faithful))} lost faithfulness"
+    elif metrics.support_tests:
+        why = "the best on validation"
     print(f"\nModel:  {folder}/model ({metrics.label(metrics.model or '')}, {why})")
     print(f"Report: {folder}/report.html")
     if decision:

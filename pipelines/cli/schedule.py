@@ -62,7 +62,7 @@ def create(
     token: options.Token = None,
     token_file: options.TokenFile = None,
     data_format: options.DataFormat = None,
-    preset: options.Preset = "small",
+    preset: options.Preset = None,
     config: options.ConfigFile = None,
     assignments: options.Assignments = None,
 ) -> None:

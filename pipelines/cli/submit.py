@@ -45,7 +45,7 @@ def submit(
     token: options.Token = None,
     token_file: options.TokenFile = None,
     data_format: options.DataFormat = None,
-    preset: options.Preset = "small",
+    preset: options.Preset = None,
     config: options.ConfigFile = None,
     assignments: options.Assignments = None,
 ) -> None:

@@ -51,7 +51,7 @@ def train(
         str | None,
         typer.Option(
             metavar="NAME",
-            help="`nhg presets` lists them. By default small, decoding as --init does.",
+            help="`nhg presets` lists them. By default news, or with --init the one for its kind.",
         ),
     ] = None,
     config: ConfigFile = None,
@@ -59,12 +59,11 @@ def train(
 ) -> None:
     """Train and tune one stage on a prepared corpus. Run it again to resume, or to retune."""
     from nhg_core.storage.paths import check_outside_registry
-    from pipelines.settings import DEFAULT_PRESET, load_settings, settings_to_continue
+    from pipelines.settings import load_settings, settings_to_continue
 
     if init and preset is None:
         settings = settings_to_continue(init, config, assignments or ())
     else:
-        preset = DEFAULT_PRESET if preset is None else preset
         settings = load_settings(preset, config, assignments or ())
     check_outside_registry(out)
 

@@ -71,9 +71,9 @@ def compiled_job(
     """Check the paths and settings, and yield the job. Its file lasts as long as this context."""
     check_no_secrets(settings)
     check_beam_runner(settings.data.beam_options)
-    check_reachable(paths, settings.model.backbone)
+    check_reachable(paths, settings.model.backbone, settings.model.entailment)
     # The first step checks these too, but a schedule's first run may be a week away.
-    check_paths(paths, settings.retrain, settings.model.backbone)
+    check_paths(paths, settings.retrain, settings.model.backbone, settings.model.entailment)
 
     from pipelines.headline_pipeline import compile_pipeline  # slow, so after the checks
 
@@ -83,13 +83,16 @@ def compiled_job(
         yield ClusterJob(paths, image, gpus, settings, specification, accept_data)
 
 
-def check_reachable(paths: RunPaths, backbone: str | None = None) -> None:
+def check_reachable(
+    paths: RunPaths, backbone: str | None = None, entailment: str | None = None
+) -> None:
     """Refuse a path that a cluster's pods cannot reach, and a URL that holds a credential."""
     for name, url in paths.given().items():
         if name not in ("data", *GIVEN) or not url.startswith(HUB_PREFIX):
             _check_url(f"--{name}", name, url)
-    if backbone and not is_hub_name(backbone):
-        _check_url("model.backbone", "backbone", backbone)
+    for key, folder in (("backbone", backbone), ("entailment", entailment)):
+        if folder and not is_hub_name(folder):
+            _check_url(f"model.{key}", key, folder)
 
 
 def check_beam_runner(beam_options: Sequence[str]) -> None:

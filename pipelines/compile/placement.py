@@ -23,6 +23,9 @@ _SCRATCH_FOLDER = "/scratch"
 # bucket. botocore's own default is five attempts, within about eight seconds.
 _S3_RETRIES = {"AWS_RETRY_MODE": "standard", "AWS_MAX_ATTEMPTS": "10"}
 
+# For a backbone of flan-t5-base's size with its entailment model.
+_BACKBONE_MEMORY: dict[Role, str] = {"train": "8Gi", "decode": "5Gi", "light": "5Gi"}
+
 _DAY = 24 * 3600
 _LONGEST_RETRY_WINDOW = 3650 * _DAY
 
@@ -39,12 +42,16 @@ def configure_task(
     image: str,
     gpus: int,
     hours: float | None = None,
+    *,
+    loads_backbone: bool = False,
 ) -> None:
     """Give a task the image, resources, variables, deadline and nodes that its role calls for.
 
     `hours` is the task's deadline, unless the settings give one.
     """
     resources: Resources = getattr(config, role)
+    if loads_backbone and "memory_request" not in resources.model_fields_set:
+        resources = resources.model_copy(update={"memory_request": _BACKBONE_MEMORY[role]})
     task.set_container_image(image)
     if config.pull_secrets:
         kubernetes.set_image_pull_secrets(task, list(config.pull_secrets))

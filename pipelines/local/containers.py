@@ -184,13 +184,14 @@ class Mounts(NamedTuple):
 
 
 def with_absolute_backbone(settings: Settings) -> Settings:
-    """The settings with a backbone's folder made absolute. A hub model keeps its name."""
-    name = settings.model.backbone
-    folder = os.path.expanduser((name or "").removeprefix("file://"))
-    if not os.path.isdir(folder):
-        return settings
-    model = settings.model.model_copy(update={"backbone": os.path.abspath(folder)})
-    return settings.model_copy(update={"model": model})
+    """The settings with the folders of pretrained networks made absolute. Hub names stay."""
+    folders = {
+        key: os.path.abspath(folder)
+        for key in ("backbone", "entailment")
+        if (name := getattr(settings.model, key))
+        and os.path.isdir(folder := os.path.expanduser(name.removeprefix("file://")))
+    }
+    return settings.model_copy(update={"model": settings.model.model_copy(update=folders)})
 
 
 def backbone_mounts(backbone: str | None) -> Mounts:

@@ -28,7 +28,6 @@ from nhg_core.models.backbone.source import (
     backbone_fingerprint,
     is_hub_name,
     pinned,
-    require_libraries,
 )
 from nhg_core.registry.config import RetrainConfig
 from nhg_core.registry.format import Recipe
@@ -145,7 +144,6 @@ def _backbone_fingerprint(hub_cache: str, name: str) -> str:
 
     if not is_hub_name(name):
         return backbone_fingerprint(name)
-    require_libraries()
     try:
         return pinned(name)
     except InputError:  # out of reach, so a run would take the commit that it has

@@ -58,7 +58,8 @@ class RunRequest:
         paths = local_paths(self.data, self.duc, self.registry, self.splits)
         settings = with_absolute_backbone(self.settings)
         RUN.check_destination(self.out)
-        check_paths(paths._replace(out=self.out), settings.retrain, settings.model.backbone)
+        pretrained = settings.model.backbone, settings.model.entailment
+        check_paths(paths._replace(out=self.out), settings.retrain, *pretrained)
         return paths, settings
 
 
@@ -81,7 +82,7 @@ def run_locally(request: RunRequest, verbose: bool = False) -> RunResult:
         compile_pipeline(runner.specification, settings, image, request.gpus)
         if paths.registry:  # now, so that a container is given this folder and not its parent
             Registry(paths.registry, create=True)
-        output, backbones = RunOutput(verbose), [settings.model.backbone]
+        output, backbones = RunOutput(verbose), [settings.model.backbone, settings.model.entailment]
         outputs = runner.run(
             paths._asdict(), output, image, backbones, accept_data=request.accept_data
         )

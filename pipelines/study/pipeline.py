@@ -7,7 +7,7 @@ text becomes one argument of a process, which every row's settings together woul
 
 import json
 from collections import Counter
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -64,7 +64,7 @@ def compile_study(file: Path, plan: StudyPlan, image: str | None = None) -> None
         for start in range(0, len(headlines), len(PARTS)):
             parts = dict(zip(PARTS, headlines[start:], strict=False))
             step = tasks.add(
-                gather, "light", salt=shared.snapshot(None)["salt"], **parts, **gathered
+                gather, "light", salt=shared.snapshot(None, None)["salt"], **parts, **gathered
             )
             # Uncached, so that no artifact but the rows' own can be lost.
             gathered = {"earlier": step.set_caching_options(False).output}
@@ -83,33 +83,52 @@ class _Tasks:
         self._uses: Counter[str] = Counter()
 
     def add(
-        self, step: Any, role: Role, hours: float | None = None, /, **arguments: Any
+        self,
+        step: Any,
+        role: Role,
+        hours: float | None = None,
+        /,
+        loads_backbone: bool = False,
+        **arguments: Any,
     ) -> dsl.PipelineTask:
         self._uses[step.name] += 1
         number = self._uses[step.name]
         task = renamed(step, f"{step.name}-{number}" if number > 1 else step.name)(**arguments)
-        configure_task(task, role, self.plan.settings.cluster, self._image, self.plan.gpus, hours)
+        configure_task(
+            task,
+            role,
+            self.plan.settings.cluster,
+            self._image,
+            self.plan.gpus,
+            hours,
+            loads_backbone=loads_backbone,
+        )
         return task
 
 
 def _training_graph(name: str, training: PlannedTraining, tasks: _Tasks) -> Any:
     """A pipeline of MLE, the MRT and tuning steps that follow it, and each of their decodings."""
     plan = tasks.plan
+    add = partial(tasks.add, loads_backbone=bool(training.backbone))
     count = sum(map(len, training.decodings.values()))
     fields = [(f"headlines{number}", dsl.Dataset) for number in range(count)]
     outputs: Any = NamedTuple("Outputs", fields)  # type: ignore[misc]
 
     def train(step: Any, settings: str, **inputs: Any) -> Any:
         hours = training_hours(settings, training.backbone, plan.gpus)
-        return tasks.add(step, "train", hours, settings=settings, **inputs).output
+        return add(step, "train", hours, settings=settings, **inputs).output
 
     def graph(
-        corpus: dsl.Input[dsl.Dataset], backbone: str, checkpoints: str, not_measured: str = ""
+        corpus: dsl.Input[dsl.Dataset],
+        backbone: str,
+        entailment: str,
+        checkpoints: str,
+        not_measured: str = "",
     ) -> outputs:
         shared = {"corpus": corpus, "checkpoints": checkpoints}
         # A plain row's arguments are those of a run, with which it shares the local cache.
         missing = {} if training.data == plan.plain else {"not_measured": not_measured}
-        start = {"init": "", "backbone": backbone, **missing}
+        start = {"init": "", "backbone": backbone, "entailment": entailment, **missing}
         mle = train(train_mle, training.mle, **start, **shared)
 
         @cache
@@ -121,13 +140,13 @@ def _training_graph(name: str, training: PlannedTraining, tasks: _Tasks) -> Any:
             if not settings:
                 return trained(mrt)
             inputs = {"model": trained(mrt), **({"parent": tuned("", settings)} if mrt else {})}
-            return tasks.add(tune, "decode", corpus=corpus, settings=settings, **inputs).output
+            return add(tune, "decode", corpus=corpus, settings=settings, **inputs).output
 
         headlines = []
         for variant, requests in training.decodings.items():
             model = tuned(*variant)
             for request in requests:
-                decoding = tasks.add(
+                decoding = add(
                     decode,
                     "decode",
                     model=model,
@@ -157,12 +176,13 @@ class _SharedSteps:
 
     def inputs_of(self, training: PlannedTraining) -> dict[str, Any]:
         inputs = {"corpus": self.corpus(self._plan.corpus_of(training))}
-        inputs["backbone"] = self.snapshot(training.backbone)["backbone"]
+        outputs = self.snapshot(training.backbone, training.entailment)
+        inputs |= {name: outputs[name] for name in ("backbone", "entailment")}
         if training.data != self._plan.plain:
             inputs["not_measured"] = self._tools(training.data)["missing"]
         return inputs
 
-    def _add_snapshot(self, backbone: str | None) -> Any:
+    def _add_snapshot(self, backbone: str | None, entailment: str | None) -> Any:
         task = self._tasks.add(
             snapshot,
             "light",
@@ -171,7 +191,7 @@ class _SharedSteps:
             checkpoints=self._checkpoints,
             data_settings=self._plan.plain.to_parameter(),
             retrain_settings="{}",
-            mle_settings=json.dumps({"model": {"backbone": backbone}}),
+            mle_settings=json.dumps({"model": {"backbone": backbone, "entailment": entailment}}),
             mrt_settings="{}",
             no_cache=self._no_cache,
             **self._paths,
@@ -185,7 +205,7 @@ class _SharedSteps:
 
     def _add_prepare(self, data: DataConfig) -> Any:
         is_plain = data == self._plan.plain
-        outputs = self.snapshot(None)
+        outputs = self.snapshot(None, None)
         task = self._tasks.add(
             prepare,
             "prepare",

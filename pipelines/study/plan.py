@@ -32,6 +32,7 @@ class PlannedTraining:
 
     data: DataConfig
     backbone: str | None
+    entailment: str | None
     mle: str
     runtime: str
     seed: int
@@ -55,8 +56,8 @@ class StudyPlan:
 
     @property
     def backbones(self) -> set[str | None]:
-        """The pretrained networks that the rows start from, with None for a row without one."""
-        return {training.backbone for training in self.trainings}
+        """The pretrained networks that the rows load, with None for a row without one."""
+        return {name for own in self.trainings for name in (own.backbone, own.entailment)}
 
     def check_paths(self, paths: RunPaths) -> None:
         """Refuse paths that would spoil each other or a backbone."""
@@ -106,7 +107,12 @@ def plan_study(
             settings = with_absolute_backbone(settings)
             steps = step_settings(settings, gpus)
             new = PlannedTraining(
-                settings.data, settings.model.backbone, steps.mle, steps.runtime, seed
+                settings.data,
+                settings.model.backbone,
+                settings.model.entailment,
+                steps.mle,
+                steps.runtime,
+                seed,
             )
             training = trainings.setdefault(digest([steps.data, steps.mle]), new)
             training.rows.append(row.name)

@@ -7,7 +7,7 @@ import yaml
 
 from nhg_core.console import mask_credentials
 from nhg_core.errors import InputError
-from pipelines.settings import Settings, _keys, load_settings, step_settings
+from pipelines.settings import Settings, _keys, load_settings, settings_to_continue, step_settings
 from pipelines.study.definition import load_study
 
 CASES = Path(__file__).parents[1] / "cases"
@@ -243,3 +243,20 @@ def test_anchors_and_merge_keys_mean_what_they_do_in_yaml(tmp_path):
 def test_a_key_wins_over_a_merged_one_in_either_spelling(tmp_path):
     settings = from_file(tmp_path, "mle.max_steps: 5\n<<: {mle: {max_steps: 7, patience: 2}}")
     assert (settings.mle.max_steps, settings.mle.patience) == (5, 2)
+
+
+@pytest.mark.parametrize(
+    "change", ["model.hidden_size=64", "model.system=ssnt", "model.backbone=null"]
+)
+def test_a_word_networks_key_without_a_preset_is_refused(change, tmp_path):
+    (file := tmp_path / "mine.yaml").write_text(change.replace("=", ": "))
+    for given in ((None, [change]), (str(file), [])):
+        with pytest.raises(InputError, match="add --preset small"):
+            load_settings(None, *given)
+    assert load_settings("small", None, [change]).model.backbone is None
+
+
+def test_the_default_preset_is_news_but_a_word_model_goes_on_under_small(toy_model):
+    assert load_settings() == load_settings("news")
+    continued, small = settings_to_continue(str(toy_model), None, []), load_settings("small")
+    assert (continued.mle, continued.mrt) == (small.mle, small.mrt)

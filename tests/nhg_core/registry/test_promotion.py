@@ -11,12 +11,14 @@ from nhg_core import api
 from nhg_core.corpus.overlap import is_among
 from nhg_core.corpus.reading import open_corpus
 from nhg_core.errors import InputError
+from nhg_core.evaluation.faithfulness import word_checks
 from nhg_core.generation.headline_generator import HeadlineGenerator
 from nhg_core.registry import gate, promotion
 from nhg_core.registry.config import GateConfig
 from nhg_core.registry.data_check import check_data
 from nhg_core.registry.format import Recipe
 from nhg_core.registry.promotion import register_candidate
+from nhg_core.registry.served import ServedHeadlines
 from nhg_core.registry.store import Registry
 from nhg_core.text.config import TextConfig
 from nhg_core.training.train import train
@@ -252,12 +254,15 @@ def writing(monkeypatch, **by_folder):
     """Each model writes what its function makes of the right headline."""
     right = {source.replace(" ,", ",").replace(" .", "."): title for source, title in PAIRS}
 
-    def served(url, sets):
+    def served(url, items, trusted):
         beam = json.loads(Path(url, "manifest.json").read_text())["decode"]["beam"]
         write = by_folder[f"beam{beam}"]
-        return [[write(right[article]) for article in items.sources] for items in sets]
+        lines, others = ([write(right[text]) for text in own.sources] for own in (items, trusted))
+        return ServedHeadlines(word_checks(items, lines), others)
 
-    monkeypatch.setattr(gate, "served_headlines", served)
+    monkeypatch.setattr(
+        gate, "served_headlines", lambda urls, *sets: [served(url, *sets) for url in urls]
+    )
 
 
 def test_a_headline_that_many_articles_share_cannot_win_the_gate(

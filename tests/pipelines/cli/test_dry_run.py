@@ -75,7 +75,7 @@ def test_what_a_run_would_refuse_is_refused():
     Path("notes").mkdir()
     Path("notes/todo.txt").touch()
     with pytest.raises(InputError, match=r"holds todo\.txt, and is no registry"):
-        app(["run", "--dry-run", "--data=a.csv", "--registry=notes"])
+        app(["run", "--dry-run", "--preset=tiny", "--data=a.csv", "--registry=notes"])
 
 
 def test_an_unknown_flag_is_refused_before_the_data_is_opened():

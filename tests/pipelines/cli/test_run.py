@@ -102,5 +102,7 @@ def test_a_stopped_run_stops_its_step_and_leaves_nothing(toy_corpus, tmp_path):
 def test_a_mistake_gives_one_line_and_leaves_nothing(nhg, tmp_path, arguments, named):
     write_articles(tmp_path / "news.csv")
     (tmp_path / "empty.csv").write_text("title,text\n")
-    assert_short_error(nhg("run", "--out", "run", *arguments, cwd=tmp_path), named)
+    assert_short_error(
+        nhg("run", "--out", "run", "--preset", "tiny", *arguments, cwd=tmp_path), named
+    )
     assert sorted(path.name for path in tmp_path.iterdir()) == ["empty.csv", "news.csv"]

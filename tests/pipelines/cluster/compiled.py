@@ -9,6 +9,7 @@ from pipelines.cli.main import app
 def compile_text(folder, *arguments, settings=()):
     changes = [part for setting in settings for part in ("--set", f"cluster.{setting}")]
     command = ["compile", "--out", str(folder / "out.yaml"), "--image", "team/nhg:7"]
+    command += ["--preset", "small"]  # unless `arguments` name another
     result = CliRunner().invoke(app, [*command, *arguments, *changes], catch_exceptions=False)
     assert result.exit_code == 0, result.output
     return (folder / "out.yaml").read_text(encoding="utf-8")

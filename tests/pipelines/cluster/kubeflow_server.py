@@ -16,7 +16,8 @@ API = "/apis/v2beta1/"
 HANG, DROP = "hang", "drop"
 PAGE_SIZE = 2  # whatever is asked for, so that every list is paged
 
-JOB = ("--data", "s3://news/archive", "--image", "registry.example/nhg:1")
+INPUTS = ("--data", "s3://news/archive", "--image", "registry.example/nhg:1")
+JOB = (*INPUTS, "--preset", "small")
 WEEKLY = (*JOB, "--registry", "s3://news/registry", "--cron", "0 3 * * 1")
 
 

@@ -5,11 +5,11 @@ from jsonschema import validate
 
 from tests.pipelines.cluster.compiled import compile_text, documents
 from tests.pipelines.cluster.crds import inferred_definitions
-from tests.pipelines.cluster.kubeflow_server import JOB, WEEKLY, pipeline_of
+from tests.pipelines.cluster.kubeflow_server import INPUTS, JOB, WEEKLY, pipeline_of
 from tests.pipelines.cluster.releases import RELEASES, refusal
 
 SUBMIT, SCHEDULE = ("submit", *JOB), ("schedule", "create", *WEEKLY)
-STUDY = ("study", "rewards", *JOB, "--out", "s3://news/rewards")
+STUDY = ("study", "rewards", *INPUTS, "--out", "s3://news/rewards")
 SETTINGS = [
     *("node_selector.pool=ml", "tolerations=spot=true:NoSchedule,ml", "pull_secrets=registry"),
     *("s3_secret=s3", "s3_endpoint=http://store:9000", "gcs_secret=gcs", "model_cache=hub"),

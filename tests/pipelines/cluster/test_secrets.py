@@ -9,11 +9,11 @@ from nhg_core.errors import InputError
 from pipelines.cli.main import app
 from pipelines.compile.export import check_no_secrets
 from pipelines.settings import load_settings
-from tests.pipelines.cluster.kubeflow_server import JOB
+from tests.pipelines.cluster.kubeflow_server import INPUTS, JOB
 
 SUBMIT = ("submit", *JOB)
 SCHEDULE = ("schedule", "create", *JOB, "--registry", "s3://news/registry", "--cron", "@weekly")
-STUDY = ("study", "rewards", *JOB, "--out", "s3://news/rewards")
+STUDY = ("study", "rewards", *INPUTS, "--out", "s3://news/rewards")
 IN_A_VALUE = "--environment_options=docker_env=AWS_SECRET_ACCESS_KEY=hush"
 
 

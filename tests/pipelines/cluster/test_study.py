@@ -1,8 +1,8 @@
 import pytest
 
-from tests.pipelines.cluster.kubeflow_server import JOB, pipeline_of
+from tests.pipelines.cluster.kubeflow_server import INPUTS, pipeline_of
 
-STUDY = ("study", "rewards", *JOB, "--out", "s3://news/rewards")
+STUDY = ("study", "rewards", *INPUTS, "--out", "s3://news/rewards")
 
 
 def test_a_study_takes_a_token_file_an_account_and_no_cache(cli, kubeflow, tmp_path):

@@ -52,7 +52,7 @@ def test_each_task_keeps_the_caching_it_was_compiled_with(cli, kubeflow, tmp_pat
         tasks = pipeline["root"]["dag"]["tasks"]
         return {k: bool(v.get("cachingOptions", {}).get("enableCache")) for k, v in tasks.items()}
 
-    compile_pipeline(file := tmp_path / "pipeline.yaml", load_settings())
+    compile_pipeline(file := tmp_path / "pipeline.yaml", load_settings("small"))
     compiled = caching(next(yaml.safe_load_all(file.read_text())))
     assert set(compiled.values()) == {True, False}
     cli("submit", *JOB)

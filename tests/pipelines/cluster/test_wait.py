@@ -6,7 +6,7 @@ import pytest
 
 from pipelines.cluster import progress, runs
 from tests.pipelines.cluster.argo import CACHED, NOT_STARTED
-from tests.pipelines.cluster.kubeflow_server import DROP, JOB, View, pipeline_of, refusal
+from tests.pipelines.cluster.kubeflow_server import DROP, INPUTS, JOB, View, pipeline_of, refusal
 from tests.pipelines.cluster.releases import RELEASES
 
 
@@ -80,7 +80,7 @@ def test_each_failed_step_comes_with_the_command_for_its_last_pod(cli, kubeflow,
 
 def test_the_steps_within_a_study_s_trainings_are_shown_too(cli, kubeflow):
     kubeflow.polls = [View("FAILED", {"train-mle": CACHED, "train-mrt": ["FAILED", "FAILED"]})]
-    study = ("study", "rewards", *JOB, "--out", "s3://news/rewards")
+    study = ("study", "rewards", *INPUTS, "--out", "s3://news/rewards")
     result = cli(*study, "--wait")
     assert changes(result) == ["train-mle: cached", "train-mrt: failed", "run: failed"]
     assert f"-c main {kubeflow.failed_pods['train-mrt']}\n" in result.err

@@ -2,7 +2,7 @@ import pytest
 
 from pipelines.compile.deadlines import training_hours
 from pipelines.settings import load_settings, step_settings
-from tests.pipelines.cluster.kubeflow_server import JOB
+from tests.pipelines.cluster.kubeflow_server import INPUTS
 
 WEEK = 7 * 24
 
@@ -31,10 +31,12 @@ def test_each_stage_s_deadline_follows_its_own_max_minutes():
     assert 4 * WEEK < mrt < 6 * WEEK
 
 
-@pytest.mark.parametrize("command", [("submit",), ("study", "rewards", "--out", "s3://news/out")])
+@pytest.mark.parametrize(
+    "command", [("submit", "--preset", "small"), ("study", "rewards", "--out", "s3://news/out")]
+)
 def test_each_training_pod_gets_the_deadline_of_its_own_stage(cli, kubeflow, command):
     budgets = ("--set", "mle.max_minutes=48", "--set", "mrt.max_minutes=480")
-    assert cli(*command, *JOB, *budgets).code == 0
+    assert cli(*command, *INPUTS, *budgets).code == 0
     [run] = kubeflow.sent("POST", "runs")
     platform = run["pipeline_spec"]["platform_spec"]["platforms"]["kubernetes"]
     actual = {

@@ -226,3 +226,16 @@ def test_a_useless_namespace_is_refused(tmp_path, arguments):
     with pytest.raises(InputError, match="namespace"):
         compile_text(tmp_path, *arguments)
     assert not list(tmp_path.iterdir())
+
+
+def test_steps_that_load_a_backbone_ask_for_more_memory_unless_it_is_given(tmp_path):
+    arguments = ("--format", "kubernetes", "--preset", "news")
+    text = compile_text(tmp_path, *arguments, settings=["decode.memory_request=3Gi"])
+    asked = {
+        name: own["resources"]["resourceMemoryRequest"] for name, own in steps_of(text).items()
+    }
+    assert asked == {
+        **dict.fromkeys(("snapshot", "prepare", "check-data"), "2Gi"),
+        **dict.fromkeys(("keep-untrained", "tune-mle", "decode-mle", "decode-untrained"), "3Gi"),
+        **{"train-mle": "8Gi", "evaluate": "5Gi", "promote": "5Gi"},
+    }
