@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from math import ceil
 
+from nhg_core.checks.support import Check
 from nhg_core.decoding.reranking import RankedHeadline
 from nhg_core.errors import InputError
 from nhg_core.generation.options import GenerationOptions
@@ -31,9 +32,11 @@ def answer_all(predictor: Predictor, requests: Sequence[HeadlineRequest]) -> lis
     """
     try:
         articles = [article for request in requests for article in request.articles]
-        ranked = iter(predictor.generate(articles, requests[0].options()))
+        options = requests[0].options()
+        ranked = predictor.generate(articles, options)
+        checked = zip(ranked, predictor.check(articles, ranked, options), strict=True)
         return [
-            _response(predictor, request, list(islice(ranked, len(request.articles))))
+            _response(predictor, request, list(islice(checked, len(request.articles))))
             for request in requests
         ]
     except BaseException as error:  # a tokenizer's panic is no Exception, and would end the queue
@@ -52,21 +55,35 @@ def _for_a_future(error: BaseException) -> Exception:
 
 
 def _response(
-    predictor: Predictor, request: HeadlineRequest, ranked: list[list[RankedHeadline]]
+    predictor: Predictor,
+    request: HeadlineRequest,
+    checked: list[tuple[list[RankedHeadline], list[Check]]],
 ) -> HeadlineResponse:
-    headlines = list(map(best_headline, ranked))
+    ranked, best = [row for row, _ in checked], [checks[0].to_json() for _, checks in checked]
+    response = HeadlineResponse(
+        headlines=list(map(best_headline, ranked)),
+        support=[check["support"] for check in best],
+        warnings=[check["warnings"] for check in best],
+        candidates=None,
+        version=predictor.version,
+    )
     if not (request.candidates or request.attribution):
-        return HeadlineResponse(headlines=headlines, candidates=None, version=predictor.version)
-    listed = [
-        [ScoredHeadline(headline=c.headline, score=c.score, log_prob=c.log_prob) for c in row]
-        for row in ranked
+        return response
+    response.candidates = listed = [
+        [
+            ScoredHeadline(
+                headline=c.headline, score=c.score, log_prob=c.log_prob, **check.to_json()
+            )
+            for c, check in zip(row, checks, strict=False)  # without candidates, a check says why
+        ]
+        for row, checks in checked
     ]
-    if request.attribution:
+    if request.attribution and any(ranked):
         maps = predictor.attention_maps([candidate for row in ranked for candidate in row])
         for scored, each in zip(chain.from_iterable(listed), maps, strict=True):
             weights = [[round(weight, _WEIGHT_DIGITS) for weight in row] for row in each.weights]
             scored.attribution = Attribution(**each._replace(weights=weights)._asdict())
-    return HeadlineResponse(headlines=headlines, candidates=listed, version=predictor.version)
+    return response
 
 
 class QueueFull(Exception):

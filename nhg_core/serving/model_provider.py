@@ -56,12 +56,13 @@ class RegistryModelProvider(ModelProvider):
         poll_seconds: float,
         stale_seconds: float,
         runtime: RuntimeConfig | None = None,
+        entailment: bool = True,
     ) -> None:
         self._url, self._poll_seconds, self._stale_seconds = url, poll_seconds, stale_seconds
-        self._runtime = runtime
+        self._runtime, self._entailment = runtime, entailment
         registry = Registry(url)
         number, self._version = registry.live()
-        super().__init__(_load(registry, number, self._version, runtime))
+        super().__init__(_load(registry, number, self._version, runtime, entailment))
         self._registry: Registry | None = registry
         self._reading: Future[_Live] | None = None
         self._missed_polls = 0  # in a row, at which no read had ended
@@ -124,7 +125,8 @@ class RegistryModelProvider(ModelProvider):
             self.problem = failure
             return False
         if self._loading is None or self._loading[0] != live.version:
-            self._loading = live.version, _start(partial(_load, *live, self._runtime))
+            load = partial(_load, *live, self._runtime, self._entailment)
+            self._loading = live.version, _start(load)
         loading = self._loading[1]
         if not wait([loading], self._stale_seconds).done:
             problem = f"version {live.number} is live, but has not loaded yet"
@@ -164,8 +166,12 @@ def _read_live(url: str, registry: Registry | None) -> _Live:
 
 
 def _load(
-    registry: Registry, number: int, version: Version, runtime: RuntimeConfig | None
+    registry: Registry,
+    number: int,
+    version: Version,
+    runtime: RuntimeConfig | None,
+    entailment: bool,
 ) -> Predictor:
     with registry.checked_copy(version) as folder:
-        predictor = Predictor.load(str(folder), number, runtime)
+        predictor = Predictor.load(str(folder), number, runtime, entailment)
     return predictor.warmed_up()

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, create_model, model_validator
 
 from nhg_core.config import Config
-from nhg_core.generation.options import Case, GenerationOptions
+from nhg_core.generation.options import MAX_INCLUDED, MAX_PHRASE_CHARACTERS, Case, GenerationOptions
 from nhg_core.models.decode_config import Bytes, LengthControl, Penalty
 from nhg_core.serving.config import ServeConfig
 from nhg_core.text.config import LanguageField
@@ -13,8 +13,12 @@ from nhg_core.text.config import LanguageField
 # Tighter than the command's, since one request's search keeps all others waiting.
 _MOST_CANDIDATES = 10
 _MOST_MIN_WORDS = 30
+_MOST_AVOIDED = 50
 _MOST_MAPS = 256
 _EXAMPLE = "The town of Harn opened its new bridge on Monday, two years later than planned."
+
+_Phrase = Annotated[str, Field(min_length=1, max_length=MAX_PHRASE_CHARACTERS)]
+_Support = Annotated[float, Field(ge=0, le=1)]
 
 
 class HeadlineRequest(Config):
@@ -26,6 +30,13 @@ class HeadlineRequest(Config):
 
     articles: list[str]
     max_bytes: Bytes | None = Field(None, description="The longest headline, in UTF-8 bytes.")
+    max_chars: Bytes | None = Field(None, description="The longest headline, in characters.")
+    include: Annotated[list[_Phrase], Field(max_length=MAX_INCLUDED, fail_fast=True)] | None = (
+        Field(None, description="Words or phrases that each headline must have.")
+    )
+    avoid: Annotated[list[_Phrase], Field(max_length=_MOST_AVOIDED, fail_fast=True)] | None = Field(
+        None, description="Words or phrases that no headline may have."
+    )
     length_control: LengthControl | None = Field(
         None, description="fixlen fills `max_bytes`, and fixrng ends within 5 bytes of it."
     )
@@ -33,7 +44,7 @@ class HeadlineRequest(Config):
         None, description="The shortest headline, in tokens."
     )
     length_penalty: Penalty | None = Field(None, description="A higher one favours longer ones.")
-    case: Case | None = "sentence"
+    case: Case | None = Field(None, description="The default is the model's own, or else sentence.")
     candidates: Annotated[int, Field(ge=1, le=_MOST_CANDIDATES)] | None = Field(
         None, description="Also list up to so many scored headlines for each article."
     )
@@ -47,8 +58,8 @@ class HeadlineRequest(Config):
 
     def options(self) -> GenerationOptions:
         """The request without its articles. Requests with equal options can share a search."""
-        given = self.model_dump(exclude={"articles", "attribution", "case"}, exclude_none=True)
-        return GenerationOptions(case=self.case or "sentence", **given)
+        given = self.model_dump(exclude={"articles", "attribution"}, exclude_none=True)
+        return GenerationOptions(**given)
 
 
 def limited_request(config: ServeConfig) -> type[HeadlineRequest]:
@@ -70,12 +81,21 @@ class Attribution(BaseModel):
     weights: list[list[float]] = Field(description="A row over the source for each of those.")
 
 
+class WarningText(BaseModel):
+    """One reason to distrust a headline, or the reason why an article got none."""
+
+    kind: str
+    text: str = Field(description="A sentence for an editor.")
+
+
 class ScoredHeadline(BaseModel):
     """One candidate headline, with its scores."""
 
     headline: str
     score: float = Field(description="What ranked it; higher is better.")
     log_prob: float
+    support: _Support = Field(description="Higher means likelier to be borne out by the article.")
+    warnings: list[WarningText]
     attribution: Attribution | None = None
 
 
@@ -83,6 +103,10 @@ class HeadlineResponse(BaseModel):
     """The answer to `POST /v1/headlines`."""
 
     headlines: list[str] = Field(description="One for each article; empty where none was found.")
+    support: list[_Support] = Field(description="Of each headline; 0 where there is none.")
+    warnings: list[list[WarningText]] = Field(
+        description="For each headline. Where there is none, they say why."
+    )
     candidates: list[list[ScoredHeadline]] | None = Field(
         None, description="For each article, best first. Only with `candidates` or `attribution`."
     )

@@ -6,7 +6,7 @@ import typer
 
 from nhg_core.errors import InputError
 from nhg_core.logs import log
-from pipelines.cli.generate import Device
+from pipelines.cli.generate import Device, ModelName, NoEntailment
 from pipelines.cli.options import not_empty
 
 
@@ -19,7 +19,7 @@ def _limit(help: str) -> Any:
 
 
 def serve(
-    model: Annotated[str | None, _text("--model", "MODEL", "A model folder.")] = None,
+    model: ModelName = None,
     registry: Annotated[
         str | None, _text("--registry", "DIR", "Serve whichever of its versions is live.")
     ] = None,
@@ -41,11 +41,12 @@ def serve(
     max_characters: Annotated[int | None, _limit("The longest article.")] = None,
     max_queue: Annotated[int | None, _limit("The most articles that may wait.")] = None,
     poll_seconds: Annotated[int | None, _limit("Between looks at the registry.")] = None,
+    no_entailment: NoEntailment = False,
     device: Device = "auto",
 ) -> None:
     """Write headlines over HTTP, and on a web page."""
-    if (model is None) == (registry is None):
-        raise InputError("give either --model or --registry")
+    if model and registry:
+        raise InputError("give --model or --registry, not both")
     from nhg_core.serving.config import ServeConfig
     from nhg_core.serving.http import (
         TOKEN_VARIABLE,
@@ -80,23 +81,26 @@ def serve(
 
     with stopping_in_time(config):
         from nhg_core.generation.predictor import Predictor
+        from nhg_core.models.backbone.source import DEFAULT_BACKBONE
         from nhg_core.runtime import RuntimeConfig, reuse_freed_memory
         from nhg_core.serving.app import build_app
         from nhg_core.serving.model_provider import ModelProvider, RegistryModelProvider
 
         reuse_freed_memory()
         runtime = RuntimeConfig(device=device)
-        if model is not None:
-            provider = ModelProvider(Predictor.load(model, runtime=runtime).warmed_up())
+        if registry is None:
+            predictor = Predictor.load(model, runtime=runtime, entailment=not no_entailment)
+            provider = ModelProvider(predictor.warmed_up())
         else:
             provider = RegistryModelProvider(
-                str(registry), config.poll_seconds, config.stale_seconds, runtime
+                registry, config.poll_seconds, config.stale_seconds, runtime, not no_entailment
             )
         app = build_app(provider, config, token, host if address.is_loopback else None)
         server = http_server(app, config)
         with listen(address) as listener:
-            log.info(
-                f"serving {model or f'version {provider.predictor.version}'} at {url_of(listener)}"
+            name = (
+                f"version {provider.predictor.version}" if registry else model or DEFAULT_BACKBONE
             )
+            log.info(f"serving {name} at {url_of(listener)}")
             server.run([listener])
     log.info("stopped")

@@ -16,6 +16,7 @@ from nhg_core import api
 from nhg_core.generation.options import GenerationOptions
 from pipelines.cli.main import app
 from tests.nhg_core.serving.running import ARTICLE, ARTICLES, HEADLINE, MODEL, STORED
+from tests.toy_entailment import tiny_entailment
 
 DOC = (Path(__file__).parents[2] / "docs" / "python.md").read_text(encoding="utf-8")
 
@@ -30,12 +31,18 @@ def printed(*arguments, stdin=None):
     return result.stdout.splitlines()
 
 
+def as_json(result):
+    """A result's fields, with its check as the commands print it."""
+    return vars(result) | api.Check(result.support, result.warnings).to_json()
+
+
 def test_the_examples_of_the_doc_run(tmp_path, monkeypatch, capsys):
     shutil.copytree(MODEL, tmp_path / "run" / "model")
     shutil.copytree(STORED / "registry-1", tmp_path / "models")
     monkeypatch.chdir(tmp_path)
     exec("\n".join(re.findall(r"```python\n(.*?)```", DOC, re.DOTALL)), {})
-    first, *candidates, scores, live = capsys.readouterr().out.splitlines()
+    first, *candidates, best, none, checked, scores, live = capsys.readouterr().out.splitlines()
+    assert (best.startswith(HEADLINE), "no_story" in none, "number" in checked) == (True,) * 3
     assert (first, len(candidates), live) == (HEADLINE, 3, f"1 {HEADLINE}")
     assert re.match(r"ROUGE-1 [1-9]\d\.\d\d, ", scores)
 
@@ -73,10 +80,30 @@ def test_headlines_are_those_of_the_command(generator, options, flags, monkeypat
 
 def test_candidates_are_those_of_the_command(generator):
     [line] = printed("generate", "--model", MODEL, "--candidates", 4, stdin=ARTICLE)
-    assert generator.candidates(ARTICLE, np.int64(4)) == [
-        api.Candidate(**each) for each in json.loads(line)["candidates"]
-    ]
+    candidates = generator.candidates(ARTICLE, np.int64(4))
+    assert list(map(as_json, candidates)) == json.loads(line)["candidates"]
     assert generator.candidates("") == []
+
+
+def test_checked_headlines_are_the_rows_of_the_commands_output(generator, tmp_path, monkeypatch):
+    articles, file = [ARTICLE, "", ARTICLES[0]], tmp_path / "out.jsonl"
+    printed("generate", "--model", MODEL, "--output", file, stdin="\n".join(articles))
+    monkeypatch.setattr("nhg_core.generation.predictor.ARTICLES_AT_ONCE", 2)
+    results = enumerate(generator.checked_headlines(iter(articles)), 1)
+    rows = list(map(json.loads, file.read_text().splitlines()))
+    assert [{"id": number} | as_json(result) for number, result in results] == rows
+    assert generator.checked_headlines([""], tokenized=True) == [api.CheckedHeadline("", None, ())]
+
+
+def test_checks_are_those_of_the_command(tmp_path):
+    headlines, file = [HEADLINE, "Zorb sells 3 ferries to the", ""], tmp_path / "a.jsonl"
+    file.write_text("".join(json.dumps({"headline": h, "body": ARTICLE}) + "\n" for h in headlines))
+    judge = tiny_entailment(tmp_path / "judge")
+    for entailment, flags in ((False, ["--no-entailment"]), (judge, ["--entailment", judge])):
+        checks = api.check(headlines, [ARTICLE] * 3, entailment=entailment)
+        expected = list(map(json.loads, printed("check", file, *flags)))
+        assert [check.to_json() for check in checks] == expected
+        assert checks[1].warnings
 
 
 def test_a_column_of_a_data_frame_is_a_list(generator):
@@ -136,7 +163,9 @@ BAD_VALUES = {
     "tokenized cannot be no": lambda item: item.headline(ARTICLE, tokenized="no"),
     r"articles\[1\] holds a lone surrogate": lambda item: item.headlines(["a", "caf\udce9"]),
     "registry's path cannot be empty": lambda _: api.load_live(""),
-    "missing does not exist": lambda _: api.load("missing"),
+    "missing (does not exist|is not a folder)": lambda _: api.load("./missing"),
+    "model's path cannot be empty": lambda _: api.load(""),
+    "2 headlines, but 1 articles": lambda _: api.check(["a", "b"], ["a"]),
     "device cannot be gpu": lambda _: api.load(MODEL, device="gpu"),
     "2 headlines, but references for 1": lambda _: api.score(["a", "b"], ["a"], protocol="duc"),
     r"references\[0\]: the reference is empty": lambda _: api.score(["a"], [[]], protocol="duc"),

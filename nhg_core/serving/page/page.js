@@ -47,7 +47,7 @@ async function ask(signal) {
   const body = {
     articles: [article.value.toWellFormed?.() ?? article.value],
     max_bytes: maxBytes(),
-    case: byId("case").value,
+    case: byId("case").value || undefined,
     candidates: CANDIDATES,
     attribution: true,
   };
@@ -63,7 +63,7 @@ async function ask(signal) {
     token.focus();
   }
   const answer = await response.json().catch(() => ({}));
-  if (answer.candidates) return answer.candidates[0];
+  if (answer.candidates) return [answer.candidates[0], answer.warnings[0]];
   throw new Error(answer.detail ?? `the server answered with status ${response.status}`);
 }
 
@@ -75,8 +75,10 @@ async function write() {
   let [candidates, error, status] = [[], "", "Paste an article, and its headlines appear here."];
   if (article.value.trim()) {
     try {
-      candidates = await ask(signal);
-      status = candidates.length ? "" : "No headline was found. Try a longer limit or more text.";
+      let reasons;
+      [candidates, reasons] = await ask(signal);
+      const why = reasons.map(({ text }) => text).join(" ");
+      status = candidates.length ? "" : `No headline was found. ${why}`;
     } catch (fault) {
       [error, status] = [`No headlines: ${fault.message}.`, ""];
     }
@@ -95,7 +97,7 @@ function writeSoon() {
 }
 
 function showHeadlines(candidates) {
-  const rows = candidates.map(({ headline, score, attribution }, rank) => {
+  const rows = candidates.map(({ headline, score, warnings, attribution }, rank) => {
     const onchange = () => showAttribution(attribution);
     const bytes = new TextEncoder().encode(headline).length;
     return element(
@@ -104,6 +106,7 @@ function showHeadlines(candidates) {
       element("input", { type: "radio", name: "headline", checked: rank === 0, onchange }),
       element("span", { className: "headline", dir: "auto" }, headline),
       element("small", { title: `Score ${score.toFixed(3)}`, lang: "en" }, `${bytes} bytes`),
+      ...warnings.map(({ text }) => element("span", { className: "warning", lang: "en" }, text)),
     );
   });
   byId("headlines").replaceChildren(...rows);

@@ -21,7 +21,7 @@ def post(client, **headers):
     ],
 )
 def test_any_name_of_loopback_is_answered_on_any_forwarded_port(client, host):
-    assert post(client, Host=host).json() == {"headlines": [HEADLINE]}
+    assert post(client, Host=host).json()["headlines"] == [HEADLINE]
     assert post(client, Host=host, Origin=f"http://{host}").status_code == 200
 
 

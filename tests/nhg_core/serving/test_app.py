@@ -21,9 +21,15 @@ from tests.nhg_core.serving.running import (
 )
 
 
-def test_each_article_gets_one_headline_and_nothing_else_comes_unasked(client):
-    assert ask(client, ARTICLE, "", " \n").json() == {"headlines": [HEADLINE, "", ""]}
-    assert ask(client).json() == {"headlines": []}
+def test_each_article_gets_a_headline_with_its_check_or_the_reason_for_none(client):
+    answer = ask(client, ARTICLE, "", " \n").json()
+    assert answer["headlines"] == [HEADLINE, "", ""]
+    assert answer["support"][0] > 0.5
+    assert answer["support"][1:] == [0, 0]
+    kinds = [[warning["kind"] for warning in warnings] for warnings in answer["warnings"]]
+    assert kinds == [[], ["no_story"], ["no_story"]]
+    assert ask(client).json() == {"headlines": [], "support": [], "warnings": []}
+    assert ask(client, "", attribution=True).json()["candidates"] == [[]]
     assert client.get("/healthz").json() == {"status": "ok", "language": "en"}
 
 
@@ -31,12 +37,15 @@ def test_a_monitor_may_ask_for_the_head_alone(client):
     assert [client.head(path).status_code for path in ("/healthz", "/")] == [200, 200]
 
 
-def test_options_steer_length_and_case(client):
+def test_options_steer_length_words_and_case(client):
     def headline(**options):
         return ask(client, ARTICLE, **options).json()["headlines"][0]
 
     assert 0 < len(headline(max_bytes=15)) <= 15 < len(HEADLINE)
     assert len(headline(min_words=7).split()) > len(HEADLINE.split())
+    assert 0 < len(headline(max_chars=20)) <= 20
+    assert "Friday" not in headline(avoid=["Friday"]) != ""
+    assert "town" in headline(include=["town"]).lower()
     assert headline(case="title") == "Harn Sells Ferry on Friday"
     assert headline(max_bytes=None, case=None, attribution=None) == HEADLINE
 
@@ -54,7 +63,7 @@ def test_each_candidate_has_its_own_attribution(client):
             assert " ".join(headline).lower() == candidate["headline"].lower()
             assert [len(row) for row in weights] == [len(source)] * len(headline)
     [[plain]] = ask(client, ARTICLE, candidates=1).json()["candidates"]
-    assert list(plain) == ["headline", "score", "log_prob"]
+    assert list(plain) == ["headline", "score", "log_prob", "support", "warnings"]
 
 
 REFUSED = {
@@ -77,6 +86,10 @@ REFUSED = {
     "long article": ({"articles": ["a" * 1_001]}, 422, "at most 1000 characters"),
     "many articles": ({"articles": [""] * 33}, 422, "at most 32 items"),
     "many maps": ({"articles": [""] * 32, "candidates": 9, "attribution": True}, 422, "256"),
+    "many words": ({"articles": [], "avoid": ["a"] * 51}, 422, "at most 50 items"),
+    "long word": ({"articles": [], "include": ["a" * 101]}, 422, "at most 100 characters"),
+    "no word": ({"articles": [], "include": ["?"]}, 422, "include cannot be '?'"),
+    "both": ({"articles": [], "include": ["a"], "avoid": ["a"]}, 422, "while 'a' is avoided"),
     "no room": ({"articles": ["a"], "min_words": 9, "max_bytes": 5}, 422, "cannot fit"),
     "large body": (b" " * 5_000_000, 413, "50,000 bytes"),
 }
@@ -160,7 +173,7 @@ def test_a_token_guards_headlines_and_metrics_but_not_health_or_the_page():
         statuses = [client.get(path).status_code for path in ("/metrics", "/healthz", "/")]
         assert statuses == [401, 200, 200]
         client.headers = {"Authorization": "Bearer s3cret"}
-        assert ask(client, ARTICLE).json() == {"headlines": [HEADLINE]}
+        assert ask(client, ARTICLE).json()["headlines"] == [HEADLINE]
         assert metric(client, "nhg_requests_total", status="401") == 5
         assert metric(client, "nhg_request_seconds_count") == 1
 

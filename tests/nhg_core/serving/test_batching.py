@@ -82,7 +82,7 @@ def test_a_request_that_fails_takes_no_other_with_it(fault):
         first, _, refused, last, _ = responses = [future.result() for future in futures]
     assert len(predictor.batches[1]) == 4
     assert [response.status_code for response in responses] == [200, 500, 422, 200, 422]
-    assert first.json() == last.json() == {"headlines": [HEADLINE]}
+    assert first.json()["headlines"] == last.json()["headlines"] == [HEADLINE]
     assert refused.json() == {"detail": "this model needs a parser"}
 
 
@@ -119,7 +119,7 @@ def test_the_pause_gathers_returning_clients_and_never_holds_up_a_lone_one(monke
 
     def answer(requests):
         sizes.append(len(requests))
-        return [HeadlineResponse(headlines=[""])] * len(requests)
+        return [HeadlineResponse(headlines=[""], support=[0], warnings=[[]])] * len(requests)
 
     async def clients(count):
         async def client(delay):

@@ -98,13 +98,25 @@ def test_markup_stays_text_in_the_source_the_headlines_and_an_error(page, client
 
     # Cleaning drops an article's tags, so these answers stand for a model that writes some.
     attribution = {"source": [markup], "headline": [markup], "weights": [[1]]}
-    answer = {"candidates": [[{"headline": markup, "score": 0, "attribution": attribution}]]}
-    page.route("**/v1/headlines", lambda route: route.fulfill(json=answer))
+    warnings = [{"kind": "name", "text": markup}]
+    candidate = {"headline": markup, "score": 0, "warnings": warnings, "attribution": attribution}
+    answer = {"candidates": [[candidate]], "warnings": [warnings]}
+    sent = []
+
+    def fulfil(route):
+        sent.append(route.request.post_data_json)
+        route.fulfill(json=answer)
+
+    page.route("**/v1/headlines", fulfil)
     submit(page, ARTICLE)
     page.locator("#words").get_by_role("button", name=markup).click()
-    for position in (".headline", "#source", "#caption"):
+    for position in (".headline", ".warning", "#source", "#caption"):
         expect(page.locator(position)).to_contain_text(markup)
     assert page.locator("main script, main img").count() == 0
+    assert set(sent[0]) == {"articles", "candidates", "attribution"}  # no case is forced
+    answer = {"candidates": [[]], "warnings": [warnings]}
+    submit(page, ARTICLE)
+    expect(page.locator("#status")).to_have_text(f"No headline was found. {markup}")
     answer = {"detail": markup}
     submit(page, ARTICLE)
     expect(page.get_by_role("alert")).to_contain_text(markup)

@@ -76,7 +76,8 @@ def test_candidates_are_a_line_of_json_with_the_best_first(toy_model):
         json.loads, generate(toy_model, "--candidates", 3, stdin=f"{ARTICLES[0]}\n\n")
     )
     assert empty == {"candidates": []}
-    assert [list(each) for each in full["candidates"]] == [["headline", "score", "log_prob"]] * 3
+    fields = ["headline", "score", "log_prob", "support", "warnings"]
+    assert [list(each) for each in full["candidates"]] == [fields] * 3
     scores = [each["score"] for each in full["candidates"]]
     assert scores == sorted(scores, reverse=True)
     assert [full["candidates"][0]["headline"]] == generate(toy_model, stdin=ARTICLES[0])
@@ -97,6 +98,7 @@ def test_no_line_separator_is_written_inside_a_line(toy_model):
         ([], {}),
         (["--length-penalty", 0, "--no-repeats"], {"length_penalty": 0, "allow_repeats": False}),
         (["--length-penalty", 1.5, "--repeats"], {"length_penalty": 1.5, "allow_repeats": True}),
+        (["--max-chars", 60], {"max_chars": 60}),
         (["--selection", "mbr"], {"selection": "mbr"}),
         (["--target-bytes", 30], {"target_bytes": 30}),
     ],
@@ -127,12 +129,22 @@ def test_fixlen_fills_the_length_that_it_must_be_given(toy_model):
         (["--column", ""], "--column cannot be empty"),
         (["--format", "text", "--column", "text"], "standard input is read as an article a line"),
         (["--format", "csv", "--column", "copy"], "standard input has no column 'copy'"),
+        (["--registry", "r"], "give --model or --registry, not both"),
+        (["--max-chars", 0], "--max-chars cannot be 0"),
+        (["--include", "ferry", "--avoid", "ferry"], "--include cannot be 'ferry'"),
+        (["--id-column", "id"], "--id-column needs --output"),
+        (["--output", "a.csv", "--id-column", "ref"], "standard input has no column 'ref'"),
+        (["--output", "a.txt"], "end it in .csv, .jsonl"),
+        (["--output", "nowhere/a.csv"], "there is no folder .*nowhere"),
+        (["--output", "unknown://a.csv"], "cannot open unknown://a.csv"),
         (["missing.csv"], "missing.csv does not exist"),
     ],
 )
-def test_a_mistake_is_named_before_the_model_is_opened(arguments, message):
+def test_a_mistake_is_named_before_the_model_is_opened(arguments, message, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     with pytest.raises(InputError, match=message):
-        generate("no-such-model", *arguments, stdin="id,text\n1,One\n")
+        generate("./no-such-model", *arguments, stdin="id,text\n1,One\n")
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_a_bad_table_is_refused_without_importing_torch_or_beam(tmp_path):

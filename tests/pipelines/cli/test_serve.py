@@ -109,10 +109,9 @@ def test_a_port_in_use_is_named_before_the_model_is_opened():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ([], "give either --model or --registry"),
-        (["--model", MODEL, "--registry", "r"], "give either --model or --registry"),
+        (["--model", MODEL, "--registry", "r"], "give --model or --registry, not both"),
         (["--model", ""], "--model cannot be empty"),
-        (["--model", "missing"], "the model folder missing does not exist"),
+        (["--model", "./missing"], "missing (does not exist|is not a folder)"),
         (["--registry", MODEL], "is a model folder, not a registry folder"),
         (["--registry", "empty"], "no version of empty is live"),
         (["--model", MODEL, "--token-file", "missing"], "cannot read the token file missing"),
