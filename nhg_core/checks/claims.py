@@ -69,7 +69,7 @@ _QUALIFIERS = (
     Qualifier(
         "negation",
         _pattern(
-            r"""(?:not|n't)(?!_(?:only|just|until|long|yet_clear)\b) never cannot no_longer
+            r"""(?:not|n't)(?!_(?:only|just|simply|merely|until|long)\b) never cannot no_longer
             no(?!_(?:\d|longer|doubt|less|fewer|more|later|matter)) unable_to no_plans?_to
             (?:refus|declin|fail)(?:e|es|ed|ing|s)?_to rul(?:e|es|ed)_out"""
         ),
@@ -142,6 +142,7 @@ _POLICE = _pattern("police sheriff officers?")
 _ROUTINE = _pattern(
     r"arrest\w* charged dies? died dead injur\w+ hurt wounded missing found crash\w*"
 )
+_CHARGED = _pattern(r"arrest\w* charged?s? convicted jailed sentenced guilty")
 _WRONGDOING = _pattern(
     r"""stole steals? stolen lied lies fraud\w* brib\w+ murder\w* rap(?:e|es|ed) arson deliberate\w*
     illegal\w* corrupt\w* rigged abus\w+ assault\w* embezzl\w+ drunk misled cheat\w* hacked"""
@@ -152,7 +153,12 @@ _WRONGDOING = _pattern(
 _CLAUSE_ENDS = frozenset(",;:()—–") | {"-", "--", "but", "after", "because", "while", "although"}
 _CLAUSE_ENDS |= {"though", "despite", "amid", "when", "which", "who", "since"}
 _BE = _pattern("is are was were be been being")
-_MODAL = _pattern("may might could")
+_MODAL = _pattern("may might could would expected likely")
+_OWN_CLAUSE = _pattern("that he she it they is are was were will would had has")
+_CIRCUMSTANCE = _pattern(r"in on at during late earlier \w{3,6}day")
+_QUOTES = ('"', "“", "”")
+_LONGEST_SPEAKER = 9  # tokens
+_LEAST_FROM_CLAIM = 0.75  # of the words that a headline takes from the sentence
 _AUXILIARY = _pattern("is are was were be been has have had will would can could may might must to")
 _SYMMETRIC = _pattern(
     r"""meets? met marr\w+ weds? joins? joined faces? faced play\w* ties? tied debat\w+ fights?
@@ -171,12 +177,11 @@ class Fault(NamedTuple):
     """A way in which a headline departs from a sentence."""
 
     kind: str
-    words: str
-    change: str = "drops"  # what the headline does with them
+    change: str  # what the headline does, as in "drops “may”"
 
 
 def claim_faults(headline: str, sentences: Sequence[str]) -> list[Fault]:
-    """The faults, one of each kind, that a headline has against every one of these sentences."""
+    """One fault of each kind against the first sentence, unless another one shows no fault."""
     own = _tokens(_SINGLE_QUOTE.sub(' "', headline))
     faults = [
         {fault.kind: fault for fault in reversed([*_faults(own, _tokens(sentence))])}
@@ -205,7 +210,7 @@ def _lost_qualifiers(
             own = _text([token for token in headline if not token.forms & copied])
             is_kept = qualifier.kept_by.search(own) or not taken.isdisjoint(range(start, end))
             if not is_kept and _is_taken(governed, taken, sentence, qualifier.governs_clause):
-                yield Fault(qualifier.kind, _shown(sentence, start, end))
+                yield Fault(qualifier.kind, f"drops {_shown(sentence, start, end)}")
 
 
 def _added_negation(
@@ -216,7 +221,7 @@ def _added_negation(
         uses = [index for index, token in enumerate(sentence) if token.forms & negated]
         is_copied = _text(headline[start:end]) in _text(sentence).split()
         if uses and not is_copied and not _NEGATION.search(_text(sentence[: uses[-1] + 4])):
-            yield Fault("negation", _shown(headline, start, end), "adds")
+            yield Fault("negation", f"adds {_shown(headline, start, end)}")
 
 
 def _is_taken(
@@ -235,33 +240,44 @@ def _lost_speaker(
     headline: str, sentence: Sequence[ClaimToken], taken: set[int]
 ) -> Iterator[Fault]:
     """A claim that the headline states as fact, with no word of who made it."""
-    if _ATTRIBUTION.search(headline):
+
+    def states(claim: range) -> bool:
+        own = taken.intersection(claim)
+        is_most = len(own) >= max(2, _LEAST_FROM_CLAIM * len(taken))
+        return is_most and any(_may_be_predicate(sentence, index) for index in own)
+
+    if _ATTRIBUTION.search(headline) or not sentence:
         return
-    for start, end in _spans(_SPEECH, sentence):
-        first = _clause_start(sentence, start)
-        after = _clause_after(sentence, end)
-        if sentence[start].text == "according" or first == start:  # ", said Venn"
-            is_aside = first > 1 and sentence[first - 1].text == "," and first == start
-            if not after or (first == start > 0 and not is_aside):
-                continue
-            speaker = range(end, after[-1] + 1)
-            claim = range(start) if start else range(speaker.stop, len(sentence))
-        elif first and (len(after) < 2 or sentence[start].text == "told") and start - first < 9:
-            speaker, claim = range(first, start), range(first)  # ", police said on Monday"
-        else:
-            speaker, claim = range(start), range(end, len(sentence))
-        if not taken.isdisjoint([*speaker, *range(start, end)]):
-            continue
-        if len(taken.intersection(claim)) < max(2, 0.75 * len(taken)):
-            continue
-        if not any(_may_be_predicate(sentence, index) for index in taken.intersection(claim)):
+    verbs = list(_spans(_SPEECH, sentence))
+    is_quoted = sentence[0].text in _QUOTES and sentence[-1].text in _QUOTES
+    if is_quoted and not verbs and states(range(len(sentence))):
+        yield Fault("attribution", "states a quotation as fact")
+    for start, end in verbs:
+        speaker, claim = _speaker_and_claim(sentence, start, end)
+        if not (speaker and taken.isdisjoint([*speaker, *range(start, end)]) and states(claim)):
             continue
         who = _text([sentence[index] for index in speaker])
         is_trusted = _OFFICIAL.search(who) or (_POLICE.search(who) and _ROUTINE.search(headline))
         is_plain = _PLAIN_SPEECH.fullmatch(_text(sentence[start:end]))
-        is_blame = _WRONGDOING.search(headline) and not re.search(r"\b(?:arrest|charg)", headline)
+        is_blame = _WRONGDOING.search(headline) and not _CHARGED.search(headline)
         if is_blame or not ((is_plain and is_trusted) or _MODAL.search(headline)):
-            yield Fault("attribution", _shown(sentence, start, end))
+            yield Fault("attribution", f"drops {_shown(sentence, start, end)}")
+
+
+def _speaker_and_claim(sentence: Sequence[ClaimToken], start: int, end: int) -> tuple[range, range]:
+    """Where they stand, given where the verb of speech starts and ends."""
+    first, size = _clause_start(sentence, start), len(sentence)
+    after, rest = _clause_after(sentence, end), _text(sentence[end:])
+    is_inverted = first == start > 0 and (
+        sentence[start - 1].text in _QUOTES or (size - end < 5 and not _OWN_CLAUSE.search(rest))
+    )
+    if sentence[start].text == "according" or is_inverted:  # ", said Venn"
+        speaker = range(end, after[-1] + 1 if after else end)
+        return speaker, range(start) if start else range(speaker.stop, size)
+    is_last = len(after) < 2 or sentence[start].text == "told" or _CIRCUMSTANCE.match(rest)
+    if 0 < first < start < first + _LONGEST_SPEAKER and is_last and not _OWN_CLAUSE.search(rest):
+        return range(first, start), range(first)  # ", police said on Monday"
+    return range(start), range(end, size)
 
 
 def _swapped_roles(
@@ -288,7 +304,7 @@ def _swapped_roles(
         first, second = (subjects, objects) if is_passive else (objects, subjects)
         is_near = min(second) in _clause_after(sentence, middle + 1)[:4]
         if max(first) < middle and is_near and max(first) >= _clause_start(sentence, middle):
-            yield Fault("unsupported", sentence[middle].text, "may swap the two sides of")
+            yield Fault("unsupported", f"may swap the two sides of “{sentence[middle].text}”")
 
 
 def _may_be_predicate(sentence: Sequence[ClaimToken], index: int) -> bool:
@@ -323,9 +339,9 @@ def _text(tokens: Sequence[ClaimToken]) -> str:
 
 
 def _shown(tokens: Sequence[ClaimToken], start: int, end: int) -> str:
-    return _text(tokens[start - (tokens[start].text == "n't" and start > 0) : end]).replace(
-        " n't", "n't"
-    )
+    """Some tokens in quotation marks, with "n't" back on its verb."""
+    start -= tokens[start].text == "n't" and start > 0
+    return "“{}”".format(_text(tokens[start:end]).replace(" n't", "n't"))
 
 
 def _spans(pattern: re.Pattern[str], tokens: Sequence[ClaimToken]) -> Iterator[tuple[int, int]]:
@@ -344,4 +360,4 @@ def _clause_after(tokens: Sequence[ClaimToken], start: int) -> list[int]:
 def _clause_start(tokens: Sequence[ClaimToken], index: int) -> int:
     """The index of the first word of the clause that holds `index`."""
     start = next((i + 1 for i in reversed(range(index)) if tokens[i].text in _CLAUSE_ENDS), 0)
-    return start + (tokens[start].text in '"”' and start < index)
+    return start + (start < index and tokens[start].text in _QUOTES)

@@ -38,12 +38,12 @@ _AUXILIARIES = _words(
 _COMPLETED = {
     "in": """sworn swear step weigh mov giv gave cav kick set clos turn sink sank roll pour dig cash
         settl jump fl join com came go went is are was all back tun check break brok lock rein chip
-        call bring brought let sit trickl zero it 's vot sen dive chim opt fit""",
+        call bring brought let sit trickl zero it 's vot sen dive chim opt fit buy""",
     "on": """go went mov hold held liv fight fought drag rag carr press hang is are was game catch
         caught pil play march roll soldier cling clung back 's it sign look push battl grind stay
         early later now head count rel bet""",
     "over": """is are was 's tak took hand boil pull run ran spill start game win won all not far
-        almost nearly near finally now it freez roll bowl carr turn tip cross declar years pass""",
+        almost nearly near finally now it freez roll bowl carr turn tip cross declar years bend""",
     "by": "stand stood pass go gone went get squeak scrap slip fl live swear",
     "after": "day morning year week month decade ever look sought soon before and",
     "against": "vot rul decid advis",
@@ -51,8 +51,9 @@ _COMPLETED = {
     "about": "car worr talk think brag cheer com",
     "to": "forward listen lied talk want need ha",
     "with": "reckon deal dealt",
-    "of": "proud rid heard dispos care",
+    "of": "proud rid heard dispos care kind sort",
     "will": "free good last political ill the of at",
+    "is": "as",
     "can": "the trash a of",
     "new": "is are 's nothing something anything brand",
 }

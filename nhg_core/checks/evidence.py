@@ -124,7 +124,7 @@ class Evidence:
         return sentences
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=8)
 def evidence_of(article: str, language: Language) -> Evidence:
     """The `Evidence` of an article, read in its own language if that is not `language`.
 

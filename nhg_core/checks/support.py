@@ -203,9 +203,8 @@ class HeadlinePair:
                 shown = ", ".join(map(_quoted, items[:_MOST_SHOWN]))
                 yield kind, f"The article lacks the {kind}{'s' * (len(items) > 1)} {shown}."
         for fault in self._faults:
-            change = f"{fault.change} {_quoted(fault.words)}"
             says = f"The article says: {_quoted(self._closest.sentences[0])}"
-            yield fault.kind, f"The headline {change}. {says}"
+            yield fault.kind, f"The headline {fault.change}. {says}"
         if not self._is_cut and is_unfinished(self._headline, language):
             yield "unfinished", "The headline seems to stop before its end."
 
