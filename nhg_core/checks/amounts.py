@@ -63,7 +63,7 @@ _AMOUNT = re.compile(
         (?: (?<=ty) [- ] (?P<ones>{_one_of(UNIT_WORDS)}) \b | (?<=half) [- ] a \b )?
     )
     (?P<scales> (?: [- ]? (?:{_one_of(_SCALES)}) \b ){{0,2}} )
-    (?: [- ]? (?P<unit> % | ° | (?:{_UNIT_WORD}) (?=s?\b) ) )?
+    (?: [- ]? (?P<unit> % | ° | {_UNIT_WORD} ) (?: (?<=[%°]) | s?\b ) )?
     """,
     re.VERBOSE | re.IGNORECASE | re.ASCII,
 )

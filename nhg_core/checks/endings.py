@@ -42,7 +42,7 @@ _COMPLETED = {
     "on": """go went mov hold held liv fight fought drag rag carr press hang is are was game catch
         caught pil play march roll soldier cling clung back 's it sign look push battl grind stay
         early later now head count rel bet""",
-    "over": """is are was 's tak took hand boil pull run ran spill start game win won all not far
+    "over": """is are was 's 't tak took hand boil pull run ran spill start game win won all not far
         almost nearly near finally now it freez roll bowl carr turn tip cross declar years bend""",
     "by": "stand stood pass go gone went get squeak scrap slip fl live swear",
     "after": "day morning year week month decade ever look sought soon before and",

@@ -20,6 +20,7 @@ from nhg_core.text.word_lists import (
     MINOR_WORDS,
     MONTH_ABBREVIATIONS,
     PROPER_NAMES,
+    STOP_WORDS,
     WORD,
     is_common,
     key_of,
@@ -89,7 +90,8 @@ class Names:
         last = None
         for index, (gap, word) in enumerate(zip(gaps, words, strict=False)):
             capital = "opening" if not index or _NEW_SENTENCE.search(gap) else inside
-            if word.islower() and has_capitals and not self._strict:
+            is_plain = word.islower() or (word.istitle() and word.lower() in STOP_WORDS)
+            if is_plain and has_capitals and not self._strict:
                 continue
             is_label = not self._strict and word.isupper() and len(word) > _LONGEST_ACRONYM
             spelling = word.lower() if is_shouted or is_label else word

@@ -26,19 +26,19 @@ Entailment = Callable[[Sequence[str], Sequence[str]], list[float]]
 DEFAULT_ENTAILMENT = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"  # the score is fitted to it
 
 # The coefficient of each of `HeadlinePair.features`.
-BY_WORDS = {"bias": -1.59, "overlap": 1.19, "closest": 1.74, "names": -1.59, "numbers": -1.56}
+BY_WORDS = {"bias": -1.62, "overlap": 1.2, "closest": 1.8, "names": -1.59, "numbers": -1.57}
 WITH_ENTAILMENT = {
-    "bias": -1.74,
-    "overlap": 1.08,
-    "closest": 2.43,
-    "names": -1.56,
-    "numbers": -1.48,
-    "entailment": 0.24,
+    "bias": -1.67,
+    "overlap": 0.52,
+    "closest": 2.14,
+    "names": -1.55,
+    "numbers": -1.47,
+    "entailment": 0.96,
 }
 # What is taken from the log-odds. These two are set, and the rest is fitted around them, since the
 # labelled summaries seldom stay as close to one sentence as a headline does.
 FAULT_PENALTY = 1.5  # for a lost qualifier, swapped sides or a false quotation
-DOUBT_PENALTY = 3.0  # for a headline that has one sentence's words, and yet is not entailed
+DOUBT_PENALTY = 2.0  # for a headline that has one sentence's words, and yet is not entailed
 # A score or a probability of entailment below these earns the warning `unsupported`.
 LOW_SUPPORT, LOW_ENTAILMENT = 0.35, 0.5
 
@@ -147,12 +147,12 @@ class HeadlinePair:
             "closest": self._closeness,
             "names": float(min(len(names), _MOST_COUNTED)),
             "numbers": float(bool(self._numbers)),
-            "entailment": entailed or 0.0,
+            "entailment": (entailed or 0.0) * self.overlap,
         }
 
     def penalty(self, entailed: float | None = None) -> float:
         """What is taken from the log-odds."""
-        doubt = 0.0 if entailed is None else (1 - entailed) * self._closeness**2
+        doubt = 0.0 if entailed is None else (1 - entailed) * max(2 * self._closeness - 1, 0)
         return FAULT_PENALTY * bool(self._faults or self._quotations) + DOUBT_PENALTY * doubt
 
     @cached_property
