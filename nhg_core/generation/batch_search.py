@@ -45,7 +45,7 @@ class BatchedSearch:
     """Runs `beam_search` over many texts, and searches again where a text gets no headline.
 
     The second search has a wider beam and drops the soft constraints. The third also drops the
-    least length. The network must not change while this lives, as `converted` keeps its weights.
+    least length, but not for text as written. The network must not change while this lives, as `converted` keeps its weights.
     """
 
     def __init__(
@@ -151,7 +151,7 @@ class BatchedSearch:
         any_length = {
             row: replace(request, min_words=1, ends_at_max_bytes=False, must_fill=False)
             for row, request in by_row.items()
-            if request.min_words > 1 or request.ends_at_max_bytes
+            if (request.min_words > 1 or request.ends_at_max_bytes) and not request.keeps_every_end
         }
         attempt(any_length, self._retry, rules.hard)
         return results

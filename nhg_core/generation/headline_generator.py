@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from math import inf
 
 from nhg_core.annotation.annotate import annotate
 from nhg_core.annotation.record import Annotations
@@ -18,10 +19,12 @@ from nhg_core.generation.rules import rules_for_benchmarks, rules_for_print
 from nhg_core.generation.stories import Screen, cleaned_story, in_usual_case, opening_of
 from nhg_core.models.decode_config import DecodeConfig
 from nhg_core.models.folder import LENGTH_STEP, Model
+from nhg_core.models.vocabulary import Source
 from nhg_core.text.tokenise import UNK, normalise, tokenise, tokenise_benchmark, tokenise_headline
 
 _OVERLONG = re.compile(r"(?<![^ ])[^ ]{100,}")  # a token too long to print
 _USUAL_LENGTH = 70  # characters, for a model that has seen no archive
+_LEAST_LIKELIHOOD = -1.6  # nats for each id
 _ENDS_PER_HYPOTHESIS = 3
 
 
@@ -124,22 +127,38 @@ class HeadlineGenerator:
     def search_openings(
         self, openings: Sequence[str], annotations: Sequence[Annotations] | None = None
     ) -> list[list[Hypothesis]]:
-        """Search the first sentences of cleaned articles, under the constraints of print."""
+        """Search the first sentences of cleaned articles, under the constraints of print.
+
+        A backbone that takes words of the story for an instruction has no likely headline under
+        those. It then reads the story again in quotation marks, and is asked for a shorter one.
+        """
         model = self._model
         if model.config.as_written:
             texts = [_OVERLONG.sub("", text) for text in openings]
         else:
             texts = [_OVERLONG.sub(UNK, tokenise(text, model.text)) for text in openings]
-        annotated = self._annotate(texts, annotations)
+        annotated, length = self._annotate(texts, annotations), self._wanted_length(is_printed=True)
 
         def request_for(row: int) -> SearchRequest:
             # The user vouches for the words to include, even for a name that the article lacks.
             article = " ".join([openings[row], *self._wording.include])
             if model.config.as_written:
                 article = model.vocabulary.readable(article)
-            return self._request(model, texts[row], texts[row], annotated[row], article, True)
+            source = model.encode_source(texts[row], texts[row], annotated[row], length)
+            return self._request(model, source, article)
 
-        return self._search_for_print.search(texts, request_for)
+        def quoted_request_for(row: int) -> SearchRequest:
+            request, shorter = request_for(row), max(LENGTH_STEP, (length or 0) - LENGTH_STEP)
+            words = f'"{" ".join(request.source.words)}"'.split()
+            return replace(request, source=model.vocabulary.encode_source(words, None, shorter))
+
+        results = self._search_for_print.search(texts, request_for)
+        if not model.config.as_written:
+            return results
+        is_lost = [_likelihood(hypotheses) < _LEAST_LIKELIHOOD for hypotheses in results]
+        again = [text if lost else "" for text, lost in zip(texts, is_lost, strict=True)]
+        seconds = self._search_for_print.search(again, quoted_request_for)
+        return [max(both, key=_likelihood) for both in zip(results, seconds, strict=True)]
 
     def search_tokenized(
         self,
@@ -152,10 +171,12 @@ class HeadlineGenerator:
         texts = [tokenise_benchmark(line, model.text) for line in lines]
         annotated = self._annotate(texts, annotations)
         with_digits = model.text.model_copy(update={"mask_digits": False})
+        length = self._wanted_length(is_printed=False)
 
         def request_for(row: int) -> SearchRequest:
             surface = normalise(texts[row], with_digits)
-            request = self._request(model, texts[row], surface, annotated[row], "", False)
+            source = model.encode_source(texts[row], surface, annotated[row], length)
+            request = self._request(model, source, "")
             if lengths and (words := lengths[row]):
                 return replace(request, min_words=words, max_words=words, must_fill=False)
             return request
@@ -184,19 +205,11 @@ class HeadlineGenerator:
     ) -> Sequence[Annotations]:
         return annotate(texts, given, self._model.network.required_annotations, self._language)
 
-    def _request(
-        self,
-        model: Model,
-        text: str,
-        surface: str,
-        annotations: Annotations,
-        article: str,
-        is_printed: bool,
-    ) -> SearchRequest:
+    def _request(self, model: Model, source: Source, article: str) -> SearchRequest:
         config = self._config
         ends_at_max_bytes = config.max_bytes is not None and config.length_control != "limit"
         return SearchRequest(
-            model.encode_source(text, surface, annotations, self._wanted_length(is_printed)),
+            source,
             model.vocabulary,
             config.min_words,
             config.max_words * self._language.tokens_per_word,
@@ -214,6 +227,11 @@ class HeadlineGenerator:
             return min(filter(None, lengths), default=None)
         usual = config.target_bytes or (pairs and pairs.usual_length) or _USUAL_LENGTH
         return max(1, min(filter(None, [usual, *lengths])) // LENGTH_STEP) * LENGTH_STEP
+
+
+def _likelihood(hypotheses: list[Hypothesis]) -> float:
+    """The best mean log-probability of an id among some hypotheses."""
+    return max((each.log_prob / len(each.ids) for each in hypotheses), default=-inf)
 
 
 def benchmark_headlines(

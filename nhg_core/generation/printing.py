@@ -17,7 +17,7 @@ from nhg_core.text.postprocess import PostProcessor, tidy
 from nhg_core.text.truecasing import title_case
 from nhg_core.text.word_lists import WORD, key_of
 
-ENOUGH_SUPPORT = 0.7  # above this, support does not change the ranking
+ENOUGH_SUPPORT = 0.5  # above this, support does not change the ranking
 
 _WARNING_COST = 0.3  # as much as this much less support
 _SPARE_CHECKS = 4  # candidates beyond those asked for; each check may run the entailment model

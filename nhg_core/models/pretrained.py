@@ -25,11 +25,12 @@ MODEL_SETTINGS = ModelConfig(
     prompt="Write a headline for this news article:\n",
     as_written=True,
     entailment=DEFAULT_ENTAILMENT,
-    max_source_words=80,
+    max_source_words=85,
 )
 TEXT_SETTINGS = TextConfig(sentences=4, version=2)
 DECODE_SETTINGS = DecodeConfig(
-    beam=4,
+    beam=5,
+    min_words=3,
     max_words=20,
     allow_repeats=False,
     length_penalty=1.0,

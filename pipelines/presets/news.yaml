@@ -3,10 +3,10 @@ data:
   sentences: 4
 model:
   backbone: google/flan-t5-base
-  prompt: "Write a headline for this news article:\n"
+  prompt: "Write a headline of {length} characters for this news article:\n{article}"
   as_written: true
   entailment: MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli
-  max_source_words: 80
+  max_source_words: 85
   frozen_layers: 12  # the encoder
   lora_rank: 16
 mle:
@@ -42,7 +42,8 @@ mrt:
   stop_on: validation
   validation_size: 200
 decode:
-  beam: 4
+  beam: 5
+  min_words: 3
   max_words: 20
   allow_repeats: false
   length_penalty: 1
