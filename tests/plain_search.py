@@ -192,7 +192,7 @@ def mask_by_length(log_probs, attention, task, prefix, config, separator, whole_
         best = log_probs.max()
         if log_probs[EOS_ID] < best - 1.5:
             log_probs[EOS_ID] = -inf
-        if len(prefix.text.encode()) / task.whole_within > 0.6:
+        if len(prefix.text.encode()) / task.whole_within > 0.6 or prefix.words >= task.max_words:
             log_probs[1:][log_probs[1:] < best - 2.5] = -inf
     if vocabulary.is_subword and prefix.words >= task.max_words:
         log_probs[1:][~is_inner[1:]] = -inf

@@ -17,6 +17,10 @@ _OPENING_QUOTE = re.compile(
     r"""(?<![^\s(\[:—–-])['‘](?!\d\ds?\b|(?i:em|till?|n|tis|cause)\b)(?=\w)"""
 )
 _CLOSING_QUOTE = re.compile(r"""['’‘](?!\w)""")
+# Half of an attribution: ", says" with no speaker, or ", officials" with no verb.
+_HALF_ATTRIBUTION = re.compile(
+    r"(?i)(?:,| [-–—]) (?:says?|said|according|it)\.?$|, (?:officials?|spokes[a-z]+)\.?$"
+)
 _TAIL = 200  # characters, in which the last words are looked for
 
 # English, in which a headline may end on many a small word: "Sworn in", "What it is".
@@ -78,6 +82,8 @@ def is_unfinished(headline: str, language: Language) -> bool:
     if len(words) < 2 or gaps[-1] not in ("", ".") or gaps[-2].endswith(("-", "&", "/", ".")):
         return False
     if language.has_english_rules:
+        if _HALF_ATTRIBUTION.search(headline[-_TAIL:]):
+            return True
         return _ends_early_in_english(words, is_shouted=headline.isupper())
     return words[-1] in language.dangling_words  # with a capital it may be a name or a letter
 

@@ -111,6 +111,8 @@ class Names:
 
     def _lacks(self, word: str, capital: Capital) -> bool:
         key = _key(word)
+        if self._strict and capital == "name" and word.istitle() and key in self._only_lower:
+            return True  # "Derby" for "the derby"
         if key in self._keys or len(key) < 2 or not key[0].isalpha() or key in MINOR_WORDS:
             return False
         is_acronym = word.isupper()
@@ -139,6 +141,13 @@ class Names:
         if key in LEADING_ABBREVIATIONS:  # "Sen." for "Senator"
             return begins_one_of(self._sorted_forms, key[:-1] if key.endswith("s") else key)
         return not self._strict and not self._roots.isdisjoint(_roots_of(key))
+
+    @cached_property
+    def _only_lower(self) -> set[str]:
+        """The ordinary words that a cased article never gives a capital."""
+        capitalised = {_key(word) for word in WORD.findall(self._article) if not word.islower()}
+        others = self._keys - capitalised if capitalised else set()
+        return {key for key in others if is_ordinary(key) and not is_common(key)}
 
     @cached_property
     def _stems(self) -> set[str]:

@@ -40,6 +40,7 @@ from nhg_core.models.sampling import align
 from nhg_core.models.vocabulary import EOS_ID, NO_POSITION, PAD_ID
 
 _MOST_REFUSALS = 300  # continuations that constraints may turn down at one step, for one source
+_NATS_BEHIND = 10.0  # the likeliest end, beyond which a search for every end gives a hypothesis up
 _UNREAD_WORD = Spelling(added_words=1)
 
 
@@ -349,7 +350,12 @@ class _Search:
             if hypothesis.log_prob > (same.log_prob if same else -inf):
                 self._finished[number][hypothesis.text] = hypothesis
                 if len(self._finished[number]) >= self._n_best:
-                    self._to_beat[number] = self._best(number)[-1].log_prob
+                    self._raise_bar(number, self._best(number)[-1].log_prob)
+                if self._keeps_every_end:
+                    self._raise_bar(number, hypothesis.log_prob - _NATS_BEHIND)
+
+    def _raise_bar(self, number: int, log_prob: float) -> None:
+        self._to_beat[number] = max(self._to_beat[number], log_prob)
 
     def _best(self, number: int) -> list[Hypothesis]:
         finished = self._finished[number].values()

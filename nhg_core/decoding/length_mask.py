@@ -70,7 +70,8 @@ class WholeWithinLimit(Constraint):
         ends, others = log_probs[..., : EOS_ID + 1], log_probs[..., EOS_ID + 1 :]
         ends.masked_fill_(ends < best - _NATS_TO_END, -inf)
         used = np.maximum(state[:, 1] / self._max_chars, beam.sizes / self._max_bytes)
-        if (is_near := used > _NEAR_THE_LIMIT).any():
+        max_words = np.array([request.max_words for request in beam.requests])[beam.rows]
+        if (is_near := (used > _NEAR_THE_LIMIT) | (beam.words >= max_words)).any():
             nats = np.where(is_near, _NATS_NEAR_THE_LIMIT, inf).astype(np.float32)
             others.masked_fill_(others < best - beam.grid(nats, inf, best.device)[..., None], -inf)
 

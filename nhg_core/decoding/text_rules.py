@@ -12,6 +12,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
+from nhg_core.checks.endings import is_unfinished
 from nhg_core.checks.numbers import Numbers
 from nhg_core.checks.repetition import character_pairs, doubled_names, repeat_key, repeats_word
 from nhg_core.decoding.constraints import Candidates, Constraint, ConstraintState, SearchRequest
@@ -241,6 +242,16 @@ class _NoRepeatedPairs(TextRule):
 
 def _pairs(text: str) -> list[str]:
     return character_pairs("".join(text.split()))
+
+
+class NoUnfinishedEnd(TextRule):
+    """A headline would not get the warning `unfinished`."""
+
+    def __init__(self, language: Language) -> None:
+        self._language = language
+
+    def allows(self, state: None, spelling: Spelling) -> bool:
+        return not (spelling.is_finished and is_unfinished(spelling.recent, self._language))
 
 
 class NoDanglingEnd(Constraint):

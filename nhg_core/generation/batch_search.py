@@ -45,7 +45,8 @@ class BatchedSearch:
     """Runs `beam_search` over many texts, and searches again where a text gets no headline.
 
     The second search has a wider beam and drops the soft constraints. The third also drops the
-    least length, but not for text as written. The network must not change while this lives, as `converted` keeps its weights.
+    least length, but not for text as written. The network must not change while this lives, as
+    `converted` keeps its weights.
     """
 
     def __init__(

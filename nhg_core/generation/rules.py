@@ -46,6 +46,8 @@ def rules_for_print(model: Model, config: DecodeConfig, wording: Wording) -> Sea
     if is_whole or config.max_chars:
         hard.append(WholeWithinLimit(config.max_chars, config.max_bytes))
     (hard if is_whole else soft).append(ending)
+    if is_whole and as_written:
+        hard.append(text_rules.NoUnfinishedEnd(language))
     (hard if is_whole and as_written else soft).extend(_repeat_rules(model, config))
 
     hard += [

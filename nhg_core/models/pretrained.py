@@ -36,7 +36,6 @@ DECODE_SETTINGS = DecodeConfig(
     length_penalty=1.0,
     selection="mbr",
     support_weight=1.0,
-    batch_size=16,
 )
 
 

@@ -1,6 +1,7 @@
 description: The default. A pretrained flan-t5-base that learns the house style of an English archive.
 data:
   sentences: 4
+  sentences_as_context: true
 model:
   backbone: google/flan-t5-base
   prompt: "Write a headline of {length} characters for this news article:\n{article}"
@@ -49,8 +50,9 @@ decode:
   length_penalty: 1
   selection: mbr
   support_weight: 1
-  batch_size: 16
 evaluate:
   validation_size: 150
   test_size: 150
   matched_size: 0
+gate:
+  max_empty: 0.05
