@@ -15,7 +15,7 @@ mle:
   learning_rate: 0.0005
   average: 0.95
   batch_size: 8
-  min_overlap: 0.7
+  min_overlap: 0.8
   max_steps: 10000
   max_epochs: 1
   steps_per_cpu: 125
@@ -29,7 +29,7 @@ mrt:
   learning_rate: 0.0002
   average: 0.95
   batch_size: 8
-  min_overlap: 0.7
+  min_overlap: 0.8
   candidates: beam
   samples: 6
   include_reference: false
