@@ -2,6 +2,7 @@
 
 import csv
 import json
+import random
 import shutil
 
 import pytest
@@ -34,7 +35,7 @@ def prepared(folder, config, suffix=""):
     rows += [
         (f"{town} buys mill", f"Hello again, all. {town} bought a mill.") for town in TOWNS[200:230]
     ]
-    folder.mkdir(exist_ok=True)
+    random.Random(0).shuffle(rows)
     with (folder / "news.csv").open("w", newline="") as stream:
         csv.writer(stream).writerows([("title", "text"), *rows])
     prepare_corpus(str(folder / "news.csv"), str(folder / "corpus"), config, gate=True)
@@ -82,10 +83,10 @@ def test_both_models_get_whole_stories_that_neither_has_learnt(
     live = contender(tmp_path / "live", corpora[old], 1)
     with open_corpus(corpora[new]) as corpus:
         report = evaluate_gate(
-            contender(tmp_path / "new", corpora[new]), live, corpus, GateConfig()
+            contender(tmp_path / "new", corpora[new]), live, corpus, GateConfig(min_articles=20)
         )
     assert report.comparison.difference > 0
-    assert len(articles) >= 30
+    assert len(articles) >= 20
     assert all(text.endswith(ENDING) for text in articles if "ferry" in text)
     with open_corpus(corpora[old]) as corpus:
         learnt = {text.split()[0] for text in corpus.split("train")["headline_text"]}

@@ -92,7 +92,13 @@ def test_benchmark_text_and_mrt_work_under_the_default_preset(run, tmp_path):
     pairs = [(text.lower(), title.lower()) for text, title in stories(40)]
     write_corpus(tmp_path / "corpus", train=pairs[:30], validation=pairs[30:35], test=pairs[35:])
     _, metrics = run(
-        "--data=corpus", **{"mrt.max_steps": 1, "mrt.samples": 2, "mrt.validation_size": 2}
+        "--data=corpus",
+        **{
+            "mrt.max_steps": 1,
+            "mrt.samples": 2,
+            "evaluate.matched_size": 2,
+            "mrt.validation_size": 2,
+        },
     )
     assert list(metrics["systems"]) == ["lead", "untrained", "mle", "mrt"]
     assert set(metrics["matched_length"]) == {"validation", "test"}
@@ -106,11 +112,10 @@ def test_another_language_stops_the_run_before_any_download_or_corpus(tmp_path, 
     body = "Город Харн в пятницу продал свой старый паром, сообщили власти."
     Path("a.csv").write_text(f'title,text\nХарн продал паром,"{body}"\n', encoding="utf-8")
     with (
-        patch("huggingface_hub.hf_hub_download", side_effect=AssertionError) as download,
-        pytest.raises((InputError, SystemExit)) as stop,
+        patch("huggingface_hub.hf_hub_download", side_effect=OSError) as download,
+        pytest.raises((InputError, AssertionError), match="give --preset small"),
     ):
         nhg_in_process("run", "--data=a.csv", "--out=run", *flags)
-    assert "--preset small" in f"{stop.value} {stop.value.__context__}"
     assert not download.called
     assert not list(tmp_path.glob("cache/**/prepare-*"))
 
