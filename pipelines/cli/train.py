@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from nhg_core.errors import InputError
 from pipelines.cli.options import Assignments, ConfigFile, not_empty
 
 
@@ -65,6 +66,10 @@ def train(
         settings = settings_to_continue(init, config, assignments or ())
     else:
         settings = load_settings(preset, config, assignments or ())
+    if objective == "mrt" and init and not settings.mrt.max_steps and settings.model.as_written:
+        raise InputError(
+            "these settings skip MRT, as the preset news does: add --set mrt.max_steps=N"
+        )
     check_outside_registry(out)
 
     from nhg_core.training.distributed.group import is_first_process

@@ -291,14 +291,15 @@ def test_a_gain_on_spoilt_articles_is_no_reason_to_get_worse_on_sound_ones(
     if "trusted" in guard:
         parts = {"gate": spoilt, "trusted": PAIRS[95:110]}
     later, candidate = corpus_of(tmp_path / "later", **parts), variant("next", beam=3)
-    decision = run(registry, candidate, later)
+    lenient = {"max_support_loss": 1}  # which alone would stop the stock phrase too
+    decision = run(registry, candidate, later, lenient)
     assert decision.evidence.comparison.difference > 5
     objection, *others = decision.evidence.objections
     assert (decision.live, guard in objection) == (1, True)
     assert ["stock phrase" in reason for reason in others] == [True] * ("before" in guard)
     if "trusted" in guard:
         assert (decision.evidence.trusted_articles, decision.evidence.trusted_left_out) == (10, 5)
-        assert run(registry, candidate, later, {"max_trusted_loss": 50}).status == "live"
+        assert run(registry, candidate, later, lenient | {"max_trusted_loss": 50}).status == "live"
 
 
 def test_trusted_articles_that_were_all_trained_on_vouch_for_nothing(registry, variant, tmp_path):

@@ -58,11 +58,11 @@ def run(networks, tmp_path, monkeypatch):
     return call
 
 
-def test_a_backbone_that_training_does_not_beat_is_kept_served_and_trained_on(run, tmp_path):
+def test_a_backbone_that_training_does_not_beat_is_kept_served_and_registered(run, tmp_path):
     data = write_archive(tmp_path / "news.csv")
-    unmoved = {"mle.learning_rate": 1e-30, "retrain.from_live": True}
+    # Random networks leave the choice to chance, and test_faithfulness.py has its rule.
     with patch("nhg_core.evaluation.evaluate.choose_model", lambda scores: next(iter(scores))):
-        printed, metrics = run("--data", data, "--registry=registry", **unmoved)
+        printed, metrics = run("--data", data, "--registry=registry")
     assert list(metrics["systems"]) == ["lead", "untrained", "mle"]
     assert [test["baseline"] for test in metrics["paired_tests"]["test"]] == ["lead", "untrained"]
     assert "This run keeps the untrained backbone." in printed

@@ -146,3 +146,9 @@ def test_a_model_records_how_many_items_it_was_really_tuned_on(model, tmp_path):
     nhg("train", "--data", corpus, "--out", tmp_path / "new", *options)
     tuning = manifest(tmp_path / "new")["origin"]["tuning"]
     assert (tuning["items"], tuning["items_by_set"]) == (10, {"validation": 7, "duc2003": 3})
+
+
+def test_mrt_under_a_preset_that_skips_it_is_refused(toy_corpus, model, tmp_path):
+    options = ["--init", model, "--objective=mrt", "--preset=news"]
+    with pytest.raises(InputError, match=r"mrt\.max_steps=N"):
+        nhg("train", "--data", toy_corpus, "--out", tmp_path / "new", *options)
