@@ -189,8 +189,8 @@ def _pretrained_models() -> Iterator[Finding]:
     """Whether the default models are in the Hugging Face cache, and else whether they would fit."""
     from huggingface_hub import constants
 
+    from nhg_core.checks.support import DEFAULT_ENTAILMENT
     from nhg_core.models.backbone.source import DEFAULT_BACKBONE, is_downloaded
-    from nhg_core.models.entailment import DEFAULT_ENTAILMENT
 
     cache = Path(constants.HF_HUB_CACHE)
     plan = f"its first use downloads it from {constants.ENDPOINT}"

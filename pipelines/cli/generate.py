@@ -276,13 +276,8 @@ def _rows(
     checks = None if options.tokenized else predictor.check(articles, ranked, options)
     for index, (body, candidates) in enumerate(zip(bodies, ranked, strict=True)):
         results = [check.to_json() for check in checks[index]] if checks else []
-        row = {
-            "id": body.id,
-            "headline": best_headline(candidates),
-            "support": None,
-            "warnings": [],
-        }
-        row |= results[0] if results else {}
+        row: dict[str, Any] = {"id": body.id, "headline": best_headline(candidates)}
+        row |= results[0] if results else {"support": None, "warnings": []}
         if lists_candidates:
             row["candidates"] = [
                 {"headline": each.headline, "score": each.score, "log_prob": each.log_prob}

@@ -9,21 +9,26 @@ from nhg_core.errors import InputError
 from nhg_core.models.backbone.caveats import caveat
 from nhg_core.models.backbone.prompt import Prompt
 from nhg_core.models.backbone.source import check_folder
+from nhg_core.models.config import ModelConfig
 from nhg_core.models.decode_config import DecodeConfig
 from nhg_core.models.format import BACKBONE, MODEL
+from nhg_core.models.migration import migrated
 from nhg_core.models.origin import Origin
 from nhg_core.storage.disk import staging_on_disk
 from nhg_core.storage.folders import destination, file_system
 from nhg_core.storage.inventory import is_litter
 from nhg_core.storage.paths import check_outside_registry
 from nhg_core.storage.scratch import reporting_full_disk
+from nhg_core.text.config import TextConfig
 
 _GENERATION = "generation_config.json"
 _IDS_PER_WORD = 3
+_USUAL_LENGTH, _LENGTH_STEP = 70, 10  # characters, as generation asks a model that is as written
 
 _CARD = """# A headline generator
 
-Fine-tuned by NHG. It reads the opening of an article, with the prompt below.{note}
+{history} It reads `opening`, with the prompt below:
+{opening}.{note}
 
 ```python
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
@@ -34,7 +39,8 @@ ids = model.generate(tokenizer({text}, return_tensors="pt").input_ids)
 print(tokenizer.decode(ids[0], skip_special_tokens=True))
 ```
 
-NHG's constraints on numbers and repeats, its ranking and its restoring of case are not part of it.
+NHG's constraints on length, names, numbers and repeats, its ranking, its entailment model and its
+restoring of case and rare letters are not part of it, so its headlines may differ from NHG's.
 """
 
 
@@ -60,19 +66,41 @@ def export(model_url: str, out: str) -> None:
             stored = json.loads((new / _GENERATION).read_bytes())
             settings = _generation(stored, DecodeConfig(**manifest["decode"]))
             (new / _GENERATION).write_text(json.dumps(settings, indent=2) + "\n")
-            note = Origin.model_validate(manifest["origin"]).note or caveat(new)
-            if manifest["model"].get("lowercase"):
-                note = f"It learnt from lower-case text, so give it such text. {note or ''}".strip()
-            card = _CARD.format(
-                text=_input_code(manifest["model"]["prompt"]), note=f"\n{note}" if note else ""
-            )
-            (new / "README.md").write_text(card, encoding="utf-8")
+            (new / "README.md").write_text(_card(manifest, new), encoding="utf-8")
 
 
-def _input_code(template: str) -> str:
-    """Return Python code for the network's input, given an article's `opening`."""
-    before, after = (json.dumps(text, ensure_ascii=False) for text in Prompt(template).around())
-    return f"{before} + opening" + ("" if after == '""' else f" + {after}")
+def _card(manifest: dict[str, Any], backbone: Path) -> str:
+    config, text = ModelConfig(**migrated(manifest["model"])), TextConfig(**manifest["text"])
+    origin = Origin.model_validate(manifest["origin"])
+    note = origin.note or caveat(backbone)
+    if config.lowercase:
+        note = f"It learnt from lower-case text, so give it such text. {note or ''}".strip()
+    length = _wanted_length(config, DecodeConfig(**manifest["decode"]), origin)
+    before, after = (
+        json.dumps(side, ensure_ascii=False) for side in Prompt(config.prompt).around(length)
+    )
+    part = {None: "text", 1: "first sentence"}.get(
+        text.sentences, f"first {text.sentences} sentences"
+    )
+    unit = "words, as they are written" if config.as_written else "tokens"
+    is_trained = origin.objective != "untrained"
+    return _CARD.format(
+        history="Fine-tuned by NHG."
+        if is_trained
+        else "A pretrained model that NHG left as it was.",
+        opening=f"an article's {part}, up to {config.max_source_words} {unit}",
+        text=f"{before} + opening" + ("" if after == '""' else f" + {after}"),
+        note=f"\n{note}" if note else "",
+    )
+
+
+def _wanted_length(config: ModelConfig, decode: DecodeConfig, origin: Origin) -> int | None:
+    """The length that the prompt names under the model's own settings."""
+    lengths = [decode.target_bytes, decode.max_bytes, decode.max_chars]
+    if not config.as_written:
+        return min(filter(None, lengths), default=None)
+    usual = decode.target_bytes or (origin.pairs and origin.pairs.usual_length) or _USUAL_LENGTH
+    return max(1, min(filter(None, [usual, *lengths])) // _LENGTH_STEP) * _LENGTH_STEP
 
 
 def _generation(stored: dict[str, Any], decode: DecodeConfig) -> dict[str, Any]:

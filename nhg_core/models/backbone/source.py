@@ -42,10 +42,6 @@ _WITHOUT_THE_HUB = {
 }
 
 
-def require_libraries() -> None:
-    """Nothing is left to check."""
-
-
 def is_hub_name(name: str) -> bool:
     """Tell whether a name is `REPOSITORY[@REVISION]`. A folder of that name comes first."""
     return bool(_HUB_NAME.fullmatch(name)) and not os.path.exists(name)

@@ -97,17 +97,19 @@ function writeSoon() {
 }
 
 function showHeadlines(candidates) {
-  const rows = candidates.map(({ headline, score, warnings, attribution }, rank) => {
+  const rows = candidates.flatMap(({ headline, score, warnings, attribution }, rank) => {
     const onchange = () => showAttribution(attribution);
     const bytes = new TextEncoder().encode(headline).length;
-    return element(
+    const texts = warnings.map(({ text }) => text);
+    const radio = { type: "radio", name: "headline", ariaDescription: texts.join(" ") };
+    const label = element(
       "label",
       {},
-      element("input", { type: "radio", name: "headline", checked: rank === 0, onchange }),
+      element("input", { ...radio, checked: rank === 0, onchange }),
       element("span", { className: "headline", dir: "auto" }, headline),
       element("small", { title: `Score ${score.toFixed(3)}`, lang: "en" }, `${bytes} bytes`),
-      ...warnings.map(({ text }) => element("span", { className: "warning", lang: "en" }, text)),
     );
+    return [label, ...texts.map((text) => element("p", { className: "warning", lang: "en" }, text))];
   });
   byId("headlines").replaceChildren(...rows);
   byId("attribution").hidden = !candidates.length;

@@ -118,6 +118,22 @@ def test_a_table_goes_to_a_url():
         store.rm("/headline-table", recursive=True)
 
 
+@pytest.mark.slow
+def test_a_table_goes_to_a_bucket(s3_bucket):
+    write(f"{s3_bucket}/a.jsonl", [7])
+    store = fsspec.filesystem("s3")
+    assert [json.loads(store.cat_file(file))["id"] for file in store.find(s3_bucket)] == [7]
+
+
+def test_a_store_that_cannot_be_written_is_refused_before_the_work(monkeypatch):
+    def deny(*_):
+        raise PermissionError("Access Denied")
+
+    monkeypatch.setattr(type(fsspec.filesystem("memory")), "pipe_file", deny)
+    with pytest.raises(InputError, match="Access Denied"), writing_table("memory://a/b.csv"):
+        pytest.fail("the work began")
+
+
 @pytest.mark.parametrize("suffix", ["csv", "xlsx"])
 def test_rows_are_not_kept_in_memory(tmp_path, suffix):
     write(tmp_path / f"first.{suffix}", [1])

@@ -81,10 +81,10 @@ def test_the_keyboard_alone_gets_headlines_their_sources_and_a_shorter_length(pa
     assert colours(page) == pytest.approx(weights[0], abs=1e-3)
 
     page.get_by_role("slider", name="Length").focus()
-    press("Home", "ArrowRight")
-    expect(page.locator("#length-text")).to_have_text("at most 18 bytes")
-    [short] = ask(client, ARTICLE, max_bytes=18, candidates=5).json()["headlines"]
-    assert short != HEADLINE
+    press("Home", "ArrowRight", "ArrowRight")
+    expect(page.locator("#length-text")).to_have_text("at most 21 bytes")
+    [short] = ask(client, ARTICLE, max_bytes=21, candidates=5).json()["headlines"]
+    assert short not in ("", HEADLINE)
     expect(page.locator(".headline").first).to_have_text(short)
 
 
@@ -151,6 +151,7 @@ def test_chinese_has_no_spaces_and_a_long_word_does_not_widen_a_phone(page):
         page.get_by_label("Article").fill(article)
         page.get_by_role("slider").fill("30")
         expect(page.locator("#length-text")).to_have_text("at most 30 bytes (10 characters)")
+        page.get_by_role("slider").fill("105")  # no limit
         expect(page.locator("#source")).to_have_text(article)
         assert page.evaluate("document.documentElement.scrollWidth") == 320
 

@@ -31,11 +31,13 @@ def configs(monkeypatch):
     seen = []
 
     class Echo:
-        def __init__(self, model, config, candidates, converted):
+        def __init__(self, model, config, candidates, **_):
             seen.append((model.decode, config))
 
-        def from_articles(self, articles, case):
+        def from_articles(self, articles, *_):
             return [[RankedHeadline(article, -0.5, -2.0)] for article in articles]
+
+        why_none = None
 
     monkeypatch.setattr("nhg_core.generation.predictor.HeadlineGenerator", Echo)
     return seen

@@ -3,8 +3,11 @@
 import json
 import logging
 import os
+from contextlib import nullcontext
+from types import SimpleNamespace
 
 import pytest
+from fastapi.testclient import TestClient
 from huggingface_hub import constants
 from typer.testing import CliRunner
 
@@ -145,6 +148,27 @@ def test_a_backbone_writes_a_few_articles_at_a_time_and_shows_progress(
         "16 of 20 articles done",
         "20 of 20 articles done",
     ]
+
+
+def test_the_server_needs_no_model_and_answers_as_the_api_does(cache, said, monkeypatch):
+    def run_once(app, config):
+        return SimpleNamespace(run=lambda _: answers.append(ask_app(app)))
+
+    def ask_app(app):
+        with TestClient(app, base_url="http://localhost") as client:
+            body = {"articles": [ARTICLE, ""], "attribution": True}
+            return client.get("/healthz").json(), client.post("/v1/headlines", json=body).json()
+
+    answers = []
+    cache(DEFAULT_BACKBONE, tiny_backbone)
+    monkeypatch.setattr("nhg_core.serving.http.http_server", run_once)
+    monkeypatch.setattr("nhg_core.serving.shutdown.stopping_in_time", nullcontext)
+    CliRunner().invoke(app, ["serve", "--port", "0", "--no-entailment"], catch_exceptions=False)
+    [(health, answer)] = answers
+    assert health == {"status": "ok", "language": "en"}
+    assert answer["headlines"] == api.load(entailment=False).headlines([ARTICLE, ""])
+    assert (answer["candidates"][1], answer["warnings"][1][0]["kind"]) == ([], "no_story")
+    assert any(line.startswith(f"serving {DEFAULT_BACKBONE} at") for line in said())
 
 
 def test_a_mistyped_path_is_said_to_be_no_folder(cache):
