@@ -109,9 +109,12 @@ def _inline(module, tree):
                     evaluate = partial(_value, names=_Locals(vars(module)))
                     flags = [each for each in call.args[1:] if _FLAGS.fullmatch(ast.unparse(each))]
                     flags += [each.value for each in call.keywords if each.arg == "flags"]
+                    is_named_list = library == "regex" and method == "compile"
+                    keys = (each.arg for each in call.keywords if each.arg != "flags")
+                    lists = {key: ["a", "a b"] for key in keys if is_named_list}  # for \L<key>
                     with suppress(TypeError, AttributeError):  # it is built from other objects
                         pattern = import_module(library).compile(
-                            evaluate(call.args[0]), *map(evaluate, flags[:1])
+                            evaluate(call.args[0]), *map(evaluate, flags[:1]), **lists
                         )
                         methods = frozenset({method} & _METHODS)
                         yield SourcePattern(module.__name__, function.name, pattern, methods)

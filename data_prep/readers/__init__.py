@@ -3,7 +3,8 @@
 - Formats: `csv`, `json`, `xlsx`, `parquet`, `feeds` and `reuters`, each a line of
   `detect.FORMATS`, and `hugging_face`. `tables` defines what they yield, and `header`
   finds a table's header.
-- Adapters: `articles` for training, `bodies` for generation, and `sheets` for a review.
+- Adapters: `articles` for training, `bodies` for generation, `headline_rows` for a check, and
+  `sheets` for a review.
 - Columns: `columns` finds them by name or number, `column_contents` checks that against their
   first rows, and `dates` reads dates.
 - Whole inputs: `listing` lists their files, `unpacking` opens zip and tar files, `stories`

@@ -183,11 +183,11 @@ class Fault(NamedTuple):
 def claim_faults(headline: str, sentences: Sequence[str]) -> list[Fault]:
     """One fault of each kind against the first sentence, unless another one shows no fault."""
     own = _tokens(_SINGLE_QUOTE.sub(' "', headline))
-    faults = [
-        {fault.kind: fault for fault in reversed([*_faults(own, _tokens(sentence))])}
-        for sentence in sentences
-    ]
-    return [faults[0][kind] for kind in faults[0] if all(faults)][::-1] if faults else []
+    against = (list(_faults(own, _tokens(sentence))) for sentence in sentences)
+    first: dict[str, Fault] = {}
+    for fault in next(against, []):
+        first.setdefault(fault.kind, fault)
+    return list(first.values()) if first and all(against) else []
 
 
 def _faults(headline: Sequence[ClaimToken], sentence: Sequence[ClaimToken]) -> Iterator[Fault]:

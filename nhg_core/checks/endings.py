@@ -98,7 +98,8 @@ def _is_left_open(headline: str) -> bool:
 
 
 def _ends_early_in_english(words: list[str], is_shouted: bool) -> bool:
-    *earlier, before, last = (word.lower() for word in words)
+    lower = [word.lower() for word in words]
+    earlier, before, last = lower[:-2], lower[-2], lower[-1]
     if last == "a":
         return before not in _LETTERED
     if words[-1].isupper() and not is_shouted:  # "WHO", "OR"
