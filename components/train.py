@@ -50,10 +50,9 @@ def keep_untrained(
     from components.support.step import step
 
     with step(corpus):
-        from nhg_core.training.untrained import write_untrained
-
         from components.support.train_stage import as_fingerprinted
         from nhg_core.training.config import TrainingConfig
+        from nhg_core.training.untrained import write_untrained
 
         config = TrainingConfig.model_validate_json(settings)
         write_untrained(corpus.path, model.path, as_fingerprinted(config, backbone, entailment))

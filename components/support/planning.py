@@ -3,8 +3,6 @@
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from nhg_core.models.backbone.languages import check_language
-
 from components.support.cache_salt import current_salt
 from components.support.run_paths import RunPaths, check_paths
 from data_prep.config import DataConfig
@@ -14,6 +12,7 @@ from nhg_core.corpus.format import read_corpus_manifest
 from nhg_core.errors import InputError
 from nhg_core.evaluation.format import RUN
 from nhg_core.logs import log
+from nhg_core.models.backbone.languages import check_language
 from nhg_core.models.backbone.source import backbone_fingerprint
 from nhg_core.provenance import code_fingerprint
 from nhg_core.registry.config import RetrainConfig

@@ -153,14 +153,15 @@ def _sample_checks(
     sample: EvaluationSet, rows: Sequence[int], systems: Mapping[str, System]
 ) -> dict[str, SetChecks]:
     """The checks of the systems, the lead and the references, for the `rows` of a set."""
-    stored = {name: system.checks.get(sample.name) for name, system in systems.items()}
-    checks = {
-        name: own.take(rows) if (own := stored[name]) else word_checks(sample, lines)
-        for name, lines in headlines_at(systems, sample.name, rows).items()
+    stored = {
+        name: own.take(rows)
+        for name, system in systems.items()
+        if (own := system.checks.get(sample.name))
     }
-    written = sample.as_written()
-    checks[REFERENCE] = word_checks(written, [texts[0] for texts in written.references])
-    return checks | {LEAD: word_checks(sample, lead_headlines(sample))}
+    others = {name: system for name, system in systems.items() if name not in stored}
+    references = sample.reference_texts or [texts[0] for texts in sample.references]
+    unchecked = {LEAD: lead_headlines(sample), REFERENCE: references}
+    return stored | word_checks(sample, unchecked | headlines_at(others, sample.name, rows))
 
 
 def _support_tests(
@@ -173,8 +174,7 @@ def _support_tests(
     checks = {name: own for name in models if (own := models[name].checks.get(items.name))}
     # A warm start keeps the live model's entailment model, which may be another.
     if len(checks) < len(models) or len({own.score for own in checks.values()}) > 1:
-        whole = items.load()
-        checks = {name: word_checks(whole, models[name].headlines[items.name]) for name in models}
+        checks = word_checks(items.load(), headlines_at(models, items.name, range(items.size)))
     untrained = checks.pop(UNTRAINED)
     return {name: compare_support(own, untrained) for name, own in checks.items()}
 

@@ -1,7 +1,8 @@
 """The support and warnings of whole sets of headlines, and how two sets compare."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import chain
 from statistics import fmean
 from typing import NamedTuple
 
@@ -45,12 +46,20 @@ class SupportSummary(ResultRecord):
     no_headline_share: float
 
 
-def word_checks(items: EvaluationSet, headlines: Sequence[str]) -> SetChecks:
-    """Check headlines by their words alone, against the articles as written where there are any."""
-    language = items.language
+def word_checks(
+    items: EvaluationSet, headlines: Mapping[str, Sequence[str]]
+) -> dict[str, SetChecks]:
+    """Check each system's headlines by words alone, against the articles as written if any are."""
+    language, count = items.language, len(headlines)
     articles = items.texts or [readable(text, language) for text in items.written or items.sources]
-    shown = headlines if items.is_as_written else [readable(text, language) for text in headlines]
-    return SetChecks(WORDS, headlines, check_headlines(shown, articles, language))
+    # An article's headlines go in a row, so that it is analysed once.
+    lines = list(chain.from_iterable(zip(*headlines.values(), strict=True)))
+    shown = lines if items.is_as_written else [readable(line, language) for line in lines]
+    checks = check_headlines(shown, [text for text in articles for _ in range(count)], language)
+    return {
+        name: SetChecks(WORDS, own, checks[index::count])
+        for index, (name, own) in enumerate(headlines.items())
+    }
 
 
 def summarise_support(checked: SetChecks) -> SupportSummary:

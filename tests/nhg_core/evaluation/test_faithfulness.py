@@ -5,9 +5,10 @@ import pytest
 from nhg_core.checks.support import Check, HeadlineWarning
 from nhg_core.corpus.evaluation_set import EvaluationSet
 from nhg_core.evaluation.faithfulness import SetChecks, compare_support, summarise_support
-from nhg_core.evaluation.headline_folder import lead_headlines
+from nhg_core.evaluation.headline_folder import HeadlineFiles, in_tokens, lead_headlines
 from nhg_core.evaluation.systems import System
 from nhg_core.reports.terminal import summary_text
+from nhg_core.text.config import TextConfig
 from tests.toy_runs import manifest_only_model, page_of, results_of
 
 TEXTS = [f"Harn sold {count} old ferries on Friday, officials said." for count in (12, 13, 14, 15)]
@@ -125,3 +126,12 @@ def test_the_printed_lead_is_whole_words_on_one_line():
     assert lead_headlines(items.as_written()) == [
         "It rained. The harbour of Quenby closed to every ferry on Friday, as"
     ]
+
+
+def test_beside_a_word_model_printed_headlines_become_tokens(tmp_path):
+    (file := tmp_path / "test.txt").write_text("Harn's ferry costs $12 million\n\n")
+    files = HeadlineFiles({"test": file, "duc2004": file}, printed=["test"])
+    assert in_tokens(files, TextConfig()) == {
+        "test": ["harn 's ferry costs $ ## million", ""],
+        "duc2004": ["Harn's ferry costs $12 million", ""],
+    }

@@ -258,7 +258,7 @@ def writing(monkeypatch, **by_folder):
         beam = json.loads(Path(url, "manifest.json").read_text())["decode"]["beam"]
         write = by_folder[f"beam{beam}"]
         lines, others = ([write(right[text]) for text in own.sources] for own in (items, trusted))
-        return ServedHeadlines(word_checks(items, lines), others)
+        return ServedHeadlines(word_checks(items, {url: lines})[url], others)
 
     monkeypatch.setattr(
         gate, "served_headlines", lambda urls, *sets: [served(url, *sets) for url in urls]

@@ -68,8 +68,8 @@ def serving(monkeypatch, *writers):
 
     def served(urls, items, trusted):
         articles.extend(items.sources)
-        by_model = ([write(text) for text in items.sources] for write in writers)
-        return [ServedHeadlines(word_checks(items, lines), []) for lines in by_model]
+        by_model = {write: list(map(write, items.sources)) for write in writers}
+        return [ServedHeadlines(own, []) for own in word_checks(items, by_model).values()]
 
     monkeypatch.setattr(gate, "served_headlines", served)
     return articles

@@ -11,7 +11,9 @@ import pytest
 from nhg_core import api
 from nhg_core.corpus.reading import open_corpus
 from nhg_core.errors import InputError
+from nhg_core.generation.headline_generator import decode_set as decoded
 from nhg_core.models.format import read_trained_on
+from tests.components.support.test_planning import plan
 from tests.pipelines.one_process import nhg_in_process
 from tests.toy import stories, write_corpus
 from tests.toy_backbones import tiny_backbone
@@ -60,9 +62,13 @@ def run(networks, tmp_path, monkeypatch):
 
 def test_a_backbone_that_training_does_not_beat_is_kept_served_and_registered(run, tmp_path):
     data = write_archive(tmp_path / "news.csv")
-    # Random networks leave the choice to chance, and test_faithfulness.py has its rule.
-    with patch("nhg_core.evaluation.evaluate.choose_model", lambda scores: next(iter(scores))):
-        printed, metrics = run("--data", data, "--registry=registry")
+    written = ["Venn pays $7 million", "", "Council says it cost a million"]
+
+    def decode_set(model, items):  # a random network finishes no headline, and both then tie
+        return written[: len(decoded(model, items))]
+
+    with patch("nhg_core.evaluation.decode_sets.decode_set", decode_set):
+        printed, metrics = run("--data", data, "--registry=registry", "--test-share=0.2")
     assert list(metrics["systems"]) == ["lead", "untrained", "mle"]
     assert [test["baseline"] for test in metrics["paired_tests"]["test"]] == ["lead", "untrained"]
     assert "This run keeps the untrained backbone." in printed
@@ -73,16 +79,28 @@ def test_a_backbone_that_training_does_not_beat_is_kept_served_and_registered(ru
         items = corpus.evaluation_set("test").sample(3)
     assert all(text.endswith("Few came.") for text in items.texts)
     lines = Path("run/headlines/untrained.test.txt").read_text().splitlines()
-    assert api.load("run/model").headlines(items.texts) == lines
+    assert lines == written
+    assert len(api.load("run/model").headlines(items.texts)) == 3
     Path("references.txt").write_text("\n".join(items.reference_texts) + "\n")
     for name in ("lead", "untrained"):
         files = f"run/headlines/{name}.test.txt", "references.txt"
         scored = json.loads(nhg_in_process("score", *files, "--protocol=gigaword", "--json"))
         assert scored["rouge1"] == metrics["systems"][name]["test"]["rouge1"]
-    assert metrics["systems"]["untrained"]["test"]["support"]["score"].endswith("entailment")
+    support = metrics["systems"]["untrained"]["test"]["support"]
+    assert support["score"].endswith("entailment")
+    assert support["warnings"]["number"] == support["no_headline_share"] == pytest.approx(100 / 3)
+    assert "The article lacks the number" in Path("run/report.html").read_text()
 
     nhg_in_process("review", "run", "--export=sheet.csv", "--split=test")
     assert items.reference_texts[0] in Path("sheet.csv").read_text()
+    with Path("sheet.csv").open(newline="", encoding="utf-8-sig") as stream:
+        ids = [row["id"] for row in csv.DictReader(stream)]
+    Path("new.csv").write_text(
+        "id,new reference 1\n" + "".join(f"{key},{written[0]}\n" for key in ids)
+    )
+    reviewed = json.loads(nhg_in_process("review", "run", "--score=new.csv", "--json"))
+    new = reviewed["test"]["overall"]["rewritten"]["new"]["untrained"]
+    assert new["rouge2"] == pytest.approx(100 / 3)  # with its number, or it would be less
     stored = json.loads(Path("run/promotion.json").read_text())["model"]
     assert read_trained_on(stored).size == 0
 
@@ -121,8 +139,6 @@ def test_another_language_stops_the_run_before_any_download_or_corpus(tmp_path, 
 
 
 def test_an_entailment_model_counts_in_the_plan_and_a_missing_one_stops_it(networks, tmp_path):
-    from tests.components.support.test_planning import plan
-
     def planned():
         changes = [f"model.entailment={tmp_path / 'judge'}"]
         return plan(changes=changes, backbone=networks["model.backbone"])
