@@ -47,7 +47,7 @@ class EvaluationSet:
         """The set against which printed headlines are scored. Without `texts`, it is this one."""
         if self.texts is None or self.reference_texts is None:
             return self
-        references = [(text,) for text in self.reference_texts]
+        references: list[tuple[str, ...]] = [(text,) for text in self.reference_texts]
         return replace(
             self, sources=self.texts, references=references, written=None, is_as_written=True
         )

@@ -330,7 +330,8 @@ class Corpus:
             written,
             annotations,
             self.text.language,
-            *(columns[column] for column in TEXT_COLUMNS if self.has_texts),
+            texts=columns["source_text"] if self.has_texts else None,
+            reference_texts=columns["headline_text"] if self.has_texts else None,
         )
 
     def _duc(self, name: str) -> EvaluationSet | None:

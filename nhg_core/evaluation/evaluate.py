@@ -94,13 +94,13 @@ def evaluate_systems(
     examples, analyses, reference_support = {}, {}, {}
     for items in sets:
         rows = evenly_spaced_rows(items.size, analysis_size)
-        sample, headlines = items.take(rows), headlines_at(systems, items.name, rows)
+        sample, by_system = items.take(rows), headlines_at(systems, items.name, rows)
         checks = _sample_checks(sample, rows, systems)
         for name, system in with_lead.items():
             checked = system.checks.get(items.name) or checks[name]
             metrics.systems[name][items.name].support = summarise_support(checked)
         reference_support[items.name] = summarise_support(checks[REFERENCE])
-        analysed = analyse(sample, headlines, rows, {name: checks[name] for name in systems})
+        analysed = analyse(sample, by_system, rows, {name: checks[name] for name in systems})
         examples[items.name] = analysed
         analyses[items.name] = summarise(analysed, items.protocol, items.total, pair)
         analyses[items.name].is_as_written = sample.is_as_written

@@ -7,7 +7,7 @@ text becomes one argument of a process, which every row's settings together woul
 
 import json
 from collections import Counter
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -87,8 +87,8 @@ class _Tasks:
         step: Any,
         role: Role,
         hours: float | None = None,
-        /,
         loads_backbone: bool = False,
+        /,
         **arguments: Any,
     ) -> dsl.PipelineTask:
         self._uses[step.name] += 1
@@ -109,14 +109,14 @@ class _Tasks:
 def _training_graph(name: str, training: PlannedTraining, tasks: _Tasks) -> Any:
     """A pipeline of MLE, the MRT and tuning steps that follow it, and each of their decodings."""
     plan = tasks.plan
-    add = partial(tasks.add, loads_backbone=bool(training.backbone))
+    is_large = bool(training.backbone)
     count = sum(map(len, training.decodings.values()))
     fields = [(f"headlines{number}", dsl.Dataset) for number in range(count)]
     outputs: Any = NamedTuple("Outputs", fields)  # type: ignore[misc]
 
     def train(step: Any, settings: str, **inputs: Any) -> Any:
         hours = training_hours(settings, training.backbone, plan.gpus)
-        return add(step, "train", hours, settings=settings, **inputs).output
+        return tasks.add(step, "train", hours, is_large, settings=settings, **inputs).output
 
     def graph(
         corpus: dsl.Input[dsl.Dataset],
@@ -140,15 +140,19 @@ def _training_graph(name: str, training: PlannedTraining, tasks: _Tasks) -> Any:
             if not settings:
                 return trained(mrt)
             inputs = {"model": trained(mrt), **({"parent": tuned("", settings)} if mrt else {})}
-            return add(tune, "decode", corpus=corpus, settings=settings, **inputs).output
+            return tasks.add(
+                tune, "decode", None, is_large, corpus=corpus, settings=settings, **inputs
+            ).output
 
         headlines = []
         for variant, requests in training.decodings.items():
             model = tuned(*variant)
             for request in requests:
-                decoding = add(
+                decoding = tasks.add(
                     decode,
                     "decode",
+                    None,
+                    is_large,
                     model=model,
                     settings=training.runtime,
                     validation_size=plan.design.validation_size,

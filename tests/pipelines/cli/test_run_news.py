@@ -62,7 +62,7 @@ def run(networks, tmp_path, monkeypatch):
 
 def test_a_backbone_that_training_does_not_beat_is_kept_served_and_registered(run, tmp_path):
     data = write_archive(tmp_path / "news.csv")
-    written = ["Venn pays $7 million", "", "Council says it cost a million"]
+    written = ["Venn pays $7 million", "", "Officials say few came"]
 
     def decode_set(model, items):  # a random network finishes no headline, and both then tie
         return written[: len(decoded(model, items))]
