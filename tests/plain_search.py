@@ -146,6 +146,9 @@ class OneBeam:
 
     def advance(self, continuations, end_scores):
         self._early_ends += zip(end_scores, self.open, strict=False)
+        for score, prefix in zip(end_scores, self.open, strict=False):
+            if self.task.whole_within and score > -inf:
+                self._keep(self.task.extended(prefix, EOS_ID, NO_POSITION, score))
         taken = []
         for score, parent, word, position in continuations:
             if not score > -inf:
@@ -156,13 +159,13 @@ class OneBeam:
                 score, word, position = end_scores[parent], EOS_ID, NO_POSITION
             if prefix := self.task.extended(self.open[parent], word, position, score):
                 taken.append((prefix, parent))
-                same = self._ended.get(prefix.text)
-                if prefix.is_finished and score > (same.log_prob if same else -inf):
-                    self._ended[prefix.text] = prefix
+                self._keep(prefix)
                 if len(taken) == self._width:
                     break
         best = self._best()
         to_beat = best[-1].log_prob if len(best) == self._n_best else -inf
+        if best and self.task.whole_within:
+            to_beat = max(to_beat, best[0].log_prob - 10)
         taken = [(p, parent) for p, parent in taken if not p.is_finished and p.log_prob > to_beat]
         self.open, self.parents = [prefix for prefix, _ in taken], [parent for _, parent in taken]
 
@@ -177,8 +180,16 @@ class OneBeam:
                 return [ended]
         return []
 
+    def _keep(self, prefix):
+        if prefix and prefix.is_finished:
+            same = self._ended.get(prefix.text)
+            if prefix.log_prob > (same.log_prob if same else -inf):
+                self._ended[prefix.text] = prefix
+
     def _best(self):
-        return sorted(self._ended.values(), key=lambda prefix: -prefix.log_prob)[: self._n_best]
+        best = sorted(self._ended.values(), key=lambda prefix: -prefix.log_prob)[: self._n_best]
+        behind = 10 if self.task.whole_within else inf
+        return [prefix for prefix in best if prefix.log_prob > best[0].log_prob - behind]
 
 
 def mask_by_length(log_probs, attention, task, prefix, config, separator, whole_words):

@@ -175,9 +175,9 @@ class _Search:
     def results(self) -> list[list[Hypothesis]]:
         """Each source's finished hypotheses, best first."""
         early = {} if all(self._finished) else self._early_ends()
-        return [
-            self._best(number) or early.get(number, []) for number in range(len(self._finished))
-        ]
+        results = [self._best(n) or early.get(n, []) for n in range(len(self._finished))]
+        behind = _NATS_BEHIND if self._keeps_every_end else inf
+        return [[h for h in best if h.log_prob > best[0].log_prob - behind] for best in results]
 
     def _requirements(self, log_probs: Tensor) -> tuple[np.ndarray, Tensor] | tuple[None, None]:
         """Each hypothesis's (N,) progress, and (B, K, V) whether an id would add to it."""

@@ -39,14 +39,14 @@ class SearchRules(NamedTuple):
     soft: Sequence[Constraint]  # given up for a source that has no headline under them
     retry_beam: int = 0  # if given, a source with no headline is always searched again, so wide
     beams_per_source: int = 1  # more, where a constraint requires words
+    keeps_min_words: bool = False  # whether too short a headline is worse than none
 
 
 class BatchedSearch:
     """Runs `beam_search` over many texts, and searches again where a text gets no headline.
 
     The second search has a wider beam and drops the soft constraints. The third also drops the
-    least length, but not for text as written. The network must not change while this lives, as
-    `converted` keeps its weights.
+    least length. The network must not change while this lives, as `converted` keeps its weights.
     """
 
     def __init__(
@@ -152,7 +152,7 @@ class BatchedSearch:
         any_length = {
             row: replace(request, min_words=1, ends_at_max_bytes=False, must_fill=False)
             for row, request in by_row.items()
-            if (request.min_words > 1 or request.ends_at_max_bytes) and not request.keeps_every_end
+            if (request.min_words > 1 and not rules.keeps_min_words) or request.ends_at_max_bytes
         }
         attempt(any_length, self._retry, rules.hard)
         return results

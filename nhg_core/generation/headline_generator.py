@@ -15,7 +15,7 @@ from nhg_core.decoding.reranking import RankedHeadline, rerank
 from nhg_core.generation.batch_search import BatchedSearch, ConvertedWeights
 from nhg_core.generation.options import NO_WORDS, Case, Wording
 from nhg_core.generation.printing import Printer, by_support
-from nhg_core.generation.rules import rules_for_benchmarks, rules_for_print
+from nhg_core.generation.rules import is_whole, rules_for_benchmarks, rules_for_print
 from nhg_core.generation.stories import Screen, cleaned_story, in_usual_case, opening_of
 from nhg_core.models.decode_config import DecodeConfig
 from nhg_core.models.folder import LENGTH_STEP, Model
@@ -145,7 +145,7 @@ class HeadlineGenerator:
             if model.config.as_written:
                 article = model.vocabulary.readable(article)
             source = model.encode_source(texts[row], texts[row], annotated[row], length)
-            return self._request(model, source, article)
+            return self._request(model, source, article, is_printed=True)
 
         def quoted_request_for(row: int) -> SearchRequest:
             request, shorter = request_for(row), max(LENGTH_STEP, (length or 0) - LENGTH_STEP)
@@ -176,7 +176,7 @@ class HeadlineGenerator:
         def request_for(row: int) -> SearchRequest:
             surface = normalise(texts[row], with_digits)
             source = model.encode_source(texts[row], surface, annotated[row], length)
-            request = self._request(model, source, "")
+            request = self._request(model, source, "", is_printed=False)
             if lengths and (words := lengths[row]):
                 return replace(request, min_words=words, max_words=words, must_fill=False)
             return request
@@ -205,7 +205,9 @@ class HeadlineGenerator:
     ) -> Sequence[Annotations]:
         return annotate(texts, given, self._model.network.required_annotations, self._language)
 
-    def _request(self, model: Model, source: Source, article: str) -> SearchRequest:
+    def _request(
+        self, model: Model, source: Source, article: str, is_printed: bool
+    ) -> SearchRequest:
         config = self._config
         ends_at_max_bytes = config.max_bytes is not None and config.length_control != "limit"
         return SearchRequest(
@@ -216,7 +218,7 @@ class HeadlineGenerator:
             article,
             ends_at_max_bytes,
             must_fill=ends_at_max_bytes and config.length_control == "fixlen",
-            keeps_every_end=model.config.as_written and not ends_at_max_bytes,
+            keeps_every_end=is_printed and is_whole(model, config),
         )
 
     def _wanted_length(self, is_printed: bool) -> int | None:

@@ -7,9 +7,10 @@ from itertools import islice
 import regex
 
 from nhg_core.checks.names import is_in_sentence_case
-from nhg_core.checks.support import Check, Entailment, check_headlines
+from nhg_core.checks.support import Check, Entailment, check_headlines, word_overlap
 from nhg_core.decoding.reranking import RankedHeadline
 from nhg_core.generation.options import Case
+from nhg_core.generation.stories import is_scrap
 from nhg_core.models.decode_config import DecodeConfig
 from nhg_core.models.folder import Model
 from nhg_core.text.dictionary import is_ordinary
@@ -43,9 +44,15 @@ class Printer:
             headline = self._printed(candidate.headline)
             is_long = len(headline) > (config.max_chars or len(headline))
             is_long |= config.max_bytes is not None and len(headline.encode()) > config.max_bytes
-            if not is_long and headline.casefold() not in seen:
+            if not (is_long or self._is_made_up(headline)) and headline.casefold() not in seen:
                 seen.add(headline.casefold())
                 yield candidate._replace(headline=headline)
+
+    def _is_made_up(self, headline: str) -> bool:
+        """A backbone can spin a whole story from "To be confirmed", so a scrap keeps its words."""
+        if not (self._model.config.as_written and is_scrap(self._story)):
+            return False
+        return word_overlap(headline, self._story, self._language) < 1
 
     def _printed(self, text: str) -> str:
         model, case = self._model, self._case

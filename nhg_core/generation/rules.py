@@ -42,13 +42,13 @@ def rules_for_print(model: Model, config: DecodeConfig, wording: Wording) -> Sea
     ending = text_rules.NoDanglingEnd(has_limit, language)
     is_filled = config.max_bytes is not None and config.length_control != "limit"
     hard, soft = _byte_rules(config) if is_filled else ([], [])
-    is_whole = (has_limit or as_written) and not is_filled
-    if is_whole or config.max_chars:
+    whole = is_whole(model, config)
+    if whole or config.max_chars:
         hard.append(WholeWithinLimit(config.max_chars, config.max_bytes))
-    (hard if is_whole else soft).append(ending)
-    if is_whole and as_written:
+    (hard if whole else soft).append(ending)
+    if whole and as_written:
         hard.append(text_rules.NoUnfinishedEnd(language))
-    (hard if is_whole and as_written else soft).extend(_repeat_rules(model, config))
+    (hard if whole and as_written else soft).extend(_repeat_rules(model, config))
 
     hard += [
         text_rules.NoPlaceholders(as_written),
@@ -70,7 +70,15 @@ def rules_for_print(model: Model, config: DecodeConfig, wording: Wording) -> Sea
         hard.append(include := Include(wording.include, partial(_spellings, model)))
         beams = include.beams
     join = " ".join if as_written else partial(detokenise, config=model.text)
-    return SearchRules(join, True, hard, soft, _BEAM_TO_FIT if is_whole else 0, beams)
+    retry_beam = _BEAM_TO_FIT if whole else 0
+    return SearchRules(join, True, hard, soft, retry_beam, beams, keeps_min_words=as_written)
+
+
+def is_whole(model: Model, config: DecodeConfig) -> bool:
+    """Whether printed headlines may end only where the network would end them."""
+    if config.max_bytes is not None:
+        return config.length_control == "limit"
+    return config.max_chars is not None or model.config.as_written
 
 
 def _byte_rules(config: DecodeConfig) -> tuple[list[Constraint], list[Constraint]]:

@@ -19,7 +19,7 @@ _MOST_EXTRA_SENTENCES = 3
 _CHARACTERS_JUDGED = 2_000
 _ADDRESS = re.compile(r"(?<!\S)(?:https?://|www\.|[^\s@]++@)\S++")
 _FEWEST_WORDS, _FEWEST_CHARACTERS = 3, 4  # of a story, in scripts with spaces and without
-_LONGEST_BARE_FURNITURE = 8  # words; a longer paragraph may be a story that passes for a caption
+_LONGEST_SCRAP = 7  # words
 _LEAST_READABLE = 0.4  # of an article's words
 # A vocabulary has a script if this share of its entries is in it, or this many.
 _LEAST_SCRIPT_SHARE, _FEWEST_SCRIPT_ENTRIES = 0.05, 300
@@ -34,8 +34,13 @@ def cleaned_story(article: str, config: TextConfig) -> str:
     )
     if cleaned.text or cleaned.is_notice:
         return cleaned.text
-    text = plain_text(article)
-    return text if len(units(text[:_CHARACTERS_JUDGED])) > _LONGEST_BARE_FURNITURE else ""
+    text = plain_text(article)  # a story of one paragraph can pass for a caption
+    return "" if is_scrap(text) else text
+
+
+def is_scrap(text: str) -> bool:
+    """Whether a text is so short that it may as well be a label as a story."""
+    return len(units(text[:_CHARACTERS_JUDGED])) <= _LONGEST_SCRAP
 
 
 def in_usual_case(story: str, config: TextConfig) -> str:
@@ -62,8 +67,10 @@ class Screen:
     def objection(self, story: str) -> HeadlineWarning | None:
         """Why a cleaned story gets no headline, or None if it may get one."""
         text = _ADDRESS.sub(" ", story[:_CHARACTERS_JUDGED])
-        words = [word for word in units(text) if word[0].isalpha()]
-        if len(words) < (_FEWEST_CHARACTERS if is_unspaced(text) else _FEWEST_WORDS):
+        parts = units(text)
+        words = [part for part in parts if part[0].isalpha()]
+        fewest = _FEWEST_CHARACTERS if is_unspaced(text) else _FEWEST_WORDS
+        if len(parts) < fewest or len(words) < fewest - 1:  # one may be a number
             return _NO_STORY
         language = self._model.text.language
         if language.has_english_rules and text.isascii():

@@ -162,5 +162,5 @@ def test_chinese_is_read_by_character_and_written_without_spaces():
 
 def test_an_empty_line_gives_an_empty_headline():
     for write in (benchmark_headlines, article_headlines):
-        actual = write(random_model(), ["", "a bb", "  "], DecodeConfig())
+        actual = write(random_model(), ["", "a bb cccc", "  "], DecodeConfig())
         assert [bool(headline) for headline in actual] == [False, True, False]

@@ -122,6 +122,6 @@ def test_a_rule_points_at_each_word_that_it_kept():
 
 def test_a_model_without_attention_says_that_it_has_no_maps():
     model = without_attention(random_model("small"))
-    [candidates] = HeadlineGenerator(model, DecodeConfig(max_words=3)).from_articles(["a bb"])
+    [candidates] = HeadlineGenerator(model, DecodeConfig(max_words=3)).from_articles(["a bb cccc"])
     with pytest.raises(InputError, match="gives no attention weights"):
         attention_maps(model, candidates)
