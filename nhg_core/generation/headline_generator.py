@@ -17,13 +17,13 @@ from nhg_core.generation.options import NO_WORDS, Case, Wording
 from nhg_core.generation.printing import Printer, by_support
 from nhg_core.generation.rules import is_whole, rules_for_benchmarks, rules_for_print
 from nhg_core.generation.stories import Screen, cleaned_story, in_usual_case, opening_of
+from nhg_core.models.backbone.prompt import LENGTH_STEP, wanted_length
 from nhg_core.models.decode_config import DecodeConfig
-from nhg_core.models.folder import LENGTH_STEP, Model
+from nhg_core.models.folder import Model
 from nhg_core.models.vocabulary import Source
 from nhg_core.text.tokenise import UNK, normalise, tokenise, tokenise_benchmark, tokenise_headline
 
 _OVERLONG = re.compile(r"(?<![^ ])[^ ]{100,}")  # a token too long to print
-_USUAL_LENGTH = 70  # characters, for a model that has seen no archive
 _LEAST_LIKELIHOOD = -1.6  # nats for each id
 _ENDS_PER_HYPOTHESIS = 3
 
@@ -137,7 +137,8 @@ class HeadlineGenerator:
             texts = [_OVERLONG.sub("", text) for text in openings]
         else:
             texts = [_OVERLONG.sub(UNK, tokenise(text, model.text)) for text in openings]
-        annotated, length = self._annotate(texts, annotations), self._wanted_length(is_printed=True)
+        annotated = self._annotate(texts, annotations)
+        length = wanted_length(model.config, self._config, model.origin)
 
         def request_for(row: int) -> SearchRequest:
             # The user vouches for the words to include, even for a name that the article lacks.
@@ -171,7 +172,8 @@ class HeadlineGenerator:
         texts = [tokenise_benchmark(line, model.text) for line in lines]
         annotated = self._annotate(texts, annotations)
         with_digits = model.text.model_copy(update={"mask_digits": False})
-        length = self._wanted_length(is_printed=False)
+        in_bytes = self._config.model_copy(update={"max_chars": None})
+        length = wanted_length(self._model.config, in_bytes, model.origin)
 
         def request_for(row: int) -> SearchRequest:
             surface = normalise(texts[row], with_digits)
@@ -220,15 +222,6 @@ class HeadlineGenerator:
             must_fill=ends_at_max_bytes and config.length_control == "fixlen",
             keeps_every_end=is_printed and is_whole(model, config),
         )
-
-    def _wanted_length(self, is_printed: bool) -> int | None:
-        """The length that a model which was taught lengths is asked for."""
-        config, pairs = self._config, self._model.origin.pairs
-        lengths = [config.target_bytes, config.max_bytes, config.max_chars if is_printed else None]
-        if not self._model.config.as_written:
-            return min(filter(None, lengths), default=None)
-        usual = config.target_bytes or (pairs and pairs.usual_length) or _USUAL_LENGTH
-        return max(1, min(filter(None, [usual, *lengths])) // LENGTH_STEP) * LENGTH_STEP
 
 
 def _likelihood(hypotheses: list[Hypothesis]) -> float:

@@ -18,7 +18,7 @@ _SMALLEST_WEIGHT = 2**14  # entries; below that, converting the inputs costs mor
 _MIXED = 16  # inputs over which an outlier is spread
 # Attention's sums change in their last bit with a batch's shape. Rounding to int8 would magnify
 # that until a transformer wrote another headline, so they are made in float64.
-_SUMS_OVER_PADDING = frozenset(
+_SUMS_OVER_PADDING: frozenset[Any] = frozenset(
     {torch.matmul, Tensor.matmul, Tensor.__matmul__, Tensor.softmax, nn.functional.softmax}
 )
 
@@ -42,11 +42,9 @@ class LinearPrecision(TorchFunctionMode):
         self, func: Any, types: Any, args: Any = (), kwargs: dict[str, Any] | None = None
     ) -> Any:
         if self._is_rounded and func in _SUMS_OVER_PADDING and args[0].dtype == torch.float32:
-            if func is Tensor.softmax:
-                return func(*args, **(kwargs or {}) | {"dtype": torch.float64}).float()
-            if func is not nn.functional.softmax:
-                return func(*(part.double() for part in args)).float()
-            return func(args[0].double(), *args[1:], **(kwargs or {})).float()
+            wide = (part.double() if isinstance(part, Tensor) else part for part in args)
+            options = {key: value for key, value in (kwargs or {}).items() if key != "dtype"}
+            return func(*wide, **options).float()
         if func is not nn.functional.linear or kwargs:
             return func(*args, **(kwargs or {}))
         inputs, weight, bias = args[0], args[1], args[2] if len(args) > 2 else None

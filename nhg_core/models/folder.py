@@ -39,8 +39,6 @@ from nhg_core.text.tokenise import normalise, split_tokens
 if TYPE_CHECKING:
     from nhg_core.models.backbone.tokenizer import SubwordVocabulary
 
-LENGTH_STEP = 10  # characters; a few thousand pairs can teach a few lengths, but not a hundred
-
 
 @dataclass
 class Model:

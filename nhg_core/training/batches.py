@@ -15,10 +15,10 @@ from nhg_core.corpus.format import TEXT_COLUMNS
 from nhg_core.corpus.overlap import WRITTEN_COLUMNS
 from nhg_core.errors import InputError
 from nhg_core.generation.stories import in_usual_case
+from nhg_core.models.backbone.prompt import rounded_length
 from nhg_core.models.decode_config import MAX_WORDS
 from nhg_core.models.folder import Model
 from nhg_core.models.vocabulary import UNK_ID, Source, WordVocabulary
-from nhg_core.training.supported_pairs import rounded_length
 
 _POOL_BATCHES = 50  # sorted by length together, so that a batch holds little padding
 

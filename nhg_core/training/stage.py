@@ -94,7 +94,7 @@ class TrainingStage:
             model.origin = parent.model_copy(update={"pairs": pairs, "best_step": 1})
         parameters = sum(weight.numel() for weight in model.network.parameters())
         self._announce(len(rows), len(model.vocabulary), parameters, logs)
-        total_steps = self._total_steps(len(rows)) if parameters else 0
+        total_steps = self.total_steps(len(rows)) if parameters else 0
         logger = MetricsLogger(self.name, total_steps, logs, resumed.curves if resumed else b"")
         validate_model = partial(validate, model, sets, self.config.tune, context)
 
@@ -148,7 +148,7 @@ class TrainingStage:
             )
         return rows.select(kept, keep_in_memory=True), pairs
 
-    def _total_steps(self, pairs: int) -> int:
+    def total_steps(self, pairs: int) -> int:
         """The fewest steps that `max_steps`, `max_epochs` and `steps_per_cpu` allow."""
         settings = self.settings
         limits = [settings.max_steps]

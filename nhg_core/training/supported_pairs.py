@@ -1,7 +1,6 @@
 """Choosing the pairs whose source bears out their headline. The others teach a model to invent."""
 
 from collections import Counter
-from math import ceil
 
 import numpy as np
 from datasets import Dataset
@@ -10,7 +9,8 @@ from nhg_core.checks.support import headline_warnings, word_overlap
 from nhg_core.corpus.format import TEXT_COLUMNS
 from nhg_core.errors import InputError
 from nhg_core.generation.stories import in_usual_case
-from nhg_core.models.folder import LENGTH_STEP, Model
+from nhg_core.models.backbone.prompt import rounded_length
+from nhg_core.models.folder import Model
 from nhg_core.models.origin import PairCounts
 
 FEW_SHARED_WORDS = "few_shared_words"  # the other reasons are kinds of warning
@@ -38,11 +38,6 @@ def supported_rows(rows: Dataset, model: Model, min_overlap: float) -> tuple[lis
     return kept, PairCounts(
         used=len(kept), left_out=dict(reasons.most_common()), usual_length=usual
     )
-
-
-def rounded_length(characters: int) -> int:
-    """The length that a prompt names for a headline of so many characters."""
-    return ceil(characters / LENGTH_STEP) * LENGTH_STEP
 
 
 def _objection(headline: str, source: str, model: Model, min_overlap: float) -> str | None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from nhg_core.errors import InputError
 from nhg_core.models.backbone.caveats import caveat
-from nhg_core.models.backbone.prompt import Prompt
+from nhg_core.models.backbone.prompt import Prompt, wanted_length
 from nhg_core.models.backbone.source import check_folder
 from nhg_core.models.config import ModelConfig
 from nhg_core.models.decode_config import DecodeConfig
@@ -23,7 +23,6 @@ from nhg_core.text.config import TextConfig
 
 _GENERATION = "generation_config.json"
 _IDS_PER_WORD = 3
-_USUAL_LENGTH, _LENGTH_STEP = 70, 10  # characters, as generation asks a model that is as written
 
 _CARD = """# A headline generator
 
@@ -75,7 +74,7 @@ def _card(manifest: dict[str, Any], backbone: Path) -> str:
     note = origin.note or caveat(backbone)
     if config.lowercase:
         note = f"It learnt from lower-case text, so give it such text. {note or ''}".strip()
-    length = _wanted_length(config, DecodeConfig(**manifest["decode"]), origin)
+    length = wanted_length(config, DecodeConfig(**manifest["decode"]), origin)
     before, after = (
         json.dumps(side, ensure_ascii=False) for side in Prompt(config.prompt).around(length)
     )
@@ -92,15 +91,6 @@ def _card(manifest: dict[str, Any], backbone: Path) -> str:
         text=f"{before} + opening" + ("" if after == '""' else f" + {after}"),
         note=f"\n{note}" if note else "",
     )
-
-
-def _wanted_length(config: ModelConfig, decode: DecodeConfig, origin: Origin) -> int | None:
-    """The length that the prompt names under the model's own settings."""
-    lengths = [decode.target_bytes, decode.max_bytes, decode.max_chars]
-    if not config.as_written:
-        return min(filter(None, lengths), default=None)
-    usual = decode.target_bytes or (origin.pairs and origin.pairs.usual_length) or _USUAL_LENGTH
-    return max(1, min(filter(None, [usual, *lengths])) // _LENGTH_STEP) * _LENGTH_STEP
 
 
 def _generation(stored: dict[str, Any], decode: DecodeConfig) -> dict[str, Any]:

@@ -1,8 +1,15 @@
-"""The template that puts an article into a backbone's input. Needs no torch."""
+"""The template that puts an article, and the length wanted, into a backbone's input. No torch."""
 
-from nhg_core.models.config import ARTICLE_SLOT, LENGTH_SLOT
+from math import ceil
+
+from nhg_core.models.config import ARTICLE_SLOT, LENGTH_SLOT, ModelConfig
+from nhg_core.models.decode_config import DecodeConfig
+from nhg_core.models.origin import Origin
 
 DEFAULT_LENGTH = 75  # bytes, where no length is wanted; DUC's limit
+LENGTH_STEP = 10  # characters; a few thousand pairs can teach a few lengths, but not a hundred
+
+_USUAL_LENGTH = 70  # characters, for a model that has seen no archive
 
 
 class Prompt:
@@ -22,3 +29,17 @@ class Prompt:
             return self._before, self._after
         length = str(wanted_bytes or DEFAULT_LENGTH)
         return self._before.replace(LENGTH_SLOT, length), self._after.replace(LENGTH_SLOT, length)
+
+
+def wanted_length(config: ModelConfig, decode: DecodeConfig, origin: Origin) -> int | None:
+    """The length that a model is asked for. In text as written, it is a round one within limits."""
+    lengths = [decode.target_bytes, decode.max_bytes, decode.max_chars]
+    if not config.as_written:
+        return min(filter(None, lengths), default=None)
+    usual = decode.target_bytes or (origin.pairs and origin.pairs.usual_length) or _USUAL_LENGTH
+    return max(1, min(filter(None, [usual, *lengths])) // LENGTH_STEP) * LENGTH_STEP
+
+
+def rounded_length(characters: int) -> int:
+    """The length that training names for a headline as written, of so many characters."""
+    return ceil(characters / LENGTH_STEP) * LENGTH_STEP
