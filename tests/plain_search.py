@@ -197,7 +197,8 @@ def mask_by_length(log_probs, attention, task, prefix, config, separator, whole_
     vocabulary, source, gap = task.vocabulary, task.source, len(separator)
     if vocabulary.is_subword:
         is_inner = torch.tensor(vocabulary.continuation_mask())
-        if (whole_words or config.max_bytes) and is_inner[log_probs.argmax()]:
+        is_figure = whole_words and prefix.text[-1:].isdigit()
+        if (whole_words or config.max_bytes) and is_inner[log_probs.argmax()] and not is_figure:
             log_probs[~is_inner | (log_probs < log_probs.max() - 2.0)] = -inf
     if task.whole_within:
         best = log_probs.max()

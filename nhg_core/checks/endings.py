@@ -89,7 +89,7 @@ def is_unfinished(headline: str, language: Language) -> bool:
 
 
 def _is_left_open(headline: str) -> bool:
-    if any(headline.count(opening) > headline.count(closing) for opening, closing in _BRACKETS):
+    if any(headline.count(pair[0]) > headline.count(pair[1]) for pair in _BRACKETS):
         return True
     quotes = len(_DOUBLE_QUOTE.findall(headline))
     if quotes % 2 and (quotes + len(re.findall(r'\d"', headline))) % 2:  # or it stands for inches

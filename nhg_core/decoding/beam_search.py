@@ -147,7 +147,7 @@ class _Search:
         """
         numbers, beam, states = self._frame
         progress, is_required = self._requirements(step.log_probs)
-        self._length_mask.keep_words_whole(step.log_probs, is_required)
+        self._length_mask.keep_words_whole(beam, step.log_probs, is_required)
         for constraint, state in zip(self._constraints, states, strict=True):
             constraint.mask_vocabulary(state, beam, step, sources)
         totals = step.log_probs.add_(beam.grid(beam.log_probs, -inf, sources.device)[..., None])

@@ -94,6 +94,7 @@ class LengthMask(Constraint):
         self._config, self._gap, self._device = config, len(separator), device
         self._vocabulary = vocabulary
         self._whole_words = is_printed or config.max_bytes is not None
+        self._is_printed = is_printed
         self._steers = not (is_printed and config.length_control == "limit")
         self._is_inner = None  # (V,) whether an id goes on with a word
         if vocabulary.is_subword:
@@ -118,11 +119,12 @@ class LengthMask(Constraint):
         is_long_enough = (candidates.ids != EOS_ID) | (candidates.words >= state[:, 0])
         return is_long_enough & (candidates.words <= state[:, 1])
 
-    def keep_words_whole(self, log_probs: Tensor, is_required: Tensor | None) -> None:
+    def keep_words_whole(self, beam: Beam, log_probs: Tensor, is_required: Tensor | None) -> None:
         """Where the likeliest piece goes on with a word, allow only pieces that do so too.
 
         They must be nearly as likely, or else required: if the likely pieces are refused, an
-        unlikely one would only garble the word. Both arguments are (B, K, V).
+        unlikely one would only garble the word. A printed figure is exempt, as its own rules keep
+        it whole and may want "7 million" where the network prefers "7m". Tensors are (B, K, V).
         """
         if self._is_inner is None or not self._whole_words:
             return
@@ -130,7 +132,11 @@ class LengthMask(Constraint):
         is_unlikely = log_probs < highest - _NATS_WITHIN_A_WORD
         if is_required is not None:
             is_unlikely &= ~is_required
-        log_probs.masked_fill_(self._is_inner[best] & (~self._is_inner | is_unlikely), -inf)
+        is_within = self._is_inner[best]
+        if self._is_printed:
+            is_figure = np.array([spelling.recent[-1:].isdigit() for spelling in beam.spellings])
+            is_within &= ~self._by_slot(beam, is_figure)
+        log_probs.masked_fill_(is_within & (~self._is_inner | is_unlikely), -inf)
 
     def mask_vocabulary(
         self, state: np.ndarray, beam: Beam, step: StepOutput, sources: Tensor

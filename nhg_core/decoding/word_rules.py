@@ -34,7 +34,7 @@ class Avoid(WholeTextRule[None]):
         return not any(avoided in key for avoided in self._keys)
 
 
-class _Progress(NamedTuple):
+class _Written(NamedTuple):
     """What one hypothesis has written, and how it could spell each required phrase."""
 
     spellings: list[list[Ids]]
@@ -54,20 +54,20 @@ class Include(TextRule):
         """The most beams that the search keeps for one source: two at each level of progress."""
         return 2 * (2 * len(self._phrases) + 1)
 
-    def start(self, requests: Sequence[SearchRequest]) -> list[_Progress]:
+    def start(self, requests: Sequence[SearchRequest]) -> list[_Written]:
         return [
-            _Progress([self._spell(phrase, request) for phrase in self._phrases])
+            _Written([self._spell(phrase, request) for phrase in self._phrases])
             for request in requests
         ]
 
-    def allows(self, state: _Progress, spelling: Spelling) -> bool:
+    def allows(self, state: _Written, spelling: Spelling) -> bool:
         return not spelling.is_finished or all(
             has_phrase(spelling.recent, phrase) for phrase in self._phrases
         )
 
-    def advance(self, state: list[_Progress], candidates: Candidates) -> list[_Progress]:
+    def advance(self, state: list[_Written], candidates: Candidates) -> list[_Written]:
         return [
-            _Progress(
+            _Written(
                 before.spellings,
                 (*before.ids, token_id),
                 before.settled + spelling.recent[: spelling.settled],
@@ -78,13 +78,13 @@ class Include(TextRule):
             )
         ]
 
-    def require(self, state: list[_Progress]) -> Requirement:
+    def require(self, state: list[_Written]) -> Requirement:
         levels, next_ids = zip(*map(self._wanted, state), strict=True)
         width = max(1, *map(len, next_ids))
         padded = [[*ids, *[PAD_ID] * (width - len(ids))] for ids in next_ids]
         return Requirement(np.array(levels), np.array(padded))
 
-    def _wanted(self, progress: _Progress) -> tuple[int, list[int]]:
+    def _wanted(self, progress: _Written) -> tuple[int, list[int]]:
         """Two for each phrase written and one for a phrase begun, and the ids that would add."""
         pairs = zip(self._phrases, progress.spellings, strict=True)
         missing = [

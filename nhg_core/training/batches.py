@@ -76,7 +76,7 @@ def batches(
             if not len(batch_starts):
                 continue
             pool = rows[chosen.tolist()]
-            texts = zip(*(pool[column] for column in columns), strict=True)
+            texts = zip(pool[columns[0]], pool[columns[1]], strict=True)
             annotated = zip(texts, _annotations(pool, model), strict=False)
             pairs = [make_pair(model, *pair, annotations) for pair, annotations in annotated]
             pairs.sort(key=lambda pair: len(pair.source.ids))

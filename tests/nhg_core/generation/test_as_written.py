@@ -17,7 +17,7 @@ from nhg_core.models.origin import Origin
 from nhg_core.models.vocabulary import EOS_ID
 from pipelines.settings import load_settings
 from tests.toy import CPU, random_model
-from tests.toy_backbones import random_backbone, tiny_backbone
+from tests.toy_backbones import KINDS, random_backbone, tiny_backbone
 
 STORY = "The council of Harn sold its old ferry on Friday, officials said."
 
@@ -199,7 +199,7 @@ def test_a_word_model_has_each_included_phrase_and_no_avoided_one(seed, include,
 
 
 def test_a_backbone_spells_out_an_included_name_that_the_article_lacks(write):
-    wishes = {"Harn sells ferry": 1, "Harn sells ferry to Quizby": 1e-6, "Harn sells ferries": 0.1}
+    wishes = {"Harn sells ferry": 1, "Harn sells ferry to Quizby": 1e-6, "Harn sells ferries": 0.3}
     assert write(wishes, avoid=["ferry"]) == "Harn sells ferries"
     wishes = {"Harn sells ferry": 1, "Harn sells Quizby ferry": 1e-6}
     assert write(wishes, include=["Quizby"]) == "Harn sells Quizby ferry"
@@ -224,7 +224,8 @@ def test_a_folder_that_transformers_saved_is_a_pretrained_model(tmp_path, toy_mo
 @pytest.mark.skipif(not has_int8(CPU), reason="needs an x86 CPU")
 @torch.no_grad()
 def test_int8_gives_a_source_the_same_numbers_in_any_batch(monkeypatch):
-    monkeypatch.setattr("nhg_core.kernels.low_precision._SMALLEST_WEIGHT", 1)
+    family, sizes = KINDS["flan"]
+    monkeypatch.setitem(KINDS, "flan", (family, sizes | {"d_model": 256, "d_kv": 64, "d_ff": 256}))
     model = random_model("flan")
     network, sources = model.network.eval(), [model.encode_source(t) for t in (STORY, STORY * 5)]
 

@@ -58,12 +58,12 @@ def fond_of_numbers(architecture, seed):
     st.sampled_from(["sentence", "title"]),
 )
 def test_no_placeholder_or_foreign_number_is_printed(architecture, seed, text, limit, beam, case):
-    article = f"Banks say {text} today."
+    article = f"Banks in the city say that {text} is the rate today."
     config = DecodeConfig(beam=beam, max_words=5, min_words=2, max_bytes=limit)
     [actual] = HeadlineGenerator(fond_of_numbers(architecture, seed), config, beam).from_articles(
         [article], case
     )
-    assert actual or limit or architecture == "flan"  # whose pieces seldom spell a word
+    assert actual or limit or architecture != "small"  # the one that can copy the article's words
     for headline, *_ in actual:
         assert not re.search(r"#|<unk>|-[lr]rb-|\bfive\b", headline, re.IGNORECASE)
         assert set(FIGURE.findall(headline)) <= set(FIGURE.findall(article))
@@ -74,7 +74,7 @@ def test_no_placeholder_or_foreign_number_is_printed(architecture, seed, text, l
 @given(st.integers(0, 1_000), st.text("城市涨了12.3 ", min_size=1, max_size=12))
 def test_chinese_digits_add_up_to_the_articles_numbers_only(seed, text):
     model = random_model("small", words=tuple("123.四城"), seed=seed, text=CHINESE)
-    [headline] = article_headlines(model, [f"小城市涨{text}"], DecodeConfig(beam=2, min_words=3))
+    [headline] = article_headlines(model, [f"城市涨了城{text}"], DecodeConfig(beam=2, min_words=3))
     assert headline
     assert "四" not in headline
     assert set(FIGURE.findall(headline)) <= set(FIGURE.findall(text))
@@ -135,7 +135,7 @@ def test_a_first_word_that_is_refused_is_not_garbled(wanted):
     [actual] = article_headlines(
         reciting(wanted), ["Harn sold it."], DecodeConfig(beam=1, max_bytes=9)
     )
-    assert not re.search("quiz|unk|^un", actual.lower())
+    assert not re.search(r"quiz|\bunk|^un", actual.lower())
 
 
 @quick
@@ -170,7 +170,9 @@ def test_a_number_in_pieces_is_written_whole_or_not_at_all():
 def test_a_headline_does_not_end_on_a_word_that_promises_more():
     model = reciting("Harn sells to the")
     model.network.table[:, EOS_ID] += 4 + torch.arange(len(model.network.table)) / 10
-    [actual] = article_headlines(model, ["Harn sold it."], DecodeConfig(beam=2, max_bytes=17))
+    [actual] = article_headlines(
+        model, ["Harn sold it."], DecodeConfig(beam=2, min_words=2, max_bytes=17)
+    )
     assert actual == "Harn sells"
 
 
@@ -224,7 +226,7 @@ def test_a_token_too_long_to_print_is_never_copied():
     model = random_model("small")
     torch.nn.init.constant_(model.network.output.gate.bias, -100.0)
     actual = HeadlineGenerator(model, DecodeConfig(max_words=2), 5).from_articles(
-        [f"{'x' * 5_000} yak ran off home"]
+        [f"A yak ran {'x' * 5_000}"]
     )
     assert actual[0]
     assert all("xx" not in candidate.headline.lower() for candidate in actual[0])

@@ -31,7 +31,7 @@ ROWS = Dataset.from_dict({"source_text": [STORY] * len(HEADLINES), "headline_tex
 
 @pytest.fixture(scope="module")
 def model():
-    return random_backbone(as_written=True, max_source_words=25, prompt="In {length}: {article}")
+    return random_backbone(as_written=True, max_source_words=25, prompt="In {length}, {article}")
 
 
 def test_only_pairs_that_the_source_bears_out_are_kept_and_the_rest_are_counted(model):
@@ -46,7 +46,7 @@ def test_only_pairs_that_the_source_bears_out_are_kept_and_the_rest_are_counted(
 def test_a_pair_is_learnt_as_written_with_its_length(model):
     [pair] = next(batches(ROWS.select([0]), model, 1, seed=0))
     read = " ".join(model.vocabulary.decode(pair.source.ids, (), pair.source))
-    assert read == f"In 50: {STORY.removesuffix(' Brenn wants the ferry too.')}"
+    assert read == f"In 50, {STORY.removesuffix(' Brenn wants the ferry too.')}"
     assert " ".join(model.vocabulary.decode(pair.ids, (), pair.source)) == HEADLINES[0]
 
 
