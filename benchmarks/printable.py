@@ -1,76 +1,125 @@
-"""Puts raw news through `nhg generate`, and counts the headlines that could not be printed.
+"""Measures the headlines that `nhg generate --output FILE.jsonl` wrote for an archive.
 
-    python benchmarks/printable.py MODEL ARCHIVE... [--articles 500] [--max-bytes 60] [--show 20]
+    python benchmarks/printable.py ARCHIVE NAME=FILE... [--max-chars 70] [--judge N] [--sheet FILE]
 
-Each archive gives its first articles, up to an even share; one that has too few leaves the rest to
-those after it. The checks here share no code with the search. The status is 1 if any fails.
+A file may cover only the archive's first articles, and then all systems are measured on those. Each
+is tested against the first. The counts of faults share no code with the search.
+
+`--judge N` asks facebook/bart-large-mnli about the first N headlines. NHG itself never uses that
+model, so no headline was chosen to please it. `--sheet` writes the first articles with their
+headlines and the editors' own, shuffled and unnamed, for a blind reading; its key goes beside it.
 """
 
 import argparse
 import json
+import random
 import re
-import subprocess
-import sys
-from collections.abc import Iterator
+import unicodedata
 from itertools import islice
 from pathlib import Path
+from statistics import fmean
+from typing import Any
 
-from data_prep.readers.articles import read_file
 from data_prep.readers.columns import ArchiveOptions
-from data_prep.readers.records import Article
-from data_prep.readers.unpacking import open_files
+from data_prep.readers.headline_rows import HeadlineRow, read_headline_rows
+from nhg_core.scoring.bootstrap import paired_tests
+from nhg_core.scoring.corpus_scores import percentage_array
+
+JUDGE = "facebook/bart-large-mnli"
+JUDGED_CHARACTERS = 1_200
 
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
-_PLACEHOLDER = re.compile(r"#|<unk>|\bunk\b|-[lr][rsc]b-|``|''", re.IGNORECASE)
+_WORD = re.compile(r"[^\W\d_]+")
+_LONGEST_SMALL_WORD = 4  # letters; a longer one in lower case shows that a headline is no title
+
+Written = dict[str, Any]  # a line of `--output`
 
 
-def bodies(archive: str) -> Iterator[str]:
-    """Yield the text of each article in an archive."""
-    for name, stream in open_files(archive):
-        if name.endswith((".sgm", ".csv", ".csv.gz", ".jsonl")):
-            records = read_file(stream, name, ArchiveOptions())
-            yield from (row.body for row in records if isinstance(row, Article) and row.body)
-
-
-def faults(headline: str, article: str, max_bytes: int) -> dict[str, bool]:
-    """Check one headline for each kind of fault."""
+def faults(headline: str, article: str, max_chars: int) -> dict[str, list[str]]:
+    """One headline's faults by kind. A name is a later word with a capital, outside title case."""
+    words, text = _WORD.findall(_folded(headline)), _folded(article).lower()
+    is_title = not any(word.islower() and len(word) > _LONGEST_SMALL_WORD for word in words)
+    names = [] if is_title else [word for word in words[1:] if not word.islower()]
     return {
-        "empty": not headline,
-        "placeholder": bool(_PLACEHOLDER.search(headline)),
-        "number not in the article": bool(
-            {*_NUMBER.findall(headline)} - {*_NUMBER.findall(article)}
-        ),
-        "over the limit": len(headline.encode()) > max_bytes,
+        "empty": [] if headline else [""],
+        "over the limit": [headline] if len(headline) > max_chars else [],
+        "number not in the article": [n for n in _NUMBER.findall(headline) if n not in article],
+        "name not in the article": [name for name in names if name.lower() not in text],
     }
 
 
+def entailed(headlines: list[str], articles: list[str]) -> list[bool]:
+    """Whether entailment is the judge's likeliest label. An empty headline is not entailed."""
+    from transformers import pipeline
+
+    judge = pipeline("text-classification", model=JUDGE)
+    return [
+        bool(headline)
+        and judge({"text": article[:JUDGED_CHARACTERS], "text_pair": headline})["label"]
+        == "entailment"
+        for headline, article in zip(headlines, articles, strict=True)
+    ]
+
+
+def write_sheet(file: Path, rows: list[HeadlineRow], systems: dict[str, list[Written]]) -> None:
+    """Write the sheet for a blind reading, and FILE.key with each headline's system."""
+    shuffler, sheet, key = random.Random(1), [], []
+    for number, row in enumerate(rows):
+        named = [(name, lines[number]["headline"]) for name, lines in systems.items()]
+        named = shuffler.sample([*named, ("editors", row.headline.strip())], len(named) + 1)
+        headlines = [headline for _, headline in named]
+        sheet.append({"number": number, "article": row.body, "headlines": headlines})
+        key.append({"number": number, "systems": [name for name, _ in named]})
+    for path, records in ((file, sheet), (Path(f"{file}.key"), key)):
+        lines = (json.dumps(record, ensure_ascii=False) for record in records)
+        path.write_text("\n".join(lines) + "\n", encoding="utf-8")
+
+
 def main() -> None:
-    """Generate the headlines, and print the faulty ones and a sample of the rest."""
+    """Print each system's scores, and every headline that has a fault."""
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("model")
-    parser.add_argument("archives", nargs="+")
-    parser.add_argument("--articles", type=int, default=500)
-    parser.add_argument("--max-bytes", type=int, default=60)
-    parser.add_argument("--show", type=int, default=20)
+    parser.add_argument("archive")
+    parser.add_argument("systems", nargs="+", metavar="NAME=FILE")
+    parser.add_argument("--max-chars", type=int, default=70)
+    parser.add_argument("--judge", type=int, default=0)
+    parser.add_argument("--sheet", type=Path)
+    parser.add_argument("--sheet-size", type=int, default=100)
     options = parser.parse_args()
-    articles: list[str] = []
-    for done, archive in enumerate(options.archives):
-        share = (options.articles - len(articles)) // (len(options.archives) - done)
-        articles += islice(bodies(archive), share)
-    command = [str(Path(sys.executable).with_name("nhg")), "generate", "--model", options.model]
-    command += ["--format", "jsonl", "--max-bytes", str(options.max_bytes)]
-    lines = "".join(f"{json.dumps(article)}\n" for article in articles)
-    written = subprocess.run(command, input=lines.encode(), stdout=subprocess.PIPE, check=True)
-    headlines = written.stdout.decode().split("\n")[:-1]
-    checked = [faults(*pair, options.max_bytes) for pair in zip(headlines, articles, strict=True)]
-    for row, headline in enumerate(headlines):
-        if any(checked[row].values()) or row % max(len(headlines) // options.show, 1) == 0:
-            labels = (f"[{fault}]" for fault, is_there in checked[row].items() if is_there)
-            print(f"{row + 1:5} {headline}", *labels)
-    print(
-        f"{len(articles)} articles:", {key: sum(row[key] for row in checked) for key in checked[0]}
-    )
-    sys.exit(any(any(row.values()) for row in checked))
+    systems: dict[str, list[Written]] = {}
+    for name, _, file in (system.partition("=") for system in options.systems):
+        systems[name] = list(map(json.loads, Path(file).read_bytes().splitlines()))
+    size = min(map(len, systems.values()))
+    rows = list(islice(read_headline_rows(options.archive, ArchiveOptions()), size))
+    references, articles = [(row.headline,) for row in rows], [row.body for row in rows]
+    if options.sheet:
+        write_sheet(options.sheet, rows[: options.sheet_size], systems)
+
+    first = None
+    for name, lines in systems.items():
+        headlines = [line["headline"] for line in lines[:size]]
+        scores = percentage_array(headlines, references, "gigaword")
+        print(f"{name}, {size} articles: ROUGE", *(f"{mean:.2f}" for mean in scores.mean(axis=0)))
+        if first is not None:
+            print("  ROUGE-1 against the first system:", paired_tests(scores, first)[0])
+        first = scores if first is None else first
+        print(f"  {fmean(map(len, headlines)):.1f} characters")
+        print(
+            f"  {100 * fmean(bool(line['warnings']) for line in lines[:size]):.1f}% with a warning"
+        )
+        checked = [
+            faults(*pair, options.max_chars) for pair in zip(headlines, articles, strict=True)
+        ]
+        for kind in checked[0]:
+            faulty = [
+                (h, row[kind]) for h, row in zip(headlines, checked, strict=True) if row[kind]
+            ]
+            print(f"  {kind}: {len(faulty)}", *(each for each in faulty if each[0]), flush=True)
+        if count := min(options.judge, size):
+            print(f"  entailed: {sum(entailed(headlines[:count], articles[:count]))} of {count}")
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKD", text).encode("ascii", "replace").decode().replace(".", "")
 
 
 if __name__ == "__main__":
