@@ -5,6 +5,7 @@ A capital marks a name only inside a headline in sentence case. Elsewhere the di
 
 import re
 from functools import cached_property
+from itertools import pairwise
 from typing import Literal
 
 from nhg_core.checks.content_words import content_stem
@@ -13,9 +14,11 @@ from nhg_core.text.dictionary import (
     begins_ordinary_word,
     is_also_a_name,
     is_ordinary,
+    is_verb_or_adjective,
 )
 from nhg_core.text.truecasing import CasingStatistics
 from nhg_core.text.word_lists import (
+    JOB_TITLES,
     LEADING_ABBREVIATIONS,
     MINOR_WORDS,
     MONTH_ABBREVIATIONS,
@@ -32,6 +35,7 @@ Capital = Literal["name", "opening", "style"]
 _NEW_SENTENCE = re.compile(r"""[:;?!|—–]|(?:^|\s)['"‘“]$|\s-\s""")
 _NEGATED_VERB = re.compile(r"\b[A-Za-z]{1,7}[nN]['’][tT]\b")
 _LONGEST_ACRONYM = 4  # that is an ordinary word too; a longer one is a label, as "OPINION" is
+_SMALL_IN_TITLES = MINOR_WORDS | {"is", "off", "out", "over", "up"}
 _SHORTEST_ROOT = 4
 _PEOPLE_ENDING = re.compile(r"(?:ians?|ans?|ese|ish|is?|ns?)$")
 _PLACE_ENDING = re.compile(r"(?:ia|[aeoy])?$")
@@ -82,10 +86,13 @@ class Names:
         """
         parts = WORD.split(without_contractions(headline))
         words, gaps = parts[1::2], parts[::2]
-        is_cased = is_in_sentence_case(words) and (self._strict or not is_in_title_case(words))
+        is_cased = is_in_sentence_case(words) and not is_in_title_case(words)
+        if self._strict:
+            is_cased = any(w.islower() and w.isalpha() and w not in _SMALL_IN_TITLES for w in words)
         inside: Capital = "name" if is_cased else "style"
         has_capitals = self._strict or not headline.islower()
         is_shouted = headline.isupper() and (len(words) > 1 or len(headline) > _LONGEST_ACRONYM)
+        listed = self._in_lacking_names(words)
         names: list[str] = []
         last = None
         for index, (gap, word) in enumerate(zip(gaps, words, strict=False)):
@@ -96,9 +103,8 @@ class Names:
             is_label = not self._strict and word.isupper() and len(word) > _LONGEST_ACRONYM
             spelling = word.lower() if is_shouted or is_label else word
             is_growing = may_grow and index == len(words) - 1 and gaps[-1] in ("", ".")
-            if self.lacks(spelling, capital) and not (
-                is_growing and self._begins(spelling, capital)
-            ):
+            is_lacking = index in listed or self.lacks(spelling, capital)
+            if is_lacking and not (is_growing and self._begins(spelling, capital)):
                 names += [names.pop() + gap + word if last == index - 1 and gap == " " else word]
                 last = index
         return list(dict.fromkeys(names))
@@ -108,6 +114,15 @@ class Names:
         if (word, capital) not in self._verdicts:
             self._verdicts[word, capital] = self._lacks(word, capital)
         return self._verdicts[word, capital]
+
+    def _in_lacking_names(self, words: list[str]) -> set[int]:
+        """The positions of the listed names of two words, such as "Wall Street", that it lacks."""
+        return {
+            position
+            for index, pair in enumerate(pairwise(map(_key, words)))
+            if pair in PROPER_NAMES and not words[index].islower() and not self._forms >= {*pair}
+            for position in (index, index + 1)
+        }
 
     def _lacks(self, word: str, capital: Capital) -> bool:
         key = _key(word)
@@ -119,9 +134,12 @@ class Names:
         if is_ordinary(key) and not is_acronym:
             if word.islower() or content_stem(key) in self._stems:
                 return False
-            if capital != "name" and is_common(key):
+            if capital != "name" and is_common(key) and not (self._strict and key in JOB_TITLES):
                 return False
-            is_doubtful = is_also_a_name(key) or (self._strict and capital == "opening")
+            is_doubtful = is_also_a_name(key)
+            if self._strict:  # "Slams" is no name, but "Giants" may be
+                is_doubtful |= capital == "opening" or key in JOB_TITLES
+                is_doubtful |= not is_verb_or_adjective(key)
             if capital != "name" and not is_doubtful:
                 return False
         return not self._has_other_form(key)

@@ -5,26 +5,42 @@
 
 import re
 from functools import lru_cache
+from itertools import product
+from typing import NamedTuple
 
+from nhg_core.checks.amounts import Amounts
 from nhg_core.checks.names import Names
 from nhg_core.checks.phrases import Quotations, phrase_key
 from nhg_core.checks.repetition import doubled_names
 from nhg_core.decoding.constraints import SearchRequest
 from nhg_core.decoding.spelling import Spelling
 from nhg_core.decoding.text_rules import WholeTextRule
+from nhg_core.text.language_id import detect_language
 from nhg_core.text.word_lists import WORD
 
 _CHARACTERS_READ = 20_000  # far more than any model reads
 _QUOTATION_MARK = re.compile("[\"'“‘„«「『]")
 
 
-class OnlyArticleNames(WholeTextRule[Names]):
-    """Every word of an English headline is its article's, or an ordinary word and no name."""
+class OnlyArticleNames(WholeTextRule[Names | None]):
+    """Every word of an English headline is its article's, or an ordinary word and no name.
 
-    def read(self, request: SearchRequest) -> Names:
-        return Names(request.article[:_CHARACTERS_READ], strict=True)
+    If the model's language `is_doubtful`, the rule holds only for English articles.
+    """
 
-    def accepts(self, facts: Names, text: str, spelling: Spelling) -> bool:
+    def __init__(self, in_pieces: bool, is_doubtful: bool = False) -> None:
+        super().__init__(in_pieces)
+        self._is_doubtful = is_doubtful
+
+    def read(self, request: SearchRequest) -> Names | None:
+        article = request.article[:_CHARACTERS_READ]
+        if self._is_doubtful and not detect_language([article]).has_english_rules:
+            return None
+        return Names(article, strict=True)
+
+    def accepts(self, facts: Names | None, text: str, spelling: Spelling) -> bool:
+        if facts is None:
+            return True
         words = _words(spelling.recent)
         if not any(facts.lacks(word, "name") for word in words):  # as for most candidates
             return True
@@ -75,24 +91,42 @@ class OnlyArticleQuotations(WholeTextRule[Quotations]):
 
 
 _SCALES = "thousand|million|billion|trillion|lakh|crore"
+_MEASURES = {
+    **dict.fromkeys(("km", "kilometer", "kilometre"), "km"),
+    **dict.fromkeys(("kg", "kilogram", "kilo"), "kg"),
+    **dict.fromkeys(("meter", "metre"), "metre"),
+    **dict.fromkeys(("foot", "feet", "ft"), "foot"),
+    **dict.fromkeys(("ton", "tonne"), "ton"),
+    **{unit: unit for unit in ("mile", "mph", "kph", "acre", "hectare")},
+}
 _AMOUNT = re.compile(
     rf"""(?<![\w.,])
     (?P<before> (?:(?<![^\s(])[-−])? (?:\$?[a-z]{{0,3}}[$£€¥₹₩₽₺₪₫₱฿][ ]?|[a-z]{{1,3}})? )
     (?P<figure> \d++(?:[.,]\d++)*+ )
     (?P<after> [ -]?(?:{_SCALES}|mln|bln|bn)(?![a-z]) | [ -]?(?:%|per[ ]?cent(?!a)|pct\b)
+             | [ -]?(?:{"|".join(_MEASURES)})s?(?![a-z])
              | [ ]?°[ ]?[cf]?(?![a-z]) | (?:m|b|k|tn|trn)\b | )
     """,
     re.VERBOSE,
 )
 _SAME_UNIT = {"percent": "%", "pct": "%", "mln": "million", "bln": "billion", "bn": "billion"}
+_SAME_UNIT |= _MEASURES | {f"{spelling}s": unit for spelling, unit in _MEASURES.items()}
+_RANGE = re.compile(r" ?(?:[-–]|to|and|or) ?")
+_OPENS_RANGE = "to"  # as a unit, that of the first figure in "$7 to $9 million"
+_CURRENCY_CODE = re.compile(r"\b(usd|gbp|eur) $")
 _CURRENCY_WORD = re.compile(r" (?:u\.?s\.? )?(dollars?|dlrs?|pounds?|euros?)\b")
-_SIGN_OF = {"d": "$", "p": "£", "e": "€"}
-_LONGEST_UNIT = len(" trillion")
-
-_Amounts = dict[str, set[tuple[str, str]]]  # by figure, what stands before it and after it
+_SIGN_OF = {"d": "$", "u": "$", "p": "£", "g": "£", "e": "€"}  # by the name's first letter
+_LONGEST_UNIT = len(" kilometres ")
 
 
-class WholeAmounts(WholeTextRule[_Amounts]):
+class _Figures(NamedTuple):
+    """An article's amounts."""
+
+    spellings: dict[str, set[tuple[str, str]]]  # by figure, what stands before it and after it
+    values: Amounts
+
+
+class WholeAmounts(WholeTextRule[_Figures]):
     """A figure keeps its sign, currency, scale and unit: "¥30 billion" is never "¥30" or "$30".
 
     With `bare_dollars`, "$7" may stand for "A$7", for a caller that restores the letters.
@@ -102,30 +136,56 @@ class WholeAmounts(WholeTextRule[_Amounts]):
         super().__init__(in_pieces)
         self._bare_dollars = bare_dollars
 
-    def read(self, request: SearchRequest) -> _Amounts:
+    def read(self, request: SearchRequest) -> _Figures:
         article = request.article[:_CHARACTERS_READ].lower()
-        amounts: _Amounts = {}
-        for match in _AMOUNT.finditer(article):
+        spellings: dict[str, set[tuple[str, str]]] = {}
+        matches = list(_AMOUNT.finditer(article))
+        for index, match in enumerate(matches):
             before, after = _sign_and_unit(match)
-            signs = {before, "$"} if self._bare_dollars and before.endswith("$") else {before}
-            if not before and (currency := _CURRENCY_WORD.match(article, match.end())):
-                signs.add(_SIGN_OF[currency[1][0]])
-            amounts.setdefault(match["figure"], set()).update((sign, after) for sign in signs)
-        return amounts
+            signs, units = self._signs(match), {after}
+            if index and not before and _is_range(matches[index - 1], match):
+                signs |= self._signs(matches[index - 1])
+            if index + 1 < len(matches) and _is_range(match, last := matches[index + 1]):
+                units = {unit, _OPENS_RANGE} if (unit := _sign_and_unit(last)[1]) else units
+            spellings.setdefault(match["figure"], set()).update(product(signs, units))
+        return _Figures(spellings, Amounts(article if matches else ""))
 
-    def accepts(self, facts: _Amounts, text: str, spelling: Spelling) -> bool:
-        if not facts or not any(map(str.isdigit, text)):
+    def _signs(self, amount: re.Match[str]) -> set[str]:
+        """What may stand before a figure of the article."""
+        before, article, start = _sign_and_unit(amount)[0], amount.string, amount.start()
+        if before:
+            return {before, "$"} if self._bare_dollars and before.endswith("$") else {before}
+        currency = _CURRENCY_WORD.match(article, amount.end())
+        currency = currency or _CURRENCY_CODE.search(article[max(0, start - 5) : start])
+        return {"", _SIGN_OF[currency[1][0]]} if currency else {""}
+
+    def accepts(self, facts: _Figures, text: str, spelling: Spelling) -> bool:
+        if not facts.spellings or not any(map(str.isdigit, text)):
             return True
         for match in _AMOUNT.finditer(text.lower()):
             figure, rest = match["figure"], text[match.end("figure") :].lower()
-            if figure not in facts or (self.may_grow(spelling) and rest in ("", ".", ",")):
+            if figure not in facts.spellings or (
+                self.may_grow(spelling) and rest in ("", ".", ",")
+            ):
                 continue  # another rule judges the figure
             before, after = _sign_and_unit(match)
-            units = {unit for sign, unit in facts[figure] if sign == before}
+            units = {unit for sign, unit in facts.spellings[figure] if sign == before}
             is_open = not spelling.is_finished and len(rest) < _LONGEST_UNIT
+            joint = _RANGE.match(rest) if _OPENS_RANGE in units else None
+            if joint and (is_open or _AMOUNT.match(rest, joint.end())):
+                continue
             if after not in units and not (is_open and any(_begins(u, rest) for u in units)):
                 return False
-        return True
+        # Their values tell "30 billion dollars" from "30 billion yen".
+        return not (spelling.is_finished and facts.values.lacking(text))
+
+
+def _is_range(first: re.Match[str], last: re.Match[str]) -> bool:
+    """Whether two amounts are the ends of one range, which names its unit only once."""
+    if first["after"] or not _RANGE.fullmatch(first.string, first.end(), last.start()):
+        return False
+    low, high = (float(re.sub(r"\D", "", end["figure"].partition(".")[0])) for end in (first, last))
+    return low <= high and last["before"] in ("", first["before"])
 
 
 def _sign_and_unit(amount: re.Match[str]) -> tuple[str, str]:

@@ -71,9 +71,10 @@ class BatchedSearch:
             )
         is_gpu = network.device.type == "cuda"
         hypotheses = _MAX_GPU_BATCH_HYPOTHESES if is_gpu else _MAX_BATCH_HYPOTHESES
-        self._batch_size = max(
-            1, min(config.batch_size, hypotheses // (config.beam * rules.beams_per_source))
+        widest = (
+            self._retry.beam * rules.beams_per_source if rules.beams_per_source > 1 else config.beam
         )
+        self._batch_size = max(1, min(config.batch_size, hypotheses // widest))
         precision = search_precision(config.precision, network.device)
         self._precision = converted.setdefault(
             precision, LinearPrecision(precision, network.has_outliers)

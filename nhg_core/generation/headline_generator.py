@@ -80,13 +80,12 @@ class HeadlineGenerator:
         entailment: bool = True,
     ) -> list[list[list[RankedHeadline]]]:
         """Search clean stories once, and give their headlines as each of `configs` ranks them."""
-        model, include = self._model, self._wording.include
-        stories = [
-            "" if self._screen.objection(s) else in_usual_case(s, model.text) for s in stories
-        ]
+        model = self._model
+        stories = ["" if self._screen.objection(story) else story for story in stories]
         openings = [opening_of(story, model.text) for story in stories]
         results = self.search_openings(openings, annotations)
-        printers = [Printer(model, self._config, " ".join([s, *include]), case) for s in stories]
+        usual = (in_usual_case(story, model.text) for story in stories)
+        printers = [Printer(model, self._config, story, case, self._wording) for story in usual]
 
         def ranked(config: DecodeConfig) -> list[list[RankedHeadline]]:
             printed = [
@@ -106,11 +105,13 @@ class HeadlineGenerator:
         demands = [
             f"fits in {config.max_chars} characters" if config.max_chars else "",
             f"fits in {config.max_bytes} bytes" if config.max_bytes else "",
+            f"has {config.min_words} to {config.max_words} words",
             "has the words to include" if wording.include else "",
             "lacks the words to avoid" if wording.avoid else "",
         ]
-        wanted = " and ".join(filter(None, demands)) or "keeps to the article"
-        return HeadlineWarning("no_fit", f"The model has no whole headline that {wanted}.")
+        wanted = ", ".join(filter(None, demands))
+        text = f"The model has no whole headline that {wanted} and keeps to the article."
+        return HeadlineWarning("no_fit", text)
 
     def from_tokenized(
         self,
@@ -133,10 +134,11 @@ class HeadlineGenerator:
         those. It then reads the story again in quotation marks, and is asked for a shorter one.
         """
         model = self._model
+        usual = [in_usual_case(text, model.text) for text in openings]
         if model.config.as_written:
-            texts = [_OVERLONG.sub("", text) for text in openings]
+            texts = [_OVERLONG.sub("", text) for text in usual]
         else:
-            texts = [_OVERLONG.sub(UNK, tokenise(text, model.text)) for text in openings]
+            texts = [_OVERLONG.sub(UNK, tokenise(text, model.text)) for text in usual]
         annotated = self._annotate(texts, annotations)
         length = wanted_length(model.config, self._config, model.origin)
 
@@ -269,7 +271,7 @@ def references_for(model: Model, items: EvaluationSet) -> list[tuple[str, ...]]:
 def check_set(model: Model, items: EvaluationSet, headlines: Sequence[str]) -> list[Check]:
     """Check the headlines that `decode_set` gave. Those that it has just ranked cost little."""
     texts = items.texts or items.written or items.sources
-    openings = [opening_of(in_usual_case(text, model.text), model.text) for text in texts]
+    openings = [opening_of(text, model.text) for text in texts]
     return check_headlines(headlines, openings, model.text.language, model.entailment)
 
 

@@ -7,16 +7,17 @@ from itertools import islice
 import regex
 
 from nhg_core.checks.names import is_in_sentence_case
+from nhg_core.checks.phrases import has_phrase
 from nhg_core.checks.support import Check, Entailment, check_headlines, word_overlap
 from nhg_core.decoding.reranking import RankedHeadline
-from nhg_core.generation.options import Case
+from nhg_core.generation.options import Case, Wording
 from nhg_core.generation.stories import is_scrap
 from nhg_core.models.decode_config import DecodeConfig
 from nhg_core.models.folder import Model
 from nhg_core.text.dictionary import is_ordinary
 from nhg_core.text.postprocess import PostProcessor, tidy
 from nhg_core.text.truecasing import title_case
-from nhg_core.text.word_lists import WORD, key_of
+from nhg_core.text.word_lists import STOP_WORDS, WORD, key_of
 
 ENOUGH_SUPPORT = 0.5  # above this, support does not change the ranking
 
@@ -24,14 +25,17 @@ _WARNING_COST = 0.3  # as much as this much less support
 _SPARE_CHECKS = 4  # candidates beyond those asked for; each check may run the entailment model
 # A word or an amount, with the signs that are part of it.
 _SPELLED = regex.compile(r"(?:[\p{L}\p{M}\p{N}\p{S}]|(?<=\d)[.,](?=\d))+")
-_OTHER_DOLLARS = regex.compile(r"(?!US)[A-Za-z]{1,3}(\$\d.*)")
+_DOLLARS = regex.compile(r"(?<!\w)([A-Za-z]{0,3})\$ ?(\d++(?:[.,]\d++)*+)")
 _CHARACTERS_READ = 20_000
 
 
 class Printer:
     """Spells the headlines of one story for print."""
 
-    def __init__(self, model: Model, config: DecodeConfig, story: str, case: Case | None) -> None:
+    def __init__(
+        self, model: Model, config: DecodeConfig, story: str, case: Case | None, wording: Wording
+    ) -> None:
+        story, self._wording = " ".join([story, *wording.include]), wording
         self._model, self._config, self._story, self._case = model, config, story, case
         self._language = model.text.language
         is_cased = bool(model.config.backbone) and not model.config.lowercase
@@ -44,9 +48,21 @@ class Printer:
             headline = self._printed(candidate.headline)
             is_long = len(headline) > (config.max_chars or len(headline))
             is_long |= config.max_bytes is not None and len(headline.encode()) > config.max_bytes
-            if not (is_long or self._is_made_up(headline)) and headline.casefold() not in seen:
+            is_unfit = is_long or self._is_made_up(headline) or not self._has_wording(headline)
+            if not is_unfit and headline.casefold() not in seen:
                 seen.add(headline.casefold())
                 yield candidate._replace(headline=headline)
+
+    def _has_wording(self, headline: str) -> bool:
+        """The search judged another spelling, and took "us" for "US"."""
+        include, avoid = self._wording
+        words = {word.replace(".", "") for word in WORD.findall(headline)}
+        acronyms = (
+            p.replace(".", "") for p in include if p.isupper() and WORD.fullmatch(p.rstrip("."))
+        )
+        return all(
+            acronym in words for acronym in acronyms if acronym.lower() in STOP_WORDS
+        ) and not any(has_phrase(headline, phrase) for phrase in avoid)
 
     def _is_made_up(self, headline: str) -> bool:
         """A backbone can spin a whole story from "To be confirmed", so a scrap keeps its words."""
@@ -81,17 +97,24 @@ class Printer:
 
     def _restored(self, text: str) -> str:
         """Give back the characters that the tokenizer lacks, as the story has them."""
-        if not self._written:
-            return text
-        return self._respelled.sub(lambda match: self._written[match[0]], text)
+        if self._written:
+            text = self._respelled.sub(lambda match: self._written[match[0]], text)
+        return _DOLLARS.sub(self._with_country, text)
+
+    def _with_country(self, amount: regex.Match[str]) -> str:
+        """Make "$7" "A$7", if the story has only such dollars of that figure."""
+        own = _DOLLARS.findall(self._story[:_CHARACTERS_READ])
+        countries = [country for country, figure in own if figure == amount[2]]
+        if amount[1] or not countries or {"", "US"} & {*countries}:
+            return amount[0]
+        return countries[0] + amount[0]
 
     @cached_property
     def _written(self) -> dict[str, str]:
-        """The story's words by another spelling, in which the model reads or may write them."""
+        """The story's words by another spelling, in which the model reads them."""
         story, readable = self._story[:_CHARACTERS_READ], self._model.vocabulary.readable
         words = dict.fromkeys(_SPELLED.findall(story))
         respelled = [(readable(word), word) for word in words if not word.isascii()]
-        respelled += [(match[1], word) for word in words if (match := _OTHER_DOLLARS.match(word))]
         return {
             spelling: word
             for spelling, word in respelled

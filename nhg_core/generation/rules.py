@@ -1,5 +1,6 @@
 """Which constraints a search has: those of print, or those of benchmark text."""
 
+import re
 from functools import partial
 from itertools import islice
 
@@ -60,9 +61,12 @@ def rules_for_print(model: Model, config: DecodeConfig, wording: Wording) -> Sea
     else:
         hard.append(text_rules.OnlyArticleLatinWords())
     if _writes_english(model):
-        hard.append(fact_rules.OnlyArticleNames(in_pieces))
+        is_doubtful = model.vocabulary.is_subword and model.text.version == 1
+        hard.append(fact_rules.OnlyArticleNames(in_pieces, is_doubtful))
         hard.append(fact_rules.WholeAmounts(in_pieces, bare_dollars=as_written))
 
+    if as_written:
+        wording = Wording(*(tuple(map(model.vocabulary.readable, phrases)) for phrases in wording))
     beams = 1
     if wording.avoid:
         hard.append(Avoid(wording.avoid, in_pieces))
@@ -111,8 +115,8 @@ def _writes_english(model: Model) -> bool:
 
 def _spellings(model: Model, phrase: str, request: SearchRequest) -> list[Ids]:
     """The ids of a phrase as it was given, and in the cases that a headline may want it."""
-    start = request.article.lower().find(phrase.lower())
-    in_article = request.article[start : start + len(phrase)] if start >= 0 else phrase
+    match = re.search(rf"(?<!\w){re.escape(phrase)}(?!\w)", request.article, re.IGNORECASE)
+    in_article = match[0] if match and not match[0].isupper() else phrase
     forms = dict.fromkeys([in_article, phrase, in_article[:1].upper() + in_article[1:]])
     copy_from = request.source if model.network.copies else None
     spellings = []

@@ -15,6 +15,7 @@ _MOST_CANDIDATES = 10
 _MOST_MIN_WORDS = 30
 _MOST_AVOIDED = 50
 _MOST_MAPS = 256
+_MOST_INCLUSIONS = 32
 _EXAMPLE = "The town of Harn opened its new bridge on Monday, two years later than planned."
 
 _Phrase = Annotated[str, Field(min_length=1, max_length=MAX_PHRASE_CHARACTERS)]
@@ -54,6 +55,13 @@ class HeadlineRequest(Config):
     def _maps_are_few(self) -> Self:
         if self.attribution and len(self.articles) * (self.candidates or 1) > _MOST_MAPS:
             raise ValueError(f"with attribution, articles times candidates is at most {_MOST_MAPS}")
+        return self
+
+    @model_validator(mode="after")
+    def _beams_are_few(self) -> Self:
+        """Each phrase to include adds beams to every article's search."""
+        if len(self.articles) * len(self.include or ()) > _MOST_INCLUSIONS:
+            raise ValueError(f"articles times phrases to include is at most {_MOST_INCLUSIONS}")
         return self
 
     def options(self) -> GenerationOptions:

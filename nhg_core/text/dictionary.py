@@ -8,6 +8,7 @@ from functools import cache
 from importlib.resources import files
 
 from nhg_core.text.word_lists import (
+    JOB_TITLES,
     LEADING_ABBREVIATIONS,
     PROPER_NAMES,
     STOP_WORDS,
@@ -44,6 +45,14 @@ def is_ordinary(key: str) -> bool:
 def is_also_a_name(key: str) -> bool:
     """Whether an ordinary word is a name too, as "bush" and "sharp" are."""
     return key.title() in _entries() and not is_common(key)
+
+
+def is_verb_or_adjective(key: str) -> bool:
+    """Whether an ordinary word has a form in -ing or -ly, as few names of things have."""
+    roots = {key, *(key.removesuffix(ending) for ending in ("s", "es", "ed", "ing", "ly"))}
+    roots |= {root.removesuffix("e") for root in roots} | {root + root[-1:] for root in roots}
+    roots |= {f"{root[:-1]}y" for root in roots if root.endswith("i")}
+    return any(root + ending in _entries() for root in roots for ending in ("ing", "ly"))
 
 
 def begins_ordinary_word(letters: str) -> bool:
@@ -85,6 +94,12 @@ def _usual_spelling(word: str, before: str, key: str, after: str) -> str:
         return word.lower()
     if not is_ordinary(key):
         return word.capitalize() if re.search("[aeiouy]", key) else word
-    is_beside_name = any(other.isalpha() and not is_ordinary(other) for other in (before, after))
+    is_beside_name = before in JOB_TITLES or before in LEADING_ABBREVIATIONS
+    is_beside_name |= any(
+        other.isalpha()
+        and other not in STOP_WORDS
+        and (not is_ordinary(other) or is_also_a_name(other))
+        for other in (before, after)
+    )
     is_name = key in LEADING_ABBREVIATIONS or (is_also_a_name(key) and is_beside_name)
     return word.capitalize() if is_name else word.lower()

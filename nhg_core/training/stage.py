@@ -22,7 +22,7 @@ from nhg_core.logs import log
 from nhg_core.models.embeddings import CorpusStatistic
 from nhg_core.models.folder import Model, load_model
 from nhg_core.models.origin import Origin, PairCounts
-from nhg_core.models.pretrained import note_of
+from nhg_core.models.pretrained import UNTRAINED, note_of
 from nhg_core.models.vocabulary import Source, WordVocabulary
 from nhg_core.runtime import choose_precision
 from nhg_core.text.detokenise import detokenise
@@ -138,13 +138,15 @@ class TrainingStage:
         return model
 
     def _supported(self, rows: Dataset, model: Model) -> tuple[Dataset, PairCounts]:
-        least = self.settings.min_overlap
-        kept, pairs = self.context.run_on_main(lambda: supported_rows(rows, model, least))
+        settings = self.settings
+        enough = self.total_steps(len(rows)) * settings.batch_size
+        options = settings.min_overlap, enough, self.config.seed
+        kept, pairs = self.context.run_on_main(lambda: supported_rows(rows, model, *options))
         if pairs.left_out:
             reasons = ", ".join(f"{name} {count:,}" for name, count in pairs.left_out.items())
             log.info(
-                f"{self.name}: leaving out {len(rows) - pairs.used:,} of {len(rows):,} pairs, "
-                f"whose headline the source does not bear out: {reasons}"
+                f"{self.name}: leaving out {len(rows) - pairs.used:,} of {len(rows):,} pairs: "
+                f"{reasons}"
             )
         return rows.select(kept, keep_in_memory=True), pairs
 
@@ -289,6 +291,8 @@ def _warm_start(url: str, corpus: Corpus, config: TrainingConfig, device: torch.
                 f"but the corpus {corpus.url} has {key}={value}"
             )
     model.text, model.decode = corpus.text, config.decode
+    if model.origin.objective == UNTRAINED and config.model.as_written:
+        model = model.changed(prompt=config.model.prompt)  # its own prompt names no length
     if not corpus.has_texts:
         model = model.for_tokens()
     if record := model.origin.backbone:

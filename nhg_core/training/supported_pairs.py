@@ -1,6 +1,7 @@
 """Choosing the pairs whose source bears out their headline. The others teach a model to invent."""
 
 from collections import Counter
+from math import inf
 
 import numpy as np
 from datasets import Dataset
@@ -9,26 +10,43 @@ from nhg_core.checks.support import headline_warnings, word_overlap
 from nhg_core.corpus.format import TEXT_COLUMNS
 from nhg_core.errors import InputError
 from nhg_core.generation.stories import in_usual_case
+from nhg_core.logs import log
 from nhg_core.models.backbone.prompt import rounded_length
 from nhg_core.models.folder import Model
 from nhg_core.models.origin import PairCounts
 
-FEW_SHARED_WORDS = "few_shared_words"  # the other reasons are kinds of warning
+# The other reasons for leaving a pair out are kinds of warning.
+FEW_SHARED_WORDS, NOT_NEEDED = "few_shared_words", "not_needed"
 
 _BLOCK_ROWS = 1_000
+_ALWAYS_CHECKED = 50_000  # pairs, at a few milliseconds each
+_ROWS_BETWEEN_LINES = 20_000
 
 
-def supported_rows(rows: Dataset, model: Model, min_overlap: float) -> tuple[list[int], PairCounts]:
-    """The rows to train on, and the count of the others by reason. At 0, all are kept."""
+def supported_rows(
+    rows: Dataset, model: Model, min_overlap: float, enough: float = inf, seed: int = 0
+) -> tuple[list[int], PairCounts]:
+    """The rows to train on, and the count of the others by reason. At 0, all are kept.
+
+    A large corpus is checked in a random order, and only until there are `enough`.
+    """
     kept, lengths, reasons = [], [], Counter[str]()
-    blocks = rows.select_columns(list(TEXT_COLUMNS)).iter(_BLOCK_ROWS)
-    pairs = (pair for block in blocks for pair in zip(*map(block.get, TEXT_COLUMNS), strict=True))
-    for row, (source, headline) in enumerate(pairs):
-        if min_overlap and (reason := _objection(headline, source, model, min_overlap)):
-            reasons[reason] += 1
-        else:
-            kept.append(row)
-            lengths.append(len(headline))
+    order = np.random.default_rng(seed).permutation(len(rows)).tolist()
+    texts = rows.select_columns(list(TEXT_COLUMNS))
+    for start in range(0, len(rows), _BLOCK_ROWS):
+        if start >= _ALWAYS_CHECKED and len(kept) >= enough:
+            reasons[NOT_NEEDED] = len(rows) - start
+            break
+        if start and not start % _ROWS_BETWEEN_LINES:
+            log.info(f"checked {start:,} pairs, of which the source bears out {len(kept):,}")
+        chosen = order[start : start + _BLOCK_ROWS]
+        for row, source, headline in zip(chosen, *texts[chosen].values(), strict=True):
+            if min_overlap and (reason := _objection(headline, source, model, min_overlap)):
+                reasons[reason] += 1
+            else:
+                kept.append(row)
+                lengths.append(len(headline))
+    kept.sort()
     if not kept:
         raise InputError(
             f"none of the {len(rows):,} training headlines is borne out by the start of its "

@@ -117,7 +117,7 @@ class Trainer:
         if history and history[-1].step == self.step:
             return False
         is_regular = self.step % self._config.checkpoint_steps == 0 if self.step else is_warm_start
-        return is_regular or is_out_of_time or self.step == self._logger.total_steps
+        return is_regular or is_out_of_time or self.step >= self._logger.total_steps
 
     def _validate(self, validate: Callable[[], Validation | None]) -> bool:
         with self._optimizer.averaged():

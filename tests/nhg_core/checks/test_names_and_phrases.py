@@ -23,6 +23,9 @@ ARTICLE = (
         ("Police say funds weren't spent well", [], []),
         ("Venn meets Tamsin Okoro", ["Tamsin Okoro"], ["Tamsin Okoro"]),
         ("Venn Slams Bush Over Funds", ["Bush"], ["Bush"]),
+        ("Venn Takes Funds To Wall Street", ["Wall Street"], ["Wall Street"]),
+        ("Venn Blames Giants And Pope", ["Giants", "Pope"], []),
+        ("Venn to buy old Queen bus", ["Queen"], []),
         ("Venn speaks on Friday", ["Friday"], ["Friday"]),
         ("venn meets okoro", ["okoro"], ["okoro"]),
         ("Venn blames Russia for waste", ["Russia"], []),
@@ -79,6 +82,7 @@ def test_a_phrase_is_matched_by_whole_words_in_any_case(text, phrase, has):
     "text",
     [
         "Sen. Orla Venn told NATO on Monday that the U.S. would pay. Officials in New York agreed.",
+        "President Bush met John Smith on Friday.",
         "A storm closed Tolvane's shipyard, the BBC said.",
     ],
 )

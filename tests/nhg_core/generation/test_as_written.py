@@ -119,6 +119,40 @@ def test_an_amount_comes_through_whole(write, amount, wrong, read):
     assert actual == f"Harn gets {amount} now"
 
 
+@pytest.mark.parametrize(
+    ("amount", "wrong", "read", "printed"),
+    [
+        ("A$7bn", "$7", "$7 billion", "A$7 billion"),
+        ("NZ$ 7 million", "$7", "$7 million", "NZ$7 million"),
+        ("$7 to $9 million", "$7", "$7 to $9 million", "$7 to $9 million"),
+        ("between $7 and $9 million", "$7", "$7 million", "$7 million"),
+        ("$7-9 million", "$7", "$9 million", "$9 million"),
+        ("5 to 7 percent", "5", "5%", "5%"),
+        ("USD 7 million", "$7", "$7 million", "$7 million"),
+        ("40 miles", "40 km", "40 miles", "40 miles"),
+        ("30 billion yen", "30 billion dollars", "30 billion yen", "30 billion yen"),
+    ],
+)
+def test_an_amount_may_be_put_otherwise_but_keeps_its_meaning(write, amount, wrong, read, printed):
+    wishes = {f"Harn gets {wrong}": 0.6, f"Harn gets {read}": 0.4}
+    actual = write(wishes, f"The council of Harn got {amount} for its old ferry on Friday.")
+    assert actual == f"Harn gets {printed}"
+
+
+def test_a_story_in_capitals_allows_a_name_that_is_a_word_too(write):
+    article = "THE COUNCIL OF HARN SOLD ITS OLD FERRY TO APPLE ON FRIDAY."
+    assert write({"Harn sells ferry to Apple": 1}, article) == "Harn sells ferry to Apple"
+
+
+def test_words_to_include_and_avoid_count_as_they_are_printed(write):
+    article = "The council of Harn got ¥30 billion from the US, it told us on Friday."
+    wishes = {"Harn gets Y30 billion": 0.5, "Harn tells us": 0.3, "Harn gets US aid": 0.2}
+    assert write(wishes, article, avoid=["¥30 billion"]) == "Harn tells us"
+    assert write(wishes, article, avoid=["30 billion"]) == "Harn tells us"
+    assert write(wishes, article, include=["¥30 billion"]) == "Harn gets ¥30 billion"
+    assert write(wishes, article, include=["US"], candidates=3) == "Harn gets US aid"
+
+
 def test_a_doubled_name_stays_whole_and_another_repeat_is_refused(write):
     wishes = {"Harn sells ferry": 0.5, "Harn Harn sells ferry": 0.3, "Ferry is sold": 0.2}
     assert write(wishes, STORY.replace("Harn", "Harn Harn")) == "Harn Harn sells ferry"

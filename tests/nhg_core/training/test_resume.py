@@ -44,6 +44,14 @@ def test_a_command_killed_three_times_gives_the_unbroken_runs_weights(job, tmp_p
     assert sorted(path.name for path in tmp_path.iterdir()) == ["broken", "whole"]
 
 
+def test_resuming_on_a_machine_with_a_smaller_budget_keeps_the_training(mle, tmp_path):
+    changes = ["mle.steps_per_cpu=4", "mle.checkpoint_steps=100"]
+    with patch("nhg_core.training.stage.available_cpus", lambda: 2):
+        mle.stop(6, tmp_path / "model", *changes)
+    with patch("nhg_core.training.stage.available_cpus", lambda: 1):
+        assert mle.run(tmp_path / "model", *changes).best_step == 6
+
+
 def test_patience_and_the_best_weights_outlast_a_stop(mle, half_trained, tmp_path):
     mle.init = half_trained
     changes = ["mle.patience=3", "mle.learning_rate=1e-7"]

@@ -43,6 +43,13 @@ def test_only_pairs_that_the_source_bears_out_are_kept_and_the_rest_are_counted(
         supported_rows(ROWS.select([1]), model, 0.8)
 
 
+def test_a_large_corpus_is_checked_only_until_there_are_enough(model, monkeypatch):
+    monkeypatch.setattr("nhg_core.training.supported_pairs._ALWAYS_CHECKED", 4)
+    monkeypatch.setattr("nhg_core.training.supported_pairs._BLOCK_ROWS", 2)
+    kept, counts = supported_rows(ROWS.select([0] * 20), model, 0.8, enough=6)
+    assert (len(set(kept)), counts.left_out) == (6, {"not_needed": 14})
+
+
 def test_a_pair_is_learnt_as_written_with_its_length(model):
     [pair] = next(batches(ROWS.select([0]), model, 1, seed=0))
     read = " ".join(model.vocabulary.decode(pair.source.ids, (), pair.source))
