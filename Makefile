@@ -13,8 +13,9 @@ setup:
 annotators: setup
 	@$(BIN)/python scripts/annotators.py
 
+# On the default corpus it is a demonstration, with smaller budgets.
 run: setup
-	@$(BIN)/nhg run $(ARGS)
+	@$(BIN)/nhg run $(if $(filter --data% --preset%,$(ARGS)),,--preset news-quick) $(ARGS)
 
 test: setup
 	$(PYTEST) -n 2 -m "not slow and not containers" $(ARGS)

@@ -102,7 +102,7 @@ _MEASURES = {
 _AMOUNT = re.compile(
     rf"""(?<![\w.,])
     (?P<before> (?:(?<![^\s(])[-−])? (?:\$?[a-z]{{0,3}}[$£€¥₹₩₽₺₪₫₱฿][ ]?|[a-z]{{1,3}})? )
-    (?P<figure> \d++(?:[.,]\d++)*+ )
+    (?P<figure> \d++(?>(?:[.,]\d++)*) )
     (?P<after> [ -]?(?:{_SCALES}|mln|bln|bn)(?![a-z]) | [ -]?(?:%|per[ ]?cent(?!a)|pct\b)
              | [ -]?(?:{"|".join(_MEASURES)})s?(?![a-z])
              | [ ]?°[ ]?[cf]?(?![a-z]) | (?:m|b|k|tn|trn)\b | )

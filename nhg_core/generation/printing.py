@@ -25,7 +25,7 @@ _WARNING_COST = 0.3  # as much as this much less support
 _SPARE_CHECKS = 4  # candidates beyond those asked for; each check may run the entailment model
 # A word or an amount, with the signs that are part of it.
 _SPELLED = regex.compile(r"(?:[\p{L}\p{M}\p{N}\p{S}]|(?<=\d)[.,](?=\d))+")
-_DOLLARS = regex.compile(r"(?<!\w)([A-Za-z]{0,3})\$ ?(\d++(?:[.,]\d++)*+)")
+_DOLLARS = regex.compile(r"(?<!\w)([A-Za-z]{0,3})\$ ?(\d++(?>(?:[.,]\d++)*))")
 _CHARACTERS_READ = 20_000
 
 

@@ -129,7 +129,7 @@ def test_a_full_gpu_is_named_when_a_model_is_loaded_or_built(corpus, tmp_path): 
 @pytest.mark.parametrize(("device", "uses_gpu"), [("auto", True), ("cuda", True), ("cpu", False)])
 def test_generate_and_serve_run_on_the_device_asked_for(device, uses_gpu, gpu, tmp_path):
     (file := tmp_path / "articles.txt").write_text("Harn sold its old ferry on Friday.\n")
-    generate(MODEL, str(file), beam=1, min_words=1, max_bytes=9, device=device)
+    generate(str(file), MODEL, beam=1, min_words=1, max_bytes=9, device=device)
     assert bool(gpu.kernels) == uses_gpu
     with (
         patch.object(app, "build_app") as build,

@@ -131,7 +131,7 @@ def test_generate_writes_the_same_on_either_device(tmp_path, monkeypatch):
 
     def headlines(device):
         monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(output := io.BytesIO()))
-        generate(MODEL, str(file), candidates=1, device=device)
+        generate(str(file), MODEL, candidates=1, device=device)
         lines = output.getvalue().splitlines()
         return [json.loads(line)["candidates"][0]["headline"] for line in lines]
 

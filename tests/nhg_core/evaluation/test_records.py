@@ -40,7 +40,7 @@ def test_the_analysis_comes_back_byte_for_byte():
     run = RunAnalysis(str(RUN))
     summary = {name: analysis.stored() for name, analysis in run.sets.items()}
     assert text_of(summary) == (RUN / "analysis/summary.json").read_text()
-    lines = [example.model_dump_json() for example in run.examples("test")]
+    lines = [example.model_dump_json(exclude_unset=True) for example in run.examples("test")]
     assert lines == (RUN / "analysis/test.jsonl").read_text().splitlines()
 
 

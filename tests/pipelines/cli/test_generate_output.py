@@ -123,6 +123,7 @@ def test_words_are_included_and_avoided():
     assert {"town", "friday", "ferry"} & set(line.lower().split()) == {"town"}
 
 
+@pytest.mark.slow
 def test_no_model_means_the_default_and_no_entailment_needs_no_second_model(cache, archive):
     cache(DEFAULT_BACKBONE, tiny_backbone)
     flags = ("--beam", 2, "--candidates", 1)

@@ -50,7 +50,7 @@ def pairs_of(model):
 
 def test_no_neural_preset_is_left_out_and_no_two_are_the_same():
     others = {"best", "paper", "paper-zh", "small", "small-zh", "survey", "survey-zh", "tiny"}
-    others |= {"best-gpu", "paper-gpu", "news"}
+    others |= {"best-gpu", "paper-gpu", "news", "news-quick"}
     assert {*preset_names()} - others == {*NEURAL_PRESETS, "hedge-trimmer", "topiary"}
     dumps = {
         load_settings(name).model_dump_json(exclude={"description"}) for name in preset_names()
