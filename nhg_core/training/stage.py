@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
-from math import ceil
+from math import ceil, inf
 from pathlib import Path
 from typing import Any
 
@@ -115,6 +115,9 @@ class TrainingStage:
                 finally:
                     order.close()
                     checkpoints.finish_saving()  # a later step's fault must not cost this one
+        epochs = (settings.max_epochs or inf) * ceil(len(rows) / settings.batch_size)
+        if result.stopped_by == "max_epochs" and result.steps < epochs:
+            result = result._replace(stopped_by="steps_per_cpu")
         tuning = None
         if context.is_main:
             tuning = tune(model, self.config.tune, unseen.validation, unseen.duc2003)

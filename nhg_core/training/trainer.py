@@ -133,9 +133,7 @@ class Trainer:
             return "patience"
         if self.step < self._logger.total_steps:
             return None
-        if self.step == self._config.max_steps:
-            return "max_steps"
-        return "max_epochs" if self._config.steps_per_cpu is None else "max_epochs or steps_per_cpu"
+        return "max_steps" if self.step == self._config.max_steps else "max_epochs"
 
 
 def validate_only(

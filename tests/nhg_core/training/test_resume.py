@@ -49,7 +49,8 @@ def test_resuming_on_a_machine_with_a_smaller_budget_keeps_the_training(mle, tmp
     with patch("nhg_core.training.stage.available_cpus", lambda: 2):
         mle.stop(6, tmp_path / "model", *changes)
     with patch("nhg_core.training.stage.available_cpus", lambda: 1):
-        assert mle.run(tmp_path / "model", *changes).best_step == 6
+        origin = mle.run(tmp_path / "model", *changes)
+    assert (origin.best_step, origin.stopped_by) == (6, "steps_per_cpu")
 
 
 def test_patience_and_the_best_weights_outlast_a_stop(mle, half_trained, tmp_path):
