@@ -132,8 +132,10 @@ def choose_precision(config: RuntimeConfig, device: "torch.device") -> str:
 
 def search_precision(wanted: str, device: "torch.device") -> str:
     """Return the precision that a model asks for, or float32 on hardware that lacks it."""
-    from nhg_core.kernels.low_precision import has_int8
+    from nhg_core.kernels.low_precision import has_int8, has_vnni
 
+    if wanted == "auto":
+        return "int8" if has_int8(device) and has_vnni() else "float32"
     if wanted == "float32" or (has_int8 if wanted == "int8" else has_bfloat16)(device):
         return wanted
     _warn_once(f"this {device.type} has no fast {wanted}: searching in float32")

@@ -41,6 +41,9 @@ FAULT_PENALTY = 1.5  # for a lost qualifier, swapped sides or a false quotation
 DOUBT_PENALTY = 2.0  # for a headline that has one sentence's words, and yet is not entailed
 # A score or a probability of entailment below these earns the warning `unsupported`.
 LOW_SUPPORT, LOW_ENTAILMENT = 0.35, 0.5
+# A backbone's own headline earns the warning `uncertain` below this mean log-probability of its
+# ids, or this probability of entailment. It keeps the article's words, so it is mostly entailed.
+SURE_LIKELIHOOD, SURE_ENTAILMENT = -0.75, 0.98
 
 _LONGEST_HEADLINE = 2_000  # characters that are compared
 _LEAST_DRAWN = 0.6  # of a headline's words in one sentence, for it to be judged by that sentence
@@ -55,6 +58,11 @@ class HeadlineWarning(NamedTuple):
 
     kind: str
     text: str  # a sentence for an editor
+
+
+_UNCERTAIN = HeadlineWarning(
+    "uncertain", "The model is unsure of this headline: it may miss the news, or misstate it."
+)
 
 
 class Check(NamedTuple):
@@ -78,15 +86,25 @@ def check_headlines(
     articles: Sequence[str],
     language: Language,
     entailment: Entailment | None = None,
+    likelihoods: Sequence[float] | None = None,
 ) -> list[Check]:
     """Check each headline against its article, which is cleaned plain text.
 
     `language` is the one that the articles should be in. Only English ones go to `entailment`.
+    `likelihoods` are for headlines that a backbone wrote: the mean log-probability of their ids.
     """
     texts = zip(headlines, articles, strict=True)
     pairs = [HeadlinePair(headline, article, language) for headline, article in texts]
     probabilities = entailment_probabilities(pairs, entailment)
-    return [each.check(entailed) for each, entailed in zip(pairs, probabilities, strict=True)]
+    checks = [each.check(entailed) for each, entailed in zip(pairs, probabilities, strict=True)]
+    if likelihoods is None:
+        return checks
+    return list(map(_with_uncertainty, checks, probabilities, likelihoods))
+
+
+def _with_uncertainty(check: Check, entailed: float | None, likelihood: float) -> Check:
+    is_sure = likelihood >= SURE_LIKELIHOOD and (entailed is None or entailed >= SURE_ENTAILMENT)
+    return check if is_sure or check.warnings else check._replace(warnings=(_UNCERTAIN,))
 
 
 def headline_warnings(

@@ -15,10 +15,13 @@ from nhg_core.checks.repetition import doubled_names
 from nhg_core.decoding.constraints import SearchRequest
 from nhg_core.decoding.spelling import Spelling
 from nhg_core.decoding.text_rules import WholeTextRule
+from nhg_core.text.dictionary import begins_one_of, is_ordinary
 from nhg_core.text.language_id import detect_language
-from nhg_core.text.word_lists import WORD
+from nhg_core.text.word_lists import WORD, key_of
 
 _CHARACTERS_READ = 20_000  # far more than any model reads
+_LONGEST_WORD = 32  # characters, with the two before it
+_LAST_INNER_WORD = re.compile(r"[\w,][ -]([A-Z][a-z]{2,30})$")
 _QUOTATION_MARK = re.compile("[\"'“‘„«「『]")
 
 
@@ -50,6 +53,26 @@ class OnlyArticleNames(WholeTextRule[Names | None]):
 @lru_cache(maxsize=2**14)
 def _words(text: str) -> list[str]:
     return WORD.findall(text)
+
+
+class SentenceCase(WholeTextRule[list[str] | None]):
+    """Inside a sentence, an ordinary word has a capital only if the article gives it one.
+
+    In title case a backbone copies badly: "class-action" comes out as "Class-Case". The rule's
+    facts are the article's capitalised words.
+    """
+
+    def read(self, request: SearchRequest) -> list[str] | None:
+        words = WORD.findall(request.article[:_CHARACTERS_READ])
+        return sorted({key_of(word) for word in words if not word.islower()}) or None
+
+    def accepts(self, facts: list[str] | None, text: str, spelling: Spelling) -> bool:
+        if facts is None or spelling.is_finished:
+            return True
+        last = _LAST_INNER_WORD.search(text[-_LONGEST_WORD:])
+        if not last or not is_ordinary(key := key_of(last[1])):
+            return True
+        return begins_one_of(facts, key.removesuffix("s"))
 
 
 class WholeDoubledNames(WholeTextRule[frozenset[str]]):

@@ -64,17 +64,20 @@ class Predictor:
         ranked: Sequence[Sequence[RankedHeadline]],
         options: GenerationOptions,
     ) -> list[list[Check]]:
-        """Check each candidate that `generate` gave, as `nhg check` would.
+        """Check each candidate that `generate` gave, as `nhg check` would, and for uncertainty.
 
         An article without candidates gets one check, whose warning is the reason.
         """
         rows = [row for row, candidates in enumerate(ranked) for _ in candidates]
         stories = {row: story_of(articles[row]) for row in set(rows)}
-        headlines = [candidate.headline for candidates in ranked for candidate in candidates]
+        flat = [candidate for candidates in ranked for candidate in candidates]
+        headlines, likelihoods = [candidate.headline for candidate in flat], None
+        if self.model.config.as_written and not options.tokenized:
+            likelihoods = [candidate.log_prob / len(candidate.ids) for candidate in flat]
         entailment = self.model.entailment if options.entailment else None
         with self._lock, report_oom("checking headlines", how_to_free(self.model.network.device)):
             texts, language = [stories[row] for row in rows], self.model.text.language
-            checks = iter(check_headlines(headlines, texts, language, entailment))
+            checks = iter(check_headlines(headlines, texts, language, entailment, likelihoods))
             why_none = self._generator_for(options).why_none
             return [
                 list(islice(checks, len(candidates))) or [Check(0.0, (why_none(article),))]

@@ -10,6 +10,7 @@ from nhg_core.checks.names import is_in_sentence_case
 from nhg_core.checks.phrases import has_phrase
 from nhg_core.checks.support import Check, Entailment, check_headlines, word_overlap
 from nhg_core.decoding.reranking import RankedHeadline
+from nhg_core.generation.house_case import in_title_case
 from nhg_core.generation.options import Case, Wording
 from nhg_core.generation.stories import is_scrap
 from nhg_core.models.decode_config import DecodeConfig
@@ -77,7 +78,12 @@ class Printer:
         text = self._restored(text)
         if not model.origin.has_learnt:  # so it has no house style to keep
             text, case = tidy(text, self._language), case or "sentence"
-        if not case or not self._language.has_english_rules:
+        if not self._language.has_english_rules:
+            return text
+        small_words = model.origin.pairs.small_words if model.origin.pairs else None
+        if small_words is not None and model.origin.has_learnt and case != "sentence":
+            return in_title_case(text, small_words)
+        if not case:
             return text
         if not self._is_well_cased(text):
             return self._processor.process(text, case)

@@ -64,6 +64,8 @@ def rules_for_print(model: Model, config: DecodeConfig, wording: Wording) -> Sea
         is_doubtful = model.vocabulary.is_subword and model.text.version == 1
         hard.append(fact_rules.OnlyArticleNames(in_pieces, is_doubtful))
         hard.append(fact_rules.WholeAmounts(in_pieces, bare_dollars=as_written))
+        if as_written:
+            soft.append(fact_rules.SentenceCase(in_pieces))
 
     if as_written:
         wording = Wording(*(tuple(map(model.vocabulary.readable, phrases)) for phrases in wording))

@@ -94,7 +94,7 @@ def int8_layer(weight: Tensor, bias: Tensor | None, has_outliers: bool = False) 
         return lambda inputs: plain(rotated(inputs))
 
     # Without VNNI an x86 adds pairs of products in 16 bits, which inputs of 7 bits cannot overflow.
-    middle = 128 if _has_vnni() else 64
+    middle = 128 if has_vnni() else 64
     steps = _step_sizes(weight, 127)
     packed = torch.ops.onednn.qlinear_prepack((weight / steps).round_().to(torch.int8), None)
     zeros = torch.zeros(len(weight), dtype=torch.long)
@@ -112,7 +112,8 @@ def int8_layer(weight: Tensor, bias: Tensor | None, has_outliers: bool = False) 
     return layer
 
 
-def _has_vnni() -> bool:
+def has_vnni() -> bool:
+    """Tell whether the CPU has the instructions that make int8 several times as fast as float32."""
     features = torch.cpu.get_capabilities()
     is_capped = "ONEDNN_MAX_CPU_ISA" in os.environ or "DNNL_MAX_CPU_ISA" in os.environ
     return bool(features.get("avx512_vnni") or features.get("avx_vnni")) and not is_capped

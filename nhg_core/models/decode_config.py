@@ -70,10 +70,10 @@ class DecodeConfig(Config):
     batch_size: PositiveInt = 32
     """The number of sources that are searched at once. It changes speed and memory, and also
     rounding, which can flip a near tie."""
-    precision: Literal["float32", "bfloat16", "int8"] = "float32"
+    precision: Literal["float32", "bfloat16", "int8", "auto"] = "float32"
     """The number type of the search's matrix products. `bfloat16` and `int8` are
     [approximate](results.md#approximate-search). Hardware that lacks the type searches in float32,
-    with a warning."""
+    with a warning. `auto` takes int8 on a CPU that multiplies it fast, and else float32."""
     shortlist: Annotated[int, Field(ge=100)] | None = None
     """Restricts the search to this many of the most frequent words, and the source's own. This is
     [approximate](results.md#approximate-search). `null` allows all words."""

@@ -49,6 +49,7 @@ class PairCounts(_OriginRecord):
     used: int
     left_out: dict[str, int] = {}  # by reason
     usual_length: int | None = None  # the characters within which three in four used ones stay
+    small_words: list[str] | None = None  # of the used ones' title case, if most are in one
 
 
 class Origin(_OriginRecord):

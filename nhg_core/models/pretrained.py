@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 
 UNTRAINED = "untrained"  # as an origin's objective
 
-# The preset `news` has these values too, so that its untrained row is this model.
 MODEL_SETTINGS = ModelConfig(
     backbone=DEFAULT_BACKBONE,
     prompt="Write a headline for this news article:\n",
@@ -34,8 +33,7 @@ DECODE_SETTINGS = DecodeConfig(
     max_words=20,
     allow_repeats=False,
     length_penalty=1.0,
-    selection="mbr",
-    support_weight=1.0,
+    support_weight=0.5,
 )
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Collection
 from functools import cached_property
 
 from nhg_core.text.word_lists import (
@@ -188,15 +189,17 @@ def sentence_case(words: list[str], gaps: list[str], article: CasingStatistics) 
     return spelt
 
 
-def title_case(words: list[str], gaps: list[str]) -> list[str]:
-    """Put words that are in sentence case into title case."""
+def title_case(
+    words: list[str], gaps: list[str], small_words: Collection[str] = MINOR_WORDS
+) -> list[str]:
+    """Put words that are in sentence case into title case, but for `small_words` inside it."""
     titled = []
     for index, word in enumerate(words):
         gap = gaps[index]
         is_edge = index == len(words) - 1 or ":" in gap or _OPENING_QUOTE.search(gap)
         is_particle = word in ("al", "el") and gaps[index + 1] == "-"
         is_inner = gap in ("'", "’", ".")  # "Ha'aretz", "example.com"
-        stays = is_particle or is_inner or "." in word or (word in MINOR_WORDS and not is_edge)
+        stays = is_particle or is_inner or "." in word or (word in small_words and not is_edge)
         titled.append(word if stays else _capitalised(word))
     return titled
 

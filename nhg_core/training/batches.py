@@ -14,6 +14,7 @@ from nhg_core.annotation.record import NO_ANNOTATIONS, Annotations
 from nhg_core.corpus.format import TEXT_COLUMNS
 from nhg_core.corpus.overlap import WRITTEN_COLUMNS
 from nhg_core.errors import InputError
+from nhg_core.generation.house_case import without_title_case
 from nhg_core.generation.stories import in_usual_case
 from nhg_core.models.backbone.prompt import rounded_length
 from nhg_core.models.decode_config import MAX_WORDS
@@ -38,9 +39,11 @@ def make_pair(
     annotations: Annotations = NO_ANNOTATIONS,
 ) -> TrainingPair:
     """Encode a pair. The source's target length is that of this headline."""
-    words = model.tokens(headline_written)[:MAX_WORDS]
     if model.config.as_written:
         source_written = in_usual_case(source_written, model.text)
+        if model.text.language.has_english_rules:
+            headline_written = without_title_case(headline_written, source_written)
+    words = model.tokens(headline_written)[:MAX_WORDS]
     source = model.encode_source(source_written, None, annotations)
     if not source.ids or not words:
         raise InputError("the corpus has a pair with an empty side: prepare it again")

@@ -9,6 +9,7 @@ from datasets import Dataset
 from nhg_core.checks.support import headline_warnings, word_overlap
 from nhg_core.corpus.format import TEXT_COLUMNS
 from nhg_core.errors import InputError
+from nhg_core.generation.house_case import small_words_of
 from nhg_core.generation.stories import in_usual_case
 from nhg_core.logs import log
 from nhg_core.models.backbone.prompt import rounded_length
@@ -21,6 +22,7 @@ FEW_SHARED_WORDS, NOT_NEEDED = "few_shared_words", "not_needed"
 _BLOCK_ROWS = 1_000
 _ALWAYS_CHECKED = 50_000  # pairs, at a few milliseconds each
 _ROWS_BETWEEN_LINES = 20_000
+_HEADLINES_FOR_CASE = 20_000
 
 
 def supported_rows(
@@ -30,7 +32,7 @@ def supported_rows(
 
     A large corpus is checked in a random order, and only until there are `enough`.
     """
-    kept, lengths, reasons = [], [], Counter[str]()
+    kept, headlines, reasons = [], [], Counter[str]()
     order = np.random.default_rng(seed).permutation(len(rows)).tolist()
     texts = rows.select_columns(list(TEXT_COLUMNS))
     for start in range(0, len(rows), _BLOCK_ROWS):
@@ -45,16 +47,20 @@ def supported_rows(
                 reasons[reason] += 1
             else:
                 kept.append(row)
-                lengths.append(len(headline))
+                headlines.append(headline)
     kept.sort()
     if not kept:
         raise InputError(
             f"none of the {len(rows):,} training headlines is borne out by the start of its "
             "article: check the columns, or train on all with --set mle.min_overlap=0"
         )
-    usual = rounded_length(int(np.quantile(lengths, 0.75)))
+    usual = rounded_length(int(np.quantile(list(map(len, headlines)), 0.75)))
+    is_english = model.text.language.has_english_rules
     return kept, PairCounts(
-        used=len(kept), left_out=dict(reasons.most_common()), usual_length=usual
+        used=len(kept),
+        left_out=dict(reasons.most_common()),
+        usual_length=usual,
+        small_words=small_words_of(headlines[:_HEADLINES_FOR_CASE]) if is_english else None,
     )
 
 

@@ -138,8 +138,8 @@ def generate(
         typer.Option("--repeats/--no-repeats", help="Whether a headline may repeat a word."),
     ] = None,
     precision: Annotated[
-        Literal["float32", "bfloat16", "int8"] | None,
-        typer.Option(help="Of the matrix products. The last two are faster, and approximate."),
+        Literal["float32", "bfloat16", "int8", "auto"] | None,
+        typer.Option(help="Of the matrix products. bfloat16 and int8 are faster, and approximate."),
     ] = None,
     shortlist: Annotated[
         int | None,

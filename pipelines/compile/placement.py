@@ -23,8 +23,8 @@ _SCRATCH_FOLDER = "/scratch"
 # bucket. botocore's own default is five attempts, within about eight seconds.
 _S3_RETRIES = {"AWS_RETRY_MODE": "standard", "AWS_MAX_ATTEMPTS": "10"}
 
-# For a backbone of flan-t5-base's size with its entailment model.
-_BACKBONE_MEMORY: dict[Role, str] = {"train": "8Gi", "decode": "5Gi", "light": "5Gi"}
+# For a backbone of flan-t5-large's size with its entailment model.
+_BACKBONE_MEMORY: dict[Role, str] = {"train": "10Gi", "decode": "8Gi", "light": "8Gi"}
 
 _DAY = 24 * 3600
 _LONGEST_RETRY_WINDOW = 3650 * _DAY

@@ -2,8 +2,9 @@ description: Like `news`, with budgets for a first look. `make run` takes it.
 extends: news
 mle:
   average: 0.9
+  steps_per_cpu: 6
   max_steps: 50
-  validation_size: 16
+  validation_size: 8
 evaluate:
-  validation_size: 60
-  test_size: 60
+  validation_size: 20
+  test_size: 30

@@ -1,28 +1,28 @@
-description: The default. A pretrained flan-t5-base that learns the house style of an English archive.
+description: The default. A pretrained flan-t5-large that learns the house style of an English archive.
 data:
-  sentences: 4
+  sentences: 10
   sentences_as_context: true
 model:
-  backbone: google/flan-t5-base
+  backbone: google/flan-t5-large
   prompt: "Write a headline of {length} characters for this news article:\n{article}"
   as_written: true
   entailment: MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli
-  max_source_words: 85
-  frozen_layers: 12  # the encoder
+  max_source_words: 150
+  frozen_layers: 24  # the encoder
   lora_rank: 16
 mle:
   optimizer: adam
-  learning_rate: 0.0005
+  learning_rate: 0.0003
   average: 0.95
   batch_size: 8
   min_overlap: 0.8
   max_steps: 10000
   max_epochs: 1
-  steps_per_cpu: 125
+  steps_per_cpu: 75
   checkpoint_steps: 1000
   patience: 3
   stop_on: validation
-  validation_size: 48
+  validation_size: 24
 mrt:
   max_steps: 0
   optimizer: adam
@@ -48,11 +48,12 @@ decode:
   max_words: 20
   allow_repeats: false
   length_penalty: 1
-  selection: mbr
-  support_weight: 1
+  support_weight: 0.5
+  batch_size: 8
+  precision: auto
 evaluate:
   validation_size: 150
-  test_size: 150
+  test_size: 100
   matched_size: 0
 gate:
   max_empty: 0.05

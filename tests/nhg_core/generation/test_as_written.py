@@ -13,7 +13,7 @@ from nhg_core.kernels.low_precision import LinearPrecision, has_int8
 from nhg_core.models import pretrained
 from nhg_core.models.decode_config import DecodeConfig
 from nhg_core.models.interface import HeadlineModel, StepOutput, pad
-from nhg_core.models.origin import Origin
+from nhg_core.models.origin import Origin, PairCounts
 from nhg_core.models.vocabulary import EOS_ID
 from pipelines.settings import load_settings
 from tests.toy import CPU, random_model
@@ -61,15 +61,18 @@ def backbone():
 @pytest.fixture
 def write(backbone):
     def call(wishes, article=STORY, learnt=True, weight=0.0, entailment=None, **options):
+        pairs, wants_warnings = options.pop("pairs", None), options.pop("warnings", False)
         model = backbone.changed()
         model.text, model.entailment = pretrained.TEXT_SETTINGS, entailment
         model.decode = DecodeConfig(beam=4, allow_repeats=False, support_weight=weight)
-        model.origin = Origin(best_step=int(learnt))
+        model.origin = Origin(best_step=int(learnt), pairs=pairs)
         encoded = [(model.vocabulary.encode_target(h.split()), p) for h, p in wishes.items()]
         model.network = Choosing(encoded, len(model.vocabulary))
         predictor, asked = Predictor(model), GenerationOptions(**options)
         ranked = predictor.generate([article], asked)
         [[check, *_]] = predictor.check([article], ranked, asked)
+        if wants_warnings:
+            return [warning.kind for warning in check.warnings]
         return best_headline(ranked[0]) or check.warnings[0].kind
 
     return call
@@ -85,6 +88,43 @@ def test_a_limit_chooses_among_whole_headlines(write, unit, limit, expected):
     wishes = {"Harn sells its ferry Friday": 0.8, "Harn sells ferry": 0.15}
     wishes |= {"Harn sells": 0.02, "Harn sells oar": 0.01}
     assert write(wishes, **{unit: limit}) == expected
+
+
+def test_an_ordinary_word_has_a_capital_only_if_the_article_gives_it_one(write):
+    wishes = {"Council of Harn Sells Ferry": 0.9, "Council of Harn sells old ferry Friday": 0.1}
+    assert write(wishes) == "Council of Harn sells old ferry Friday"
+    wishes = {"Harn sells Old Ferry": 0.9, "Harn sells it": 0.1}
+    assert write(wishes, STORY.replace("old ferry", "Old Ferry")) == "Harn sells Old Ferry"
+
+
+@pytest.mark.parametrize(
+    ("small_words", "options", "expected"),
+    [
+        (None, {}, "Council of Harn sells its ferry"),
+        ([], {}, "Council Of Harn Sells Its Ferry"),
+        (["its", "of"], {}, "Council of Harn Sells its Ferry"),
+        (["its", "of"], {"case": "title"}, "Council of Harn Sells its Ferry"),
+        ([], {"case": "sentence"}, "Council of Harn sells its ferry"),
+    ],
+)
+def test_a_trained_model_prints_in_the_case_of_its_archive(write, small_words, options, expected):
+    pairs = PairCounts(used=1, small_words=small_words)
+    assert write({"Council of Harn sells its ferry": 1}, pairs=pairs, **options) == expected
+
+
+@pytest.mark.parametrize(("entailed", "expected"), [(0.99, []), (0.9, ["uncertain"])])
+def test_a_headline_that_is_only_probably_entailed_is_uncertain(write, entailed, expected):
+    def entailment(premises, hypotheses):
+        return [entailed] * len(premises)
+
+    assert write({"Harn sells old ferry": 1}, entailment=entailment, warnings=True) == expected
+
+
+def test_a_headline_that_the_network_finds_unlikely_is_uncertain(write):
+    # All that the network prefers is refused, as the article lacks the name.
+    for chance, expected in ((0.1, []), (1e-9, ["uncertain"])):
+        wishes = {"Brenn sells old ferry": 1, "Harn sells old ferry": chance}
+        assert write(wishes, warnings=True) == expected
 
 
 def test_characters_and_bytes_are_counted_as_printed(write):
@@ -239,14 +279,11 @@ def test_a_backbone_spells_out_an_included_name_that_the_article_lacks(write):
     assert write(wishes, include=["Quizby"]) == "Harn sells Quizby ferry"
 
 
-def test_the_default_model_is_the_untrained_row_of_news():
-    news = load_settings("news")
-    trained_only = {"prompt", "frozen_layers", "lora_rank"}
-    assert news.model.model_dump(exclude=trained_only) == pretrained.MODEL_SETTINGS.model_dump(
-        exclude=trained_only
-    )
-    assert news.decode == pretrained.DECODE_SETTINGS
-    assert news.data.sentences == pretrained.TEXT_SETTINGS.sentences
+def test_the_default_model_is_searched_as_news_is():
+    news, of_speed = load_settings("news"), {"batch_size", "precision"}
+    own = pretrained.DECODE_SETTINGS.model_dump(exclude=of_speed)
+    assert news.decode.model_dump(exclude=of_speed) == own
+    assert news.model.entailment == pretrained.MODEL_SETTINGS.entailment
 
 
 def test_a_folder_that_transformers_saved_is_a_pretrained_model(tmp_path, toy_model):

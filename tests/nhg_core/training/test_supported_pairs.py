@@ -38,6 +38,8 @@ def test_only_pairs_that_the_source_bears_out_are_kept_and_the_rest_are_counted(
     kept, counts = supported_rows(ROWS, model, 0.8)
     assert (kept, counts.used, counts.usual_length) == ([0], 1, 50)
     assert counts.left_out == {"few_shared_words": 2, "name": 1, "number": 1, "hedge": 1}
+    assert {"of", "for"} <= set(counts.small_words)
+    assert supported_rows(ROWS, model, 0)[1].small_words is None
     assert supported_rows(ROWS, model, 0)[0] == list(range(len(HEADLINES)))
     with pytest.raises(InputError, match=r"none of the 1 training.*mle\.min_overlap=0"):
         supported_rows(ROWS.select([1]), model, 0.8)
@@ -50,11 +52,12 @@ def test_a_large_corpus_is_checked_only_until_there_are_enough(model, monkeypatc
     assert (len(set(kept)), counts.left_out) == (6, {"not_needed": 14})
 
 
-def test_a_pair_is_learnt_as_written_with_its_length(model):
+def test_a_pair_is_learnt_in_sentence_case_with_its_length(model):
     [pair] = next(batches(ROWS.select([0]), model, 1, seed=0))
     read = " ".join(model.vocabulary.decode(pair.source.ids, (), pair.source))
     assert read == f"In 50, {STORY.removesuffix(' Brenn wants the ferry too.')}"
-    assert " ".join(model.vocabulary.decode(pair.ids, (), pair.source)) == HEADLINES[0]
+    learnt = " ".join(model.vocabulary.decode(pair.ids, (), pair.source))
+    assert learnt == "Council of Harn may sell ferry for A$7 million"
 
 
 @pytest.mark.parametrize(

@@ -237,5 +237,5 @@ def test_steps_that_load_a_backbone_ask_for_more_memory_unless_it_is_given(tmp_p
     assert asked == {
         **dict.fromkeys(("snapshot", "prepare", "check-data"), "2Gi"),
         **dict.fromkeys(("keep-untrained", "tune-mle", "decode-mle", "decode-untrained"), "3Gi"),
-        **{"train-mle": "8Gi", "evaluate": "5Gi", "promote": "5Gi"},
+        **{"train-mle": "10Gi", "evaluate": "8Gi", "promote": "8Gi"},
     }
