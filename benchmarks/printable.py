@@ -52,7 +52,7 @@ def entailed(headlines: list[str], articles: list[str]) -> list[bool]:
     """Whether entailment is the judge's likeliest label. An empty headline is not entailed."""
     from transformers import pipeline
 
-    judge = pipeline("text-classification", model=JUDGE)
+    judge: Any = pipeline("text-classification", model=JUDGE)
     return [
         bool(headline)
         and judge({"text": article[:JUDGED_CHARACTERS], "text_pair": headline})["label"]

@@ -23,7 +23,9 @@ def without_title_case(headline: str, article: str) -> str:
     if not is_titled(headline):
         return headline
     parts = WORD.split(headline)
-    recased = sentence_case(parts[1::2], parts[::2], CasingStatistics(article))
+    # A word in lower case would make the other capitals pass for names.
+    words = title_case(parts[1::2], parts[::2], small_words=())
+    recased = sentence_case(words, parts[::2], CasingStatistics(article))
     for index, new in zip(range(1, len(parts), 2), recased, strict=True):
         before, old, after = parts[index - 1 : index + 2]
         is_sign = after.startswith("$") or before.endswith("°")  # "A$7", "12°C"

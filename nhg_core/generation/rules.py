@@ -10,6 +10,7 @@ from nhg_core.decoding.length_mask import WholeWithinLimit
 from nhg_core.decoding.word_rules import Avoid, Ids, Include
 from nhg_core.generation.batch_search import SearchRules
 from nhg_core.generation.options import Wording
+from nhg_core.models.backbone.prompt import wanted_length
 from nhg_core.models.decode_config import DecodeConfig
 from nhg_core.models.folder import Model
 from nhg_core.text.detokenise import detokenise
@@ -19,6 +20,7 @@ from nhg_core.text.tokenise import normalise, tokenise_headline
 _RANGE_BYTES = 5  # by which fixRng may fall short
 _BEAM_TO_FIT = 12  # for an article whose first search gave no headline within the limit
 _WORDS_FOR_LANGUAGE = 100
+_OVER_THE_USUAL, _LONG_WORD = 15, 8  # characters
 
 
 def rules_for_benchmarks(model: Model, config: DecodeConfig) -> SearchRules:
@@ -46,6 +48,8 @@ def rules_for_print(model: Model, config: DecodeConfig, wording: Wording) -> Sea
     whole = is_whole(model, config)
     if whole or config.max_chars:
         hard.append(WholeWithinLimit(config.max_chars, config.max_bytes))
+    if as_written and not has_limit:
+        soft += _usual_limit(model, config)
     (hard if whole else soft).append(ending)
     if whole and as_written:
         hard.append(text_rules.NoUnfinishedEnd(language))
@@ -94,6 +98,12 @@ def _byte_rules(config: DecodeConfig) -> tuple[list[Constraint], list[Constraint
     least = text_rules.MinBytes(config.max_bytes - _RANGE_BYTES)
     soft: list[Constraint] = [least] if config.length_control == "fixrng" else []
     return [text_rules.MaxBytes(config.max_bytes)], soft
+
+
+def _usual_limit(model: Model, config: DecodeConfig) -> list[Constraint]:
+    """With no limit, a backbone's likeliest headline is often its article's first sentence."""
+    limit = (wanted_length(model.config, config, model.origin) or 0) + _OVER_THE_USUAL
+    return [WholeWithinLimit(limit, None)] if config.min_words * _LONG_WORD <= limit else []
 
 
 def _repeat_rules(model: Model, config: DecodeConfig) -> list[Constraint]:

@@ -32,7 +32,8 @@ def supported_rows(
 
     A large corpus is checked in a random order, and only until there are `enough`.
     """
-    kept, headlines, reasons = [], [], Counter[str]()
+    kept: list[int] = []
+    headlines, reasons = [], Counter[str]()
     order = np.random.default_rng(seed).permutation(len(rows)).tolist()
     texts = rows.select_columns(list(TEXT_COLUMNS))
     for start in range(0, len(rows), _BLOCK_ROWS):

@@ -11,6 +11,7 @@ from torch import nn
 
 from nhg_core.logs import log
 from nhg_core.models.interface import HeadlineModel
+from nhg_core.runtime import release_freed_memory
 from nhg_core.training.batches import TrainingPair
 from nhg_core.training.config import StageConfig
 from nhg_core.training.distributed.group import DistributedContext
@@ -120,10 +121,12 @@ class Trainer:
         return is_regular or is_out_of_time or self.step >= self._logger.total_steps
 
     def _validate(self, validate: Callable[[], Validation | None]) -> bool:
+        release_freed_memory()
         with self._optimizer.averaged():
             if (result := validate()) is not None:
                 is_best = self._stopping.offer(self.step, result.score)
                 self._logger.validation(self.step, result, is_best)
+        release_freed_memory()
         return result is not None
 
     def _limit_reached(self, is_out_of_time: bool) -> str | None:

@@ -18,11 +18,11 @@ mle:
   min_overlap: 0.8
   max_steps: 10000
   max_epochs: 1
-  steps_per_cpu: 75
+  steps_per_cpu: 50
   checkpoint_steps: 1000
   patience: 3
   stop_on: validation
-  validation_size: 24
+  validation_size: 16
 mrt:
   max_steps: 0
   optimizer: adam
@@ -52,8 +52,8 @@ decode:
   batch_size: 8
   precision: auto
 evaluate:
-  validation_size: 150
-  test_size: 100
+  validation_size: 100
+  test_size: 60
   matched_size: 0
 gate:
   max_empty: 0.05

@@ -90,6 +90,14 @@ def test_a_limit_chooses_among_whole_headlines(write, unit, limit, expected):
     assert write(wishes, **{unit: limit}) == expected
 
 
+def test_without_a_limit_a_whole_sentence_gives_way_to_a_headline_of_usual_length(write):
+    long = "The council of Harn sold its old ferry on Friday"
+    long += " after years of long and very bitter talks"
+    assert write({long: 0.9, "Harn sells ferry": 0.1}) == "Harn sells ferry"
+    assert write({long: 0.9, "Harn sells ferry": 0.1}, max_chars=100) == long
+    assert write({long: 1}) == long
+
+
 def test_an_ordinary_word_has_a_capital_only_if_the_article_gives_it_one(write):
     wishes = {"Council of Harn Sells Ferry": 0.9, "Council of Harn sells old ferry Friday": 0.1}
     assert write(wishes) == "Council of Harn sells old ferry Friday"
