@@ -40,7 +40,8 @@ EXTRAS = {
 }
 _LIBRARIES = ("torch", "kfp", "apache_beam", "datasets", "transformers", "peft")
 _FEWEST_GIGABYTES, _AMPLE_GIGABYTES = 0.5, 10
-_MODELS_GIGABYTES, _MEMORY_GIGABYTES = 1.5, 8  # of the default models on disk, and of a default run
+_MODEL_GIGABYTES = 1, 0.5, 3.2  # the default model, its entailment model, and a run's backbone
+_MEMORY_GIGABYTES = 8  # of a default run
 _MEMORY_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 _SOURCE, _HEADLINE = "Harn sold its ferry", "Harn sells ferry"
@@ -191,19 +192,22 @@ def _pretrained_models() -> Iterator[Finding]:
 
     from nhg_core.checks.support import DEFAULT_ENTAILMENT
     from nhg_core.models.backbone.source import DEFAULT_BACKBONE, is_downloaded
+    from pipelines.settings import load_settings
 
     cache = Path(constants.HF_HUB_CACHE)
     plan = f"its first use downloads it from {constants.ENDPOINT}"
     if constants.is_offline_mode():
         plan = "unset HF_HUB_OFFLINE to download it, or copy it there from another machine"
-    is_cached = {name: is_downloaded(name) for name in (DEFAULT_BACKBONE, DEFAULT_ENTAILMENT)}
-    for name in is_cached:
-        if is_cached[name]:
+    names = DEFAULT_BACKBONE, DEFAULT_ENTAILMENT, str(load_settings().model.backbone)
+    missing = 0.0
+    for name, gigabytes in zip(names, _MODEL_GIGABYTES, strict=True):
+        if is_downloaded(name):
             yield Finding("models", "ok", f"{name} is cached in {cache}")
         else:
             yield Finding("models", "note", f"{name} is not cached in {cache}: {plan}")
-    if not all(is_cached.values()):
-        yield _disk("models", cache, "set HF_HOME to another folder", _MODELS_GIGABYTES)
+            missing += gigabytes
+    if missing:
+        yield _disk("models", cache, "set HF_HOME to another folder", round(missing, 1))
 
 
 def _memory() -> Finding:

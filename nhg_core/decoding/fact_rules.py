@@ -17,11 +17,10 @@ from nhg_core.decoding.spelling import Spelling
 from nhg_core.decoding.text_rules import WholeTextRule
 from nhg_core.text.dictionary import begins_one_of, is_ordinary
 from nhg_core.text.language_id import detect_language
-from nhg_core.text.word_lists import WORD, key_of
+from nhg_core.text.word_lists import STOP_WORDS, WORD, key_of
 
 _CHARACTERS_READ = 20_000  # far more than any model reads
-_LONGEST_WORD = 32  # characters, with the two before it
-_LAST_INNER_WORD = re.compile(r"[\w,][ -]([A-Z][a-z]{2,30})$")
+_INNER_CAPITAL = re.compile(r"(?<=[\w,][ -])([A-Z][a-z]{1,30})\b")
 _QUOTATION_MARK = re.compile("[\"'“‘„«「『]")
 
 
@@ -63,16 +62,22 @@ class SentenceCase(WholeTextRule[list[str] | None]):
     """
 
     def read(self, request: SearchRequest) -> list[str] | None:
-        words = WORD.findall(request.article[:_CHARACTERS_READ])
-        return sorted({key_of(word) for word in words if not word.islower()}) or None
+        article = request.article[:_CHARACTERS_READ]
+        keys = {key_of(word) for word in WORD.findall(article) if not word.islower()} - STOP_WORDS
+        keys |= {key_of(match[1]) for match in _INNER_CAPITAL.finditer(article)}
+        return sorted(keys | {key.removesuffix("s") for key in keys}) or None
 
     def accepts(self, facts: list[str] | None, text: str, spelling: Spelling) -> bool:
-        if facts is None or spelling.is_finished:
+        if facts is None:
             return True
-        last = _LAST_INNER_WORD.search(text[-_LONGEST_WORD:])
-        if not last or not is_ordinary(key := key_of(last[1])):
-            return True
-        return begins_one_of(facts, key.removesuffix("s"))
+        for match in _INNER_CAPITAL.finditer(text):
+            key, rest = key_of(match[1]), text[match.end() :]
+            may_be_longer = rest[:1] == "." or (not rest and self.may_grow(spelling))  # "Sen."
+            if may_be_longer and begins_one_of(facts, key):
+                continue
+            if is_ordinary(key) and key not in facts and key.removesuffix("s") not in facts:
+                return False
+        return True
 
 
 class WholeDoubledNames(WholeTextRule[frozenset[str]]):

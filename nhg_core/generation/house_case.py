@@ -8,8 +8,12 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 
 from nhg_core.checks.names import is_in_title_case
+from nhg_core.text.dictionary import is_ordinary
 from nhg_core.text.truecasing import CasingStatistics, sentence_case, title_case
 from nhg_core.text.word_lists import MINOR_WORDS, STOP_WORDS, WORD
+
+_UNITS = ("bn", "cm", "ft", "kg", "km", "kph", "m", "mm", "mph", "pct", "tn")
+_PARTICLES = ("bin", "da", "de", "del", "der", "di", "la", "van", "von")  # of names
 
 
 def is_titled(headline: str) -> bool:
@@ -28,8 +32,11 @@ def without_title_case(headline: str, article: str) -> str:
     recased = sentence_case(words, parts[::2], CasingStatistics(article))
     for index, new in zip(range(1, len(parts), 2), recased, strict=True):
         before, old, after = parts[index - 1 : index + 2]
+        last = parts[max(index - 2, 0)]
+        opens = ":" in before or ("." in before and is_ordinary(last.lower()) and len(last) > 3)
         is_sign = after.startswith("$") or before.endswith("°")  # "A$7", "12°C"
-        if old.istitle() and new.lower() == old.lower() and not (is_sign or ":" in before):
+        is_letter = len(old) == 1 and f"{last.lower()} {old} " in article  # "vitamin A"
+        if old.istitle() and new.lower() == old.lower() and not (opens or is_sign or is_letter):
             parts[index] = new
     return "".join(parts)
 
@@ -54,5 +61,12 @@ def small_words_of(headlines: Sequence[str]) -> list[str] | None:
 def in_title_case(headline: str, small_words: Collection[str]) -> str:
     """A headline that is in sentence case, in the title case that has these small words."""
     parts = WORD.split(headline)
-    parts[1::2] = title_case(parts[1::2], parts[::2], small_words)
+    titled = title_case(parts[1::2], parts[::2], small_words)
+    for index, new in zip(range(1, len(parts), 2), titled, strict=True):
+        old, _, following = [*parts, ""][index : index + 3]
+        is_unit = old in _UNITS and "".join(parts[:index]).rstrip()[-1:].isdigit()
+        if not (
+            is_unit or (old in _PARTICLES and (following.istitle() or following in _PARTICLES))
+        ):
+            parts[index] = new
     return "".join(parts)

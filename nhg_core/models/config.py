@@ -97,9 +97,9 @@ class ModelConfig(Config):
     entailment: Annotated[str, Field(min_length=1)] | None = None
     """The entailment model that joins in a backbone's [support score](checking.md): a folder, or a
     Hugging Face name. It is stored in the model's folder. With `null`, words alone decide."""
-    frozen_layers: NonNegativeInt = 0
+    frozen_layers: NonNegativeInt | Literal["encoder"] = 0
     """The number of a backbone's layers that are not trained, counted from the encoder's first
-    layer on into the decoder."""
+    layer on into the decoder. `encoder` is all of the encoder's, however many."""
     lora_rank: Annotated[int, Field(ge=1, le=1_024)] | None = None
     """The rank of the LoRA update to a backbone's unfrozen layers. `null` trains those layers
     whole."""

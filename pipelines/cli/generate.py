@@ -293,7 +293,7 @@ class _Progress:
     def __init__(self, total: int | None, shows_warnings: bool) -> None:
         self._total, self._most_shown = total, _WARNINGS_SHOWN if shows_warnings else 0
         self._start = self._last_line = time.monotonic()
-        self._done, self._empty, self._kinds = 0, 0, Counter[str]()
+        self._done, self._empty, self._shown, self._kinds = 0, 0, 0, Counter[str]()
         self._id_column: str | None = None
 
     def add(self, bodies: "list[Body]", rows: list[dict[str, Any]]) -> None:
@@ -303,7 +303,9 @@ class _Progress:
             self._empty += not row["headline"]
             for warning in row["warnings"]:
                 self._kinds[warning["kind"]] += 1
-                if self._kinds.total() <= self._most_shown:
+                # The commonest kind would crowd out the graver ones, so it is only counted.
+                if warning["kind"] != "uncertain" and self._shown < self._most_shown:
+                    self._shown += 1
                     log.warning(f"article {self._done}: {warning['kind']}: {warning['text']}")
         if (now := time.monotonic()) - self._last_line >= _PROGRESS_SECONDS:
             self._last_line, line = now, f"{self._done:,} articles done"
@@ -317,6 +319,6 @@ class _Progress:
             ids = f"from the column {self._id_column!r}" if self._id_column else "that count from 1"
             empty = f"; {self._empty:,} have no headline" if self._empty else ""
             log.info(f"wrote {self._done:,} rows to {output}, with ids {ids}{empty}")
-        if self._kinds.total() > self._most_shown:
+        if self._kinds.total() > self._shown:
             counts = ", ".join(f"{count:,} {kind}" for kind, count in self._kinds.most_common())
             log.warning(f"warnings in all: {counts}" + ("" if output else ". --output keeps each"))

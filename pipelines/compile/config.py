@@ -87,7 +87,7 @@ class Resources(Config):
     you raise its request."""
     memory_request: Size | None = "2Gi"
     """The pod's memory request, with no limit. `null` leaves it out. The default fits a small node.
-    With a backbone it is 5Gi for `decode`, and for the steps `evaluate` and `promote`."""
+    With a backbone it is 8Gi for `decode`, and for the steps `evaluate` and `promote`."""
     memory: Size | None = None
     """The pod's memory limit. It is also the request, and then overrides `memory_request`."""
     ephemeral_storage: Size | None = None
@@ -103,7 +103,7 @@ class TrainingResources(Resources):
 
     memory_request: Size | None = "4Gi"
     """The pod's memory request, with no limit. `null` leaves it out. MRT of preset `paper` peaks at
-    3.4 GB. With a backbone the default is 8Gi."""
+    3.4 GB. With a backbone the default is 10Gi."""
 
 
 class ClusterConfig(Config):

@@ -8,7 +8,7 @@ model:
   as_written: true
   entailment: MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli
   max_source_words: 150
-  frozen_layers: 24  # the encoder
+  frozen_layers: encoder
   lora_rank: 16
 mle:
   optimizer: adam

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from typing import Any
+from typing import Any, Literal
 
 from torch import nn
 
@@ -39,11 +39,15 @@ def adapted(transformer: Any, config: ModelConfig) -> Iterator[None]:
         weight.requires_grad_(requires_grad)
 
 
-def _trained_layers(transformer: Any, frozen: int) -> list[nn.Module]:
-    layers: list[nn.Module] = []
-    for stack in (transformer.get_encoder(), transformer.get_decoder()):
+def _trained_layers(transformer: Any, frozen: int | Literal["encoder"]) -> list[nn.Module]:
+    def layers_of(stack: nn.Module) -> list[nn.Module]:
         lists = (module for module in stack.modules() if isinstance(module, nn.ModuleList))
-        layers += next(lists, [stack])
+        return list(next(lists, [stack]))
+
+    encoder, decoder = layers_of(transformer.get_encoder()), layers_of(transformer.get_decoder())
+    if frozen == "encoder":
+        return decoder
+    layers = encoder + decoder
     if frozen >= len(layers):
         raise InputError(
             f"model.frozen_layers is {frozen}, and the backbone has {len(layers)} layers in all: "

@@ -101,6 +101,8 @@ def test_without_a_limit_a_whole_sentence_gives_way_to_a_headline_of_usual_lengt
 def test_an_ordinary_word_has_a_capital_only_if_the_article_gives_it_one(write):
     wishes = {"Council of Harn Sells Ferry": 0.9, "Council of Harn sells old ferry Friday": 0.1}
     assert write(wishes) == "Council of Harn sells old ferry Friday"
+    for half in ("Harn To sell ferry", "Harn sells The ferry", "Harn sells ferry On Friday"):
+        assert write({half: 0.9, "Harn sells it": 0.1}) == "Harn sells it"
     wishes = {"Harn sells Old Ferry": 0.9, "Harn sells it": 0.1}
     assert write(wishes, STORY.replace("old ferry", "Old Ferry")) == "Harn sells Old Ferry"
 

@@ -46,3 +46,19 @@ def test_any_other_case_is_learnt_as_it_is(recase):
 def test_a_mixed_archive_follows_its_majority():
     assert small_words_of([*PLAIN, *HOUSES["every word"][:2]]) is None
     assert small_words_of([*PLAIN[:2], *HOUSES["every word"]]) == []
+
+
+@pytest.mark.parametrize(
+    ("titled", "plain"),
+    [
+        ("Mayor Quits. The Council Stays", "Mayor quits. The council stays"),
+        ("Vitamin A Cuts Risk in Harn", "Vitamin A cuts risk in Harn"),
+        ("Harn Builds 20 km of Road for $5 bn", "Harn builds 20 km of road for $5 bn"),
+        ("Mayor Meets Orla von der Venn Again", "Mayor meets Orla von der Venn again"),
+        ("Harn Sells Its Van", "Harn sells its van"),
+    ],
+)
+def test_what_is_no_matter_of_style_survives_both_ways(titled, plain):
+    story = "The mayor of Harn said that vitamin A helps, and met Orla von der Venn."
+    assert without_title_case(titled, story) == plain
+    assert in_title_case(plain, ["for", "in", "of", "the"]) == titled

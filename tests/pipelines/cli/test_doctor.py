@@ -94,6 +94,7 @@ def test_each_default_model_is_said_to_be_cached_or_not_and_none_is_fetched(tmp_
     assert status == 0
     assert re.search(f"ok +models +{DEFAULT_BACKBONE} is cached", said)
     assert re.search(f"note +models +{DEFAULT_ENTAILMENT} is not cached", said)
+    assert re.search("note +models +google/flan-t5-large is not cached", said)
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(snapshot / "config.json" / "hub"))
     status, said = call("doctor")
     assert status == 1
