@@ -21,6 +21,9 @@ from nhg_core.training.optimiser import OptimizerStep, copy_weights, set_weights
 from nhg_core.training.stop_signals import StopSignals
 from nhg_core.training.validation import Validation
 
+# Batches of many shapes leave gaps in the heap: gigabytes of them, with a large backbone.
+_SECONDS_BETWEEN_RELEASES = 10
+
 
 class TrainingResult(NamedTuple):
     """How a training loop ended."""
@@ -61,7 +64,7 @@ class Trainer:
     ) -> TrainingResult:
         """Train, and leave the best weights in the network. A warm start competes as step 0."""
         config, logger = self._config, self._logger
-        saved_at = time.monotonic()
+        saved_at = released_at = time.monotonic()
         with StopSignals() as signals:
             while True:
                 stop, is_out_of_time, wants_save = self._context.all_reduce_max(
@@ -86,6 +89,9 @@ class Trainer:
                     finish_saving()
                     break
                 self._train_step(next(batches))
+                if time.monotonic() - released_at > _SECONDS_BETWEEN_RELEASES:
+                    release_freed_memory()
+                    released_at = time.monotonic()
         self._stopping.restore()
         return TrainingResult(self._stopping.best_step, self.step, stopped_by)
 

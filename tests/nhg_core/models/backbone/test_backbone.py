@@ -154,9 +154,9 @@ def test_a_source_is_cut_to_the_positions_that_the_network_has():
 
 
 @pytest.mark.parametrize("kind", BACKBONES)
-@pytest.mark.parametrize("rank", [None, 2])
-def test_frozen_layers_stay_and_lora_merges_into_the_rest(kind, rank):
-    network = (model := random_backbone(kind, frozen_layers=2, lora_rank=rank)).network
+@pytest.mark.parametrize(("rank", "frozen"), [(None, 2), (2, "encoder")])
+def test_frozen_layers_stay_and_lora_merges_into_the_rest(kind, rank, frozen):
+    network = (model := random_backbone(kind, frozen_layers=frozen, lora_rank=rank)).network
     before = copy.deepcopy(network.state_dict())
     source, headlines = (
         model.encode_source(ARTICLES[0]),
