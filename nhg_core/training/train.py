@@ -14,7 +14,12 @@ from nhg_core.models.backbone.source import is_hub_name, pinned, split_revision
 from nhg_core.models.folder import load_model, save_model
 from nhg_core.models.format import MODEL, TENSORBOARD
 from nhg_core.models.origin import Origin, read_origin
-from nhg_core.runtime import choose_device, choose_precision, reuse_freed_memory
+from nhg_core.runtime import (
+    choose_device,
+    choose_precision,
+    release_freed_memory,
+    reuse_freed_memory,
+)
 from nhg_core.storage.folders import file_system, reaching
 from nhg_core.storage.inventory import MANIFEST
 from nhg_core.storage.paths import check_outside_registry
@@ -148,6 +153,7 @@ def _train(
             origin.recipe, origin.software = digest(saved.recipe), saved.recipe[SOFTWARE]
             if saved.earlier_software:
                 origin.earlier_software = saved.earlier_software
+            release_freed_memory()
             save_model(model, folder)
             mark_tuned(folder, stage.config)
             if not overwrite and _other_model(out, saved.recipe) is not None:
