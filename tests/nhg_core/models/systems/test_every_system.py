@@ -168,7 +168,9 @@ def toy_settings(name, *changes):
 @pytest.mark.slow
 @each_system
 def test_it_learns_the_toy_task(name, annotated_corpus, tmp_path):
-    train(annotated_corpus, str(tmp_path / "model"), toy_settings(name), "mle")
+    # Two layers leave their plateau late, at a step that depends on the CPU's rounding.
+    settings = toy_settings(name, *["mle.max_steps=500"] * (name == "luong"))
+    train(annotated_corpus, str(tmp_path / "model"), settings, "mle")
     with open_corpus(annotated_corpus) as corpus:
         test = corpus.evaluation_set("test")
     model, right = load_model(str(tmp_path / "model"), CPU), 0
