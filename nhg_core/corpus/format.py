@@ -21,6 +21,11 @@ TEXT_COLUMNS = ("source_text", "headline_text")
 # Each is there if any row has a value. A date is in UTC, as 2019-05-03T14:00:00, or empty.
 METADATA_COLUMNS = ("date", "section")
 
+# Editors' feedback. All splits have a column if any row has a value; other rows have "".
+WEIGHT_COLUMN = "weight"  # a finite float that is not negative, as `repr` writes it
+REJECTED_COLUMNS = ("rejected_written", "rejected_text")  # as `headline_written`, `headline_text`
+FEEDBACK_COLUMNS = (WEIGHT_COLUMN, *REJECTED_COLUMNS)
+
 # Optional strings about the source. All splits have the same ones, though a cell may be empty.
 ANNOTATION_COLUMNS = Annotations._fields
 
@@ -122,6 +127,7 @@ class CorpusManifest(BaseModel):
     training_overlap: int = 0
     annotations: list[str] = []  # which of ANNOTATION_COLUMNS it has
     metadata: list[str] = []  # which of METADATA_COLUMNS it has
+    feedback: list[str] = []  # which of FEEDBACK_COLUMNS it has
     detokenised: list[str] = []  # the inputs that had only tokens to make TEXT_COLUMNS from
     removed: dict[str, Removed] = {}  # by kind
     # Pairs that repeat an earlier one's story in other words. None where they were not looked for.
