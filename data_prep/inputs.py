@@ -86,18 +86,24 @@ def check_inputs(
         check_annotators(opened, sets, config)
 
 
-def check_annotators(raw: RawCorpus, duc: "DucSets", config: DataConfig) -> None:
-    """Raise `InputError` if an annotation is asked for that neither input nor a tool can give."""
+def check_annotators(raw: RawCorpus, duc: "DucSets", config: DataConfig) -> bool:
+    """Raise `InputError` if an annotation is asked for that neither input nor a tool can give.
+
+    Returns whether the corpus's AMR graphs will be approximate ones.
+    """
     if not (wanted := config.annotation_fields):
-        return
+        return False
     from data_prep.duc.storing import lacking  # imports pyarrow
+    from data_prep.job.annotating import gets_approximate_graphs
     from nhg_core.annotation.annotate import require_tools
 
-    require_tools(set(wanted) - raw.provided_annotations(), raw.text.language)
+    approximate = "amr" in wanted and gets_approximate_graphs(raw, duc)
+    require_tools(set(wanted) - raw.provided_annotations(), raw.text.language, approximate)
     try:
-        require_tools(lacking(duc, wanted), ENGLISH)
+        require_tools(lacking(duc, wanted), ENGLISH, approximate)
     except InputError as error:
         raise InputError(f"for the DUC documents, {error}") from None
+    return approximate
 
 
 def open_source(source: str, config: DataConfig) -> RawCorpus:

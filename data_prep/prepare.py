@@ -85,7 +85,8 @@ def prepare_corpus(
     if earlier and list_dropped and earlier.counts.dropped:
         log.warning("%s no longer has the records that it dropped, so they are not listed", source)
     duc_sets = sets_to_store(duc_data, source if earlier else None)
-    check_annotators(opened, duc_sets, config)
+    if approximate := check_annotators(opened, duc_sets, config):
+        log.warning("the AMR graphs are approximate: they come from the dependency parse")
     # A model with other text settings is not started from.
     is_continued = init and text_settings(init).reads_like(main.text)
     trained_on = read_trained_on(init) if init and is_continued else NO_HASHES
@@ -107,6 +108,7 @@ def prepare_corpus(
                 output=staging.folder,
                 annotations=tuple(c for c in ANNOTATION_COLUMNS if c in (*present, *wanted)),
                 annotate=wanted,
+                approximate_graphs=approximate,
                 gate=gate,
                 given=tuple(given),
                 root=_root(opened),
@@ -126,7 +128,7 @@ def prepare_corpus(
                 _inherit(manifest, earlier, len(main.input_shards))
                 _copy(source, staging.folder, [LEDGER], prefix="0-")  # before any given input's
             manifest.duc_trained_on |= duc_left_out
-        store_duc(duc_sets, wanted, staging.folder)
+        store_duc(duc_sets, wanted, staging.folder, approximate)
         for name in DUC_SETS:
             if duc_data and name not in duc_data.sets:
                 log.warning("the DUC folder has no summaries for %s, so it cannot be scored", name)

@@ -35,7 +35,7 @@ def lacking(sets: DucSets, fields: Collection[str]) -> set[str]:
     return {field for field in fields if not all(getattr(each, field) for each in annotations)}
 
 
-def store_duc(sets: DucSets, fields: Collection[str], folder: str) -> None:
+def store_duc(sets: DucSets, fields: Collection[str], folder: str, approximate: bool) -> None:
     """Write each set into a corpus folder as JSON Lines, annotated with `fields`."""
     for name, documents in sets.items():
         if lacking({name: documents}, fields):
@@ -45,7 +45,7 @@ def store_duc(sets: DucSets, fields: Collection[str], folder: str) -> None:
             {"source": d.source, "references": d.references}
             | {key: value for key, value in annotations._asdict().items() if value}
             for d, annotations in zip(
-                documents, annotate(sources, known, fields, ENGLISH), strict=True
+                documents, annotate(sources, known, fields, ENGLISH, approximate), strict=True
             )
         )
         lines = "".join(json.dumps(row) + "\n" for row in rows)

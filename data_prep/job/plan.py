@@ -32,6 +32,7 @@ class JobPlan:
     output: str
     annotations: tuple[str, ...] = ()  # the corpus's further columns
     annotate: tuple[str, ...] = ()  # those of them whose empty cells are filled
+    approximate_graphs: bool = False  # the kind of its AMR graphs
     gate: bool = False  # hold out pairs for the promotion gate too
     given: tuple[str, ...] = ()  # the splits that come from inputs of their own
     root: str = ""  # the folder that holds every input shard, with its last slash

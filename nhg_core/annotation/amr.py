@@ -82,6 +82,11 @@ def split_graphs(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
         yield first, " ".join(held)
 
 
+def has_parser() -> bool:
+    """Whether the user has named an AMR parser, usable or not."""
+    return bool(os.environ.get(PARSER_VARIABLE, "").strip())
+
+
 def parser_command() -> list[str]:
     """The command of the user's AMR parser. A missing or unusable one is an `InputError`."""
     try:

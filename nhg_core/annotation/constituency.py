@@ -40,7 +40,7 @@ def parse(texts: Sequence[Sequence[str]]) -> list[str]:
     """Parse each text, which must have tokens, into a tree whose leaves are its first ones."""
     sentences = [_first_sentence(tokens) for tokens in texts]
     trees = []
-    for tokens, analysed in zip(sentences, analyse(sentences, without="ner"), strict=True):
+    for tokens, analysed in zip(sentences, analyse(sentences, ["parser"]), strict=True):
         sketch = project([DependencyNode(known_pos(t.tag_), t.dep_, t.head.i) for t in analysed])
         trees.append(write_tree(_best_reading(sketch, tokens), tokens))
     return trees

@@ -3,7 +3,7 @@
 import importlib.util
 import re
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -12,7 +12,9 @@ from nhg_core.errors import InputError
 from nhg_core.text.tokenise import UNK
 
 MODEL = "en_core_web_sm"
+LEMMAS = ("attribute_ruler", "lemmatizer")  # the components that lemmas need
 
+_OPTIONAL = ("parser", "ner", *LEMMAS)
 _BATCH_TEXTS = 64
 _MOST_TOKENS = 2_000  # at once: the model's memory grows with a text's length
 _MASKED_NUMBER = re.compile(r"#+")
@@ -34,12 +36,12 @@ def require_tagger() -> None:
     """Raise `InputError` unless spaCy and its English model are installed."""
     if importlib.util.find_spec("spacy") is None:
         raise InputError(
-            f"tags and trees need spaCy and its model {MODEL}: run `make annotators`, or install "
+            f"annotations need spaCy and its model {MODEL}: run `make annotators`, or install "
             f"the extra `annotate` and run `python -m spacy download {MODEL}`"
         )
     if importlib.util.find_spec(MODEL) is None:
         raise InputError(
-            f"tags and trees need spaCy's model {MODEL}: run `make annotators` or "
+            f"annotations need spaCy's model {MODEL}: run `make annotators` or "
             f"`python -m spacy download {MODEL}`, or install conda-forge's spacy-model-{MODEL}"
         )
 
@@ -48,13 +50,14 @@ def tag(texts: Sequence[Sequence[str]]) -> list[Tagged]:
     """Give every token of each text a part of speech and an entity type."""
     return [
         Tagged([known_pos(t.tag_) for t in tokens], [known_entity(t.ent_type_) for t in tokens])
-        for tokens in analyse(texts, without="parser")
+        for tokens in analyse(texts, ["ner"])
     ]
 
 
-def analyse(texts: Sequence[Sequence[str]], without: str) -> Iterator[list[Any]]:
-    """Yield spaCy's tokens for each text, from all of its components but the one in `without`."""
+def analyse(texts: Sequence[Sequence[str]], components: Collection[str]) -> Iterator[list[Any]]:
+    """Yield spaCy's tokens for each text, from its tagger and these further components."""
     require_tagger()
+    unused = [name for name in _OPTIONAL if name not in components]
     for start in range(0, len(texts), _BATCH_TEXTS):
         batch = texts[start : start + _BATCH_TEXTS]
         with _LOCK:
@@ -62,7 +65,7 @@ def analyse(texts: Sequence[Sequence[str]], without: str) -> Iterator[list[Any]]
             pieces = [_documents(tokens, model) for tokens in batch]
             done = iter(
                 model.pipe(
-                    (document for documents in pieces for document in documents), disable=[without]
+                    (document for documents in pieces for document in documents), disable=unused
                 )
             )
             results = [[token for _ in documents for token in next(done)] for documents in pieces]
@@ -93,7 +96,7 @@ def _model() -> Any:
     import spacy
 
     try:
-        return spacy.load(MODEL, exclude=["attribute_ruler", "lemmatizer", "senter"])
+        return spacy.load(MODEL, exclude=["senter"])
     except (OSError, ValueError, ImportError) as error:
         cause = str(error).partition("\n")[0]
         raise InputError(f"spaCy cannot load {MODEL} ({cause}): run `make annotators`") from None

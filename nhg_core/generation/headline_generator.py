@@ -207,7 +207,8 @@ class HeadlineGenerator:
     def _annotate(
         self, texts: Sequence[str], given: Sequence[Annotations] | None
     ) -> Sequence[Annotations]:
-        return annotate(texts, given, self._model.network.required_annotations, self._language)
+        fields, origin = self._model.network.required_annotations, self._model.origin
+        return annotate(texts, given, fields, self._language, origin.approximate_graphs)
 
     def _request(
         self, model: Model, source: Source, article: str, is_printed: bool

@@ -7,6 +7,11 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from nhg_core.errors import InputError
 from nhg_core.models.format import MODEL
 
+_APPROXIMATE_GRAPHS = (
+    "The model reads approximate AMR graphs, derived by rule from a dependency parse. "
+    "An AMR parser's graphs may give other scores."
+)
+
 
 class _OriginRecord(BaseModel):
     """A stored record. Keys that a folder lacks stay absent, and unknown ones are kept."""
@@ -67,6 +72,7 @@ class Origin(_OriginRecord):
     validated_on: list[str] = []
     left_out: dict[str, int] = {}  # by set, the items that a parent had trained on
     pairs: PairCounts | None = None  # of a model that reads text as written
+    approximate_graphs: bool = False  # the kind of AMR graph that it learnt from, and is given
     best_step: int = 0
     steps: int = 0
     stopped_by: str = ""
@@ -91,6 +97,8 @@ class Origin(_OriginRecord):
     @property
     def note(self) -> str | None:
         """The caveat that goes beside every score of the model."""
+        if self.approximate_graphs:
+            return _APPROXIMATE_GRAPHS
         return self.backbone.note if self.backbone else None
 
 

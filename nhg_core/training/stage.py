@@ -34,6 +34,7 @@ from nhg_core.training.checkpoints import Checkpoints
 from nhg_core.training.config import StageConfig, TrainingConfig
 from nhg_core.training.decode_tuning import tune
 from nhg_core.training.distributed.group import DistributedContext
+from nhg_core.training.graph_kind import record_graph_kind
 from nhg_core.training.memory import check_network_fits, report_training_oom
 from nhg_core.training.metrics_logger import MetricsLogger
 from nhg_core.training.minimum_risk import MinimumRisk
@@ -86,6 +87,7 @@ class TrainingStage:
         rows, _ = corpus.training_data(validation_size=1)
         sets = stopping_sets(unseen.validation, unseen.duc2003, settings)
         model = self._starting_model(corpus, init, resumed)
+        record_graph_kind(model, rows, init)
         model.trained_on = to_bytes(unseen.trained_on)
         parent, pairs = model.origin, None
         if model.config.as_written:
@@ -135,6 +137,7 @@ class TrainingStage:
             **result._asdict(),
             history=logger.history,
             backbone=model.origin.backbone,
+            approximate_graphs=model.origin.approximate_graphs,
             tuning=tuning,
             parent=parent if init else None,
         )
