@@ -56,7 +56,8 @@ class RowResult(ResultRecord):
 
     name: str
     not_measured: str | None  # the reason
-    note: str | None  # a backbone's caveat
+    note: str | None  # the caveat of a backbone, or of approximate graphs
+    approximate_graphs: bool = False  # whether it read those in place of real AMR graphs
     bytes: int | None  # where scoring cuts a headline
     paper: dict[str, ByMetric[float]]  # the published figures, by set
     parameters: int | None
@@ -188,6 +189,7 @@ def _row_result(
         name=row.spec.name,
         not_measured=row.not_measured,
         note=origins[0].note if origins else None,
+        approximate_graphs=any(origin.approximate_graphs for origin in origins),
         bytes=row.spec.bytes,
         paper={name: ByMetric[float].of(figures) for name, figures in row.spec.paper.items()},
         parameters=origins[0].parameters if origins else None,

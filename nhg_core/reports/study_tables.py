@@ -56,6 +56,11 @@ def as_csv(results: StudyResults) -> str:
     return text.getvalue()
 
 
+def _label(row: RowResult) -> str:
+    """The row's name, and what keeps it from being the system of that name."""
+    return f"{row.name} (approximate graphs)" if row.approximate_graphs else row.name
+
+
 def _scores(results: StudyResults) -> Table:
     cells = {
         f"{SET_LABELS[name]}: {describe_scoring(scored)}": [
@@ -81,7 +86,7 @@ def _cells(row: RowResult, set_name: str) -> dict[str, str]:
     rouge = [_with_interval(scores, key) for key in METRICS] if scores else ["not measured", "", ""]
     paper = row.paper[set_name].by_metric if set_name in row.paper else {}
     return {
-        "System": row.name,
+        "System": _label(row),
         **dict(zip(METRIC_LABELS.values(), rouge, strict=True)),
         "Paper (1 / 2 / L)": " / ".join(f"{figure:.2f}" for figure in paper.values()),
         "Words": _number(scores.mean_words if scores else None, "{:.1f}"),
@@ -103,8 +108,9 @@ def _number(value: float | None, pattern: str) -> str:
 
 def _comparisons(results: StudyResults) -> Table:
     groups: dict[str, list[list[str]]] = {}
+    labels = {row.name: _label(row) for row in results.rows}
     for claim in results.comparisons:
-        pair = f"{claim.better} over {claim.than}"
+        pair = f"{labels[claim.better]} over {labels[claim.than]}"
         if len(claim.metrics) < len(METRICS):
             pair += f", in {' and '.join(METRIC_LABELS[name] for name in claim.metrics)}"
         tests = [difference_text(claim.tests[name]) if claim.tests else _NONE for name in METRICS]
@@ -142,7 +148,7 @@ def _notes(results: StudyResults) -> Iterator[str]:
 
 def _csv_line(row: RowResult, set_name: str) -> dict[str, object]:
     scores, paper = row.scores.get(set_name), row.paper.get(set_name)
-    line: dict[str, object] = {"system": row.name, "set": set_name}
+    line: dict[str, object] = {"system": _label(row), "set": set_name}
     for metric in METRICS:
         low, high = scores.intervals.by_metric[metric] if scores else (None, None)
         mean = scores.by_metric[metric] if scores else None

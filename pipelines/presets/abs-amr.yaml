@@ -1,4 +1,4 @@
-description: Takase et al. (2016). ABS that also attends to an AMR graph, which you supply.
+description: Takase et al. (2016). ABS that also attends to an AMR graph, real or approximate.
 extends: abs
 data:
   annotate: [amr]

@@ -6,10 +6,11 @@ from data_prep.config import DataConfig
 from data_prep.inputs import check_inputs
 from data_prep.job import annotating
 from data_prep.prepare import prepare_corpus
+from nhg_core.annotation.approximate_amr import is_approximate
 from nhg_core.annotation.record import Annotations
 from nhg_core.corpus.reading import open_corpus
 from nhg_core.errors import InputError
-from tests.annotators import needs_parser, plug_in, remove_tools
+from tests.annotators import needs_parser, needs_tagger, plug_in, remove_tools
 from tests.data_prep import servers
 from tests.data_prep.samples import names, rows, run, sgml, story, write, write_duc_lines
 
@@ -143,6 +144,36 @@ def test_a_fault_in_a_table_of_graphs_is_placed(tmp_path, monkeypatch, last, set
         prepare(
             write_table(tmp_path / "in.csv", "amr", ["(x / y)", last]), tmp_path / "out", **settings
         )
+
+
+@needs_tagger
+def test_without_graphs_or_a_parser_a_corpus_gets_approximate_ones_and_keeps_to_them(
+    lines, tmp_path, monkeypatch
+):
+    monkeypatch.delenv("NHG_AMR_PARSER", raising=False)
+    prepare(lines, tmp_path / "first", annotate="amr")
+    plug_in(monkeypatch, tmp_path)
+    duc = write_duc_lines(tmp_path / "duc", DUC_INPUTS)
+    prepare(tmp_path / "first", tmp_path / "out", duc, annotate="amr")
+    assert {is_approximate(row["amr"]) for row in rows(tmp_path / "out")} == {True}
+    with open_corpus(str(tmp_path / "out")) as corpus:
+        assert is_approximate(corpus.evaluation_set("duc2004").annotations[0].amr)
+    with pytest.raises(InputError, match="cannot mix"):
+        prepare(tmp_path / "first", tmp_path / "mixed", add_graph_files(duc), annotate="amr")
+
+
+def test_approximate_graphs_do_not_fill_the_gaps_among_real_ones(lines, monkeypatch):
+    monkeypatch.delenv("NHG_AMR_PARSER", raising=False)
+    (add_graph_files(lines) / "test.amr.txt").unlink()
+    with pytest.raises(InputError, match="NHG_AMR_PARSER"):
+        check_inputs(str(lines), DataConfig(annotate="amr"))
+
+
+def test_a_late_graph_of_the_other_kind_is_placed(tmp_path, monkeypatch):
+    monkeypatch.setattr(annotating, "_RECORDS_SURVEYED", 1)
+    table = write_table(tmp_path / "in.csv", "amr", ["(x / y)", "(approximate / y)"])
+    with pytest.raises(InputError, match=r"graph of Babababade .* cannot mix"):
+        prepare(table, tmp_path / "out", annotate="amr")
 
 
 def test_missing_tools_are_found_before_the_job(lines, tmp_path, monkeypatch):

@@ -7,6 +7,7 @@ from components.support.tool_check import find_missing_tools
 from data_prep.config import DataConfig
 from nhg_core.errors import InputError
 from nhg_core.text import tokenise
+from tests.annotators import remove_tools
 
 
 def write_pairs(folder, source, headline):
@@ -16,11 +17,12 @@ def write_pairs(folder, source, headline):
 
 
 def test_graphs_are_lacking_until_the_input_brings_them(tmp_path, monkeypatch):
-    monkeypatch.delenv("NHG_AMR_PARSER", raising=False)
+    remove_tools(monkeypatch)
     data = write_pairs(tmp_path, "the town sold its ferry .", "town sells ferry")
     wanted = DataConfig(annotate=["amr"], keep_unlabelled=True)
     actual = find_missing_tools(wanted, data, "")
     assert "NHG_AMR_PARSER" in actual.missing
+    assert "make annotators" in actual.missing
     assert DataConfig.model_validate_json(actual.settings) == DataConfig(keep_unlabelled=True)
     (tmp_path / "train.amr.txt").write_text("(s / sell-01)\n")
     assert find_missing_tools(wanted, data, "") == (wanted.to_parameter(), "")

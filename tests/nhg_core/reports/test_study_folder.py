@@ -35,6 +35,7 @@ def tabulated(toy_corpus, items, tmp_path_factory):
         ("right", right, {"origin": MRT}),
         ("half", [text if row % 2 else "no" for row, text in enumerate(right)], {"origin": MLE}),
         ("late", [f"{'é' * 5} {text}" for text in right], {"origin": MLE}),
+        ("graphs", right, {"origin": MLE | {"approximate_graphs": True}}),
         ("lacking", [], {"not_measured": "no parser"}),
         ("other", right, {"references": "others"}),
     ]:
@@ -65,6 +66,16 @@ def test_one_seed_gives_the_figures_of_nhg_score_for_the_published_headlines(tab
     assert comparison["tests"] == scored[2].against(scored[1])
     assert comparison["verdict"] == "contradicted"
     assert [row["training_minutes"] for row in results["rows"]] == [None, 2.5, 2.0]
+
+
+def test_a_row_that_read_approximate_graphs_says_so_in_every_format(tabulated):
+    rows = [{"name": "A", "keys": ["right"]}, {"name": "B", "keys": ["graphs"]}]
+    out, results = tabulated(rows, comparisons=[{"better": "B", "than": "A"}])
+    assert [row["name"] for row in results["rows"] if row.get("approximate_graphs")] == ["B"]
+    for suffix, count in {"md": 2, "html": 2, "tex": 2, "csv": 1}.items():
+        table = (out / f"table.{suffix}").read_text(encoding="utf-8")
+        assert table.count("B (approximate graphs)") == table.count("(approximate") == count
+        assert "dependency parse" in table
 
 
 def test_seeds_are_averaged_and_each_keeps_its_headlines(tabulated):

@@ -32,7 +32,7 @@ def rows_of(out):
 def test_a_killed_study_resumes_and_another_reuses_its_training(
     nhg, toy_corpus, tmp_path, monkeypatch
 ):
-    monkeypatch.delenv("NHG_AMR_PARSER", raising=False)
+    monkeypatch.setenv("NHG_AMR_PARSER", "no-such-parser")
     study = write_study(
         tmp_path / "first.yaml",
         {"name": "plain"},
