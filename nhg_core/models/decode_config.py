@@ -67,6 +67,9 @@ class DecodeConfig(Config):
     extractive: tuple[Weight, Weight, Weight, Weight] | None = None
     """The weights of [ABS+'s four features](systems.md#extractive-features): a word ends a unigram,
     a bigram or a trigram of the source, or goes back in it. `null` uses none."""
+    duc_extractive: tuple[Weight, Weight, Weight, Weight] | None = None
+    """The weights that replace `extractive` for DUC's sets, whose recall scores favour weights that
+    lengthen headlines. `null` keeps `extractive` there too."""
     batch_size: PositiveInt = 32
     """The number of sources that are searched at once. It changes speed and memory, and also
     rounding, which can flip a near tie."""
@@ -78,7 +81,7 @@ class DecodeConfig(Config):
     """Restricts the search to this many of the most frequent words, and the source's own. This is
     [approximate](results.md#approximate-search). `null` allows all words."""
 
-    @field_validator("extractive", mode="before")
+    @field_validator("extractive", "duc_extractive", mode="before")
     @classmethod
     def _four_or_none(cls, value: object) -> object:
         return listed(value) or None
@@ -94,10 +97,13 @@ class DecodeConfig(Config):
         return self.model_copy(update={"min_words": words, "max_words": max(words, self.max_words)})
 
     def for_protocol(self, protocol: str) -> "DecodeConfig":
-        """Return the settings for a protocol: DUC has its own length, unless bytes are set."""
-        if protocol != "duc" or self.max_bytes or self.target_bytes:
+        """Return a protocol's settings. DUC has its own weights, and its own default length."""
+        if protocol != "duc":
             return self
-        longer = self.with_min_words(max(self.min_words, self.duc_min_words))
+        weighted = self.model_copy(update={"extractive": self.duc_extractive or self.extractive})
+        if self.max_bytes or self.target_bytes:
+            return weighted
+        longer = weighted.with_min_words(max(self.min_words, self.duc_min_words))
         return longer.model_copy(update={"target_bytes": _DUC_BYTES})
 
 
@@ -114,8 +120,8 @@ class TuneConfig(Config):
     duc_min_words: tuple[Words, ...] = ()
     """The values to try for `decode.duc_min_words`. With none (`null`), that setting stands."""
     extractive_rounds: Annotated[int, Field(ge=0, le=100)] = 0
-    """The number of rounds that [fit](systems.md#extractive-features) `decode.extractive`, if that
-    is `null`."""
+    """The number of rounds that [fit](systems.md#extractive-features) `decode.extractive` and
+    `decode.duc_extractive`. Weights that are given stand, and the first then serve DUC too."""
     at_checkpoints: bool = False
     """Whether early stopping scores each checkpoint with the values of `tune.length_penalty` and
     `tune.selection` that suit it best."""

@@ -37,7 +37,9 @@ def tune(
     """
     rounds = []
     if config.extractive_rounds and model.decode.extractive is None:
-        rounds.append((_extractive_trials, duc2003 or validation))
+        rounds.append((_extractive_trials, validation))
+        if duc2003 and model.decode.duc_extractive is None:
+            rounds.append((_extractive_trials, duc2003))
     if config.length_penalty or config.selection:
         rounds.append((_ranking_trials, validation))
     if config.duc_min_words and duc2003:
@@ -108,13 +110,14 @@ def _duc_trials(model: Model, config: TuneConfig, items: EvaluationSet) -> Itera
 
 
 def _extractive_trials(model: Model, config: TuneConfig, items: EvaluationSet) -> Iterator[Trial]:
-    """Search, fit the weights to all hypotheses seen so far, and search again."""
+    """Search, fit the protocol's weights to all hypotheses seen so far, and search again."""
+    key = "duc_extractive" if items.protocol == "duc" else "extractive"
     pool, planned = NBestPool(model.decode.length_penalty, len(items.sources)), list(_STARTS)
     for weights in planned:
-        decode = model.decode.model_copy(update={"extractive": weights})
+        decode = model.decode.model_copy(update={key: weights})
         beams = _whole_beams(model, decode, items)
         best = top_headlines([rerank(beam, decode, model.text.language) for beam in beams])
-        yield _trial(model, {"extractive": weights}, as_scored(best, model, items), items)
+        yield _trial(model, {key: weights}, as_scored(best, model, items), items)
         by_row = [(row, hypothesis) for row, beam in enumerate(beams) for hypothesis in beam]
         if by_row:
             texts = as_scored([hypothesis.text for _, hypothesis in by_row], model, items)

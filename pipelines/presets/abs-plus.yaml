@@ -1,4 +1,4 @@
-description: ABS with extractive features, whose weights are tuned on DUC2003 or validation data.
+description: ABS with extractive features, whose weights are tuned on validation data, and for DUC on DUC2003.
 extends: abs
 tune:
   extractive_rounds: 4

@@ -62,7 +62,7 @@ def evaluation_set(name, protocol):
 
 
 @pytest.mark.parametrize("has_duc", [False, True])
-def test_tuning_finds_weights_that_help_and_prefers_duc2003(has_duc):
+def test_tuning_finds_weights_that_help_under_each_protocol(has_duc):
     model = random_system("abs", words=("dog", "cat", "hen", "pig", "cow"), scale=1.0)
     model.decode = DecodeConfig(min_words=2, max_words=2, duc_min_words=2)
     validation, duc = evaluation_set("validation", "gigaword"), evaluation_set("duc2003", "duc")
@@ -72,10 +72,30 @@ def test_tuning_finds_weights_that_help_and_prefers_duc2003(has_duc):
 
     before = score()
     account = tune(model, TuneConfig(extractive_rounds=4), validation, duc if has_duc else None)
-    assert account["sets"] == ["duc2003" if has_duc else "validation"]
+    assert account["sets"] == ["validation", *["duc2003"] * has_duc]
     assert model.decode.extractive == account["chosen"]["extractive"]
+    assert model.decode.duc_extractive == account["chosen"].get("duc_extractive")
     assert model.decode.extractive[3] <= 0
     assert before["rouge2"] < 50 < score()["rouge2"]
+
+
+def test_weights_that_suit_ducs_recall_lengthen_no_other_headline():
+    model = random_system("abs", words=("dog", "cat", "hen", "pig", "cow"), scale=0.1)
+    model.decode = DecodeConfig(max_words=4, duc_min_words=1)
+    sources = ["dog cat hen pig", "cow pig hen cat"]
+    validation = EvaluationSet("validation", sources, [("dog",), ("cow",)], "gigaword")
+    duc = EvaluationSet("duc2003", sources, [(text,) for text in sources], "duc")
+    tune(model, TuneConfig(extractive_rounds=2), validation, duc)
+    assert [len(text.split()) for text in decode_set(model, duc)] == [4, 4]
+    assert [len(text.split()) for text in decode_set(model, validation)] == [1, 1]
+
+
+@pytest.mark.parametrize("max_bytes", [None, 30])
+def test_duc_takes_its_own_weights_or_else_the_general_ones(max_bytes):
+    general = DecodeConfig(extractive="1,0,0,0", max_bytes=max_bytes)
+    both = DecodeConfig(extractive="1,0,0,0", duc_extractive="2,0,0,0", max_bytes=max_bytes)
+    assert general.for_protocol("duc").extractive == both.for_protocol("gigaword").extractive
+    assert both.for_protocol("duc").extractive == (2, 0, 0, 0)
 
 
 def test_weights_that_the_user_gave_are_not_tuned_away():
