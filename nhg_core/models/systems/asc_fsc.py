@@ -6,7 +6,8 @@ and a language model of headlines p(c) keeps it readable.
 B sources, S source words, K samples, T words, W vocabulary.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from math import inf
 
 import torch
@@ -29,9 +30,7 @@ _LONGEST = 20  # words of a compression, which is also at most half of its sourc
 
 
 def surrogate(log_q: Tensor, log_rebuilt: Tensor, log_prior: Tensor, weight: float) -> Tensor:
-    """Estimate E_q log p(s | c) - weight * KL(q
-
-    p(c)), in value and in gradient.
+    """Estimate E_q log p(s | c) - weight * KL(q || p(c)), in value and in gradient.
 
     Arguments are (B, K), for K samples of q. The pointer's gradient is REINFORCE's, and the
     baseline of a sample is the mean signal of the others, which leaves it unbiased.
@@ -40,6 +39,20 @@ def surrogate(log_q: Tensor, log_rebuilt: Tensor, log_prior: Tensor, weight: flo
     others = (signal.sum(dim=1, keepdim=True) - signal) / (signal.shape[1] - 1)
     terms = log_rebuilt + (signal - others) * log_q
     return (signal + terms - terms.detach()).mean(dim=1)  # (B,)
+
+
+@contextmanager
+def _without_dropout(*networks: nn.Module) -> Iterator[None]:
+    """Switch off dropout alone: cuDNN's recurrent layers have no gradient after `eval`."""
+    layers = (layer for network in networks for layer in network.modules())
+    active = [layer for layer in layers if isinstance(layer, nn.Dropout) and layer.training]
+    for layer in active:
+        layer.eval()
+    try:
+        yield
+    finally:
+        for layer in active:
+            layer.train()
 
 
 class Pointer(Output):
@@ -116,8 +129,10 @@ class AscFsc(EncoderDecoder):
     def unlabelled_likelihood(self, sources: Tensor, examples: Sequence[Source]) -> Tensor:
         longest = ((sources != PAD_ID).sum(dim=1) // 2).clamp(1, _LONGEST)
         noise = to_device(torch.rand(len(sources), _SAMPLES, _LONGEST), self.device)
-        samples, _ = sample(self.compressor, sources, noise, longest, examples=examples)
-        return surrogate(*self.terms(sources, examples, samples), self._weight)
+        # REINFORCE needs the very distribution that drew a sample, and each pass has other masks.
+        with _without_dropout(self.compressor, self.prior):
+            samples, _ = sample(self.compressor, sources, noise, longest, examples=examples)
+            return surrogate(*self.terms(sources, examples, samples), self._weight)
 
     def terms(
         self, sources: Tensor, examples: Sequence[Source], samples: Tensor

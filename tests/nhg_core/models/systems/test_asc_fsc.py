@@ -55,6 +55,37 @@ def test_reinforce_gives_on_average_the_exact_bound_and_its_exact_gradient(toy):
     assert "prior" not in moved
 
 
+def test_the_gradient_under_dropout_is_that_of_the_distribution_that_drew_the_samples(
+    toy, monkeypatch
+):
+    model, source, every = toy
+    network, compressions = model.network, pad(every)
+    weights = list(network.parameters())
+    terms = network.terms(pad([source.ids]), [source], compressions[None])
+    log_q, log_rebuilt, log_prior = (term[0] for term in terms)
+    exact = (log_q.exp() * (log_rebuilt - model.config.prior_weight * (log_q - log_prior))).sum()
+    draws = torch.tensor(list(product(range(len(every)), repeat=2)))
+    chances = []
+
+    @torch.no_grad()
+    def every_draw(compressor, sources, *_, examples):
+        """Give each copy of the source another pair of samples, and note the pair's chance."""
+        scores = compressor.score(compressor.encode(sources, examples), compressions[draws])
+        chances.append(scores.sum(dim=(1, 2)).exp())
+        return compressions[draws], None
+
+    monkeypatch.setattr("nhg_core.models.systems.asc_fsc.sample", every_draw)
+    network.train().set_dropout(0.5)
+    network.rebuilder.set_dropout(0)  # its masks add noise to the signal, but no bias
+    estimates = network.unlabelled_likelihood(pad([source.ids] * len(draws)), [source] * len(draws))
+    ours, theirs = (
+        torch.autograd.grad(item, weights, materialize_grads=True)
+        for item in (chances[0] @ estimates, exact)
+    )
+    torch.testing.assert_close(ours, theirs, atol=1e-4, rtol=1e-3)
+    assert all(module.training for module in network.modules())
+
+
 def test_bare_articles_change_the_gradient_and_resume_where_they_stopped(toy_corpus):
     model = random_system("asc-fsc")
     with open_corpus(toy_corpus) as corpus:
