@@ -6,3 +6,8 @@ model:
   decoder: nnlm
   context_words: 5
   attention: dot
+mle:
+  # It learns slowly, so it trains until validation levels off. The limit is only a safeguard.
+  max_steps: 10000
+  patience: 3
+  validation_size: 500

@@ -7,3 +7,8 @@ model:
   decoder: lstm
   decoder_layers: 2
   attention: input-feeding
+mle:
+  # It learns slowly, so it trains until validation levels off. The limit is only a safeguard.
+  max_steps: 10000
+  patience: 3
+  validation_size: 500

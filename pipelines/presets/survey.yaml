@@ -1,4 +1,4 @@
-description: The paper's own network at a laptop's scale, with the budget that all surveyed systems share.
+description: The paper's own network at a laptop's scale, with the budget that most surveyed systems share.
 model:
   vocabulary_size: 4000
   embedding_size: 96

@@ -25,6 +25,7 @@ _BUILT_IN = files("pipelines.study") / "builtin"
 _SIZES = ("vocabulary_size", "embedding_size", "hidden_size", "encoder_size", "tie_embeddings")
 _SHARED_BY_SYSTEMS = ("survey", "survey-zh")
 _OF_A_SYSTEM = ("model", "mle", "mrt", "decode", "tune")
+_BUDGET = ("max_steps", "checkpoint_steps", "patience", "validation_size")  # of `mle.`
 
 Changes = Annotated[dict[str, Any], BeforeValidator(lambda given: given or {})]
 Seeds = Annotated[tuple[Annotated[int, Field(ge=0, lt=2**63)], ...], BeforeValidator(listed)]
@@ -183,16 +184,25 @@ def row_settings(
         training = settings_from(base, [study.set, own, seeded, *given])
     except InputError as error:
         raise InputError(f"the row {row.name}: {error}") from None
-    return RowSettings(training, whole.decode.model_dump(mode="json", include=set(at_decoding)))
+    keys = set(at_decoding)
+    if "extractive" in keys:  # or else tuned weights would stand on DUC
+        keys.add("duc_extractive")
+    return RowSettings(training, whole.decode.model_dump(mode="json", include=keys))
 
 
 def _base(scale: Mapping[str, Any], preset: str | None) -> Mapping[str, Any]:
-    """A preset outside the survey relies on defaults, which the scale's keys must not replace."""
+    """A preset outside the survey relies on defaults, which the scale's keys must not replace.
+
+    A surveyed system's own budget suits the survey's scale, and gives way to any other scale's.
+    """
     if not preset:
         return scale
     system = preset_values(preset, _SHARED_BY_SYSTEMS)
     if system == preset_values(preset):
         scale = {group: keys for group, keys in scale.items() if group not in _OF_A_SYSTEM}
+    elif scale not in map(preset_values, _SHARED_BY_SYSTEMS):
+        own = system.get("mle", {})
+        system["mle"] = {key: value for key, value in own.items() if key not in _BUDGET}
     return merged(scale, system)
 
 

@@ -31,6 +31,7 @@ rows:
     preset: len-emb
     paper: {duc2004: [26.73, 8.40, 23.88]}
   - {name: LenInit, preset: len-init}
+  - {name: FSC, preset: asc-fsc, set: {model.system: null, mle.unlabelled: 0}}
   - name: ASC+FSC
     preset: asc-fsc
     paper: {test: [34.16, 15.94, 31.92]}
@@ -45,12 +46,14 @@ rows:
 comparisons:
   - {claim: Linguistic features help, better: words-lvt2k-1sent, than: MLE}
   - {claim: Linguistic features help, better: ABS+AMR, than: ABS+}
+  - {claim: Linguistic features help, better: ABS+AMR, than: ABS}
   - {claim: A bidirectional encoder helps, better: MLE, than: ABS+, metrics: [rouge2, rougeL]}
   - {claim: Recurrent decoders beat the NNLM, better: RAS-Elman, than: ABS}
   - {claim: Recurrent decoders beat the NNLM, better: RAS-LSTM, than: ABS}
   - {claim: Recurrent decoders beat the NNLM, better: Luong-NMT, than: ABS}
   - {claim: "Extractive tuning helps, on DUC above all", better: ABS+, than: ABS}
   - {claim: LenEmb trails most systems, better: Luong-NMT, than: LenEmb}
+  - {claim: The autoencoder helps, better: ASC+FSC, than: FSC}
   - {claim: MRT beats MLE, better: MRT, than: MLE}
   - {claim: MRT beats the other systems, better: MRT, than: RAS-Elman}
   - {claim: MRT beats the other systems, better: MRT, than: words-lvt2k-1sent}

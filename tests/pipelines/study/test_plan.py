@@ -91,6 +91,29 @@ def test_the_scale_gives_sizes_and_budget_and_the_system_its_own_keys():
     assert (steered["model"]["length"], steered["model"]["encoder"]) == ("embedding", "lstm")
 
 
+@pytest.mark.parametrize("scale", [None, "tiny", "paper"])
+def test_a_systems_own_budget_holds_only_at_the_surveys_scale(scale):
+    plan = planned("systems", preset=scale, only=["abs-amr", "luong"])
+    for row, preset in {"ABS+AMR": "abs", "Luong-NMT": "luong"}.items():
+        expected = load_settings(scale or preset).mle.model_dump(mode="json")
+        assert json.loads(training_of(plan, row).mle)["mle"] == expected
+
+
+def test_fsc_differs_from_asc_fsc_only_in_the_autoencoder():
+    plan = planned("systems", only=["asc-fsc"])
+    alone, both = (json.loads(training_of(plan, row).mle) for row in ("FSC", "ASC+FSC"))
+    both["model"]["system"], both["mle"]["unlabelled"] = None, 0
+    assert alone == both
+    assert [(claim.better, claim.than) for claim in plan.design.comparisons] == [("ASC+FSC", "FSC")]
+
+
+def test_a_rows_own_extractive_weights_replace_both_tuned_sets():
+    row = {"name": "a", "preset": "abs-plus", "set": {"decode.extractive": [1, 0, 0, 0]}}
+    [training] = plan_study(Study(title="t", rows=[row])).trainings
+    [[request]] = training.decodings.values()
+    assert json.loads(request)["changes"] == {"extractive": [1, 0, 0, 0], "duc_extractive": None}
+
+
 def test_a_row_overrides_the_study_and_the_user_overrides_the_row():
     own = {"mle": {"max_steps": 2, "patience": 2}, "decode": {"beam": 2, "max_words": 9}}
     common = {"mle.max_steps": 1, "mle.patience": 1, "mle.batch_size": 1}
