@@ -93,6 +93,13 @@ class DataConfig(Config):
     section_column: Column | None = None
     """The archive's column of sections, by name or by number from 1. With null it is found by its
     usual names, such as `section` and `category`, if there is one."""
+    weight_column: Column | None = None
+    """The archive's column of [weights](data.md#editors-feedback), such as clicks, by name or by
+    number from 1. With null no weights are read."""
+    rejected_column: Column | None = None
+    """The archive's column of [rejected headlines](data.md#editors-feedback), by name or by number
+    from 1. With null it is `rejected`, `rejected_headline` or `rejected_title`, if one of those
+    holds headlines."""
     encoding: Encoding | None = None
     """The encoding of the input's text files, such as `cp1251`. With null it is recognised by
     content."""

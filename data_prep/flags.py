@@ -29,6 +29,8 @@ FLAGS: dict[str, dict[str, Any]] = {
     "body_column": {"metavar": "NAME|N", "help": "found by its usual names unless given"},
     "date_column": {"metavar": "NAME|N", "help": "found by its usual names unless given"},
     "section_column": {"metavar": "NAME|N", "help": "found by its usual names unless given"},
+    "weight_column": {"metavar": "NAME|N", "help": "of weights, such as clicks; none unless given"},
+    "rejected_column": {"metavar": "NAME|N", "help": "found by its usual names unless given"},
     "encoding": {"metavar": "NAME", "help": "of the text files; recognised unless given"},
     "min_count": {"metavar": "N", "help": "words seen less often in training become <unk>"},
     "validation_share": {"metavar": "X", "help": "share to hold out for validation"},

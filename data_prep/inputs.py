@@ -186,7 +186,30 @@ def with_given(main: RawCorpus, given: GivenSplits, config: DataConfig) -> RawCo
                 "name just the files to use"
             )
         members.append(Member(opened, moves))
-    return combine(members)
+    _check_feedback_columns(combined := combine(members), main, config)
+    return combined
+
+
+def _check_feedback_columns(raw: RawCorpus, main: RawCorpus, config: DataConfig) -> None:
+    """Refuse a named column of feedback that no file has."""
+    named = {"weight": config.weight_column, "rejected": config.rejected_column}
+    if not any(named.values()):
+        return
+    from data_prep.corpora.prepared import PreparedCorpus  # these import pyarrow
+    from data_prep.readers.shards import shard_columns
+
+    if isinstance(main, PreparedCorpus):  # it has refused any other columns than its own
+        return
+    tables = list(filter(shard_columns, raw.input_shards))
+    for role, name in named.items():
+        if not name or any(f", {role} column " in shard_columns(shard) for shard in tables):
+            continue
+        records = chain.from_iterable(map(raw.read, tables))  # a JSON field may first appear late
+        if not any(getattr(record, role, "") for record in records):
+            seen = next(iter(chosen_columns(raw)), "The input is not a table")
+            raise InputError(
+                f"no file has the column {name!r}: correct --{role}-column, or leave it out. {seen}"
+            )
 
 
 def chosen_columns(raw: RawCorpus) -> list[str]:

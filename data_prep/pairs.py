@@ -7,6 +7,8 @@ _FLAGS = [
     "body_column",
     "date_column",
     "section_column",
+    "weight_column",
+    "rejected_column",
     "amr_column",
     "sentences",
     "language",

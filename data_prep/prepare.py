@@ -254,6 +254,8 @@ def _run(job: JobPlan, source: str, config: DataConfig) -> CorpusManifest:
         inputs=selection.files,
         annotations=list(job.annotations),
         metadata=selection.metadata,
+        feedback=list(selection.feedback),
+        feedback_pairs=selection.feedback,
         detokenised=selection.detokenised,
         removed=selection.removed,
         near_duplicates=selection.near_duplicates,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 
 from data_prep.config import DataConfig
 from data_prep.corpora.base import (
@@ -14,7 +14,7 @@ from data_prep.corpora.base import (
     text_config,
 )
 from data_prep.corpora.news_articles import fix_encoding, is_default_data
-from data_prep.corpora.parallel import benchmark_pair
+from data_prep.corpora.parallel import benchmark_pair, benchmark_tokens
 from data_prep.readers.columns import ArchiveOptions
 from data_prep.readers.records import Article, Dropped, Pair
 from data_prep.readers.shards import (
@@ -65,6 +65,19 @@ class Archive(RawCorpus):
         return shard_revision(shard)
 
     def extract(self, article: Article) -> Pair | str:
+        pair = self._pair(article)
+        if isinstance(pair, str) or not (article.rejected and pair.headline):
+            return pair
+        if self.tokenized:
+            text, tokens = "", benchmark_tokens(article.rejected, self.text)
+        else:
+            text = clean_headline(article.rejected, self.site_names)
+            tokens = tokenise_headline(text, self.text)
+        if tokens in ("", pair.headline) or tokens.count(" ") >= MAX_HEADLINE_TOKENS:
+            return pair
+        return pair._replace(rejected=tokens, rejected_text=text)
+
+    def _pair(self, article: Article) -> Pair | str:
         if self.tokenized:
             return benchmark_pair(article, self)
         if self.is_default_corpus:
@@ -74,7 +87,9 @@ class Archive(RawCorpus):
         headline = tokenise_headline(title, self.text)
         if not (headline or self.policy.keep_unlabelled):
             return "no_headline"
-        cleaned = clean_article(article.body, sentences, title, self.boilerplate)
+        repeats_rejected = article.rejected and article.body.startswith(f"{article.rejected}\n")
+        above = article.rejected if repeats_rejected else title
+        cleaned = clean_article(article.body, sentences, above, self.boilerplate)
         if cleaned.is_notice:
             return "notice"
         first, _, rest = cleaned.text.partition("\n\n")
@@ -132,7 +147,12 @@ def open_archive(source: str, config: DataConfig) -> RawCorpus:
     if tokenized:
         return archive
     site_names = recurring_site_names([(article.headline, article.body) for article in sample])
-    stories = [(clean_headline(article.headline, site_names), article.body) for article in sample]
+    stories = [
+        (clean_headline(article.headline, site_names), article.body)
+        for before, article in pairwise([Article("", "", ""), *sample])
+        # Several headlines that were tried for one story do not make it boilerplate.
+        if not (article.body == before.body and (article.weight or article.rejected))
+    ]
     return replace(archive, site_names=site_names, boilerplate=shared_openings(stories, text))
 
 

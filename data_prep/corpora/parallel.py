@@ -22,6 +22,7 @@ from nhg_core.annotation.record import NO_ANNOTATIONS, Annotations
 from nhg_core.errors import InputError
 from nhg_core.redaction import redact
 from nhg_core.storage.text_files import iter_lines
+from nhg_core.text.config import TextConfig
 from nhg_core.text.sentences import opening
 from nhg_core.text.tokenise import UNK, tokenise, tokenise_benchmark, tokenise_headline
 
@@ -70,12 +71,15 @@ class ParallelFiles(RawCorpus):
 
 
 def benchmark_pair(article: Article, raw: RawCorpus) -> Pair | str:
-    """A pair whose text is preprocessed already, with one spelling of the unknown word."""
-    body, headline = (
-        _UNK_SPELLING.sub(UNK, tokens) if "UNK" in tokens else tokens
-        for tokens in (tokenise_benchmark(t, raw.text) for t in (article.body, article.headline))
-    )
+    """A pair whose text is preprocessed already."""
+    body, headline = (benchmark_tokens(side, raw.text) for side in (article.body, article.headline))
     return checked_pair(article, body, headline, raw.policy)
+
+
+def benchmark_tokens(text: str, config: TextConfig) -> str:
+    """The tokens of preprocessed text, with one spelling of the unknown word."""
+    tokens = tokenise_benchmark(text, config)
+    return _UNK_SPELLING.sub(UNK, tokens) if "UNK" in tokens else tokens
 
 
 def checked_pair(article: Article, source: str, headline: str, policy: Policy) -> Pair | str:

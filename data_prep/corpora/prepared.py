@@ -23,6 +23,7 @@ from nhg_core.corpus.format import (
     PARTS,
     SCORED,
     UNLABELLED,
+    WEIGHT_COLUMN,
     CorpusManifest,
 )
 from nhg_core.corpus.overlap import WRITTEN_COLUMNS, Hashes, is_among, table_hashes
@@ -34,6 +35,7 @@ from nhg_core.storage.listing import published_files
 _FIXED = (
     *("recipe", "tokenized", "min_rating", "encoding"),
     *("headline_column", "body_column", "date_column", "section_column"),
+    *("weight_column", "rejected_column"),
 )
 
 
@@ -55,12 +57,15 @@ class PreparedCorpus(RawCorpus):
             for batch in pq.ParquetFile(file).iter_batches(batch_size=10_000):
                 for row in batch.drop_columns("source").to_pylist():
                     annotations = Annotations(*(row.get(name) or "" for name in ANNOTATION_COLUMNS))
-                    source, headline = (
+                    source, headline, rejected = (
                         f"{row.get(f'{side}_written', '')}\n{row.get(f'{side}_text') or ''}"
-                        for side in ("source", "headline")
+                        for side in ("source", "headline", "rejected")
                     )
-                    date, section = (row.get(name) or "" for name in METADATA_COLUMNS)
-                    yield Article(row["id"], headline, source, split, date, section, annotations)
+                    date, section, weight = (
+                        row.get(name) or "" for name in (*METADATA_COLUMNS, WEIGHT_COLUMN)
+                    )
+                    optional = date, section, weight, rejected, annotations
+                    yield Article(row["id"], headline, source, split, *optional)
 
     def provided_annotations(self) -> set[str]:
         has_all_splits = all(self.manifest.counts.kept.values())  # pairs held out have no trees
@@ -83,7 +88,8 @@ class PreparedCorpus(RawCorpus):
     def extract(self, article: Article) -> Pair | str:
         source, _, source_text = article.body.partition("\n")
         headline, _, headline_text = article.headline.partition("\n")
-        return Pair(source, headline, source_text, headline_text)
+        rejected, _, rejected_text = article.rejected.partition("\n")
+        return Pair(source, headline, source_text, headline_text, (), rejected, rejected_text)
 
 
 def open_prepared(url: str, manifest: CorpusManifest, config: DataConfig) -> RawCorpus:

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from data_prep.corpora.base import RawCorpus
 from data_prep.job.detokenising import detokenise_column
 from data_prep.job.dropped import outcome_rows
+from data_prep.job.feedback import feedback_keys
 from data_prep.job.near_duplicates import sketch
 from data_prep.job.plan import InputBatch, JobPlan
 from data_prep.job.time_split import seconds
@@ -20,6 +21,7 @@ from nhg_core.corpus import ledger
 from nhg_core.corpus.format import (
     ANNOTATION_COLUMNS,
     COLUMNS,
+    FEEDBACK_COLUMNS,
     LEDGER,
     METADATA_COLUMNS,
     PARTS,
@@ -29,6 +31,7 @@ from nhg_core.corpus.format import (
     UNLABELLED,
 )
 from nhg_core.corpus.overlap import WRITTEN_COLUMNS, article_hashes, text_hashes
+from nhg_core.text.detokenise import detokenise
 from nhg_core.text.sentences import opening
 from nhg_core.text.tokenise import UNK, normalise, tokenise
 
@@ -62,6 +65,7 @@ def read_input_shard(index: int, job: JobPlan) -> Iterator[InputBatch]:
             else:
                 articles.append(record)
                 size += len(record.body) + len(record.headline) + len(record.annotations.amr)
+                size += len(record.rejected)
             if batch.read == BATCH_RECORDS or size >= BATCH_CHARACTERS:
                 break
         if not batch.read:
@@ -88,17 +92,21 @@ def extract_pairs(batch: InputBatch, job: JobPlan) -> Iterator[InputBatch]:
             continue
         if pair.removals:
             batch.count_removals(pair.removals)
-        source, headline, source_text, headline_text, _ = pair
+        source, headline, source_text, headline_text, _, rejected, rejected_text = pair
+        if rejected and not rejected_text:
+            rejected_text = detokenise(rejected.split(" "), text)
         row: tuple[str, ...] = (
             *(article.id, normalise(source, text), normalise(headline, text), source, headline),
             *(source_text, headline_text, article.date, article.section),
+            *(article.weight if headline else "", rejected, rejected_text),
         )
         if job.annotations:
             annotations = owner.annotations(article, pair)
             row += tuple(getattr(annotations, name) for name in job.annotations)
         rows.append(row)
         splits.append(PARTS.index((article.split or "train") if pair.headline else UNLABELLED))
-    pairs = _table(rows, (*COLUMNS, *TEXT_COLUMNS, *METADATA_COLUMNS, *job.annotations))
+    optional = (*METADATA_COLUMNS, *FEEDBACK_COLUMNS, *job.annotations)
+    pairs = _table(rows, (*COLUMNS, *TEXT_COLUMNS, *optional))
     pairs, batch.is_detokenised = _with_texts(pairs, job)
     batch.metadata = tuple(
         name for name in METADATA_COLUMNS if pc.any(pc.not_equal(pairs[name], "")).as_py()
@@ -159,7 +167,7 @@ def _keys(
         terms, bands = sketch(*sides, by_character=by_character)
         keys["sketch"] = pa.FixedSizeListArray.from_arrays(terms.ravel(), terms.shape[1])
         keys |= {f"band {band}": np.ascontiguousarray(key) for band, key in enumerate(bands.T)}
-    return pa.table(keys)
+    return pa.table(keys | feedback_keys(pairs))
 
 
 def _split_text(source: str, source_text: str, job: JobPlan) -> str:

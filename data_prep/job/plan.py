@@ -13,7 +13,7 @@ FAILURE = "failure.txt"
 CHECKSUMS = "checksums.json"
 TRAINED_ON = "trained-on.bin"  # from the launcher: what the model to start from has learnt
 ANNOTATED = "annotated"  # in `CHECKSUMS`, the prefix of the annotations' entries
-TEXTS = "texts"  # likewise, of the untokenised texts, dates and sections
+TEXTS = "texts"  # likewise, of the untokenised texts, dates, sections and feedback
 
 MAX_LOGGED_FAULTS = 20  # the damaged records whose locations the log gives
 MAX_EXAMPLES = 3  # of each kind of furniture
@@ -87,6 +87,7 @@ class OutputShard:
     number: int
     batches: tuple[str, ...]
     metadata: tuple[str, ...] = ()  # the optional columns that the corpus has
+    feedback: tuple[str, ...] = ()  # likewise
 
     @property
     def name(self) -> str:

@@ -18,8 +18,10 @@ from data_prep.job.selector import VERDICTS, Selector
 from nhg_core.corpus.format import (
     METADATA_COLUMNS,
     PARTS,
+    REJECTED_COLUMNS,
     SPLITS,
     UNLABELLED,
+    WEIGHT_COLUMN,
     Counts,
     FileCounts,
     Removed,
@@ -43,6 +45,7 @@ class Selection(BaseModel):
     near_duplicates: int | None
     batches: list[str]
     metadata: list[str]
+    feedback: dict[str, int]  # the columns of feedback, with the pairs that have a value
     detokenised: list[str]
     removed: dict[str, Removed]
 
@@ -53,6 +56,8 @@ def select(batches: list[InputBatch], job: JobPlan) -> Iterator[OutputShard]:
     with key_store() as keys:
         selector = Selector([batch.name for batch in batches], job, keys)
         near_duplicates = selector.group_near_duplicates() if job.near_duplicates else None
+        if has_feedback := "chosen" in keys.columns:
+            selector.unite_feedback()
         held_out = selector.hold_out() if job.holdout or job.raw.policy.always_hold_out else []
         if job.gate and not selector.totals()["gate"]:
             selector.hold_out_for_gate()
@@ -60,8 +65,14 @@ def select(batches: list[InputBatch], job: JobPlan) -> Iterator[OutputShard]:
         if job.raw.policy.drop_overlap or job.given or job.gate:
             selector.drop_overlap()
             selector.drop_tested_from_validation()
+        if has_feedback:
+            selector.drop_repeated_feedback()
         if job.raw.policy.drop_duplicates:
             selector.drop_duplicates()
+        feedback = +Counter(
+            {WEIGHT_COLUMN: selector.count_kept("weight")}
+            | dict.fromkeys(REJECTED_COLUMNS, selector.count_kept("rejected"))
+        )
 
     totals = selector.totals()
     dropped = Counter({reason: totals[reason] for reason in VERDICTS[len(PARTS) :]})
@@ -82,6 +93,7 @@ def select(batches: list[InputBatch], job: JobPlan) -> Iterator[OutputShard]:
         near_duplicates=near_duplicates,
         batches=list(selector.verdicts),
         metadata=metadata,
+        feedback=feedback,
         detokenised=sorted({files[b.input_shard].name for b in batches if b.is_detokenised}),
         removed=_removed(batches),
         held_out=held_out,
@@ -96,7 +108,8 @@ def select(batches: list[InputBatch], job: JobPlan) -> Iterator[OutputShard]:
     for name, verdicts in selector.verdicts.items():
         job.scratch.put(f"verdicts/{name}", verdicts.tobytes())
     for split in PARTS:
-        yield from _output_shards(split, selector.verdicts, tuple(metadata))
+        of_split = () if split == UNLABELLED else tuple(feedback)
+        yield from _output_shards(split, selector.verdicts, tuple(metadata), of_split)
 
 
 def _file_counts(batches: list[InputBatch], job: JobPlan) -> list[FileCounts]:
@@ -136,7 +149,10 @@ def chosen_rows(batch: str, split: str, job: JobPlan) -> np.ndarray:
 
 
 def _output_shards(
-    split: str, verdicts: dict[str, np.ndarray], metadata: tuple[str, ...]
+    split: str,
+    verdicts: dict[str, np.ndarray],
+    metadata: tuple[str, ...],
+    feedback: tuple[str, ...],
 ) -> Iterator[OutputShard]:
     groups: list[list[str]] = []
     rows = SHARD_ROWS
@@ -148,7 +164,8 @@ def _output_shards(
             groups[-1].append(name)
             rows += count
     return (
-        OutputShard(split, number, tuple(names), metadata) for number, names in enumerate(groups)
+        OutputShard(split, number, tuple(names), metadata, feedback)
+        for number, names in enumerate(groups)
     )
 
 

@@ -5,13 +5,22 @@ Grouping near-duplicates and sorting dates take a few more for a while.
 """
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
+from data_prep.job.feedback import (
+    best_of_group,
+    needless_in_scoring,
+    needless_in_training,
+    rows_with_feedback,
+    share_dates,
+)
 from data_prep.job.keys import KeyStore
 from data_prep.job.near_duplicates import find_groups
 from data_prep.job.plan import (
     TRAINED_ON,
+    InputBatch,
     JobPlan,
 )
 from data_prep.job.time_split import cut_latest, moments
@@ -46,6 +55,7 @@ class Selector:
             table = job.scratch.get_table(f"keys/{name}")
             self.verdicts[name] = table["split"].to_numpy().copy()
             keys.add(name, table.drop_columns("split"))
+        self._is_whole = NO_HASHES.astype(bool)  # by row, where the corpus has feedback
         self.since: str | None = None  # the first day of a test set that is held out by date
         self._twins = ["letters", "story"]  # the hashes that tell rows to be one article
         self.notes: list[str] = []
@@ -81,6 +91,48 @@ class Selector:
         self._twins.append("source")
         stories = keys.take("pair", rows) if "pair" in keys.columns else rows
         return max(len(np.unique(stories)) - len(sizes), 0)
+
+    def unite_feedback(self) -> None:
+        """Give the rows of an article with feedback one date, and the split that any has."""
+        if "date" in self.keys.columns:
+            share_dates(self.keys)
+        owners = (self.job.raw.owner(InputBatch(name).input_shard) for name in self.verdicts)
+        self._is_whole = np.concatenate(
+            [
+                np.isin(verdicts, _SCORED) & owner.policy.whole_test_sets
+                for owner, verdicts in zip(owners, self.verdicts.values(), strict=True)
+            ]
+        )
+        own = [PARTS.index(split) for split in SPLITS if split not in self.job.given]
+        with self._feedback_rows() as (rows, verdicts):
+            rows = rows[np.isin(verdicts[rows], own)]
+            strictest = best_of_group([self.keys.take("letters", rows)], [-verdicts[rows]])
+            verdicts[rows] = verdicts[rows[strictest]]
+
+    def drop_repeated_feedback(self) -> None:
+        """Keep all that training can learn from an article's rows, and the best one for scoring."""
+        with self._feedback_rows() as (rows, verdicts):
+            for part in _SCORED:
+                scored = rows[verdicts[rows] == part]
+                verdicts[scored[needless_in_scoring(self.keys, scored)]] = _DUPLICATE
+            if self.job.raw.policy.drop_duplicates:
+                learnt = rows[verdicts[rows] == _TRAIN]
+                verdicts[learnt[needless_in_training(self.keys, learnt)]] = _DUPLICATE
+
+    @contextmanager
+    def _feedback_rows(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """The rows of articles with feedback, outside whole test sets, and verdicts to change."""
+        rows, verdicts = rows_with_feedback(self.keys, "letters"), [*self.verdicts.values()]
+        joined = np.concatenate(verdicts)
+        yield rows[~self._is_whole[rows]], joined
+        starts = np.cumsum([len(batch) for batch in verdicts[:-1]], dtype=int)
+        self.verdicts = dict(zip(self.verdicts, np.split(joined, starts), strict=True))
+
+    def count_kept(self, column: str) -> int:
+        """How many kept pairs have a key in this column."""
+        if column not in self.keys.columns:
+            return 0
+        return sum(int(np.count_nonzero(keys[v < _OVERLAP])) for v, keys in self._scan(column))
 
     def hold_out(self) -> list[str]:
         """Give a missing test split the latest dates, or else the lowest source hashes.
@@ -257,13 +309,14 @@ class Selector:
         return np.unique(np.concatenate([NO_HASHES, *kept]))
 
     def drop_duplicates(self) -> None:
-        """Keep the first of equal pairs. Each pass takes one residue of the hashes."""
+        """Keep the first of equal pairs without feedback, a residue of the hashes at a time."""
         whole = [PARTS.index(split) for split in self.job.given]
         passes = 1 + sum(map(len, self.verdicts.values())) // HASHES_IN_MEMORY
         for residue in range(passes):
             seen = np.empty(0, np.uint64)  # sorted
-            for verdicts, hashes in self._scan("pair"):
-                is_open = (verdicts < _OVERLAP) & ~np.isin(verdicts, whole)
+            scan = zip(self._scan("pair"), self.keys.blocks("chosen"), strict=True)
+            for (verdicts, hashes), chosen in scan:
+                is_open = (verdicts < _OVERLAP) & ~np.isin(verdicts, whole) & (chosen == 0)
                 rows = np.flatnonzero(is_open & (hashes % passes == residue))
                 distinct, first = np.unique(hashes[rows], return_index=True)
                 positions = np.searchsorted(seen, distinct)

@@ -71,7 +71,8 @@ def write_shard(shard: OutputShard, job: JobPlan) -> Iterator[tuple[str, str]]:
     }
     own = UNLABELLED_COLUMNS if shard.split == UNLABELLED else (*COLUMNS, *TEXT_COLUMNS)
     has_stories = job.gate and shard.split in (GATE, TRUSTED) and job.raw.has_stories
-    names = [*own, *shard.metadata, *job.annotations, *([STORY_COLUMN] if has_stories else [])]
+    optional = (*shard.metadata, *shard.feedback)
+    names = [*own, *optional, *job.annotations, *([STORY_COLUMN] if has_stories else [])]
     schema = pa.schema([(name, pa.string()) for name in names])
     sink, checksum, of_annotations = pa.BufferOutputStream(), hashlib.sha256(), hashlib.sha256()
     of_texts, counts = hashlib.sha256(), Counter[str]()
@@ -90,7 +91,7 @@ def write_shard(shard: OutputShard, job: JobPlan) -> Iterator[tuple[str, str]]:
                 table = table.set_column(COLUMNS.index(side), side, masked)
             writer.write_table(table.select(names))
             checksum.update(_lines(table, COLUMNS[1:]))  # without the ids
-            of_texts.update(_lines(table, [*TEXT_COLUMNS, *shard.metadata]))
+            of_texts.update(_lines(table, [*TEXT_COLUMNS, *optional]))
             counts["pairs"] += len(table)
             for side in _SIDES:
                 text = _joined(table[side]).to_pybytes()

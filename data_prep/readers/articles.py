@@ -5,17 +5,23 @@ import io
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain, takewhile
 from typing import Any
 
 from data_prep.readers.amr_graphs import checked_graph
 from data_prep.readers.cells import cell_text, column_key, columns_seen, flatten, look_like_articles
-from data_prep.readers.column_contents import checked_columns, may_hold_articles
+from data_prep.readers.column_contents import (
+    Sample,
+    checked_columns,
+    may_be_headline,
+    may_hold_articles,
+)
 from data_prep.readers.columns import (
     ArchiveOptions,
     Columns,
     column_number,
+    feedback_role,
     missing_columns,
     text_columns,
 )
@@ -26,7 +32,7 @@ from data_prep.readers.header import (
     numbered_header,
     resembles_others,
 )
-from data_prep.readers.records import CUT_SHORT, MALFORMED, Article, Dropped
+from data_prep.readers.records import BAD_WEIGHT, CUT_SHORT, MALFORMED, Article, Dropped
 from data_prep.readers.splits import (
     SplitColumn,
     is_clear,
@@ -47,13 +53,14 @@ from data_prep.readers.tables import (
     record_too_long,
     survey,
 )
+from data_prep.readers.weights import WeightColumn
 from nhg_core.annotation.record import NO_ANNOTATIONS, Annotations
 from nhg_core.errors import InputError
 from nhg_core.logs import log
 
 Tell = Callable[[str], object]  # is given each table's chosen columns, in words
 
-_SECTION_CHARACTERS = 100
+_SECTION_CHARACTERS, _REJECTED_CHARACTERS = 100, 10_000
 _USUAL = ArchiveOptions()
 
 _cached_key = lru_cache(maxsize=1024)(column_key)
@@ -72,7 +79,8 @@ def read_file(
     format = options.format or recognise(stream, name, options.encoding)
     if format not in FORMATS:  # a Hugging Face data set is no single file
         return
-    request = TableRequest(options.has_columns, options.encoding)
+    wants_field = partial(feedback_role, options=options)
+    request = TableRequest(options.has_columns, options.encoding, wants_field=wants_field)
     grids, has_training = [], False
     with open_tables(stream, name, format, request) as tables:
         for table in tables:
@@ -107,18 +115,48 @@ def read_records(
     if not (columns := Columns.find(shown, options)):
         raise missing_columns(table.name, shown, options)
     sample = [list(map(record.get, keys)) for record in records]
-    columns = checked_columns(columns, shown, sample, table.name, options)
-    tell(columns.describe(shown))
+    weights = WeightColumn()
+    columns = _settled(columns, shown, sample, weights, table.name, options, tell)
     for row in chain(first, rows):
         if row.left_out or not isinstance(row.cells, dict):
             yield _dropped(row)
             continue
         values = _by_key(row.cells)
-        for key in filter(is_split_column, values.keys() - names):  # it may first appear late
-            columns.splits[len(keys)] = SplitColumn(key)
+        for key in sorted(values.keys() - names):  # a field may first appear late
+            if is_split_column(key):
+                columns.splits[len(keys)] = SplitColumn(key)
+            elif (role := feedback_role(key, options)) and getattr(columns, role) is None:
+                late: dict[str, Any] = {role: len(keys)}
+                columns = replace(columns, **late)
+            else:
+                continue
             keys.append(key)
             names[key] = key
-        yield _article([values.get(key) for key in keys], row.location, columns, options)
+        yield from _articles(list(map(values.get, keys)), row.location, columns, weights, options)
+
+
+def _settled(
+    columns: Columns,
+    names: Sequence[str],
+    sample: Sample,
+    weights: WeightColumn,
+    table: str,
+    options: ArchiveOptions,
+    tell: Tell,
+) -> Columns:
+    """Check the columns against a table's first rows, and tell which they are."""
+    columns = checked_columns(columns, names, sample, table, options)
+    if not weights.survey(_cell(row, columns.weight) for row in sample):
+        raise InputError(
+            f"{table}: the column {options.weight_column!r} holds no numbers in its first rows: "
+            f"name the weights with --weight-column. {columns_seen(names)}"
+        )
+    lacking = [
+        repr(name) for role, name in options.feedback.items() if getattr(columns, role) is None
+    ]
+    note = f". No column {' or '.join(lacking)}. {columns_seen(names)}" if lacking else ""
+    tell(columns.describe(names) + note)
+    return columns
 
 
 def _by_key(record: dict[str, Any]) -> dict[str, Any]:
@@ -134,10 +172,10 @@ def _read_declared(
     wanted = [names[position] for position in columns.used]
     wanted += [] if options.body_column else filter(may_hold_articles, schema.texts)
     sample = [schema.cells(row) for row in survey(schema.select(list(dict.fromkeys(wanted))))]
-    columns = checked_columns(columns, names, sample, name, options)
-    tell(columns.describe(names))
+    weights = WeightColumn()
+    columns = _settled(columns, names, sample, weights, name, options, tell)
     for row in schema.select([names[position] for position in dict.fromkeys(columns.used)]):
-        yield _article(schema.cells(row), row.location, columns, options)
+        yield from _articles(schema.cells(row), row.location, columns, weights, options)
 
 
 def assign_split(
@@ -211,17 +249,17 @@ def _read_grid(
     rows = grid.rows_below(header, text_columns(names, options))
     first = survey(rows)
     sample = [row.cells for row in takewhile(lambda row: not row.is_header, first) if row.cells]
-    columns = checked_columns(columns, names, sample, name, options)
-    tell(columns.describe(names))
-    body = column_key(names[columns.body])
+    weights = WeightColumn(header.delimiter, is_sheet=grid.sheet is not None)
+    columns = _settled(columns, names, sample, weights, name, options, tell)
+    body, has_rejected = column_key(names[columns.body]), columns.rejected is not None
     for row in chain(first, rows):
         if row.error or row.is_cut:
             yield _dropped(row)
         elif row.is_header:
-            if body and (moved := Columns.find(row.cells, options)):
+            if body and (moved := Columns.find(row.cells, options, seeks_rejected=has_rejected)):
                 columns = replace(moved, body=list(map(column_key, row.cells)).index(body))
         elif any(map(str.strip, row.cells)) and row.cells != names:
-            yield _article(row.cells, row.location, columns, options)
+            yield from _articles(row.cells, row.location, columns, weights, options)
 
 
 def _dropped(row: Row) -> Dropped:
@@ -236,6 +274,32 @@ def _fixed_article(row: Row, options: ArchiveOptions) -> Article | Dropped:
     return checked_article(article, row.location, options)
 
 
+def _articles(
+    cells: Sequence[Any],
+    location: str,
+    columns: Columns,
+    weights: WeightColumn,
+    options: ArchiveOptions,
+) -> Sequence[Article | Dropped]:
+    """A row's article with its feedback: once, or once for each of a list of rejected headlines."""
+    article = _article(cells, location, columns, options)
+    if isinstance(article, Dropped) or (columns.weight is None and columns.rejected is None):
+        return [article]
+    try:
+        weight = weights.weight(_cell(cells, columns.weight), location)
+    except ValueError as error:
+        return [Dropped(BAD_WEIGHT, f"{location}: {error}")]
+    cell = _cell(cells, columns.rejected)
+    is_several = isinstance(cell, list) and all(isinstance(each, str) for each in cell)
+    texts = (cell_text(each)[:_REJECTED_CHARACTERS] for each in (cell if is_several else [cell]))
+    rejected = list(filter(may_be_headline, texts)) or [""]
+    return [article._replace(weight=weight, rejected=text) for text in rejected]
+
+
+def _cell(cells: Sequence[Any], position: int | None) -> Any:
+    return cells[position] if position is not None and position < len(cells) else None
+
+
 def _article(
     cells: Sequence[Any], location: str, columns: Columns, options: ArchiveOptions
 ) -> Article | Dropped:
@@ -243,6 +307,9 @@ def _article(
         cell_text(cells[position]) if position is not None and position < len(cells) else ""
         for position in columns.positions
     ]
+    if columns.chosen is not None and columns.rejected is not None:
+        chosen = cell_text(_cell(cells, columns.chosen))
+        headline = chosen if may_be_headline(chosen) else headline
     section = _first_section(section[:_SECTION_CHARACTERS])
     article = checked_article(
         Article(identifier, headline, body, None, date, section), location, options

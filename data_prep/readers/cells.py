@@ -25,7 +25,9 @@ def cell_text(value: Any) -> str:
         return text if text.isascii() else text.encode("utf-8", "ignore").decode()
     if isinstance(value, bytes):
         return cell_text(value.decode("utf-8", "replace"))
-    if isinstance(value, list):  # of paragraphs
+    if isinstance(value, list):  # of paragraphs, or of a chat's messages, of which the last counts
+        if value and isinstance(value[-1], dict) and "role" in value[-1]:
+            return cell_text(value[-1].get("content"))
         return "\n\n".join(filter(None, map(cell_text, value)))
     if isinstance(value, float):
         return "" if value != value else str(int(value) if value.is_integer() else value)

@@ -7,7 +7,13 @@ from statistics import median
 from typing import Any
 
 from data_prep.readers.cells import cell_text, columns_seen, words_of
-from data_prep.readers.columns import ArchiveOptions, Columns, has_body_name, has_summary_name
+from data_prep.readers.columns import (
+    ArchiveOptions,
+    Columns,
+    has_body_name,
+    has_summary_name,
+    missing_columns,
+)
 from data_prep.readers.dates import is_date
 from nhg_core.errors import InputError
 
@@ -25,6 +31,14 @@ _NO_ARTICLE = re.compile(
     re.IGNORECASE,
 )
 
+_FLAGS = re.compile(
+    r"true|false|yes|no|[tfynx]|n/?a|nan|null|none|(?:not )?rejected|accepted|approved"
+    r"|wahr|falsch|ja|nein|vrai|faux|oui|non|是|否",
+    re.IGNORECASE,
+)
+_DATE_WORDS = 7  # the most
+_STATUS_WORDS, _ROWS_A_STATUS = 2, 3  # a status is this short, and on average this common
+
 Sample = Sequence[Sequence[Any]]  # the cells of a table's first rows
 
 
@@ -32,6 +46,7 @@ def checked_columns(
     columns: Columns, names: Sequence[str], sample: Sample, table: str, options: ArchiveOptions
 ) -> Columns:
     """The columns that were found by name, mended or refused for what they hold."""
+    columns = _checked_rejected(columns, names, sample, table, options)
     if not options.headline_column:
         name = names[columns.headline]
         words = median_words(_cells(sample, columns.headline))
@@ -51,6 +66,33 @@ def checked_columns(
                 "not a date that NHG reads: write dates as 2019-05-03, or leave --date-column out"
             )
     return columns
+
+
+def _checked_rejected(
+    columns: Columns, names: Sequence[str], sample: Sample, table: str, options: ArchiveOptions
+) -> Columns:
+    """The columns, found afresh if the one called `rejected` holds no headlines."""
+    texts = [] if columns.rejected is None else list(filter(None, _cells(sample, columns.rejected)))
+    headlines = list(filter(may_be_headline, texts))
+    if options.rejected_column and texts and not headlines:
+        raise InputError(
+            f"{table}: the column {options.rejected_column!r} holds {texts[0][:40]!r}, which is "
+            f"not a headline: name the rejected ones with --rejected-column. {columns_seen(names)}"
+        )
+    words = median_words(headlines)
+    is_status = words <= _STATUS_WORDS and _ROWS_A_STATUS * len(set(headlines)) <= len(texts)
+    if options.rejected_column or not texts or not (is_status or words > HEADLINE_WORDS):
+        return columns
+    if not (others := Columns.find(names, options, seeks_rejected=False)):
+        raise missing_columns(table, names, options)
+    return others
+
+
+def may_be_headline(text: str) -> bool:
+    """Whether a cell holds words, and not a flag, a number or a date."""
+    if not any(map(str.isalpha, text)) or _FLAGS.fullmatch(text):
+        return False
+    return not (any(map(str.isdigit, text)) and len(text.split()) <= _DATE_WORDS and is_date(text))
 
 
 def median_words(texts: Sequence[str]) -> int:

@@ -13,7 +13,8 @@ from nhg_core.config import Config
 
 # Best first. Data sets for summarising call the headline `summary`; news feeds, the opening.
 _SUMMARY = ("summary", "target", "摘要")
-_HEADLINE = ("headline", "title", "heading", "head", "hed", "标题", *_SUMMARY)
+_TITLE = ("headline", "title", "heading", "head", "hed", "标题")
+_HEADLINE = (*_TITLE, *_SUMMARY)
 _BODY = (
     *("body", "bodytext", "fulltext", "maintext", "text", "content", "article", "story"),
     *("document", "shorttext", "正文", "内容", "lead", "leadparagraph", "description"),
@@ -47,6 +48,10 @@ _ROW_ID = (
     *("id", "guid", "uuid", "uid", "docid", "documentid", "contentid", "itemid", "id.oid"),
     *("identifier", "编号", "url", "weburl", "link", "permalink", "uri", "slug"),
 )
+_REJECTED, _CHOSEN = (
+    tuple(name + suffix for suffix in ("headline", "title", ".headline", ".title", ""))
+    for name in ("rejected", "chosen")
+)
 _PREFIXES = ("", "article", "news", "story", "post")
 
 
@@ -58,6 +63,8 @@ class ArchiveOptions(Config):
     body_column: str | None = None
     date_column: str | None = None
     section_column: str | None = None
+    weight_column: str | None = None
+    rejected_column: str | None = None
     encoding: Encoding | None = None
     graphs: bool = False  # whether to read the column of AMR graphs
     amr_column: str | None = None
@@ -69,8 +76,15 @@ class ArchiveOptions(Config):
 
     @property
     def given(self) -> dict[str, str]:
-        """The columns that the user has named or numbered, by their roles."""
-        roles = ("headline", "body", "date", "section", "amr")
+        """The columns that the user has named or numbered for every table, by their roles."""
+        return self._named("headline", "body", "date", "section", "amr")
+
+    @property
+    def feedback(self) -> dict[str, str]:
+        """Likewise, those of editors' feedback, which only one table needs to have."""
+        return self._named("weight", "rejected")
+
+    def _named(self, *roles: str) -> dict[str, str]:
         return {role: name for role in roles if (name := getattr(self, f"{role}_column"))}
 
 
@@ -85,31 +99,42 @@ class Columns:
     amr: int | None
     date: int | None
     section: int | None
+    weight: int | None
+    rejected: int | None
+    chosen: int | None  # stands in for the headline, in the rows that have one
 
     @classmethod
-    def find(cls, names: Sequence[Any], options: ArchiveOptions) -> Self | None:
+    def find(
+        cls, names: Sequence[Any], options: ArchiveOptions, *, seeks_rejected: bool = True
+    ) -> Self | None:
         """Choose among a table's columns. The result is None if a needed one is missing."""
         keys = [column_key(cell_text(name)) for name in names]
         given = _given_positions(keys, options.given)
         if None in given.values():
             return None
+        given |= _given_positions(keys, options.feedback)
 
         def position(role: str, usual: tuple[str, ...]) -> int | None:
             if role not in given:
                 given[role] = _position(keys, usual, taken=given.values())
             return given[role]
 
-        headline = position("headline", _HEADLINE)
+        rejected = position("rejected", _REJECTED if seeks_rejected else ())
+        seeks_chosen = rejected is not None and "headline" not in given
+        chosen = position("chosen", _CHOSEN if seeks_chosen else ())
+        headline = position("headline", _HEADLINE if chosen is None else _TITLE)
         if headline is None:
-            headline = _position(keys, _LAST_HEADLINE)
-        if headline is None or (body := position("body", _BODY)) is None:
+            headline, chosen = _position(keys, _LAST_HEADLINE) if chosen is None else chosen, None
+        body = position("body", _BODY if rejected is None else (*_BODY, "prompt"))
+        if headline is None or body is None:
             return None
         splits = {
             position: SplitColumn(key) for position, key in enumerate(keys) if is_split_column(key)
         }
         amr = position("amr", ("amr",)) if options.graphs else None
         date, section = position("date", _DATE), position("section", _SECTION)
-        return cls(headline, body, _position(keys, _ID), splits, amr, date, section)
+        feedback = given.get("weight"), rejected, chosen
+        return cls(headline, body, _position(keys, _ID), splits, amr, date, section, *feedback)
 
     @property
     def positions(self) -> tuple[int | None, ...]:
@@ -119,14 +144,16 @@ class Columns:
     @property
     def used(self) -> list[int]:
         """The positions of all columns that are read."""
-        return [position for position in self.positions if position is not None]
+        positions = (*self.positions, self.weight, self.rejected, self.chosen)
+        return [position for position in positions if position is not None]
 
     def describe(self, names: Sequence[str]) -> str:
         """The choice in words. A column without a name has its number."""
         roles = ("headline", "body", "id", "AMR", "date", "section", "split")
+        feedback = {"chosen": self.chosen, "rejected": self.rejected, "weight": self.weight}
         return ", ".join(
             f"{role} column {repr(names[position]) if names[position] else position + 1}"
-            for role, position in zip(roles, self.positions, strict=False)
+            for role, position in (*zip(roles, self.positions, strict=False), *feedback.items())
             if position is not None
         )
 
@@ -134,6 +161,14 @@ class Columns:
 def column_number(given: str | None) -> int | None:
     """The number, counted from 1, that a column's option holds in place of a name."""
     return int(given) if given and given.isdecimal() and len(given) < 10 else None
+
+
+@lru_cache(maxsize=1024)
+def feedback_role(name: str, options: ArchiveOptions) -> str | None:
+    """The field of `Columns` that a record's field is for, if it holds editors' feedback."""
+    usual = {"rejected": _REJECTED, "chosen": () if options.headline_column else _CHOSEN}
+    usual |= {role: (column_key(given),) for role, given in options.feedback.items()}
+    return next((role for role in usual if _first_of([column_key(name)], usual[role]) == 0), None)
 
 
 def text_columns(names: Sequence[str], options: ArchiveOptions) -> list[int]:

@@ -7,7 +7,7 @@ import codecs
 import html
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from xml.etree.ElementTree import Element, TreeBuilder, tostring
 from xml.parsers import expat
@@ -75,14 +75,14 @@ def read_tables(
     if not request.encoding and (declared := _DECLARED.match(stream.peek())):
         check_encoding(encoding := declared[1].decode())
         request = replace(request, encoding=_SUPERSETS.get(codecs.lookup(encoding).name, encoding))
-    yield RecordTable(name, _FeedParser(name).rows(request.open_text(stream)))
+    yield RecordTable(name, _FeedParser(name, request.wants_field).rows(request.open_text(stream)))
 
 
 class _FeedParser:
     """A parser that holds one item at a time."""
 
-    def __init__(self, name: str) -> None:
-        self._name, self._depth, self._size = name, 0, 0
+    def __init__(self, name: str, wants_field: Callable[[str], object]) -> None:
+        self._name, self._wants_field, self._depth, self._size = name, wants_field, 0, 0
         self._prefixes: dict[str, str] = {}
         self._item: TreeBuilder | None = None
         self._item_depth, self._item_location = 0, name
@@ -149,7 +149,7 @@ class _FeedParser:
         if self._item:
             self._item.end(self._usual(tag))
             if self._depth == self._item_depth:
-                self._rows.append(_row(self._item.close(), self._item_location))
+                self._rows.append(_row(self._item.close(), self._item_location, self._wants_field))
                 self._item = None
         if not self._item:
             self._size = 0
@@ -164,7 +164,7 @@ class _FeedParser:
         return self._prefixes[prefix] + name if prefix in self._prefixes else tag
 
 
-def _row(item: Element, location: str) -> Row:
+def _row(item: Element, location: str, wants_field: Callable[[str], object]) -> Row:
     texts: dict[str, str] = {}
     for child in item:
         if (text := _content(child)) and not text.startswith(_NO_DATE):
@@ -175,7 +175,8 @@ def _row(item: Element, location: str) -> Row:
         field: next((texts[tag] for tag in tags if tag in texts), "")
         for field, tags in _FIELDS.items()
     }
-    return Row(location, fields | {"category": _section(item) or texts.get("dc:subject", "")})
+    fields["category"] = _section(item) or texts.get("dc:subject", "")
+    return Row(location, fields | {tag: text for tag, text in texts.items() if wants_field(tag)})
 
 
 def _content(element: Element) -> str:

@@ -9,7 +9,8 @@ MALFORMED = "malformed"
 TOO_LARGE = "too_large"
 CUT_SHORT = "cut_short"  # the file ends inside this record
 EMPTY_FILE = "empty_file"  # a table without records, in a zip or tar
-FAULTS = frozenset({MALFORMED, TOO_LARGE, CUT_SHORT, EMPTY_FILE})
+BAD_WEIGHT = "bad_weight"  # negative, or not a number
+FAULTS = frozenset({MALFORMED, TOO_LARGE, CUT_SHORT, EMPTY_FILE, BAD_WEIGHT})
 
 # Reasons for dropping a sound record, which say nothing of the input's health.
 OTHER_SPLIT = "other_split"  # its split comes from another input, or its input is for another split
@@ -26,6 +27,8 @@ class Article(NamedTuple):
     split: str | None = None
     date: str = ""  # in UTC, as 2019-05-03T14:00:00, which sorts as text
     section: str = ""
+    weight: str = ""  # as the corpus stores it
+    rejected: str = ""  # a headline that an editor turned down for this one
     annotations: Annotations = NO_ANNOTATIONS  # those that the input brings
 
 
@@ -47,3 +50,5 @@ class Pair(NamedTuple):
     source_text: str = ""  # cleaned, but as written and untokenised
     headline_text: str = ""
     removals: tuple[tuple[str, str], ...] = ()  # the kind and text of what cleaning removed
+    rejected: str = ""  # as `headline`
+    rejected_text: str = ""

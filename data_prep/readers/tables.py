@@ -43,6 +43,7 @@ class TableRequest:
     one_line_ending: bool = False  # only the file's first kind counts, so a stray CR adds no row
     keep_error_cells: bool = False  # a spreadsheet's #NAME? or #N/A is text, and not an empty cell
     mark_numbers: bool = False  # a spreadsheet's whole number is a `NumberCell`
+    wants_field: Callable[[str], object] = lambda name: False  # of a feed, beside the usual ones
 
     def open_text(self, stream: io.BufferedReader) -> io.TextIOWrapper:
         """Decode a stream, with its lines ending as this request wants."""

@@ -35,6 +35,8 @@ _STRETCH_EVIDENCE = 22.0  # higher, since the worst of all stretches is taken
 _STRETCH_SHARE = 0.8
 _FEWEST_IN_STRETCH, _STRETCH_OF_NEW = 12, 0.002
 _MILD_OF_NEW = 0.02
+_MOST_HEADLINES_TRIED = 20  # for one article; an opening with more is that of several
+_BAD_WEIGHT = "bad_weight"
 
 _NOUNS = {"headline": "headline", "source": "opening"}
 _EDGES = {
@@ -51,6 +53,7 @@ _LOSSES = {
     "notice": "are a cookie, robot, paywall or error notice",
     "cut_text": "are cut off inside their first sentence",
     "malformed": "are malformed",
+    _BAD_WEIGHT: "have a weight that is negative or not a number",
 }
 _BROKEN_FILES = {"cut_short": "is cut short", "empty_file": "holds a file without rows"}
 
@@ -63,6 +66,7 @@ class CorpusProfile(BaseModel):
     read: int  # from the main input
     kept: int  # rows of the ledger
     lost: dict[str, int]  # likewise, by reason
+    articles: int = 0  # the different openings among the kept; 0 if they were not counted
     rates: dict[str, float]  # by symptom
     median_lengths: dict[str, float]  # in tokens, of "headline" and "source"
     broken_files: list[str]
@@ -75,6 +79,7 @@ class Baseline(NamedTuple):
     profile: CorpusProfile
     keys: Hashes  # of its rows, sorted
     read: int  # the rows that a later corpus should have at least
+    articles: int = 0  # likewise
 
 
 class Anomaly(NamedTuple):
@@ -110,8 +115,10 @@ def find_anomalies(
     """Find the anomalies among a corpus's rows that are new since the baseline, or among all."""
     reasons, files = _codes(ledger["reason"]), _codes(ledger["file"])
     keys = _keys(ledger, reasons, files)
-    is_new = _new_rows(keys, reasons, baseline)
+    is_new = _new_rows(keys, reasons, baseline) & ~reasons.mask(_BAD_WEIGHT)
     is_kept, is_scored = reasons.mask(""), ledger["is_scored"].to_numpy()
+    is_counted = _once_an_article(ledger, is_kept, is_new) if manifest.feedback else is_kept
+    articles = len(np.unique(ledger["source"].to_numpy()[is_kept]))
     medians = {
         side: float(np.median(lengths)) if lengths.size else 0.0
         for side in ("headline", "source")
@@ -119,20 +126,25 @@ def find_anomalies(
     }
     is_alike = baseline is not None and baseline.profile.text.reads_like(manifest.text)
     usual_lengths = baseline.profile.median_lengths if baseline and is_alike else medians
-    symptoms = list(_symptoms(ledger, reasons, is_new, usual_lengths))
-    habits = list(_habits(ledger, is_kept, is_new))
+    symptoms = list(_symptoms(ledger, reasons, is_new, is_counted, usual_lengths))
+    habits = list(_habits(ledger, is_counted, is_new))
 
     read = manifest.counts.read - sum(file.read for file in manifest.inputs if file.is_given)
     broken = list(_broken_files(manifest))
     known = baseline.profile.broken_files if baseline else []
     anomalies = [Anomaly(cause, []) for cause in broken if cause not in known]
-    anomalies += check_shrinkage(read, baseline.read) if baseline else []
+    # Feedback may have fewer rows than before for the same articles.
+    if baseline and not (
+        manifest.feedback and baseline.articles and not check_shrinkage(articles, baseline.articles)
+    ):
+        anomalies += check_shrinkage(read, baseline.read)
     # Under another `data.sentences`, old rows with a short or overlong first sentence pass for new,
     # and are alike. A fault must then stand out among all rows as well.
     is_recut = baseline is not None and baseline.profile.text.sentences != manifest.text.sentences
     for symptom in symptoms + (habits if baseline and not is_recut else []):
         usual = baseline.profile.rates.get(symptom.name, 0.0) if baseline else None
-        rows = np.flatnonzero(is_new & symptom.applies)
+        # Old rows get new weights too.
+        rows = np.flatnonzero((is_new | (symptom.name == _BAD_WEIGHT)) & symptom.applies)
         anomaly = _worst_group(symptom, rows, files, is_scored, usual)
         if anomaly and (
             not is_recut
@@ -144,6 +156,7 @@ def find_anomalies(
         text=manifest.text,
         read=read,
         kept=int(is_kept.sum()),
+        articles=articles,
         lost={name: int(reasons.mask(name).sum()) for name in reasons.names if name},
         rates={
             symptom.name: float(symptom.shown.sum() / max(symptom.applies.sum(), 1))
@@ -205,9 +218,27 @@ def _new_rows(keys: Hashes, reasons: _Codes, baseline: Baseline | None) -> Mask:
     return is_new
 
 
+def _once_an_article(ledger: pa.Table, is_kept: Mask, is_new: Mask) -> Mask:
+    """The kept rows, without feedback's repeats of an article among the new or the old."""
+    rows = np.flatnonzero(is_kept)
+    sources, headlines = (ledger[side].to_numpy()[rows] for side in ("source", "headline"))
+    tried = np.unique(np.stack([sources, headlines], axis=1), axis=0)[:, 0]
+    openings, counts = np.unique(tried, return_counts=True)
+    is_counted = np.zeros_like(is_kept)
+    is_counted[rows] = is_among(sources, openings[counts > _MOST_HEADLINES_TRIED])
+    for part in is_new[rows], ~is_new[rows]:
+        is_counted[rows[part][np.unique(sources[part], return_index=True)[1]]] = True
+    return is_counted
+
+
 def _symptoms(
-    ledger: pa.Table, reasons: _Codes, is_new: Mask, median_lengths: dict[str, float]
+    ledger: pa.Table,
+    reasons: _Codes,
+    is_new: Mask,
+    is_counted: Mask,
+    median_lengths: dict[str, float],
 ) -> Iterator[_Symptom]:
+    """The symptoms. Those of kept rows apply only to the ones that are counted."""
     is_kept, every = reasons.mask(""), np.ones(len(ledger), dtype=bool)
     is_swapped = ledger["is_swapped"].to_numpy()
     wording = "have a headline that is longer than their text: are the two swapped?"
@@ -218,16 +249,15 @@ def _symptoms(
     yield _Symptom(
         "lost", "are dropped, for one reason or another", _ALL_LOSSES_LIMIT, ~is_kept, every
     )
-    headlines, sources = (_repeated(ledger[side].to_numpy(), is_kept, is_new) for side in _NOUNS)
+    headlines, sources = (_repeated(ledger[side].to_numpy(), is_counted, is_new) for side in _NOUNS)
     wording = "have the same headline as many others"
-    yield _Symptom("repeated headline", wording, _REPEAT_LIMIT, headlines, is_kept)
+    yield _Symptom("repeated headline", wording, _REPEAT_LIMIT, headlines, is_counted)
     # Sound stories often open alike, as with a date.
     wording = "have the same opening as many others"
-    yield _Symptom("repeated source", wording, _MILD_LIMIT, sources, is_kept, is_mild=True)
+    yield _Symptom("repeated source", wording, _MILD_LIMIT, sources, is_counted, is_mild=True)
     wording = "have a headline that does not belong to their text: are the rows out of step?"
-    yield _Symptom(
-        "unrelated", wording, _UNRELATED_LIMIT, ledger["is_unrelated"].to_numpy(), is_kept
-    )
+    is_unrelated = ledger["is_unrelated"].to_numpy() & is_counted
+    yield _Symptom("unrelated", wording, _UNRELATED_LIMIT, is_unrelated, is_counted)
     for side, noun in _NOUNS.items():
         lengths, median = ledger[f"{side}_length"].to_numpy(), median_lengths[side]
         for size, shown in (
@@ -236,7 +266,7 @@ def _symptoms(
         ):
             wording = f"have a far {size} {noun} than the usual {median:.0f} tokens"
             yield _Symptom(
-                f"{size} {side}", wording, _MILD_LIMIT, shown & is_kept, is_kept, is_mild=True
+                f"{size} {side}", wording, _MILD_LIMIT, shown & is_counted, is_counted, is_mild=True
             )
 
 
@@ -246,7 +276,8 @@ def _habits(ledger: pa.Table, is_kept: Mask, is_new: Mask) -> Iterator[_Symptom]
         shown = _repeated(ledger[column].to_numpy(), is_kept, is_new)
         yield _Symptom(column, f"{wording} as many others", _UNRELATED_LIMIT, shown, is_kept, True)
     wording = "have a headline that is just the start of their text"
-    yield _Symptom("copied", wording, _UNRELATED_LIMIT, ledger["is_copied"].to_numpy(), is_kept)
+    is_copied = ledger["is_copied"].to_numpy() & is_kept
+    yield _Symptom("copied", wording, _UNRELATED_LIMIT, is_copied, is_kept)
 
 
 def _repeated(hashes: Hashes, is_kept: Mask, is_new: Mask) -> Mask:
@@ -282,7 +313,7 @@ def _worst_group(
     shown = symptom.shown[rows]
     if not shown.any():
         return None
-    new = "" if usual is None else "new "
+    new = "" if usual is None or symptom.name == _BAD_WEIGHT else "new "
     total = int(shown.sum())
     candidates: list[tuple[float, str, Rows, float]] = []
 

@@ -29,6 +29,9 @@ class EvaluationSet:
     texts: list[str] | None = None  # the sources
     reference_texts: list[str] | None = None  # the one reference of each
     is_as_written: bool = False  # `sources` and `references` are untokenised too
+    # The headline that editors turned down, or "". None where the corpus has no such headlines.
+    rejected: list[str] | None = None  # tokens as written
+    rejected_texts: list[str] | None = None  # untokenised; None without `texts` too
 
     @property
     def language(self) -> Language:
@@ -79,6 +82,8 @@ class EvaluationSet:
             annotations=self.annotations and [self.annotations[row] for row in rows],
             texts=self.texts and [self.texts[row] for row in rows],
             reference_texts=self.reference_texts and [self.reference_texts[row] for row in rows],
+            rejected=self.rejected and [self.rejected[row] for row in rows],
+            rejected_texts=self.rejected_texts and [self.rejected_texts[row] for row in rows],
         )
 
 

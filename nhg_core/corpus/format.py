@@ -128,6 +128,7 @@ class CorpusManifest(BaseModel):
     annotations: list[str] = []  # which of ANNOTATION_COLUMNS it has
     metadata: list[str] = []  # which of METADATA_COLUMNS it has
     feedback: list[str] = []  # which of FEEDBACK_COLUMNS it has
+    feedback_pairs: dict[str, int] = {}  # for each of those, the pairs that have a value
     detokenised: list[str] = []  # the inputs that had only tokens to make TEXT_COLUMNS from
     removed: dict[str, Removed] = {}  # by kind
     # Pairs that repeat an earlier one's story in other words. None where they were not looked for.

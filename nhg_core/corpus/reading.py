@@ -30,6 +30,7 @@ from nhg_core.corpus.format import (
     DUC_FOLDER,
     DUC_SETS,
     LEDGER,
+    REJECTED_COLUMNS,
     SCORED,
     TEXT_COLUMNS,
     UNLABELLED,
@@ -55,7 +56,7 @@ _BLOCK_ROWS = 50_000
 _BLOCKS_BETWEEN_MERGES = 16
 _ROWS_READ_AT_ONCE = 8_192
 _BUFFER_BYTES = 1 << 20
-_SCORED_COLUMNS = (*WRITTEN_COLUMNS, *TEXT_COLUMNS, *ANNOTATION_COLUMNS)
+_SCORED_COLUMNS = (*WRITTEN_COLUMNS, *TEXT_COLUMNS, *REJECTED_COLUMNS, *ANNOTATION_COLUMNS)
 
 
 class Corpus:
@@ -332,6 +333,8 @@ class Corpus:
             self.text.language,
             texts=columns["source_text"] if self.has_texts else None,
             reference_texts=columns["headline_text"] if self.has_texts else None,
+            rejected=columns.get("rejected_written"),
+            rejected_texts=columns.get("rejected_text") if self.has_texts else None,
         )
 
     def _duc(self, name: str) -> EvaluationSet | None:

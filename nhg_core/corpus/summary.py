@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from nhg_core.corpus.format import SPLITS, CorpusManifest
+from nhg_core.corpus.format import REJECTED_COLUMNS, SPLITS, WEIGHT_COLUMN, CorpusManifest
 from nhg_core.text.removals import KINDS
 from nhg_core.text.tokenise import UNK
 
@@ -25,6 +25,9 @@ def counts_text(manifest: CorpusManifest) -> str:
         lines.append(f"{count:>11,}  left out of {name}: trained_on")
     if count := manifest.near_duplicates or 0:
         lines.append(f"{count:>11,}  near-duplicates, none of them across two splits")
+    for column, noun in (WEIGHT_COLUMN, "a weight"), (REJECTED_COLUMNS[0], "a rejected headline"):
+        if count := manifest.feedback_pairs.get(column, 0):
+            lines.append(f"{count:>11,}  pairs with {noun}")
     if len(manifest.inputs) > 1:
         # The files that gave least, since a total hides one that gave nothing.
         poor = [file for file in manifest.inputs if 2 * sum(file.dropped.values()) >= file.read]

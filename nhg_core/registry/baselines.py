@@ -31,11 +31,12 @@ class Baselines:
         if not self._names:
             return None
         since = self._since(live_corpus) or self._names[-1:]
-        read = 0
+        read = articles = 0
         for profile in map(self._profile, since):
             # Shrinking counts from the largest, or it could go unseen a little at a time.
             read = profile.read if profile.accepted else max(read, profile.read)
-        return Baseline(profile, self._keys(since[-1]), read)
+            articles = profile.articles if profile.accepted else max(articles, profile.articles)
+        return Baseline(profile, self._keys(since[-1]), read, articles)
 
     def keys_of(self, corpus: str) -> Hashes:
         """The row keys of the corpus with this fingerprint; none if it was never checked."""
