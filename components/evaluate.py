@@ -21,11 +21,13 @@ def evaluate(
     untrained_model: Input[Model] = None,
     untrained_headlines: Input[Dataset] = None,
     gate_settings: str = "{}",
+    mrt_settings: str = "",
 ) -> None:
     """Score the run's models, keep the best, and write the run folder.
 
     A run without MRT has no MRT model, MRT headlines or matched headlines. Only a run with
     `model.as_written` has an untrained model, and `gate_settings` limit the support lost to it.
+    With `mrt_settings`, every model is scored by MRT's reward too.
     """
     from contextlib import ExitStack
     from pathlib import Path
@@ -42,6 +44,7 @@ def evaluate(
     from nhg_core.reports.formatting import describe_items
     from nhg_core.reports.run_folder import write_run
     from nhg_core.reports.run_report import render_report
+    from nhg_core.training.config import TrainingConfig
 
     models = {UNTRAINED: untrained_model, "mle": mle_model, "mrt": mrt_model}
     decoded = {UNTRAINED: untrained_headlines, "mle": mle_headlines, "mrt": mrt_headlines}
@@ -72,7 +75,9 @@ def evaluate(
             description = f"Untrained is the backbone before any training here. {description}"
         size = EvaluateConfig.model_validate_json(settings).analysis_size
         loss = GateConfig.model_validate_json(gate_settings).max_support_loss
-        results = evaluate_systems(sets, systems, matched, size, loss)
+        training = TrainingConfig.model_validate_json(mrt_settings) if mrt_settings else None
+        mrt = (training.mrt, opened.text) if training else None
+        results = evaluate_systems(sets, systems, matched, size, loss, mrt)
 
         data_name = redact(data) if data and not is_default_data(data) else CREDIT
         page = render_report(results, opened.manifest, data_name, description)

@@ -32,6 +32,7 @@ def snapshot(
     gate=bool,
     salt=str,
     entailment=str,
+    reward_code=str,
 ):
     """Fingerprint the data, code and backbone, and find the model and checkpoints to start from."""
     import json

@@ -65,14 +65,19 @@ def train_mrt(
     settings: str,
     checkpoints: str,
     model: Output[Model],
+    reward_code: str = "",
 ) -> None:
-    """Train by minimum risk, starting from the weights of the MLE model `init`."""
+    """Train by minimum risk, starting from the weights of the MLE model `init`.
+
+    `reward_code` is the digest of any reward of the user's own.
+    """
     from components.support.not_measured import reason_of, skip_training
     from components.support.step import step
 
     with step(corpus, init):
         if reason := reason_of(init):
             return skip_training(model, reason)
-        from components.support.train_stage import train_stage
+        from components.support.train_stage import check_reward_code, train_stage
 
+        check_reward_code(settings, reward_code)
         train_stage(corpus.path, model, settings, "mrt", init.path, checkpoints)

@@ -108,7 +108,11 @@ def compile_pipeline(
         stages = {"mle": mle}
         if settings.mrt.max_steps:  # from the untuned model, so that tuning again never retrains
             stages["mrt"] = train_mrt(
-                corpus=corpus, init=mle.output, settings=mrt_settings, checkpoints=root
+                corpus=corpus,
+                init=mle.output,
+                settings=mrt_settings,
+                checkpoints=root,
+                reward_code=plan["reward_code"],
             )
         tunings: dict[str, dsl.PipelineTask] = {}
         decodings: dict[str, dsl.PipelineTask] = {}
@@ -148,6 +152,7 @@ def compile_pipeline(
                 runtime_settings=runtime_settings,
             )
             results["matched_headlines"] = decodings["matched"].output
+            results["mrt_settings"] = mrt_settings
         evaluate_task = evaluate(data=data, corpus=corpus, settings=evaluate_settings, **results)
         promote_task = promote(
             run=evaluate_task.outputs["run"],

@@ -148,9 +148,9 @@ def test_a_thai_model_decodes_and_is_analysed_by_character(tmp_path):
 
 
 def test_the_reward_counts_whole_words_and_no_unknown_one():
-    reward = Reward(MrtConfig(reward=("rouge1",), measure="recall"), get_language("ru"))
-    candidates = [["новый", "мост"], ["новая", "<unk>"]]
-    assert reward(candidates, ["новый", "мост", "<unk>", "открыт"], []) == [0.5, 0]
+    reward = Reward(MrtConfig(reward=("rouge1",), measure="recall"), TextConfig(language="ru"))
+    candidates = ["новый мост", "новая <unk>"]
+    assert reward(candidates, ["новый мост <unk> открыт"] * 2, [""] * 2) == [0.5, 0]
 
 
 def test_only_its_own_language_says_which_ending_dangles():

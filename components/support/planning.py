@@ -21,7 +21,8 @@ from nhg_core.registry.store import Registry
 from nhg_core.registry.warm_start import is_same_kind, recipe_for_corpus, starting_version
 from nhg_core.storage.digests import digest
 from nhg_core.text.language import ENGLISH, Language
-from nhg_core.training.config import result_keys
+from nhg_core.training.config import MrtConfig, result_keys
+from nhg_core.training.user_reward import code_digest
 
 
 class RunSnapshot(NamedTuple):
@@ -36,6 +37,7 @@ class RunSnapshot(NamedTuple):
     gate: bool  # whether the corpus needs pairs for one
     salt: str  # as JSON
     entailment: str  # the fingerprint of the entailment model, or empty
+    reward_code: str  # the digest of any reward of the user's own, or empty
 
 
 class TrainingStart(NamedTuple):
@@ -72,11 +74,15 @@ def plan_run(
     pretrained = fingerprint_backbone(backbone) if backbone else ""
     judge = _entailment_fingerprint(entailment, fingerprint_backbone) if entailment else ""
     for_mle = [result_keys(mle), pretrained, *filter(None, [judge])]
-    is_mrt_skipped = mrt.get("mrt", {}).get("max_steps") == 0
-    after_mle = [{} if is_mrt_skipped else result_keys(mrt), result_keys(tune)]
+    mrt_config = MrtConfig(**mrt.get("mrt", {}))
+    reward_code = code_digest(mrt_config.reward_functions) if mrt_config.max_steps else ""
+    after_mle = [result_keys(mrt) if mrt_config.max_steps else {}, result_keys(tune)]
+    for_reward = filter(None, [reward_code])
     fingerprint, duc = input_fingerprints(paths, data)
     log.info("snapshot: the data's fingerprint is %s", fingerprint)
-    recipe = Recipe(settings=digest([duc, *for_mle, *after_mle]), code=code_fingerprint())
+    recipe = Recipe(
+        settings=digest([duc, *for_mle, *after_mle, *for_reward]), code=code_fingerprint()
+    )
     init, checkpoints = "", paths.checkpoints
     if paths.registry:
         registry = Registry(paths.registry, create=not read_only, may_be_new=read_only)
@@ -94,7 +100,16 @@ def plan_run(
     as_json, has_gate = recipe.model_dump_json(), bool(paths.registry)
     salt = current_salt(checkpoints, no_cache).model_dump_json()
     return RunSnapshot(
-        fingerprint, recipe.code, init, checkpoints, as_json, pretrained, has_gate, salt, judge
+        fingerprint,
+        recipe.code,
+        init,
+        checkpoints,
+        as_json,
+        pretrained,
+        has_gate,
+        salt,
+        judge,
+        reward_code,
     )
 
 

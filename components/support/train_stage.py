@@ -16,6 +16,7 @@ from nhg_core.storage.folders import file_system
 from nhg_core.training.checkpoints import folder_under
 from nhg_core.training.config import TrainingConfig
 from nhg_core.training.train import train
+from nhg_core.training.user_reward import code_digest
 
 # A training step is not given `decode.batch_size`, or a change to it would retrain. On a CPU the
 # default serves. On a GPU, a batch that does not fit is searched in halves.
@@ -52,6 +53,13 @@ def train_stage(
         # The artifact is this step's own, so a model there is an earlier attempt's.
         origin = train(corpus, model.path, config, objective, init, checkpoints, overwrite=True)
     model.metadata.update(steps=origin.steps, best_step=origin.best_step)
+
+
+def check_reward_code(settings: str, digests: str) -> None:
+    """Refuse a reward that changed since the snapshot: it would be cached under its old digest."""
+    for name in TrainingConfig.model_validate_json(settings).mrt.reward_functions:
+        if digests and code_digest([name]) not in digests.split():
+            raise InputError(f"the code of {name} changed after this run began: run again")
 
 
 def as_fingerprinted(config: TrainingConfig, backbone: str, entailment: str) -> TrainingConfig:

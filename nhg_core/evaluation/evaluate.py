@@ -23,6 +23,7 @@ from nhg_core.evaluation.metrics import (
     score_set,
 )
 from nhg_core.evaluation.records import SupportComparison
+from nhg_core.evaluation.reward_scores import RewardScores, score_rewards
 from nhg_core.evaluation.sections import score_sections
 from nhg_core.evaluation.systems import (
     LEAD,
@@ -38,6 +39,8 @@ from nhg_core.evaluation.systems import (
 from nhg_core.evaluation.word_maps import WordMap, word_maps
 from nhg_core.logs import log
 from nhg_core.models.origin import Origin, read_origin
+from nhg_core.text.config import TextConfig
+from nhg_core.training.config import MrtConfig
 
 _SHOWN_EXAMPLES = 4
 _MAPPED_EXAMPLES = 6
@@ -64,12 +67,14 @@ def evaluate_systems(
     matched: Mapping[str, Sequence[str]] | None = None,
     analysis_size: int = ANALYSIS_SIZE,
     max_support_loss: float = MAX_SUPPORT_LOSS,
+    mrt: tuple[MrtConfig, TextConfig] | None = None,
 ) -> RunResults:
     """Score the systems and the lead baseline on every item, and analyse a sample of each set.
 
     The sample is even, and has at most `analysis_size` items. `matched` holds, by set, what the
     baseline of the `main_pair` wrote for an even sample when held to its system's lengths.
     A model that loses more than `max_support_loss` to a system named UNTRAINED is never kept.
+    `mrt` holds the settings of a reward that was trained for, and of the text that it reads.
     The results read headlines lazily, so keep the corpus and headline folders open for them.
     """
     check_systems(systems, [items.name for items in sets])
@@ -86,7 +91,10 @@ def evaluate_systems(
     shown = next((items for items in sets if items.name == "test"), sets[0])
     with_lead = {LEAD: System(default_label(LEAD), _LeadHeadlines(sets)), **systems}
     log.info("evaluate: scoring %s", ", ".join(with_lead))
-    metrics = _metrics(sets, shown, with_lead, origins, samples, analysis_size, max_support_loss)
+    is_trained = any(origin.is_trained for origin in origins.values())
+    reward = score_rewards(sets, systems, origins, *mrt) if mrt and is_trained else None
+    limits = analysis_size, max_support_loss
+    metrics = _metrics(sets, shown, with_lead, origins, samples, reward, *limits)
 
     # A run's rule-based stages write the same, so the maps of one are enough.
     mapped = [name for name in origins if metrics.trained or name == metrics.model]
@@ -116,6 +124,7 @@ def _metrics(
     systems: Mapping[str, System],
     origins: Mapping[str, Origin],
     matched: Sequence[MatchedSample],
+    reward: RewardScores | None,
     analysis_size: int,
     max_support_loss: float,
 ) -> RunMetrics:
@@ -128,7 +137,10 @@ def _metrics(
     barred = [
         name for name, test in support_tests.items() if test.is_less_faithful(max_support_loss)
     ]
-    kept = choose_model({name: scores[name] for name in origins if name not in barred})
+    allowed = [name for name in origins if name not in barred]
+    kept = choose_model({name: scores[name] for name in allowed})
+    if reward and reward.decides and (rewards := reward.on_validation()):
+        kept = max(allowed, key=rewards.__getitem__)
     return RunMetrics(
         systems=scores,
         paired_tests=tests,
@@ -146,6 +158,7 @@ def _metrics(
         support_tests=support_tests,
         less_faithful=barred,
         training_pairs=next(filter(None, (origin.pairs for origin in origins.values())), None),
+        reward=reward,
     )
 
 

@@ -20,6 +20,7 @@ from nhg_core.evaluation.records import (
     SupportComparison,
     sample_of,
 )
+from nhg_core.evaluation.reward_scores import RewardScores
 from nhg_core.evaluation.sections import SectionScores
 from nhg_core.evaluation.systems import System, SystemPair, default_label
 from nhg_core.models.origin import BackboneOrigin, PairCounts
@@ -96,6 +97,7 @@ class RunMetrics(ResultRecord):
     support_tests: dict[str, SupportComparison] = Field(default={})
     less_faithful: list[str] = Field(default=[])  # the systems that those tests barred from `model`
     training_pairs: PairCounts | None = None  # where training chose among the corpus's pairs
+    reward: RewardScores | None = None  # where a system was trained by MRT
 
     @field_serializer("backbone")
     def _as_in_the_manifest(self, backbone: BackboneOrigin | None) -> dict[str, Any] | None:
@@ -105,6 +107,11 @@ class RunMetrics(ResultRecord):
     def follows_rules(self) -> bool:
         """Whether there are models, and all of them are rule-based."""
         return self.model is not None and not self.trained
+
+    @property
+    def is_chosen_by_reward(self) -> bool:
+        """Whether MRT's reward chose `model`, and not mean ROUGE."""
+        return bool(self.reward and self.reward.decides and self.reward.on_validation())
 
     def label(self, name: str) -> str:
         """What reports call a system."""

@@ -27,15 +27,19 @@ class LinearPrecision(TorchFunctionMode):
     """A context for inference, in which linear layers multiply in `precision`.
 
     Inputs and results stay float32. Each weight is converted once, on first use, so the
-    network must not change while an instance lives.
+    network must not change while an instance lives. For one that `is_training`, the weights that
+    need a gradient are left as they are, and a result may depend on the rest of its batch.
     """
 
-    def __init__(self, precision: str, has_outliers: bool = False) -> None:
+    def __init__(
+        self, precision: str, has_outliers: bool = False, is_training: bool = False
+    ) -> None:
         super().__init__()
         int8 = partial(int8_layer, has_outliers=has_outliers)
         self._convert: Callable[[Tensor, Tensor | None], Layer]
         self._convert = {"float32": _float32, "bfloat16": _bfloat16}.get(precision, int8)
-        self._is_rounded = precision == "int8" and has_outliers
+        self._is_training = is_training
+        self._is_rounded = precision == "int8" and has_outliers and not is_training
         self._layers: dict[tuple[Any, ...], Layer] = {}
 
     def __torch_function__(
@@ -49,8 +53,10 @@ class LinearPrecision(TorchFunctionMode):
             return func(*args, **(kwargs or {}))
         inputs, weight, bias = args[0], args[1], args[2] if len(args) > 2 else None
         owners = weight, getattr(weight, "_base", None)  # it may be a slice of a parameter
-        is_parameter = any(isinstance(owner, nn.Parameter) for owner in owners)
-        if not is_parameter or weight.numel() < _SMALLEST_WEIGHT:
+        parameter = next((owner for owner in owners if isinstance(owner, nn.Parameter)), None)
+        if parameter is None or weight.numel() < _SMALLEST_WEIGHT:
+            return func(*args)
+        if self._is_training and parameter.requires_grad:
             return func(*args)
         key = (weight.data_ptr(), weight.shape, None if bias is None else bias.data_ptr())
         if key not in self._layers:

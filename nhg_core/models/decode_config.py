@@ -130,3 +130,9 @@ class TuneConfig(Config):
     @classmethod
     def _one_or_several(cls, value: object) -> object:
         return listed(value)
+
+    def for_model(self, has_own_goal: bool) -> "TuneConfig":
+        """Return what to try. A ranking that ROUGE picks would undo a reward of the user's own."""
+        return self.model_copy(
+            update={"length_penalty": (), "selection": ()} if has_own_goal else {}
+        )

@@ -133,7 +133,7 @@ class Model:
         gap = len(self.separator)
         return Source(source.words, source.surface, source.ids, annotations, wanted_bytes, gap)
 
-    def with_wanted_bytes(self, source: Source, wanted_bytes: int) -> Source:
+    def with_wanted_bytes(self, source: Source, wanted_bytes: int | None) -> Source:
         """Return the same source, asking for a headline of this length."""
         ids = source.ids
         if Prompt(self.config.prompt).has_length:

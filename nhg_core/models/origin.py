@@ -36,9 +36,11 @@ class ValidationPoint(_OriginRecord):
 
     step: int = 0
     loss: float | None = None  # the mean since the point before
-    score: float = 0.0  # the mean of ROUGE-1, 2 and L
+    score: float = 0.0  # the mean of ROUGE-1, 2 and L or, with `reward_parts`, 100 times the reward
     mean_words: float = 0.0
     minutes: float = 0.0
+    reward_parts: dict[str, float] = {}  # of MRT: the mean of each
+    candidates: dict[str, float] = {}  # of MRT: their statistics since the point before
 
 
 class EarlierSoftware(_OriginRecord):
@@ -73,6 +75,7 @@ class Origin(_OriginRecord):
     left_out: dict[str, int] = {}  # by set, the items that a parent had trained on
     pairs: PairCounts | None = None  # of a model that reads text as written
     approximate_graphs: bool = False  # the kind of AMR graph that it learnt from, and is given
+    has_own_goal: bool = False  # whether MRT trained for more than ROUGE can show
     best_step: int = 0
     steps: int = 0
     stopped_by: str = ""

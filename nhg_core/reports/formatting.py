@@ -1,6 +1,6 @@
 """How scores are worded and rounded, the same in the terminal and on the page."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from statistics import fmean
 from typing import Protocol
 
@@ -8,6 +8,7 @@ from nhg_core.corpus.summary import format_counts
 from nhg_core.evaluation.faithfulness import WORDS, SupportSummary
 from nhg_core.evaluation.metrics import RunMetrics, SetScores
 from nhg_core.evaluation.records import Difference, Interval
+from nhg_core.evaluation.reward_scores import SystemReward
 from nhg_core.evaluation.systems import REFERENCE, UNTRAINED
 from nhg_core.models.origin import PairCounts
 from nhg_core.scoring.protocols import PROTOCOLS
@@ -104,6 +105,10 @@ def choice_text(metrics: RunMetrics) -> str:
     kept = metrics.model or ""
     what = "the untrained backbone" if kept == UNTRAINED else f"the {metrics.label(kept)} model"
     sentences = [f"This run keeps {what}."]
+    if metrics.reward and metrics.is_chosen_by_reward:
+        rewards = metrics.reward.on_validation().items()
+        listed = ", ".join(f"{metrics.label(name)} {100 * value:.2f}" for name, value in rewards)
+        sentences.append(f"The choice follows MRT's reward on validation: {listed}.")
     for name, test in metrics.support_tests.items():
         gain = "beats" if mean_rouge(name) > mean_rouge(UNTRAINED) else "does not beat"
         faith = "is less faithful" if name in metrics.less_faithful else "is faithful enough"
@@ -113,6 +118,13 @@ def choice_text(metrics: RunMetrics) -> str:
             f"(support {test.candidate:.3f} against {test.opponent:.3f})."
         )
     return " ".join(sentences)
+
+
+def reward_rows(by_system: Mapping[str, SystemReward]) -> dict[str, list[float]]:
+    """100 times each system's value, by the name of the part. The whole reward is under ""."""
+    rewards = list(by_system.values())
+    parts = {name: [100 * own.parts[name] for own in rewards] for name in rewards[0].parts}
+    return {"": [100 * own.total for own in rewards]} | parts
 
 
 def untrained_note(metrics: RunMetrics) -> str:

@@ -22,6 +22,7 @@ from nhg_core.reports.formatting import (
     metric_name,
     notes_of,
     pairs_text,
+    reward_rows,
     score_name,
     support_rows,
     untrained_note,
@@ -52,7 +53,7 @@ def summary_text(metrics: RunMetrics) -> str:
     elif metrics.matched_length:
         tables.append(_matched_text(metrics))
     shown_set = "test" if "test" in metrics.paired_tests else next(iter(metrics.paired_tests))
-    tables.append(_support_text(metrics, shown_set))
+    tables += [_support_text(metrics, shown_set), _reward_text(metrics, shown_set)]
     examples = (_example_text(metrics, shown) for shown in metrics.examples)
     return "\n\n".join(filter(None, [*tables, *examples, _choice_text(metrics)]))
 
@@ -64,6 +65,18 @@ def _support_text(metrics: RunMetrics, set_name: str) -> str:
         rows.append([metrics.label(name), score_name(own.score), f"{own.mean:.3f}", *shares])
     title = f"Support and warnings on {SET_LABELS[set_name]}"
     return f"{title}\n{table_text(rows, text_columns=2)}" if rows[1:] else ""
+
+
+def _reward_text(metrics: RunMetrics, set_name: str) -> str:
+    """The table of a reward that asks for more than the tables of ROUGE show."""
+    if not (metrics.reward and metrics.reward.decides):
+        return ""
+    by_system, weights = metrics.reward.sets[set_name], metrics.reward.weights
+    rows = [["", "weight", *map(metrics.label, by_system)]]
+    for name, values in reward_rows(by_system).items():
+        weight = f"{weights[name]:.3g}" if name in weights else "none" if name else ""
+        rows.append([name or "reward", weight, *(f"{value:.2f}" for value in values)])
+    return f"MRT's reward on {SET_LABELS[set_name]}, times 100\n{table_text(rows)}"
 
 
 def _choice_text(metrics: RunMetrics) -> str:

@@ -1,9 +1,10 @@
 """Training batches, in an order that is a function of the seed and the epoch alone."""
 
 from collections import deque
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import count
+from functools import partial
+from itertools import count, repeat
 from math import ceil
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ import numpy as np
 from datasets import Dataset
 
 from nhg_core.annotation.record import NO_ANNOTATIONS, Annotations
-from nhg_core.corpus.format import TEXT_COLUMNS
+from nhg_core.corpus.format import REJECTED_COLUMNS, TEXT_COLUMNS, WEIGHT_COLUMN
 from nhg_core.corpus.overlap import WRITTEN_COLUMNS
 from nhg_core.errors import InputError
 from nhg_core.generation.house_case import without_title_case
@@ -30,6 +31,10 @@ class TrainingPair(NamedTuple):
     source: Source
     words: list[str]  # of the headline, as the model reads them
     ids: list[int]  # of the headline, with its end mark; none for an article without one
+    article: str = ""  # as a reward gets it: as written, or tokens joined by spaces
+    reference: str = ""  # likewise
+    rejected: Sequence[int] = ()  # the ids of a headline that editors turned down
+    weight: float = 1.0  # of its loss; the corpus's mean is 1
 
 
 def make_pair(
@@ -37,29 +42,54 @@ def make_pair(
     source_written: str,
     headline_written: str,
     annotations: Annotations = NO_ANNOTATIONS,
+    rejected_written: str = "",
+    weight: float = 1.0,
 ) -> TrainingPair:
     """Encode a pair. The source's target length is that of this headline."""
-    if model.config.as_written:
+    as_written, article = model.config.as_written, source_written
+    if as_written:
         source_written = in_usual_case(source_written, model.text)
-        if model.text.language.has_english_rules:
-            headline_written = without_title_case(headline_written, source_written)
-    words = model.tokens(headline_written)[:MAX_WORDS]
     source = model.encode_source(source_written, None, annotations)
+
+    def encoded(headline: str) -> tuple[list[str], list[int]]:
+        if as_written and model.text.language.has_english_rules:
+            headline = without_title_case(headline, source_written)
+        words = model.tokens(headline)[:MAX_WORDS]
+        return words, model.vocabulary.encode_target(
+            words, source if model.network.copies else None
+        )
+
+    words, ids = encoded(headline_written)
     if not source.ids or not words:
         raise InputError("the corpus has a pair with an empty side: prepare it again")
-    ids = model.vocabulary.encode_target(words, source if model.network.copies else None)
+    rejected = encoded(rejected_written)[1] if rejected_written else ids
+    texts = (article, headline_written) if as_written else map(" ".join, (source.words, words))
+    source = model.with_wanted_bytes(source, _length(model, words, ids, source.gap))
+    return TrainingPair(source, words, ids, *texts, rejected if rejected != ids else (), weight)
+
+
+def _length(model: Model, words: list[str], ids: list[int], gap: int) -> int:
+    """The length that a network is told for a headline."""
     if model.config.as_written:
-        length = rounded_length(len(" ".join(words)))
-        return TrainingPair(model.with_wanted_bytes(source, length), words, ids)
+        return rounded_length(len(" ".join(words)))
     sizes = [len(word.encode()) for word in words]
     if isinstance(vocabulary := model.vocabulary, WordVocabulary):  # as the network will count them
         sizes = [
             vocabulary.unknown_bytes if token == UNK_ID else size
             for size, token in zip(sizes, ids, strict=False)
         ]
-    return TrainingPair(
-        model.with_wanted_bytes(source, sum(sizes) + source.gap * (len(sizes) - 1)), words, ids
-    )
+    return sum(sizes) + gap * (len(sizes) - 1)
+
+
+def relative_weights(rows: Dataset) -> np.ndarray:
+    """Each row's weight over the mean of those that are known. An unknown one is 1."""
+    if WEIGHT_COLUMN not in rows.column_names:
+        return np.ones(len(rows))
+    weights = np.array([float(cell or "nan") for cell in rows[WEIGHT_COLUMN][:]])
+    if not (weights > 0).any():
+        return np.isnan(weights).astype(float)
+    weights /= np.nanmax(weights)  # so that no sum overflows
+    return np.nan_to_num(weights / np.nanmean(weights), nan=1.0)
 
 
 def batches(
@@ -67,7 +97,9 @@ def batches(
 ) -> Generator[list[TrainingPair], None, None]:
     """Yield batches for ever, ceil(rows / size) in each epoch, skipping the first `start`."""
     columns = TEXT_COLUMNS if model.config.as_written else WRITTEN_COLUMNS
-    rows = _with_annotations(rows, model, *columns)
+    rejected = REJECTED_COLUMNS[model.config.as_written]
+    weights = relative_weights(rows)
+    rows = _with_annotations(rows, model, *columns, *{rejected}.intersection(rows.column_names))
     first_epoch, skip = divmod(start, ceil(len(rows) / size))
     for epoch in count(first_epoch):
         random = np.random.default_rng([seed, epoch])
@@ -79,9 +111,9 @@ def batches(
             if not len(batch_starts):
                 continue
             pool = rows[chosen.tolist()]
-            texts = zip(pool[columns[0]], pool[columns[1]], strict=True)
-            annotated = zip(texts, _annotations(pool, model), strict=False)
-            pairs = [make_pair(model, *pair, annotations) for pair, annotations in annotated]
+            texts = pool[columns[0]], pool[columns[1]], _annotations(pool, model)
+            feedback = pool.get(rejected, repeat("")), weights[chosen].tolist()
+            pairs = list(map(partial(make_pair, model), *texts, *feedback))
             pairs.sort(key=lambda pair: len(pair.source.ids))
             for first in batch_starts:
                 yield pairs[first : first + size]

@@ -1,6 +1,8 @@
 """The settings of training (`seed`, `mle.`, `mrt.`), and which settings each stage depends on."""
 
+from collections import defaultdict
 from collections.abc import Mapping
+from math import isfinite
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -20,7 +22,9 @@ from nhg_core.runtime import RuntimeConfig
 
 Fraction = Annotated[float, Field(ge=0, lt=1)]
 Count = Annotated[int, Field(ge=1, le=10_000)]
-RewardName = Literal["rouge1", "rouge2", "rougeL", "rouge-score", "bleu", "chrf"]
+
+OVERLAP_REWARDS = ("rouge1", "rouge2", "rougeL", "rouge-score", "bleu", "chrf")
+REWARDS = (*OVERLAP_REWARDS, "support", "length", "novelty")
 
 
 # These fit the work to a machine, and a resumed run may well be on another. At most they change
@@ -95,21 +99,37 @@ class MrtConfig(StageConfig):
 
     batch_size: Count = 1
     """The number of sources in each update, over all processes."""
-    candidates: Literal["samples", "beam"] = "samples"
-    """Where candidate headlines come from: sampling, as in the paper, or beam search."""
+    candidates: Literal["samples", "beam", "varied"] = "samples"
+    """Where [candidate headlines](mrt.md#candidates) come from: sampling, as in the paper, a plain
+    beam search, or the most `varied` of those that decoding finds."""
     samples: Annotated[int, Field(ge=1, le=100_000)] = 100
-    """The number of candidates for each source. With `mrt.candidates=beam` it is the beam's width,
-    and at most 1,000."""
+    """The number of candidates for each source. Unless they are sampled, it is the beam's width
+    too, and at most 1,000."""
     include_reference: bool = True
     """Whether the reference headline is among the candidates."""
+    loss: Literal["risk", "ranking"] = "risk"
+    """The [loss](mrt.md#the-loss) over a source's candidates: the paper's expected risk, or BRIO's
+    ranking loss."""
+    margin: Annotated[float, Field(ge=0, le=10)] = 0.01
+    """The lead that the ranking loss demands of a better candidate's score, for each rank between
+    two."""
+    length_penalty: Annotated[float, Field(ge=0, le=2)] = 0.0
+    """The power of its length by which a candidate's log-probability is divided. At 1 its score is
+    the mean over its tokens."""
+    scale_costs: bool = False
+    """Whether each source's costs are scaled to run from 0 to 1, so that sources count alike."""
     sharpness: PositiveFloat = 0.005
     """The paper's ε. Each candidate's probability is raised to this power before normalising."""
     temperature: PositiveFloat = 1.0
     """The temperature of sampling. A value under 1 favours likely words."""
     max_length_ratio: Annotated[float, Field(ge=1, le=10)] = 1.5
     """A sample is at most this many times as long as its reference."""
-    reward: Annotated[tuple[RewardName, ...], Field(min_length=1)] = ("rouge1",)
-    """The metrics whose mean is a candidate's reward. A name given twice counts twice."""
+    reward: Annotated[tuple[str, ...], Field(min_length=1)] = ("rouge1",)
+    """The [parts](mrt.md#the-reward) whose mean is a candidate's reward: any of `rouge1`, `rouge2`,
+    `rougeL`, `rouge-score`, `bleu`, `chrf`, `support`, `length`, `novelty` and your own
+    `module:function`. A part may have a weight, as in `0.5*support`."""
+    length_window: tuple[NonNegativeInt, PositiveInt] = (40, 70)
+    """The fewest and the most characters for which the part `length` gives its whole reward."""
     measure: Literal["recall", "f"] = "recall"
     """Whether `rouge1`, `rouge2` and `rougeL` reward recall or the F-measure."""
     beta: Annotated[float, Field(gt=0, le=100)] = 1.0
@@ -124,22 +144,78 @@ class MrtConfig(StageConfig):
     """The weight with which the reference's negative log-likelihood per word is added to the risk,
     which keeps the model nearer to what MLE taught it. The term is also multiplied by
     `mrt.sharpness`, so useful weights lie between 0.1 and 1."""
+    preference_weight: NonNegativeFloat = 1.0
+    """The weight of the loss that favours a chosen headline over a [rejected
+    one](mrt.md#editors-feedback), where the corpus has such."""
     candidate_budget: Annotated[int, Field(ge=1, le=10**9)] = 256
     """At most this many candidates are in memory at once. This changes neither the samples nor,
     without dropout, the gradient."""
 
-    @field_validator("reward", mode="before")
+    @property
+    def reward_weights(self) -> dict[str, float]:
+        """The weight of each part of the reward. A name that is given twice counts twice."""
+        weights = defaultdict[str, float](float)
+        for name, weight in map(_weighted_part, self.reward):
+            weights[name] += weight
+        return {name: weight for name, weight in weights.items() if weight}
+
+    @property
+    def reward_functions(self) -> list[str]:
+        """The parts of the reward that are a user's own code."""
+        return [name for name in self.reward_weights if name not in REWARDS]
+
+    @property
+    def has_own_goal(self) -> bool:
+        """Whether the reward asks for more than overlap with the reference, which ROUGE shows."""
+        weights = self.reward_weights.items()
+        return any(name not in OVERLAP_REWARDS or weight < 0 for name, weight in weights)
+
+    @field_validator("reward", "length_window", mode="before")
     @classmethod
     def _one_or_several(cls, value: object) -> object:
         return listed(value)
+
+    @field_validator("reward")
+    @classmethod
+    def _has_known_parts(cls, parts: tuple[str, ...]) -> tuple[str, ...]:
+        if not cls.model_construct(reward=parts).reward_weights:
+            raise ValueError("give some part a weight other than 0")
+        return parts
+
+    @field_validator("length_window")
+    @classmethod
+    def _is_in_order(cls, window: tuple[int, int]) -> tuple[int, int]:
+        if window[0] > window[1]:
+            raise ValueError("give the fewest characters first, as in 40,70")
+        return window
 
     @model_validator(mode="after")
     def _has_candidates_to_compare(self) -> Self:
         if self.samples + self.include_reference < 2:
             raise ValueError("one candidate gives no gradient: raise samples")
-        if self.candidates == "beam" and self.samples > MAX_BEAM:
+        if self.candidates != "samples" and self.samples > MAX_BEAM:
             raise ValueError(f"a beam holds at most {MAX_BEAM:,} candidates: lower samples")
         return self
+
+
+def _weighted_part(text: str) -> tuple[str, float]:
+    """Read `NAME` or `WEIGHT*NAME`."""
+    factor, star, name = (part.strip() for part in text.rpartition("*"))
+    try:
+        weight = float(factor) if star else 1.0
+    except ValueError:
+        raise ValueError("put a weight before its part, as in 0.5*support") from None
+    if not isfinite(weight):
+        raise ValueError(f"the weight of {name} must be a finite number")
+    module, _, function = name.partition(":")
+    if name not in REWARDS and not all(map(str.isidentifier, f"{module}.{function}".split("."))):
+        raise ValueError(
+            f"{name!r} is no part: choose among {', '.join(REWARDS)}, or name your own as "
+            "module:function. A weight is written as in 0.5*support"
+        )
+    if module.endswith(".py"):
+        raise ValueError(f"name the module, and not its file: {name.replace('.py:', ':')}")
+    return name, weight
 
 
 class TrainingConfig(Config):

@@ -3,6 +3,7 @@
 import os
 import socket
 import time
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,10 @@ from nhg_core.models.origin import ValidationPoint
 from nhg_core.training.validation import Validation
 
 _SECONDS_BETWEEN_LINES = 15
+_CANDIDATES = (
+    "; candidates earn {mean_reward:.3f}, the chosen {chosen_reward:.3f} and the best "
+    "{best_reward:.3f}; variety {variety:.2f}, {words:.1f} words"
+)
 
 
 class MetricsLogger:
@@ -40,8 +45,9 @@ class MetricsLogger:
             if curves:  # TensorBoard reads files in the order of their names
                 (folder / stage / "events.out.tfevents.0").write_bytes(curves)
         self._started = self._last_line = time.monotonic()
-        self._unread: list[tuple[int, float, Tensor, Tensor]] = []  # still on the device
+        self._unread: list[tuple[int, float, dict[str, float | Tensor]]] = []  # still on the device
         self._loss_sum, self._loss_count = 0.0, 0  # since the last validation
+        self._candidate_sums: dict[str, float] = {}  # likewise
         self._sources = 0
 
     @property
@@ -49,34 +55,49 @@ class MetricsLogger:
         """The time trained so far, including that of the runs that this one resumes."""
         return (time.monotonic() - self._started) / 60
 
-    def step(self, step: int, loss: Tensor, is_applied: Tensor, sources: int) -> None:
+    def step(
+        self,
+        step: int,
+        loss: Tensor,
+        is_applied: Tensor,
+        sources: int,
+        candidates: Mapping[str, float | Tensor] | None = None,
+    ) -> None:
         """Record a step. Reading its tensors waits for the GPU, so that is put off until a line."""
         self._sources += sources
-        self._unread.append((step, time.time(), loss, is_applied))
+        values = {"loss": loss, "is_applied": is_applied, **(candidates or {})}
+        self._unread.append((step, time.time(), values))
         if time.monotonic() - self._last_line >= _SECONDS_BETWEEN_LINES:
             loss_text = "not finite" if (mean := self._mean_loss()) is None else f"{mean:.3f}"
-            self._print(
-                step, f"loss {loss_text}, {self._sources / self.minutes / 60:,.1f} sources/s"
-            )
+            text = f"loss {loss_text}, {self._sources / self.minutes / 60:,.1f} sources/s"
+            if means := self._candidate_means():
+                text += _CANDIDATES.format(**means)
+            self._print(step, text)
 
     def validation(self, step: int, result: Validation, is_best: bool) -> None:
         """Add a validation to the history and the curves, and print it."""
-        self.history.append(
-            ValidationPoint(
-                step=step,
-                loss=self._mean_loss(),
-                score=result.score,
-                mean_words=result.mean_words,
-                minutes=self.minutes,
-            )
+        point = ValidationPoint(
+            step=step,
+            loss=self._mean_loss(),
+            score=result.score,
+            mean_words=result.mean_words,
+            minutes=self.minutes,
         )
-        self._loss_sum, self._loss_count = 0.0, 0
+        if result.reward_parts:
+            point.reward_parts, point.candidates = result.reward_parts, self._candidate_means()
+        self.history.append(point)
+        self._loss_sum, self._loss_count, self._candidate_sums = 0.0, 0, {}
         self._plot("mean_words", result.mean_words, step)
         parts = []
         for name, scores in result.rouge.items():
             parts.append(f"{name} " + " / ".join(f"{value:.2f}" for value in scores.values()))
             for metric, value in scores.items():
                 self._plot(f"{name}/{metric}", value, step)
+        if result.reward_parts:
+            parts.append(f"reward {result.score:.2f}")
+            self._plot("reward/total", result.score, step)
+            for name, value in result.reward_parts.items():
+                self._plot(f"reward/{name}", value, step)
         mark = " (best)" if is_best else ""
         self._print(step, f"{', '.join(parts)}, {result.mean_words:.1f} words{mark}")
 
@@ -94,6 +115,7 @@ class MetricsLogger:
             "history": [point.stored() for point in self.history],
             "minutes": self.minutes,
             "losses": [self._loss_sum, self._loss_count],
+            "candidates": self._candidate_sums,
             "sources": self._sources,
         }
 
@@ -101,6 +123,7 @@ class MetricsLogger:
         self.history = [ValidationPoint(**point) for point in state["history"]]
         self._sources = state["sources"]
         self._loss_sum, self._loss_count = state["losses"]
+        self._candidate_sums = state.get("candidates", {})
         self._started = time.monotonic() - 60 * state["minutes"]
 
     def close(self) -> None:
@@ -110,15 +133,24 @@ class MetricsLogger:
     def _read_losses(self) -> None:
         if not self._unread:
             return
-        steps, times, losses, applied = zip(*self._unread, strict=True)
-        self._unread.clear()
-        values = torch.stack(losses).tolist(), torch.stack(applied).tolist()
-        for step, when, loss, is_applied in zip(steps, times, *values, strict=True):
-            if is_applied:
-                self._loss_sum, self._loss_count = self._loss_sum + loss, self._loss_count + 1
-                self._plot("loss", loss, step, when)
-            else:
+        unread, self._unread = self._unread, []
+        tensors = [v for *_, values in unread for v in values.values() if isinstance(v, Tensor)]
+        read = iter(torch.stack([tensor.double() for tensor in tensors]).tolist())
+        for step, when, values in unread:
+            numbers = {key: next(read) if isinstance(v, Tensor) else v for key, v in values.items()}
+            if not numbers.pop("is_applied"):
                 log.warning("%s step %d: the gradient is not finite; skipped", self._stage, step)
+                continue
+            loss = numbers.pop("loss")
+            self._loss_sum, self._loss_count = self._loss_sum + loss, self._loss_count + 1
+            self._plot("loss", loss, step, when)
+            for name, value in numbers.items():
+                self._candidate_sums[name] = self._candidate_sums.get(name, 0.0) + value
+                self._plot(f"candidates/{name}", value, step, when)
+
+    def _candidate_means(self) -> dict[str, float]:
+        self._read_losses()
+        return {name: total / self._loss_count for name, total in self._candidate_sums.items()}
 
     def _mean_loss(self) -> float | None:
         self._read_losses()

@@ -1,27 +1,35 @@
 """Minimum risk training (section 2.2.2). B sources, K candidates, T headline words."""
 
 from collections.abc import Sequence
-from math import ceil, inf
+from itertools import chain, islice, pairwise
+from math import inf
+from statistics import fmean
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
-from nhg_core.decoding.beam_search import beam_search
-from nhg_core.decoding.constraints import SearchRequest
-from nhg_core.decoding.length_mask import LengthMask
-from nhg_core.models.decode_config import DecodeConfig
 from nhg_core.models.folder import Model
 from nhg_core.models.interface import pad, to_device
-from nhg_core.models.sampling import sample
 from nhg_core.models.vocabulary import PAD_ID, Source
+from nhg_core.storage.digests import digest
 from nhg_core.text.tokenise import split_tokens
 from nhg_core.training.batches import TrainingPair
+from nhg_core.training.candidates import (
+    Candidates,
+    VariedSearch,
+    from_beam,
+    max_sample_length,
+    sampled,
+)
 from nhg_core.training.config import MrtConfig
-from nhg_core.training.mle import WHOLE, autocast
+from nhg_core.training.distributed.group import DistributedContext
+from nhg_core.training.feedback import preference_loss
+from nhg_core.training.mle import WHOLE, Objective, autocast
 from nhg_core.training.rewards import Reward
 
-Candidates = dict[tuple[int, ...], list[str]]  # distinct headlines: ids to surface words
+_MOST_CACHED = 50_000  # sources; each checkpoint holds their candidates
 
 
 def expected_risk(
@@ -32,8 +40,44 @@ def expected_risk(
     return (weights * costs).sum(dim=-1)  # (B,)
 
 
-class MinimumRisk:
-    """The MRT objective: draws candidate headlines, rewards them, and minimises equation 4."""
+def ranking_loss(
+    log_probs: Tensor, costs: Tensor, is_candidate: Tensor, sharpness: float, margin: float
+) -> Tensor:
+    """BRIO's loss (Liu et al. 2022), for each source. Arguments are (B, K).
+
+    Of any two candidates, the cheaper must lead by `margin` for each rank that parts them.
+    """
+    is_pair = is_candidate[:, :, None] & is_candidate[:, None]
+    is_better = is_pair & (costs[:, :, None] < costs[:, None])  # (B, K, K): a row over a column
+    ranks = is_better.sum(dim=1)
+    gaps = (
+        log_probs[:, None] - log_probs[:, :, None] + margin * (ranks[:, None] - ranks[:, :, None])
+    )
+    pairs = is_better.sum(dim=(1, 2)).clamp(min=1)
+    return sharpness * (gaps.relu() * is_better).sum(dim=(1, 2)) / pairs  # (B,)
+
+
+def scaled(costs: Sequence[float]) -> list[float]:
+    """One source's costs on a scale from 0 to 1. Equal ones are all 0."""
+    least, span = min(costs), max(costs) - min(costs)
+    return [(cost - least) / (span or 1) for cost in costs]
+
+
+class RewardedCandidates(NamedTuple):
+    """One source's candidates with their rewards."""
+
+    ids: list[tuple[int, ...]]
+    rewards: list[float]
+    variety: float  # the share of their bigrams that are distinct
+    words: float  # in one, on average
+
+
+class MinimumRisk(Objective):
+    """The MRT objective: finds candidate headlines, rewards them, and minimises their loss.
+
+    With a `cache_group`, those processes share the varied candidates of each source, which is
+    then searched only in the first pass over the pairs.
+    """
 
     def __init__(
         self,
@@ -41,103 +85,131 @@ class MinimumRisk:
         config: MrtConfig,
         precision: str = "float32",
         noise: torch.Generator | None = None,
+        cache_group: DistributedContext | None = None,
     ) -> None:
-        self._noise = noise
-        self._model = model
-        self._network = model.network
-        self._config = config
-        self._precision = precision
-        self._reward = Reward(config, model.text.language)
+        self._model, self._network, self._config = model, model.network, config
+        self._precision, self._noise = precision, noise
+        self._reward = Reward(config, model.text, model.config.as_written, model.entailment)
+        self._varied = VariedSearch(model, config) if config.candidates == "varied" else None
+        self._cache_group = cache_group if self._varied else None
+        self._cache: dict[str, RewardedCandidates] = {}
+        self._seen: list[RewardedCandidates] = []  # in this process's shard of the last batch
+        self._chosen_rewards: list[Tensor] = []  # likewise
 
     def backward(self, pairs: Sequence[TrainingPair], shard: slice = WHOLE) -> Tensor:
         """Lines 3 and 4 of Algorithm 2, averaged over the batch, within the candidate budget."""
         config = self._config
-        longest = max(map(self._max_length, pairs))
+        longest = max(max_sample_length(pair, config) for pair in pairs)
         # Every process draws for the whole batch, so the samples don't depend on how it is sharded.
         noise = torch.rand(len(pairs), config.samples, longest, generator=self._noise)
         noise = to_device(noise[shard].contiguous(), self._network.device)
         sources, pairs = len(pairs), pairs[shard]
+        if self._varied:
+            pairs = list(map(self._varied.as_decoded, pairs))
         size = max(1, config.candidate_budget // (config.samples + config.include_reference))
-        total = noise.new_zeros(())
+        total, self._seen, self._chosen_rewards = noise.new_zeros(()), [], []
         for start in range(0, len(pairs), size):
             group = pairs[start : start + size]
-            if config.candidates == "beam":
-                candidates = self.search_candidates(group)
-            else:
-                candidates = self.draw_candidates(group, noise[start : start + size])
-            risk = self.risk(group, candidates).sum() / sources
-            risk.backward()
-            total += risk.detach()
+            candidates = self._candidates(group, noise[start : start + size])
+            loss = self.loss(group, candidates).sum() / sources
+            loss.backward()
+            total += loss.detach()
+            self._seen += candidates
+        if self._cache_group:
+            own = dict(zip(map(_cache_key, pairs), self._seen, strict=True))
+            new = sorted(chain.from_iterable(map(dict.items, self._cache_group.gather(own))))
+            self._cache.update(new[: max(0, _MOST_CACHED - len(self._cache))])
         return total
 
-    def draw_candidates(self, pairs: Sequence[TrainingPair], noise: Tensor) -> list[Candidates]:
-        """Sample candidates (Algorithm 1). A source's are a set, so each headline counts once."""
-        config, device = self._config, self._network.device
-        sources = pad([pair.source.ids for pair in pairs], device)
-        max_lengths = pad([[self._max_length(pair) for pair in pairs]], device)[0]
-        by_source: list[Candidates] = [
-            {tuple(pair.ids): pair.words} if config.include_reference else {} for pair in pairs
+    def rewarded(
+        self, pairs: Sequence[TrainingPair], candidates: Sequence[Candidates]
+    ) -> list[RewardedCandidates]:
+        """Reward all candidates in one call. A source that has none gets its reference."""
+        has_reference = self._config.include_reference
+        candidates = [
+            {tuple(pair.ids): pair.reference}
+            | {ids: text for ids, text in own.items() if ids != tuple(pair.ids)}
+            if has_reference or not own
+            else own
+            for pair, own in zip(pairs, candidates, strict=True)
         ]
-        for part in noise.split(config.candidate_budget, dim=1):
-            with autocast(device, self._precision):
-                ids, positions = sample(
-                    self._network.eval(),
-                    sources,
-                    part,
-                    max_lengths,
-                    config.temperature,
-                    self._model.decode.replace_unknown,
-                    [pair.source for pair in pairs],
-                )
-            drawn = zip(pairs, by_source, ids.tolist(), positions.tolist(), strict=True)
-            for pair, candidates, all_ids, all_positions in drawn:
-                for words, aligned in zip(all_ids, all_positions, strict=True):
-                    key = tuple(word for word in words if word != PAD_ID)
-                    if key not in candidates:
-                        candidates[key] = self._model.vocabulary.decode(key, aligned, pair.source)
-        return by_source
-
-    @torch.no_grad()
-    def search_candidates(self, pairs: Sequence[TrainingPair]) -> list[Candidates]:
-        """Find candidates by beam search: the headlines among which decoding will choose."""
-        network, width = self._network.eval(), self._config.samples
-        vocabulary, stored = self._model.vocabulary, self._model.decode
-        max_words = stored.max_words * self._model.text.language.tokens_per_word
-        config = DecodeConfig(beam=width, replace_unknown=stored.replace_unknown)
-        sources = pad([pair.source.ids for pair in pairs], network.device)
-        requests = [SearchRequest(pair.source, vocabulary, 1, max_words) for pair in pairs]
-        length_mask = LengthMask(vocabulary, config, " ", network.device)
-        with autocast(network.device, self._precision):
-            encoding = network.encode(sources, [pair.source for pair in pairs])
-            beams = beam_search(network, encoding, sources, requests, config, length_mask, width)
-        # A diverged network finds nothing, and each source needs a candidate.
+        rows = [
+            (text, pair.reference, pair.article)
+            for pair, own in zip(pairs, candidates, strict=True)
+            for text in own.values()
+        ]
+        rewards = iter(self._reward(*zip(*rows, strict=True)))
         return [
-            ({tuple(pair.ids): pair.words} if self._config.include_reference or not beam else {})
-            | {hypothesis.ids: split_tokens(hypothesis.text) for hypothesis in beam}
-            for pair, beam in zip(pairs, beams, strict=True)
+            RewardedCandidates(list(own), list(islice(rewards, len(own))), *_variety_and_words(own))
+            for own in candidates
         ]
 
-    def risk(self, pairs: Sequence[TrainingPair], candidates: Sequence[Candidates]) -> Tensor:
-        """The (B,) expected cost, where a candidate's cost is its negative reward."""
+    def loss(
+        self, pairs: Sequence[TrainingPair], candidates: Sequence[RewardedCandidates]
+    ) -> Tensor:
+        """The (B,) loss, where a candidate's cost is its negative reward."""
         config, device = self._config, self._network.device
-        width = max(map(len, candidates))
-        rows: list[tuple[int, ...]] = []
-        rewards = []
+        width = max(len(own.ids) for own in candidates)
+        has_rejected = bool(config.preference_weight) and any(pair.rejected for pair in pairs)
+        # After the candidates come the reference and the rejected headline, where they count.
+        extras = 2 if has_rejected else int(bool(config.mle_weight))
+        rows: list[Sequence[int]] = []
+        numbers = []
         for pair, own in zip(pairs, candidates, strict=True):
-            missing = width - len(own)
-            rows += [*own, *[()] * missing, *([tuple(pair.ids)] if config.mle_weight else [])]
-            earned = self._reward(list(own.values()), pair.words, pair.source.words)
-            rewards.append(earned + [0.0] * missing)
-        headlines = pad(rows).unflatten(0, (len(pairs), -1))  # (B, K, T)
+            missing = width - len(own.ids)
+            rows += [*own.ids, *[()] * missing, *(pair.ids, pair.rejected)[:extras]]
+            costs = [-reward for reward in own.rewards]
+            costs = scaled(costs) if config.scale_costs else costs
+            numbers.append([values + [0.0] * missing for values in (costs, own.rewards)])
+        headlines = pad(rows).unflatten(0, (len(pairs), -1))  # (B, K + extras, T)
         log_probs = self._log_probs([pair.source for pair in pairs], headlines)
-        costs = -to_device(torch.tensor(rewards), device)
-        is_candidate = to_device(headlines[:, :width, 0] != PAD_ID, device)
-        risk = expected_risk(log_probs[:, :width], costs, is_candidate, config.sharpness)
-        if not config.mle_weight:
-            return risk
-        # The risk's gradient grows with the sharpness, so the likelihood's must too.
-        per_word = log_probs[:, width] / pad([[len(pair.ids) for pair in pairs]], device)[0]
-        return risk - config.mle_weight * config.sharpness * per_word
+        lengths = to_device((headlines != PAD_ID).sum(dim=-1), device)
+        cost_table, rewards = to_device(torch.tensor(numbers), device).unbind(dim=1)  # (B, K)
+        is_candidate, divisors = lengths[:, :width] > 0, lengths.clamp(min=1)
+        scores = (log_probs / divisors**config.length_penalty)[:, :width]
+        if config.loss == "ranking":
+            loss = ranking_loss(scores, cost_table, is_candidate, config.sharpness, config.margin)
+        else:
+            loss = expected_risk(scores, cost_table, is_candidate, config.sharpness)
+        likeliest = scores.detach().masked_fill(~is_candidate, -inf).argmax(dim=1, keepdim=True)
+        self._chosen_rewards.append(rewards.gather(1, likeliest))
+
+        # The gradient of that loss grows with the sharpness, so those of these two must too.
+        per_id = (log_probs / divisors)[:, width:]
+        if config.mle_weight:
+            loss = loss - config.sharpness * config.mle_weight * per_id[:, 0]
+        if has_rejected:
+            preference = preference_loss(per_id[:, 0], per_id[:, 1]) * (lengths[:, -1] > 0)
+            loss = loss + config.sharpness * config.preference_weight * preference
+        return loss * to_device(torch.tensor([pair.weight for pair in pairs]), device)
+
+    def statistics(self) -> dict[str, float | Tensor]:
+        if not self._seen:
+            return {}
+        return {
+            "mean_reward": fmean(fmean(own.rewards) for own in self._seen),
+            "best_reward": fmean(max(own.rewards) for own in self._seen),
+            "chosen_reward": torch.cat(self._chosen_rewards).mean(),
+            "variety": fmean(own.variety for own in self._seen),
+            "words": fmean(own.words for own in self._seen),
+        }
+
+    def state_dict(self) -> dict[str, Any]:
+        return {key: list(own) for key, own in self._cache.items()}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._cache = {key: RewardedCandidates(*own) for key, own in state.items()}
+
+    def _candidates(self, pairs: Sequence[TrainingPair], noise: Tensor) -> list[RewardedCandidates]:
+        model, config = self._model, self._config
+        if config.candidates == "beam":
+            return self.rewarded(pairs, from_beam(model, pairs, config.samples, self._precision))
+        if self._varied is None:
+            return self.rewarded(pairs, sampled(model, pairs, noise, config, self._precision))
+        cached = [self._cache.get(_cache_key(pair)) for pair in pairs]
+        new = [pair for pair, own in zip(pairs, cached, strict=True) if own is None]
+        searched = iter(self.rewarded(new, self._varied(new)) if new else ())
+        return [own or next(searched) for own in cached]
 
     def _log_probs(self, sources: Sequence[Source], headlines: Tensor) -> Tensor:
         network = self._network.train()
@@ -151,5 +223,12 @@ class MinimumRisk:
             scores = [checkpoint(network.score, encoding, p, use_reentrant=False) for p in parts]
         return torch.cat(scores, dim=1).sum(dim=-1)
 
-    def _max_length(self, pair: TrainingPair) -> int:
-        return ceil(self._config.max_length_ratio * (len(pair.ids) - 1)) + 1  # with the end mark
+
+def _cache_key(pair: TrainingPair) -> str:
+    return digest([pair.source.ids, pair.article, pair.reference])
+
+
+def _variety_and_words(candidates: Candidates) -> tuple[float, float]:
+    words = list(map(split_tokens, candidates.values()))
+    bigrams = list(chain.from_iterable(map(pairwise, words)))
+    return len(set(bigrams)) / max(len(bigrams), 1), fmean(map(len, words))

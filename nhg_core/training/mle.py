@@ -1,27 +1,39 @@
 """Maximum likelihood estimation (section 2.2.1), and the interface that it shares with MRT."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from nhg_core.models.interface import HeadlineModel, pad
+from nhg_core.models.interface import HeadlineModel, pad, to_device
 from nhg_core.training.batches import TrainingPair
 
 WHOLE = slice(None)
 
 
-class Objective(Protocol):
+class Objective(ABC):
     """A loss that the training loop can minimise."""
 
+    @abstractmethod
     def backward(self, pairs: Sequence[TrainingPair], shard: slice = WHOLE) -> Tensor:
         """Add the gradient of the batch's loss to the network's, and return that loss.
 
         Only the terms of `pairs[shard]` count, so that the shards of a batch add up to the whole.
         """
+
+    def statistics(self) -> dict[str, float | Tensor]:
+        """Numbers about the last batch that show, beside the loss, whether the network learns."""
+        return {}
+
+    def state_dict(self) -> dict[str, Any]:
+        return {}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        return None
 
 
 def autocast(device: torch.device, precision: str) -> AbstractContextManager[object]:
@@ -30,7 +42,7 @@ def autocast(device: torch.device, precision: str) -> AbstractContextManager[obj
 
 
 @dataclass(frozen=True)
-class MaximumLikelihood:
+class MaximumLikelihood(Objective):
     """The MLE objective: cross-entropy with teacher forcing, and optional label smoothing."""
 
     network: HeadlineModel
@@ -50,7 +62,9 @@ class MaximumLikelihood:
             if labelled:
                 encoding = network.encode_sources([pair.source for pair in labelled])
                 headlines = pad([pair.ids for pair in labelled])[:, None]  # (B, 1, T)
-                terms.append(network.likelihood(encoding, headlines, self.smoothing).sum())
+                log_probs = network.likelihood(encoding, headlines, self.smoothing)
+                weights = to_device(torch.tensor([pair.weight for pair in labelled]), device)
+                terms.append((log_probs * weights[:, None, None]).sum())
             if unlabelled:
                 sources = pad([source.ids for source in unlabelled], device)
                 terms.append(network.unlabelled_likelihood(sources, unlabelled).sum())

@@ -14,12 +14,18 @@ from nhg_core.provenance import training_software
 from nhg_core.storage import digests
 from nhg_core.storage.folders import file_system, reaching
 from nhg_core.training.config import TrainingConfig, result_keys
+from nhg_core.training.user_reward import code_digest
 
 StageRecipe = dict[str, Any]  # by the setting key or the option that a user would change
 
 SOFTWARE = "software"  # the one other key: NHG's code and its libraries
 
-_CONTENTS = {"--data": "the corpus (--data)", "--init": "the starting model (--init)"}
+_REWARD_CODE = "mrt.reward's code"
+_CONTENTS = {
+    "--data": "the corpus (--data)",
+    "--init": "the starting model (--init)",
+    _REWARD_CODE: "the code of mrt.reward",
+}
 
 
 def recipe_of(
@@ -34,11 +40,13 @@ def recipe_of(
         settings["model"]["backbone"] = backbone_fingerprint(config.model.backbone)
         if config.model.entailment:
             settings["model"]["entailment"] = backbone_fingerprint(config.model.entailment)
+    functions = config.mrt.reward_functions if objective == "mrt" else []
     return {
         "--objective": objective,
         "--data": _corpus_digest(corpus_url),
         "--init": _model_digest(init) if init else None,
         SOFTWARE: training_software(),
+        **({_REWARD_CODE: code_digest(functions)} if functions else {}),
         **result_keys(settings),
     }
 

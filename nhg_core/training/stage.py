@@ -13,7 +13,7 @@ import torch
 from datasets import Dataset, concatenate_datasets
 
 from nhg_core import __version__
-from nhg_core.corpus.evaluation_set import evenly_spaced_rows
+from nhg_core.corpus.evaluation_set import EvaluationSet, evenly_spaced_rows
 from nhg_core.corpus.overlap import WRITTEN_COLUMNS, to_bytes
 from nhg_core.corpus.reading import Corpus
 from nhg_core.cpus import available_cpus
@@ -34,15 +34,22 @@ from nhg_core.training.checkpoints import Checkpoints
 from nhg_core.training.config import StageConfig, TrainingConfig
 from nhg_core.training.decode_tuning import tune
 from nhg_core.training.distributed.group import DistributedContext
+from nhg_core.training.feedback import (
+    has_rejected,
+    preference_pairs,
+    preferences_first,
+    without_weightless,
+)
 from nhg_core.training.graph_kind import record_graph_kind
 from nhg_core.training.memory import check_network_fits, report_training_oom
 from nhg_core.training.metrics_logger import MetricsLogger
 from nhg_core.training.minimum_risk import MinimumRisk
 from nhg_core.training.mle import MaximumLikelihood, Objective
+from nhg_core.training.rewards import Reward
 from nhg_core.training.supported_pairs import supported_rows
 from nhg_core.training.trainer import RngState, Trainer, validate_only
 from nhg_core.training.untrained import pretrained_start
-from nhg_core.training.validation import stopping_sets, unseen_sets, validate
+from nhg_core.training.validation import Goal, stopping_sets, unseen_sets, validate
 
 _BFLOAT16_SPEED = 2
 _PAIRS_FOR_CASE = 20_000
@@ -90,19 +97,30 @@ class TrainingStage:
         record_graph_kind(model, rows, init)
         model.trained_on = to_bytes(unseen.trained_on)
         parent, pairs = model.origin, None
+        goal = self._goal(model, rows, unseen.validation)
+        rows = without_weightless(rows, self.name)
         if model.config.as_written:
             rows, pairs = self._supported(rows, model)
+            if goal and parent.pairs:  # MRT goes on in the length and case that MLE has taught
+                style = parent.pairs.model_dump(include={"usual_length", "small_words"})
+                pairs = pairs.model_copy(update=style)
             # Validation prints as the finished model will: in its own case, at its usual length.
             model.origin = parent.model_copy(update={"pairs": pairs, "best_step": 1})
         parameters = sum(weight.numel() for weight in model.network.parameters())
         self._announce(len(rows), len(model.vocabulary), parameters, logs)
         total_steps = self.total_steps(len(rows)) if parameters else 0
+        steps_per_epoch = ceil(len(rows) / settings.batch_size)
+        if goal and self.config.mrt.preference_weight:
+            rows = preferences_first(rows, total_steps * settings.batch_size, self.config.seed)
         logger = MetricsLogger(self.name, total_steps, logs, resumed.curves if resumed else b"")
-        validate_model = partial(validate, model, sets, self.config.tune, context)
+        has_own_goal = bool(goal and goal.is_own)
+        to_tune = self.config.tune.for_model(has_own_goal)
+        validate_model = partial(validate, model, sets, to_tune, context, goal)
 
         in_training = model.network.in_training(model.config)
         with closing(logger), report_training_oom(self.name), in_training:
-            trainer = self._trainer(model, logger, resumed) if parameters else None
+            repeats = total_steps > steps_per_epoch
+            trainer = self._trainer(model, logger, resumed, repeats) if parameters else None
             del resumed  # several times the size of the network
             if trainer is None:
                 result = validate_only(validate_model, logger, context)
@@ -117,12 +135,12 @@ class TrainingStage:
                 finally:
                     order.close()
                     checkpoints.finish_saving()  # a later step's fault must not cost this one
-        epochs = (settings.max_epochs or inf) * ceil(len(rows) / settings.batch_size)
+        epochs = (settings.max_epochs or inf) * steps_per_epoch
         if result.stopped_by == "max_epochs" and result.steps < epochs:
             result = result._replace(stopped_by="steps_per_cpu")
         tuning = None
         if context.is_main:
-            tuning = tune(model, self.config.tune, unseen.validation, unseen.duc2003)
+            tuning = tune(model, to_tune, unseen.validation, unseen.duc2003)
         model.origin = Origin(
             objective=self.name,
             corpus=corpus.manifest.fingerprint,
@@ -134,6 +152,7 @@ class TrainingStage:
             validated_on=[items.name for items in sets],
             left_out=unseen.left_out,
             **{"pairs": pairs} if pairs else {},
+            **{"has_own_goal": True} if has_own_goal else {},
             **result._asdict(),
             history=logger.history,
             backbone=model.origin.backbone,
@@ -142,6 +161,21 @@ class TrainingStage:
             parent=parent if init else None,
         )
         return model
+
+    def _goal(self, model: Model, rows: Dataset, validation: EvaluationSet) -> Goal | None:
+        if self.name != "mrt":
+            return None
+        config = self.config.mrt
+        reward = Reward(config, model.text, model.config.as_written, model.entailment)
+        if not (config.preference_weight and (count := has_rejected(rows).sum())):
+            return Goal(reward, is_own=config.has_own_goal)
+        log.info(f"mrt: {count:,} pairs have a rejected headline")
+        if not (pairs := preference_pairs(model, validation, config.validation_size)):
+            log.warning(
+                "mrt: no validation pair has a rejected headline, so the choice of a checkpoint "
+                "cannot count them: add more, or raise data.validation_share"
+            )
+        return Goal(reward, pairs, is_own=True)
 
     def _supported(self, rows: Dataset, model: Model) -> tuple[Dataset, PairCounts]:
         settings = self.settings
@@ -225,14 +259,17 @@ class TrainingStage:
             words = self.context.run_on_main(lambda: corpus.frequent_words(size))
         return _cold_start(words, corpus, self.config, self.device)
 
-    def _trainer(self, model: Model, logger: MetricsLogger, resumed: Checkpoint | None) -> Trainer:
+    def _trainer(
+        self, model: Model, logger: MetricsLogger, resumed: Checkpoint | None, repeats_pairs: bool
+    ) -> Trainer:
         rng = RngState(self.config.seed, self.device, self.context)
         precision = self.hardware["precision"]
         objective: Objective = MaximumLikelihood(
             model.network, precision, self.config.mle.label_smoothing
         )
         if self.name == "mrt":
-            objective = MinimumRisk(model, self.config.mrt, precision, rng.noise)
+            cache_group = self.context if repeats_pairs else None
+            objective = MinimumRisk(model, self.config.mrt, precision, rng.noise, cache_group)
         trainer = Trainer(model.network, objective, self.settings, logger, rng, self.context)
         if resumed:
             trainer.load_state_dict(resumed.state)

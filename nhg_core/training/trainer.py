@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from math import inf
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import torch
@@ -23,6 +23,13 @@ from nhg_core.training.validation import Validation
 
 # Batches of many shapes leave gaps in the heap: gigabytes of them, with a large backbone.
 _SECONDS_BETWEEN_RELEASES = 10
+
+
+class Stateful(Protocol):
+    """A part of training whose state a checkpoint saves."""
+
+    def state_dict(self) -> dict[str, Any]: ...
+    def load_state_dict(self, state: dict[str, Any]) -> None: ...
 
 
 class TrainingResult(NamedTuple):
@@ -103,21 +110,23 @@ class Trainer:
         self.step = state["step"]
         set_weights(list(self._weights.values()), [state["weights"][key] for key in self._weights])
         for name, part in self._parts().items():
-            part.load_state_dict(state[name])
+            part.load_state_dict(state.get(name, {}))  # only some objectives have a state
 
-    def _parts(self) -> "dict[str, OptimizerStep | EarlyStopping | RngState | MetricsLogger]":
+    def _parts(self) -> dict[str, Stateful]:
         """The stateful parts, by their keys in stored checkpoints."""
         return {
             "updater": self._optimizer,
             "stopping": self._stopping,
             "randomness": self._rng,
             "monitor": self._logger,
+            "objective": self._objective,
         }
 
     def _train_step(self, pairs: list[TrainingPair]) -> None:
         loss = self._all_reduce(self._objective.backward(pairs, self._context.shard))
         self.step += 1
-        self._logger.step(self.step, loss, self._optimizer.update(), len(pairs))
+        is_applied = self._optimizer.update()
+        self._logger.step(self.step, loss, is_applied, len(pairs), self._objective.statistics())
 
     def _validation_due(self, is_out_of_time: bool, is_warm_start: bool) -> bool:
         history = self._logger.history

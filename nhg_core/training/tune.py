@@ -76,5 +76,6 @@ def _search_settings(
     with open_corpus(corpus_url) as corpus:
         # The model's list of what it learnt from holds its ancestors' articles too.
         sets = unseen_sets(corpus, model_url if model.origin.left_out else None)
-        record = tune(model, config.tune, sets.validation, sets.duc2003)
+        to_tune = config.tune.for_model(model.origin.has_own_goal)
+        record = tune(model, to_tune, sets.validation, sets.duc2003)
     return model.decode, record

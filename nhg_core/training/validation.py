@@ -1,6 +1,8 @@
 """Validation during training: the sets that it may use, and the score for early stopping."""
 
 from collections.abc import Sequence
+from functools import partial
+from itertools import chain
 from statistics import fmean
 from typing import NamedTuple
 
@@ -16,18 +18,30 @@ from nhg_core.models.folder import Model
 from nhg_core.models.format import read_trained_on
 from nhg_core.scoring.corpus_scores import mean_rouge
 from nhg_core.text.tokenise import split_tokens
+from nhg_core.training.batches import TrainingPair
 from nhg_core.training.config import StageConfig
 from nhg_core.training.decode_tuning import headlines_by_ranking, rankings
 from nhg_core.training.distributed.group import DistributedContext
+from nhg_core.training.feedback import preferences
+from nhg_core.training.rewards import PREFERENCE, Reward
 from nhg_core.training.stop_signals import StopSignals
 
 
 class Validation(NamedTuple):
     """The result of one validation."""
 
-    score: float  # the mean of ROUGE-1, 2 and L over the sets, in percent
+    score: float  # the mean of ROUGE-1, 2 and L over the sets, or else the reward; in percent
     mean_words: float
     rouge: dict[str, dict[str, float]]  # by set and metric
+    reward_parts: dict[str, float] | None = None  # the mean of each over the sets
+
+
+class Goal(NamedTuple):
+    """What MRT trains for, and so what its validations are scored by."""
+
+    reward: Reward
+    preference_pairs: Sequence[TrainingPair] = ()  # of the validation set
+    is_own: bool = False  # whether it asks for more than ROUGE can show
 
 
 class UnseenSets(NamedTuple):
@@ -76,6 +90,7 @@ def validate(
     sets: Sequence[EvaluationSet],
     tune: TuneConfig,
     context: DistributedContext,
+    goal: Goal | None,
     signals: StopSignals,
 ) -> Validation | None:
     """Decode and score `sets`, a shard in each process. None if a signal stopped any of them."""
@@ -90,24 +105,39 @@ def validate(
     decoded = [shard for shard in gathered if shard is not None]  # by process, set and ranking
     if len(decoded) < context.world_size:
         return None
-    results = (
-        _scored(model, sets, [[by_ranking[ranking] for by_ranking in by_set] for by_set in decoded])
+    known = {}
+    if goal and goal.preference_pairs:
+        chances = context.gather(preferences(model, goal.preference_pairs[context.shard]))
+        known[PREFERENCE] = fmean(chain.from_iterable(chances))
+    by_ranking = (
+        [[headlines[ranking] for headlines in by_set] for by_set in decoded]
         for ranking in range(len(decoded[0][0]))
     )
-    return max(results, key=lambda result: result.score)
+    results = map(partial(_scored, model, sets, goal, known), by_ranking)
+    # A user's reward need not give every process the same number, and all must stop together.
+    return context.run_on_main(lambda: max(results, key=lambda result: result.score))
 
 
 def _scored(
-    model: Model, sets: Sequence[EvaluationSet], decoded: list[list[list[str]]]
+    model: Model,
+    sets: Sequence[EvaluationSet],
+    goal: Goal | None,
+    known_parts: dict[str, float],
+    decoded: list[list[list[str]]],
 ) -> Validation:
     """`decoded` holds headlines by process and set."""
-    rouge, lengths = {}, []
+    rouge, lengths, by_set = {}, [], []
     for index, items in enumerate(sets):
         headlines = [""] * len(items.sources)
-        for rank, by_set in enumerate(decoded):
-            headlines[DistributedContext(rank, len(decoded)).shard] = by_set[index]
+        for rank, own in enumerate(decoded):
+            headlines[DistributedContext(rank, len(decoded)).shard] = own[index]
         rouge[items.name] = mean_rouge(headlines, references_for(model, items), items.protocol)
         has_spaces = model.text.language.has_spaces
         lengths += [len(split_tokens(text) if has_spaces else text) for text in headlines]
-    score = fmean(value for scores in rouge.values() for value in scores.values())
-    return Validation(score, fmean(lengths), rouge)
+        if goal:
+            by_set.append(goal.reward.mean_parts(headlines, items))
+    if goal is None:
+        score = fmean(value for scores in rouge.values() for value in scores.values())
+        return Validation(score, fmean(lengths), rouge)
+    parts = {name: fmean(own[name] for own in by_set) for name in by_set[0]} | known_parts
+    return Validation(100 * goal.reward.total(parts), fmean(lengths), rouge, parts)

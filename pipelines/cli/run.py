@@ -135,6 +135,8 @@ def run(
     why = "the better on validation" if "mrt" in metrics.systems else "without MRT"
     if metrics.less_faithful:
         why = f"since {' and '.join(map(metrics.label, metrics.less_faithful))} lost faithfulness"
+    elif metrics.is_chosen_by_reward:
+        why = "the highest reward on validation"
     elif metrics.support_tests:
         why = "the best on validation"
     print(f"\nModel:  {folder}/model ({metrics.label(metrics.model or '')}, {why})")

@@ -18,6 +18,7 @@ from typing import NamedTuple
 
 from nhg_core.errors import InputError
 from nhg_core.models.backbone.source import is_hub_name
+from nhg_core.training.user_reward import code_folders
 from pipelines.settings import Settings
 
 # A mount on one of these, or above it, would hide the image's own programs.
@@ -201,6 +202,13 @@ def backbone_mounts(backbone: str | None) -> Mounts:
         links = (file for file in Path(backbone).rglob("*") if file.is_symlink() and file.exists())
         return Mounts([backbone, *(str(link.resolve()) for link in links)], {})
     return _hub_mounts() if backbone and is_hub_name(backbone) else Mounts([], {})
+
+
+def reward_mounts(functions: Sequence[str]) -> Mounts:
+    """The same for a user's own rewards. Those that are installed here must be in the image."""
+    folders = code_folders(functions)
+    elsewhere = [folder for folder in folders if folder != os.getcwd()]
+    return Mounts(folders, {"PYTHONPATH": os.pathsep.join(elsewhere)} if elsewhere else {})
 
 
 def _hub_mounts() -> Mounts:

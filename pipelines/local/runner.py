@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -32,7 +32,7 @@ from nhg_core.storage.scratch import new_name, scratch_folder
 from pipelines.headline_pipeline import compile_pipeline
 from pipelines.kfp_internals import caching_tasks
 from pipelines.local.cache import StepCache
-from pipelines.local.containers import backbone_mounts, with_absolute_backbone
+from pipelines.local.containers import backbone_mounts, reward_mounts, with_absolute_backbone
 from pipelines.local.processes import starting_steps
 from pipelines.local.run_output import RunOutput
 from pipelines.settings import Settings
@@ -83,8 +83,9 @@ def run_locally(request: RunRequest, verbose: bool = False) -> RunResult:
         if paths.registry:  # now, so that a container is given this folder and not its parent
             Registry(paths.registry, create=True)
         output, backbones = RunOutput(verbose), [settings.model.backbone, settings.model.entailment]
+        rewards = settings.mrt.reward_functions
         outputs = runner.run(
-            paths._asdict(), output, image, backbones, accept_data=request.accept_data
+            paths._asdict(), output, image, backbones, rewards, accept_data=request.accept_data
         )
         decision = TypeAdapter(Decision | None).validate_json(outputs["decision"])
         publish_run(outputs["run"].path, decision, out)
@@ -122,6 +123,7 @@ class LocalRunner:
         output: RunOutput,
         image: str | None,
         backbones: Iterable[str | None],
+        rewards: Sequence[str] = (),
         **switches: bool,
     ) -> Any:
         """Run the pipeline with the arguments `paths` and `switches`, and return its outputs.
@@ -133,7 +135,7 @@ class LocalRunner:
         shared += [url for url in paths.values() if "://" in url or os.path.isabs(url)]
         shared += [other for name in ("data", *GIVEN) for other in named_with(paths.get(name, ""))]
         variables = thread_variables(self.threads) if self.threads else {}
-        for mounts in map(backbone_mounts, backbones if image else ()):
+        for mounts in [*map(backbone_mounts, backbones), reward_mounts(rewards)] if image else ():
             shared += mounts.paths
             variables |= mounts.variables
         arguments = run_arguments(paths, cache.checkpoints if cache else work, **switches)

@@ -36,7 +36,9 @@ def run_study(
         announcing_trainings(plan, output),
     ):
         compile_study(runner.specification, plan, image)
-        outputs = runner.run({"data": paths.data, "duc": paths.duc}, output, image, plan.backbones)
+        rewards = [name for training in plan.trainings for name in training.rewards]
+        arguments = {"data": paths.data, "duc": paths.duc}
+        outputs = runner.run(arguments, output, image, plan.backbones, rewards)
         folder = outputs["Output"].path
         publish_study(folder, out)
         return Path(folder, MARKDOWN).read_text(encoding="utf-8")

@@ -122,6 +122,7 @@ def _training_graph(name: str, training: PlannedTraining, tasks: _Tasks) -> Any:
         corpus: dsl.Input[dsl.Dataset],
         backbone: str,
         entailment: str,
+        reward_code: str,
         checkpoints: str,
         not_measured: str = "",
     ) -> outputs:
@@ -133,7 +134,9 @@ def _training_graph(name: str, training: PlannedTraining, tasks: _Tasks) -> Any:
 
         @cache
         def trained(mrt: str) -> Any:
-            return train(train_mrt, mrt, init=mle, **shared) if mrt else mle
+            return (
+                train(train_mrt, mrt, init=mle, reward_code=reward_code, **shared) if mrt else mle
+            )
 
         @cache
         def tuned(mrt: str, settings: str) -> Any:
@@ -180,13 +183,13 @@ class _SharedSteps:
 
     def inputs_of(self, training: PlannedTraining) -> dict[str, Any]:
         inputs = {"corpus": self.corpus(self._plan.corpus_of(training))}
-        outputs = self.snapshot(training.backbone, training.entailment)
-        inputs |= {name: outputs[name] for name in ("backbone", "entailment")}
+        outputs = self.snapshot(training.backbone, training.entailment, *training.rewards)
+        inputs |= {name: outputs[name] for name in ("backbone", "entailment", "reward_code")}
         if training.data != self._plan.plain:
             inputs["not_measured"] = self._tools(training.data)["missing"]
         return inputs
 
-    def _add_snapshot(self, backbone: str | None, entailment: str | None) -> Any:
+    def _add_snapshot(self, backbone: str | None, entailment: str | None, *rewards: str) -> Any:
         task = self._tasks.add(
             snapshot,
             "light",
@@ -196,7 +199,7 @@ class _SharedSteps:
             data_settings=self._plan.plain.to_parameter(),
             retrain_settings="{}",
             mle_settings=json.dumps({"model": {"backbone": backbone, "entailment": entailment}}),
-            mrt_settings="{}",
+            mrt_settings=json.dumps({"mrt": {"reward": rewards}} if rewards else {}),
             no_cache=self._no_cache,
             **self._paths,
         )

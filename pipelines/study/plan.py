@@ -38,6 +38,7 @@ class PlannedTraining:
     seed: int
     rows: list[str] = field(default_factory=list)
     decodings: dict[ModelVariant, list[str]] = field(default_factory=dict)  # each one's requests
+    rewards: list[str] = field(default_factory=list)  # the user's own, which its MRT steps call
 
 
 @dataclass(frozen=True)
@@ -117,6 +118,7 @@ def plan_study(
             training = trainings.setdefault(digest([steps.data, steps.mle]), new)
             training.rows.append(row.name)
             mrt = steps.mrt if row.objective == "mrt" else ""
+            training.rewards += settings.mrt.reward_functions if mrt else []
             variant = ModelVariant(mrt, steps.tune if settings.has_tuning else "")
             if not variant.tune:  # so decoding must supply the keys that training is not given
                 trained_with = set(json.loads(mrt or steps.mle)["decode"])

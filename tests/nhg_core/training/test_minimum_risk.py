@@ -1,15 +1,16 @@
 from collections import Counter
+from itertools import permutations
+from statistics import fmean
 
 import pytest
 import torch
 
 from nhg_core.models.decode_config import DecodeConfig
 from nhg_core.models.vocabulary import EOS_ID
-from nhg_core.text.language import CHINESE, ENGLISH
 from nhg_core.training.batches import make_pair
+from nhg_core.training.candidates import sampled
 from nhg_core.training.config import MrtConfig
-from nhg_core.training.minimum_risk import MinimumRisk, expected_risk
-from nhg_core.training.rewards import Reward
+from nhg_core.training.minimum_risk import MinimumRisk, expected_risk, ranking_loss
 from tests.toy import ARCHITECTURES, every_headline, gradient, log_probs_of, random_model
 
 
@@ -91,63 +92,10 @@ def test_candidates_are_distinct_and_hold_the_reference_if_asked(include_referen
         model.network.output.words.bias[EOS_ID] = 100.0
     pair = make_pair(model, "a bb", "bb yak")
     objective = MinimumRisk(model, MrtConfig(include_reference=include_reference))
-    [candidates] = objective.draw_candidates([pair], torch.rand(1, 100, 4))
-    assert list(candidates.values()) == [["bb", "yak"]] * include_reference + [[]]
-
-
-@pytest.mark.parametrize(
-    ("reward", "measure", "expected"),
-    [
-        ("rouge1", "recall", 3 / 4),
-        ("rouge1", "f", 6 / 7),
-        ("rouge2", "recall", 1 / 3),
-        ("rougeL", "recall", 2 / 4),
-        ("rouge1,rouge2", "f", (6 / 7 + 2 / 5) / 2),
-    ],
-)
-def test_the_reward_is_the_chosen_rouge(reward, measure, expected):
-    score = Reward(MrtConfig(reward=reward, measure=measure), ENGLISH)
-    actual = score([["ferry", "harn", "opens"], []], ["harn", "opened", "new", "ferry"], [])
-    assert actual == pytest.approx([expected, 0.0], abs=1e-4)
-
-
-def test_beta_weighs_recall_against_precision():
-    score = Reward(MrtConfig(measure="f", beta=2), ENGLISH)
-    half_recall, half_precision = score([["a"], ["a", "b", "c", "d"]], ["a", "b"], [])
-    assert (half_recall, half_precision) == pytest.approx((5 / 9, 5 / 6))
-
-
-@pytest.mark.parametrize("language", [ENGLISH, CHINESE])
-def test_unknown_words_earn_nothing(language):
-    score = Reward(MrtConfig(), language)
-    assert score([["<unk>"], ["y"], ["x"]], ["<unk>", "x"], []) == [0.0, 0.0, 0.5]
-
-
-@pytest.mark.parametrize("reward", ["bleu", "chrf", "rouge-score"])
-def test_other_libraries_measures_serve_as_rewards(reward):
-    reference = ["harn", "opens", "new", "ferry"]
-    same, near, far = Reward(MrtConfig(reward=reward), ENGLISH)(
-        [reference, reference[:3], ["zzz"]], reference, []
-    )
-    assert same == pytest.approx(1.0)
-    assert same > near > far == 0
-
-
-@pytest.mark.parametrize(
-    ("language", "candidate", "repeated", "unsupported"),
-    [
-        (ENGLISH, "harn opens ferry", 0, 0),
-        (ENGLISH, "the ferry in the ferries", 1, 0),
-        (ENGLISH, "Mayor opened a tunnel , ## bridges", 0, 2),
-        (ENGLISH, "tunnel tunnel to to", 2, 2),
-        (CHINESE, "小 城 小 城 大 桥", 1, 2),
-    ],
-)
-def test_repeated_and_unsupported_words_are_charged(language, candidate, repeated, unsupported):
-    texts = ([candidate.split()], ["harn", "opens", "ferry", "小"], ["the", "mayor", "城"])
-    [free] = Reward(MrtConfig(), language)(*texts)
-    [charged] = Reward(MrtConfig(repeat_cost=0.1, unsupported_cost=0.01), language)(*texts)
-    assert free - charged == pytest.approx(0.1 * repeated + 0.01 * unsupported)
+    drawn = sampled(model, [pair], torch.rand(1, 100, 4), MrtConfig(), "float32")
+    [candidates] = objective.rewarded([pair], drawn)
+    assert candidates.ids == [tuple(pair.ids)] * include_reference + [(EOS_ID,)]
+    assert candidates.rewards == [1.0] * include_reference + [0.0]
 
 
 @pytest.mark.parametrize("architecture", ["small", "t5", "bart"])
@@ -179,3 +127,51 @@ def test_a_wide_beam_gives_the_risk_over_every_headline(architecture):
     recalls = [unigram_recall([spelling[word] for word in ids], ["bb", "a"]) for ids in space]
     weights = (0.5 * log_probs_of(model, pair.source, space)).softmax(dim=0)
     assert float(risk) == pytest.approx(-(weights @ torch.tensor(recalls)).item(), abs=1e-5)
+
+
+def every_short_headline(architecture, **settings):
+    """A beam that holds every headline of one or two words, and those with their recalls."""
+    model = random_model(architecture, words=("a", "bb"), scale=1.0)
+    model.decode = DecodeConfig(max_words=2, replace_unknown=False)
+    pair = make_pair(model, "a yak bb", "bb a bb")
+    config = MrtConfig(candidates="beam", samples=50, include_reference=False, **settings)
+    space = every_headline(model, pair.source, [1, 2])
+    spelling = [*model.vocabulary.words, *pair.source.words]
+    recalls = [unigram_recall([spelling[word] for word in ids], pair.words) for ids in space]
+    return model, pair, MinimumRisk(model, config), space, torch.tensor(recalls)
+
+
+@pytest.mark.parametrize("architecture", ["paper", "small"])
+def test_scores_are_normalised_by_length_and_costs_scaled_within_a_source(architecture):
+    settings = {"length_penalty": 1, "scale_costs": True, "sharpness": 3}
+    model, pair, objective, space, recalls = every_short_headline(architecture, **settings)
+    risk, actual = objective.backward([pair]), gradient(model)
+    per_id = log_probs_of(model, pair.source, space) / torch.tensor(list(map(len, space)))
+    expected = (3 * per_id).softmax(dim=0) @ (1 - recalls / recalls.max())
+    expected.backward()
+    assert recalls.max() < 1
+    assert float(risk) == pytest.approx(expected.item(), abs=1e-4)
+    torch.testing.assert_close(actual, gradient(model), atol=1e-5, rtol=1e-3)
+    logged = {key: float(value) for key, value in objective.statistics().items()}
+    assert logged["mean_reward"] == pytest.approx(recalls.mean().item(), abs=1e-4)
+    assert logged["best_reward"] == pytest.approx(recalls.max().item(), abs=1e-4)
+    assert logged["chosen_reward"] == pytest.approx(recalls[per_id.argmax()].item(), abs=1e-4)
+    assert logged["words"] == pytest.approx(fmean(len(ids) - 1 for ids in space))
+
+
+def test_the_ranking_loss_is_the_mean_hinge_over_pairs_that_differ_in_cost():
+    torch.manual_seed(0)
+    scores, costs = torch.randn(3, 5), torch.randint(3, (3, 5)).float()
+    sizes = [5, 3, 1]
+    is_candidate = torch.arange(5) < torch.tensor(sizes)[:, None]
+    expected = []
+    for own, cost, size in zip(scores.tolist(), costs.tolist(), sizes, strict=True):
+        ranks = [sum(other < one for other in cost[:size]) for one in cost]
+        hinges = [
+            max(0.0, own[worse] - own[better] + 0.3 * (ranks[worse] - ranks[better]))
+            for better, worse in permutations(range(size), 2)
+            if cost[better] < cost[worse]
+        ]
+        expected.append(2 * fmean(hinges or [0.0]))
+    assert expected[0] > 0
+    assert ranking_loss(scores, costs, is_candidate, 2, 0.3).tolist() == pytest.approx(expected)

@@ -24,7 +24,9 @@ def test_the_same_candidates_give_the_plain_risk_and_gradient(architecture, meas
     expected = torch.stack(list(map(plain.risk, pairs, candidates)))
     expected.sum().backward()
     expected_gradient = gradient(model)
-    actual = MinimumRisk(model, config).risk(pairs, candidates)
+    fast = MinimumRisk(model, config)
+    texts = [{ids: " ".join(words) for ids, words in own.items()} for own in candidates]
+    actual = fast.loss(pairs, fast.rewarded(pairs, texts))
     actual.sum().backward()
 
     assert expected_gradient.norm() > 0.01

@@ -1,0 +1,83 @@
+"""A run's systems under the reward that MRT trained for, beside measures that it did not."""
+
+from collections.abc import Mapping, Sequence
+
+from nhg_core.corpus.evaluation_set import LazyEvaluationSet, evenly_spaced_rows
+from nhg_core.evaluation.faithfulness import SetChecks, word_checks
+from nhg_core.evaluation.records import ResultRecord
+from nhg_core.evaluation.systems import System, headlines_at
+from nhg_core.models.origin import Origin
+from nhg_core.scoring.rouge import METRICS
+from nhg_core.text.config import TextConfig
+from nhg_core.training.config import MrtConfig
+from nhg_core.training.rewards import PREFERENCE, Reward
+
+_WATCHED = (*METRICS, "chrf", "support", "novelty")  # whether or not they are trained for
+_MOST_ITEMS = 2_000  # of each set; a user's reward may be slow
+
+
+class SystemReward(ResultRecord):
+    """One system's mean reward on one set."""
+
+    total: float
+    parts: dict[str, float]  # those of the reward, and then the other measures
+
+
+class RewardScores(ResultRecord):
+    """The reward of each system that has a model."""
+
+    weights: dict[str, float]  # by part; a penalty's is negative
+    decides: bool  # whether the reward, and not mean ROUGE, chooses the run's model
+    items: dict[str, int]  # by set
+    sets: dict[str, dict[str, SystemReward]]  # by set, then by system
+
+    def on_validation(self) -> dict[str, float]:
+        """Each system's reward on the validation set, if there is one."""
+        return {name: own.total for name, own in self.sets.get("validation", {}).items()}
+
+
+def score_rewards(
+    sets: Sequence[LazyEvaluationSet],
+    systems: Mapping[str, System],
+    origins: Mapping[str, Origin],
+    config: MrtConfig,
+    text: TextConfig,
+) -> RewardScores:
+    """Score the systems that have `origins` on an even sample of each set."""
+    models, preferences = {name: systems[name] for name in origins}, _preferences(origins)
+    weights, sizes, scores = Reward(config, text).weights, {}, {}
+    for items in sets:
+        rows = evenly_spaced_rows(items.size, _MOST_ITEMS)
+        sample, headlines = items.take(rows), headlines_at(models, items.name, rows)
+        reward = Reward(config, text, sample.is_as_written)
+        checks = _stored_checks(models, items.name, rows) or word_checks(sample, headlines)
+        sizes[items.name], scores[items.name] = len(rows), dict[str, SystemReward]()
+        for name, lines in headlines.items():
+            parts = reward.mean_parts(lines, sample, _WATCHED, checks[name].supports)
+            if preferences and items.name == "validation":
+                parts[PREFERENCE] = preferences[name]
+            scores[items.name][name] = SystemReward(total=reward.total(parts), parts=parts)
+    if preferences:
+        weights[PREFERENCE] = config.preference_weight
+    decides = config.has_own_goal or bool(preferences)
+    return RewardScores(weights=weights, decides=decides, items=sizes, sets=scores)
+
+
+def _stored_checks(
+    systems: Mapping[str, System], set_name: str, rows: Sequence[int]
+) -> dict[str, SetChecks]:
+    """The checks that decoding made, if all systems have them under one score."""
+    checks = {name: own for name in systems if (own := systems[name].checks.get(set_name))}
+    if len(checks) < len(systems) or len({own.score for own in checks.values()}) > 1:
+        return {}
+    return {name: own.take(rows) for name, own in checks.items()}
+
+
+def _preferences(origins: Mapping[str, Origin]) -> dict[str, float]:
+    """The part `preference`, as MRT's validations measured it. The others count as its start."""
+    for trained, origin in origins.items():
+        steps = {point.step: point.reward_parts.get(PREFERENCE) for point in origin.history}
+        start, best = steps.get(0), steps.get(origin.best_step)
+        if start is not None and best is not None:
+            return {name: best if name == trained else start for name in origins}
+    return {}
