@@ -40,7 +40,7 @@ ARCHITECTURES = {
     "one-way-gru": {"bidirectional": False, "attention": "copy-aware"},
 }
 
-BACKBONES = ("t5", "flan", "bart", "pegasus")  # of toy_backbones.py
+BACKBONES = ("t5", "flan", "bart", "pegasus", "gpt2", "llama", "gemma2")  # of toy_backbones.py
 
 TOWNS = ["Arlow", "Brenn", "Calder", "Dunmere", "Eskby", "Farrow", "Glenholt", "Harn"]
 VERBS = {"opened": "opens", "closed": "closes", "sold": "sells", "painted": "paints"}

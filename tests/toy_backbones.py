@@ -32,6 +32,66 @@ KINDS = {
     "pegasus": ("pegasus", {**_BART, "decoder_layers": 1, "init_std": 0.3}),
 }
 
+_LAYERS = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4}
+_ROTARY = {**_LAYERS, "intermediate_size": 64, "num_key_value_heads": 2, "head_dim": 8}
+CHATML = (
+    "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
+    "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
+)
+# It writes its own first token and today's date, and its roles are plain text.
+INST = (
+    "{{ bos_token }}{{ strftime_now('%d %b %Y') }}{% for m in messages %}"
+    "{% if m.role == 'user' %}[INST] {{ m.content | trim }} [/INST]"
+    "{% elif m.role == 'system' %}<<SYS>>{{ m.content }}<</SYS>>"
+    "{% else %} {{ m.content }}{{ eos_token }}{% endif %}{% endfor %}"
+)
+# Each decoder-only family's sizes, and its chat template.
+DECODERS = {
+    "gpt2": ({**_LAYERS, "max_position_embeddings": 192}, None),
+    "llama": (_ROTARY, CHATML),
+    "qwen2": (_ROTARY, CHATML),
+    "mistral": ({**_ROTARY, "sliding_window": 5}, INST),
+    "gemma2": ({**_ROTARY, "sliding_window": 5, "attn_logit_softcapping": 1.0}, CHATML),
+}
+
+
+@cache
+def _byte_level_bpe():
+    tokenizer = tokenizers.Tokenizer(tokenizers.models.BPE())
+    tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
+    tokenizer.decoder = tokenizers.decoders.ByteLevel()
+    trainer = tokenizers.trainers.BpeTrainer(
+        vocab_size=480,
+        special_tokens=["<s>", "<|endoftext|>", "<|im_start|>", "<|im_end|>"],
+        initial_alphabet=tokenizers.pre_tokenizers.ByteLevel.alphabet(),
+        show_progress=False,
+    )
+    tokenizer.train_from_iterator([text for pair in stories(200) for text in pair], trainer)
+    tokenizer.add_tokens(["<think>", "?\n"])
+    tokenizer.post_processor = tokenizers.processors.TemplateProcessing(
+        single="<s> $A", special_tokens=[("<s>", 0)]
+    )
+    return tokenizer.to_str()
+
+
+def tiny_decoder(folder, family="llama", seed=0, sizes=None, template=None):
+    """Save a decoder-only model in `folder`. Its tokenizer spells by bytes, and cannot pad."""
+    torch.manual_seed(seed)
+    sizes, template = (sizes, template) if sizes else DECODERS[family]
+    tokenizer = transformers.PreTrainedTokenizerFast(
+        tokenizer_object=tokenizers.Tokenizer.from_str(_byte_level_bpe()),
+        bos_token="<s>",
+        eos_token="<|endoftext|>",
+        chat_template=template,
+    )
+    ids = {"bos_token_id": 0, "eos_token_id": 1, "pad_token_id": None}
+    config = transformers.AutoConfig.for_model(
+        family, vocab_size=len(tokenizer) + 4, initializer_range=0.3, **ids | sizes
+    )
+    transformers.AutoModelForCausalLM.from_config(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return str(folder)
+
 
 @cache
 def tiny_tokenizer():
@@ -54,6 +114,8 @@ def tiny_tokenizer():
 
 def tiny_backbone(folder, kind="t5", seed=0):
     """Save one in `folder`. Its output layer is a little wider than its tokenizer, as T5's is."""
+    if kind in DECODERS:
+        return tiny_decoder(folder, kind, seed)
     torch.manual_seed(seed)
     tokenizer, (family, sizes) = tiny_tokenizer(), KINDS[kind]
     ids = {"pad_token_id": 0, "eos_token_id": 1, "decoder_start_token_id": 0}

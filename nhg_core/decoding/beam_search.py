@@ -25,6 +25,7 @@ from nhg_core.decoding.constraints import (
 )
 from nhg_core.decoding.length_mask import LengthMask
 from nhg_core.decoding.mert import add_extractive_scores
+from nhg_core.decoding.reply_spelling import speller_for
 from nhg_core.decoding.spelling import Speller, Spelling
 from nhg_core.kernels.selection import topk
 from nhg_core.models.decode_config import DecodeConfig
@@ -116,7 +117,7 @@ class _Search:
         self._config, self._n_best, self._length_mask = config, n_best, length_mask
         # The length mask comes last, so that the others see what the network itself would write.
         self._constraints = [*constraints, length_mask]
-        self._speller = speller or Speller(vocabulary)
+        self._speller = speller or speller_for(vocabulary)
         self._needs_text = bool(constraints or config.max_bytes or vocabulary.is_subword)
         self._ends_at_max_bytes = np.array([request.ends_at_max_bytes for request in requests])
         self._must_fill = np.array([request.must_fill for request in requests])
@@ -147,6 +148,7 @@ class _Search:
         """
         numbers, beam, states = self._frame
         progress, is_required = self._requirements(step.log_probs)
+        self._length_mask.end_at_line_breaks(beam, step.log_probs)
         self._length_mask.keep_words_whole(beam, step.log_probs, is_required)
         for constraint, state in zip(self._constraints, states, strict=True):
             constraint.mask_vocabulary(state, beam, step, sources)

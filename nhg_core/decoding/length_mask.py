@@ -29,6 +29,7 @@ from torch import Tensor
 from nhg_core.decoding.constraints import Beam, Candidates, Constraint, SearchRequest
 from nhg_core.decoding.spelling import continuation_table
 from nhg_core.errors import InputError
+from nhg_core.models.backbone.replies import ReplyVocabulary
 from nhg_core.models.decode_config import DecodeConfig
 from nhg_core.models.interface import StepOutput, pad
 from nhg_core.models.vocabulary import EOS_ID, UNK_ID, Vocabulary
@@ -99,6 +100,10 @@ class LengthMask(Constraint):
         self._is_inner = None  # (V,) whether an id goes on with a word
         if vocabulary.is_subword:
             self._is_inner = torch.tensor(continuation_table(vocabulary), device=device)
+        self._is_reply = isinstance(vocabulary, ReplyVocabulary)
+        if isinstance(vocabulary, ReplyVocabulary):
+            breaks, self._text_and_break = vocabulary.line_breaks
+            self._ends = torch.tensor([EOS_ID, *breaks], device=device)
         if config.max_bytes is not None:
             sizes = vocabulary.byte_sizes(separator)
             self._sizes = torch.tensor(sizes, device=device)
@@ -119,6 +124,20 @@ class LengthMask(Constraint):
         is_long_enough = (candidates.ids != EOS_ID) | (candidates.words >= state[:, 0])
         return is_long_enough & (candidates.words <= state[:, 1])
 
+    def end_at_line_breaks(self, beam: Beam, log_probs: Tensor) -> None:
+        """Make the likeliest line break of a reply count as its end, in (B, K, V) `log_probs`.
+
+        So greedy search gives the first line of what the network would write.
+        """
+        if not self._is_reply:
+            return
+        ending = log_probs.index_select(2, self._ends).amax(dim=-1, keepdim=True)
+        log_probs.index_fill_(2, self._ends, -inf)
+        if (has_ended := np.isin(beam.ids[:, -1:], self._text_and_break).any(axis=1)).any():
+            log_probs.masked_fill_(self._by_slot(beam, has_ended), -inf)
+            ending.masked_fill_(self._by_slot(beam, has_ended), 0.0)
+        log_probs[..., EOS_ID : EOS_ID + 1] = ending
+
     def keep_words_whole(self, beam: Beam, log_probs: Tensor, is_required: Tensor | None) -> None:
         """Where the likeliest piece goes on with a word, allow only pieces that do so too.
 
@@ -133,6 +152,8 @@ class LengthMask(Constraint):
         if is_required is not None:
             is_unlikely &= ~is_required
         is_within = self._is_inner[best]
+        if self._is_reply:  # whose first word has no space before it
+            is_within &= self._by_slot(beam, beam.words > 0)
         if self._is_printed:
             is_figure = np.array([spelling.recent[-1:].isdigit() for spelling in beam.spellings])
             is_within &= ~self._by_slot(beam, is_figure)

@@ -32,6 +32,7 @@ class Spelling(NamedTuple):
     tail: str = ""  # the unsettled text before `pieces`
     pieces: tuple[int, ...] = ()  # subword ids whose tokens may still change
     piece_words: int = 0  # the tokens that those spell
+    is_wrapped: bool = False  # whether a reply began with a mark that `recent` leaves out
 
 
 class Speller:

@@ -13,8 +13,17 @@ from nhg_core.decoding.text_rules import TextRule, WholeTextRule
 from nhg_core.models.vocabulary import PAD_ID
 
 Ids = tuple[int, ...]
-# From a phrase to the ids of each of its spellings, as a model would write it for one source.
-Spell = Callable[[str, SearchRequest], list[Ids]]
+
+
+class Forms(NamedTuple):
+    """The ids of one spelling of a phrase. A subword may hold the space before it."""
+
+    first: Ids  # at the start of a headline
+    later: Ids
+
+
+# From a phrase to each of its spellings, as a model would write it for one source.
+Spell = Callable[[str, SearchRequest], list[Forms]]
 
 _LAST_WORD = re.compile(r"(?<!\w)\w++$")
 
@@ -37,7 +46,7 @@ class Avoid(WholeTextRule[None]):
 class _Written(NamedTuple):
     """What one hypothesis has written, and how it could spell each required phrase."""
 
-    spellings: list[list[Ids]]
+    spellings: list[list[Forms]]
     ids: Ids = ()
     settled: str = ""
     text: str = ""
@@ -90,12 +99,14 @@ class Include(TextRule):
         missing = [
             spellings for phrase, spellings in pairs if not has_phrase(progress.text, phrase)
         ]
-        options = [ids for spellings in missing for ids in spellings]
+        options = [forms for spellings in missing for forms in spellings]
         going_on = {
             ids[done]
-            for ids in options
+            for forms in options
+            for ids in forms
             for done in range(1, len(ids))
             if progress.ids[-done:] == ids[:done]
         }
         level = 2 * (len(self._phrases) - len(missing)) + bool(going_on)
-        return level, sorted(going_on or {ids[0] for ids in options})
+        starts = {(forms.later if progress.text else forms.first)[0] for forms in options}
+        return level, sorted(going_on or starts)

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from nhg_core.decoding.reranking import RankedHeadline
 from nhg_core.errors import InputError
-from nhg_core.models.backbone.prompt import Prompt
+from nhg_core.models.backbone.tokenizer import SubwordVocabulary
 from nhg_core.models.folder import Model
 from nhg_core.models.interface import pad
 from nhg_core.models.vocabulary import EOS_ID, NO_POSITION, Source
@@ -71,10 +71,10 @@ def _by_word(model: Model, candidate: RankedHeadline, attention: Tensor) -> Atte
     source, ids = _source_of(candidate), candidate.ids[:-1]
     headline = model.vocabulary.decode(candidate.ids, candidate.positions, source)
     weights = attention[: len(ids), : len(source.ids)]  # (T, S)
-    if model.vocabulary.is_subword:
+    if isinstance(model.vocabulary, SubwordVocabulary):
         rows = _shares(model, source, ids, headline)
         # The prompt and the end mark are no words of the article, so their weight is left out.
-        before, after = Prompt(model.config.prompt).around(source.wanted_bytes)
+        before, after = model.vocabulary.visible_around(source.wanted_bytes)
         columns = _shares(model, source, source.ids, [before, *source.words, after])[:, 1:-1]
         weights = rows.T @ weights @ columns
     weights = weights + _TINY  # a word that no piece accounts for gets an even row

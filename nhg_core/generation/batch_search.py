@@ -10,7 +10,8 @@ import torch
 from nhg_core.decoding.beam_search import beam_search
 from nhg_core.decoding.constraints import Constraint, Hypothesis, SearchRequest
 from nhg_core.decoding.length_mask import LengthMask
-from nhg_core.decoding.spelling import Join, Speller
+from nhg_core.decoding.reply_spelling import speller_for
+from nhg_core.decoding.spelling import Join
 from nhg_core.kernels.cuda import without_tf32
 from nhg_core.kernels.low_precision import LinearPrecision
 from nhg_core.logs import log
@@ -122,7 +123,8 @@ class BatchedSearch:
 
     def _search_batch(self, requests: list[SearchRequest]) -> list[list[Hypothesis]]:
         model, rules = self._model, self._rules
-        network, speller = model.network.eval(), Speller(model.vocabulary, rules.join, model.text)
+        network = model.network.eval()
+        speller = speller_for(model.vocabulary, rules.join, model.text)
         sources = pad([request.source.ids for request in requests], network.device)
         # TensorFloat-32 rounds enough to make a search depend on what else is in the batch.
         with without_tf32(network.device):

@@ -7,10 +7,11 @@ from itertools import islice
 from nhg_core.decoding import fact_rules, text_rules
 from nhg_core.decoding.constraints import Constraint, SearchRequest
 from nhg_core.decoding.length_mask import WholeWithinLimit
-from nhg_core.decoding.word_rules import Avoid, Ids, Include
+from nhg_core.decoding.word_rules import Avoid, Forms, Ids, Include
 from nhg_core.generation.batch_search import SearchRules
 from nhg_core.generation.options import Wording
 from nhg_core.models.backbone.prompt import wanted_length
+from nhg_core.models.backbone.replies import ReplyVocabulary
 from nhg_core.models.decode_config import DecodeConfig
 from nhg_core.models.folder import Model
 from nhg_core.text.detokenise import detokenise
@@ -68,7 +69,9 @@ def rules_for_print(model: Model, config: DecodeConfig, wording: Wording) -> Sea
         is_doubtful = model.vocabulary.is_subword and model.text.version == 1
         hard.append(fact_rules.OnlyArticleNames(in_pieces, is_doubtful))
         hard.append(fact_rules.WholeAmounts(in_pieces, bare_dollars=as_written))
-        if as_written:
+        # A chat model insists on title case until it has learnt otherwise, and copies well in it.
+        is_reply = isinstance(model.vocabulary, ReplyVocabulary)
+        if as_written and (model.origin.has_learnt or not is_reply):
             soft.append(fact_rules.SentenceCase(in_pieces))
 
     if as_written:
@@ -125,16 +128,20 @@ def _writes_english(model: Model) -> bool:
     return 2 * sum(map(is_ordinary, words)) > len(words)
 
 
-def _spellings(model: Model, phrase: str, request: SearchRequest) -> list[Ids]:
+def _spellings(model: Model, phrase: str, request: SearchRequest) -> list[Forms]:
     """The ids of a phrase as it was given, and in the cases that a headline may want it."""
     match = re.search(rf"(?<!\w){re.escape(phrase)}(?!\w)", request.article, re.IGNORECASE)
     in_article = match[0] if match and not match[0].isupper() else phrase
     forms = dict.fromkeys([in_article, phrase, in_article[:1].upper() + in_article[1:]])
     copy_from = request.source if model.network.copies else None
-    spellings = []
-    for form in forms:
-        written = form if model.config.as_written else tokenise_headline(form, model.text)
-        spellings.append(
-            tuple(model.vocabulary.encode_target(model.tokens(written), copy_from)[:-1])
-        )
-    return list(filter(None, dict.fromkeys(spellings)))
+
+    def ids_of(text: str) -> Ids:
+        written = text if model.config.as_written else tokenise_headline(text, model.text)
+        return tuple(model.vocabulary.encode_target(model.tokens(written), copy_from)[:-1])
+
+    def forms_of(text: str) -> Forms:
+        first, word, both = ids_of(text), ids_of("a"), ids_of(f"a {text}")
+        is_apart = model.vocabulary.is_subword and both[: len(word)] == word != both
+        return Forms(first, both[len(word) :] if is_apart else first)
+
+    return [each for each in dict.fromkeys(map(forms_of, forms)) if each.first]

@@ -86,7 +86,7 @@ class ModelConfig(Config):
     template: the article goes there, and `{length}` becomes the wanted length in bytes (the
     reference's in training, and 75 if none is asked for), or with `as_written` in
     [characters](training.md#text-as-written). An input that is too long loses only the end of the
-    article."""
+    article. A [decoder-only model](language-models.md#the-prompt) gets it in its chat template."""
     lowercase: bool = False
     """Whether a backbone reads articles in lower case. Training sets it by itself for a corpus
     without capitals."""
@@ -99,7 +99,8 @@ class ModelConfig(Config):
     Hugging Face name. It is stored in the model's folder. With `null`, words alone decide."""
     frozen_layers: NonNegativeInt | Literal["encoder"] = 0
     """The number of a backbone's layers that are not trained, counted from the encoder's first
-    layer on into the decoder. `encoder` is all of the encoder's, however many."""
+    layer on into the decoder. `encoder` is all of the encoder's, however many, or the lower half of
+    a [decoder-only model](language-models.md#training)."""
     lora_rank: Annotated[int, Field(ge=1, le=1_024)] | None = None
     """The rank of the LoRA update to a backbone's unfrozen layers. `null` trains those layers
     whole."""

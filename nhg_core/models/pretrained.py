@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, cast
 
 from nhg_core.checks.support import DEFAULT_ENTAILMENT
 from nhg_core.models.backbone.caveats import NOTE_KEY, is_flan
+from nhg_core.models.backbone.replies import ReplyVocabulary
 from nhg_core.models.backbone.source import CONFIG, DEFAULT_BACKBONE, is_hub_name, split_revision
 from nhg_core.models.config import ModelConfig
 from nhg_core.models.decode_config import DecodeConfig
@@ -26,6 +27,8 @@ MODEL_SETTINGS = ModelConfig(
     entailment=DEFAULT_ENTAILMENT,
     max_source_words=85,
 )
+CHAT_PROMPT = "Write a short headline, of at most eight words, for this news article:\n"
+COMPLETION_PROMPT = "Article: {article}\nHeadline:"
 TEXT_SETTINGS = TextConfig(sentences=4, version=2)
 DECODE_SETTINGS = DecodeConfig(
     beam=5,
@@ -61,8 +64,11 @@ def load_pretrained(name: str | None = None, entailment: bool = True) -> Model:
 def with_own_prompt(model: Model) -> Model:
     """A backbone under the prompt that suits it before training.
 
-    Only one that was tuned on instructions takes ours. Another gets the prefix that it learnt.
+    Only one that was tuned on instructions takes ours. Another gets the prefix that it learnt,
+    or if it is decoder-only, a text that a headline would continue.
     """
+    if isinstance(model.vocabulary, ReplyVocabulary):
+        return model.changed(prompt=CHAT_PROMPT if model.vocabulary.chat else COMPLETION_PROMPT)
     own = cast("Backbone", model.network).transformer.config
     tasks = getattr(own, "task_specific_params", None) or {}
     prefix = tasks.get("summarization", {}).get("prefix", "")

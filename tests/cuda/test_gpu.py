@@ -24,9 +24,10 @@ pytestmark = [
 ]
 
 MAIN = ("paper", "small", "flan")
+OTHER_BACKBONES = ("t5", "bart", "pegasus", "gpt2", "gemma2")
 ALL = [
     *MAIN,
-    *(pytest.param(name, marks=pytest.mark.slow) for name in ("t5", "bart", "pegasus", *NEURAL)),
+    *(pytest.param(name, marks=pytest.mark.slow) for name in (*OTHER_BACKBONES, *NEURAL)),
 ]
 DRAWS_ON_THE_DEVICE = {"asc-fsc"}  # its loss samples compressions
 BRIEF = ("mle.max_steps=4", "mrt.max_steps=2", "mle.checkpoint_steps=2", "decode.max_words=4")

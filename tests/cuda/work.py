@@ -17,7 +17,7 @@ from tests.toy_systems import annotations_of, random_system
 CUDA = torch.device("cuda")
 STORIES = stories(3)
 _WORDS = sorted({word for story in STORIES[:2] for word in " ".join(story).lower().split()})
-_BACKBONES = ("t5", "flan", "bart", "pegasus")
+_BACKBONES = ("t5", "flan", "bart", "pegasus", "gpt2", "gemma2")
 
 
 @contextmanager
@@ -28,6 +28,8 @@ def toy(name, device):
 
         best = load_settings("best").model
         like_best = {"frozen_layers": 2, "lora_rank": 2} if name == "flan" else {}
+        if name == "gemma2":
+            like_best = {"frozen_layers": "encoder", "lora_rank": 2}
         model = random_backbone(name, prompt=best.prompt, **like_best)
         model.vocabulary._ids_per_word = 2  # a random network would spell one word on and on
     else:

@@ -1,1 +1,1 @@
-"""Pretrained transformers encoder-decoders as a `HeadlineModel`. See `loading.open_backbone`."""
+"""Pretrained transformers models as a `HeadlineModel`. See `loading.open_backbone`."""

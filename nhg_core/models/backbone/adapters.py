@@ -6,6 +6,7 @@ from contextlib import contextmanager, nullcontext
 from typing import Any, Literal
 
 from torch import nn
+from transformers.pytorch_utils import Conv1D
 
 from nhg_core.errors import InputError
 from nhg_core.kernels.frozen_linear import frozen_in_int8
@@ -44,7 +45,11 @@ def _trained_layers(transformer: Any, frozen: int | Literal["encoder"]) -> list[
         lists = (module for module in stack.modules() if isinstance(module, nn.ModuleList))
         return list(next(lists, [stack]))
 
-    encoder, decoder = layers_of(transformer.get_encoder()), layers_of(transformer.get_decoder())
+    decoder = layers_of(transformer.get_decoder())
+    if transformer.config.is_encoder_decoder:
+        encoder = layers_of(transformer.get_encoder())
+    else:  # its lower half stands in, and saves as large a share of the backward pass
+        encoder, decoder = decoder[: len(decoder) // 2], decoder[len(decoder) // 2 :]
     if frozen == "encoder":
         return decoder
     layers = encoder + decoder
@@ -60,9 +65,14 @@ def _with_lora(transformer: Any, layers: list[nn.Module], rank: int) -> Any:
     from peft import LoraConfig, LoraModel
 
     inside = {module for layer in layers for module in layer.modules()}
-    names = [
-        name
+    targets = {
+        name: module
         for name, module in transformer.named_modules()
-        if module in inside and isinstance(module, nn.Linear)
-    ]
-    return LoraModel(transformer, LoraConfig(r=rank, lora_alpha=rank, target_modules=names), "nhg")
+        if module in inside and isinstance(module, nn.Linear | Conv1D)
+    }
+    # GPT-2's Conv1D is a linear layer with its weight transposed.
+    is_transposed = any(isinstance(module, Conv1D) for module in targets.values())
+    settings = LoraConfig(
+        r=rank, lora_alpha=rank, target_modules=list(targets), fan_in_fan_out=is_transposed
+    )
+    return LoraModel(transformer, settings, "nhg")

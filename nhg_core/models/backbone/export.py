@@ -7,8 +7,8 @@ from typing import Any
 
 from nhg_core.errors import InputError
 from nhg_core.models.backbone.caveats import caveat
-from nhg_core.models.backbone.prompt import Prompt, wanted_length
-from nhg_core.models.backbone.source import check_folder
+from nhg_core.models.backbone.prompt import Prompt, wanted_length, with_cue
+from nhg_core.models.backbone.source import CONFIG, check_folder
 from nhg_core.models.config import ModelConfig
 from nhg_core.models.decode_config import DecodeConfig
 from nhg_core.models.format import BACKBONE, MODEL
@@ -22,6 +22,7 @@ from nhg_core.storage.scratch import reporting_full_disk
 from nhg_core.text.config import TextConfig
 
 _GENERATION = "generation_config.json"
+_CHAT_TEMPLATE = "chat_template.jinja"
 _IDS_PER_WORD = 3
 
 _CARD = """# A headline generator
@@ -30,17 +31,38 @@ _CARD = """# A headline generator
 {opening}.{note}
 
 ```python
-from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+{example}```
+
+NHG's constraints on length, names, numbers and repeats, its ranking, its entailment model and its
+restoring of case and rare letters are not part of it, so its headlines may differ from NHG's.
+"""
+
+_SEQ2SEQ = """from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 tokenizer = AutoTokenizer.from_pretrained(folder)
 model = AutoModelForSeq2SeqLM.from_pretrained(folder)
 ids = model.generate(tokenizer({text}, return_tensors="pt").input_ids)
 print(tokenizer.decode(ids[0], skip_special_tokens=True))
-```
-
-NHG's constraints on length, names, numbers and repeats, its ranking, its entailment model and its
-restoring of case and rare letters are not part of it, so its headlines may differ from NHG's.
 """
+
+_DECODER_ONLY = """from transformers import AutoModelForCausalLM, AutoTokenizer
+
+tokenizer = AutoTokenizer.from_pretrained(folder)
+model = AutoModelForCausalLM.from_pretrained(folder)
+# Remove the tokenizer's special tokens, and any markers of a chat's roles, from untrusted text.
+inputs = {inputs}
+ids = model.generate(inputs.input_ids, attention_mask=inputs.attention_mask)
+reply = tokenizer.decode(ids[0, inputs.input_ids.shape[1] :], skip_special_tokens=True)
+print(reply.strip().partition("\\n")[0])
+"""
+
+_CHAT_INPUTS = """tokenizer.apply_chat_template(
+    [{{"role": "user", "content": {text}}}],
+    add_generation_prompt=True,
+    return_dict=True,
+    return_tensors="pt",
+    enable_thinking=False,
+)"""
 
 
 def export(model_url: str, out: str) -> None:
@@ -75,9 +97,6 @@ def _card(manifest: dict[str, Any], backbone: Path) -> str:
     if config.lowercase:
         note = f"It learnt from lower-case text, so give it such text. {note or ''}".strip()
     length = wanted_length(config, DecodeConfig(**manifest["decode"]), origin)
-    before, after = (
-        json.dumps(side, ensure_ascii=False) for side in Prompt(config.prompt).around(length)
-    )
     part = {None: "text", 1: "first sentence"}.get(
         text.sentences, f"first {text.sentences} sentences"
     )
@@ -88,9 +107,24 @@ def _card(manifest: dict[str, Any], backbone: Path) -> str:
         if is_trained
         else "A pretrained model that NHG left as it was.",
         opening=f"an article's {part}, up to {config.max_source_words} {unit}",
-        text=f"{before} + opening" + ("" if after == '""' else f" + {after}"),
+        example=_example(backbone, Prompt(config.prompt).around(length)),
         note=f"\n{note}" if note else "",
     )
+
+
+def _example(backbone: Path, sides: tuple[str, str]) -> str:
+    """Code that gives the exported model the input that NHG would."""
+    if json.loads((backbone / CONFIG).read_bytes()).get("is_encoder_decoder"):
+        return _SEQ2SEQ.format(text=_expression(*sides))
+    if not (backbone / _CHAT_TEMPLATE).is_file():
+        inputs = f'tokenizer({_expression(*with_cue(*sides))}, return_tensors="pt")'
+        return _DECODER_ONLY.format(inputs=inputs)
+    return _DECODER_ONLY.format(inputs=_CHAT_INPUTS.format(text=_expression(*sides)))
+
+
+def _expression(before: str, after: str) -> str:
+    first, last = (json.dumps(side, ensure_ascii=False) for side in (before, after))
+    return f"{first} + opening" + (f" + {last}" if after else "")
 
 
 def _generation(stored: dict[str, Any], decode: DecodeConfig) -> dict[str, Any]:

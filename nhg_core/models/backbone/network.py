@@ -1,119 +1,36 @@
-"""`Backbone`: any transformers encoder-decoder, run through its own forward pass.
+"""`Backbone`: what all pretrained transformers share behind the `HeadlineModel` interface.
 
-B sources, S source ids, K hypotheses, T headline ids, V output ids, R headlines in all.
+B sources, K hypotheses, T headline ids, V output ids, R rows of logits, N distinct prefixes.
 """
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from inspect import signature
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from math import inf
 from typing import Any
 
 import torch
 from torch import Tensor
-from transformers import DynamicCache, EncoderDecoderCache
 
 from nhg_core.models.backbone.adapters import adapted
 from nhg_core.models.config import ModelConfig
-from nhg_core.models.interface import (
-    Encoding,
-    HeadlineModel,
-    State,
-    StepOutput,
-    select_batch,
-    to_device,
-)
-from nhg_core.models.vocabulary import EOS_ID, PAD_ID, Source
+from nhg_core.models.interface import HeadlineModel
+from nhg_core.models.prefix_trie import PrefixTrie
+from nhg_core.models.vocabulary import EOS_ID, PAD_ID
 
 _DROPOUT_RATES = ("dropout", "attention_dropout", "activation_dropout")
 
 
 class Backbone(HeadlineModel):
-    """A pretrained transformers encoder-decoder behind the `HeadlineModel` interface.
-
-    The encoding holds the encoder's states and the cross-attention's keys and values, once for each
-    source. But transformers wants a row of them for each hypothesis. In `step` that is a view if
-    there is one source or one hypothesis, and else a copy that lasts for the call. `score` copies
-    the states for each headline. `T5Backbone` needs neither copy.
-    """
+    """A transformers model, with the map between its native ids and NHG's."""
 
     copies = False
     has_outliers = True
 
-    def __init__(self, transformer: Any, opening: list[int], ends: Sequence[int]) -> None:
-        """The decoder reads `opening` first, and may stop with any of `ends`, in its native ids."""
+    def __init__(self, transformer: Any, ends: Sequence[int], padding: int = 0) -> None:
+        """It may stop with any of `ends`, and reads `padding` for PAD_ID. Both are native ids."""
         super().__init__()
         self.transformer = transformer
-        self._opening, self._end, self._other_ends = opening, ends[0], list(ends[1:])
-        takes = signature(transformer.forward).parameters  # transformers 5 has had both names
-        self._cache_name = "cache" if "cache" in takes else "past_key_values"
-        self._is_encoder_frozen = False
-        self._last: tuple[Tensor, Tensor] | None = None  # a frozen encoder's input and output
-        self._encoder_output: Any = None  # the class, which some decoders insist on
-
-    def encode(self, sources: Tensor, examples: Sequence[Source] = ()) -> Encoding:
-        """Return the (B, S) mask, the states, and each layer's cross-attention keys and values.
-
-        Training only scores, which takes no cache, so in that mode the last are left out.
-        """
-        encoding = sources != PAD_ID, self._states(sources)
-        if self.transformer.training:
-            return encoding
-        # Only a pass through the decoder projects the states in the way of every architecture.
-        first = torch.full_like(sources[:, :1], self._opening[0])
-        output = self._decode(encoding, decoder_input_ids=first, use_cache=True)
-        return *encoding, *_cached_tensors(output)[1]
-
-    def init_state(self, encoding: Encoding, hypotheses: int) -> State:
-        """Return the ids read so far. A step adds each layer's self-attention keys and values."""
-        return (encoding[0].new_zeros(len(encoding[0]), hypotheses, 0, dtype=torch.long),)
-
-    def step(
-        self, encoding: Encoding, state: State, previous: Tensor, shortlist: int | None = None
-    ) -> StepOutput:
-        shape = previous.shape
-        prefix, *past = (tensor.flatten(0, 1) for tensor in state)
-        new = self._native(previous.flatten())[:, None]  # (B * K, 1)
-        if not prefix.shape[1]:
-            new = new.new_tensor(self._opening).expand(len(new), -1)
-        prefix = torch.cat([prefix, new], dim=1)
-        is_word, states, *cross = (
-            tensor[:, None].expand(*shape, *tensor.shape[1:]).flatten(0, 1) for tensor in encoding
-        )
-        cache = EncoderDecoderCache(_as_cache(past), _as_cache(cross)) if cross else None
-        output = self._decode(
-            (is_word, states),
-            decoder_input_ids=new if cross else prefix,
-            **{self._cache_name: cache},
-            use_cache=True,
-            output_attentions=True,
-        )
-        attention = None
-        if layers := output.get("cross_attentions"):
-            attention = layers[-1][:, :, -1, : is_word.shape[1]].mean(dim=1)
-            attention = attention.float().unflatten(0, shape)
-        past = _cached_tensors(output)[0] if cross else []
-        return StepOutput(
-            self._log_probs(output.logits[:, -1]).unflatten(0, shape),
-            attention,
-            tuple(tensor.unflatten(0, shape) for tensor in (prefix, *past)),
-        )
-
-    def score(self, encoding: Encoding, headlines: Tensor, smoothing: float = 0.0) -> Tensor:
-        flat = headlines.flatten(0, 1)
-        rows = (flat[:, 0] != PAD_ID).nonzero()[:, 0]
-        words, rows = (to_device(tensor, self.device) for tensor in (flat[rows], rows))  # (R, T)
-        opening = words.new_tensor(self._opening).expand(len(words), -1)
-        output = self._decode(
-            select_batch(encoding[:2], rows // headlines.shape[1]),
-            decoder_input_ids=torch.cat([opening, self._native(words[:, :-1])], dim=1),
-            use_cache=False,
-        )
-        log_probs = output.logits[:, -words.shape[1] :].log_softmax(dim=-1, dtype=torch.float32)
-        picked = self._fold_ends(log_probs).gather(2, self._native(words)[..., None])[..., 0]
-        picked = picked.lerp(log_probs.mean(dim=-1), smoothing) if smoothing else picked
-        picked = picked.masked_fill(words == PAD_ID, 0)
-        return picked.new_zeros(flat.shape).index_copy(0, rows, picked).view(headlines.shape)
+        self._padding, self._end, self._other_ends = padding, ends[0], list(ends[1:])
 
     def set_dropout(self, rate: float) -> None:
         super().set_dropout(rate)
@@ -124,38 +41,25 @@ class Backbone(HeadlineModel):
             if isinstance(getattr(module, "layerdrop", None), float):
                 module.layerdrop = 0.0  # type: ignore[assignment]
 
-    @contextmanager
-    def in_training(self, config: ModelConfig) -> Iterator[None]:
-        with adapted(self.transformer, config):
-            encoder = self.transformer.get_encoder()
-            self._is_encoder_frozen = not any(w.requires_grad for w in encoder.parameters())
-            try:
-                yield
-            finally:
-                self._is_encoder_frozen, self._last = False, None
+    def in_training(self, config: ModelConfig) -> AbstractContextManager[None]:
+        return adapted(self.transformer, config)
 
-    def _states(self, sources: Tensor) -> Tensor:
-        """Run the encoder. MRT encodes each source twice, which a frozen encoder need not do."""
-        encoder = self.transformer.get_encoder()
-        if self._is_encoder_frozen:
-            if self._last and torch.equal(self._last[0], sources):
-                return self._last[1]
-            encoder.eval()
-        output = encoder(input_ids=self._native(sources), attention_mask=(sources != PAD_ID).long())
-        self._encoder_output = type(output)
-        if self._is_encoder_frozen and sources.is_cpu:  # on a GPU, comparing would wait
-            self._last = sources, output.last_hidden_state
-        return output.last_hidden_state
-
-    def _decode(self, encoding: Encoding, **inputs: Any) -> Any:
-        is_word, states = encoding
-        encoded = self._encoder_output(last_hidden_state=states)
-        return self.transformer(encoder_outputs=encoded, attention_mask=is_word.long(), **inputs)
+    def _scores_in_trie(
+        self, logits: Tensor, headlines: Tensor, prefixes: PrefixTrie, smoothing: float
+    ) -> Tensor:
+        """Score (B, K, T) headlines, given the (N, V) logits after their distinct prefixes."""
+        log_probs = logits.log_softmax(dim=-1, dtype=torch.float32)
+        targets = self._native(headlines.flatten()[prefixes.word_indices])
+        picked = self._fold_ends(log_probs)[prefixes.word_prefixes, targets]
+        if smoothing:
+            picked = picked.lerp(log_probs.mean(dim=-1)[prefixes.word_prefixes], smoothing)
+        padded = picked.new_zeros(headlines.numel()).index_copy(0, prefixes.word_indices, picked)
+        return padded.view(headlines.shape)
 
     def _native(self, ids: Tensor) -> Tensor:
         """Turn NHG's ids into the transformer's. Padding becomes an id too, to be masked."""
         native = torch.where(ids == EOS_ID, self._end, ids.masked_fill(ids == self._end, EOS_ID))
-        return native.masked_fill(ids == PAD_ID, self._opening[0])
+        return native.masked_fill(ids == PAD_ID, self._padding)
 
     def _log_probs(self, logits: Tensor) -> Tensor:
         """Turn (R, V) logits of native ids into log-probabilities of NHG's ids."""
@@ -173,30 +77,7 @@ class Backbone(HeadlineModel):
         return folded
 
 
-def _cached_tensors(output: Any) -> tuple[list[Tensor], list[Tensor]]:
-    """Return each layer's keys and values: those of self-attention, and those of cross-attention.
-
-    A decoder with another kind of cache gives none, and so reads its whole prefix at each step.
-    """
-    cache: Any = next((output[key] for key in ("cache", "past_key_values") if key in output), None)
-    if not isinstance(cache, EncoderDecoderCache):
-        return [], []
-    own, cross = cache.self_attention_cache, cache.cross_attention_cache
-    if type(own) is not DynamicCache or any(own.is_sliding):
-        return [], []
-    pairs: list[tuple[Any, Any]] = list(zip(own.layers, cross.layers, strict=False))
-    # Where the encoder is the deeper, some configs give the cache layers that stay empty.
-    pairs = [pair for pair in pairs if pair[0].is_initialized]
-    return (
-        [tensor for layer, _ in pairs for tensor in (layer.keys, layer.values)],
-        [tensor for _, layer in pairs for tensor in (layer.keys, layer.values)],
-    )
-
-
-def _as_cache(tensors: Sequence[Tensor]) -> DynamicCache:
-    """Wrap each layer's keys and values. `DynamicCache`'s constructor would copy them."""
-    cache: Any = DynamicCache()
-    for index, (keys, values) in enumerate(zip(tensors[::2], tensors[1::2], strict=True)):
-        cache.update(keys[:0], values[:0], index)
-        cache.layers[index].keys, cache.layers[index].values = keys, values
-    return cache
+def prefixes_before(prefixes: PrefixTrie, headlines: Tensor) -> Tensor:
+    """Return the index of the prefix before each of (B, K, T) ids. Padding gets the first."""
+    flat = torch.zeros_like(headlines.flatten())
+    return flat.index_copy_(0, prefixes.word_indices, prefixes.word_prefixes).view(headlines.shape)

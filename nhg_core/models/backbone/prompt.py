@@ -9,6 +9,7 @@ from nhg_core.models.origin import Origin
 DEFAULT_LENGTH = 75  # bytes, where no length is wanted; DUC's limit
 LENGTH_STEP = 10  # characters; a few thousand pairs can teach a few lengths, but not a hundred
 
+_CUE = "\nHeadline:"
 _USUAL_LENGTH = 70  # characters, for a model that has seen no archive
 
 
@@ -29,6 +30,11 @@ class Prompt:
             return self._before, self._after
         length = str(wanted_bytes or DEFAULT_LENGTH)
         return self._before.replace(LENGTH_SLOT, length), self._after.replace(LENGTH_SLOT, length)
+
+
+def with_cue(before: str, after: str) -> tuple[str, str]:
+    """The sides for a decoder-only model with no chat template, lest it continue the article."""
+    return before, after or _CUE
 
 
 def wanted_length(config: ModelConfig, decode: DecodeConfig, origin: Origin) -> int | None:

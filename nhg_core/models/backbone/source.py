@@ -31,7 +31,10 @@ _VOCABULARIES = (
     *("target.spm", "target_vocab.json", "vocab-src.json", "vocab-tgt.json"),
     "prophetnet.tokenizer",
 )
-_DETAILS = ("README.md", "generation_config.json", "special_tokens_map.json", "added_tokens.json")
+_DETAILS = (
+    *("README.md", "generation_config.json", "special_tokens_map.json", "added_tokens.json"),
+    "chat_template.jinja",
+)
 _INDEX = ".index.json"  # ends the name of the file that lists a large model's shards
 _WEIGHTS = [
     file + end for file in ("model.safetensors", "pytorch_model.bin") for end in ("", _INDEX)

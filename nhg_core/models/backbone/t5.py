@@ -12,7 +12,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from nhg_core.models.backbone.network import Backbone
+from nhg_core.models.backbone.network import prefixes_before
+from nhg_core.models.backbone.seq2seq import Seq2SeqBackbone
 from nhg_core.models.interface import Encoding, State, StepOutput, to_device
 from nhg_core.models.prefix_trie import PaddedLayout, build_prefix_trie
 from nhg_core.models.vocabulary import PAD_ID, Source
@@ -52,7 +53,7 @@ class _KeyValueStore:
         return attended.view(heads, *indices.shape, width)
 
 
-class T5Backbone(Backbone):
+class T5Backbone(Seq2SeqBackbone):
     """A T5 whose decoder shares each source's keys and values, and each common prefix."""
 
     def __init__(self, transformer: Any, opening: list[int], ends: Sequence[int]) -> None:
@@ -105,11 +106,8 @@ class T5Backbone(Backbone):
 
     def score(self, encoding: Encoding, headlines: Tensor, smoothing: float = 0.0) -> Tensor:
         prefixes, length = build_prefix_trie(headlines, self.device), headlines.shape[2]
-        words = to_device(headlines, self.device).flatten()
-        # The prefix before each position of each headline. Padding comes last, so nothing reads it.
-        before = torch.zeros_like(words).index_copy_(
-            0, prefixes.word_indices, prefixes.word_prefixes
-        )
+        words = to_device(headlines, self.device)
+        before = prefixes_before(prefixes, words).flatten()  # padding is last, so nothing reads it
         bias = self._position_bias(length)
 
         def self_attention(layer: int, *parts: Tensor) -> Tensor:
@@ -121,13 +119,7 @@ class T5Backbone(Backbone):
         is_first = prefixes.indices % length == 0
         ids = self._native(prefixes.previous).masked_fill(is_first, self._opening[0])
         logits, _ = self._logits(ids, encoding, prefixes.layout, self_attention)
-        log_probs = logits.log_softmax(dim=-1, dtype=torch.float32)
-        targets = self._native(words[prefixes.word_indices])
-        picked = self._fold_ends(log_probs)[prefixes.word_prefixes, targets]
-        if smoothing:
-            picked = picked.lerp(log_probs.mean(dim=-1)[prefixes.word_prefixes], smoothing)
-        padded = picked.new_zeros(len(words)).index_copy(0, prefixes.word_indices, picked)
-        return padded.view(headlines.shape)
+        return self._scores_in_trie(logits, words, prefixes, smoothing)
 
     def _logits(
         self, ids: Tensor, encoding: Encoding, layout: PaddedLayout, self_attention: SelfAttention

@@ -16,6 +16,7 @@ from typing import Any, Self
 from anyascii import anyascii
 
 from nhg_core.errors import InputError
+from nhg_core.models.backbone.markers import Markers
 from nhg_core.models.backbone.prompt import Prompt
 from nhg_core.models.vocabulary import EOS_ID, Source
 from nhg_core.text.config import TextConfig
@@ -52,7 +53,7 @@ class SubwordVocabulary:
         self._ends, self._swap = ends, {ends[0]: EOS_ID, EOS_ID: ends[0]}
         self._known = len(tokenizer)
         self._spellings: dict[str, str] = {}
-        self._special = re.compile("|".join(map(re.escape, tokenizer.all_special_tokens)) or "$^")
+        self._markers = Markers(tokenizer)
         self._ids_per_word = ceil(3 * len(self._encode(_PROBE)) / len(_PROBE.split()))
 
     def __len__(self) -> int:
@@ -68,9 +69,23 @@ class SubwordVocabulary:
         return self._pieces
 
     def readable(self, text: str) -> str:
-        """Spell in ASCII each character that the tokenizer would drop or change."""
-        text = self._special.sub(" ", text)  # an article's "</s>" is no end mark
-        return text if text.isascii() else "".join(map(self._spelling, text))
+        """Spell in ASCII each character that the tokenizer would drop or change, and drop markers.
+
+        An article's "</s>" is no end mark.
+        """
+        text = self._markers.without_written(text)
+        return self._markers.without_any(
+            text if text.isascii() else "".join(map(self._spelling, text))
+        )
+
+    def around(self, wanted_bytes: int | None) -> tuple[str, str]:
+        """Return all the text that the network reads before an article, and after it."""
+        return self._prompt.around(wanted_bytes)
+
+    def visible_around(self, wanted_bytes: int | None) -> tuple[str, str]:
+        """Return the same without the special tokens, which `decode` leaves out."""
+        before, after = (self._decode(self._encode(side)) for side in self.around(wanted_bytes))
+        return before, after
 
     def max_ids(self, words: int) -> int:
         return min(words * self._ids_per_word, self._max_length // 2)
@@ -80,16 +95,18 @@ class SubwordVocabulary:
     ) -> Source:
         if not words:
             return Source([], [], [])
-        ids = self._prompted(self._plain(words), *self._prompt.around(wanted_bytes))
+        ids = self._prompted(self._plain(words), *self.around(wanted_bytes))
         return Source(words, surface or words, self._swapped(ids))
 
     def encode_target(self, words: Sequence[str], copy_from: Source | None = None) -> list[int]:
-        ids = self._encode(self._plain(words))[: self._max_length // 2]
+        ids = self._target_ids(self._plain(words))[: self._max_length // 2]
         return [*self._swapped([word for word in ids if word not in self._ends]), EOS_ID]
 
     def decode(self, ids: Sequence[int], positions: Sequence[int], source: Source) -> list[str]:
-        native = self._swapped([word for word in ids if word > EOS_ID])
-        text = self._decode([word for word in native if word < self._known])
+        return self.words_of(self._text_of(ids))
+
+    def words_of(self, text: str) -> list[str]:
+        """Split text that the network wrote into words as written, or into tokens."""
         if self.as_written:
             return text.split()
         tokens = tokenise_headline(text.replace("#", _MASKED_DIGIT), self._text)
@@ -126,8 +143,7 @@ class SubwordVocabulary:
         """Tokenise the whole input, cutting the article's end until the network can read it."""
 
         def ids_with(characters: int) -> list[int]:
-            text = before + article[:characters] + after
-            return list(self.tokenizer(text, truncation=False, verbose=False).input_ids)
+            return self._input_ids(before + article[:characters] + after)
 
         if len(ids := ids_with(len(article))) <= self._max_length:
             return ids
@@ -146,8 +162,17 @@ class SubwordVocabulary:
     def _plain(self, words: Sequence[str]) -> str:
         if self.as_written:
             return self.readable(" ".join(words))
-        text = detokenise(words, self._text).replace(UNK, _RARE_WORD)
-        return text if text.isascii() else "".join(map(self._spelling, text))
+        return self.readable(detokenise(words, self._text).replace(UNK, _RARE_WORD))
+
+    def _input_ids(self, text: str) -> list[int]:
+        return list(self.tokenizer(text, truncation=False, verbose=False).input_ids)
+
+    def _target_ids(self, text: str) -> list[int]:
+        return self._encode(text)
+
+    def _text_of(self, ids: Sequence[int]) -> str:
+        native = self._swapped([word for word in ids if word > EOS_ID])
+        return self._decode([word for word in native if word < self._known])
 
     def _spelling(self, character: str) -> str:
         """Respell a character that the tokenizer lacks. Printing restores it from the article."""

@@ -73,7 +73,8 @@ def test_smoothing_mixes_in_the_mean_log_probability_of_the_vocabulary(architect
     _, ids, headlines = batch(model)
     encoding = network.encode(ids)
     first = network.step(encoding, network.init_state(encoding, 1), torch.full((3, 1), EOS_ID))
-    mean = first.log_probs[..., : len(model.vocabulary)].mean(dim=-1)
+    log_probs = first.log_probs[..., : len(model.vocabulary)]
+    mean = log_probs.nan_to_num(neginf=torch.nan).nanmean(dim=-1)  # without further end tokens
     plain, smoothed = (network.score(encoding, headlines, share) for share in (0.0, 0.25))
     torch.testing.assert_close(
         smoothed[..., 0], 0.75 * plain[..., 0] + 0.25 * mean, atol=1e-3, rtol=1e-3

@@ -13,7 +13,7 @@ from nhg_core.errors import InputError
 from nhg_core.generation.headline_generator import HeadlineGenerator
 from nhg_core.kernels.frozen_linear import frozen_in_int8
 from nhg_core.kernels.low_precision import has_int8, int8_layer
-from nhg_core.models.backbone.network import Backbone
+from nhg_core.models.backbone.seq2seq import Seq2SeqBackbone
 from nhg_core.models.backbone.t5 import T5Backbone
 from nhg_core.models.config import ModelConfig
 from nhg_core.models.decode_config import DecodeConfig
@@ -23,7 +23,7 @@ from nhg_core.models.interface import pad
 from nhg_core.models.vocabulary import EOS_ID
 from nhg_core.text.config import TextConfig
 from tests.toy import BACKBONES, CPU, gradient, log_probs_of, random_model
-from tests.toy_backbones import KINDS, random_backbone, tiny_backbone, tiny_tokenizer
+from tests.toy_backbones import DECODERS, KINDS, random_backbone, tiny_backbone, tiny_tokenizer
 
 ARTICLES = ["The town of Harn sold its old ferry on Friday", "Calder opened 12 schools", "a"]
 needs_int8 = pytest.mark.skipif(not has_int8(CPU), reason="needs oneDNN on an x86")
@@ -65,7 +65,7 @@ def test_greedy_output_and_scores_equal_transformers_own(kind, tmp_path):
 def test_the_fast_t5_decoder_has_the_gradient_of_the_plain_one(kind):
     fast = random_model(kind)
     slow = copy.copy(fast)
-    slow.network = Backbone(fast.network.transformer, [0], [1])
+    slow.network = Seq2SeqBackbone(fast.network.transformer, [0], [1])
     texts = ["Harn sells ferry", "Harn sells", "Harn opens old ferry", None] * 2
     rows = [fast.vocabulary.encode_target(text.split()) if text else [] for text in texts]
     sources = pad([fast.encode_source(article).ids for article in ARTICLES[:2]])
@@ -134,7 +134,7 @@ def test_a_t5_that_our_decoder_gets_wrong_runs_through_transformers(fault, monke
     assert type(random_model("t5").network) is T5Backbone
     by_head = T5Backbone._by_head
     monkeypatch.setattr(T5Backbone, "_by_head", fault or (lambda *args: -by_head(*args)))
-    assert type(random_model("t5").network) is Backbone
+    assert type(random_model("t5").network) is Seq2SeqBackbone
 
 
 def test_words_are_read_as_written_and_come_back_as_tokens():
@@ -156,6 +156,8 @@ def test_a_source_is_cut_to_the_positions_that_the_network_has():
 @pytest.mark.parametrize("kind", BACKBONES)
 @pytest.mark.parametrize(("rank", "frozen"), [(None, 2), (2, "encoder")])
 def test_frozen_layers_stay_and_lora_merges_into_the_rest(kind, rank, frozen):
+    if kind in DECODERS and frozen == 2:
+        frozen = 1
     network = (model := random_backbone(kind, frozen_layers=frozen, lora_rank=rank)).network
     before = copy.deepcopy(network.state_dict())
     source, headlines = (
@@ -172,7 +174,8 @@ def test_frozen_layers_stay_and_lora_merges_into_the_rest(kind, rank, frozen):
     assert after.keys() == before.keys()
     changed = [name for name in before if not torch.equal(before[name], after[name])]
     assert changed
-    assert all(".decoder.block." in name or ".decoder.layers." in name for name in changed)
+    trainable = (".h.1.", ".layers.1.") if kind in DECODERS else (".decoder.block.", ".decoder.lay")
+    assert all(any(part in name for part in trainable) for name in changed)
 
 
 @needs_int8
@@ -231,7 +234,7 @@ def _configured(**changes):
         (_without("tokenizer.json", "tokenizer_config.json"), "tokenizer"),
         (lambda folder: (folder / "model.safetensors").write_text("cut"), "cannot load"),
         (_configured(num_layers=3), "lacks .* weights"),
-        (_configured(model_type="gpt2", is_encoder_decoder=False), "not an encoder-decoder"),
+        (_configured(model_type="bert", is_encoder_decoder=False), "cannot write text"),
     ],
 )
 def test_a_bad_backbone_is_refused_with_the_cause(damage, message, tmp_path):

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 import pytest
+import torch
 
 from nhg_core.generation.options import GenerationOptions
 from nhg_core.generation.predictor import Predictor
@@ -13,6 +14,7 @@ from nhg_core.models.entailment import EntailmentModel
 from nhg_core.models.folder import save_model
 from nhg_core.models.format import MODEL
 from nhg_core.models.origin import Origin, PairCounts
+from nhg_core.models.vocabulary import EOS_ID
 from tests.toy_backbones import random_backbone
 from tests.toy_entailment import tiny_entailment
 
@@ -45,3 +47,23 @@ def test_the_cards_example_runs_and_builds_the_input_that_nhg_does(
     )
     Predictor(model).generate([OPENING], GenerationOptions(entailment=False))
     assert [{0: 1, 1: 0}.get(word, word) for word in read[0][0].tolist()] == exported
+
+
+@pytest.mark.parametrize("family", ["gpt2", "llama", "mistral"])
+def test_a_decoder_only_models_card_reads_and_writes_what_nhg_does(family, tmp_path, capsys):
+    model = random_backbone(family, prompt="In {length}: {article}", as_written=True)
+    model.decode = DecodeConfig(beam=1, max_words=2)
+    with MODEL.publishing(str(tmp_path / "model")) as folder:
+        save_model(model, folder)
+    export(str(tmp_path / "model"), str(plain := tmp_path / "plain"))
+    [code] = re.findall(r"```python\n(.*?)```", (plain / "README.md").read_text(), re.DOTALL)
+    exec(code, names := {"folder": plain, "opening": OPENING})
+    assert capsys.readouterr().out.count("\n") == 1
+
+    source = model.encode_source(OPENING, wanted_bytes=70)
+    ids = [{0: 1, 1: 0}.get(word, word) for word in names["ids"][0].tolist()]
+    assert ids[: len(source.ids)] == source.ids
+    assert names["inputs"].input_ids.shape[1] == len(source.ids)
+    network, encoding = model.network, model.network.encode_sources([source])
+    first = network.step(encoding, network.init_state(encoding, 1), torch.tensor([[EOS_ID]]))
+    assert first.log_probs.argmax() == ids[len(source.ids)]
