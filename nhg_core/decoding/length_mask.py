@@ -133,7 +133,7 @@ class LengthMask(Constraint):
             return
         ending = log_probs.index_select(2, self._ends).amax(dim=-1, keepdim=True)
         log_probs.index_fill_(2, self._ends, -inf)
-        if (has_ended := np.isin(beam.ids[:, -1:], self._text_and_break).any(axis=1)).any():
+        if beam.ids.size and (has_ended := np.isin(beam.ids[:, -1], self._text_and_break)).any():
             log_probs.masked_fill_(self._by_slot(beam, has_ended), -inf)
             ending.masked_fill_(self._by_slot(beam, has_ended), 0.0)
         log_probs[..., EOS_ID : EOS_ID + 1] = ending
