@@ -200,7 +200,7 @@ def _base(scale: Mapping[str, Any], preset: str | None) -> Mapping[str, Any]:
     system = preset_values(preset, _SHARED_BY_SYSTEMS)
     if system == preset_values(preset):
         scale = {group: keys for group, keys in scale.items() if group not in _OF_A_SYSTEM}
-    elif scale not in map(preset_values, _SHARED_BY_SYSTEMS):
+    elif all(scale != preset_values(name) for name in _SHARED_BY_SYSTEMS):
         own = system.get("mle", {})
         system["mle"] = {key: value for key, value in own.items() if key not in _BUDGET}
     return merged(scale, system)
