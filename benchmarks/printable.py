@@ -21,7 +21,7 @@ from statistics import fmean
 from typing import Any
 
 from data_prep.readers.columns import ArchiveOptions
-from data_prep.readers.headline_rows import HeadlineRow, read_headline_rows
+from data_prep.readers.headline_rows import read_headline_rows
 from nhg_core.scoring.bootstrap import paired_tests
 from nhg_core.scoring.corpus_scores import percentage_array
 
@@ -61,14 +61,14 @@ def entailed(headlines: list[str], articles: list[str]) -> list[bool]:
     ]
 
 
-def write_sheet(file: Path, rows: list[HeadlineRow], systems: dict[str, list[Written]]) -> None:
+def write_sheet(file: Path, articles: list[str], systems: dict[str, list[str]]) -> None:
     """Write the sheet for a blind reading, and FILE.key with each headline's system."""
     shuffler, sheet, key = random.Random(1), [], []
-    for number, row in enumerate(rows):
-        named = [(name, lines[number]["headline"]) for name, lines in systems.items()]
-        named = shuffler.sample([*named, ("editors", row.headline.strip())], len(named) + 1)
+    for number, article in enumerate(articles):
+        named = [(name, lines[number]) for name, lines in systems.items()]
+        named = shuffler.sample(named, len(named))
         headlines = [headline for _, headline in named]
-        sheet.append({"number": number, "article": row.body, "headlines": headlines})
+        sheet.append({"number": number, "article": article, "headlines": headlines})
         key.append({"number": number, "systems": [name for name, _ in named]})
     for path, records in ((file, sheet), (Path(f"{file}.key"), key)):
         lines = (json.dumps(record, ensure_ascii=False) for record in records)
@@ -92,7 +92,9 @@ def main() -> None:
     rows = list(islice(read_headline_rows(options.archive, ArchiveOptions()), size))
     references, articles = [(row.headline,) for row in rows], [row.body for row in rows]
     if options.sheet:
-        write_sheet(options.sheet, rows[: options.sheet_size], systems)
+        shown = {name: [line["headline"] for line in lines] for name, lines in systems.items()}
+        shown["editors"] = [row.headline.strip() for row in rows]
+        write_sheet(options.sheet, articles[: options.sheet_size], shown)
 
     first = None
     for name, lines in systems.items():

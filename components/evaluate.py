@@ -34,11 +34,13 @@ def evaluate(
 
     from components.support.step import step
     from data_prep.corpora.news_articles import CREDIT, is_default_data
+    from nhg_core.corpus.format import REJECTED_COLUMNS
     from nhg_core.corpus.reading import open_corpus
     from nhg_core.evaluation.config import EvaluateConfig
     from nhg_core.evaluation.evaluate import evaluate_systems
     from nhg_core.evaluation.headline_folder import in_tokens, open_headlines, read_headlines
     from nhg_core.evaluation.systems import LEAD, UNTRAINED, System, default_label
+    from nhg_core.logs import log
     from nhg_core.redaction import redact
     from nhg_core.registry.config import GateConfig
     from nhg_core.reports.formatting import describe_items
@@ -71,6 +73,8 @@ def evaluate(
                 "MLE is trained by maximum likelihood, "
                 "and MRT goes on from it with minimum risk training."
             )
+        elif REJECTED_COLUMNS[0] in opened.manifest.feedback:
+            log.warning("only MRT learns from rejected headlines: raise mrt.max_steps above 0")
         if untrained_model:
             description = f"Untrained is the backbone before any training here. {description}"
         size = EvaluateConfig.model_validate_json(settings).analysis_size

@@ -13,6 +13,7 @@ def promote(
     out: str,
     recipe: str,
     settings: str,
+    mrt_settings: str = "",
 ) -> str:
     """Offer the model to the registry. Returns the decision as JSON, or `null` without one."""
     from pathlib import Path
@@ -31,6 +32,7 @@ def promote(
             # Only here, since the gate loads torch.
             from nhg_core.registry.promotion import register_candidate
             from nhg_core.reports.terminal import decision_text
+            from nhg_core.training.config import TrainingConfig
 
             decision = register_candidate(
                 Registry(registry, create=True),
@@ -38,6 +40,7 @@ def promote(
                 corpus.path,
                 Recipe.model_validate_json(recipe),
                 GateConfig.model_validate_json(settings),
+                TrainingConfig.model_validate_json(mrt_settings).mrt if mrt_settings else None,
             )
             for line in decision_text(decision).splitlines():
                 log.info("gate: %s", line.strip())

@@ -161,6 +161,7 @@ def compile_pipeline(
             out=out,
             recipe=check_task.outputs["recipe"],
             settings=gate_settings,
+            mrt_settings=results.get("mrt_settings", ""),
         )
         # The cache keys on addresses, never on what is there, and these steps read what is.
         # A run's own switch would not do: it is lost when the run names its pipeline by id.

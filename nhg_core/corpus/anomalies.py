@@ -270,14 +270,16 @@ def _symptoms(
             )
 
 
-def _habits(ledger: pa.Table, is_kept: Mask, is_new: Mask) -> Iterator[_Symptom]:
+def _habits(ledger: pa.Table, is_counted: Mask, is_new: Mask) -> Iterator[_Symptom]:
     """Symptoms that a house style could explain, so they count only as a change from a baseline."""
     for column, wording in _EDGES.items():
-        shown = _repeated(ledger[column].to_numpy(), is_kept, is_new)
-        yield _Symptom(column, f"{wording} as many others", _UNRELATED_LIMIT, shown, is_kept, True)
+        shown = _repeated(ledger[column].to_numpy(), is_counted, is_new)
+        yield _Symptom(
+            column, f"{wording} as many others", _UNRELATED_LIMIT, shown, is_counted, True
+        )
     wording = "have a headline that is just the start of their text"
-    is_copied = ledger["is_copied"].to_numpy() & is_kept
-    yield _Symptom("copied", wording, _UNRELATED_LIMIT, is_copied, is_kept)
+    is_copied = ledger["is_copied"].to_numpy() & is_counted
+    yield _Symptom("copied", wording, _UNRELATED_LIMIT, is_copied, is_counted)
 
 
 def _repeated(hashes: Hashes, is_kept: Mask, is_new: Mask) -> Mask:

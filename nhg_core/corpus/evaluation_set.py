@@ -69,6 +69,11 @@ class EvaluationSet:
             return self
         return self.take((~is_among(self.hashes(), known)).nonzero()[0].tolist())
 
+    @property
+    def choice_rows(self) -> list[int]:
+        """The rows that have a rejected headline."""
+        return [row for row, text in enumerate(self.rejected or ()) if text]
+
     def select(self, rows: slice) -> "EvaluationSet":
         return self.take(range(len(self.sources))[rows])
 

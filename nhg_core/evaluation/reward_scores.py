@@ -1,8 +1,9 @@
 """A run's systems under the reward that MRT trained for, beside measures that it did not."""
 
 from collections.abc import Mapping, Sequence
+from statistics import fmean
 
-from nhg_core.corpus.evaluation_set import LazyEvaluationSet, evenly_spaced_rows
+from nhg_core.corpus.evaluation_set import EvaluationSet, LazyEvaluationSet, evenly_spaced_rows
 from nhg_core.evaluation.faithfulness import SetChecks, word_checks
 from nhg_core.evaluation.records import ResultRecord
 from nhg_core.evaluation.systems import System, headlines_at
@@ -10,10 +11,11 @@ from nhg_core.models.origin import Origin
 from nhg_core.scoring.rouge import METRICS
 from nhg_core.text.config import TextConfig
 from nhg_core.training.config import MrtConfig
-from nhg_core.training.rewards import PREFERENCE, Reward
+from nhg_core.training.rewards import PREFERENCE, Reward, means
 
 _WATCHED = (*METRICS, "chrf", "support", "novelty")  # whether or not they are trained for
 _MOST_ITEMS = 2_000  # of each set; a user's reward may be slow
+_MOST_CHOICES = 300  # of those, for which each network is run on the CPU
 
 
 class SystemReward(ResultRecord):
@@ -44,7 +46,8 @@ def score_rewards(
     text: TextConfig,
 ) -> RewardScores:
     """Score the systems that have `origins` on an even sample of each set."""
-    models, preferences = {name: systems[name] for name in origins}, _preferences(origins)
+    models = {name: systems[name] for name in origins}
+    decides = any(origin.has_own_goal for origin in origins.values())
     weights, sizes, scores = Reward(config, text).weights, {}, {}
     for items in sets:
         rows = evenly_spaced_rows(items.size, _MOST_ITEMS)
@@ -53,13 +56,12 @@ def score_rewards(
         checks = _stored_checks(models, items.name, rows) or word_checks(sample, headlines)
         sizes[items.name], scores[items.name] = len(rows), dict[str, SystemReward]()
         for name, lines in headlines.items():
-            parts = reward.mean_parts(lines, sample, _WATCHED, checks[name].supports)
-            if preferences and items.name == "validation":
-                parts[PREFERENCE] = preferences[name]
+            parts = means(reward.item_parts(lines, sample, _WATCHED, checks[name].supports))
+            if decides and config.preference_weight and sample.choice_rows:
+                choices = sample.take(sample.choice_rows).sample(_MOST_CHOICES)
+                parts[PREFERENCE] = _preference(models[name].model_url or "", choices)
+                weights[PREFERENCE] = config.preference_weight
             scores[items.name][name] = SystemReward(total=reward.total(parts), parts=parts)
-    if preferences:
-        weights[PREFERENCE] = config.preference_weight
-    decides = config.has_own_goal or bool(preferences)
     return RewardScores(weights=weights, decides=decides, items=sizes, sets=scores)
 
 
@@ -73,11 +75,10 @@ def _stored_checks(
     return {name: own.take(rows) for name, own in checks.items()}
 
 
-def _preferences(origins: Mapping[str, Origin]) -> dict[str, float]:
-    """The part `preference`, as MRT's validations measured it. The others count as its start."""
-    for trained, origin in origins.items():
-        steps = {point.step: point.reward_parts.get(PREFERENCE) for point in origin.history}
-        start, best = steps.get(0), steps.get(origin.best_step)
-        if start is not None and best is not None:
-            return {name: best if name == trained else start for name in origins}
-    return {}
+def _preference(model_url: str, choices: EvaluationSet) -> float:
+    # These import torch, which evaluation seldom needs.
+    from nhg_core.models.folder import load_model
+    from nhg_core.models.interface import HOST
+    from nhg_core.training.feedback import preferences
+
+    return fmean(preferences(load_model(model_url, HOST, entailment=False), choices))

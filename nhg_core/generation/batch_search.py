@@ -47,7 +47,7 @@ class BatchedSearch:
     """Runs `beam_search` over many texts, and searches again where a text gets no headline.
 
     The second search has a wider beam and drops the soft constraints. The third also drops the
-    least length. The network must not change while this lives, as `converted` keeps its weights.
+    least length. The weights that `converted` keeps must not change while this lives.
     """
 
     def __init__(

@@ -15,12 +15,11 @@ from nhg_core.decoding.reranking import RankedHeadline, rerank
 from nhg_core.generation.batch_search import BatchedSearch, ConvertedWeights
 from nhg_core.generation.options import NO_WORDS, Case, Wording
 from nhg_core.generation.printing import Printer, by_support
-from nhg_core.generation.rules import is_whole, rules_for_benchmarks, rules_for_print
+from nhg_core.generation.rules import rules_for_benchmarks, rules_for_print, search_request
 from nhg_core.generation.stories import Screen, cleaned_story, in_usual_case, opening_of
 from nhg_core.models.backbone.prompt import LENGTH_STEP, wanted_length
 from nhg_core.models.decode_config import DecodeConfig
 from nhg_core.models.folder import Model
-from nhg_core.models.vocabulary import Source
 from nhg_core.text.tokenise import UNK, normalise, tokenise, tokenise_benchmark, tokenise_headline
 
 _OVERLONG = re.compile(r"(?<![^ ])[^ ]{100,}")  # a token too long to print
@@ -148,7 +147,7 @@ class HeadlineGenerator:
             if model.config.as_written:
                 article = model.vocabulary.readable(article)
             source = model.encode_source(texts[row], texts[row], annotated[row], length)
-            return self._request(model, source, article, is_printed=True)
+            return search_request(model, self._config, source, article, is_printed=True)
 
         def quoted_request_for(row: int) -> SearchRequest:
             request, shorter = request_for(row), max(LENGTH_STEP, (length or 0) - LENGTH_STEP)
@@ -180,7 +179,7 @@ class HeadlineGenerator:
         def request_for(row: int) -> SearchRequest:
             surface = normalise(texts[row], with_digits)
             source = model.encode_source(texts[row], surface, annotated[row], length)
-            request = self._request(model, source, "", is_printed=False)
+            request = search_request(model, self._config, source, "", is_printed=False)
             if lengths and (words := lengths[row]):
                 return replace(request, min_words=words, max_words=words, must_fill=False)
             return request
@@ -209,22 +208,6 @@ class HeadlineGenerator:
     ) -> Sequence[Annotations]:
         fields, origin = self._model.network.required_annotations, self._model.origin
         return annotate(texts, given, fields, self._language, origin.approximate_graphs)
-
-    def _request(
-        self, model: Model, source: Source, article: str, is_printed: bool
-    ) -> SearchRequest:
-        config = self._config
-        ends_at_max_bytes = config.max_bytes is not None and config.length_control != "limit"
-        return SearchRequest(
-            source,
-            model.vocabulary,
-            config.min_words,
-            config.max_words * self._language.tokens_per_word,
-            article,
-            ends_at_max_bytes,
-            must_fill=ends_at_max_bytes and config.length_control == "fixlen",
-            keeps_every_end=is_printed and is_whole(model, config),
-        )
 
 
 def _likelihood(hypotheses: list[Hypothesis]) -> float:

@@ -14,6 +14,7 @@ from nhg_core.models.backbone.prompt import wanted_length
 from nhg_core.models.backbone.replies import ReplyVocabulary
 from nhg_core.models.decode_config import DecodeConfig
 from nhg_core.models.folder import Model
+from nhg_core.models.vocabulary import Source
 from nhg_core.text.detokenise import detokenise
 from nhg_core.text.dictionary import is_ordinary
 from nhg_core.text.tokenise import normalise, tokenise_headline
@@ -85,6 +86,23 @@ def rules_for_print(model: Model, config: DecodeConfig, wording: Wording) -> Sea
     join = " ".join if as_written else partial(detokenise, config=model.text)
     retry_beam = _BEAM_TO_FIT if whole else 0
     return SearchRules(join, True, hard, soft, retry_beam, beams, keeps_min_words=as_written)
+
+
+def search_request(
+    model: Model, config: DecodeConfig, source: Source, article: str, is_printed: bool
+) -> SearchRequest:
+    """One source with the limits that the settings give it. The rules of print read `article`."""
+    ends_at_max_bytes = config.max_bytes is not None and config.length_control != "limit"
+    return SearchRequest(
+        source,
+        model.vocabulary,
+        config.min_words,
+        config.max_words * model.text.language.tokens_per_word,
+        article,
+        ends_at_max_bytes,
+        must_fill=ends_at_max_bytes and config.length_control == "fixlen",
+        keeps_every_end=is_printed and is_whole(model, config),
+    )
 
 
 def is_whole(model: Model, config: DecodeConfig) -> bool:

@@ -36,6 +36,10 @@ class GateConfig(Config):
     """A candidate's mean of ROUGE-1, 2 and L must be above the live model's with at most this
     p-value, in a two-sided paired bootstrap. It must be over 0.001, as 1,000 resamples give no
     smaller p-value."""
+    max_rouge_loss: Annotated[float, Field(ge=0)] = 1.0
+    """A candidate that MRT trained for [more than ROUGE](mrt.md#which-model-is-kept) may instead
+    win by a significantly higher reward. Its mean ROUGE may then be this many points below the live
+    model's."""
     min_length_ratio: Annotated[float, Field(ge=0)] = 0.5
     """The mean length of a candidate's headlines must be at least this multiple of the
     references'."""

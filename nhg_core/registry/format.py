@@ -68,6 +68,14 @@ class GateComparison(BaseModel):
     signature: str
 
 
+class RewardComparison(BaseModel):
+    """The candidate against the live model, by the reward that the candidate was trained for."""
+
+    difference: float  # in 100 times the mean reward
+    interval: list[float]
+    p_value: float
+
+
 class GateReport(BaseModel):
     """What the gate measured for a candidate, and why it rejected it if it did."""
 
@@ -81,6 +89,7 @@ class GateReport(BaseModel):
     trusted_left_out: int = 0
     earlier: GateComparison | None = None  # on those articles that the live model's corpus had too
     support: SupportComparison | None = None  # against a live model
+    reward: RewardComparison | None = None  # likewise, for a candidate with a goal of its own
     objections: list[str] = []  # the reasons to reject; with none, the candidate goes live
     notes: list[str] = []  # caveats on either model's scores
 

@@ -4,8 +4,9 @@ The candidate meets the champion, which is the live model or else the lead basel
 they would be served, for articles that neither has seen. The candidate goes live only if:
 
 1. enough such articles exist, and the champion can read them (`evaluate_gate`);
-2. its mean ROUGE is significantly higher, its headlines are of a sane length and are neither
-   repetitive nor empty, and it is no worse on trusted or earlier articles (`rejection_reasons`);
+2. its mean ROUGE, or else a reward of its own, is significantly higher, its headlines are of a sane
+   length and are neither repetitive nor empty, and it is no worse on trusted or earlier articles
+   (`rejection_reasons`);
 3. it is no less faithful than the live model (`support_reasons`);
 4. it has learnt no stock word (`stock_word_reasons`);
 5. it neither equals nor started from a version that was rolled back (`rollback_reasons`).
@@ -32,8 +33,15 @@ from nhg_core.logs import log
 from nhg_core.models.format import read_words
 from nhg_core.models.origin import read_origin
 from nhg_core.registry.config import GateConfig
-from nhg_core.registry.format import GateComparison, GateMetrics, GateReport, History, Version
-from nhg_core.registry.served import is_checking, served_headlines
+from nhg_core.registry.format import (
+    GateComparison,
+    GateMetrics,
+    GateReport,
+    History,
+    RewardComparison,
+    Version,
+)
+from nhg_core.registry.served import ServedHeadlines, is_checking, served_headlines
 from nhg_core.registry.warm_start import text_settings
 from nhg_core.scoring.bootstrap import paired_tests
 from nhg_core.scoring.corpus_scores import item_percentages
@@ -43,6 +51,8 @@ from nhg_core.text.detokenise import detokenise
 from nhg_core.text.language_id import could_be, detect_language
 from nhg_core.text.sentences import opening
 from nhg_core.text.tokenise import split_tokens
+from nhg_core.training.config import MrtConfig
+from nhg_core.training.rewards import PREFERENCE, Reward
 
 _MOST_STOCK_SHARE = 0.4  # of headlines, beyond both the champion's and the references'
 _MOST_WITH_ONE_HEADLINE = 2
@@ -55,13 +65,22 @@ def rejection_reasons(
     config: GateConfig,
     trusted: GateComparison | None = None,
     earlier: GateComparison | None = None,
+    reward: RewardComparison | None = None,
 ) -> Iterator[str]:
     """The promotion rule: each reason in the scores for which the candidate must not go live.
 
     `champion` is what the messages call it. `trusted` compares the two on the articles of
     --trusted, and `earlier` on those of the gate's articles that the champion's corpus had too.
     """
-    if comparison.difference <= 0:
+    wins_by_reward = reward and reward.difference > 0 and reward.p_value <= config.significance
+    allowed_loss = config.max_rouge_loss if wins_by_reward else 0
+    if wins_by_reward:
+        if -comparison.difference > allowed_loss:
+            yield (
+                f"its reward is higher, but its mean ROUGE is {-comparison.difference:.2f} below "
+                f"that of {champion} (over gate.max_rouge_loss={allowed_loss})"
+            )
+    elif comparison.difference <= 0:
         yield f"it does not beat {champion}"
     elif comparison.p_value > config.significance:
         yield (
@@ -88,7 +107,7 @@ def rejection_reasons(
             f"(over gate.max_trusted_loss={config.max_trusted_loss})"
         )
     # New rows that share a fault reward a model that learnt it. The earlier rows do not.
-    if earlier and earlier.difference < 0 and earlier.p_value <= config.significance:
+    if earlier and earlier.difference < -allowed_loss and earlier.p_value <= config.significance:
         yield (
             f"it is {-earlier.difference:.2f} worse than {champion} on the articles from "
             f"before that version (p={earlier.p_value:.3f}): look at the newer ones"
@@ -147,9 +166,16 @@ class Contender(NamedTuple):
 
 
 def evaluate_gate(
-    candidate: Contender, live: Contender | None, corpus: Corpus, config: GateConfig
+    candidate: Contender,
+    live: Contender | None,
+    corpus: Corpus,
+    config: GateConfig,
+    mrt: MrtConfig | None = None,
 ) -> GateReport:
-    """Score the candidate against the live model, or else the lead baseline, and apply the rule."""
+    """Score the candidate against the live model, or else the lead baseline, and apply the rule.
+
+    `mrt` holds the settings of the candidate's run, if that had MRT.
+    """
     report = GateReport(against=live.version if live else None, gate=config.model_dump())
     champion = f"version {live.version}" if live else "the lead baseline"
     if live and (mismatch := _text_mismatch(live.model_url, corpus)):
@@ -180,11 +206,16 @@ def evaluate_gate(
     items, trusted = items.sample(size), trusted.sample(size)
     report.articles, report.trusted_articles = items.size, trusted.size
     log.info(f"gate: the candidate against {champion}, on {report.articles:,} articles")
-    own, *others = served_headlines(urls, items, trusted)
+    goal = mrt if live and read_origin(candidate.model_url).has_own_goal else None
+    has_choices = bool(goal and goal.preference_weight and items.choice_rows)
+    own, *others = served_headlines(urls, items, trusted, has_choices)
     new, new_trusted = own.checked.headlines, own.trusted
     if live:
         old, old_trusted = others[0].checked.headlines, others[0].trusted
         report.support = compare_support(own.checked, others[0].checked)
+        if goal:
+            reward = Reward(goal, corpus.text, as_written=True)
+            report.reward = compare_rewards(own, others[0], items, reward)
     else:
         old, old_trusted = lead_headlines(items), lead_headlines(trusted)
     report.comparison = compare(new, old, items)
@@ -196,7 +227,9 @@ def evaluate_gate(
         earlier = [new[row] for row in rows], [old[row] for row in rows], items.take(rows)
         report.earlier = compare(*earlier)
         stock_words += stock_word_reasons(*earlier)
-    reasons = rejection_reasons(report.comparison, champion, config, report.trusted, report.earlier)
+    reasons = rejection_reasons(
+        report.comparison, champion, config, report.trusted, report.earlier, report.reward
+    )
     unfaithful = support_reasons(report.support, champion, config) if report.support else ()
     report.objections = [*reasons, *unfaithful, *stock_words]
     notes = (read_origin(contender.model_url).note for contender in contenders)
@@ -226,6 +259,20 @@ def compare(
         signature=signature(find_protocol(items.protocol), items.references, items.name),
         **test,
     )
+
+
+def compare_rewards(
+    candidate: ServedHeadlines, champion: ServedHeadlines, items: EvaluationSet, reward: Reward
+) -> RewardComparison:
+    """Test the difference in two models' mean reward."""
+
+    def percentages(served: ServedHeadlines) -> NDArray[np.float64]:
+        parts = reward.item_parts(served.checked.headlines, items, (), served.checked.supports)
+        parts |= {PREFERENCE: served.preferences} if served.preferences else {}
+        return 100 * np.array(reward.totals(parts))[:, None]  # (items, 1)
+
+    [test] = paired_tests(percentages(candidate), percentages(champion))
+    return RewardComparison(**test)
 
 
 def fair_articles(corpus: Corpus, name: str, contenders: Sequence[Contender]) -> EvaluationSet:

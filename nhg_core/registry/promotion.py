@@ -17,15 +17,21 @@ from nhg_core.registry.format import Decision, Event, History, Recipe, Version
 from nhg_core.registry.gate import Contender
 from nhg_core.registry.store import Registry, model_digest
 from nhg_core.registry.warm_start import can_continue
+from nhg_core.training.config import MrtConfig
 
 
 def register_candidate(
-    registry: Registry, model: Path, corpus_url: str, recipe: Recipe, config: GateConfig
+    registry: Registry,
+    model: Path,
+    corpus_url: str,
+    recipe: Recipe,
+    config: GateConfig,
+    mrt: MrtConfig | None = None,
 ) -> Decision:
     """Store the model as a version, which goes live if it passes the gate.
 
     Training that the registry knows already adds no version, and is judged again only if it was
-    turned down under other gate settings.
+    turned down under other gate settings. `mrt` holds the run's settings, if it had MRT.
     """
     history = registry.history()
     with open_corpus(corpus_url) as corpus:
@@ -43,7 +49,7 @@ def register_candidate(
             contender = _stored_contender(registry, history, known) if known else candidate
             assert contender
             live = _stored_contender(registry, history, history.live) if history.live else None
-            report = gate.evaluate_gate(contender, live, corpus, config)
+            report = gate.evaluate_gate(contender, live, corpus, config, mrt)
             report.objections += gate.rollback_reasons(version, history)
             event = Event(
                 action="turned down" if report.objections else "promoted",

@@ -24,6 +24,7 @@ class ServedHeadlines(NamedTuple):
 
     checked: SetChecks
     trusted: list[str]
+    preferences: Sequence[float] = ()  # see `feedback.preferences`; only if they were asked for
 
 
 def is_checking(model_url: str) -> bool:
@@ -33,7 +34,10 @@ def is_checking(model_url: str) -> bool:
 
 
 def served_headlines(
-    model_urls: Sequence[str], items: EvaluationSet, trusted: EvaluationSet
+    model_urls: Sequence[str],
+    items: EvaluationSet,
+    trusted: EvaluationSet,
+    with_preferences: bool = False,
 ) -> list[ServedHeadlines]:
     """What `nhg generate` and `nhg serve` would write with each model. One is loaded at a time.
 
@@ -44,6 +48,7 @@ def served_headlines(
     from nhg_core.generation.headline_generator import check_set
     from nhg_core.models.folder import load_model
     from nhg_core.runtime import RuntimeConfig, choose_device
+    from nhg_core.training.feedback import preferences
 
     device = choose_device(RuntimeConfig(device="cpu"))
     files = {url: _entailment_files(url) for url in model_urls}
@@ -64,7 +69,8 @@ def served_headlines(
             headlines += lines
             checks += check_set(replace(model, entailment=judge, text=text), chunk, lines)
         others = _write(model, trusted) if trusted.size else []
-        served[url] = ServedHeadlines(SetChecks(score, headlines, checks), others)
+        chances = preferences(model, items) if with_preferences else ()
+        served[url] = ServedHeadlines(SetChecks(score, headlines, checks), others, chances)
         del model
     return [served[url] for url in model_urls]
 

@@ -179,6 +179,8 @@ def decision_text(decision: Decision) -> str:
         lines = [f"Turned down: version {number} is stored, but not promoted. {live}"]
     if report and report.comparison:
         lines.append(f"  Mean ROUGE {_margin_text(report)}, on {report.articles:,} articles.")
+        if reward := report.reward:
+            lines.append(f"  MRT's reward {reward.difference:+z.2f} (p={reward.p_value:.3f}).")
         if support := report.support:
             lines.append(
                 f"  Mean support {support.candidate:.3f} against {support.opponent:.3f}, "

@@ -17,7 +17,7 @@ from nhg_core.corpus.overlap import WRITTEN_COLUMNS
 from nhg_core.errors import InputError
 from nhg_core.generation.house_case import without_title_case
 from nhg_core.generation.stories import in_usual_case
-from nhg_core.models.backbone.prompt import rounded_length
+from nhg_core.models.backbone.prompt import rounded_length, wanted_length
 from nhg_core.models.decode_config import MAX_WORDS
 from nhg_core.models.folder import Model
 from nhg_core.models.vocabulary import UNK_ID, Source, WordVocabulary
@@ -66,6 +66,12 @@ def make_pair(
     texts = (article, headline_written) if as_written else map(" ".join, (source.words, words))
     source = model.with_wanted_bytes(source, _length(model, words, ids, source.gap))
     return TrainingPair(source, words, ids, *texts, rejected if rejected != ids else (), weight)
+
+
+def as_decoded(model: Model, pair: TrainingPair) -> TrainingPair:
+    """The pair with its source as decoding has it, which is not told the reference's length."""
+    length = wanted_length(model.config, model.decode, model.origin)
+    return pair._replace(source=model.with_wanted_bytes(pair.source, length))
 
 
 def _length(model: Model, words: list[str], ids: list[int], gap: int) -> int:

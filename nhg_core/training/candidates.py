@@ -1,6 +1,8 @@
 """The candidate headlines of minimum risk training: sampled, from a plain beam, or varied."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from functools import partial
 from math import ceil
 
 import torch
@@ -13,9 +15,8 @@ from nhg_core.decoding.reranking import RankedHeadline, rerank
 from nhg_core.generation.batch_search import BatchedSearch
 from nhg_core.generation.options import NO_WORDS
 from nhg_core.generation.printing import Printer
-from nhg_core.generation.rules import rules_for_benchmarks, rules_for_print
+from nhg_core.generation.rules import rules_for_benchmarks, rules_for_print, search_request
 from nhg_core.kernels.low_precision import LinearPrecision
-from nhg_core.models.backbone.prompt import wanted_length
 from nhg_core.models.decode_config import DecodeConfig
 from nhg_core.models.folder import Model
 from nhg_core.models.interface import pad
@@ -28,6 +29,7 @@ from nhg_core.training.config import MrtConfig
 from nhg_core.training.mle import autocast
 
 Candidates = dict[tuple[int, ...], str]  # a source's distinct headlines: from ids to text
+Precision = Callable[[], AbstractContextManager[object]]  # gives the context for a network's steps
 
 _ENDS_PER_CANDIDATE = 2  # finished hypotheses, among which the most unlike are taken
 
@@ -37,8 +39,27 @@ def max_sample_length(pair: TrainingPair, config: MrtConfig) -> int:
     return ceil(config.max_length_ratio * (len(pair.ids) - 1)) + 1
 
 
+def candidate_precision(model: Model, training_precision: str) -> Precision:
+    """How a network multiplies while it finds candidates.
+
+    Autocast would convert a backbone's frozen weights again for each token, so they are converted
+    once, to int8 if decoding uses that.
+    """
+    network = model.network
+    if all(weight.requires_grad for weight in network.parameters()):
+        return partial(autocast, network.device, training_precision)
+    decoding = search_precision(model.decode.precision, network.device)
+    precision = training_precision if decoding == "float32" else decoding
+    converted = LinearPrecision(precision, network.has_outliers, is_training=True)
+    return lambda: converted
+
+
 def sampled(
-    model: Model, pairs: Sequence[TrainingPair], noise: Tensor, config: MrtConfig, precision: str
+    model: Model,
+    pairs: Sequence[TrainingPair],
+    noise: Tensor,
+    config: MrtConfig,
+    precision: Precision,
 ) -> list[Candidates]:
     """Sample candidates (Algorithm 1). A source's are a set, so each headline counts once."""
     device = model.network.device
@@ -46,7 +67,7 @@ def sampled(
     max_lengths = pad([[max_sample_length(pair, config) for pair in pairs]], device)[0]
     by_source: list[Candidates] = [{} for _ in pairs]
     for part in noise.split(config.candidate_budget, dim=1):
-        with autocast(device, precision):
+        with precision():
             ids, positions = sample(
                 model.network.eval(),
                 sources,
@@ -67,7 +88,7 @@ def sampled(
 
 @torch.no_grad()
 def from_beam(
-    model: Model, pairs: Sequence[TrainingPair], width: int, precision: str
+    model: Model, pairs: Sequence[TrainingPair], width: int, precision: Precision
 ) -> list[Candidates]:
     """Find the likeliest headlines by a beam search without constraints."""
     network, vocabulary = model.network.eval(), model.vocabulary
@@ -76,7 +97,7 @@ def from_beam(
     sources = pad([pair.source.ids for pair in pairs], network.device)
     requests = [SearchRequest(pair.source, vocabulary, 1, max_words) for pair in pairs]
     length_mask = LengthMask(vocabulary, config, " ", network.device)
-    with autocast(network.device, precision):
+    with precision():
         encoding = network.encode(sources, [pair.source for pair in pairs])
         beams = beam_search(network, encoding, sources, requests, config, length_mask, width)
     return [{hypothesis.ids: hypothesis.text for hypothesis in beam} for beam in beams]
@@ -107,28 +128,16 @@ class VariedSearch:
         n_best = _ENDS_PER_CANDIDATE * config.samples
         self._search = BatchedSearch(model, decode, n_best, rules, converted)
 
-    def as_decoded(self, pair: TrainingPair) -> TrainingPair:
-        """The pair with its source as decoding has it, which cannot know the reference's length."""
-        model = self._model
-        length = wanted_length(model.config, self._decode, model.origin)
-        return pair._replace(source=model.with_wanted_bytes(pair.source, length))
-
     def __call__(self, pairs: Sequence[TrainingPair]) -> list[Candidates]:
-        """The candidates of pairs that are `as_decoded`."""
+        """The candidates of pairs that are `batches.as_decoded`."""
         texts = [" ".join(pair.source.words) for pair in pairs]
         beams = self._search.search(texts, lambda row: self._request(pairs[row]))
         return list(map(self._chosen, pairs, beams))
 
     def _request(self, pair: TrainingPair) -> SearchRequest:
         model, as_written = self._model, self._model.config.as_written
-        return SearchRequest(
-            pair.source,
-            model.vocabulary,
-            self._decode.min_words,
-            self._decode.max_words * model.text.language.tokens_per_word,
-            model.vocabulary.readable(pair.article) if as_written else "",
-            keeps_every_end=as_written,
-        )
+        article = model.vocabulary.readable(pair.article) if as_written else ""
+        return search_request(model, self._decode, pair.source, article, as_written)
 
     def _chosen(self, pair: TrainingPair, beam: list[Hypothesis]) -> Candidates:
         model, language = self._model, self._model.text.language

@@ -144,6 +144,9 @@ class MrtConfig(StageConfig):
     """The weight with which the reference's negative log-likelihood per word is added to the risk,
     which keeps the model nearer to what MLE taught it. The term is also multiplied by
     `mrt.sharpness`, so useful weights lie between 0.1 and 1."""
+    kl_weight: NonNegativeFloat = 0.0
+    """The weight of the KL divergence from the starting model, per token of the candidates. It
+    keeps a pretrained model's grammar, and costs one more forward pass."""
     preference_weight: NonNegativeFloat = 1.0
     """The weight of the loss that favours a chosen headline over a [rejected
     one](mrt.md#editors-feedback), where the corpus has such."""
@@ -258,7 +261,8 @@ class TrainingConfig(Config):
             unread.add("length_control")
         # With `at_checkpoints`, each validation tries the listed rankings in place of `decode`'s.
         rankings = {"length_penalty", "selection"} if self.tune.at_checkpoints else set()
-        unread |= {key for key in rankings if getattr(self.tune, key)}
+        if objective == "mle":  # MRT ranks its candidates by them, and may have a goal of its own
+            unread |= {key for key in rankings if getattr(self.tune, key)}
         values["decode"] = self.decode.model_dump(mode="json", exclude=unread)
         values["tune"] = self.tune.model_dump(mode="json", include={"at_checkpoints", *rankings})
         values["tune"]["size"] = 0

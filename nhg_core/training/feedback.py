@@ -1,24 +1,23 @@
 """Learning from editors' feedback: the weights of pairs, and headlines that were rejected."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import torch
 from datasets import Dataset
 from torch import Tensor
 from torch.nn.functional import logsigmoid
 
-from nhg_core.annotation.record import NO_ANNOTATIONS
+from nhg_core.annotation.annotate import annotate
 from nhg_core.corpus.evaluation_set import EvaluationSet
-from nhg_core.corpus.format import REJECTED_COLUMNS, WEIGHT_COLUMN
+from nhg_core.corpus.format import REJECTED_COLUMNS, WEIGHT_COLUMN, CorpusManifest
 from nhg_core.errors import InputError
+from nhg_core.generation.stories import opening_of
 from nhg_core.logs import log
 from nhg_core.models.folder import Model
 from nhg_core.models.interface import pad
-from nhg_core.text.tokenise import normalise
-from nhg_core.training.batches import TrainingPair, make_pair, relative_weights
+from nhg_core.text.tokenise import normalise, tokenise, tokenise_headline
+from nhg_core.training.batches import TrainingPair, as_decoded, make_pair, relative_weights
 
-_STEEPNESS = 2.0  # for each nat an id by which the chosen headline leads; as in SimPO
+_STEEPNESS = 2.0  # log-odds for each nat by which the chosen headline's mean leads, as in SimPO
 
 
 def preference_loss(chosen: Tensor, rejected: Tensor) -> Tensor:
@@ -30,31 +29,41 @@ def preference_loss(chosen: Tensor, rejected: Tensor) -> Tensor:
 
 
 @torch.no_grad()
-def preferences(model: Model, pairs: Sequence[TrainingPair]) -> list[float]:
-    """For each pair, the chance that the model picks its headline over the rejected one."""
-    network, chances = model.network.eval(), []
-    for start in range(0, len(pairs), model.decode.batch_size):
-        batch = pairs[start : start + model.decode.batch_size]
+def preferences(model: Model, items: EvaluationSet) -> list[float]:
+    """For each item, the chance that the model picks its reference over its rejected headline.
+
+    It is a half where there is none, or where the model cannot tell the two apart.
+    """
+    network, chances = model.network.eval(), [0.5] * items.size
+    pairs = {row: _choice(model, items, row) for row in items.choice_rows}
+    rows, size = [row for row, pair in pairs.items() if pair.rejected], model.decode.batch_size
+    for start in range(0, len(rows), size):
+        batch = [pairs[row] for row in rows[start : start + size]]
         headlines = pad([ids for pair in batch for ids in (pair.ids, pair.rejected)])
         encoding = network.encode_sources([pair.source for pair in batch])
         log_probs = network.score(encoding, headlines.unflatten(0, (-1, 2))).sum(dim=-1).cpu()
         per_id = log_probs / torch.tensor([(len(pair.ids), len(pair.rejected)) for pair in batch])
-        chances += preference_loss(*per_id.unbind(dim=1)).neg().exp().nan_to_num().tolist()
+        picked = preference_loss(*per_id.unbind(dim=1)).neg().exp().nan_to_num()
+        for row, chance in zip(rows[start : start + size], picked.tolist(), strict=True):
+            chances[row] = chance
     return chances
 
 
-def preference_pairs(model: Model, items: EvaluationSet, size: int) -> list[TrainingPair]:
-    """At most `size` of a set's items that have a rejected headline, encoded."""
-    rows = [row for row, text in enumerate(items.rejected or ()) if text]
-    items = items.take(rows).sample(size)
-    sources = items.written or items.sources
-    rejected = [normalise(text, model.text) for text in items.rejected or ()]  # as references are
-    headlines = [references[0] for references in items.references]
-    if model.config.as_written and items.texts and items.reference_texts and items.rejected_texts:
-        sources, headlines, rejected = items.texts, items.reference_texts, items.rejected_texts
-    annotations = items.annotations or [NO_ANNOTATIONS] * len(rows)
-    texts = zip(sources, headlines, annotations, rejected, strict=False)
-    return [pair for own in texts if (pair := make_pair(model, *own)).rejected]
+def _choice(model: Model, items: EvaluationSet, row: int) -> TrainingPair:
+    """One item that has a rejected headline, in the form that the model reads."""
+    if items.texts and items.reference_texts and items.rejected_texts:
+        source = opening_of(items.texts[row], model.text)
+        chosen, rejected = items.reference_texts[row], items.rejected_texts[row]
+        if not model.config.as_written:
+            source = tokenise(source, model.text)
+            chosen, rejected = (tokenise_headline(text, model.text) for text in (chosen, rejected))
+    else:  # the reference has been normalised, so the other must be too
+        source, chosen = (items.written or items.sources)[row], items.references[row][0]
+        rejected = normalise((items.rejected or [])[row], model.text)
+    given = items.annotations and items.annotations[row : row + 1]
+    fields, is_approximate = model.network.required_annotations, model.origin.approximate_graphs
+    [annotations] = annotate([source], given, fields, model.text.language, is_approximate)
+    return as_decoded(model, make_pair(model, source, chosen, annotations, rejected))
 
 
 def without_weightless(rows: Dataset, stage: str) -> Dataset:
@@ -69,21 +78,31 @@ def without_weightless(rows: Dataset, stage: str) -> Dataset:
     return rows.select(kept, keep_in_memory=True)
 
 
-def has_rejected(rows: Dataset) -> np.ndarray:
-    """For each row, whether it has a rejected headline."""
-    if (column := REJECTED_COLUMNS[0]) not in rows.column_names:
-        return np.zeros(len(rows), bool)
-    return np.array(list(map(bool, rows[column][:])))
+def warn_of_held_out_feedback(manifest: CorpusManifest, rows: Dataset, stage: str) -> None:
+    """Warn if a corpus has feedback and its training `rows` have none, as when all is recent."""
+    for column in manifest.feedback:
+        if column != REJECTED_COLUMNS[1] and not any(rows[column][:]):
+            what = "weight" if column == WEIGHT_COLUMN else "rejected headline"
+            log.warning(
+                f"{stage}: no training pair has a {what}, since all such pairs are held out. The "
+                "test set takes the newest articles: set data.split_by=random, or give --test"
+            )
+
+
+def choice_rows(rows: Dataset) -> set[int]:
+    """The rows that have a rejected headline."""
+    column = REJECTED_COLUMNS[0]
+    cells = rows[column][:] if column in rows.column_names else ()
+    return {row for row, cell in enumerate(cells) if cell}
 
 
 def preferences_first(rows: Dataset, size: int, seed: int) -> Dataset:
-    """At most `size` rows: those with a rejected headline, and others at random.
+    """Where some rows have a rejected headline, `size` rows: those first, then others at random.
 
     A stage that sees only part of a large archive would otherwise miss most of its few choices.
     """
-    is_first = has_rejected(rows)
-    if len(rows) <= size or not is_first.any():
+    if len(rows) <= size or not (first := choice_rows(rows)):
         return rows
-    order = np.random.default_rng(seed).permutation(len(rows))
-    order = order[np.argsort(~is_first[order], kind="stable")]
-    return rows.select(np.sort(order[:size]), keep_in_memory=True)
+    order = np.random.default_rng(seed).permutation(len(rows)).tolist()
+    order.sort(key=lambda row: row not in first)
+    return rows.select(sorted(order[:size]), keep_in_memory=True)

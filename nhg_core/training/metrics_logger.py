@@ -47,7 +47,7 @@ class MetricsLogger:
         self._started = self._last_line = time.monotonic()
         self._unread: list[tuple[int, float, dict[str, float | Tensor]]] = []  # still on the device
         self._loss_sum, self._loss_count = 0.0, 0  # since the last validation
-        self._candidate_sums: dict[str, float] = {}  # likewise
+        self._candidate_sums: dict[str, tuple[float, int]] = {}  # likewise, each with its count
         self._sources = 0
 
     @property
@@ -145,12 +145,13 @@ class MetricsLogger:
             self._loss_sum, self._loss_count = self._loss_sum + loss, self._loss_count + 1
             self._plot("loss", loss, step, when)
             for name, value in numbers.items():
-                self._candidate_sums[name] = self._candidate_sums.get(name, 0.0) + value
+                total, count = self._candidate_sums.get(name, (0.0, 0))
+                self._candidate_sums[name] = total + value, count + 1
                 self._plot(f"candidates/{name}", value, step, when)
 
     def _candidate_means(self) -> dict[str, float]:
         self._read_losses()
-        return {name: total / self._loss_count for name, total in self._candidate_sums.items()}
+        return {name: total / count for name, (total, count) in self._candidate_sums.items()}
 
     def _mean_loss(self) -> float | None:
         self._read_losses()

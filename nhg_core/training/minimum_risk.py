@@ -13,12 +13,13 @@ from torch.utils.checkpoint import checkpoint
 from nhg_core.models.folder import Model
 from nhg_core.models.interface import pad, to_device
 from nhg_core.models.vocabulary import PAD_ID, Source
+from nhg_core.scoring.protocols import PROTOCOLS, Protocol
 from nhg_core.storage.digests import digest
-from nhg_core.text.tokenise import split_tokens
-from nhg_core.training.batches import TrainingPair
+from nhg_core.training.batches import TrainingPair, as_decoded
 from nhg_core.training.candidates import (
     Candidates,
     VariedSearch,
+    candidate_precision,
     from_beam,
     max_sample_length,
     sampled,
@@ -27,6 +28,7 @@ from nhg_core.training.config import MrtConfig
 from nhg_core.training.distributed.group import DistributedContext
 from nhg_core.training.feedback import preference_loss
 from nhg_core.training.mle import WHOLE, Objective, autocast
+from nhg_core.training.optimiser import copy_weights, swapped
 from nhg_core.training.rewards import Reward
 
 _MOST_CACHED = 50_000  # sources; each checkpoint holds their candidates
@@ -55,6 +57,15 @@ def ranking_loss(
     )
     pairs = is_better.sum(dim=(1, 2)).clamp(min=1)
     return sharpness * (gaps.relu() * is_better).sum(dim=(1, 2)) / pairs  # (B,)
+
+
+def divergence(log_probs: Tensor, start_log_probs: Tensor) -> Tensor:
+    """An estimate of the KL divergence from the starting model, for each token of a candidate.
+
+    It is half the squared log-ratio. That holds for candidates that were not sampled too, and its
+    gradient stays small where the ratio itself would be huge.
+    """
+    return (log_probs - start_log_probs).square() / 2
 
 
 def scaled(costs: Sequence[float]) -> list[float]:
@@ -91,7 +102,10 @@ class MinimumRisk(Objective):
         self._precision, self._noise = precision, noise
         self._reward = Reward(config, model.text, model.config.as_written, model.entailment)
         self._varied = VariedSearch(model, config) if config.candidates == "varied" else None
+        self._searching = candidate_precision(model, precision)
         self._cache_group = cache_group if self._varied else None
+        self._weights = list(model.network.trained_weights().values())
+        self._start = copy_weights(self._weights) if config.kl_weight else []
         self._cache: dict[str, RewardedCandidates] = {}
         self._seen: list[RewardedCandidates] = []  # in this process's shard of the last batch
         self._chosen_rewards: list[Tensor] = []  # likewise
@@ -104,8 +118,8 @@ class MinimumRisk(Objective):
         noise = torch.rand(len(pairs), config.samples, longest, generator=self._noise)
         noise = to_device(noise[shard].contiguous(), self._network.device)
         sources, pairs = len(pairs), pairs[shard]
-        if self._varied:
-            pairs = list(map(self._varied.as_decoded, pairs))
+        # Told the reference's length, a network would know which of two headlines was chosen.
+        pairs = [as_decoded(self._model, p) if self._varied or p.rejected else p for p in pairs]
         size = max(1, config.candidate_budget // (config.samples + config.include_reference))
         total, self._seen, self._chosen_rewards = noise.new_zeros(()), [], []
         for start in range(0, len(pairs), size):
@@ -139,8 +153,9 @@ class MinimumRisk(Objective):
             for text in own.values()
         ]
         rewards = iter(self._reward(*zip(*rows, strict=True)))
+        protocol = PROTOCOLS[self._model.text.language.protocol]
         return [
-            RewardedCandidates(list(own), list(islice(rewards, len(own))), *_variety_and_words(own))
+            RewardedCandidates(list(own), list(islice(rewards, len(own))), *_shape(own, protocol))
             for own in candidates
         ]
 
@@ -162,7 +177,12 @@ class MinimumRisk(Objective):
             costs = scaled(costs) if config.scale_costs else costs
             numbers.append([values + [0.0] * missing for values in (costs, own.rewards)])
         headlines = pad(rows).unflatten(0, (len(pairs), -1))  # (B, K + extras, T)
-        log_probs = self._log_probs([pair.source for pair in pairs], headlines)
+        sources = [pair.source for pair in pairs]
+        if config.kl_weight:
+            with torch.no_grad(), swapped(self._weights, self._start):
+                at_start = self._log_probs(sources, headlines[:, :width], is_training=False)
+        by_id = self._log_probs(sources, headlines)  # (B, K + extras, T)
+        log_probs = by_id.sum(dim=-1)
         lengths = to_device((headlines != PAD_ID).sum(dim=-1), device)
         cost_table, rewards = to_device(torch.tensor(numbers), device).unbind(dim=1)  # (B, K)
         is_candidate, divisors = lengths[:, :width] > 0, lengths.clamp(min=1)
@@ -172,26 +192,32 @@ class MinimumRisk(Objective):
         else:
             loss = expected_risk(scores, cost_table, is_candidate, config.sharpness)
         likeliest = scores.detach().masked_fill(~is_candidate, -inf).argmax(dim=1, keepdim=True)
-        self._chosen_rewards.append(rewards.gather(1, likeliest))
+        self._chosen_rewards.append(rewards.gather(1, likeliest)[:, 0] * is_candidate[:, 1:].any(1))
 
-        # The gradient of that loss grows with the sharpness, so those of these two must too.
+        # The gradient of that loss grows with the sharpness, so those of these terms must too.
         per_id = (log_probs / divisors)[:, width:]
         if config.mle_weight:
             loss = loss - config.sharpness * config.mle_weight * per_id[:, 0]
+        if config.kl_weight:
+            drift = divergence(by_id[:, :width], at_start).sum(dim=(1, 2))
+            loss = loss + config.sharpness * config.kl_weight * drift / lengths[:, :width].sum(
+                dim=1
+            )
         if has_rejected:
             preference = preference_loss(per_id[:, 0], per_id[:, 1]) * (lengths[:, -1] > 0)
             loss = loss + config.sharpness * config.preference_weight * preference
         return loss * to_device(torch.tensor([pair.weight for pair in pairs]), device)
 
     def statistics(self) -> dict[str, float | Tensor]:
-        if not self._seen:
+        """The means over this process's sources that have candidates to compare."""
+        if not (seen := [own for own in self._seen if len(own.ids) > 1]):
             return {}
         return {
-            "mean_reward": fmean(fmean(own.rewards) for own in self._seen),
-            "best_reward": fmean(max(own.rewards) for own in self._seen),
-            "chosen_reward": torch.cat(self._chosen_rewards).mean(),
-            "variety": fmean(own.variety for own in self._seen),
-            "words": fmean(own.words for own in self._seen),
+            "mean_reward": fmean(fmean(own.rewards) for own in seen),
+            "best_reward": fmean(max(own.rewards) for own in seen),
+            "chosen_reward": torch.cat(self._chosen_rewards).sum() / len(seen),
+            "variety": fmean(own.variety for own in seen),
+            "words": fmean(own.words for own in seen),
         }
 
     def state_dict(self) -> dict[str, Any]:
@@ -203,32 +229,35 @@ class MinimumRisk(Objective):
     def _candidates(self, pairs: Sequence[TrainingPair], noise: Tensor) -> list[RewardedCandidates]:
         model, config = self._model, self._config
         if config.candidates == "beam":
-            return self.rewarded(pairs, from_beam(model, pairs, config.samples, self._precision))
+            return self.rewarded(pairs, from_beam(model, pairs, config.samples, self._searching))
         if self._varied is None:
-            return self.rewarded(pairs, sampled(model, pairs, noise, config, self._precision))
+            return self.rewarded(pairs, sampled(model, pairs, noise, config, self._searching))
         cached = [self._cache.get(_cache_key(pair)) for pair in pairs]
         new = [pair for pair, own in zip(pairs, cached, strict=True) if own is None]
         searched = iter(self.rewarded(new, self._varied(new)) if new else ())
         return [own or next(searched) for own in cached]
 
-    def _log_probs(self, sources: Sequence[Source], headlines: Tensor) -> Tensor:
-        network = self._network.train()
+    def _log_probs(
+        self, sources: Sequence[Source], headlines: Tensor, is_training: bool = True
+    ) -> Tensor:
+        network = self._network.train(is_training)
         parts = headlines.split(self._config.candidate_budget, dim=1)
         with autocast(network.device, self._precision):
             encoding = network.encode_sources(sources)
             if len(parts) == 1:
-                return network.score(encoding, headlines).sum(dim=-1)
+                return network.score(encoding, headlines)
             # One source is over the budget, yet its softmax needs all candidates. So keep only
             # each part's result, and compute the rest again in the backward pass.
             scores = [checkpoint(network.score, encoding, p, use_reentrant=False) for p in parts]
-        return torch.cat(scores, dim=1).sum(dim=-1)
+        return torch.cat(scores, dim=1)
 
 
 def _cache_key(pair: TrainingPair) -> str:
     return digest([pair.source.ids, pair.article, pair.reference])
 
 
-def _variety_and_words(candidates: Candidates) -> tuple[float, float]:
-    words = list(map(split_tokens, candidates.values()))
-    bigrams = list(chain.from_iterable(map(pairwise, words)))
-    return len(set(bigrams)) / max(len(bigrams), 1), fmean(map(len, words))
+def _shape(candidates: Candidates, protocol: Protocol) -> tuple[float, float]:
+    """The `variety` and the `words` of a source's candidates."""
+    texts = candidates.values()
+    bigrams = [pair for text in texts for pair in pairwise(protocol.tokens(text))]
+    return len(set(bigrams)) / max(len(bigrams), 1), fmean(map(protocol.length, texts))

@@ -1,7 +1,7 @@
 """The optimiser step: clipping, AdaDelta or Adam, and weight averaging, with no GPU sync."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from typing import Any
 
@@ -83,18 +83,9 @@ class OptimizerStep:
         self._update_average(is_finite)
         return is_finite
 
-    @contextmanager
-    def averaged(self) -> Iterator[None]:
+    def averaged(self) -> AbstractContextManager[None]:
         """Put the averaged weights into the network for a while."""
-        if self._average is None:
-            yield
-            return
-        current = copy_weights(self._weights)
-        set_weights(self._weights, self._average)
-        try:
-            yield
-        finally:
-            set_weights(self._weights, current)
+        return nullcontext() if self._average is None else swapped(self._weights, self._average)
 
     def state_dict(self) -> dict[str, Any]:
         optimizer = self._optimizer.state_dict()
@@ -127,6 +118,17 @@ def set_weights(weights: Sequence[Tensor], values: Sequence[Tensor]) -> None:
     """Overwrite `weights` in place with `values`."""
     for weight, value in zip(weights, values, strict=True):
         weight.copy_(value)
+
+
+@contextmanager
+def swapped(weights: Sequence[Tensor], values: Sequence[Tensor]) -> Iterator[None]:
+    """Give `weights` these values for a while."""
+    current = copy_weights(weights)
+    set_weights(weights, values)
+    try:
+        yield
+    finally:
+        set_weights(weights, current)
 
 
 @cache

@@ -9,7 +9,7 @@ from nhg_core.checks.content_words import readable
 from nhg_core.checks.repetition import content_words, count_repeats
 from nhg_core.checks.support import Entailment, check_headlines
 from nhg_core.corpus.evaluation_set import EvaluationSet
-from nhg_core.scoring.corpus_scores import mean_rouge
+from nhg_core.scoring.corpus_scores import percentage_array
 from nhg_core.scoring.external import SENTENCE_MEASURES, sentence_scorer
 from nhg_core.scoring.protocols import PROTOCOLS
 from nhg_core.scoring.rouge import METRICS, References
@@ -22,7 +22,7 @@ from nhg_core.training.user_reward import UserReward
 # From headlines, and as many references and articles, to a number for each headline.
 RewardFunction = Callable[[Sequence[str], Sequence[str], Sequence[str]], list[float]]
 
-PREFERENCE = "preference"  # the part that `feedback.preference` measures, which needs the network
+PREFERENCE = "preference"  # the part that needs the network: see `feedback.preferences`
 
 # A word that no candidate holds. The reference's <unk> becomes this, or <unk> would earn reward.
 _UNMATCHED = {"gigaword": "0unknown0", "lcsts": "\ufffc", "unicode": "0unknown0"}
@@ -60,37 +60,36 @@ class Reward:
     ) -> list[float]:
         """The reward of each headline."""
         parts = [function(headlines, references, articles) for function in self._functions.values()]
-        return [
-            self.total(dict(zip(self.weights, values, strict=True)))
-            for values in zip(*parts, strict=True)
-        ]
+        return self.totals(dict(zip(self.weights, parts, strict=True)))
+
+    def totals(self, parts: Mapping[str, Sequence[float]]) -> list[float]:
+        """The reward of each headline, from its value of each part."""
+        rows = zip(*parts.values(), strict=True)
+        return [self.total(dict(zip(parts, values, strict=True))) for values in rows]
 
     def total(self, parts: Mapping[str, float]) -> float:
         """The reward, from the value of each part. Parts that it does not have are ignored."""
         total = sum(weight * parts[name] for name, weight in self.weights.items())
         return total + self._config.preference_weight * parts.get(PREFERENCE, 0.0)
 
-    def mean_parts(
+    def item_parts(
         self,
         headlines: Sequence[str],
         items: EvaluationSet,
         others: Sequence[str] = (),
         supports: Sequence[float] | None = None,
-    ) -> dict[str, float]:
-        """The mean of each part over a set, and of the `others`. `supports` may be known already.
+    ) -> dict[str, Sequence[float]]:
+        """Each part, and the `others`, for each item of a set. `supports` may be known already.
 
         ROUGE follows the set's protocol: recall without DUC's cut would favour the longest.
         """
         items = items.as_written() if self._as_written else items
-        rouge = mean_rouge(headlines, items.references, items.protocol)
-        known = {name: percentage / 100 for name, percentage in rouge.items()}
-        if supports is not None:
-            known["support"] = fmean(supports)
+        rouge = percentage_array(headlines, items.references, items.protocol).T / 100
+        known = dict(zip(METRICS, rouge.tolist(), strict=True))
+        known |= {} if supports is None else {"support": supports}
         texts = headlines, [references[0] for references in items.references], items.sources
         return {
-            name: known[name]
-            if name in known
-            else fmean((self._functions.get(name) or self._function(name))(*texts))
+            name: known.get(name) or (self._functions.get(name) or self._function(name))(*texts)
             for name in dict.fromkeys([*self.weights, *others])
         }
 
@@ -162,3 +161,8 @@ class Reward:
 
     def _bigrams_of_lead(self, article: str) -> set[tuple[str, str]]:
         return set(pairwise(self._tokens(opening(article, 1, self._text))))
+
+
+def means(parts: Mapping[str, Sequence[float]]) -> dict[str, float]:
+    """The mean of each part over a set's items."""
+    return {name: fmean(values) for name, values in parts.items()}

@@ -35,9 +35,9 @@ from nhg_core.training.config import StageConfig, TrainingConfig
 from nhg_core.training.decode_tuning import tune
 from nhg_core.training.distributed.group import DistributedContext
 from nhg_core.training.feedback import (
-    has_rejected,
-    preference_pairs,
+    choice_rows,
     preferences_first,
+    warn_of_held_out_feedback,
     without_weightless,
 )
 from nhg_core.training.graph_kind import record_graph_kind
@@ -97,11 +97,14 @@ class TrainingStage:
         record_graph_kind(model, rows, init)
         model.trained_on = to_bytes(unseen.trained_on)
         parent, pairs = model.origin, None
-        goal = self._goal(model, rows, unseen.validation)
+        is_mrt = self.name == "mrt"
+        warn_of_held_out_feedback(corpus.manifest, rows, self.name)
         rows = without_weightless(rows, self.name)
+        choices = choice_rows(rows) if is_mrt and self.config.mrt.preference_weight else set()
+        goal = self._goal(model, len(choices), unseen.validation) if is_mrt else None
         if model.config.as_written:
-            rows, pairs = self._supported(rows, model)
-            if goal and parent.pairs:  # MRT goes on in the length and case that MLE has taught
+            rows, pairs = self._supported(rows, model, choices)
+            if is_mrt and parent.pairs:  # MRT goes on in the length and case that MLE has taught
                 style = parent.pairs.model_dump(include={"usual_length", "small_words"})
                 pairs = pairs.model_copy(update=style)
             # Validation prints as the finished model will: in its own case, at its usual length.
@@ -110,7 +113,7 @@ class TrainingStage:
         self._announce(len(rows), len(model.vocabulary), parameters, logs)
         total_steps = self.total_steps(len(rows)) if parameters else 0
         steps_per_epoch = ceil(len(rows) / settings.batch_size)
-        if goal and self.config.mrt.preference_weight:
+        if choices:
             rows = preferences_first(rows, total_steps * settings.batch_size, self.config.seed)
         logger = MetricsLogger(self.name, total_steps, logs, resumed.curves if resumed else b"")
         has_own_goal = bool(goal and goal.is_own)
@@ -162,25 +165,27 @@ class TrainingStage:
         )
         return model
 
-    def _goal(self, model: Model, rows: Dataset, validation: EvaluationSet) -> Goal | None:
-        if self.name != "mrt":
-            return None
+    def _goal(self, model: Model, choices: int, validation: EvaluationSet) -> Goal:
+        """What MRT trains for, where so many training pairs have a rejected headline."""
         config = self.config.mrt
         reward = Reward(config, model.text, model.config.as_written, model.entailment)
-        if not (config.preference_weight and (count := has_rejected(rows).sum())):
+        if not choices:
             return Goal(reward, is_own=config.has_own_goal)
-        log.info(f"mrt: {count:,} pairs have a rejected headline")
-        if not (pairs := preference_pairs(model, validation, config.validation_size)):
-            log.warning(
-                "mrt: no validation pair has a rejected headline, so the choice of a checkpoint "
-                "cannot count them: add more, or raise data.validation_share"
-            )
-        return Goal(reward, pairs, is_own=True)
+        log.info(f"mrt: {choices:,} pairs have a rejected headline")
+        if rows := validation.choice_rows:
+            return Goal(reward, validation.take(rows).sample(config.validation_size), is_own=True)
+        log.warning(
+            "mrt: no validation pair has a rejected headline, so the choice of a checkpoint "
+            "cannot count them: add more, or raise data.validation_share"
+        )
+        return Goal(reward, is_own=True)
 
-    def _supported(self, rows: Dataset, model: Model) -> tuple[Dataset, PairCounts]:
+    def _supported(
+        self, rows: Dataset, model: Model, exempt: set[int]
+    ) -> tuple[Dataset, PairCounts]:
         settings = self.settings
         enough = self.total_steps(len(rows)) * settings.batch_size
-        options = settings.min_overlap, enough, self.config.seed
+        options = settings.min_overlap, enough, self.config.seed, exempt
         kept, pairs = self.context.run_on_main(lambda: supported_rows(rows, model, *options))
         if pairs.left_out:
             reasons = ", ".join(f"{name} {count:,}" for name, count in pairs.left_out.items())

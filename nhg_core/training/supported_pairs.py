@@ -1,6 +1,7 @@
 """Choosing the pairs whose source bears out their headline. The others teach a model to invent."""
 
 from collections import Counter
+from collections.abc import Collection
 from math import inf
 
 import numpy as np
@@ -26,15 +27,22 @@ _HEADLINES_FOR_CASE = 20_000
 
 
 def supported_rows(
-    rows: Dataset, model: Model, min_overlap: float, enough: float = inf, seed: int = 0
+    rows: Dataset,
+    model: Model,
+    min_overlap: float,
+    enough: float = inf,
+    seed: int = 0,
+    exempt: Collection[int] = (),
 ) -> tuple[list[int], PairCounts]:
     """The rows to train on, and the count of the others by reason. At 0, all are kept.
 
-    A large corpus is checked in a random order, and only until there are `enough`.
+    A large corpus is checked in a random order, and only until there are `enough`. The rows that
+    are `exempt` are always kept.
     """
     kept: list[int] = []
     headlines, reasons = [], Counter[str]()
     order = np.random.default_rng(seed).permutation(len(rows)).tolist()
+    order.sort(key=lambda row: row not in exempt)
     texts = rows.select_columns(list(TEXT_COLUMNS))
     for start in range(0, len(rows), _BLOCK_ROWS):
         if start >= _ALWAYS_CHECKED and len(kept) >= enough:
@@ -44,7 +52,11 @@ def supported_rows(
             log.info(f"checked {start:,} pairs, of which the source bears out {len(kept):,}")
         chosen = order[start : start + _BLOCK_ROWS]
         for row, source, headline in zip(chosen, *texts[chosen].values(), strict=True):
-            if min_overlap and (reason := _objection(headline, source, model, min_overlap)):
+            if (
+                min_overlap
+                and row not in exempt
+                and (reason := _objection(headline, source, model, min_overlap))
+            ):
                 reasons[reason] += 1
             else:
                 kept.append(row)

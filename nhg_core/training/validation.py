@@ -18,12 +18,11 @@ from nhg_core.models.folder import Model
 from nhg_core.models.format import read_trained_on
 from nhg_core.scoring.corpus_scores import mean_rouge
 from nhg_core.text.tokenise import split_tokens
-from nhg_core.training.batches import TrainingPair
 from nhg_core.training.config import StageConfig
 from nhg_core.training.decode_tuning import headlines_by_ranking, rankings
 from nhg_core.training.distributed.group import DistributedContext
 from nhg_core.training.feedback import preferences
-from nhg_core.training.rewards import PREFERENCE, Reward
+from nhg_core.training.rewards import PREFERENCE, Reward, means
 from nhg_core.training.stop_signals import StopSignals
 
 
@@ -40,7 +39,7 @@ class Goal(NamedTuple):
     """What MRT trains for, and so what its validations are scored by."""
 
     reward: Reward
-    preference_pairs: Sequence[TrainingPair] = ()  # of the validation set
+    choices: EvaluationSet | None = None  # validation items that have a rejected headline
     is_own: bool = False  # whether it asks for more than ROUGE can show
 
 
@@ -106,8 +105,8 @@ def validate(
     if len(decoded) < context.world_size:
         return None
     known = {}
-    if goal and goal.preference_pairs:
-        chances = context.gather(preferences(model, goal.preference_pairs[context.shard]))
+    if goal and goal.choices:
+        chances = context.gather(preferences(model, goal.choices.select(context.shard)))
         known[PREFERENCE] = fmean(chain.from_iterable(chances))
     by_ranking = (
         [[headlines[ranking] for headlines in by_set] for by_set in decoded]
@@ -135,7 +134,7 @@ def _scored(
         has_spaces = model.text.language.has_spaces
         lengths += [len(split_tokens(text) if has_spaces else text) for text in headlines]
         if goal:
-            by_set.append(goal.reward.mean_parts(headlines, items))
+            by_set.append(means(goal.reward.item_parts(headlines, items)))
     if goal is None:
         score = fmean(value for scores in rouge.values() for value in scores.values())
         return Validation(score, fmean(lengths), rouge)

@@ -26,18 +26,19 @@ mle:
 mrt:
   max_steps: 0
   optimizer: adam
-  learning_rate: 0.0002
+  learning_rate: 0.0005
   average: 0.95
   batch_size: 8
-  min_overlap: 0.8
-  candidates: beam
-  samples: 6
+  candidates: samples
+  samples: 8
+  temperature: 0.8
   include_reference: false
-  reward: [rouge1, rouge2, rougeL]
+  length_penalty: 1
+  sharpness: 1
+  reward: [rouge1, rouge2, rougeL, 0.5*support, 0.25*length]
+  length_window: [45, 75]
   measure: f
-  repeat_cost: 0.03
-  unsupported_cost: 0.02
-  mle_weight: 0.1
+  kl_weight: 0.005
   max_epochs: 1
   checkpoint_steps: 200
   stop_on: validation

@@ -2,6 +2,7 @@ import pytest
 
 from nhg_core.corpus.evaluation_set import EvaluationSet
 from nhg_core.registry.config import GateConfig
+from nhg_core.registry.format import RewardComparison
 from nhg_core.registry.gate import compare, rejection_reasons
 
 RIGHT = [f"town{row} opens its new bridge today" for row in range(50)]
@@ -54,3 +55,21 @@ def test_chinese_is_measured_in_characters_and_against_its_references():
     assert reasons(["人人天天爱学习"] * 50, ["今日有雨"] * 50, references, "lcsts") == []
     [reason] = reasons(["学学学学学学习"] * 50, ["今日有雨"] * 50, references, "lcsts")
     assert "gate.max_repetition" in reason
+
+
+@pytest.mark.parametrize(
+    ("gain", "p_value", "candidate", "named"),
+    [
+        (5.0, 0.01, RIGHT, None),
+        (5.0, 0.01, [*RIGHT[:49], "town49 opens its new ferry today"], None),
+        (5.0, 0.01, RIGHT[:45] + WRONG[45:], "gate.max_rouge_loss"),
+        (5.0, 0.2, RIGHT, "does not beat"),
+        (-5.0, 0.01, RIGHT, "does not beat"),
+    ],
+)
+def test_a_sure_gain_in_reward_stands_in_for_one_in_rouge(gain, p_value, candidate, named):
+    items = EvaluationSet("gate", RIGHT, [(text,) for text in RIGHT], "gigaword")
+    reward = RewardComparison(difference=gain, interval=[0, 0], p_value=p_value)
+    comparison = compare(candidate, RIGHT, items)
+    given = list(rejection_reasons(comparison, "version 1", GateConfig(), reward=reward))
+    assert [named in reason for reason in given] == ([True] if named else [])

@@ -254,7 +254,7 @@ def writing(monkeypatch, **by_folder):
     """Each model writes what its function makes of the right headline."""
     right = {source.replace(" ,", ",").replace(" .", "."): title for source, title in PAIRS}
 
-    def served(url, items, trusted):
+    def served(url, items, trusted, with_preferences):
         beam = json.loads(Path(url, "manifest.json").read_text())["decode"]["beam"]
         write = by_folder[f"beam{beam}"]
         lines, others = ([write(right[text]) for text in own.sources] for own in (items, trusted))

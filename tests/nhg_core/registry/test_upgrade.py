@@ -66,7 +66,7 @@ def serving(monkeypatch, *writers):
     """Each model writes what its function makes of an article. Returns their articles."""
     articles = []
 
-    def served(urls, items, trusted):
+    def served(urls, items, trusted, with_preferences):
         articles.extend(items.sources)
         by_model = {write: list(map(write, items.sources)) for write in writers}
         return [ServedHeadlines(own, []) for own in word_checks(items, by_model).values()]

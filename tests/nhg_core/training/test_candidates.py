@@ -12,7 +12,7 @@ from nhg_core.training.config import MrtConfig
 from tests.nhg_core.training.runs import Job, result
 from tests.toy import random_model
 
-VARIED = ["mrt.candidates=varied", "mrt.length_penalty=1", "mrt.sharpness=2"]
+VARIED = ["mrt.candidates=varied", "mrt.length_penalty=1", "mrt.sharpness=2", "mrt.kl_weight=0.1"]
 
 
 def test_the_best_headline_comes_first_and_then_those_least_like_the_taken():
@@ -28,7 +28,7 @@ def test_varied_candidates_keep_decodings_rules_and_begin_with_its_headline(arch
     model = random_model(architecture, scale=1.0)
     model.decode = DecodeConfig(beam=4, min_words=2, max_words=4, allow_repeats=False)
     search = VariedSearch(model, MrtConfig(candidates="varied", samples=4))
-    [candidates] = search([search.as_decoded(make_pair(model, "a yak bb", "yak a"))])
+    [candidates] = search([make_pair(model, "a yak bb", "yak a")])
     [[decoded]] = HeadlineGenerator(model, model.decode).from_tokenized(["a yak bb"])
     assert next(iter(candidates)) == decoded.ids
     assert len(candidates) > 1
@@ -39,7 +39,7 @@ def test_the_search_sees_each_update_of_a_weight_that_is_large_enough_to_be_conv
     model = random_model("paper", words=[f"w{number}" for number in range(3_000)], scale=1.0)
     model.decode = DecodeConfig(max_words=2, precision="bfloat16")
     search = VariedSearch(model, MrtConfig(candidates="varied", samples=2))
-    pairs = [search.as_decoded(make_pair(model, "w1 w2", "w1"))]
+    pairs = [make_pair(model, "w1 w2", "w1")]
     before = search(pairs)
     with torch.no_grad():
         model.network.output.words.weight.mul_(-50)

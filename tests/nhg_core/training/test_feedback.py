@@ -8,6 +8,7 @@ from datasets import Dataset
 
 from data_prep.config import DataConfig
 from data_prep.prepare import prepare_corpus
+from nhg_core.corpus.evaluation_set import EvaluationSet
 from nhg_core.errors import InputError
 from nhg_core.generation.headline_generator import benchmark_headlines
 from nhg_core.models.folder import load_model
@@ -75,7 +76,9 @@ def test_a_rejected_headline_adds_a_logistic_loss_on_the_mean_log_probabilities(
     chance = (2 * (chosen / len(choice.ids) - rejected / len(choice.rejected))).sigmoid()
     (-3.0 * 0.5 * chance.log() / len(pairs)).backward()
     torch.testing.assert_close(added, gradient(model), atol=1e-5, rtol=1e-3)
-    assert preferences(model, [choice]) == pytest.approx([chance.item()], abs=1e-5)
+    texts = ["cccc", "a yak bb"], [("cccc bb",), ("yak a",)]
+    items = EvaluationSet("validation", *texts, "gigaword", rejected=["", "bb bb a"])
+    assert preferences(model, items) == pytest.approx([0.5, chance.item()], abs=1e-5)
 
 
 def test_a_small_budget_takes_every_choice_of_a_large_archive():

@@ -1,4 +1,5 @@
 from collections import Counter
+from contextlib import nullcontext
 from itertools import permutations
 from statistics import fmean
 
@@ -6,6 +7,7 @@ import pytest
 import torch
 
 from nhg_core.models.decode_config import DecodeConfig
+from nhg_core.models.interface import pad
 from nhg_core.models.vocabulary import EOS_ID
 from nhg_core.training.batches import make_pair
 from nhg_core.training.candidates import sampled
@@ -92,7 +94,7 @@ def test_candidates_are_distinct_and_hold_the_reference_if_asked(include_referen
         model.network.output.words.bias[EOS_ID] = 100.0
     pair = make_pair(model, "a bb", "bb yak")
     objective = MinimumRisk(model, MrtConfig(include_reference=include_reference))
-    drawn = sampled(model, [pair], torch.rand(1, 100, 4), MrtConfig(), "float32")
+    drawn = sampled(model, [pair], torch.rand(1, 100, 4), MrtConfig(), nullcontext)
     [candidates] = objective.rewarded([pair], drawn)
     assert candidates.ids == [tuple(pair.ids)] * include_reference + [(EOS_ID,)]
     assert candidates.rewards == [1.0] * include_reference + [0.0]
@@ -175,3 +177,27 @@ def test_the_ranking_loss_is_the_mean_hinge_over_pairs_that_differ_in_cost():
         expected.append(2 * fmean(hinges or [0.0]))
     assert expected[0] > 0
     assert ranking_loss(scores, costs, is_candidate, 2, 0.3).tolist() == pytest.approx(expected)
+
+
+def test_the_kl_anchor_pulls_towards_the_start_and_leaves_the_weights_as_they_are():
+    settings = {"sharpness": 2, "length_penalty": 1}
+    model, pair, anchored, space, _ = every_short_headline("small", kl_weight=0.3, **settings)
+    free = MinimumRisk(model, anchored._config.model_copy(update={"kl_weight": 0}))
+    network = model.network
+
+    def by_id():
+        return network.score(network.encode_sources([pair.source]), pad(space)[None])
+
+    assert anchored.backward([pair]) == free.backward([pair])
+    at_start = by_id().detach()
+    with torch.no_grad():
+        for weight in network.parameters():
+            weight *= 1.3
+    network.zero_grad()
+    free.backward([pair])
+    without = gradient(model)
+    anchored.backward([pair])
+    added = gradient(model) - without
+    (2 * 0.3 * (by_id() - at_start).square().sum() / 2 / sum(map(len, space))).backward()
+    assert added.norm() > 0.01
+    torch.testing.assert_close(added, gradient(model), atol=1e-5, rtol=1e-3)

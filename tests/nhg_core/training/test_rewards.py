@@ -115,5 +115,5 @@ def test_novelty_is_the_share_of_bigrams_that_the_first_sentence_lacks():
 def test_on_a_set_rouge_follows_the_protocol_so_that_padding_wins_no_checkpoint():
     reward = Reward(MrtConfig(measure="recall"), TextConfig())
     items = EvaluationSet("validation", ["a b c d e f"], [("a b",)], "gigaword")
-    exact, padded = (reward.mean_parts([text], items) for text in ("a b", "a b c d e f"))
-    assert (exact, padded) == ({"rouge1": 1.0}, {"rouge1": 0.5})
+    exact, padded = (reward.item_parts([text], items) for text in ("a b", "a b c d e f"))
+    assert (exact, padded) == ({"rouge1": [1.0]}, {"rouge1": [0.5]})

@@ -1,5 +1,6 @@
 """`nhg run` with a reward of the user's own."""
 
+import csv
 import json
 import sys
 
@@ -83,3 +84,35 @@ def test_a_faulty_reward_stops_the_run_with_its_name(nhg, home, name, named):
     options = ["--data", "corpus", "--preset", "tiny", "--out", "run", "--set=mle.max_steps=30"]
     assert_short_error(nhg("run", *options, f"--set=mrt.reward={name}", cwd=home), *named)
     assert not (home / "run").exists()
+
+
+@pytest.mark.slow
+def test_a_weeks_choices_reach_the_live_model_though_rouge_cannot_see_them(home):
+    def run(columns, row):
+        rows = [
+            row(
+                text.replace(" ,", ",").replace(" .", "."), f"{title} on {text.split()[-5]}", number
+            )
+            for number, (text, title) in enumerate(stories(900))
+        ]
+        with (home / "news.csv").open("w", newline="", encoding="utf-8") as stream:
+            csv.writer(stream).writerows([columns, *rows])
+        options = ["--data", "news.csv", "--preset", "tiny", "--out", "run", "--registry", "models"]
+        changes = ["mle.max_steps=240", "mrt.max_steps=60", "mrt.learning_rate=0.003"]
+        printed = nhg_in_process("run", *options, *(f"--set={change}" for change in changes))
+        return printed, (home / "run" / "headlines" / "mrt.test.txt").read_text()
+
+    def with_colon(title):
+        return title.replace(" ", ": ", 1)
+
+    def with_some_choices(text, title, number):
+        return (text, with_colon(title), "") if number % 3 else (text, title, with_colon(title))
+
+    printed, headlines = run(("body", "title"), lambda text, title, _: (text, with_colon(title)))
+    assert "Promoted: version 1" in printed
+    assert ":" in headlines
+    printed, headlines = run(("body", "title", "rejected"), with_some_choices)
+    assert "Promoted: version 2" in printed
+    assert "MRT's reward +" in printed
+    assert ":" not in headlines
+    assert "preference" in (home / "run" / "report.html").read_text()
