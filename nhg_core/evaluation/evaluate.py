@@ -22,8 +22,8 @@ from nhg_core.evaluation.metrics import (
     matched_sample,
     score_set,
 )
-from nhg_core.evaluation.records import SupportComparison
-from nhg_core.evaluation.reward_scores import RewardScores, score_rewards
+from nhg_core.evaluation.records import RewardScores, SupportComparison
+from nhg_core.evaluation.reward_scores import score_rewards
 from nhg_core.evaluation.sections import score_sections
 from nhg_core.evaluation.systems import (
     LEAD,

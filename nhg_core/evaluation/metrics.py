@@ -17,10 +17,10 @@ from nhg_core.evaluation.records import (
     Difference,
     Interval,
     ResultRecord,
+    RewardScores,
     SupportComparison,
     sample_of,
 )
-from nhg_core.evaluation.reward_scores import RewardScores
 from nhg_core.evaluation.sections import SectionScores
 from nhg_core.evaluation.systems import System, SystemPair, default_label
 from nhg_core.models.origin import BackboneOrigin, PairCounts

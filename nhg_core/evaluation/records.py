@@ -87,6 +87,26 @@ class SupportComparison(ResultRecord):
         return self.opponent - self.candidate > max_loss
 
 
+class SystemReward(ResultRecord):
+    """One system's mean reward on one set."""
+
+    total: float
+    parts: dict[str, float]  # those of the reward, and then the other measures
+
+
+class RewardScores(ResultRecord):
+    """The reward of each system that has a model."""
+
+    weights: dict[str, float]  # by part; a penalty's is negative
+    decides: bool  # whether the reward, and not mean ROUGE, chooses the run's model
+    items: dict[str, int]  # by set
+    sets: dict[str, dict[str, SystemReward]]  # by set, then by system
+
+    def on_validation(self) -> dict[str, float]:
+        """Each system's reward on the validation set, if there is one."""
+        return {name: own.total for name, own in self.sets.get("validation", {}).items()}
+
+
 def sample_of(size: int, total: int) -> int | None:
     """The size of the whole set where only a sample of it was used, and else None."""
     return total if size < total else None

@@ -5,7 +5,7 @@ from statistics import fmean
 
 from nhg_core.corpus.evaluation_set import EvaluationSet, LazyEvaluationSet, evenly_spaced_rows
 from nhg_core.evaluation.faithfulness import SetChecks, word_checks
-from nhg_core.evaluation.records import ResultRecord
+from nhg_core.evaluation.records import RewardScores, SystemReward
 from nhg_core.evaluation.systems import System, headlines_at
 from nhg_core.models.origin import Origin
 from nhg_core.scoring.rouge import METRICS
@@ -16,26 +16,6 @@ from nhg_core.training.rewards import PREFERENCE, Reward, means
 _WATCHED = (*METRICS, "chrf", "support", "novelty")  # whether or not they are trained for
 _MOST_ITEMS = 2_000  # of each set; a user's reward may be slow
 _MOST_CHOICES = 300  # of those, for which each network is run on the CPU
-
-
-class SystemReward(ResultRecord):
-    """One system's mean reward on one set."""
-
-    total: float
-    parts: dict[str, float]  # those of the reward, and then the other measures
-
-
-class RewardScores(ResultRecord):
-    """The reward of each system that has a model."""
-
-    weights: dict[str, float]  # by part; a penalty's is negative
-    decides: bool  # whether the reward, and not mean ROUGE, chooses the run's model
-    items: dict[str, int]  # by set
-    sets: dict[str, dict[str, SystemReward]]  # by set, then by system
-
-    def on_validation(self) -> dict[str, float]:
-        """Each system's reward on the validation set, if there is one."""
-        return {name: own.total for name, own in self.sets.get("validation", {}).items()}
 
 
 def score_rewards(

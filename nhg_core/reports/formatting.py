@@ -7,8 +7,7 @@ from typing import Protocol
 from nhg_core.corpus.summary import format_counts
 from nhg_core.evaluation.faithfulness import WORDS, SupportSummary
 from nhg_core.evaluation.metrics import RunMetrics, SetScores
-from nhg_core.evaluation.records import Difference, Interval
-from nhg_core.evaluation.reward_scores import SystemReward
+from nhg_core.evaluation.records import Difference, Interval, SystemReward
 from nhg_core.evaluation.systems import REFERENCE, UNTRAINED
 from nhg_core.models.origin import PairCounts
 from nhg_core.scoring.protocols import PROTOCOLS

@@ -62,10 +62,12 @@ def make_pair(
     words, ids = encoded(headline_written)
     if not source.ids or not words:
         raise InputError("the corpus has a pair with an empty side: prepare it again")
-    rejected = encoded(rejected_written)[1] if rejected_written else ids
-    texts = (article, headline_written) if as_written else map(" ".join, (source.words, words))
+    other = encoded(rejected_written)[1] if rejected_written else ids
+    rejected = other if other != ids else ()
+    article = article if as_written else " ".join(source.words)
+    reference = headline_written if as_written else " ".join(words)
     source = model.with_wanted_bytes(source, _length(model, words, ids, source.gap))
-    return TrainingPair(source, words, ids, *texts, rejected if rejected != ids else (), weight)
+    return TrainingPair(source, words, ids, article, reference, rejected, weight)
 
 
 def as_decoded(model: Model, pair: TrainingPair) -> TrainingPair:

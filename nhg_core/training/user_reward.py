@@ -7,7 +7,6 @@ import sysconfig
 import traceback
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import redirect_stdout, suppress
-from functools import reduce
 from importlib import import_module, invalidate_caches
 from importlib.machinery import ModuleSpec
 from importlib.metadata import packages_distributions, version
@@ -39,9 +38,9 @@ class UserReward:
                 imported = import_module(module)
         except (Exception, SystemExit) as error:
             raise InputError(f"cannot import the reward {name}: {_describe(error)}") from None
-        self._function: Any = reduce(
-            lambda at, key: getattr(at, key, None), path.split("."), imported
-        )
+        self._function: Any = imported
+        for attribute in path.split("."):
+            self._function = getattr(self._function, attribute, None)
         if not callable(self._function):
             file = getattr(imported, "__file__", None) or module
             raise InputError(f"cannot find the reward {name}: {file} has no function {path}")
