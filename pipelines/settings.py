@@ -112,15 +112,22 @@ def load_settings(
     Without a preset it is the default one, and changes that its backbone would ignore are refused.
     """
     changes = given_changes(config, assignments)
+    given = reduce(merged, changes, dict[str, Any]())
     if preset is None:
-        _check_for_default(reduce(merged, changes, {}))
-    return settings_from(preset_values(DEFAULT_PRESET if preset is None else preset), changes)
+        _check_for_default(given)
+    settings = settings_from(preset_values(DEFAULT_PRESET if preset is None else preset), changes)
+    mrt = given.get("mrt") or {}
+    if mrt and "max_steps" not in mrt and not settings.mrt.max_steps:
+        cause = f"has no effect, since the preset {preset or DEFAULT_PRESET} skips MRT"
+        remedy = f"set mrt.max_steps, or take --preset {WORD_PRESET}"
+        if "reward" in mrt:
+            raise InputError(f"mrt.reward {cause}: {remedy}")
+        log.warning(f"mrt.{next(iter(mrt))} {cause}: {remedy}")
+    return settings
 
 
 def _check_for_default(given: Mapping[str, Any]) -> None:
-    model, mrt = (
-        own if isinstance(own := given.get(key), dict) else {} for key in ("model", "mrt")
-    )
+    model = own if isinstance(own := given.get("model"), dict) else {}
     ignored = [] if "backbone" in model else sorted(_WORD_NETWORK_KEYS.intersection(model))
     if model.get("backbone", "") is None and "as_written" not in model:
         ignored = ["backbone=null"]
@@ -128,11 +135,6 @@ def _check_for_default(given: Mapping[str, Any]) -> None:
         raise InputError(
             f"model.{ignored[0]} is for a network that is trained from nothing, and the default "
             f"preset {DEFAULT_PRESET} has a pretrained one: add --preset {WORD_PRESET}"
-        )
-    if mrt and "max_steps" not in mrt:
-        log.warning(
-            f"mrt.{next(iter(mrt))} has no effect, since the default preset {DEFAULT_PRESET} skips "
-            f"MRT: set mrt.max_steps, or add --preset {WORD_PRESET}"
         )
 
 

@@ -138,7 +138,7 @@ def test_every_key_reaches_just_the_steps_whose_result_it_can_change():
         ("tune.selection", ["tune.at_checkpoints=true"], SEARCH),
         ("tune.size", ["tune.at_checkpoints=true"], {"tune"}),
         ("tune.duc_min_words", ["tune.at_checkpoints=true"], {"tune"}),
-        ("decode.length_penalty", ["tune.at_checkpoints=true"], {"tune"}),
+        ("decode.length_penalty", ["tune.at_checkpoints=true"], {"mrt", "tune"}),
         ("decode.selection", ["tune.at_checkpoints=true", "tune.selection=null"], SEARCH),
         ("decode.duc_min_words", ["mle.stop_on=validation"], {"mrt", "tune"}),
         ("decode.duc_min_words", ["decode.target_bytes=40"], {"tune"}),
@@ -260,3 +260,10 @@ def test_the_default_preset_is_news_but_a_word_model_goes_on_under_small(toy_mod
     assert load_settings() == load_settings("news")
     continued, small = settings_to_continue(str(toy_model), None, []), load_settings("small")
     assert (continued.mle, continued.mrt) == (small.mle, small.mrt)
+
+
+def test_a_reward_is_refused_where_the_preset_would_never_train_for_it():
+    with pytest.raises(InputError, match=r"mrt\.reward has no effect.*set mrt\.max_steps"):
+        load_settings("news-quick", None, ["mrt.reward=support"])
+    settings = load_settings("news-quick", None, ["mrt.reward=support", "mrt.max_steps=9"])
+    assert settings.mrt.reward_weights == {"support": 1}

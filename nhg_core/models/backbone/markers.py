@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 _WORDS = re.compile(r"[\w'’.\s-]*|\s*\S\s*")  # an added token of this form is only vocabulary
-_LABEL = re.compile(r"[#\s]*([\w ]+):?")  # such as "### Response:"
+_LABEL = re.compile(r"[#\s]*+([\w ]+):?")  # such as "### Response:"
 
 
 class Markers:

@@ -15,7 +15,7 @@ from nhg_core.text.config import TextConfig
 LABEL_WORDS = ("headline", "title")  # that a reply may have before its headline, with a colon
 LABEL = rf"(?i:{'|'.join(LABEL_WORDS)})\**\s*:"
 
-_LABELLED = re.compile(rf"(?:\**\s*{LABEL}(?:\*+(?!\S))?)?")
+_LABELLED = re.compile(rf"\**+\s*+{LABEL}(?:\*++(?!\S))?")
 _WRAPPED = re.compile(
     r"""\*+([^*]+)\*+ | ["“]([^"“”]+)["”]\.? | ['‘]((?:(?!\s['‘]).)+)['’]\.?""", re.VERBOSE
 )
@@ -47,7 +47,8 @@ class ReplyVocabulary(SubwordVocabulary):
     def decode(self, ids: Sequence[int], positions: Sequence[int], source: Source) -> list[str]:
         """Return the words of the reply's first line, without a label or marks around them all."""
         line = self.first_line(ids)
-        line = _LABELLED.sub("", line, count=1).strip()
+        label = _LABELLED.match(line)
+        line = line[label.end() if label else 0 :].strip()
         while wrapped := _WRAPPED.fullmatch(line):
             line = "".join(filter(None, wrapped.groups())).strip()
         return self.words_of(line)

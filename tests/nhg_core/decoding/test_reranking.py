@@ -95,6 +95,7 @@ def test_a_checkpoint_can_be_judged_under_the_ranking_that_suits_it():
                 [items],
                 TuneConfig(**grid, at_checkpoints=item),
                 DistributedContext(),
+                None,
                 signals,
             ).score
             for item in (False, True)

@@ -72,7 +72,9 @@ def test_mrt_raises_the_score_of_a_half_trained_model_and_keeps_its_length(toy_c
     train(toy_corpus, str(tmp_path / "mle"), config, "mle")
     origin = train(toy_corpus, str(tmp_path / "mrt"), config, "mrt", str(tmp_path / "mle"))
     first, *_, last = origin.history
-    assert first.score == origin.parent.history[-1].score
+    parts, rouge = first.reward_parts, origin.parent.history[-1].score
+    penalties = 0.03 * parts["repeated words"] + 0.02 * parts["extra words"]
+    assert first.score == pytest.approx(rouge - 100 * penalties)
     assert last.score > first.score + 5
     assert 2 <= last.mean_words <= 4
 

@@ -1,5 +1,7 @@
 """One suite for every neural system, and for each part that no preset uses."""
 
+from contextlib import nullcontext
+
 import pytest
 import torch
 
@@ -13,6 +15,7 @@ from nhg_core.models.format import MODEL
 from nhg_core.models.interface import pad
 from nhg_core.models.vocabulary import EOS_ID, PAD_ID
 from nhg_core.training.batches import make_pair
+from nhg_core.training.candidates import from_beam, sampled
 from nhg_core.training.config import MrtConfig
 from nhg_core.training.minimum_risk import MinimumRisk
 from nhg_core.training.mle import MaximumLikelihood
@@ -136,15 +139,17 @@ def test_mle_reaches_every_weight(name, precision):
 def test_a_step_of_mrt_lowers_the_risk(name, candidates):
     model = random_system(name, scale=1.0)
     model.decode = DecodeConfig(max_words=4)
-    objective = MinimumRisk(model, MrtConfig(samples=4, sharpness=0.5, candidates=candidates))
+    config = MrtConfig(samples=4, sharpness=0.5, candidates=candidates)
+    objective = MinimumRisk(model, config)
     pairs = pairs_of(model)
-    actual = objective.draw_candidates(pairs, torch.rand(3, 4, 8))
+    drawn = sampled(model, pairs, torch.rand(3, 4, 8), config, nullcontext)
     if candidates == "beam":
-        actual = objective.search_candidates(pairs)
-    before = objective.risk(pairs, actual).sum()
+        drawn = from_beam(model, pairs, 4, nullcontext)
+    actual = objective.rewarded(pairs, drawn)
+    before = objective.loss(pairs, actual).sum()
     before.backward()
     torch.optim.SGD(model.network.parameters(), 0.05).step()
-    assert objective.risk(pairs, actual).sum() < before
+    assert objective.loss(pairs, actual).sum() < before
 
 
 @pytest.fixture(scope="module")
