@@ -122,8 +122,8 @@ def _training_graph(name: str, training: PlannedTraining, tasks: _Tasks) -> Any:
         corpus: dsl.Input[dsl.Dataset],
         backbone: str,
         entailment: str,
-        reward_code: str,
         checkpoints: str,
+        reward_code: str = "",
         not_measured: str = "",
     ) -> outputs:
         shared = {"corpus": corpus, "checkpoints": checkpoints}
@@ -184,7 +184,9 @@ class _SharedSteps:
     def inputs_of(self, training: PlannedTraining) -> dict[str, Any]:
         inputs = {"corpus": self.corpus(self._plan.corpus_of(training))}
         outputs = self.snapshot(training.backbone, training.entailment, *training.rewards)
-        inputs |= {name: outputs[name] for name in ("backbone", "entailment", "reward_code")}
+        inputs |= {name: outputs[name] for name in ("backbone", "entailment")}
+        if training.rewards:  # only then, as each argument of each row lengthens the DAG's text
+            inputs["reward_code"] = outputs["reward_code"]
         if training.data != self._plan.plain:
             inputs["not_measured"] = self._tools(training.data)["missing"]
         return inputs
