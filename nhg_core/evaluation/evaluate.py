@@ -35,6 +35,7 @@ from nhg_core.evaluation.systems import (
     default_label,
     headlines_at,
     main_pair,
+    stored_checks,
 )
 from nhg_core.evaluation.word_maps import WordMap, word_maps
 from nhg_core.logs import log
@@ -184,9 +185,7 @@ def _support_tests(
     items = next((items for items in sets if items.name == "validation"), None)
     if items is None or UNTRAINED not in models:
         return {}
-    checks = {name: own for name in models if (own := models[name].checks.get(items.name))}
-    # A warm start keeps the live model's entailment model, which may be another.
-    if len(checks) < len(models) or len({own.score for own in checks.values()}) > 1:
+    if not (checks := stored_checks(models, items.name)):
         checks = word_checks(items.load(), headlines_at(models, items.name, range(items.size)))
     untrained = checks.pop(UNTRAINED)
     return {name: compare_support(own, untrained) for name, own in checks.items()}

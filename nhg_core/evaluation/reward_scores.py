@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 
 from nhg_core.corpus.evaluation_set import EvaluationSet, LazyEvaluationSet, evenly_spaced_rows
-from nhg_core.evaluation.faithfulness import SetChecks, word_checks
+from nhg_core.evaluation.faithfulness import word_checks
 from nhg_core.evaluation.records import RewardScores, SystemReward
-from nhg_core.evaluation.systems import System, headlines_at
+from nhg_core.evaluation.systems import System, headlines_at, stored_checks
 from nhg_core.models.origin import Origin
 from nhg_core.scoring.rouge import METRICS
 from nhg_core.text.config import TextConfig
@@ -33,7 +33,8 @@ def score_rewards(
         rows = evenly_spaced_rows(items.size, _MOST_ITEMS)
         sample, headlines = items.take(rows), headlines_at(models, items.name, rows)
         reward = Reward(config, text, sample.is_as_written)
-        checks = _stored_checks(models, items.name, rows) or word_checks(sample, headlines)
+        stored = {name: own.take(rows) for name, own in stored_checks(models, items.name).items()}
+        checks = stored or word_checks(sample, headlines)
         sizes[items.name], scores[items.name] = len(rows), dict[str, SystemReward]()
         for name, lines in headlines.items():
             parts = means(reward.item_parts(lines, sample, _WATCHED, checks[name].supports))
@@ -43,16 +44,6 @@ def score_rewards(
                 weights[PREFERENCE] = config.preference_weight
             scores[items.name][name] = SystemReward(total=reward.total(parts), parts=parts)
     return RewardScores(weights=weights, decides=decides, items=sizes, sets=scores)
-
-
-def _stored_checks(
-    systems: Mapping[str, System], set_name: str, rows: Sequence[int]
-) -> dict[str, SetChecks]:
-    """The checks that decoding made, if all systems have them under one score."""
-    checks = {name: own for name in systems if (own := systems[name].checks.get(set_name))}
-    if len(checks) < len(systems) or len({own.score for own in checks.values()}) > 1:
-        return {}
-    return {name: own.take(rows) for name, own in checks.items()}
 
 
 def _preference(model_url: str, choices: EvaluationSet) -> float:

@@ -72,3 +72,14 @@ def headlines_at(
     """Each system's headlines for these rows of one set."""
     whole = ((name, system.headlines[set_name]) for name, system in systems.items())
     return {name: [lines[row] for row in rows] for name, lines in whole}
+
+
+def stored_checks(systems: Mapping[str, System], set_name: str) -> dict[str, SetChecks]:
+    """The checks that decoding made of one set, or none unless all have them under one score.
+
+    A warm start keeps the live model's entailment model, which may be another.
+    """
+    checks = {name: own for name in systems if (own := systems[name].checks.get(set_name))}
+    if len(checks) < len(systems) or len({own.score for own in checks.values()}) > 1:
+        return {}
+    return checks

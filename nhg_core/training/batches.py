@@ -1,7 +1,7 @@
 """Training batches, in an order that is a function of the seed and the epoch alone."""
 
 from collections import deque
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Collection, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import count, repeat
@@ -98,6 +98,12 @@ def relative_weights(rows: Dataset) -> np.ndarray:
         return np.isnan(weights).astype(float)
     weights /= np.nanmax(weights)  # so that no sum overflows
     return np.nan_to_num(weights / np.nanmean(weights), nan=1.0)
+
+
+def shuffled_rows(count: int, seed: int, first: Collection[int] = ()) -> list[int]:
+    """So many rows in a random order, with those in `first` before the others."""
+    order = np.random.default_rng(seed).permutation(count).tolist()
+    return sorted(order, key=lambda row: row not in first)
 
 
 def batches(

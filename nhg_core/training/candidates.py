@@ -121,7 +121,7 @@ class VariedSearch:
             if as_written
             else rules_for_benchmarks(model, decode)
         )
-        # A source without candidates costs training nothing, so none is searched a second time.
+        # A source without candidates costs training nothing, so no rule of its text is given up.
         rules = rules._replace(hard=[*rules.hard, *rules.soft], soft=[], retry_beam=0)
         precision = search_precision(decode.precision, network.device)
         converted = {precision: LinearPrecision(precision, network.has_outliers, is_training=True)}

@@ -15,7 +15,13 @@ from nhg_core.logs import log
 from nhg_core.models.folder import Model
 from nhg_core.models.interface import pad
 from nhg_core.text.tokenise import normalise, tokenise, tokenise_headline
-from nhg_core.training.batches import TrainingPair, as_decoded, make_pair, relative_weights
+from nhg_core.training.batches import (
+    TrainingPair,
+    as_decoded,
+    make_pair,
+    relative_weights,
+    shuffled_rows,
+)
 
 _STEEPNESS = 2.0  # log-odds for each nat by which the chosen headline's mean leads, as in SimPO
 
@@ -103,6 +109,5 @@ def preferences_first(rows: Dataset, size: int, seed: int) -> Dataset:
     """
     if len(rows) <= size or not (first := choice_rows(rows)):
         return rows
-    order = np.random.default_rng(seed).permutation(len(rows)).tolist()
-    order.sort(key=lambda row: row not in first)
+    order = shuffled_rows(len(rows), seed, first)
     return rows.select(sorted(order[:size]), keep_in_memory=True)

@@ -200,9 +200,8 @@ class MinimumRisk(Objective):
             loss = loss - config.sharpness * config.mle_weight * per_id[:, 0]
         if config.kl_weight:
             drift = divergence(by_id[:, :width], at_start).sum(dim=(1, 2))
-            loss = loss + config.sharpness * config.kl_weight * drift / lengths[:, :width].sum(
-                dim=1
-            )
+            ids = lengths[:, :width].sum(dim=1)
+            loss = loss + config.sharpness * config.kl_weight * drift / ids
         if has_rejected:
             preference = preference_loss(per_id[:, 0], per_id[:, 1]) * (lengths[:, -1] > 0)
             loss = loss + config.sharpness * config.preference_weight * preference

@@ -16,6 +16,7 @@ from nhg_core.logs import log
 from nhg_core.models.backbone.prompt import rounded_length
 from nhg_core.models.folder import Model
 from nhg_core.models.origin import PairCounts
+from nhg_core.training.batches import shuffled_rows
 
 # The other reasons for leaving a pair out are kinds of warning.
 FEW_SHARED_WORDS, NOT_NEEDED = "few_shared_words", "not_needed"
@@ -41,8 +42,7 @@ def supported_rows(
     """
     kept: list[int] = []
     headlines, reasons = [], Counter[str]()
-    order = np.random.default_rng(seed).permutation(len(rows)).tolist()
-    order.sort(key=lambda row: row not in exempt)
+    order = shuffled_rows(len(rows), seed, exempt)
     texts = rows.select_columns(list(TEXT_COLUMNS))
     for start in range(0, len(rows), _BLOCK_ROWS):
         if start >= _ALWAYS_CHECKED and len(kept) >= enough:
