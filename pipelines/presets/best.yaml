@@ -1,50 +1,47 @@
-description: For the benchmarks. A pretrained flan-t5-base, fine-tuned with LoRA.
+description: For the benchmarks. A pretrained flan-t5-large, fine-tuned with LoRA.
 model:
-  backbone: google/flan-t5-base
+  backbone: google/flan-t5-large
   prompt: "summarize: "
-  frozen_layers: 12  # the encoder
+  frozen_layers: encoder
   lora_rank: 16
   frozen_precision: int8
 mle:
   optimizer: adam
   learning_rate: 0.0003
-  average: 0.95
-  batch_size: 16
-  max_steps: 60
-  max_epochs: 2
-  checkpoint_steps: 60
-  stop_on: validation
-  validation_size: 200
-mrt:
-  optimizer: adam
-  learning_rate: 0.0004
   average: 0.98
+  batch_size: 16
+  max_steps: 500
+  max_epochs: 2
+  checkpoint_steps: 500
+  stop_on: validation
+  validation_size: 250
+mrt:
+  max_steps: 0
+  optimizer: adam
+  learning_rate: 0.0005
+  average: 0.95
   batch_size: 8
-  candidates: beam
-  samples: 6
+  samples: 8
+  temperature: 0.8
   include_reference: false
+  length_penalty: 1
+  sharpness: 1
   reward: [rouge1, rouge2, rougeL]
   measure: f
-  beta: 1.2
-  repeat_cost: 0.03
-  unsupported_cost: 0.01
-  max_steps: 200
+  mle_weight: 0.002
   max_epochs: 1
-  checkpoint_steps: 200
-  stop_on: both
-  validation_size: 200
+  checkpoint_steps: 300
+  stop_on: validation
+  validation_size: 250
 decode:
   beam: 5
   allow_repeats: false
-  length_penalty: 1
-  selection: mbr
+  duc_min_words: 13
   precision: int8
 tune:
-  size: 200
-  length_penalty: [1, 0.5, 0, 1.5]
-  selection: [mbr, likeliest]
-  duc_min_words: [13, 11]
-  at_checkpoints: true
+  size: 400
+  length_penalty: [0, 0.5, 1]
+  selection: [likeliest, mbr]
 evaluate:
-  validation_size: 400
+  validation_size: 100
   matched_size: 300
