@@ -1,4 +1,4 @@
-"""Measure NHG beside OpenNMT-py, plain MRT and the Perl ROUGE. docs/results.md has the method."""
+"""Measure NHG beside OpenNMT-py, plain MRT and the Perl ROUGE. docs/speed.md has the method."""
 
 import argparse
 import json

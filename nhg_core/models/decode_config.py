@@ -75,11 +75,11 @@ class DecodeConfig(Config):
     rounding, which can flip a near tie."""
     precision: Literal["float32", "bfloat16", "int8", "auto"] = "float32"
     """The number type of the search's matrix products. `bfloat16` and `int8` are
-    [approximate](results.md#approximate-search). Hardware that lacks the type searches in float32,
+    [approximate](speed.md#approximate-search). Hardware that lacks the type searches in float32,
     with a warning. `auto` takes int8 on a CPU that multiplies it fast, and else float32."""
     shortlist: Annotated[int, Field(ge=100)] | None = None
     """Restricts the search to this many of the most frequent words, and the source's own. This is
-    [approximate](results.md#approximate-search). `null` allows all words."""
+    [approximate](speed.md#approximate-search). `null` allows all words."""
 
     @field_validator("extractive", "duc_extractive", mode="before")
     @classmethod
