@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from nhg_core.kernels.selection import sample_categorical
-from nhg_core.models.interface import HeadlineModel, reorder_beam, select_batch
+from nhg_core.models.interface import HeadlineModel, reorder_beam, select_batch, to_device
 from nhg_core.models.vocabulary import EOS_ID, NO_POSITION, PAD_ID, UNK_ID, Source
 
 
@@ -68,7 +68,7 @@ def sample(
 
         size = step.log_probs.shape[2]
         keys, prefix, counts = _distinct(prefix * size + words, is_open)
-        widths = counts.tolist()
+        widths = counts.tolist()  # a step's only wait for a GPU
         if not any(widths):
             break
         keys = keys[:, : max(widths)]
@@ -76,7 +76,7 @@ def sample(
         state = reorder_beam(step.state, keys // size)
         previous = (keys % size).masked_fill(is_unused, PAD_ID)
         if not all(widths):
-            kept = counts.nonzero()[:, 0]
+            kept = to_device(torch.tensor(widths).nonzero()[:, 0], counts.device)
             encoding, state = select_batch(encoding, kept), select_batch(state, kept)
             sources, rows, previous, prefix, is_open = select_batch(
                 (sources, rows, previous, prefix, is_open), kept
