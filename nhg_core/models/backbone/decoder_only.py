@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from nhg_core.models.backbone.network import Backbone, prefixes_before
+from nhg_core.models.backbone.network import Backbone, prefixes_before, slots_to_run
 from nhg_core.models.backbone.prompt_attention import PromptAttention, use_prompt_attention
 from nhg_core.models.interface import Encoding, State, StepOutput, to_device
 from nhg_core.models.prefix_trie import build_prefix_trie
@@ -21,7 +21,8 @@ class DecoderOnlyBackbone(Backbone):
 
     The encoding is the prompt's key/value cache, which all hypotheses of a source read where it
     lies. The prompt's last id is the first input of `step` and `score`, so no other position of the
-    prompt gets logits. No layer runs on padding, or twice on a prefix that headlines share.
+    prompt gets logits. No layer runs twice on a prefix that headlines share, nor, on a CPU, on
+    padding.
     """
 
     def __init__(self, transformer: Any, ends: Sequence[int], positions: int) -> None:
@@ -32,12 +33,11 @@ class DecoderOnlyBackbone(Backbone):
 
     def encode(self, sources: Tensor, examples: Sequence[Source] = ()) -> Encoding:
         """Return each prompt's last (B,) position and id, and each layer's keys and values."""
-        is_word = sources != PAD_ID
-        packed = is_word.flatten().nonzero()[:, 0]
-        attention = PromptAttention(_slots(is_word[:, None]), packed)
+        packed = slots_to_run(sources)
+        attention = PromptAttention(_slots(packed, sources[:, None]), packed)
         positions = packed % sources.shape[1]
         self._run(self.transformer.base_model, sources.flatten()[packed], positions, attention)
-        last = is_word.sum(dim=1) - 1
+        last = (sources != PAD_ID).sum(dim=1) - 1
         cache = (tensor[:, 0] for tensor in attention.cache)
         return last, sources.gather(1, last[:, None])[:, 0], *cache
 
@@ -53,9 +53,8 @@ class DecoderOnlyBackbone(Backbone):
     ) -> StepOutput:
         """The attention is the mean over all layers and heads, as no layer is set apart for it."""
         (last, last_ids, *prompt), length = encoding, state[0].shape[3]
-        is_used = previous != PAD_ID
-        packed, slots = is_used.flatten().nonzero()[:, 0], _slots(is_used[..., None])
-        rows = packed // previous.shape[1]
+        packed = slots_to_run(previous)
+        slots, rows = _slots(packed, previous[..., None]), packed // previous.shape[1]
         ids = previous.flatten()[packed] if length else last_ids[rows]
         attention = PromptAttention(slots, packed, prompt, last, state)
         logits = self._run(self.transformer, ids, last[rows] + length, attention).logits[:, 0]
@@ -85,6 +84,7 @@ class DecoderOnlyBackbone(Backbone):
             )
 
 
-def _slots(is_used: Tensor) -> Tensor:
-    """Each used entry's index among the used ones. An unused entry gets a neighbour's."""
-    return (is_used.flatten().cumsum(0) - 1).clamp(min=0).view(is_used.shape)
+def _slots(packed: Tensor, ids: Tensor) -> Tensor:
+    """Each id's index among the `packed` ones. An id that is not run gets a neighbour's."""
+    is_run = ids.new_zeros(ids.numel()).index_fill_(0, packed, 1)
+    return (is_run.cumsum(0) - 1).clamp(min=0).view(ids.shape)

@@ -9,7 +9,7 @@ from math import inf
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from nhg_core.models.backbone.adapters import adapted
 from nhg_core.models.config import ModelConfig
@@ -30,7 +30,8 @@ class Backbone(HeadlineModel):
         """It may stop with any of `ends`, and reads `padding` for PAD_ID. Both are native ids."""
         super().__init__()
         self.transformer = transformer
-        self._padding, self._end, self._other_ends = padding, ends[0], list(ends[1:])
+        self._padding, self._end = padding, ends[0]
+        self._ends = nn.Buffer(torch.tensor(ends), persistent=False)
 
     def set_dropout(self, rate: float) -> None:
         super().set_dropout(rate)
@@ -64,17 +65,29 @@ class Backbone(HeadlineModel):
     def _log_probs(self, logits: Tensor) -> Tensor:
         """Turn (R, V) logits of native ids into log-probabilities of NHG's ids."""
         logits = self._fold_ends(logits)
-        logits[:, [EOS_ID, self._end]] = logits[:, [self._end, EOS_ID]]
+        logits[:, EOS_ID], logits[:, self._end] = (
+            logits[:, self._end].clone(),
+            logits[:, EOS_ID].clone(),
+        )
         return logits.log_softmax(dim=-1, dtype=torch.float32)
 
     def _fold_ends(self, logits: Tensor) -> Tensor:
         """Move the probability of all end tokens to the first, in (..., V) logits of native ids."""
-        if not self._other_ends:
+        if len(self._ends) == 1:
             return logits
-        folded = logits.to(torch.float32, copy=True)
-        folded[..., self._end] = logits[..., [self._end, *self._other_ends]].float().logsumexp(-1)
-        folded[..., self._other_ends] = -inf
+        folded = logits.float().index_fill(-1, self._ends, -inf)
+        folded[..., self._end] = logits.index_select(-1, self._ends).float().logsumexp(-1)
         return folded
+
+
+def slots_to_run(ids: Tensor) -> Tensor:
+    """Return the indices of the flattened ids that a network runs on: all but padding.
+
+    A GPU runs padding too, as the host would have to wait for it to count the others.
+    """
+    if ids.is_cpu:
+        return (ids != PAD_ID).flatten().nonzero()[:, 0]
+    return torch.arange(ids.numel(), device=ids.device)
 
 
 def prefixes_before(prefixes: PrefixTrie, headlines: Tensor) -> Tensor:

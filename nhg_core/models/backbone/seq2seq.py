@@ -18,6 +18,7 @@ from nhg_core.models.interface import (
     Encoding,
     State,
     StepOutput,
+    pad,
     select_batch,
     to_device,
 )
@@ -67,7 +68,7 @@ class Seq2SeqBackbone(Backbone):
         prefix, *past = (tensor.flatten(0, 1) for tensor in state)
         new = self._native(previous.flatten())[:, None]  # (B * K, 1)
         if not prefix.shape[1]:
-            new = new.new_tensor(self._opening).expand(len(new), -1)
+            new = pad([self._opening], self.device).expand(len(new), -1)
         prefix = torch.cat([prefix, new], dim=1)
         is_word, states, *cross = (
             tensor[:, None].expand(*shape, *tensor.shape[1:]).flatten(0, 1) for tensor in encoding
@@ -95,7 +96,7 @@ class Seq2SeqBackbone(Backbone):
         flat = headlines.flatten(0, 1)
         rows = (flat[:, 0] != PAD_ID).nonzero()[:, 0]
         words, rows = (to_device(tensor, self.device) for tensor in (flat[rows], rows))  # (R, T)
-        opening = words.new_tensor(self._opening).expand(len(words), -1)
+        opening = pad([self._opening], self.device).expand(len(words), -1)
         output = self._decode(
             select_batch(encoding[:2], rows // headlines.shape[1]),
             decoder_input_ids=torch.cat([opening, self._native(words[:, :-1])], dim=1),

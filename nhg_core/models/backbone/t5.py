@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from nhg_core.models.backbone.network import prefixes_before
+from nhg_core.models.backbone.network import prefixes_before, slots_to_run
 from nhg_core.models.backbone.seq2seq import Seq2SeqBackbone
 from nhg_core.models.interface import Encoding, State, StepOutput, to_device
 from nhg_core.models.prefix_trie import PaddedLayout, build_prefix_trie
@@ -84,7 +84,7 @@ class T5Backbone(Seq2SeqBackbone):
         self, encoding: Encoding, state: State, previous: Tensor, shortlist: int | None = None
     ) -> StepOutput:
         [earlier], store, (count, width) = state, encoding[-1], previous.shape
-        layout = PaddedLayout((previous != PAD_ID).flatten().nonzero()[:, 0], (count, width))
+        layout = PaddedLayout(slots_to_run(previous), (count, width))
         ids, length = self._native(layout.to_packed(previous)), earlier.shape[2]
         new = torch.arange(len(ids), device=ids.device) + store.reserve(len(ids))
         indices = torch.cat([layout.to_packed(earlier), new[:, None]], dim=1)  # (N, T)
