@@ -24,7 +24,8 @@ WRITTEN_COLUMNS = ["source_written", "headline_written"]
 
 _STORED_TYPE = "<u8"
 _OPENING_LETTERS = 20
-_NO_LETTERS = re.compile(r"-[lr][rsc]b-|[\W\d_]")  # the treebank spells brackets out
+_BRACKET = re.compile(r"-[lr][rsc]b-")  # as the treebank spells them
+_NO_LETTERS = re.compile(rf"{_BRACKET.pattern}|[\W\d_]")
 _ASCII_NO_LETTERS = bytes(code for code in range(128) if not chr(code).isalpha())
 
 
@@ -71,8 +72,8 @@ def from_bytes(stored: bytes, owner: str) -> Hashes:
 
 
 def _letters(text: str) -> str:
-    if text.isascii() and "b-" not in (text := text.lower()):  # several times faster
-        return text.encode().translate(None, _ASCII_NO_LETTERS).decode()
+    if text.isascii():  # several times faster
+        return _BRACKET.sub("", text.lower()).encode().translate(None, _ASCII_NO_LETTERS).decode()
     return _NO_LETTERS.sub("", normalize_unicode(text, "NFKC").casefold())
 
 

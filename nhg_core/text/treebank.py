@@ -50,7 +50,11 @@ def treebank_tokens(text: str, version: int = 1) -> str:
     """The tokens of `text`, joined by single spaces. `version` is that of `TextConfig`."""
     if not text.isascii():
         text = normalize_unicode(text)
-    tokens = " ".join(map(_PIECES[version].__getitem__, text.split()))
+    known = _PIECES[version]
+    # Most pieces are plain words. Telling so is quicker than a look-up in a large table.
+    tokens = " ".join(
+        [piece if piece.isalpha() and piece.isascii() else known[piece] for piece in text.split()]
+    )
     if " . " in tokens:
         tokens = _NUMBER_SIGN.sub(r"\1. ", tokens)
     if tokens.endswith(".") and tokens[-2:-1].isalpha():
@@ -93,7 +97,7 @@ class _Pieces(dict[str, str]):
         self._version = version
 
     def __missing__(self, piece: str) -> str:
-        tokens = piece if piece.isalpha() and piece.isascii() else _split(piece, self._version)
+        tokens = _split(piece, self._version)
         if len(self) >= _MOST_CACHED:
             self.clear()
         if len(piece) <= _LONGEST_CACHED:
