@@ -7,6 +7,7 @@ Rush et al. (2015).
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 
 from data_prep.config import DataConfig
@@ -87,7 +88,7 @@ class Gigaword(RawCorpus):
             if isinstance(document, Dropped):
                 yield document
                 continue
-            split = split_of(document.id, file_name)
+            split = split_of(document.id.partition(".")[0], file_name)
             headline = carried_headline or document.headline
             carried_headline = headline if self.rush and not document.paragraphs else ""
             if split is None:
@@ -101,7 +102,7 @@ class Gigaword(RawCorpus):
             else:
                 body, annotations = _PARAGRAPH_BREAK.join(document.paragraphs), NO_ANNOTATIONS
                 if self.entities and _TREE.match(body):
-                    annotations = Annotations(ner=entity_tags(body, document.sentences))
+                    annotations = Annotations(ner=entity_tags(body, document.markup))
                 yield Article(document.id, headline, body, split, annotations=annotations)
 
     def provided_annotations(self) -> set[str]:
@@ -136,7 +137,7 @@ class Gigaword(RawCorpus):
             return "no_headline"
         if not text or _TREE.match(article.headline):  # trees hold only tokens
             return Pair(source, headline)
-        return Pair(source, headline, _one_line(text), _one_line(_unwrap(article.headline)))
+        return Pair(source, headline, text, _one_line(_unwrap(article.headline)))
 
     def _tokens(self, text: str) -> str:
         if _TREE.match(text):
@@ -144,7 +145,7 @@ class Gigaword(RawCorpus):
         return tokenise(_unwrap(text), self.text)
 
     def _opening(self, body: str) -> tuple[str, str]:
-        """The tokens of the first sentences, and their text."""
+        """The tokens of the first sentences, and their text on one line."""
         if _TREE.match(body):  # a tree a line, and a sentence a tree
             return self._tokens(" ".join(body.splitlines()[: self.text.sentences])), ""
         paragraphs = [_unwrap(paragraph) for paragraph in body.split(_PARAGRAPH_BREAK)]
@@ -197,6 +198,7 @@ def open_gigaword(files: list[str], config: DataConfig) -> RawCorpus:
     )
 
 
+@lru_cache(maxsize=64)  # the ids of one day differ only after their full stop
 def split_of(document_id: str, file_name: str) -> str | None:
     """A document's split, or None if its month is left out. An id outranks the file's name."""
     match = _NAME.match(document_id) or _NAME.match(file_name)
@@ -222,22 +224,23 @@ def rejection(source: str, headline: str, *, rush: bool, sentences: int | None) 
 
     An article without a headline is judged by its source alone.
     """
-    source_tokens, headline_tokens = source.split(" "), headline.split(" ")
-    if "." not in source_tokens:
+    spaced = f" {source} "  # every token is between two spaces, so it needs no splitting
+    if " . " not in spaced:
         return "no_full_stop"
-    if _MARK_ANYWHERE.search(headline) and (rush or _MARK_AS_WORD.search(headline)):
+    if (_MARK_ANYWHERE if rush else _MARK_AS_WORD).search(headline):
         return "editing_mark"
     if _NOT_A_STATEMENT.search(headline):
         return "headline_form"
-    shortest, longest = _SOURCE_TOKENS
-    if len(source_tokens) < shortest or (sentences and len(source_tokens) > longest * sentences):
+    length, (shortest, longest) = source.count(" ") + 1, _SOURCE_TOKENS
+    if length < shortest or (sentences and length > longest * sentences):
         return "source_length"
     if not headline:
         return None
+    headline_tokens = headline.split(" ")
     if not _HEADLINE_TOKENS[0] <= len(headline_tokens) <= _HEADLINE_TOKENS[1]:
         return "headline_length"
     for token in headline_tokens:
-        if len(token) >= _SHARED_WORD_LETTERS and token in source_tokens:
+        if len(token) >= _SHARED_WORD_LETTERS and f" {token} " in spaced:
             return None
     return "no_shared_word"
 

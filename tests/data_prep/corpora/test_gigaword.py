@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from data_prep.config import DataConfig
-from data_prep.corpora import gigaword_sgml
-from data_prep.corpora.gigaword import split_of
-from data_prep.corpora.gigaword_sgml import GigawordDocument, read_documents
+from data_prep.corpora import gigaword, gigaword_sgml
+from data_prep.corpora.gigaword import rejection, split_of
+from data_prep.corpora.gigaword_sgml import read_documents
 from data_prep.inputs import open_source
 from data_prep.readers.records import Dropped, Pair
 from nhg_core.errors import InputError
@@ -108,6 +108,37 @@ def test_the_limits_on_a_sources_length_are_inclusive(outcomes, tokens, kept):
     assert isinstance(outcome, Pair) if kept else outcome == "source_length"
 
 
+def plain_rejection(source, headline, rush, sentences):
+    """The filter on lists of tokens."""
+    tokens, words = source.split(" "), headline.split(" ")
+    has_mark = gigaword._MARK_ANYWHERE.search(headline)
+    faults = {
+        "no_full_stop": "." not in tokens,
+        "editing_mark": has_mark and (rush or gigaword._MARK_AS_WORD.search(headline)),
+        "headline_form": gigaword._NOT_A_STATEMENT.search(headline),
+        "source_length": len(tokens) < 11 or (sentences and len(tokens) > 99 * sentences),
+        "headline_length": headline and not 4 <= len(words) <= 49,
+        "no_shared_word": headline and not any(len(w) >= 4 and w in tokens for w in words),
+    }
+    return next((reason for reason, applies in faults.items() if applies), None)
+
+
+tokens = st.sampled_from(["mill", "mills", "windmill", "oil", ".", "u.s.", "#\xa0mill", ""])
+
+
+@settings(derandomize=True, max_examples=200, deadline=None, database=None)
+@given(
+    st.lists(tokens, min_size=9, max_size=14).map(" ".join),
+    st.lists(tokens, min_size=3, max_size=6).map(" ".join) | st.just(""),
+    st.sampled_from(["", "", "", " japan", " ap", " ?"]),
+    st.booleans(),
+    st.sampled_from([1, None]),
+)
+def test_the_filter_equals_its_plain_version(source, headline, ending, rush, sentences):
+    expected = plain_rejection(source, headline + ending, rush, sentences)
+    assert rejection(source, headline + ending, rush=rush, sentences=sentences) == expected
+
+
 @pytest.mark.parametrize("word", ["Japan", "capital", "insurgent", "credits"])
 def test_only_the_rush_recipe_finds_editing_marks_inside_words(outcomes, word):
     document = sgml(f"{HEADLINE} {word}")
@@ -181,8 +212,8 @@ def test_documents_read_back_wherever_the_blocks_are_cut(tmp_path_factory, docum
     write(path, "".join(sgml(*document, id=str(n)) for n, document in enumerate(documents)))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(gigaword_sgml, "_BLOCK_CHARACTERS", block)
-        assert list(read_documents(str(path), None)) == [
-            GigawordDocument(str(n), "story", *document) for n, document in enumerate(documents)
+        assert [document[:4] for document in read_documents(str(path), None)] == [
+            (str(n), "story", *document) for n, document in enumerate(documents)
         ]
 
 
