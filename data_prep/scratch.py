@@ -6,6 +6,7 @@ hold every element that crosses a shuffle in memory, which a corpus would not fi
 
 import os
 import uuid
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -56,9 +57,12 @@ class Scratch:
     def put_table(self, name: str, table: pa.Table) -> None:
         self.put(name, arrow_stream(table, "lz4"))
 
-    def get_table(self, name: str) -> pa.Table:
-        options = pa.ipc.IpcReadOptions(use_threads=False)
-        return pa.ipc.open_stream(self.get(name), options=options).read_all()
+    def get_table(self, name: str, columns: Sequence[str] = ()) -> pa.Table:
+        """A stored table. If `columns` are named, only those are unpacked."""
+        content = self.get(name)
+        fields = [pa.ipc.open_stream(content).schema.names.index(column) for column in columns]
+        options = pa.ipc.IpcReadOptions(use_threads=False, included_fields=fields)
+        return pa.ipc.open_stream(content, options=options).read_all()
 
 
 def arrow_stream(table: pa.Table, compression: str) -> bytes:

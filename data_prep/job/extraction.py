@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -16,12 +17,10 @@ from data_prep.job.plan import InputBatch, JobPlan
 from data_prep.job.time_split import seconds
 from data_prep.readers.records import LEFT_OUT, Article, Dropped, Pair
 from data_prep.scratch import arrow_stream, write_file
-from nhg_core.annotation.record import Annotations
+from nhg_core.annotation.record import NO_ANNOTATIONS, Annotations
 from nhg_core.corpus import ledger
 from nhg_core.corpus.format import (
     ANNOTATION_COLUMNS,
-    COLUMNS,
-    FEEDBACK_COLUMNS,
     LEDGER,
     METADATA_COLUMNS,
     PARTS,
@@ -83,39 +82,28 @@ def extract_pairs(batch: InputBatch, job: JobPlan) -> Iterator[InputBatch]:
     """Store a batch's pairs, and beside them the hashes that choosing among them takes."""
     batch = InputBatch(batch.name, batch.read, dict(batch.dropped), list(batch.faults))
     articles = list(_articles(job.scratch.get_table(f"articles/{batch.name}")))
-    owner, text = job.raw.owner(batch.input_shard), job.raw.text
+    owner = job.raw.owner(batch.input_shard)
     outcomes = [_extract(article, owner, job) for article in articles]
-    rows, splits = [], []
-    for article, pair in zip(articles, outcomes, strict=True):
-        if isinstance(pair, str):
-            batch.drop(pair, article.id)
-            continue
-        if pair.removals:
-            batch.count_removals(pair.removals)
-        source, headline, source_text, headline_text, _, rejected, rejected_text = pair
-        if rejected and not rejected_text:
-            rejected_text = detokenise(rejected.split(" "), text)
-        row: tuple[str, ...] = (
-            *(article.id, normalise(source, text), normalise(headline, text), source, headline),
-            *(source_text, headline_text, article.date, article.section),
-            *(article.weight if headline else "", rejected, rejected_text),
-        )
-        if job.annotations:
-            annotations = owner.annotations(article, pair)
-            row += tuple(getattr(annotations, name) for name in job.annotations)
-        rows.append(row)
-        splits.append(PARTS.index((article.split or "train") if pair.headline else UNLABELLED))
-    optional = (*METADATA_COLUMNS, *FEEDBACK_COLUMNS, *job.annotations)
-    pairs = _table(rows, (*COLUMNS, *TEXT_COLUMNS, *optional))
+    for article, outcome in zip(articles, outcomes, strict=True):
+        if isinstance(outcome, str):
+            batch.drop(outcome, article.id)
+        elif outcome.removals:
+            batch.count_removals(outcome.removals)
+    kept = {row: outcome for row, outcome in enumerate(outcomes) if isinstance(outcome, Pair)}
+    columns = _pair_columns([articles[row] for row in kept], list(kept.values()), owner, job)
+    splits = [
+        PARTS.index((articles[row].split or "train") if pair.headline else UNLABELLED)
+        for row, pair in kept.items()
+    ]
+    pairs = pa.table({name: _strings(column) for name, column in columns.items()})
     pairs, batch.is_detokenised = _with_texts(pairs, job)
     batch.metadata = tuple(
         name for name in METADATA_COLUMNS if pc.any(pc.not_equal(pairs[name], "")).as_py()
     )
     if job.gate:
-        kept = [row for row, pair in enumerate(outcomes) if isinstance(pair, Pair)]
-        pairs = pairs.append_column(ARTICLE_ROW, pa.array(kept, pa.int32()))
+        pairs = pairs.append_column(ARTICLE_ROW, pa.array(list(kept), pa.int32()))
     job.scratch.put_table(f"pairs/{batch.name}", pairs)
-    job.scratch.put_table(f"keys/{batch.name}", _keys(batch, rows, splits, pairs, job))
+    job.scratch.put_table(f"keys/{batch.name}", _keys(batch, columns, splits, pairs, job))
     if job.list_dropped:
         outcome_table = _table(outcome_rows(articles, outcomes), ["id", "reason", *TEXT_COLUMNS])
         job.scratch.put_table(f"outcomes/{batch.name}", outcome_table)
@@ -123,6 +111,35 @@ def extract_pairs(batch: InputBatch, job: JobPlan) -> Iterator[InputBatch]:
     if owner.policy.ledger == "all" or (owner.policy.ledger == "kept" and owner is not job.raw):
         _write_ledger(batch, articles, outcomes, job)
     yield batch
+
+
+def _pair_columns(
+    articles: list[Article], pairs: list[Pair], owner: RawCorpus, job: JobPlan
+) -> dict[str, list[str]]:
+    """The corpus's columns for some articles, each with its pair."""
+    text = job.raw.text
+    columns = {
+        "id": [article.id for article in articles],
+        "source": [normalise(pair.source, text) for pair in pairs],
+        "headline": [normalise(pair.headline, text) for pair in pairs],
+        "source_written": [pair.source for pair in pairs],
+        "headline_written": [pair.headline for pair in pairs],
+        "source_text": [pair.source_text for pair in pairs],
+        "headline_text": [pair.headline_text for pair in pairs],
+        "date": [article.date for article in articles],
+        "section": [article.section for article in articles],
+        "weight": [
+            article.weight if pair.headline else ""
+            for article, pair in zip(articles, pairs, strict=True)
+        ],
+        "rejected_written": [pair.rejected for pair in pairs],
+        "rejected_text": [
+            pair.rejected_text or (pair.rejected and detokenise(pair.rejected.split(" "), text))
+            for pair in pairs
+        ],
+    }
+    annotations = list(map(owner.annotations, articles, pairs)) if job.annotations else []
+    return columns | {name: [getattr(row, name) for row in annotations] for name in job.annotations}
 
 
 def _with_texts(pairs: pa.Table, job: JobPlan) -> tuple[pa.Table, bool]:
@@ -140,24 +157,29 @@ def _with_texts(pairs: pa.Table, job: JobPlan) -> tuple[pa.Table, bool]:
 
 
 def _keys(
-    batch: InputBatch, rows: list[tuple[str, ...]], splits: list[int], pairs: pa.Table, job: JobPlan
+    batch: InputBatch,
+    columns: dict[str, list[str]],
+    splits: list[int],
+    pairs: pa.Table,
+    job: JobPlan,
 ) -> pa.Table:
     """All that `selection` knows of each pair."""
     owner, text = job.raw.owner(batch.input_shard), job.raw.text
-    letters, story = article_hashes([row[3] for row in rows], [row[4] for row in rows]).T
+    written = [columns[name] for name in WRITTEN_COLUMNS]
+    letters, story = article_hashes(*written).T
     keys = {
         "split": np.array(splits, dtype=np.int8),
-        "source": text_hashes(_split_text(row[1], row[5], job) for row in rows),
+        "source": text_hashes(_split_texts(columns["source"], columns["source_text"], job)),
         "letters": np.ascontiguousarray(letters),
         "story": np.ascontiguousarray(story),
     }
     if job.raw.policy.headlines_overlap:
-        keys["headline"] = text_hashes(row[2] for row in rows)
+        keys["headline"] = text_hashes(columns["headline"])
     if job.raw.policy.drop_duplicates:  # with their digits: two days' figures are two stories
         whole = [PARTS.index(split) for split in SCORED] if owner.policy.whole_test_sets else []
         keys["pair"] = text_hashes(
-            f"{batch.name} {number}" if split in whole else f"{row[3]}\n{row[4]}".lower()
-            for number, (row, split) in enumerate(zip(rows, splits, strict=True))
+            f"{batch.name} {number}" if split in whole else f"{source}\n{headline}".lower()
+            for number, (source, headline, split) in enumerate(zip(*written, splits, strict=True))
         )
     if "date" in batch.metadata:
         keys["date"] = seconds(pairs["date"].to_pylist())
@@ -170,12 +192,15 @@ def _keys(
     return pa.table(keys | feedback_keys(pairs))
 
 
-def _split_text(source: str, source_text: str, job: JobPlan) -> str:
-    """The tokens whose hash decides a pair's split."""
+def _split_texts(sources: list[str], source_texts: list[str], job: JobPlan) -> list[str]:
+    """For each pair, the tokens whose hash decides its split."""
     text = job.raw.text
-    if not (job.sentences_as_context and source_text) or text.sentences == 1:
-        return source
-    return normalise(tokenise(opening(source_text, 1, text), text), text)
+    if not job.sentences_as_context or text.sentences == 1:
+        return sources
+    return [
+        normalise(tokenise(opening(source_text, 1, text), text), text) if source_text else source
+        for source, source_text in zip(sources, source_texts, strict=True)
+    ]
 
 
 def story_texts(batch: str, rows: Sequence[int], job: JobPlan) -> list[str]:
@@ -228,10 +253,12 @@ def _write_ledger(
 
 def _article_table(articles: list[Article]) -> pa.Table:
     """Without columns for annotations unless there are some, as most jobs have none."""
-    if any(any(article.annotations) for article in articles):
-        rows = [(*article[:-1], *article.annotations) for article in articles]
-        return _table(rows, (*_PLAIN_FIELDS, *ANNOTATION_COLUMNS))
-    return _table([article[:-1] for article in articles], _PLAIN_FIELDS)
+    *columns, annotations = _columns(articles, len(Article._fields))
+    names = list(_PLAIN_FIELDS)
+    if annotations.count(NO_ANNOTATIONS) < len(articles):
+        columns += _columns(annotations, len(ANNOTATION_COLUMNS))
+        names += ANNOTATION_COLUMNS
+    return pa.table([_strings(column) for column in columns], names=names)
 
 
 def _articles(table: pa.Table) -> Iterator[Article]:
@@ -241,8 +268,11 @@ def _articles(table: pa.Table) -> Iterator[Article]:
 
 
 def _table(rows: Sequence[Sequence[str | None]], names: Sequence[str]) -> pa.Table:
-    columns = zip(*rows, strict=True) if rows else [()] * len(names)
-    return pa.table([_strings(column) for column in columns], names=list(names))
+    return pa.table([_strings(column) for column in _columns(rows, len(names))], names=list(names))
+
+
+def _columns(rows: Sequence[Sequence[Any]], width: int) -> list[tuple[Any, ...]]:
+    return list(zip(*rows, strict=True)) if rows else [()] * width
 
 
 def _strings(values: Sequence[str | None]) -> pa.Array:

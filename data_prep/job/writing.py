@@ -33,13 +33,13 @@ _NO_COUNTS = pa.schema([("word", pa.string()), ("count", pa.int64())]).empty_tab
 def count_words(shard: OutputShard, job: JobPlan) -> Iterator[OutputShard]:
     """Store the word counts of a training shard. Any output shard is passed on."""
     if shard.split == "train" and job.raw.policy.min_count:
-        totals = dict.fromkeys(_SIDES, _NO_COUNTS)
-        for table in _rows(shard, job):
+        by_batch: dict[str, list[pa.Table]] = {side: [] for side in _SIDES}
+        for table in _rows(shard, job, _SIDES):
             for side in _SIDES:
                 counts = pc.value_counts(_tokens(table, side).flatten()).flatten()
-                totals[side] = _add(totals[side], pa.table(counts, schema=_NO_COUNTS.schema))
+                by_batch[side].append(pa.table(counts, schema=_NO_COUNTS.schema))
         for side in _SIDES:
-            job.scratch.put_table(f"counts/{side}-{shard.number}", totals[side])
+            job.scratch.put_table(f"counts/{side}-{shard.number}", _add(*by_batch[side]))
     yield shard
 
 
@@ -132,17 +132,18 @@ def _joined(texts: pa.ChunkedArray) -> pa.Buffer:
     return pc.binary_join(whole, "")[0].as_buffer()
 
 
-def _rows(shard: OutputShard, job: JobPlan) -> Iterator[pa.Table]:
+def _rows(shard: OutputShard, job: JobPlan, columns: Sequence[str] = ()) -> Iterator[pa.Table]:
     for batch in shard.batches:
-        yield job.scratch.get_table(f"pairs/{batch}").filter(chosen_rows(batch, shard.split, job))
+        pairs = job.scratch.get_table(f"pairs/{batch}", columns)
+        yield pairs.filter(chosen_rows(batch, shard.split, job))
 
 
 def _tokens(table: pa.Table, side: str) -> pa.ListArray:
     return pc.split_pattern(table[side].combine_chunks(), " ")
 
 
-def _add(total: pa.Table, counts: pa.Table) -> pa.Table:
-    groups = pa.concat_tables([total, counts]).group_by("word", use_threads=False)
+def _add(*counts: pa.Table) -> pa.Table:
+    groups = pa.concat_tables(counts).group_by("word", use_threads=False)
     summed = groups.aggregate([("count", "sum")])
     return pa.table([summed["word"], summed["count_sum"]], schema=_NO_COUNTS.schema)
 

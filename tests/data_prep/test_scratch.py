@@ -1,9 +1,17 @@
 import errno
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
 
 from data_prep.scratch import Scratch
+
+
+def test_a_table_reads_back_whole_or_with_the_named_columns(tmp_path):
+    table = pa.table({"id": ["1"], "source": ["a mill opened ."], "headline": ["mill opens"]})
+    (scratch := Scratch(str(tmp_path))).put_table("pairs", table)
+    assert scratch.get_table("pairs") == table
+    assert scratch.get_table("pairs", ["source", "headline"]) == table.drop_columns("id")
 
 
 def test_a_worker_can_leave_word_of_a_full_disk(tmp_path, monkeypatch):
