@@ -1,6 +1,7 @@
 """Preprocessing speed against zcat, and how time and memory grow with ten times the input.
 
     python benchmarks/preprocessing.py [--sample GIGAWORD_FILE] [--against DIR [--archive FILE]]
+    python benchmarks/preprocessing.py --ratio-only
 
 Without a sample the input is synthetic: Gigaword's layout and document size, with Zipf-distributed
 words. Larger inputs repeat these files, so their vocabulary does not grow.
@@ -110,21 +111,25 @@ def archive_rows(size: int) -> Iterator[tuple[str, str, str, str]]:
         yield title, text, day.isoformat(), f"desk {number % 12}"
 
 
-def write_inputs(folder: Path, sample: Path | None, documents: int) -> None:
+def gigaword_files(sample: Path | None) -> list[bytes]:
+    if sample is None:
+        return list(synthetic_files())
+    with gzip.open(sample) as file:
+        copies = -(-_DOCUMENTS_PER_FILE // file.read().count(b"<DOC "))
+    return [sample.read_bytes() * copies]
+
+
+def write_gigaword(folder: Path, files: list[bytes], count: int) -> None:
+    """Fill a folder with `count` files, and write them beside it as one file too."""
     folder.mkdir()
-    if sample:
-        with gzip.open(sample) as file:
-            copies = -(-_DOCUMENTS_PER_FILE // file.read().count(b"<DOC "))
-        files = [sample.read_bytes() * copies]
-    else:
-        files = list(synthetic_files())
-    count = -(-documents // _DOCUMENTS_PER_FILE)
-    for name, size in (("speed", count), ("small", count // 5), ("large", 10 * (count // 5))):
-        (folder / name).mkdir()
-        with (folder / f"{name}.gz").open("wb") as joined:
-            for number, content in zip(range(size), itertools.cycle(files)):
-                (folder / name / f"{number:03}.gz").write_bytes(content)
-                joined.write(content)
+    with folder.with_suffix(".gz").open("wb") as joined:
+        for number, content in zip(range(count), itertools.cycle(files)):
+            (folder / f"{number:03}.gz").write_bytes(content)
+            joined.write(content)
+
+
+def write_pairs(folder: Path, documents: int) -> None:
+    """Write two dated archives and a pair of parallel files."""
     for name, size in (("small", documents // 25), ("large", 10 * (documents // 25))):
         with (folder / f"{name}.csv").open("w", newline="") as table:
             csv.writer(table).writerows(archive_rows(size))
@@ -158,7 +163,7 @@ def compare(folder: Path, archive: Path | None, other: Path) -> None:
         )
 
 
-def report(folder: Path) -> None:
+def report_ratio(folder: Path) -> None:
     files = sorted(map(str, (folder / "speed").iterdir()))
     zcat = min(measure(["gzip", "-dc", *files]) for _ in range(3))
     read, kept, job = prepare("gigaword", folder / "speed")
@@ -166,7 +171,10 @@ def report(folder: Path) -> None:
     ratio, cpu_ratio = job.seconds / zcat.seconds, job.cpu_seconds / zcat.cpu_seconds
     print(f"  zcat  {zcat.seconds:6.1f} s  (CPU {zcat.cpu_seconds:.1f} s)")
     print(f"  job   {job.seconds:6.1f} s  (CPU {job.cpu_seconds:.1f} s), {job.peak_mb:.0f} MB")
-    print(f"  ratio {ratio:6.1f}    (CPU {cpu_ratio:.1f})")
+    print(f"  ratio {ratio:6.1f}    (CPU {cpu_ratio:.1f})", flush=True)
+
+
+def report_growth(folder: Path) -> None:
     print("Ten times the input", flush=True)
     for label, module, suffix in (
         ("Gigaword, many files", "gigaword", ""),
@@ -187,15 +195,24 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--sample", type=Path, help="a gzipped Gigaword file to repeat")
     parser.add_argument("--documents", type=int, default=200_000, help="for the speed test")
-    parser.add_argument("--against", type=Path, help="another checkout, to compare speed with")
+    extent = parser.add_mutually_exclusive_group()
+    extent.add_argument("--ratio-only", action="store_true", help="stop after the speed test")
+    extent.add_argument("--against", type=Path, help="another checkout, to compare speed with")
     parser.add_argument("--archive", type=Path, help="a real archive, for that comparison")
     arguments = parser.parse_args()
     if arguments.documents < 5 * _DOCUMENTS_PER_FILE:
         parser.error(f"--documents must be at least {5 * _DOCUMENTS_PER_FILE}")
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch, "inputs")
-        write_inputs(folder, arguments.sample, arguments.documents)
-        report(folder)
+        folder, files = Path(scratch), gigaword_files(arguments.sample)
+        count = -(-arguments.documents // _DOCUMENTS_PER_FILE)
+        write_gigaword(folder / "speed", files, count)
+        report_ratio(folder)
+        if arguments.ratio_only:
+            return
+        write_gigaword(folder / "small", files, count // 5)
+        write_gigaword(folder / "large", files, 10 * (count // 5))
+        write_pairs(folder, arguments.documents)
+        report_growth(folder)
         if arguments.against:
             compare(folder, arguments.archive and arguments.archive.resolve(), arguments.against)
 
