@@ -1,7 +1,8 @@
 """Batched beam search under constraints.
 
 The network's tensors are on its device. The beam is in arrays on the host, and each step brings
-over only the likeliest continuations. `tests/plain_search.py` has the same search as plain loops.
+over only the likeliest continuations, so it waits for a GPU once. `tests/plain_search.py` has the
+same search as plain loops.
 
 B sources that are still being searched, S source ids, K hypotheses per source, V output ids,
 R some of the B sources, C ranked continuations per source, N hypotheses or candidates in all.
@@ -22,22 +23,15 @@ from nhg_core.decoding.constraints import (
     ConstraintState,
     Hypothesis,
     SearchRequest,
+    StepScores,
 )
+from nhg_core.decoding.continuations import Continuations, Ranking
 from nhg_core.decoding.length_mask import LengthMask
 from nhg_core.decoding.mert import add_extractive_scores
 from nhg_core.decoding.reply_spelling import speller_for
 from nhg_core.decoding.spelling import Speller, Spelling
-from nhg_core.kernels.selection import topk
 from nhg_core.models.decode_config import DecodeConfig
-from nhg_core.models.interface import (
-    Encoding,
-    HeadlineModel,
-    StepOutput,
-    reorder_beam,
-    select_batch,
-    to_device,
-)
-from nhg_core.models.sampling import align
+from nhg_core.models.interface import Encoding, HeadlineModel, reorder_beam, select_batch, to_device
 from nhg_core.models.vocabulary import EOS_ID, NO_POSITION, PAD_ID
 
 _MOST_REFUSALS = 300  # continuations that constraints may turn down at one step, for one source
@@ -71,26 +65,15 @@ def beam_search(
         if config.extractive:
             before = search.last_ids(2, device)
             add_extractive_scores(step.log_probs, sources, before, previous, config.extractive)
-        if not (moves := search.step(step, sources)):
+        if not (moves := search.step(StepScores(step.log_probs, step.attention, sources))):
             return search.results()
         kept, parents = moves
         state = step.state
-        if len(kept) < len(sources):
+        if len(kept) < sources.shape[0]:
             rows = to_device(torch.from_numpy(kept), device)
             encoding, state = select_batch(encoding, rows), select_batch(state, rows)
             sources = sources[rows]
         state = reorder_beam(state, parents)
-
-
-class _Ranking(NamedTuple):
-    """The likeliest continuations of R sources, best first."""
-
-    rows: np.ndarray  # (R,) among the B
-    indices: np.ndarray  # (R, C) into a source's (K, V) scores, flattened
-    parents: np.ndarray  # (R, C) among the beam's N
-    ids: np.ndarray  # (R, C)
-    positions: np.ndarray  # (R, C)
-    log_probs: np.ndarray  # (R, C)
 
 
 class _Frame(NamedTuple):
@@ -123,6 +106,9 @@ class _Search:
         self._must_fill = np.array([request.must_fill for request in requests])
         self._keeps_every_end = all(request.keeps_every_end for request in requests)
         self._may_cut = bool(self._ends_at_max_bytes.any())
+        # How far down a source's continuations the search looks at first, and at most.
+        self._first_ranks = config.beam * (1 if config.allow_repeats else 2)
+        self._most_ranks = config.beam + _MOST_REFUSALS
 
         rows, zeros = np.arange(count), np.zeros(count, np.int64)
         no_ids, log_probs = np.zeros((count, 0), np.int64), np.zeros(count, np.float32)
@@ -141,38 +127,32 @@ class _Search:
         ids = beam.ids[:, -back] if has_begun else np.full_like(beam.columns, EOS_ID)
         return beam.grid(ids, PAD_ID, device)
 
-    def step(self, step: StepOutput, sources: Tensor) -> tuple[np.ndarray, Tensor] | None:
+    def step(self, scores: StepScores) -> tuple[np.ndarray, Tensor] | None:
         """Extend the beam by one id. Return None if the search is over.
 
         Otherwise return the (B',) rows that stay in the batch, and their (B', K') back-pointers.
         """
-        numbers, beam, states = self._frame
-        progress, is_required = self._requirements(step.log_probs)
-        self._length_mask.end_at_line_breaks(beam, step.log_probs)
-        self._length_mask.keep_words_whole(beam, step.log_probs, is_required)
-        for constraint, state in zip(self._constraints, states, strict=True):
-            constraint.mask_vocabulary(state, beam, step, sources)
-        totals = step.log_probs.add_(beam.grid(beam.log_probs, -inf, sources.device)[..., None])
-        end_scores = totals[..., EOS_ID].cpu().numpy()[beam.rows, beam.columns]  # (N,)
+        numbers, beam, _ = self._frame
+        continuations = self._continuations(scores)
+        end_scores = continuations.end_scores
         self._history.append((self._frame, end_scores))
         if self._keeps_every_end:
             is_viable = end_scores > self._to_beat[numbers[beam.rows]]
-            self._keep_finished(self._ended(self._frame, np.flatnonzero(is_viable), end_scores))
+            if is_viable.any():
+                self._keep_finished(self._ended(self._frame, is_viable.nonzero()[0], end_scores))
 
-        parts = [
-            part
-            for bank in self._banks(totals, progress, is_required)
-            for part in self._best_allowed(bank, step.attention, sources, end_scores)
-        ]
+        banks = continuations.banks
+        parts = [part for bank in banks for part in self._best_allowed(continuations, bank)]
         if not parts:
             return None
         taken = Candidates(*map(_concatenate, zip(*parts, strict=True)))
         is_finished = taken.ids == EOS_ID
-        self._keep_finished(_select(taken, np.flatnonzero(is_finished)))
+        if is_finished.any():
+            self._keep_finished(_select(taken, is_finished.nonzero()[0]))
         is_open = ~is_finished & (taken.log_probs > self._to_beat[numbers[taken.rows]])
         order = taken.rows.argsort(kind="stable")
         order = order[is_open[order]]
-        return self._advance(_select(taken, order), sources.device) if len(order) else None
+        return self._advance(_select(taken, order), scores.sources.device) if len(order) else None
 
     def results(self) -> list[list[Hypothesis]]:
         """Each source's finished hypotheses, best first."""
@@ -180,6 +160,20 @@ class _Search:
         results = [self._best(n) or early.get(n, []) for n in range(len(self._finished))]
         behind = _NATS_BEHIND if self._keeps_every_end else inf
         return [[h for h in best if h.log_prob > best[0].log_prob - behind] for best in results]
+
+    def _continuations(self, scores: StepScores) -> Continuations:
+        """The device's part of a step: mask the ids, add each hypothesis's score, and rank."""
+        (_, beam, states), log_probs = self._frame, scores.log_probs
+        progress, is_required = self._requirements(log_probs)
+        self._length_mask.end_at_line_breaks(beam, log_probs)
+        self._length_mask.keep_words_whole(beam, scores, is_required)
+        for constraint, state in zip(self._constraints, states, strict=True):
+            constraint.mask_vocabulary(state, beam, scores)
+        log_probs.add_(beam.grid(beam.log_probs[:, None], -inf, log_probs.device))
+        # A GPU ranks many sooner than the host could ask again, and banks are too big to keep.
+        ranks_once = is_required is not None or (self._needs_text and not log_probs.is_cpu)
+        fetched = max(self._first_ranks, self._most_ranks) if ranks_once else self._first_ranks
+        return Continuations(beam, scores, self._banks(log_probs, progress, is_required), fetched)
 
     def _requirements(self, log_probs: Tensor) -> tuple[np.ndarray, Tensor] | tuple[None, None]:
         """Each hypothesis's (N,) progress, and (B, K, V) whether an id would add to it."""
@@ -206,45 +200,23 @@ class _Search:
             yield totals.masked_fill(is_other | is_required, -inf)
             yield totals.masked_fill(is_other | ~is_required, -inf)
 
-    def _best_allowed(
-        self, totals: Tensor, attention: Tensor | None, sources: Tensor, end_scores: np.ndarray
-    ) -> Iterator[Candidates]:
+    def _best_allowed(self, continuations: Continuations, bank: int) -> Iterator[Candidates]:
         """Each source's `beam` best continuations that are allowed, in parts, best first."""
-        width = self._config.beam
-        rows, needed = np.arange(len(totals)), np.full(len(totals), width)
-        spare = 0 if self._config.allow_repeats else width
-        first = self._rank(rows, totals, attention, sources, width + spare)
+        rows = np.arange(len(self._frame.numbers))
+        needed = np.full(len(rows), self._config.beam)
+        first = continuations.ranking(bank, rows, self._first_ranks)
         is_viable = self._is_viable(first)
-        yield from self._judge_in_order(first, is_viable, needed, end_scores)
+        yield from self._judge_in_order(continuations, first, is_viable, needed)
 
-        rows = np.flatnonzero((needed > 0) & is_viable[:, -1])
+        rows = rows[(needed > 0) & is_viable[:, -1]]
         if len(rows):
-            kept = to_device(torch.from_numpy(rows), totals.device)
-            attention = None if attention is None else attention[kept]
-            more = self._rank(rows, totals[kept], attention, sources[kept], width + _MOST_REFUSALS)
-            is_seen = (more.indices[..., None] == first.indices[rows, None]).any(axis=-1)
-            is_viable = self._is_viable(more) & ~is_seen
-            yield from self._judge_in_order(more, is_viable, needed[rows], end_scores)
+            more = continuations.ranking(bank, rows, self._most_ranks)
+            is_same = more.ids[..., None] == first.ids[rows, None]
+            is_same &= more.parents[..., None] == first.parents[rows, None]
+            is_viable = self._is_viable(more) & ~is_same.any(axis=-1)
+            yield from self._judge_in_order(continuations, more, is_viable, needed[rows])
 
-    def _rank(
-        self,
-        rows: np.ndarray,
-        totals: Tensor,
-        attention: Tensor | None,
-        sources: Tensor,
-        count: int,
-    ) -> _Ranking:
-        """The `count` highest of each source's (R, K, V) totals."""
-        size = totals.shape[2]
-        log_probs, indices = topk(totals.flatten(1), count)
-        if attention is not None:
-            [attention] = reorder_beam((attention,), indices // size)  # (R, C, S)
-        positions = align(indices % size, attention, sources, self._config.replace_unknown)
-        chosen, aligned, scores = (part.cpu().numpy() for part in (indices, positions, log_probs))
-        parents = self._frame.beam.rows.searchsorted(rows)[:, None] + chosen // size
-        return _Ranking(rows, chosen, parents, chosen % size, aligned, scores)
-
-    def _is_viable(self, ranking: _Ranking) -> np.ndarray:
+    def _is_viable(self, ranking: Ranking) -> np.ndarray:
         """(R, C) whether a continuation could still be one of its source's `n_best`."""
         # An end mark that takes a word's place has a score of its own, which may be higher.
         floor = -inf if self._may_cut else self._to_beat[self._frame.numbers[ranking.rows], None]
@@ -252,7 +224,11 @@ class _Search:
         return np.logical_and.accumulate(ranking.log_probs > floor, axis=1)
 
     def _judge_in_order(
-        self, ranking: _Ranking, is_viable: np.ndarray, needed: np.ndarray, end_scores: np.ndarray
+        self,
+        continuations: Continuations,
+        ranking: Ranking,
+        is_viable: np.ndarray,
+        needed: np.ndarray,
     ) -> Iterator[Candidates]:
         """Yield each source's first `needed` allowed continuations, counting `needed` down.
 
@@ -262,15 +238,16 @@ class _Search:
         must_fill = self._must_fill[frame.numbers[ranking.rows], None]
         is_left = is_viable & ~(must_fill & (ranking.ids == EOS_ID))
         while (is_due := is_left & (is_left.cumsum(axis=1) <= factor * needed[:, None])).any():
-            chosen = ranking.parents[is_due], ranking.ids[is_due], ranking.positions[is_due]
-            candidates = self._extend(frame, *chosen, ranking.log_probs[is_due])
+            parents, ids = ranking.parents[is_due], ranking.ids[is_due]
+            positions = continuations.positions(parents, ids, self._config.replace_unknown)
+            candidates = self._extend(frame, parents, ids, positions, ranking.log_probs[is_due])
             if self._may_cut:
-                candidates = self._end_overflowing(candidates, end_scores)
-            is_taken = np.zeros_like(is_due)
+                candidates = self._end_overflowing(candidates, continuations.end_scores)
+            is_taken = is_due.copy()
             is_taken[is_due] = self._is_allowed(frame, candidates)
             is_taken &= is_taken.cumsum(axis=1) <= needed[:, None]
             needed -= is_taken.sum(axis=1)
-            yield _select(candidates, np.flatnonzero(is_taken[is_due]))
+            yield _select(candidates, is_taken[is_due].nonzero()[0])
             is_left, factor = is_left & ~is_due, 2 * factor
 
     def _extend(
@@ -324,7 +301,7 @@ class _Search:
     def _advance(self, taken: Candidates, device: torch.device) -> tuple[np.ndarray, Tensor]:
         """Make the beam of these candidates, which are in the order of their sources."""
         numbers, old, states = self._frame
-        kept = np.flatnonzero(np.bincount(taken.rows))
+        kept = np.bincount(taken.rows).nonzero()[0]
         rows = kept.searchsorted(taken.rows)
         columns = np.arange(len(rows)) - rows.searchsorted(rows)
         beam = Beam(
@@ -367,11 +344,7 @@ class _Search:
         """Those of some hypotheses that are allowed to end where they are, with the end mark."""
         marks = np.full_like(parents, EOS_ID), np.full_like(parents, NO_POSITION)
         ended = self._extend(frame, parents, *marks, end_scores[parents])
-        return (
-            _select(ended, np.flatnonzero(self._is_allowed(frame, ended)))
-            if len(parents)
-            else ended
-        )
+        return _select(ended, self._is_allowed(frame, ended).nonzero()[0])
 
     def _early_ends(self) -> dict[int, list[Hypothesis]]:
         """For each source whose hypotheses all ran into dead ends, the likeliest that could end.
@@ -382,6 +355,8 @@ class _Search:
         ends: dict[int, list[tuple[int, float, Hypothesis]]] = {}
         for frame, end_scores in self._history:
             parents = np.flatnonzero(has_none[frame.numbers[frame.beam.rows]] & (end_scores > -inf))
+            if not len(parents):
+                continue
             ended = self._ended(frame, parents, end_scores)
             lengths = (ended.words * self._must_fill[frame.numbers[ended.rows]]).tolist()
             for length, (number, end) in zip(lengths, _hypotheses(frame, ended), strict=True):
@@ -392,8 +367,8 @@ class _Search:
 def _paths(beam: Beam, candidates: Candidates) -> tuple[np.ndarray, np.ndarray]:
     """The (N, T + 1) ids of whole candidates, and their positions in the source."""
     return (
-        np.column_stack([beam.ids[candidates.parents], candidates.ids]),
-        np.column_stack([beam.positions[candidates.parents], candidates.positions]),
+        np.concatenate([beam.ids[candidates.parents], candidates.ids[:, None]], axis=1),
+        np.concatenate([beam.positions[candidates.parents], candidates.positions[:, None]], axis=1),
     )
 
 

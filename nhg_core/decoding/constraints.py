@@ -9,6 +9,7 @@ of torch's, and reading it never waits for a GPU. Whatever has a V is a tensor o
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +17,8 @@ import torch
 from torch import Tensor
 
 from nhg_core.decoding.spelling import Spelling
-from nhg_core.models.interface import StepOutput, to_device
+from nhg_core.kernels.selection import highest
+from nhg_core.models.interface import to_device
 from nhg_core.models.vocabulary import Source, Vocabulary
 
 # One entry for each of N hypotheses, as an (N, ...) array or a list. None if there is no state.
@@ -68,6 +70,20 @@ class Beam(NamedTuple):
         return to_device(torch.from_numpy(grid), device)
 
 
+@dataclass
+class StepScores:
+    """What the network made of a beam at one step. All of it is on the device."""
+
+    log_probs: Tensor  # (B, K, V) of the next id
+    attention: Tensor | None  # (B, K, S)
+    sources: Tensor  # (B, S)
+
+    @cached_property
+    def best(self) -> tuple[Tensor, Tensor]:
+        """The (B, K, 1) log-probabilities and ids of the first choices, when first asked for."""
+        return highest(self.log_probs)
+
+
 class Candidates(NamedTuple):
     """N continuations of a beam, each a hypothesis with one more id. EOS_ID finishes one."""
 
@@ -112,10 +128,11 @@ class Constraint:
         """The state of each candidate that joins the beam, from that of its parent."""
         return state
 
-    def mask_vocabulary(
-        self, state: ConstraintState, beam: Beam, step: StepOutput, sources: Tensor
-    ) -> None:
-        """Set to -inf, in the (B, K, V) `step.log_probs`, the ids that may not come next."""
+    def mask_vocabulary(self, state: ConstraintState, beam: Beam, scores: StepScores) -> None:
+        """Set to -inf, in the (B, K, V) `scores.log_probs`, the ids that may not come next.
+
+        It must read nothing back from the device, so that a step waits for a GPU only once.
+        """
 
     def require(self, state: ConstraintState) -> Requirement | None:
         """What each hypothesis still has to write, or None if this constraint only refuses.

@@ -26,12 +26,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nhg_core.decoding.constraints import Beam, Candidates, Constraint, SearchRequest
+from nhg_core.decoding.constraints import Beam, Candidates, Constraint, SearchRequest, StepScores
 from nhg_core.decoding.spelling import continuation_table
 from nhg_core.errors import InputError
+from nhg_core.kernels.selection import keep_above
 from nhg_core.models.backbone.replies import ReplyVocabulary
 from nhg_core.models.decode_config import DecodeConfig
-from nhg_core.models.interface import StepOutput, pad
+from nhg_core.models.interface import pad
 from nhg_core.models.vocabulary import EOS_ID, UNK_ID, Vocabulary
 
 # By how much an id may be less likely than the network's first choice.
@@ -63,18 +64,19 @@ class WholeWithinLimit(Constraint):
         before = np.where(candidates.ids == EOS_ID, 0, state[:, 0])  # an end spells the whole text
         return before[:, None] + np.array(added, np.int64).reshape(-1, 2)
 
-    def mask_vocabulary(
-        self, state: np.ndarray, beam: Beam, step: StepOutput, sources: Tensor
-    ) -> None:
-        log_probs = step.log_probs
-        best = log_probs.amax(dim=-1, keepdim=True)  # (B, K, 1)
-        ends, others = log_probs[..., : EOS_ID + 1], log_probs[..., EOS_ID + 1 :]
+    def mask_vocabulary(self, state: np.ndarray, beam: Beam, scores: StepScores) -> None:
+        best, ends = scores.best[0], scores.log_probs[..., EOS_ID : EOS_ID + 1]  # (B, K, 1)
         ends.masked_fill_(ends < best - _NATS_TO_END, -inf)
         used = np.maximum(state[:, 1] / self._max_chars, beam.sizes / self._max_bytes)
         max_words = np.array([request.max_words for request in beam.requests])[beam.rows]
         if (is_near := (used > _NEAR_THE_LIMIT) | (beam.words >= max_words)).any():
-            nats = np.where(is_near, _NATS_NEAR_THE_LIMIT, inf).astype(np.float32)
-            others.masked_fill_(others < best - beam.grid(nats, inf, best.device)[..., None], -inf)
+            keep_above(scores.log_probs, _floors(beam, best, is_near, _NATS_NEAR_THE_LIMIT))
+
+
+def _floors(beam: Beam, best: Tensor, has_floor: np.ndarray, nats: float) -> Tensor:
+    """(B, K, 1) `nats` below the `best` of those of N hypotheses that have a floor, else -inf."""
+    below = np.where(has_floor, np.float32(nats), inf)[:, None]
+    return best - beam.grid(below, inf, best.device)
 
 
 class LengthMask(Constraint):
@@ -138,32 +140,34 @@ class LengthMask(Constraint):
             ending.masked_fill_(self._by_slot(beam, has_ended), 0.0)
         log_probs[..., EOS_ID : EOS_ID + 1] = ending
 
-    def keep_words_whole(self, beam: Beam, log_probs: Tensor, is_required: Tensor | None) -> None:
+    def keep_words_whole(self, beam: Beam, scores: StepScores, is_required: Tensor | None) -> None:
         """Where the likeliest piece goes on with a word, allow only pieces that do so too.
 
-        They must be nearly as likely, or else required: if the likely pieces are refused, an
-        unlikely one would only garble the word. A printed figure is exempt, as its own rules keep
-        it whole and may want "7 million" where the network prefers "7m". Tensors are (B, K, V).
+        They must be nearly as likely, or else (B, K, V) required: if the likely pieces are refused,
+        an unlikely one would only garble the word. A printed figure is exempt, as its own rules
+        keep it whole and may want "7 million" where the network prefers "7m".
         """
         if self._is_inner is None or not self._whole_words:
             return
-        highest, best = log_probs.max(dim=-1, keepdim=True)  # (B, K, 1)
-        is_unlikely = log_probs < highest - _NATS_WITHIN_A_WORD
-        if is_required is not None:
-            is_unlikely &= ~is_required
-        is_within = self._is_inner[best]
+        may_be_within = np.ones(len(beam.rows), bool)
         if self._is_reply:  # whose first word has no space before it
-            is_within &= self._by_slot(beam, beam.words > 0)
+            may_be_within &= beam.words > 0
         if self._is_printed:
-            is_figure = np.array([spelling.recent[-1:].isdigit() for spelling in beam.spellings])
-            is_within &= ~self._by_slot(beam, is_figure)
-        log_probs.masked_fill_(is_within & (~self._is_inner | is_unlikely), -inf)
+            may_be_within &= [not spelling.recent[-1:].isdigit() for spelling in beam.spellings]
+        log_probs, (best, best_ids) = scores.log_probs, scores.best
+        floors = _floors(beam, best, may_be_within, _NATS_WITHIN_A_WORD)
+        floors = floors.where(self._is_inner.take(best_ids), -inf)
+        if is_required is None:
+            keep_above(log_probs, floors, self._is_inner)
+        else:
+            required = log_probs.where(is_required & self._is_inner, -inf)
+            keep_above(log_probs, floors, self._is_inner)
+            log_probs.clamp_(min=required)
 
-    def mask_vocabulary(
-        self, state: np.ndarray, beam: Beam, step: StepOutput, sources: Tensor
-    ) -> None:
+    def mask_vocabulary(self, state: np.ndarray, beam: Beam, scores: StepScores) -> None:
         min_words, max_words, max_ids = state.T
-        log_probs, ends, others = step.log_probs, slice(EOS_ID, EOS_ID + 1), slice(EOS_ID + 1, None)
+        log_probs = scores.log_probs
+        ends, others = slice(EOS_ID, EOS_ID + 1), slice(EOS_ID + 1, None)
         if (is_short := beam.words < min_words).any():
             log_probs[..., ends].masked_fill_(self._by_slot(beam, is_short), -inf)
         if (is_last := max_ids <= beam.ids.shape[1]).any():
@@ -177,15 +181,16 @@ class LengthMask(Constraint):
             reserved = np.maximum(min_words - beam.words - 1, 0) * self._shortest
             used = np.where(beam.sizes > 0, beam.sizes, -self._gap)  # no separator comes first
             room = beam.grid(max_bytes - used - reserved, 0, self._device)  # (B, K)
-            log_probs.masked_fill_(self._overflows(room, beam, step, sources), -inf)
+            log_probs.masked_fill_(self._overflows(room, beam, scores), -inf)
 
     def _by_slot(self, beam: Beam, flags: np.ndarray) -> Tensor:
-        return beam.grid(flags, False, self._device)[..., None]  # (B, K, 1)
+        return beam.grid(flags[:, None], False, self._device)  # (B, K, 1)
 
-    def _overflows(self, room: Tensor, beam: Beam, step: StepOutput, sources: Tensor) -> Tensor:
+    def _overflows(self, room: Tensor, beam: Beam, scores: StepScores) -> Tensor:
         """(B, K, V) whether each id, with the separator before it, takes more than (B, K) bytes."""
         if self._vocabulary.is_subword:
             return self._sizes > room[..., None]
+        sources, attention = scores.sources, scores.attention
         count, length = sources.shape
         rows = [[len(w.encode()) + self._gap for w in r.source.surface] for r in beam.requests]
         rows = [row + [0] * (length - len(row)) for row in rows]
@@ -196,7 +201,7 @@ class LengthMask(Constraint):
             1, sources.clamp(min=EOS_ID), source_sizes, "amax", include_self=False
         )
         table[:, EOS_ID] = 0
-        overflows = table[:, None, : step.log_probs.shape[2]] > room[..., None]
-        if self._config.replace_unknown and step.attention is not None:
-            overflows[..., UNK_ID] = source_sizes.gather(1, step.attention.argmax(dim=-1)) > room
+        overflows = table[:, None, : scores.log_probs.shape[2]] > room[..., None]
+        if self._config.replace_unknown and attention is not None:
+            overflows[..., UNK_ID] = source_sizes.gather(1, attention.argmax(dim=-1)) > room
         return overflows

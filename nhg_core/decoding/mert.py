@@ -14,6 +14,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from nhg_core.decoding.constraints import Hypothesis
+from nhg_core.models.interface import to_device
 from nhg_core.models.vocabulary import EOS_ID, PAD_ID, UNK_ID
 
 Weights = tuple[float, float, float, float]  # unigram, bigram, trigram, reordering
@@ -50,7 +51,7 @@ def add_extractive_scores(
     """Add the weighted features to (B, K, V) `log_probs`."""
     sources = as_written(sources, log_probs.shape[2])
     features = extractive_features(sources, before, last).float()
-    gains = features @ log_probs.new_tensor(weights)  # (B, K, S)
+    gains = features @ to_device(torch.tensor(weights), log_probs.device)  # (B, K, S)
     # Padding acts as the first word again, so all positions of one id write the same value.
     is_padding = sources == PAD_ID
     gains = torch.where(is_padding[:, None], gains[..., :1], gains)

@@ -1,14 +1,21 @@
 """Tests that look inside the pretend device. `test_pretend_device.py` runs them."""
 
 import os
+from collections import Counter
 from contextlib import nullcontext
+from functools import partial
 from unittest.mock import patch
 
 import pytest
 import torch
 
 from nhg_core import api
+from nhg_core.decoding import continuations
 from nhg_core.errors import InputError
+from nhg_core.generation import batch_search
+from nhg_core.generation.headline_generator import HeadlineGenerator
+from nhg_core.generation.options import Wording
+from nhg_core.kernels.selection import keep_above
 from nhg_core.models.encoders import RecurrentEncoder
 from nhg_core.serving import app, http, shutdown
 from nhg_core.training.optimiser import OptimizerStep
@@ -17,7 +24,7 @@ from pipelines.cli.serve import serve
 from pipelines.settings import load_settings
 from tests.cuda import test_gpu
 from tests.cuda.test_gpu import BRIEF, ON_GPU, UNTUNED, corpus  # noqa: F401
-from tests.cuda.work import CUDA, loss_and_gradient, objective_of, pairs_of, search, toy
+from tests.cuda.work import CUDA, STORIES, loss_and_gradient, objective_of, pairs_of, search, toy
 from tests.nhg_core.serving.running import MODEL
 from tests.nhg_core.training.runs import Job
 
@@ -81,6 +88,18 @@ def test_a_backbone_asks_the_hub_for_no_kernels():
         assert not model.network.transformer.use_kernels
 
 
+@pytest.mark.parametrize("has_table", [False, True])
+def test_the_gpu_keeps_the_cpus_entries_above_a_floor(has_table):
+    generator = torch.Generator().manual_seed(0)
+    values = torch.randn(2, 2, 50, generator=generator)
+    floors = torch.tensor([-torch.inf, torch.nan, 0.0, values[1, 1, 7]]).view(2, 2, 1)
+    arguments = [values, floors, *[torch.arange(50) % 3 > 0] * has_table]
+    on_gpu = [tensor.clone().to(CUDA) for tensor in arguments]
+    keep_above(*arguments)
+    keep_above(*on_gpu)
+    assert torch.equal(on_gpu[0].cpu(), values)
+
+
 def test_a_search_encodes_without_tf32_and_leaves_the_programs_choice(gpu):
     with torch.backends.flags(fp32_precision="tf32"), toy("small", CUDA) as model:
         assert all(search(model))
@@ -112,6 +131,75 @@ def test_an_mle_step_keeps_to_its_waits_and_kernels(name, preset, waits, kernels
             optimizer_step.update()
         assert gpu.waits.total() <= waits, gpu.waits
         assert gpu.kernels.total() <= kernels
+
+
+def beam_steps(gpu, model, work):
+    """The waits and kernels of each step of some searches, from one `network.step` to the next."""
+    steps, network_step, beam_search = [], model.network.step, batch_search.beam_search
+
+    def step(*arguments):
+        gpu.waits, gpu.kernels = Counter(), Counter()
+        steps.append((gpu.waits, gpu.kernels))
+        return network_step(*arguments)
+
+    def whole_search(*arguments):
+        results = beam_search(*arguments)
+        gpu.waits, gpu.kernels = Counter(), Counter()
+        return results
+
+    with (
+        patch.object(model.network, "step", step),
+        patch.object(batch_search, "beam_search", whole_search),
+    ):
+        work()
+    assert len(steps) > 2
+    return steps
+
+
+def printed(model, wording=(), **options):
+    config = model.decode.model_copy(update=options)
+    generator = HeadlineGenerator(model, config, 2, wording=Wording(*wording))
+    return generator.search_openings([text for text, _ in STORIES])
+
+
+SEARCHES = {
+    "plain": search,
+    "steered": partial(search, max_bytes=20, extractive=(1.0, 0.5, 0.25, -1.0)),
+    "printed": partial(printed, max_chars=30),
+    "worded": partial(printed, wording=(("ferry",), ("the",)), max_words=2),
+}
+BEAM_KERNELS = {  # the most in a step of each of those
+    "paper": (55, 98, 61, 68),
+    "small": (77, 120, 81, 90),
+    "flan": (235, 280, 250, 265),
+}
+
+
+@pytest.mark.parametrize("name", BEAM_KERNELS)
+def test_a_beam_step_waits_once_and_keeps_to_its_kernels(name, gpu):
+    with toy(name, CUDA) as model:
+        for kind, ceiling in zip(SEARCHES, BEAM_KERNELS[name], strict=True):
+            steps = beam_steps(gpu, model, partial(SEARCHES[kind], model))
+            for waits, kernels in steps:
+                assert waits.total() == 1, (kind, waits)
+                assert kernels.total() <= ceiling, kind
+
+
+def test_a_search_that_refuses_the_likeliest_still_waits_once_and_finds_the_cpus_headlines(gpu):
+    def refusing(model):
+        words = [word for word in model.vocabulary.entries() if word.isalpha()]
+        return printed(model, ((), tuple(words[6:])), beam=2)
+
+    with toy("paper", torch.device("cpu")) as model:
+        with patch.object(continuations, "topk", wraps=continuations.topk) as topk:
+            expected = refusing(model)
+        assert max(call.args[1] for call in topk.call_args_list) > 300
+    with toy("paper", CUDA) as model:
+        actual = []
+        steps = beam_steps(gpu, model, lambda: actual.extend(refusing(model)))
+    assert {waits.total() for waits, _ in steps} == {1}
+    assert any(expected)
+    assert [[h[:2] for h in row] for row in actual] == [[h[:2] for h in row] for row in expected]
 
 
 def full_gpu():

@@ -12,6 +12,7 @@ import torch
 from scripts.environment import TORCH
 
 HERE = Path(__file__).parent
+CEILINGS = sorted(HERE.glob("*_ceilings.py"))
 LOCKED = f"{TORCH.partition('==')[2]}+cpu"
 
 
@@ -29,7 +30,7 @@ def test_the_cuda_path_runs_on_a_pretend_device(selection, tmp_path):
     environment = {key: value for key, value in os.environ.items() if not key.startswith(unwanted)}
     environment |= {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "HF_HUB_OFFLINE": "1"}
     done = subprocess.run(
-        [*command, HERE / "test_gpu.py", HERE / "pretend_only.py"],
+        [*command, HERE / "test_gpu.py", HERE / "pretend_only.py", *CEILINGS],
         cwd=HERE.parents[1],
         env=environment,
         capture_output=True,

@@ -44,10 +44,10 @@ class OnlyIds(Constraint):
     def __init__(self, ids):
         self._ids = [EOS_ID, *ids]
 
-    def mask_vocabulary(self, state, beam, step, sources):
-        is_other = torch.ones(step.log_probs.shape[2], dtype=torch.bool)
+    def mask_vocabulary(self, state, beam, scores):
+        is_other = torch.ones(scores.log_probs.shape[2], dtype=torch.bool)
         is_other[self._ids] = False
-        step.log_probs.masked_fill_(is_other, -inf)
+        scores.log_probs.masked_fill_(is_other, -inf)
 
 
 @torch.no_grad()

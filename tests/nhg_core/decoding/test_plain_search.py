@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from nhg_core.decoding.spelling import Speller, Spelling
 from nhg_core.generation.headline_generator import HeadlineGenerator
+from nhg_core.kernels.low_precision import LinearPrecision
 from nhg_core.models.backbone.tokenizer import SubwordVocabulary
 from nhg_core.models.decode_config import DecodeConfig
 from nhg_core.models.vocabulary import NO_POSITION, Source
@@ -70,7 +71,8 @@ def check(kind, data):
     else:
         lengths = [data.draw(st.sampled_from([0, 0, 0, 1, 3])) for _ in texts]
         actual = generator.search_tokenized(texts, lengths)
-    expected = plain_search(model, texts, config, n_best, is_printed, lengths)
+    with LinearPrecision("float32"):  # as in a search, so that the scores agree to the last bit
+        expected = plain_search(model, texts, config, n_best, is_printed, lengths)
     assert [[h[:4] for h in row] for row in actual] == [[p[:4] for p in row] for row in expected]
 
 

@@ -8,7 +8,7 @@ from torch import nn
 
 from nhg_core.kernels.dropout import Dropout
 from nhg_core.kernels.low_precision import LinearPrecision
-from nhg_core.kernels.selection import sample_categorical, topk
+from nhg_core.kernels.selection import highest, keep_above, sample_categorical, topk
 from nhg_core.kernels.softmax_loss import picked_log_softmax
 
 quick = settings(max_examples=50, deadline=None, derandomize=True, database=None)
@@ -25,6 +25,25 @@ def test_the_largest_entries_are_those_of_topk(width, count, share_ruled_out):
     assert torch.equal(actual, values.topk(min(count, width)).values)
     assert torch.equal(values.gather(1, indices), actual)
     assert all(len(set(row)) == len(row) for row in indices.tolist())
+
+
+def test_the_highest_entry_is_that_of_max_even_among_ties_and_nan():
+    values = torch.tensor([[[1.0, 3, 3], [-torch.inf] * 3], [[0, torch.nan, 5], [2, 1, 0]]])
+    expected = tuple(values.max(dim=-1, keepdim=True))
+    torch.testing.assert_close(highest(values), expected, equal_nan=True)
+
+
+@pytest.mark.parametrize("has_table", [False, True])
+def test_only_entries_that_reach_their_rows_floor_are_kept(has_table):
+    torch.manual_seed(0)
+    values = torch.randn(2, 2, 51)[..., 1:]
+    among = torch.arange(50) % 3 > 0 if has_table else None
+    floors = torch.tensor([-torch.inf, torch.nan, 0.0, values[1, 1, 7]]).view(2, 2, 1)
+    expected = values.masked_fill(values < floors, -torch.inf)
+    if has_table:
+        expected[1, :, ~among] = -torch.inf
+    keep_above(values, floors, among)
+    assert torch.equal(values, expected)
 
 
 @quick
