@@ -15,6 +15,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from http.client import HTTPConnection
 from itertools import count, islice
+from typing import Any
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -86,21 +87,15 @@ def drive(
 ) -> None:
     """Send requests, and add to `load`. `pairs` are articles with their expected headlines."""
     turns, start = count(len(load.latencies)), time.perf_counter()
-    token = read_token(None)  # the server inherits it
-    headers = {"Content-Type": "application/json"}
-    if token:
-        headers["Authorization"] = f"Bearer {token}"
 
     def client(_: int) -> list[tuple[float, int, bool]]:
         seen = []
-        with closing(HTTPConnection(urlsplit(url).netloc, timeout=300)) as connection:
+        with _connection(url) as connection:
             while (sent := time.perf_counter()) < start + seconds:
                 article, expected = pairs[next(turns) % len(pairs)]
-                body = json.dumps({"articles": [article]}).encode()
-                connection.request("POST", "/v1/headlines", body, headers)
-                response = connection.getresponse()
-                is_same = json.load(response).get("headlines") == [expected]
-                seen.append((time.perf_counter() - sent, response.status, is_same))
+                status, answer = _ask(connection, article)
+                is_same = answer.get("headlines") == [expected]
+                seen.append((time.perf_counter() - sent, status, is_same))
         return seen
 
     with ThreadPoolExecutor(clients) as pool:
@@ -109,6 +104,38 @@ def drive(
     load.latencies += [latency for latency, status, _ in results if status == 200]
     load.failed += sum(status != 200 for _, status, _ in results)
     load.different += sum(status == 200 and not is_same for _, status, is_same in results)
+
+
+def headlines_from(url: str, articles: Sequence[str], clients: int) -> list[str]:
+    """Ask for each article's headline once, through so many clients. A refusal is an error."""
+    turns, headlines = count(), [""] * len(articles)
+
+    def client(_: int) -> None:
+        with _connection(url) as connection:
+            while (row := next(turns)) < len(articles):
+                status, answer = _ask(connection, articles[row])
+                if status != 200:
+                    raise InputError(f"the server answered {status}: {answer['detail']}")
+                [headlines[row]] = answer["headlines"]
+
+    with ThreadPoolExecutor(clients) as pool:
+        list(pool.map(client, range(clients)))
+    return headlines
+
+
+def _connection(url: str) -> closing[HTTPConnection]:
+    return closing(HTTPConnection(urlsplit(url).netloc, timeout=300))
+
+
+def _ask(connection: HTTPConnection, article: str) -> tuple[int, dict[str, Any]]:
+    """The status and the body of the response to one article."""
+    headers = {"Content-Type": "application/json"}
+    if token := read_token(None):  # the server inherits it
+        headers["Authorization"] = f"Bearer {token}"
+    body = json.dumps({"articles": [article]}).encode()
+    connection.request("POST", "/v1/headlines", body, headers)
+    response = connection.getresponse()
+    return response.status, json.load(response)
 
 
 def main() -> None:

@@ -1,19 +1,25 @@
-"""Measure NHG beside OpenNMT-py, plain MRT and the Perl ROUGE. docs/speed.md has the method."""
+"""Measure NHG beside CTranslate2, transformers, OpenNMT-py and others. See docs/speed.md."""
 
 import argparse
 import json
 import os
 import sys
 import tempfile
+import time
 from dataclasses import replace
 
+from benchmarks.speed.backbone_plan import BACKBONE_COMPARISONS
 from benchmarks.speed.comparing import attempt, compare
 from benchmarks.speed.job import Job, JobError, Result, run_job
 from benchmarks.speed.limits import LIMITS
-from benchmarks.speed.plan import COMPARISONS
-from benchmarks.speed.report import comparison_text, limit_text, setting_text
+from benchmarks.speed.plan import RECURRENT_COMPARISONS
+from benchmarks.speed.report import comparison_text, limit_text, setting_text, texts_text
 from nhg_core.logs import log, show_progress
 
+COMPARISONS = BACKBONE_COMPARISONS | RECURRENT_COMPARISONS
+
+_ONLY_IF_NAMED = ("streaming", "quality_backbone")  # minutes each, and they need no idle machine
+_ON_A_BACKBONE = (*BACKBONE_COMPARISONS, "quality_backbone")
 _WARM_START = ("mle.max_steps=600", "mle.validation_size=100")
 
 
@@ -49,26 +55,35 @@ def run(arguments: argparse.Namespace, scratch: str) -> Result:
     data = run_job(replace(base, task="workload.prepare", options={"data": source}))
     machine = run_job(replace(base, task="machine.describe", options={"device": arguments.device}))
     print(setting_text(machine, data), flush=True)
-    base = replace(base, workload=data.pop("folder"), options={"fingerprint": data["fingerprint"]})
     base = replace(base, device=machine["device"], precision=machine["precision"])
     base = replace(base, has_int8="int8" in machine["peak_multiplies"])
+    keys = arguments.only or [key for key in (*COMPARISONS, *LIMITS) if key not in _ONLY_IF_NAMED]
+    if any(key in _ON_A_BACKBONE for key in keys):
+        texts = attempt(replace(base, task="backbone_workload.prepare", options={"data": source}))
+        if "error" not in texts:  # or those keys fail, and the others still run
+            print(texts_text(texts), flush=True)
+            data |= texts
+    recurrent = replace(base, workload=data.pop("folder"))
+    recurrent = replace(recurrent, options={"fingerprint": data["fingerprint"]})
 
     sides = [arguments.side] if arguments.side else ["ours", "peer"]
     comparisons, limits = {}, {}
-    for key in arguments.only or [*COMPARISONS, *LIMITS]:
+    for key in keys:
+        job, start = base if key in _ON_A_BACKBONE else recurrent, time.monotonic()
         if key in COMPARISONS:
-            plan = COMPARISONS[key](_with_warm_start(base) if key == "mrt" else base)
+            plan = COMPARISONS[key](_with_warm_start(job) if key == "mrt" else job)
             comparisons[key] = compare(
                 key, plan, sides, machine["peak_multiplies"], arguments.quick
             )
             print(f"\n{comparison_text(key, comparisons[key])}", flush=True)
         elif "ours" in sides:
             log.info("%s", key)
-            limits[key] = LIMITS[key](base, arguments.quick)
+            limits[key] = LIMITS[key](job, arguments.quick)
             print(f"\n{limit_text(key, limits[key])}", flush=True)
+        log.info("%s took %.0f s", key, time.monotonic() - start)
     ratios = {
         f"{name}s": {key: result[name] for key, result in comparisons.items() if name in result}
-        for name in ("ratio", "float32_ratio")
+        for name in ("ratio", "float32_ratio", "equal_ratio")
     }
     return ratios | {"machine": machine, "data": data, "comparisons": comparisons, "limits": limits}
 

@@ -1,12 +1,35 @@
 """Running a comparison's variants in turn, and the ratios that follow from their results."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
+from benchmarks.speed.environments import python_for
 from benchmarks.speed.job import Job, JobError, Result, run_job
-from benchmarks.speed.opennmt_environment import opennmt_python
-from benchmarks.speed.plan import SpeedComparison
 from nhg_core.errors import InputError
 from nhg_core.logs import log
+
+_BRIEF_ONE_IN = 3
+_MOST_SIZE_GAP = 0.03  # between two networks' parameters, for them to count as equal
+
+
+class SpeedComparison(NamedTuple):
+    """Both sides' variants, by label. If one of ours is exact and in float32, it is the first."""
+
+    title: str
+    unit: str
+    ours: dict[str, Job]
+    peer: dict[str, Job]
+    key_variant: str  # the one of ours that gives the key's ratio
+
+
+def brief(job: Job) -> Job:
+    """The same job with a third of the timed passes, for a slow row that no target rests on."""
+    return replace(job, repeats=max(1, job.repeats // _BRIEF_ONE_IN))
+
+
+def precisions(base: Job) -> list[str]:
+    """float32, and then the precision that training chooses, if that is another."""
+    return list(dict.fromkeys(["float32", base.precision]))
 
 
 def compare(
@@ -18,19 +41,21 @@ def compare(
         for label, job in getattr(comparison, side).items():
             log.info("%s: %s, %s", key, side, label)
             row = {"side": side, "label": label, "precision": job.precision, "threads": job.threads}
-            row["patched"] = bool(job.options.get("patched"))
-            row |= attempt(replace(job, batches=1) if is_quick else job)
+            row |= {name: bool(job.options.get(name)) for name in ("patched", "equal")}
+            row |= attempt(replace(job, batches=1, rounds=1) if is_quick else job)
             if "multiplies" in row and peaks.get(job.precision):
                 row["share_of_peak"] = row["multiplies"] * row["rate"] / peaks[job.precision]
             rows.append(row)
-    described = {"title": comparison.title, "unit": comparison.unit, "rows": rows}
+    described: Result = {"title": comparison.title, "unit": comparison.unit, "rows": rows}
+    if equal := equal_ratios(rows):
+        described["equal_ratio"] = equal
     return described | ratios(rows, comparison.key_variant)
 
 
 def attempt(job: Job) -> Result:
     """Run a job, and return any failure as its result, so that the rest of a long run goes on."""
     try:
-        return run_job(job, opennmt_python()) if job.task.startswith("opennmt.") else run_job(job)
+        return run_job(job, python_for(job.task))
     except (JobError, InputError) as error:
         log.warning("%s", error)
         return {"error": str(error).splitlines()[-1]}
@@ -53,6 +78,21 @@ def ratios(rows: list[Result], key_variant: str) -> Result:
                 result["ratio"] = row["ratio"]
                 if len(measured) > len(peers):
                     result["patched_ratio"] = row["rate"] / max(peer["rate"] for peer in measured)
-            if row is ours[0] and in_float32:
+            if row is ours[0] and row["precision"] == "float32" and in_float32:
                 result["float32_ratio"] = row["rate"] / max(in_float32)
+    return result
+
+
+def equal_ratios(rows: list[Result]) -> dict[str, float]:
+    """By precision, our network of the peer's size over the peer's fastest, patched or not."""
+    measured, result = [row for row in rows if "rate" in row], {}
+    for row in filter(lambda row: row.get("equal"), measured):
+        rates = [
+            peer["rate"]
+            for peer in measured
+            if (peer["side"], peer["precision"]) == ("peer", row["precision"])
+            and abs(row["parameters"] / peer["parameters"] - 1) <= _MOST_SIZE_GAP
+        ]
+        if rates:
+            result[row["precision"]] = row["rate"] / max(rates)
     return result

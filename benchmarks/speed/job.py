@@ -26,6 +26,7 @@ class Job:
     threads: int
     repeats: int = 3  # timed passes over the work, after one to warm up
     batches: int = 1  # in a pass
+    rounds: int = 1  # times that a pass goes over its batches; a GPU needs more than a corpus has
     workload: str = ""  # the folder that workload.py filled
     device: str = "cpu"
     precision: str = "float32"
@@ -60,10 +61,11 @@ def run_job(job: Job, python: str = sys.executable) -> Result:
 
 def timed(job: Job, one_pass: Callable[[], object], items: int) -> Result:
     """Items a second by the clock, and by processor time, which other programs disturb less."""
-    rates, cpu_rates = [], []
+    rates, cpu_rates, items = [], [], items * job.rounds
     for _ in range(1 + job.repeats):
         start, cpu_start = time.perf_counter(), time.process_time()
-        one_pass()
+        for _round in range(job.rounds):
+            one_pass()
         if job.device == "cuda":
             sys.modules["torch"].cuda.synchronize()
         rates.append(items / (time.perf_counter() - start))

@@ -1,8 +1,9 @@
-"""Promises that have a bound and no peer: memory, and time to start."""
+"""Promises that have a bound and no peer: memory, time to start, and the cost of int8."""
 
 from collections.abc import Callable
 from dataclasses import replace
 
+from benchmarks.speed.backbone_plan import fast_precision
 from benchmarks.speed.comparing import attempt
 from benchmarks.speed.job import Job, Result
 
@@ -41,6 +42,20 @@ def streaming(base: Job, is_quick: bool) -> Result:
     return result | {"text": f"nhg generate with preset tiny peaks at {', '.join(peaks)}"}
 
 
+def quality_backbone(base: Job, is_quick: bool) -> Result:
+    """Measure the ROUGE-1 that the precision of `generate_backbone` loses against float32."""
+    job = replace(base, task="our_backbone.precision_cost", precision=fast_precision(base))
+    result = attempt(replace(job, options={"articles": 4 if is_quick else 1_000}))
+    if "error" in result:
+        return result
+    low, high = result["interval"]
+    return result | {
+        "text": f"{job.precision} changes ROUGE-1 by {result['difference']:+.2f} (limit -0.2; "
+        f"95% interval {low:+.2f} to {high:+.2f}) from float32's {result['float32_rouge1']:.2f}, "
+        f"and leaves {result['unchanged']:,} of {result['articles']:,} headlines as they are"
+    }
+
+
 LIMITS: dict[str, Callable[[Job, bool], Result]] = {
-    check.__name__: check for check in (mrt_memory, start_up, streaming)
+    check.__name__: check for check in (mrt_memory, start_up, streaming, quality_backbone)
 }

@@ -6,11 +6,15 @@ from benchmarks.speed.job import Result
 from nhg_core.reports.terminal import table_text
 
 _COLUMNS = {  # a row's field: its heading and format
-    "rate": ("rate", ",.1f"),
+    "rate": ("rate", ",.2f"),
     "spread": ("spread", ".0%"),
-    "cpu_rate": ("per CPU s", ",.1f"),
+    "milliseconds": ("ms each", ",.0f"),
+    "cpu_rate": ("per CPU s", ",.2f"),
     "parameters": ("parameters", ","),
-    "vocabulary": ("words", ","),
+    "trained": ("trained", ","),
+    "vocabulary": ("vocabulary", ","),
+    "mean_words": ("words", ".1f"),
+    "empty": ("empty", ","),
     "peak_mb": ("peak MB", ",.0f"),
     "peak_gpu_mb": ("GPU MB", ",.0f"),
     "share_of_peak": ("of peak", ".0%"),
@@ -31,16 +35,28 @@ def setting_text(machine: Result, data: Result) -> str:
     )
 
 
+def texts_text(texts: Result) -> str:
+    """What the pretrained path works on, as a line."""
+    return (
+        f"The pretrained path reads {texts['article_ids']:.0f} ids of an article of "
+        f"{texts['article_characters']:,.0f} characters on average, "
+        f"and {texts['pair_ids']:.0f} ids in training"
+    )
+
+
 def comparison_text(key: str, result: Result) -> str:
     """One comparison's table and ratios."""
     rows = result["rows"]
     fields = [field for field in _COLUMNS if any(field in row for row in rows)]
     table = [["", *(result["unit"] if name == "rate" else _COLUMNS[name][0] for name in fields)]]
     for row in rows:
-        cells = (format(row[name], _COLUMNS[name][1]) if name in row else "" for name in fields)
+        shown = set(row) - ({"spread"} if len(row.get("rates", ())) == 1 else set())
+        cells = (format(row[name], _COLUMNS[name][1]) if name in shown else "" for name in fields)
         table.append([("NHG " if row["side"] == "ours" else "") + row["label"], *cells])
     lines = [f"{key}: {result['title']}", indent(table_text(table), "  ")]
     lines += [f"  {row['label']} failed: {row['error']}" for row in rows if "error" in row]
+    for precision, ratio in result.get("equal_ratio", {}).items():
+        lines.append(f"  {ratio:.2f} times at equal parameters, with both in {precision}")
     if "ratio" in result:
         lines.append(f"  {result['ratio']:.2f} times the fastest peer ({result['key_variant']})")
     if "patched_ratio" in result:

@@ -6,6 +6,7 @@ import sys
 from contextlib import redirect_stdout, suppress
 from importlib import import_module
 
+from benchmarks.speed.environments import PEERS
 from benchmarks.speed.job import Job
 from nhg_core.errors import exit_on_input_error
 
@@ -22,7 +23,7 @@ def set_up_as_nhg() -> None:
 if __name__ == "__main__":
     job = Job(**json.loads(sys.argv[1]))
     module, function = job.task.split(".")
-    if module != "opennmt" or job.options.get("tuned"):
+    if module not in PEERS or job.options.get("tuned"):
         set_up_as_nhg()  # before torch loads, which reads the environment once
     with exit_on_input_error():
         result = getattr(import_module(f"benchmarks.speed.{module}"), function)(job)

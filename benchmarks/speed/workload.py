@@ -5,12 +5,16 @@ import tempfile
 from collections import Counter
 from itertools import count, islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from benchmarks.speed.job import Job, Result
 from nhg_core.errors import InputError
 from nhg_core.models.config import ModelConfig
 from nhg_core.storage import paths
 from nhg_core.text.tokenise import UNK, normalise, split_tokens
+
+if TYPE_CHECKING:
+    from data_prep.config import DataConfig
 
 TextPair = tuple[str, str]  # source and headline, as normalised tokens
 
@@ -24,22 +28,29 @@ def cache_folder() -> Path:
     return folder
 
 
-def prepare(job: Job) -> Result:
-    """Fill a folder from `options["data"]`, or from the default corpus, which is prepared once."""
-    # Imported here, or Beam would add to the memory of every process that reads the pairs.
-    from data_prep.config import DataConfig
+def prepared_corpus(job: Job, name: str, config: "DataConfig") -> Path:
+    """A folder whose `corpus` is made of `options["data"]`, or once of the default corpus."""
     from data_prep.corpora.news_articles import fetch_default_data
-    from data_prep.prepare import prepare_corpus
     from nhg_core.corpus.format import CORPUS
-    from nhg_core.corpus.reading import open_corpus
 
     data = job.options["data"]
-    folder = Path(job.workload) if data else cache_folder() / f"news-{CORPUS.version}"
-    corpus_url = str(folder / "corpus")
-    if data or not Path(corpus_url).exists():
-        config = DataConfig(min_count=1)  # so that a trained model has its full vocabulary
-        prepare_corpus(data or fetch_default_data(), corpus_url, config, holdout=True)
-    with open_corpus(corpus_url) as corpus:
+    folder = Path(job.workload, name) if data else cache_folder() / f"{name}-{CORPUS.version}"
+    if not (folder / "corpus").exists():
+        from data_prep.prepare import prepare_corpus
+
+        prepare_corpus(data or fetch_default_data(), str(folder / "corpus"), config, holdout=True)
+    return folder
+
+
+def prepare(job: Job) -> Result:
+    """Fill a folder with a corpus of first sentences, and with its pairs."""
+    # Imported here, or Beam would add to the memory of every process that reads the pairs.
+    from data_prep.config import DataConfig
+    from nhg_core.corpus.reading import open_corpus
+
+    config = DataConfig(min_count=1)  # so that a trained model has its full vocabulary
+    folder = prepared_corpus(job, "news", config)
+    with open_corpus(str(folder / "corpus")) as corpus:
         if not corpus.text.language.has_english_rules:
             raise InputError("the benchmark measures stemmed ROUGE: give English text as --data")
         rows, _ = corpus.training_data()

@@ -4,9 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.serving import Load, drive
+from benchmarks.serving import Load, drive, headlines_from
+from nhg_core.errors import InputError
 from nhg_core.serving.http import TOKEN_VARIABLE
-from tests.nhg_core.serving.running import ARTICLE, ARTICLES, MODEL, running
+from tests.nhg_core.serving.running import ARTICLE, ARTICLES, HEADLINE, MODEL, running
 
 
 @pytest.mark.slow
@@ -30,3 +31,11 @@ def test_refusals_and_wrong_headlines_are_counted_under_the_shells_token(monkeyp
             drive(str(client.base_url), [(ARTICLE, "wrong"), ("a" * 101, "")], 2, 0.2, load)
             assert load.different == len(load.latencies)
             assert load.seconds < 60
+
+
+def test_each_article_gets_its_own_headline_and_a_refusal_is_an_error():
+    with running(max_characters=100) as client:
+        url = str(client.base_url)
+        assert headlines_from(url, ["", ARTICLE, ""], clients=2) == ["", HEADLINE, ""]
+        with pytest.raises(InputError, match="answered 422"):
+            headlines_from(url, ["a" * 101], clients=2)
