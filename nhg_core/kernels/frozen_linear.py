@@ -1,68 +1,156 @@
-"""Linear layers that do not learn, multiplied in int8 both forwards and backwards."""
+"""Linear layers that do not learn, with any LoRA update, in a cheaper number type.
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cached_property, partial
-from typing import Any
+N rows, E inputs, O outputs of all layers together, R the ranks of their updates together.
+"""
+
+from collections.abc import Sequence
+from functools import cache, cached_property, partial
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from nhg_core.kernels.linear import in_float32, linear
-from nhg_core.kernels.low_precision import Layer, has_int8, int8_layer
+from nhg_core.kernels.linear import for_products, in_float32, linear, multiplies_rightly
+from nhg_core.kernels.low_precision import Layer, int8_layer
 
 
-@contextmanager
-def frozen_in_int8(network: nn.Module, output: nn.Module | None = None) -> Iterator[None]:
-    """Run a network's frozen linear layers in int8, on hardware that has fast int8.
+class LowRank(NamedTuple):
+    """LoRA's update to an (O, E) weight: `up @ down`."""
 
-    `output` is the layer before the softmax.
+    down: Tensor  # (R, E)
+    up: Tensor  # (O, R)
+
+
+class FrozenLinear:
+    """Frozen linear layers of one shape that read the same inputs, as one layer.
+
+    Forwards and backwards it multiplies in `precision`, by copies of the weights that it makes on
+    first use. float32 needs no copy. Results have autocast's type.
     """
-    layers = [
-        layer
-        for layer in network.modules()
-        if type(layer) is nn.Linear
-        and has_int8(layer.weight.device)
-        and not any(weight.requires_grad for weight in layer.parameters())
-    ]
-    for layer in layers:
-        layer.forward = _Frozen(layer, layer is output)  # type: ignore[method-assign, assignment]
-    try:
-        yield
-    finally:
-        for layer in layers:
-            del layer.forward
 
+    def __init__(
+        self, layers: Sequence[nn.Linear], precision: str, feeds_softmax: bool = False
+    ) -> None:
+        self._layers, self._precision, self._feeds_softmax = layers, precision, feeds_softmax
 
-class _Frozen:
-    def __init__(self, layer: nn.Linear, feeds_softmax: bool) -> None:
-        self._layer, self._feeds_softmax = layer, feeds_softmax
+    def __call__(self, inputs: Tensor, update: LowRank | None = None) -> Tensor:
+        """Turn (..., E) inputs into the layers' (..., O) outputs, side by side."""
+        rows = inputs.flatten(0, -2)
+        outputs = _Product.apply(rows, self, *update or (None, None))
+        return outputs.unflatten(0, inputs.shape[:-1])
 
-    def __call__(self, inputs: Tensor) -> Tensor:
-        return _Product.apply(inputs.flatten(0, -2).float(), self).unflatten(0, inputs.shape[:-1])
+    def merged(self, update: LowRank) -> Layer:
+        """Return the layer for inference with `update` added to its weight before any rounding."""
+        with in_float32():
+            weight = torch.addmm(self._weight(), update.up.float(), update.down.float())
+        bias = self._bias()
+        return partial(nn.functional.linear, weight=for_products(weight), bias=bias)
 
     @cached_property
-    def forward_layer(self) -> Layer:
-        return int8_layer(self._layer.weight, self._layer.bias, has_outliers=True)
+    def forward(self) -> Layer:
+        """From (N, E) inputs to (N, O) outputs."""
+        if self._precision == "int8":
+            return _in_int8(self._weight(), self._bias())
+        if self._precision == "bfloat16":
+            weight, bias = self._rounded, self._bias()
+            bias = None if bias is None else bias.bfloat16()
+            return lambda inputs: linear(inputs.bfloat16(), weight, bias)
+        layers = self._layers
+        return lambda inputs: _side_by_side([linear(inputs, x.weight, x.bias) for x in layers], 1)
 
     @cached_property
-    def backward_layer(self) -> Layer:
-        weight = self._layer.weight.T
-        if self._feeds_softmax:
-            # That gradient is one large entry and thousands of tiny ones. int8 would drop those
-            # at every step alike, and training would drift.
-            return partial(linear, weight=weight)
-        return int8_layer(weight.contiguous(), None, has_outliers=True)
+    def forward_alone(self) -> Layer:
+        """`forward` for inputs that need no gradient, so its weight need not serve `backward`."""
+        if self._precision == "bfloat16" and self._layers[0].weight.is_cpu and _can_pack():
+            return _packed(self._weight(), self._bias())
+        return self.forward
+
+    @cached_property
+    def backward(self) -> Layer:
+        """From the outputs' (N, O) gradient to that of the (N, E) inputs."""
+        if self._precision == "bfloat16":
+            weight = self._rounded
+            return lambda gradient: gradient.bfloat16() @ weight
+        # The gradient of a softmax is one large entry and thousands of tiny ones. int8 would drop
+        # those at every step alike, and training would drift. Nor may layers share its scales, as
+        # their gradients differ in size.
+        is_int8 = self._precision == "int8" and not self._feeds_softmax
+        parts = [
+            _in_int8(weight.contiguous(), None) if is_int8 else partial(linear, weight=weight)
+            for weight in (layer.weight.T for layer in self._layers)
+        ]
+
+        def summed(gradient: Tensor) -> Tensor:
+            pieces = gradient.chunk(len(parts), dim=1)
+            first, *others = (
+                part(piece.float().contiguous()) for part, piece in zip(parts, pieces, strict=True)
+            )
+            return sum(others, first)
+
+        return summed
+
+    @cached_property
+    def _rounded(self) -> Tensor:
+        return self._weight().bfloat16()
+
+    def _weight(self) -> Tensor:
+        return _side_by_side([layer.weight for layer in self._layers], 0)
+
+    def _bias(self) -> Tensor | None:
+        biases = [layer.bias for layer in self._layers if layer.bias is not None]
+        return _side_by_side(biases, 0) if biases else None
+
+
+def _side_by_side(parts: Sequence[Tensor], dim: int) -> Tensor:
+    return parts[0] if len(parts) == 1 else torch.cat(list(parts), dim)
+
+
+def _in_int8(weight: Tensor, bias: Tensor | None) -> Layer:
+    with in_float32():
+        quantised = int8_layer(weight, bias, has_outliers=True)
+
+    def layer(inputs: Tensor) -> Tensor:
+        with in_float32():
+            return quantised(inputs.float())
+
+    return layer
+
+
+def _packed(weight: Tensor, bias: Tensor | None) -> Layer:
+    """A bfloat16 layer with its weight in oneDNN's layout, to which each call would convert it."""
+    packed = torch.ops.mkldnn._reorder_linear_weight(weight.bfloat16())
+    bias, multiply = None if bias is None else bias.bfloat16(), torch.ops.mkldnn._linear_pointwise
+    return lambda inputs: multiply.default(inputs.bfloat16(), packed, bias, "none", [], "")
+
+
+@cache
+def _can_pack() -> bool:
+    return multiplies_rightly(lambda inputs, weight, bias: _packed(weight, bias)(inputs).float())
 
 
 class _Product(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, inputs: Tensor, layer: _Frozen) -> Tensor:
-        ctx.layer = layer
-        with in_float32():
-            return layer.forward_layer(inputs)
+    """It keeps its inputs only for an update's gradient, and adds the update's share in place."""
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        with in_float32():
-            return ctx.layer.backward_layer(gradient), None
+    def forward(
+        ctx: Any, inputs: Tensor, layer: FrozenLinear, down: Tensor | None, up: Tensor | None
+    ) -> Tensor:
+        ctx.layer, inputs = layer, for_products(inputs)
+        multiply = layer.forward if ctx.needs_input_grad[0] else layer.forward_alone
+        outputs = multiply(inputs).to(inputs.dtype)
+        if down is None or up is None:
+            return outputs
+        narrow = linear(inputs, down)  # (N, R)
+        ctx.save_for_backward(inputs, narrow, down, up)
+        return outputs.addmm_(narrow, up.T)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        of_inputs = ctx.layer.backward(gradient) if ctx.needs_input_grad[0] else None
+        if not (saved := ctx.saved_tensors):
+            return of_inputs, None, None, None
+        inputs, narrow, down, up = saved
+        of_narrow = linear(gradient, up.T)
+        if of_inputs is not None:
+            of_inputs = of_inputs.to(down.dtype).addmm_(of_narrow, down)
+        return of_inputs, None, of_narrow.T @ inputs, gradient.T @ narrow

@@ -86,6 +86,10 @@ class HeadlineModel(nn.Module, ABC):
         """Compute the (B,) objective that MLE maximises for sources that have no headline."""
         raise NotImplementedError
 
+    def in_int8(self) -> "HeadlineModel | None":
+        """Return a copy for searching in int8, if the network has one that is built for that."""
+        return None
+
     def set_dropout(self, rate: float) -> None:
         """Give every dropout layer this rate."""
         for module in self.modules():
@@ -95,6 +99,16 @@ class HeadlineModel(nn.Module, ABC):
     def in_training(self, config: ModelConfig) -> AbstractContextManager[None]:
         """Return a context in which just the weights that a stage trains need a gradient."""
         return nullcontext()
+
+    def frozen_in(self, precision: str) -> AbstractContextManager[None]:
+        """Return a context for a stage's passes, in which frozen layers multiply in `precision`.
+
+        It may keep converted copies of their weights until the stage ends, or `release_copies`.
+        """
+        return nullcontext()
+
+    def release_copies(self) -> None:
+        """Free what `frozen_in` has kept. It is made again when it is needed."""
 
     def trained_weights(self) -> dict[str, nn.Parameter]:
         """Return the parameters that need a gradient, by name. A checkpoint saves these."""

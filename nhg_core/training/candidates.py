@@ -12,7 +12,7 @@ from nhg_core.decoding.beam_search import beam_search
 from nhg_core.decoding.constraints import Hypothesis, SearchRequest
 from nhg_core.decoding.length_mask import LengthMask
 from nhg_core.decoding.reranking import RankedHeadline, rerank
-from nhg_core.generation.batch_search import BatchedSearch
+from nhg_core.generation.batch_search import BatchedSearch, ConvertedWeights
 from nhg_core.generation.options import NO_WORDS
 from nhg_core.generation.printing import Printer
 from nhg_core.generation.rules import rules_for_benchmarks, rules_for_print, search_request
@@ -26,7 +26,7 @@ from nhg_core.runtime import search_precision
 from nhg_core.scoring.protocols import PROTOCOLS
 from nhg_core.training.batches import TrainingPair
 from nhg_core.training.config import MrtConfig
-from nhg_core.training.mle import autocast
+from nhg_core.training.mle import training_pass
 
 Candidates = dict[tuple[int, ...], str]  # a source's distinct headlines: from ids to text
 Precision = Callable[[], AbstractContextManager[object]]  # gives the context for a network's steps
@@ -42,16 +42,13 @@ def max_sample_length(pair: TrainingPair, config: MrtConfig) -> int:
 def candidate_precision(model: Model, training_precision: str) -> Precision:
     """How a network multiplies while it finds candidates.
 
-    Autocast would convert a backbone's frozen weights again for each token, so they are converted
-    once, to int8 if decoding uses that.
+    That is as in training, but frozen layers take decoding's precision if it is a reduced one.
     """
-    network = model.network
-    if all(weight.requires_grad for weight in network.parameters()):
-        return partial(autocast, network.device, training_precision)
-    decoding = search_precision(model.decode.precision, network.device)
-    precision = training_precision if decoding == "float32" else decoding
-    converted = LinearPrecision(precision, network.has_outliers, is_training=True)
-    return lambda: converted
+    network, frozen = model.network, None
+    if not all(weight.requires_grad for weight in network.parameters()):
+        decoding = search_precision(model.decode.precision, network.device)
+        frozen = None if decoding == "float32" else decoding
+    return partial(training_pass, network, training_precision, frozen)
 
 
 def sampled(
@@ -123,15 +120,17 @@ class VariedSearch:
         )
         # A source without candidates costs training nothing, so no rule of its text is given up.
         rules = rules._replace(hard=[*rules.hard, *rules.soft], soft=[], retry_beam=0)
-        precision = search_precision(decode.precision, network.device)
-        converted = {precision: LinearPrecision(precision, network.has_outliers, is_training=True)}
+        self._precision = precision = search_precision(decode.precision, network.device)
+        in_precision = LinearPrecision(precision, network.has_outliers, is_training=True)
+        converted: ConvertedWeights = {precision: (network, in_precision)}
         n_best = _ENDS_PER_CANDIDATE * config.samples
         self._search = BatchedSearch(model, decode, n_best, rules, converted)
 
     def __call__(self, pairs: Sequence[TrainingPair]) -> list[Candidates]:
         """The candidates of pairs that are `batches.as_decoded`."""
         texts = [" ".join(pair.source.words) for pair in pairs]
-        beams = self._search.search(texts, lambda row: self._request(pairs[row]))
+        with self._model.network.frozen_in(self._precision):
+            beams = self._search.search(texts, lambda row: self._request(pairs[row]))
         return list(map(self._chosen, pairs, beams))
 
     def _request(self, pair: TrainingPair) -> SearchRequest:

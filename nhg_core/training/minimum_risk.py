@@ -27,7 +27,7 @@ from nhg_core.training.candidates import (
 from nhg_core.training.config import MrtConfig
 from nhg_core.training.distributed.group import DistributedContext
 from nhg_core.training.feedback import preference_loss
-from nhg_core.training.mle import WHOLE, Objective, autocast
+from nhg_core.training.mle import WHOLE, Objective, training_pass
 from nhg_core.training.optimiser import copy_weights, swapped
 from nhg_core.training.rewards import Reward
 
@@ -241,14 +241,18 @@ class MinimumRisk(Objective):
     ) -> Tensor:
         network = self._network.train(is_training)
         parts = headlines.split(self._config.candidate_budget, dim=1)
-        with autocast(network.device, self._precision):
+        with training_pass(network, self._precision):
             encoding = network.encode_sources(sources)
-            if len(parts) == 1:
-                return network.score(encoding, headlines)
-            # One source is over the budget, yet its softmax needs all candidates. So keep only
-            # each part's result, and compute the rest again in the backward pass.
-            scores = [checkpoint(network.score, encoding, p, use_reentrant=False) for p in parts]
-        return torch.cat(scores, dim=1)
+
+        def score(part: Tensor) -> Tensor:
+            with training_pass(network, self._precision):
+                return network.score(encoding, part)
+
+        if len(parts) == 1:
+            return score(headlines)
+        # One source is over the budget, yet its softmax needs all candidates. So keep only each
+        # part's result, and compute the rest again in the backward pass.
+        return torch.cat([checkpoint(score, part, use_reentrant=False) for part in parts], dim=1)
 
 
 def _cache_key(pair: TrainingPair) -> str:

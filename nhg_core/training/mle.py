@@ -1,8 +1,8 @@
 """Maximum likelihood estimation (section 2.2.1), and the interface that it shares with MRT."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -41,6 +41,15 @@ def autocast(device: torch.device, precision: str) -> AbstractContextManager[obj
     return torch.autocast(device.type, torch.bfloat16) if precision == "bfloat16" else nullcontext()
 
 
+@contextmanager
+def training_pass(
+    network: HeadlineModel, precision: str, frozen_precision: str | None = None
+) -> Iterator[None]:
+    """Run a network in a stage's precision, and its frozen layers in their own if one is given."""
+    with autocast(network.device, precision), network.frozen_in(frozen_precision or precision):
+        yield
+
+
 @dataclass(frozen=True)
 class MaximumLikelihood(Objective):
     """The MLE objective: cross-entropy with teacher forcing, and optional label smoothing."""
@@ -58,7 +67,7 @@ class MaximumLikelihood(Objective):
         if not (labelled or unlabelled):
             return torch.zeros((), device=device)
         terms = []
-        with autocast(device, self.precision):
+        with training_pass(network, self.precision):
             if labelled:
                 encoding = network.encode_sources([pair.source for pair in labelled])
                 headlines = pad([pair.ids for pair in labelled])[:, None]  # (B, 1, T)

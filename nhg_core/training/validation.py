@@ -99,6 +99,7 @@ def validate(
             return headlines_by_ranking(model, model.decode, items, rankings(tune, model.decode))
         return [decode_set(model, items)]
 
+    model.network.release_copies()  # a search converts the weights for itself
     shards = [items.select(context.shard) for items in sets]
     gathered = context.gather(signals.unless_stopped(lambda: list(map(decode, shards))))
     decoded = [shard for shard in gathered if shard is not None]  # by process, set and ranking

@@ -1,16 +1,17 @@
-"""Cheap fine-tuning of a backbone: frozen layers, LoRA, and int8 for what is frozen."""
+"""Cheap fine-tuning of a backbone: frozen layers and LoRA."""
 
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from typing import Any, Literal
 
-from torch import nn
+from torch import Tensor, nn
 from transformers.pytorch_utils import Conv1D
 
 from nhg_core.errors import InputError
-from nhg_core.kernels.frozen_linear import frozen_in_int8
 from nhg_core.models.config import ModelConfig
+
+_ADAPTER = "nhg"  # part of the names of the weights in a checkpoint
 
 
 @contextmanager
@@ -26,9 +27,7 @@ def adapted(transformer: Any, config: ModelConfig) -> Iterator[None]:
         else:
             for layer in layers:
                 layer.requires_grad_(True)
-    in_int8 = frozen_in_int8(transformer, transformer.get_output_embeddings())
-    with in_int8 if config.frozen_precision == "int8" else nullcontext():
-        yield
+    yield
     if lora:
         # peft compares the output layer with the encoder's table, and unties it if they differ.
         is_tied = getattr(transformer.config, "tie_word_embeddings", False)
@@ -38,6 +37,13 @@ def adapted(transformer: Any, config: ModelConfig) -> Iterator[None]:
         transformer.config.tie_word_embeddings = is_tied
     for weight, requires_grad in earlier_flags:
         weight.requires_grad_(requires_grad)
+
+
+def lora_factors(layer: Any) -> tuple[Tensor, Tensor] | None:
+    """Return `down` and `up`, if LoRA adds `up @ down` to a layer's weight."""
+    if not hasattr(layer, "lora_A"):
+        return None
+    return layer.lora_A[_ADAPTER].weight, layer.lora_B[_ADAPTER].weight
 
 
 def _trained_layers(transformer: Any, frozen: int | Literal["encoder"]) -> list[nn.Module]:
@@ -75,4 +81,4 @@ def _with_lora(transformer: Any, layers: list[nn.Module], rank: int) -> Any:
     settings = LoraConfig(
         r=rank, lora_alpha=rank, target_modules=list(targets), fan_in_fan_out=is_transposed
     )
-    return LoraModel(transformer, settings, "nhg")
+    return LoraModel(transformer, settings, _ADAPTER)

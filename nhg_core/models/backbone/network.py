@@ -3,15 +3,18 @@
 B sources, K hypotheses, T headline ids, V output ids, R rows of logits, N distinct prefixes.
 """
 
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from math import inf
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from nhg_core.kernels.low_precision import has_int8
+from nhg_core.kernels.picked_softmax import picked_log_probs
 from nhg_core.models.backbone.adapters import adapted
+from nhg_core.models.backbone.frozen import FrozenLayers
 from nhg_core.models.config import ModelConfig
 from nhg_core.models.interface import HeadlineModel
 from nhg_core.models.prefix_trie import PrefixTrie
@@ -32,6 +35,9 @@ class Backbone(HeadlineModel):
         self.transformer = transformer
         self._padding, self._end = padding, ends[0]
         self._ends = nn.Buffer(torch.tensor(ends), persistent=False)
+        self._frozen: FrozenLayers | None = None  # within `in_training`
+        self._frozen_precision: str | None = None  # within `frozen_in`
+        self._is_frozen_in_int8 = False
 
     def set_dropout(self, rate: float) -> None:
         super().set_dropout(rate)
@@ -42,18 +48,46 @@ class Backbone(HeadlineModel):
             if isinstance(getattr(module, "layerdrop", None), float):
                 module.layerdrop = 0.0  # type: ignore[assignment]
 
-    def in_training(self, config: ModelConfig) -> AbstractContextManager[None]:
-        return adapted(self.transformer, config)
+    @contextmanager
+    def in_training(self, config: ModelConfig) -> Iterator[None]:
+        with adapted(self.transformer, config):
+            self._frozen = FrozenLayers(self.transformer)
+            self._is_frozen_in_int8 = config.frozen_precision == "int8" and has_int8(self.device)
+            try:
+                yield
+            finally:
+                self.release_copies()
+                self._frozen = None
+
+    @contextmanager
+    def frozen_in(self, precision: str) -> Iterator[None]:
+        """Where `model.frozen_precision` asks for int8, that takes the place of `precision`."""
+        self._frozen_precision = "int8" if self._is_frozen_in_int8 else precision
+        try:
+            with self._replacing_frozen_layers(self._frozen_precision):
+                yield
+        finally:
+            self._frozen_precision = None
+
+    def release_copies(self) -> None:
+        if self._frozen:
+            self._frozen.release()
+
+    def _replacing_frozen_layers(self, precision: str) -> AbstractContextManager[None]:
+        return self._frozen.replaced(precision) if self._frozen else nullcontext()
 
     def _scores_in_trie(
         self, logits: Tensor, headlines: Tensor, prefixes: PrefixTrie, smoothing: float
     ) -> Tensor:
         """Score (B, K, T) headlines, given the (N, V) logits after their distinct prefixes."""
-        log_probs = logits.log_softmax(dim=-1, dtype=torch.float32)
+        rows = prefixes.word_prefixes
         targets = self._native(headlines.flatten()[prefixes.word_indices])
-        picked = self._fold_ends(log_probs)[prefixes.word_prefixes, targets]
+        words = torch.cat([targets[:, None], self._ends.expand(len(rows), -1)], dim=1)
+        log_probs = picked_log_probs(logits, rows, words)  # of each target, and of every end
+        picked = torch.where(targets == self._end, log_probs[:, 1:].logsumexp(1), log_probs[:, 0])
         if smoothing:
-            picked = picked.lerp(log_probs.mean(dim=-1)[prefixes.word_prefixes], smoothing)
+            to_mean = logits.mean(dim=1, dtype=torch.float32)[rows] - logits[rows, targets]
+            picked = picked.lerp(log_probs[:, 0] + to_mean, smoothing)
         padded = picked.new_zeros(headlines.numel()).index_copy(0, prefixes.word_indices, picked)
         return padded.view(headlines.shape)
 

@@ -1,6 +1,6 @@
 """`Seq2SeqBackbone`: any transformers encoder-decoder, run through its own forward pass.
 
-B sources, S source ids, K hypotheses, T headline ids, V output ids, R headlines in all.
+B sources, S source ids, K hypotheses, T headline ids, E features, R headlines in all.
 """
 
 from collections.abc import Iterator, Sequence
@@ -41,7 +41,7 @@ class Seq2SeqBackbone(Backbone):
         takes = signature(transformer.forward).parameters  # transformers 5 has had both names
         self._cache_name = "cache" if "cache" in takes else "past_key_values"
         self._is_encoder_frozen = False
-        self._last: tuple[Tensor, Tensor] | None = None  # a frozen encoder's input and output
+        self._kept: tuple[list[list[int]], Tensor] | None = None  # sources' ids, and their states
         self._encoder_output: Any = None  # the class, which some decoders insist on
 
     def encode(self, sources: Tensor, examples: Sequence[Source] = ()) -> Encoding:
@@ -49,7 +49,7 @@ class Seq2SeqBackbone(Backbone):
 
         Training only scores, which takes no cache, so in that mode the last are left out.
         """
-        encoding = sources != PAD_ID, self._states(sources)
+        encoding = sources != PAD_ID, self._states(sources, examples)
         if self.transformer.training:
             return encoding
         # Only a pass through the decoder projects the states in the way of every architecture.
@@ -116,19 +116,31 @@ class Seq2SeqBackbone(Backbone):
             try:
                 yield
             finally:
-                self._is_encoder_frozen, self._last = False, None
+                self._is_encoder_frozen = False
 
-    def _states(self, sources: Tensor) -> Tensor:
-        """Run the encoder. MRT encodes each source twice, which a frozen encoder need not do."""
+    def release_copies(self) -> None:
+        super().release_copies()
+        self._kept = None
+
+    def _states(self, sources: Tensor, examples: Sequence[Source]) -> Tensor:
+        """Return the encoder's (B, S, E) states.
+
+        MRT encodes a batch for its search, and again to score it. So within `frozen_in`, a frozen
+        encoder's states are kept from a pass without gradients until the next pass with them.
+        """
+        if not (self._is_encoder_frozen and self._frozen_precision and examples):
+            return self._run_encoder(sources)
+        ids, kept = [example.ids for example in examples], self._kept
+        states = kept[1] if kept and kept[0] == ids else self._run_encoder(sources)
+        self._kept = None if torch.is_grad_enabled() else (ids, states)
+        return states
+
+    def _run_encoder(self, sources: Tensor) -> Tensor:
         encoder = self.transformer.get_encoder()
         if self._is_encoder_frozen:
-            if self._last and torch.equal(self._last[0], sources):
-                return self._last[1]
             encoder.eval()
         output = encoder(input_ids=self._native(sources), attention_mask=(sources != PAD_ID).long())
         self._encoder_output = type(output)
-        if self._is_encoder_frozen and sources.is_cpu:  # on a GPU, comparing would wait
-            self._last = sources, output.last_hidden_state
         return output.last_hidden_state
 
     def _decode(self, encoding: Encoding, **inputs: Any) -> Any:

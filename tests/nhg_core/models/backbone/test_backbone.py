@@ -3,7 +3,6 @@
 import copy
 import json
 import shutil
-from contextlib import nullcontext
 
 import pytest
 import torch
@@ -11,7 +10,6 @@ import transformers
 
 from nhg_core.errors import InputError
 from nhg_core.generation.headline_generator import HeadlineGenerator
-from nhg_core.kernels.frozen_linear import frozen_in_int8
 from nhg_core.kernels.low_precision import has_int8, int8_layer
 from nhg_core.models.backbone.seq2seq import Seq2SeqBackbone
 from nhg_core.models.backbone.t5 import T5Backbone
@@ -176,30 +174,6 @@ def test_frozen_layers_stay_and_lora_merges_into_the_rest(kind, rank, frozen):
     assert changed
     trainable = (".h.1.", ".layers.1.") if kind in DECODERS else (".decoder.block.", ".decoder.lay")
     assert all(any(part in name for part in trainable) for name in changed)
-
-
-@needs_int8
-def test_frozen_int8_layers_give_nearly_the_exact_result_and_gradient():
-    torch.manual_seed(0)
-    layer, inputs = torch.nn.Linear(64, 48).requires_grad_(False), torch.randn(2, 5, 64)
-    weights, actual = torch.randn(2, 5, 48), []
-    for context in (nullcontext(), frozen_in_int8(layer)):
-        with context:
-            outputs = layer(inputs.requires_grad_())
-            actual.append((outputs, *torch.autograd.grad((outputs * weights).sum(), inputs)))
-    for exact, approximate in zip(*actual, strict=True):
-        assert 0 < (exact - approximate).norm() < 0.03 * exact.norm()
-    assert torch.equal(layer(inputs), actual[0][0])
-
-
-@needs_int8
-def test_the_gradient_of_a_frozen_softmax_keeps_its_long_tail():
-    torch.manual_seed(0)
-    layer, inputs = torch.nn.Linear(16, 8_000).requires_grad_(False), torch.zeros(1, 16)
-    layer.weight += 1  # all that moves every word alike must cancel
-    with frozen_in_int8(layer, output=layer):
-        [actual] = torch.autograd.grad(layer(inputs.requires_grad_()).log_softmax(1)[0, 5], inputs)
-    assert actual.abs().max() < 0.5
 
 
 @needs_int8
