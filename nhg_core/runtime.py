@@ -1,6 +1,7 @@
 """Where and in which precision a network runs, chosen when the program starts."""
 
 import ctypes
+import mmap
 import os
 import platform
 import re
@@ -19,6 +20,7 @@ if TYPE_CHECKING:  # settings are read by commands that must start without torch
     import torch
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
+_MADV_PAGEOUT = 21  # from Linux's mman.h
 
 _DEVICES, _DRIVER = Path("/dev"), Path("/proc/driver/nvidia/version")
 _OLDEST_DRIVERS = {"12": 525, "13": 580}  # by CUDA's major version
@@ -176,3 +178,11 @@ def release_freed_memory() -> None:
     """Hand back what glibc has kept, before work whose tensors would not fit its gaps."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
+
+
+def page_out(tensor: "torch.Tensor") -> None:
+    """Let Linux take back the memory of a weight that is mapped from its file. It stays usable."""
+    if platform.system() == "Linux":
+        start = tensor.data_ptr() // mmap.PAGESIZE * mmap.PAGESIZE
+        size = tensor.data_ptr() + tensor.nbytes - start
+        ctypes.CDLL(None).madvise(ctypes.c_void_p(start), ctypes.c_size_t(size), _MADV_PAGEOUT)

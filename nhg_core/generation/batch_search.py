@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -17,11 +18,12 @@ from nhg_core.kernels.low_precision import LinearPrecision
 from nhg_core.logs import log
 from nhg_core.models.decode_config import DecodeConfig
 from nhg_core.models.folder import Model
-from nhg_core.models.interface import pad, select_batch
+from nhg_core.models.interface import HeadlineModel, pad, select_batch
 from nhg_core.models.oom import how_to_free, is_oom, report_oom
 from nhg_core.runtime import search_precision
 
-ConvertedWeights = dict[str, LinearPrecision]  # of one network, by precision
+# Of one network, by precision: what searches in its place, and the context in which that runs.
+ConvertedWeights = dict[str, tuple[HeadlineModel, AbstractContextManager[object]]]
 
 # A wide beam makes batches smaller, so memory stays bounded. A GPU that runs out says so, and the
 # batch is halved, but Linux would kill the process.
@@ -41,6 +43,7 @@ class SearchRules(NamedTuple):
     retry_beam: int = 0  # if given, a source with no headline is always searched again, so wide
     beams_per_source: int = 1  # more, where a constraint requires words
     keeps_min_words: bool = False  # whether too short a headline is worse than none
+    relaxes_first: bool = False  # whether the soft ones are given up before the beam is widened
 
 
 class BatchedSearch:
@@ -77,9 +80,10 @@ class BatchedSearch:
         )
         self._batch_size = max(1, min(config.batch_size, hypotheses // widest))
         precision = search_precision(config.precision, network.device)
-        self._precision = converted.setdefault(
-            precision, LinearPrecision(precision, network.has_outliers)
-        )
+        if precision not in converted:
+            with report_oom("the search", self._remedy):
+                converted[precision] = _converted(network, precision)
+        self._network, self._precision = converted[precision]
 
     def search(
         self, texts: Sequence[str], request_for: Callable[[int], SearchRequest]
@@ -123,7 +127,7 @@ class BatchedSearch:
 
     def _search_batch(self, requests: list[SearchRequest]) -> list[list[Hypothesis]]:
         model, rules = self._model, self._rules
-        network = model.network.eval()
+        network = self._network.eval()
         speller = speller_for(model.vocabulary, rules.join, model.text)
         sources = pad([request.source.ids for request in requests], network.device)
         # TensorFloat-32 rounds enough to make a search depend on what else is in the batch.
@@ -150,6 +154,8 @@ class BatchedSearch:
 
         by_row = dict(enumerate(requests))
         attempt(by_row, self._config, [*rules.hard, *rules.soft])
+        if rules.soft and rules.relaxes_first:
+            attempt(by_row, self._config, rules.hard)
         if rules.soft or rules.retry_beam > self._config.beam:
             attempt(by_row, self._retry, rules.hard)
         any_length = {
@@ -159,3 +165,11 @@ class BatchedSearch:
         }
         attempt(any_length, self._retry, rules.hard)
         return results
+
+
+def _converted(
+    network: HeadlineModel, precision: str
+) -> tuple[HeadlineModel, AbstractContextManager[object]]:
+    if precision == "int8" and (rebuilt := network.in_int8()):
+        return rebuilt, nullcontext()
+    return network, LinearPrecision(precision, network.has_outliers)

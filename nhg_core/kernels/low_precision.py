@@ -15,7 +15,6 @@ from nhg_core.kernels.linear import linear, multiplies_rightly
 Layer = Callable[[Tensor], Tensor]
 
 _SMALLEST_WEIGHT = 2**14  # entries; below that, converting the inputs costs more than it saves
-_MIXED = 16  # inputs over which an outlier is spread
 # Attention's sums change in their last bit with a batch's shape. Rounding to int8 would magnify
 # that until a transformer wrote another headline, so they are made in float64.
 _SUMS_OVER_PADDING: frozenset[Any] = frozenset(
@@ -86,36 +85,53 @@ def _int8_works() -> bool:
 
 def int8_layer(weight: Tensor, bias: Tensor | None, has_outliers: bool = False) -> Layer:
     """Quantise a linear layer to int8. Each row has its own scale, so no row affects another."""
-    if has_outliers and weight.shape[1] % _MIXED == 0:
-        # One large input would leave the others of its row a level or two. Rotating both factors
-        # by a Hadamard matrix spreads it out, and leaves their product as it is.
-        rotation = torch.ones(1, 1)
-        while len(rotation) < _MIXED:
-            rotation = torch.kron(rotation, torch.tensor([[1.0, 1.0], [1.0, -1.0]]) / 2**0.5)
-
-        def rotated(rows: Tensor) -> Tensor:
-            return (rows.reshape(-1, _MIXED) @ rotation).view(rows.shape)
-
-        plain = int8_layer(rotated(weight), bias)
-        return lambda inputs: plain(rotated(inputs))
-
-    # Without VNNI an x86 adds pairs of products in 16 bits, which inputs of 7 bits cannot overflow.
-    middle = 128 if has_vnni() else 64
-    steps = _step_sizes(weight, 127)
-    packed = torch.ops.onednn.qlinear_prepack((weight / steps).round_().to(torch.int8), None)
-    zeros = torch.zeros(len(weight), dtype=torch.long)
+    if has_outliers and weight.shape[1] % 2 == 0:
+        rotating = RotatedInt8(weight)
+        return rotating if bias is None else lambda inputs: rotating(inputs).add_(bias)
+    middle, multiply = _middle_level(), _int8_product(weight)
     offset = weight.new_zeros(len(weight)) if bias is None else bias
 
     def layer(inputs: Tensor) -> Tensor:
-        sizes = _step_sizes(inputs, middle - 1)
-        levels = (inputs / sizes).add_(middle + 0.5).to(torch.uint8)
-        result = torch.ops.onednn.qlinear_pointwise(
-            *(levels, 1.0, middle, packed, steps[:, 0], zeros),
-            *(None, 1.0, 0, torch.float32, "none", [], ""),  # no bias, scaling or activation
-        )
-        return torch.addcmul(offset, result, sizes, out=result)
+        steps = _step_sizes(inputs, middle - 1)
+        # torch converts float to uint8 entry by entry, but to int16 with vector instructions.
+        result = multiply((inputs / steps).add_(middle + 0.5).short().byte())
+        return torch.addcmul(offset, result, steps, out=result)
 
     return layer
+
+
+class RotatedInt8:
+    """A linear layer in int8 for a transformer, whose inputs have outliers. It has no bias.
+
+    With a `gain`, its inputs first go through RMS normalisation.
+    """
+
+    def __init__(self, weight: Tensor, gain: Tensor | None = None, epsilon: float = 0.0) -> None:
+        from nhg_core.kernels import compiled  # Numba is slow to import
+
+        self._multiply = _int8_product(compiled.rotated(weight))
+        self._quantised = partial(
+            compiled.quantised, middle=_middle_level(), gain=gain, epsilon=epsilon
+        )
+
+    def __call__(self, inputs: Tensor) -> Tensor:
+        levels, steps = self._quantised(inputs)
+        return self._multiply(levels).mul_(steps)
+
+
+def _int8_product(weight: Tensor) -> Layer:
+    """Quantise a weight, and return its product with levels around `_middle_level`."""
+    steps, middle = _step_sizes(weight, 127), _middle_level()
+    packed = torch.ops.onednn.qlinear_prepack((weight / steps).round_().to(torch.int8), None)
+    factors = packed, steps[:, 0], torch.zeros(len(weight), dtype=torch.long)
+    options: Any = None, 1.0, 0, torch.float32, "none", [], ""  # no bias, scaling or activation
+    multiply = torch.ops.onednn.qlinear_pointwise.default
+    return lambda levels: multiply(levels, 1.0, middle, *factors, *options)
+
+
+def _middle_level() -> int:
+    """Without VNNI an x86 adds pairs of products in 16 bits, which 7-bit inputs cannot overflow."""
+    return 128 if has_vnni() else 64
 
 
 def has_vnni() -> bool:

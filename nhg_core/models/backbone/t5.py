@@ -19,9 +19,8 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from nhg_core.kernels.linear import for_products
 from nhg_core.models.backbone.frozen import Group, Projections, fused_projections
-from nhg_core.models.backbone.network import prefixes_before, slots_to_run
+from nhg_core.models.backbone.network import Backbone, prefixes_before, slots_to_run
 from nhg_core.models.backbone.seq2seq import Seq2SeqBackbone
-from nhg_core.models.backbone.t5_int8 import Int8T5
 from nhg_core.models.interface import Encoding, State, StepOutput, to_device
 from nhg_core.models.prefix_trie import PaddedLayout, build_prefix_trie
 from nhg_core.models.vocabulary import PAD_ID, Source
@@ -97,7 +96,9 @@ class T5Backbone(Seq2SeqBackbone):
         self.training = mode
         return self
 
-    def in_int8(self) -> Int8T5:
+    def in_int8(self) -> Backbone:
+        from nhg_core.models.backbone.t5_int8 import Int8T5  # Numba is slow to import
+
         return Int8T5(self.transformer, self._opening[0], self._ends.tolist(), self._scale)
 
     def encode(self, sources: Tensor, examples: Sequence[Source] = ()) -> Encoding:
