@@ -31,33 +31,53 @@ class Adadelta(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         is_skipped = self.found_inf.bool()
-        on_cpu = is_skipped.is_cpu
-        if on_cpu and is_skipped:
+        if is_skipped.is_cpu and is_skipped:
             return
         for group in self.param_groups:
-            rate = (1 - group["rho"]) * (1 - self.found_inf)
-            for weight in group["params"]:
-                if weight.grad is None:
-                    continue
-                if not (state := self.state[weight]):
-                    state["square_avg"] = torch.zeros_like(weight)
-                    state["acc_delta"] = torch.zeros_like(weight)
-                tensors = (weight, weight.grad.contiguous(), *map(state.get, _STATE))
-                if not on_cpu:
-                    tensors[1].masked_fill_(is_skipped, 0)
-                    _update(tensors, rate, group)
-                    continue
-                for parts in zip(*(x.view(-1).split(_SLICE) for x in tensors), strict=True):
-                    _update(parts, 1 - group["rho"], group)
+            rows = [self._tensors(weight) for weight in group["params"] if weight.grad is not None]
+            if is_skipped.is_cpu:
+                for tensors in rows:
+                    for parts in zip(*(x.view(-1).split(_SLICE) for x in tensors), strict=True):
+                        _update_slice(parts, group)
+            elif rows:
+                _update_all(rows, is_skipped, group)
+
+    def _tensors(self, weight: Any) -> tuple[Tensor, ...]:
+        """A weight, its gradient, and the running means of its squared gradients and steps."""
+        if not (state := self.state[weight]):
+            state.update({key: torch.zeros_like(weight) for key in _STATE})
+        return weight, weight.grad.contiguous(), *(state[key] for key in _STATE)
 
 
-def _update(tensors: Sequence[Tensor], rate: Tensor | float, group: dict[str, Any]) -> None:
-    weight, gradient, squares, deltas = tensors
+def _update_slice(tensors: Sequence[Tensor], group: dict[str, Any]) -> None:
+    (weight, gradient, squares, deltas), rate = tensors, 1 - group["rho"]
     spread = squares.lerp_(gradient * gradient, rate).clamp_(min=_FLOOR) + group["eps"]
     # A reciprocal root, since MKL takes plain roots slowly on AMD's processors.
     delta = spread.div_(deltas + group["eps"]).rsqrt_().mul_(gradient)
     weight.sub_(delta, alpha=group["lr"])
     deltas.lerp_(delta.mul_(delta), rate).clamp_(min=_FLOOR)
+
+
+def _update_all(rows: list[tuple[Tensor, ...]], is_skipped: Tensor, group: dict[str, Any]) -> None:
+    """The same rule for a GPU, where each operator takes all weights at once."""
+    weights, gradients, squares, deltas = map(list, zip(*rows, strict=True))
+    # No operator on lists turns NaN into zero, so the gradients are joined for that.
+    joined = torch.cat([gradient.view(-1) for gradient in gradients]).masked_fill_(is_skipped, 0)
+    parts = joined.split([weight.numel() for weight in weights])
+    gradients = list(map(Tensor.view_as, parts, weights))
+    decay = torch.where(is_skipped, 1.0, group["rho"])
+
+    def accumulate(means: list[Tensor], values: Sequence[Tensor]) -> None:
+        torch._foreach_mul_(means, decay)
+        torch._foreach_addcmul_(means, list(values), list(values), 1 - group["rho"])
+
+    accumulate(squares, gradients)
+    steps = torch._foreach_add(deltas, group["eps"])
+    torch._foreach_div_(steps, torch._foreach_add(squares, group["eps"]))
+    torch._foreach_sqrt_(steps)
+    torch._foreach_mul_(steps, gradients)
+    torch._foreach_sub_(weights, steps, alpha=group["lr"])
+    accumulate(deltas, steps)
 
 
 class OptimizerStep:
@@ -104,8 +124,13 @@ class OptimizerStep:
         # Early on the average covers only the last tenth or so of the updates.
         decay = (self._updates / (self._updates + 9)).clamp(max=self._config.average)
         rate = ((1 - decay) * is_finite).float()
-        for average, weight in zip(self._average, self._weights, strict=True):
-            average.lerp_(weight, rate)
+        if rate.is_cpu:
+            for average, weight in zip(self._average, self._weights, strict=True):
+                average.lerp_(weight, rate)
+        else:  # `_foreach_lerp_` would read the rate on the host
+            changes = torch._foreach_sub([*self._weights], self._average)
+            torch._foreach_mul_(changes, rate)
+            torch._foreach_add_(self._average, changes)
 
 
 def copy_weights(weights: Sequence[Tensor]) -> list[Tensor]:

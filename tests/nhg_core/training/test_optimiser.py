@@ -29,6 +29,23 @@ def test_adadelta_equals_torchs(on_host, monkeypatch):
     torch.testing.assert_close(ours.state_dict(), theirs.state_dict(), atol=1e-6, rtol=1e-6)
 
 
+@pytest.mark.parametrize("optimizer", ["adam", "adadelta"])
+def test_a_gpus_update_equals_the_cpus_and_skips_a_bad_gradient(optimizer, monkeypatch):
+    results = []
+    for on_host in (True, False):
+        monkeypatch.setattr(torch.Tensor, "is_cpu", on_host)
+        torch.manual_seed(0)
+        weights = [torch.nn.Parameter(torch.randn(shape)) for shape in ((2, 3), (5,), (1,))]
+        optimizer_step = OptimizerStep(weights, MleConfig(optimizer=optimizer, average=0.9))
+        for scale in (1, torch.nan, 2, torch.inf, 3):
+            for weight in weights[:2]:  # the last gets no gradient
+                weight.grad = scale * torch.randn_like(weight)
+            assert optimizer_step.update() == (scale < torch.inf)
+        state = optimizer_step.state_dict()
+        results.append((weights, state["average"], state["optimizer"]["state"]))
+    torch.testing.assert_close(*results, atol=1e-12, rtol=1e-5)
+
+
 def test_the_state_of_a_word_that_stays_away_never_becomes_denormal():
     weight = torch.nn.Parameter(torch.ones(1))
     optimizer = optimiser.Adadelta([weight], 1.0, rho=0.5, eps=1e-6)
