@@ -1,12 +1,16 @@
 """Training batches, in an order that is a function of the seed and the epoch alone."""
 
-from collections import deque
+import gc
+import os
+import pickle
+import signal
+import traceback
 from collections.abc import Collection, Generator, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import count, repeat
 from math import ceil
-from typing import NamedTuple
+from multiprocessing.connection import Connection, Pipe
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 from datasets import Dataset
@@ -179,12 +183,59 @@ def _annotations(pool: dict[str, list[str]], model: Model) -> Iterator[Annotatio
 
 
 def prefetched(order: Iterator[list[TrainingPair]]) -> Generator[list[TrainingPair], None, None]:
-    """The same endless batches, made a pool ahead in a thread, so that a GPU never waits."""
-    thread = ThreadPoolExecutor(1)
+    """The same endless batches, made a pool ahead in a forked process, so that a GPU never waits.
+
+    A thread would share the interpreter's lock with the one that launches the GPU's kernels.
+    """
+    receiver, sender = Pipe(duplex=False)
+    # Stop signals stay blocked in the child. They reach the whole process group, and training
+    # may need another batch before it can save.
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM})
+    child = 0
     try:
-        ahead = deque(thread.submit(order.__next__) for _ in range(_POOL_BATCHES))
+        try:
+            if not (child := os.fork()):
+                _send_pools(order, sender, receiver)
+        finally:
+            sender.close()
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         while True:
-            ahead.append(thread.submit(order.__next__))
-            yield ahead.popleft().result()
+            for batch in map(pickle.loads, _received_pool(receiver)):
+                if isinstance(batch, Exception):
+                    raise batch
+                yield batch
     finally:
-        thread.shutdown(cancel_futures=True)
+        receiver.close()
+        if child:
+            os.kill(child, signal.SIGKILL)
+            os.waitpid(child, 0)
+
+
+def _received_pool(receiver: Connection) -> list[bytes]:
+    try:
+        return receiver.recv()
+    except (EOFError, OSError):
+        raise InputError(
+            "the process that makes the batches was killed, perhaps for lack of memory: "
+            "run the same command to resume"
+        ) from None
+
+
+def _send_pools(
+    order: Iterator[list[TrainingPair]], sender: Connection, receiver: Connection
+) -> NoReturn:
+    """The child's whole life. It sends a fault in the place of its batch."""
+    try:
+        gc.freeze()  # the parent's garbage may hold a GPU's tensors, which only it can free
+        receiver.close()  # so that sending fails once the parent is gone
+        while True:
+            pool = []
+            try:
+                while len(pool) < _POOL_BATCHES:
+                    pool.append(pickle.dumps(next(order)))
+            except Exception as error:
+                error.add_note(f"While making batches:\n{traceback.format_exc()}")
+                pool.append(pickle.dumps(error))
+            sender.send(pool)
+    finally:
+        os._exit(0)  # never into the parent's code
