@@ -63,51 +63,66 @@ class PrefixTrie(NamedTuple):
 
 def build_prefix_trie(headlines: Tensor, device: torch.device) -> PrefixTrie:
     """Build the trie of (B, K, T) ids. This runs on the host, so ids there make no GPU wait."""
-    count, width, longest = headlines.shape
+    count, width, length = headlines.shape
     words = headlines.flatten(0, 1).cpu().numpy()
-    previous = np.pad(words[:, :-1], ((0, 0), (1, 0)), constant_values=EOS_ID)
-    prefix = np.arange(count).repeat(width)  # each headline's, as an index into the latest level
-    open_sources = np.arange(count)
-    levels, indices, word_prefixes, word_indices = [], [], [], []
-    packed, ids = 0, previous.max() + 1
+    owners = np.arange(count).repeat(width)
+    order = np.lexsort([*words.T[::-1], owners])  # headlines with one prefix become neighbours
+    depth = int((words != PAD_ID).any(axis=0).sum())
 
-    def as_tensor(array: Indices) -> Tensor:
-        return to_device(torch.from_numpy(array), device)
+    # Tables of (levels, B * K), for the prefix that each word follows.
+    words = words[order, :depth].T
+    is_word, is_new = words != PAD_ID, _starts_prefix(words, width)
+    numbers = is_new.cumsum(axis=1) - 1  # in its level
+    parents = np.vstack([owners, numbers[:-1]])
+    previous = np.vstack([np.full_like(owners, EOS_ID), words[:-1]])
+    indices = order * length + np.arange(depth)[:, None]
+    ranks = is_new.reshape(depth, count, width).cumsum(axis=2)  # among its source's, from 1
 
-    for length in range(longest):
-        rows = np.flatnonzero(words[:, length] != PAD_ID)
-        if not len(rows):
-            break
-        keys = prefix[rows] * ids + previous[rows, length]
-        keys, first, which = np.unique(keys, return_index=True, return_inverse=True)
-        sources, layout_rows = np.unique(rows[first] // width, return_inverse=True)
-        has_ended = len(sources) < len(open_sources)
-        kept = as_tensor(np.searchsorted(open_sources, sources)) if has_ended else None
-        levels.append(
-            TrieLevel(as_tensor(keys // ids), kept, _layout(layout_rows, len(sources), device))
-        )
-        indices.append(rows[first] * longest + length)
-        word_prefixes.append(packed + which)
-        word_indices.append(rows * longest + length)
-        prefix[rows], open_sources, packed = which, sources, packed + len(keys)
-
-    flat_indices = np.concatenate(indices)
-    owners = flat_indices // (width * longest)
-    lists = (
-        owners,
-        previous.flatten()[flat_indices],
-        flat_indices,
-        *map(np.concatenate, (word_prefixes, word_indices)),
+    # Tables of (levels, B), for the layouts.
+    counts = ranks[:, :, -1]
+    is_open, widths, whole_width = counts > 0, counts.max(axis=1), int(counts.sum(axis=0).max())
+    rows = is_open.cumsum(axis=1) - 1
+    level_starts = rows * widths[:, None]
+    whole_starts = np.arange(count) * whole_width + counts.cumsum(axis=0) - counts
+    level_slots, whole_slots = (
+        (starts[:, :, None] + ranks - 1).reshape(words.shape)
+        for starts in (level_starts, whole_starts)
     )
-    return PrefixTrie(levels, _layout(owners, count, device), *map(as_tensor, lists))
 
-
-def _layout(rows: Indices, height: int, device: torch.device) -> PaddedLayout:
-    counts = np.bincount(rows, minlength=height)
-    columns = np.empty_like(rows)
-    starts = (counts.cumsum() - counts).repeat(counts)
-    columns[rows.argsort(kind="stable")] = np.arange(len(rows)) - starts
-    width = int(counts.max())
-    return PaddedLayout(
-        to_device(torch.from_numpy(rows * width + columns), device), (height, width)
+    sizes = counts.sum(axis=1)
+    all_parents, all_slots, all_kept, slots, *lists = _uploaded(
+        device,
+        parents[is_new],
+        level_slots[is_new],
+        np.vstack([np.arange(count), rows[:-1]])[is_open],
+        whole_slots[is_new],
+        owners[is_new.nonzero()[1]],
+        previous[is_new],
+        indices[is_new],
+        (numbers + (sizes.cumsum() - sizes)[:, None])[is_word],
+        indices[is_word],
     )
+    heights = is_open.sum(axis=1).tolist()
+    layouts = map(
+        PaddedLayout, all_slots.split(sizes.tolist()), zip(heights, widths.tolist(), strict=True)
+    )
+    kept = (
+        part if len(part) < before else None
+        for part, before in zip(all_kept.split(heights), [count, *heights], strict=False)
+    )
+    levels = list(map(TrieLevel, all_parents.split(sizes.tolist()), kept, layouts))
+    return PrefixTrie(levels, PaddedLayout(slots, (count, whole_width)), *lists)
+
+
+def _starts_prefix(words: Indices, width: int) -> NDArray[np.bool_]:
+    """Mark the first word after each distinct prefix, in (T, B * K) ids of sorted headlines."""
+    beside = np.roll(words, 1, axis=1)
+    is_first = np.arange(words.shape[1]) % width == 0  # of its source
+    has_parted = np.logical_or.accumulate(np.vstack([is_first, words[:-1] != beside[:-1]]))
+    return (words != PAD_ID) & (has_parted | (beside == PAD_ID))
+
+
+def _uploaded(device: torch.device, *arrays: Indices) -> tuple[Tensor, ...]:
+    """Send arrays to a device in one copy."""
+    joined = to_device(torch.from_numpy(np.concatenate(arrays)), device)
+    return joined.split([len(array) for array in arrays])

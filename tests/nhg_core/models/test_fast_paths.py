@@ -1,5 +1,7 @@
 """The networks against their plain formulas."""
 
+from collections import Counter
+
 import pytest
 import torch
 from hypothesis import given, settings
@@ -95,16 +97,38 @@ def test_bfloat16_gradients_point_the_same_way(architecture, monkeypatch):
 
 @quick
 @given(items)
-def test_each_distinct_prefix_is_read_once(batch):
+def test_the_trie_holds_each_distinct_prefix_once_under_its_parent(batch):
     _, ids = tensors(random_model(), [*batch, *FIXED])
-    distinct = {
-        (source, *row[:length])
+    ids = torch.nn.functional.pad(ids, (0, len(batch) % 2), value=PAD_ID)  # or an empty level
+    before = {  # by each word's index in the flat ids
+        (source * 3 + column) * len(row) + length: (source, EOS_ID, *row[:length])
         for source, rows in enumerate(ids.tolist())
-        for row in rows
+        for column, row in enumerate(rows)
         for length, word in enumerate(row)
         if word != PAD_ID
     }
-    assert len(build_prefix_trie(ids, CPU).previous) == len(distinct)
+    trie = build_prefix_trie(ids, CPU)
+    prefixes, level_prefixes = [], [(source,) for source in range(len(ids))]
+    open_sources = torch.arange(len(ids))
+    for level, words in zip(trie.levels, trie.previous.split(trie.sizes), strict=True):
+        children = zip(level.parents.tolist(), words.tolist(), strict=True)
+        prefixes += (level_prefixes := [(*level_prefixes[row], word) for row, word in children])
+        open_sources = open_sources if level.kept is None else open_sources[level.kept]
+        assert set(open_sources.tolist()) == {prefix[0] for prefix in level_prefixes}
+        assert_rows_are_sources(level.layout, open_sources, level_prefixes)
+    assert sorted(prefixes) == sorted(set(before.values()))
+    assert prefixes == [before[index] for index in trie.indices.tolist()]
+    assert trie.sources.tolist() == [prefix[0] for prefix in prefixes]
+    followed = [prefixes[index] for index in trie.word_prefixes.tolist()]
+    assert dict(zip(trie.word_indices.tolist(), followed, strict=True)) == before
+    assert_rows_are_sources(trie.layout, torch.arange(len(ids)), prefixes)
+
+
+def assert_rows_are_sources(layout, sources, prefixes):
+    counts = Counter(prefix[0] for prefix in prefixes)
+    assert layout.shape == (len(sources), max(counts.values()))
+    assert len(layout.slots.unique()) == len(prefixes)
+    assert sources[layout.slots // layout.shape[1]].tolist() == [prefix[0] for prefix in prefixes]
 
 
 @each_architecture
