@@ -1,5 +1,6 @@
 """Dropout that cuts four decisions from each random number."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -19,8 +20,9 @@ class Dropout(nn.Dropout):
         if not (self.training and self.p and input.is_cpu):
             return super().forward(input)
         dropped = min(round(self.p * _LEVELS), _LEVELS - 1)
-        bits = torch.empty(input.numel() // 4 + 1, dtype=torch.int64).random_(-(2**63), None)
-        levels = bits.view(torch.int16)[: input.numel()].view(input.shape)
+        # numpy's generator is the faster, and torch's, which a checkpoint saves, seeds it.
+        bits = np.random.SFC64(int(torch.randint(2**62, ()))).random_raw(input.numel() // 4 + 1)
+        levels = torch.from_numpy(bits.view(np.int16))[: input.numel()].view(input.shape)
         # A comparison written straight into floats is vectorised; casting booleans is not.
         mask = levels.float().ge_(dropped - _LEVELS // 2).mul_(_LEVELS / (_LEVELS - dropped))
         return input * mask

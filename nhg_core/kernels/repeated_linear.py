@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from nhg_core.kernels.linear import for_products, linear
+from nhg_core.kernels.linear import differentiable_linear, for_products, linear
 
 Uses = list[tuple[Tensor, Tensor]]  # each step's inputs, and the gradient of its outputs
 
@@ -28,7 +28,7 @@ class RepeatedLinear:
 
     def __call__(self, inputs: Tensor) -> Tensor:
         if self._link is None:
-            return torch.nn.functional.linear(inputs, self._weight, self._bias)
+            return differentiable_linear(inputs, self._weight, self._bias)
         return _Use.apply(for_products(inputs), self._link, self._weight, self._bias, self._uses)
 
 

@@ -9,9 +9,11 @@ from torch import Tensor, nn
 from torch.nn.functional import linear
 
 from nhg_core.kernels.dropout import Dropout
+from nhg_core.kernels.linear import differentiable_linear
 from nhg_core.kernels.repeated_linear import RepeatedLinear
+from nhg_core.kernels.trie_lstm import trie_lstm
 from nhg_core.models.config import Cell
-from nhg_core.models.interface import State
+from nhg_core.models.interface import State, select_batch
 
 Recurrent = nn.RNN | nn.GRU | nn.LSTM
 
@@ -25,7 +27,23 @@ RECURRENT_LAYERS: dict[Cell, type[Recurrent]] = {
 
 def from_inputs(layer: nn.Module, inputs: Tensor) -> Tensor:
     """Compute the inputs' share of a recurrent layer's gates."""
-    return linear(inputs, layer.get_parameter("weight_ih_l0"), layer.get_parameter("bias_ih_l0"))
+    return differentiable_linear(inputs, *_weights(layer, "ih"))
+
+
+def over_trie(layer: nn.Module, of_inputs: Tensor, first: State, parents: list[Tensor]) -> Tensor:
+    """Run a GRU or LSTM layer over a trie's levels, and return its (N, H) hidden states."""
+    if isinstance(layer, nn.LSTM):
+        return trie_lstm(of_inputs, *_weights(layer, "hh"), first, parents)
+    state, cell_step, steps = first, CellStep(layer), []
+    for rows, gates in zip(parents, of_inputs.split(list(map(len, parents))), strict=True):
+        state = cell_step(gates, select_batch(state, rows))
+        steps.append(state[0])
+    return torch.cat(steps)
+
+
+def _weights(layer: nn.Module, kind: str) -> tuple[Tensor, Tensor]:
+    """Return a layer's weight and bias for its inputs (`ih`) or its hidden state (`hh`)."""
+    return layer.get_parameter(f"weight_{kind}_l0"), layer.get_parameter(f"bias_{kind}_l0")
 
 
 class CellStep:
@@ -35,8 +53,7 @@ class CellStep:
     """
 
     def __init__(self, layer: nn.Module) -> None:
-        weights = (layer.get_parameter(name) for name in ("weight_hh_l0", "bias_hh_l0"))
-        self.from_hidden = RepeatedLinear(*weights)
+        self.from_hidden = RepeatedLinear(*_weights(layer, "hh"))
         self._advance = _lstm if isinstance(layer, nn.LSTM) else _gru
 
     def __call__(self, of_inputs: Tensor, state: State, of_hidden: Tensor | None = None) -> State:
@@ -81,11 +98,9 @@ class StackedCell(nn.Module):
         new: list[Tensor] = []
         for offset, layer in zip(range(0, len(state), self._parts), self.layers, strict=True):
             layer_state = tuple(part.flatten(0, 1) for part in state[offset : offset + self._parts])
-            weights = (layer.get_parameter(name) for name in ("weight_hh_l0", "bias_hh_l0"))
-            gates = from_inputs(layer, self.dropout(below) if offset else below)
-            layer_state = self._advance(
-                gates.float(), linear(layer_state[0], *weights).float(), layer_state
-            )
+            gates = linear(self.dropout(below) if offset else below, *_weights(layer, "ih"))
+            of_hidden = linear(layer_state[0], *_weights(layer, "hh"))
+            layer_state = self._advance(gates.float(), of_hidden.float(), layer_state)
             below = layer_state[0]
             new += layer_state
         return tuple(part.unflatten(0, shape) for part in new)

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import logsigmoid
 
-from nhg_core.kernels.linear import in_float32
+from nhg_core.kernels.linear import Float32Linear, in_float32
 from nhg_core.models.outputs import Softmax, SoftmaxOutput, Targets
 from nhg_core.models.vocabulary import EOS_ID, PAD_ID
 
@@ -61,7 +61,7 @@ class CopyOutput(SoftmaxOutput):
         return mixed_distribution(generated, self.gate(features).float(), log_attention, sources)
 
     def _gate(self, feature_size: int, embedding_size: int) -> nn.Module:
-        return nn.Linear(feature_size, 1)
+        return Float32Linear(feature_size, 1)
 
     def _gates(self, targets: Targets) -> Tensor:
         return self.gate(targets.features).float()[:, 0].index_select(0, targets.prefixes)  # (P,)
@@ -114,7 +114,7 @@ class SharedSoftmax(SoftmaxOutput):
 
     def _mixed(self, targets: Targets, softmax: Softmax) -> Tensor:
         scores = targets.log_attention
-        gate = softmax.log_normaliser() - scores.logsumexp(dim=1).index_select(0, targets.prefixes)
+        gate = softmax.log_normaliser - scores.logsumexp(dim=1).index_select(0, targets.prefixes)
         generated = softmax.picked.masked_fill(targets.words >= self.words.out_features, NEVER)
         return mixed_score(
             generated, gate, targets._replace(log_attention=scores.log_softmax(dim=1))

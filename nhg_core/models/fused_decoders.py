@@ -12,10 +12,10 @@ from torch.nn.functional import linear
 
 from nhg_core.kernels.distinct import UniqueRows
 from nhg_core.kernels.dropout import Dropout
-from nhg_core.kernels.linear import in_float32
+from nhg_core.kernels.linear import Linear, differentiable_linear, in_float32
 from nhg_core.kernels.repeated_linear import RepeatedLinear
 from nhg_core.models.attention import EncoderMemory, attend, energies, mean_state
-from nhg_core.models.cells import RECURRENT_LAYERS, CellStep, from_inputs
+from nhg_core.models.cells import RECURRENT_LAYERS, CellStep, from_inputs, over_trie
 from nhg_core.models.config import Cell
 from nhg_core.models.decoders import Decoder, DecoderOutput
 from nhg_core.models.interface import Encoding, State, select_batch
@@ -29,8 +29,8 @@ class FusedDecoder(Decoder):
     def __init__(self, cell: Cell, embedding_size: int, size: int, memory_size: int) -> None:
         super().__init__()
         self.rnn = RECURRENT_LAYERS[cell](embedding_size + memory_size, size)
-        self.bridge = nn.Linear(memory_size, size)
-        self.key = nn.Linear(memory_size, size, bias=False)
+        self.bridge = Linear(memory_size, size)
+        self.key = Linear(memory_size, size, bias=False)
         self.size = size + memory_size
 
     def precompute(self, memory: EncoderMemory, examples: Sequence[Source]) -> Encoding:
@@ -86,7 +86,7 @@ class FusedBahdanauDecoder(FusedDecoder):
     ) -> DecoderOutput:
         memory = EncoderMemory(*encoding)
         of_word, of_context, bias = self._input_weights(embedded)
-        from_words = linear(embedded, of_word, bias)
+        from_words = differentiable_linear(embedded, of_word, bias)
         from_context, cell_step = RepeatedLinear(of_context), CellStep(self.rnn)
         query = RepeatedLinear(self.query.weight, self.query.bias)
         state, steps = self._first(memory), []
@@ -146,11 +146,8 @@ class FusedCopyAwareDecoder(FusedDecoder):
         )
         read = layout.to_packed(mean_state(matches, memory))  # (N, M)
         all_gates = from_inputs(self.rnn, torch.cat([embedded, read], dim=-1))
-        state, cell_step, steps = self._first(memory), CellStep(self.rnn), []
-        for level, gates in zip(prefixes.levels, all_gates.split(prefixes.sizes), strict=True):
-            state = cell_step(gates, select_batch(state, level.parents))
-            steps.append(state[0])
-        hidden = self.dropout(torch.cat(steps))
+        parents = [level.parents for level in prefixes.levels]
+        hidden = self.dropout(over_trie(self.rnn, all_gates, self._first(memory), parents))
         return DecoderOutput(
             hidden, *map(layout.to_packed, self._attend(layout.to_padded(hidden), used, memory))
         )

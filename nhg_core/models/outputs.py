@@ -13,7 +13,8 @@ from torch import Tensor, nn
 from torch.nn.functional import linear
 
 from nhg_core.kernels.dropout import Dropout
-from nhg_core.kernels.softmax_loss import picked_log_softmax
+from nhg_core.kernels.linear import Linear
+from nhg_core.kernels.softmax_loss import picked_logits
 from nhg_core.models.vocabulary import EOS_ID
 
 
@@ -49,20 +50,16 @@ class Softmax:
         self, readout: Tensor, weight: Tensor, bias: Tensor, prefixes: Tensor, words: Tensor
     ) -> None:
         self._readout, self._weight, self._bias = readout, weight, bias
-        self._prefixes, self._words = prefixes, words
-        self.picked = picked_log_softmax(readout, weight, bias, prefixes, words)
-
-    def log_normaliser(self) -> Tensor:
-        """Return the (P,) log-sum-exp of the logits of each word's prefix."""
-        weight, bias = (part.index_select(0, self._words) for part in (self._weight, self._bias))
-        return (
-            (self._readout.index_select(0, self._prefixes) * weight).sum(dim=1) + bias - self.picked
-        )
+        self._prefixes = prefixes
+        logits, log_normalisers = picked_logits(readout, weight, bias, prefixes, words)
+        self.log_normaliser = log_normalisers.index_select(0, prefixes)  # (P,) log-sum-exp
+        self.picked = logits - self.log_normaliser
 
     def mean_log_prob(self) -> Tensor:
         """Return the (P,) mean over the vocabulary: the mean logit, less the normaliser."""
-        logits = (self._readout * self._weight.mean(dim=0)).sum(dim=1) + self._bias.mean()
-        return logits.index_select(0, self._prefixes) - self.log_normaliser()
+        # Not `mean`, whose gradient is one more tensor of the weight's size.
+        sums = (self._readout * self._weight.sum(dim=0)).sum(dim=1) + self._bias.sum()
+        return sums.index_select(0, self._prefixes) / len(self._bias) - self.log_normaliser
 
 
 class SoftmaxOutput(Output):
@@ -77,9 +74,9 @@ class SoftmaxOutput(Output):
     ) -> None:
         super().__init__()
         # Linear: a tanh here saturates early, and then the rarer choices are learnt very slowly.
-        self.readout = nn.Linear(feature_size, embedding_size)
+        self.readout = Linear(feature_size, embedding_size)
         self.dropout = Dropout()
-        self.words = nn.Linear(embedding_size, vocabulary_size)
+        self.words = Linear(embedding_size, vocabulary_size)
         self._batch_vocabulary = batch_vocabulary
 
     def distribution(

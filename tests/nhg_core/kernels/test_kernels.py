@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch import nn
 
+from nhg_core.kernels import linear
 from nhg_core.kernels.dropout import Dropout
 from nhg_core.kernels.low_precision import LinearPrecision
 from nhg_core.kernels.selection import highest, keep_above, sample_categorical, topk
@@ -68,17 +69,22 @@ def test_a_row_that_is_no_distribution_draws_the_first_place(value):
     assert drawn.tolist() == [0, 0, 0]
 
 
-@pytest.mark.parametrize("scale", [1, 300])
-def test_the_fused_softmax_equals_torchs_also_where_a_probability_underflows(scale):
+@pytest.mark.parametrize(("scale", "shift"), [(1, 0), (300, 0), (1, -100), (1, -20), (1, 30)])
+@pytest.mark.parametrize("count", [4, 33])  # the second is padded
+def test_the_fused_softmax_equals_torchs_also_where_its_powers_overflow_or_underflow(
+    scale, shift, count, monkeypatch
+):
+    monkeypatch.setattr(linear, "prefers_onednn", torch.backends.mkldnn.is_available)
     torch.manual_seed(0)
-    layer, inputs = nn.Linear(5, 70), (scale * torch.randn(4, 5)).requires_grad_()
+    layer, inputs = nn.Linear(5, 70), (scale * torch.randn(count, 5)).requires_grad_()
+    layer.bias.data += shift
     rows, words = torch.tensor([0, 0, 0, 1, 3]), torch.tensor([7, 7, 69, 0, 7])
     weights, leaves = torch.randn(5), [inputs, *layer.parameters()]
     fused = picked_log_softmax(inputs, layer.weight, layer.bias, rows, words)
     plain = layer(inputs).log_softmax(dim=1)[rows, words]
     torch.testing.assert_close(fused, plain)
     gradients = (torch.autograd.grad(result, leaves, weights) for result in (fused, plain))
-    torch.testing.assert_close(*gradients, atol=1e-5 * scale, rtol=1e-4)
+    torch.testing.assert_close(*gradients, atol=1e-5 * (scale + abs(shift)), rtol=1e-4)
 
 
 @pytest.mark.parametrize("rate", [0.1, 0.5, 0.9])
@@ -92,6 +98,15 @@ def test_dropout_drops_its_share_independently_and_keeps_the_mean(rate):
     torch.testing.assert_close(dropped.T.corrcoef(), torch.eye(4), atol=0.02, rtol=0)
     assert float(result.mean()) == pytest.approx(1, abs=0.02)
     assert layer.eval()(torch.ones(9)).tolist() == [1] * 9
+
+
+def test_dropout_follows_torchs_generator():
+    layer, state = Dropout(), torch.get_rng_state()
+    layer.p = 0.5
+    first, second = layer(torch.ones(200)), layer(torch.ones(200))
+    torch.set_rng_state(state)
+    assert torch.equal(layer(torch.ones(200)), first)
+    assert not torch.equal(second, first)
 
 
 @pytest.mark.parametrize(
