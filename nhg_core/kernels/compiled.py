@@ -1,6 +1,6 @@
 """The loops around a transformer's int8 products, compiled by Numba for the CPU at hand.
 
-In torch each takes a dozen passes over memory, and together they took longer than the products.
+In torch each takes a dozen passes over memory, and together they take longer than the products.
 They work row by row, so a row's result is the same to the last bit in any batch.
 N rows of width E, H heads of width D, P rows of a table, T of them that a row attends to.
 """
@@ -33,7 +33,7 @@ def rotated(rows: Tensor) -> Tensor:
     """Rotate (N, E) weights as `quantised` rotates inputs, so that their product is unchanged.
 
     One large input would leave the others of its row a level or two. A Walsh-Hadamard transform
-    spreads it out. E must be even.
+    spreads it out.
     """
     result = torch.empty(rows.shape)
     _rotate_rows(rows.detach().contiguous().numpy(), result.numpy())
@@ -68,14 +68,22 @@ def attend(queries: Tensor, table: Tensor, attended: Attended) -> Tensor:
 
     Each row of that has its keys, and then its values.
     """
-    heads, threads = attended.bias.shape[1], torch.get_num_threads()
-    result = torch.empty(queries.shape)
-    numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
-    if torch.get_num_threads() != threads:  # as it starts, Numba resets the OpenMP that both use
-        torch.set_num_threads(threads)
+    heads, result = attended.bias.shape[1], torch.empty(queries.shape)
     parts = queries, table.view(torch.uint16), *attended, result
-    _attention(heads, queries.shape[1] // heads)(*(part.contiguous().numpy() for part in parts))
+    attention = _attention(heads, queries.shape[1] // heads, _uses_threads())
+    attention(*(part.contiguous().numpy() for part in parts))
     return result
+
+
+def _uses_threads() -> bool:
+    """Give Numba as many threads as torch has. With one it starts none, and a fork stays safe."""
+    threads = torch.get_num_threads()
+    if threads > 1:
+        most = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+        numba.set_num_threads(min(threads, most))
+        if torch.get_num_threads() != threads:  # as it starts, it resets the OpenMP that both use
+            torch.set_num_threads(threads)
+    return threads > 1
 
 
 @numba.njit(inline="always")
@@ -88,6 +96,7 @@ def _rotate(row: np.ndarray, spare: np.ndarray) -> None:
 @numba.njit(fastmath=True)
 def _butterflies(row: np.ndarray, result: np.ndarray) -> None:
     first, second = row[: len(row) // 2], row[len(row) // 2 :]
+    result[-1] = row[-1] * _F(2**0.5)  # which stands if their number is odd
     for index in range(len(first)):
         left, right = first[index], second[index]
         result[2 * index], result[2 * index + 1] = left + right, left - right
@@ -152,7 +161,7 @@ def _exp(power: float) -> float:
 
 
 @cache
-def _attention(heads: int, width: int) -> Any:
+def _attention(heads: int, width: int, is_parallel: bool) -> Any:
     """The loops of `attend`. With constant sizes, a head is a few vector instructions."""
 
     def attention(
@@ -191,4 +200,6 @@ def _attention(heads: int, width: int) -> Any:
                 for column in range(head * width, head * width + width):
                     result[row, column] = sums[column] / totals[head]
 
-    return _compiled(attention, _ONLY_PRANGE)
+    # Files on disk go by this name, and two processes that shared one could swap their code.
+    attention.__qualname__ = f"attention_{heads}_{width}_{is_parallel}"
+    return _compiled(attention, is_parallel and _ONLY_PRANGE)

@@ -85,7 +85,7 @@ def _int8_works() -> bool:
 
 def int8_layer(weight: Tensor, bias: Tensor | None, has_outliers: bool = False) -> Layer:
     """Quantise a linear layer to int8. Each row has its own scale, so no row affects another."""
-    if has_outliers and weight.shape[1] % 2 == 0:
+    if has_outliers:
         rotating = RotatedInt8(weight)
         return rotating if bias is None else lambda inputs: rotating(inputs).add_(bias)
     middle, multiply = _middle_level(), _int8_product(weight)

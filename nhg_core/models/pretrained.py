@@ -37,6 +37,7 @@ DECODE_SETTINGS = DecodeConfig(
     allow_repeats=False,
     length_penalty=1.0,
     support_weight=0.5,
+    precision="auto",
 )
 
 

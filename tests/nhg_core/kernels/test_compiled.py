@@ -1,0 +1,77 @@
+"""The compiled loops of int8 search, against the same arithmetic in torch."""
+
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from nhg_core.kernels.compiled import Attended, attend, quantised, rotated
+from nhg_core.runtime import page_out
+
+HEADS, WIDTH = 4, 8
+SEEDED = settings(max_examples=30, deadline=None, derandomize=True)
+
+
+@SEEDED
+@given(st.integers(1, 200), st.sampled_from([64, 128]), st.booleans())
+def test_levels_times_rotated_weights_are_nearly_the_exact_product(width, middle, is_normalised):
+    torch.manual_seed(width)
+    rows, weight = 1_000 * torch.randn(6, width), torch.randn(40, width)
+    rows[0] = 0
+    gain = torch.randn(width) if is_normalised else None
+    levels, steps = quantised(rows, middle, gain, 1e-6)
+    exact = (torch.rms_norm(rows, [width], gain, 1e-6) if is_normalised else rows) @ weight.T
+    product = ((levels.float() - middle) * steps) @ rotated(weight).T
+    assert (product - exact).norm() < 2 / middle * exact.norm()
+    assert int(levels.max()) < 2 * middle
+    assert not product[0].any()
+
+
+def test_a_diverged_row_stays_nan_and_leaves_the_others_alone():
+    rows = torch.ones(2, 32)
+    rows[0, 3] = torch.nan
+    assert quantised(rows, 128)[1].isnan().flatten().tolist() == [True, False]
+
+
+def attention_case(rows, longest, scale):
+    torch.manual_seed(rows + longest)
+    queries, table = scale * torch.randn(rows, HEADS * WIDTH), torch.randn(50, 2 * HEADS * WIDTH)
+    indices, counts = torch.randint(50, (rows, longest)), torch.randint(1, longest + 1, (rows,))
+    bias, offsets = torch.randn(longest + 5, HEADS), torch.randint(5, (rows,))
+    return queries, table.bfloat16(), Attended(indices, counts, bias, offsets)
+
+
+@SEEDED
+@given(st.integers(1, 9), st.integers(1, 40), st.sampled_from([0.1, 1, 30]))
+def test_attention_equals_the_softmax_over_each_rows_own_keys(rows, longest, scale):
+    queries, table, attended = attention_case(rows, longest, scale)
+    for row, result in enumerate(attend(queries, table, attended)):
+        count, offset = attended.counts[row], attended.offsets[row]
+        own = table[attended.indices[row, :count]].float()
+        keys, values = own.view(-1, 2, HEADS, WIDTH).permute(1, 2, 0, 3)
+        scores = keys @ queries[row].view(HEADS, WIDTH, 1)
+        weights = (scores.mT + attended.bias[offset:][:count].T[:, None]).softmax(dim=-1)
+        torch.testing.assert_close(result, (weights @ values).flatten(), atol=2e-3, rtol=0)
+
+
+@pytest.mark.slow
+def test_threads_change_neither_attention_nor_torchs_number_of_them():
+    case, before = attention_case(9, 20, 1), torch.get_num_threads()
+    results = []
+    try:
+        for threads in (1, 3):
+            torch.set_num_threads(threads)
+            results.append(attend(*case))
+            assert torch.get_num_threads() == threads
+    finally:
+        torch.set_num_threads(before)
+    torch.testing.assert_close(*results)
+
+
+def test_a_weight_that_was_changed_in_its_mapping_survives_paging_out(tmp_path):
+    (tmp_path / "weights").write_bytes(torch.arange(50_000.0).numpy().tobytes())
+    mapped = torch.from_file(str(tmp_path / "weights"), shared=False, size=50_000)
+    mapped[:9_000] = -1
+    expected = mapped.clone()
+    page_out(mapped[7:])
+    assert torch.equal(mapped, expected)
