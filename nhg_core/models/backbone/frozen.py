@@ -35,7 +35,7 @@ class FrozenLayers:
     def fused(self, group: Group, precision: str) -> FrozenLinear | None:
         """Return a group as one layer, without its LoRA. None unless its weights are frozen."""
         if (group, precision) not in self._converted:
-            layers = [getattr(layer, "base_layer", layer) for layer in group]
+            layers: list[Any] = [getattr(layer, "base_layer", layer) for layer in group]
             if not self._layers.issuperset(layers):
                 return None
             feeds_softmax = self._output in layers
