@@ -47,9 +47,7 @@ def compare(
                 row["share_of_peak"] = row["multiplies"] * row["rate"] / peaks[job.precision]
             rows.append(row)
     described: Result = {"title": comparison.title, "unit": comparison.unit, "rows": rows}
-    if equal := equal_ratios(rows):
-        described["equal_ratio"] = equal
-    return described | ratios(rows, comparison.key_variant)
+    return described | ratios(rows, comparison.key_variant) | equal_ratio(rows)
 
 
 def attempt(job: Job) -> Result:
@@ -83,16 +81,15 @@ def ratios(rows: list[Result], key_variant: str) -> Result:
     return result
 
 
-def equal_ratios(rows: list[Result]) -> dict[str, float]:
-    """By precision, our network of the peer's size over the peer's fastest, patched or not."""
-    measured, result = [row for row in rows if "rate" in row], {}
-    for row in filter(lambda row: row.get("equal"), measured):
-        rates = [
-            peer["rate"]
-            for peer in measured
-            if (peer["side"], peer["precision"]) == ("peer", row["precision"])
-            and abs(row["parameters"] / peer["parameters"] - 1) <= _MOST_SIZE_GAP
-        ]
-        if rates:
-            result[row["precision"]] = row["rate"] / max(rates)
-    return result
+def equal_ratio(rows: list[Result]) -> Result:
+    """Our network of the peer's size over the peer's fastest variant in the same precision."""
+    measured = [row for row in rows if "rate" in row]
+    found = [
+        ours["rate"] / peer["rate"]
+        for ours in measured
+        for peer in measured
+        if ours.get("equal")
+        and (peer["side"], peer["precision"]) == ("peer", ours["precision"])
+        and abs(ours["parameters"] / peer["parameters"] - 1) <= _MOST_SIZE_GAP
+    ]
+    return {"equal_ratio": min(found)} if found else {}

@@ -31,9 +31,11 @@ def train_small(base: Job) -> SpeedComparison:
     batches, rounds = (12, 12) if base.device == "cuda" else (8, 1)
     job = replace(base, preset="small", settings=_SMALL, batches=batches, rounds=rounds)
     comparison = _training("MLE, LSTM at 192 / 256 / 8,000, preset small", job)
-    if base.device == "cpu" and base.threads > 1:  # small products can lose by being shared out
-        label = "OpenNMT-py float32, tuned"
-        comparison.peer[f"{label}, 1 thread"] = brief(replace(comparison.peer[label], threads=1))
+    # Small products can lose by our thread settings, and by being shared out at all.
+    if base.device == "cpu" and base.threads > 1:
+        tuned = brief(comparison.peer["OpenNMT-py float32, tuned"])
+        comparison.peer["OpenNMT-py float32"] = replace(tuned, options={})
+        comparison.peer["OpenNMT-py float32, tuned, 1 thread"] = replace(tuned, threads=1)
     return comparison
 
 
@@ -48,8 +50,8 @@ def decode_paper(base: Job) -> SpeedComparison:
     for name in usable:
         exact = replace(_changed(job, f"decode.precision={name}"), task="ours.decode")
         ours[name] = exact = replace(exact, precision=name)
-        ours[f"{name}, equal parameters"] = _with_equal_parameters(exact)
         ours[f"{name}, shortlist"] = _changed(exact, _SHORTLIST)
+    ours |= _of_equal_parameters(ours["float32"])
     # A shortlist saves multiplies and adds kernels, and on a GPU the kernels take the time.
     key_variant = fast if base.device == "cuda" else f"{fast}, shortlist"
     peer = _opennmt(replace(job, task="opennmt.decode"), usable)
@@ -89,10 +91,9 @@ RECURRENT_COMPARISONS: dict[str, Callable[[Job], SpeedComparison]] = {
 
 
 def _training(title: str, job: Job) -> SpeedComparison:
-    ours = {}
-    for name in precisions(job):
-        ours[name] = replace(job, task="ours.maximum_likelihood", precision=name)
-        ours[f"{name}, equal parameters"] = _with_equal_parameters(ours[name])
+    training = replace(job, task="ours.maximum_likelihood")
+    ours = {name: replace(training, precision=name) for name in precisions(job)}
+    ours |= _of_equal_parameters(ours["float32"])
     peer = _opennmt(replace(job, task="opennmt.maximum_likelihood"), precisions(job))
     return SpeedComparison(title, "pairs/s", ours, peer, job.precision)
 
@@ -102,17 +103,17 @@ def _opennmt(job: Job, usable: list[str]) -> dict[str, Job]:
     if job.device == "cuda":
         variants = {"float32": job, "float16": replace(job, precision="float16")}
     else:  # a user could give it our allocator and thread settings through environment variables
-        variants = {"float32": brief(job), "float32, tuned": replace(job, options={"tuned": True})}
-        job = variants["float32, tuned"]
+        job = replace(job, options={"tuned": True})
+        variants = {"float32, tuned": job}
     for name in usable[1:]:  # it has no working option for these
         patched = job.options | {"patched": True}
-        variants[f"{name}, patched"] = replace(job, precision=name, options=patched)
+        variants[f"{name}, patched"] = brief(replace(job, precision=name, options=patched))
     return {f"OpenNMT-py {label}": variant for label, variant in variants.items()}
 
 
-def _with_equal_parameters(job: Job) -> Job:
+def _of_equal_parameters(job: Job) -> dict[str, Job]:
     larger = _changed(job, _EQUAL_PARAMETERS[job.preset])
-    return replace(larger, options=job.options | {"equal": True})
+    return {f"{job.precision}, equal parameters": replace(larger, options={"equal": True})}
 
 
 def _changed(job: Job, setting: str) -> Job:

@@ -47,16 +47,15 @@ def texts_text(texts: Result) -> str:
 def comparison_text(key: str, result: Result) -> str:
     """One comparison's table and ratios."""
     rows = result["rows"]
-    fields = [field for field in _COLUMNS if any(field in row for row in rows)]
+    fields = [field for field in _COLUMNS if any(_has(row, field) for row in rows)]
     table = [["", *(result["unit"] if name == "rate" else _COLUMNS[name][0] for name in fields)]]
     for row in rows:
-        shown = set(row) - ({"spread"} if len(row.get("rates", ())) == 1 else set())
-        cells = (format(row[name], _COLUMNS[name][1]) if name in shown else "" for name in fields)
+        cells = (format(row[name], _COLUMNS[name][1]) if _has(row, name) else "" for name in fields)
         table.append([("NHG " if row["side"] == "ours" else "") + row["label"], *cells])
     lines = [f"{key}: {result['title']}", indent(table_text(table), "  ")]
     lines += [f"  {row['label']} failed: {row['error']}" for row in rows if "error" in row]
-    for precision, ratio in result.get("equal_ratio", {}).items():
-        lines.append(f"  {ratio:.2f} times at equal parameters, with both in {precision}")
+    if "equal_ratio" in result:
+        lines.append(f"  {result['equal_ratio']:.2f} times, at equal parameters and in float32")
     if "ratio" in result:
         lines.append(f"  {result['ratio']:.2f} times the fastest peer ({result['key_variant']})")
     if "patched_ratio" in result:
@@ -69,3 +68,8 @@ def comparison_text(key: str, result: Result) -> str:
 def limit_text(key: str, result: Result) -> str:
     """One limit's line."""
     return f"{key}: failed: {result['error']}" if "error" in result else f"{key}: {result['text']}"
+
+
+def _has(row: Result, field: str) -> bool:
+    """Whether a row has a figure for a column. One pass has no spread."""
+    return field in row and (field != "spread" or len(row["rates"]) > 1)

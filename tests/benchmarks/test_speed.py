@@ -9,7 +9,7 @@ import torch
 from benchmarks.speed.backbone_plan import BACKBONE_COMPARISONS
 from benchmarks.speed.backbone_timing import timed_headlines
 from benchmarks.speed.backbone_workload import article_passes, articles_for, deal, pairs_for
-from benchmarks.speed.comparing import equal_ratios, ratios
+from benchmarks.speed.comparing import equal_ratio, ratios
 from benchmarks.speed.job import Job, timed
 from benchmarks.speed.multiplies import forward_multiplies
 from benchmarks.speed.plain_backbone import PlainBackbone
@@ -62,14 +62,14 @@ def test_the_ratio_at_equal_parameters_needs_a_peer_of_that_size_and_precision()
         return row(side, "", precision, rate) | {"parameters": parameters} | marks
 
     rows = [sized("ours", "float32", 20, 60), sized("ours", "float32", 12, 101, equal=True)]
-    rows += [sized("ours", "int8", 30, 101, equal=True), sized("peer", "float32", 4, 100)]
-    assert equal_ratios(rows) == {"float32": 3}
     rows += [sized("peer", "int8", 15, 100, patched=True), sized("peer", "float32", 6, 90)]
-    assert equal_ratios(rows) == {"float32": 3, "int8": 2}
+    assert equal_ratio(rows) == {}
+    rows += [sized("peer", "float32", 4, 100), sized("peer", "float32", 3, 100)]
+    assert equal_ratio(rows) == {"equal_ratio": 3}
 
 
 @pytest.mark.parametrize(
-    ("key", "opennmt"), [("train_paper", 81_100_000), ("train_small", 4_580_000)]
+    ("key", "opennmt"), [("train_paper", 81_100_000), ("train_small", 4_579_136)]
 )
 def test_the_rows_of_equal_parameters_have_as_many_as_opennmt(key, opennmt):
     job = RECURRENT_COMPARISONS[key](MACHINES["avx2"]).ours["float32, equal parameters"]
