@@ -107,12 +107,6 @@ class MrtConfig(StageConfig):
     too, and at most 1,000."""
     include_reference: bool = True
     """Whether the reference headline is among the candidates."""
-    loss: Literal["risk", "ranking"] = "risk"
-    """The [loss](mrt.md#the-loss) over a source's candidates: the paper's expected risk, or BRIO's
-    ranking loss."""
-    margin: Annotated[float, Field(ge=0, le=10)] = 0.01
-    """The lead that the ranking loss demands of a better candidate's score, for each rank between
-    two."""
     length_penalty: Annotated[float, Field(ge=0, le=2)] = 0.0
     """The power of its length by which a candidate's log-probability is divided. At 1 its score is
     the mean over its tokens."""

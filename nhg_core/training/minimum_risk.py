@@ -42,23 +42,6 @@ def expected_risk(
     return (weights * costs).sum(dim=-1)  # (B,)
 
 
-def ranking_loss(
-    log_probs: Tensor, costs: Tensor, is_candidate: Tensor, sharpness: float, margin: float
-) -> Tensor:
-    """BRIO's loss (Liu et al. 2022), for each source. Arguments are (B, K).
-
-    Of any two candidates, the cheaper must lead by `margin` for each rank that parts them.
-    """
-    is_pair = is_candidate[:, :, None] & is_candidate[:, None]
-    is_better = is_pair & (costs[:, :, None] < costs[:, None])  # (B, K, K): a row over a column
-    ranks = is_better.sum(dim=1)
-    gaps = (
-        log_probs[:, None] - log_probs[:, :, None] + margin * (ranks[:, None] - ranks[:, :, None])
-    )
-    pairs = is_better.sum(dim=(1, 2)).clamp(min=1)
-    return sharpness * (gaps.relu() * is_better).sum(dim=(1, 2)) / pairs  # (B,)
-
-
 def divergence(log_probs: Tensor, start_log_probs: Tensor) -> Tensor:
     """An estimate of the KL divergence from the starting model, for each token of a candidate.
 
@@ -187,10 +170,7 @@ class MinimumRisk(Objective):
         cost_table, rewards = to_device(torch.tensor(numbers), device).unbind(dim=1)  # (B, K)
         is_candidate, divisors = lengths[:, :width] > 0, lengths.clamp(min=1)
         scores = (log_probs / divisors**config.length_penalty)[:, :width]
-        if config.loss == "ranking":
-            loss = ranking_loss(scores, cost_table, is_candidate, config.sharpness, config.margin)
-        else:
-            loss = expected_risk(scores, cost_table, is_candidate, config.sharpness)
+        loss = expected_risk(scores, cost_table, is_candidate, config.sharpness)
         likeliest = scores.detach().masked_fill(~is_candidate, -inf).argmax(dim=1, keepdim=True)
         self._chosen_rewards.append(rewards.gather(1, likeliest)[:, 0] * is_candidate[:, 1:].any(1))
 

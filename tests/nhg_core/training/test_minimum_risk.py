@@ -1,6 +1,5 @@
 from collections import Counter
 from contextlib import nullcontext
-from itertools import permutations
 from statistics import fmean
 
 import pytest
@@ -12,7 +11,7 @@ from nhg_core.models.vocabulary import EOS_ID
 from nhg_core.training.batches import make_pair
 from nhg_core.training.candidates import sampled
 from nhg_core.training.config import MrtConfig
-from nhg_core.training.minimum_risk import MinimumRisk, expected_risk, ranking_loss
+from nhg_core.training.minimum_risk import MinimumRisk, expected_risk
 from tests.toy import ARCHITECTURES, every_headline, gradient, log_probs_of, random_model
 
 
@@ -159,24 +158,6 @@ def test_scores_are_normalised_by_length_and_costs_scaled_within_a_source(archit
     assert logged["best_reward"] == pytest.approx(recalls.max().item(), abs=1e-4)
     assert logged["chosen_reward"] == pytest.approx(recalls[per_id.argmax()].item(), abs=1e-4)
     assert logged["words"] == pytest.approx(fmean(len(ids) - 1 for ids in space))
-
-
-def test_the_ranking_loss_is_the_mean_hinge_over_pairs_that_differ_in_cost():
-    torch.manual_seed(0)
-    scores, costs = torch.randn(3, 5), torch.randint(3, (3, 5)).float()
-    sizes = [5, 3, 1]
-    is_candidate = torch.arange(5) < torch.tensor(sizes)[:, None]
-    expected = []
-    for own, cost, size in zip(scores.tolist(), costs.tolist(), sizes, strict=True):
-        ranks = [sum(other < one for other in cost[:size]) for one in cost]
-        hinges = [
-            max(0.0, own[worse] - own[better] + 0.3 * (ranks[worse] - ranks[better]))
-            for better, worse in permutations(range(size), 2)
-            if cost[better] < cost[worse]
-        ]
-        expected.append(2 * fmean(hinges or [0.0]))
-    assert expected[0] > 0
-    assert ranking_loss(scores, costs, is_candidate, 2, 0.3).tolist() == pytest.approx(expected)
 
 
 def test_the_kl_anchor_pulls_towards_the_start_and_leaves_the_weights_as_they_are():
