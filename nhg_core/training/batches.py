@@ -229,7 +229,7 @@ def _send_pools(
         gc.freeze()  # the parent's garbage may hold a GPU's tensors, which only it can free
         receiver.close()  # so that sending fails once the parent is gone
         while True:
-            pool = []
+            pool: list[bytes] = []
             try:
                 while len(pool) < _POOL_BATCHES:
                     pool.append(pickle.dumps(next(order)))
