@@ -78,7 +78,7 @@ def padded_linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) ->
 
 def _goes_to_onednn(inputs: Tensor, dtype: torch.dtype) -> bool:
     is_preferred = dtype == torch.float32 and prefers_onednn()
-    return inputs.is_cpu and (dtype == torch.bfloat16 or is_preferred)
+    return inputs.is_cpu and (dtype in (torch.bfloat16, torch.uint8) or is_preferred)
 
 
 def differentiable_linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

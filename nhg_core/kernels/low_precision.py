@@ -10,11 +10,12 @@ import torch
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
-from nhg_core.kernels.linear import linear, multiplies_rightly
+from nhg_core.kernels.linear import linear, multiplies_rightly, padded_rows
 
 Layer = Callable[[Tensor], Tensor]
 
 _SMALLEST_WEIGHT = 2**14  # entries; below that, converting the inputs costs more than it saves
+_ROWS_AT_ONCE = 1_024  # of a weight, so that no whole copy of it is made
 # Attention's sums change in their last bit with a batch's shape. Rounding to int8 would magnify
 # that until a transformer wrote another headline, so they are made in float64.
 _SUMS_OVER_PADDING: frozenset[Any] = frozenset(
@@ -88,7 +89,7 @@ def int8_layer(weight: Tensor, bias: Tensor | None, has_outliers: bool = False) 
     if has_outliers:
         rotating = RotatedInt8(weight)
         return rotating if bias is None else lambda inputs: rotating(inputs).add_(bias)
-    middle, multiply = _middle_level(), _int8_product(weight)
+    middle, multiply = _middle_level(), _int8_product(weight.detach().clone())
     offset = weight.new_zeros(len(weight)) if bias is None else bias
 
     def layer(inputs: Tensor) -> Tensor:
@@ -120,13 +121,19 @@ class RotatedInt8:
 
 
 def _int8_product(weight: Tensor) -> Layer:
-    """Quantise a weight, and return its product with levels around `_middle_level`."""
-    steps, middle = _step_sizes(weight, 127), _middle_level()
-    packed = torch.ops.onednn.qlinear_prepack((weight / steps).round_().to(torch.int8), None)
+    """Quantise a weight in place, and return its product with levels around `_middle_level`."""
+    steps = torch.cat([_step_sizes(rows, 127) for rows in weight.split(_ROWS_AT_ONCE)])
+    middle = _middle_level()
+    packed = torch.ops.onednn.qlinear_prepack(weight.div_(steps).round_().to(torch.int8), None)
     factors = packed, steps[:, 0], torch.zeros(len(weight), dtype=torch.long)
     options: Any = None, 1.0, 0, torch.float32, "none", [], ""  # no bias, scaling or activation
     multiply = torch.ops.onednn.qlinear_pointwise.default
-    return lambda levels: multiply(levels, 1.0, middle, *factors, *options)
+
+    def product(levels: Tensor) -> Tensor:
+        padded = padded_rows(levels, torch.uint8)
+        return multiply(padded, 1.0, middle, *factors, *options)[: len(levels)]
+
+    return product
 
 
 def _middle_level() -> int:

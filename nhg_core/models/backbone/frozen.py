@@ -72,6 +72,14 @@ class Projections:
         return outputs.chunk(len(group), dim=-1) if len(group) > 1 else [outputs]
 
 
+def t5_layers(layer: Any) -> tuple[Group, Any]:
+    """The group that reads a T5 sublayer's input, and the layer that writes its output."""
+    part = next(layer.children())
+    if hasattr(part, "wo"):
+        return ((part.wi_0, part.wi_1) if hasattr(part, "wi_0") else (part.wi,)), part.wo
+    return ((part.q, part.k, part.v) if hasattr(layer, "SelfAttention") else (part.q,)), part.o
+
+
 def fused_projections(
     frozen: FrozenLayers, groups: Sequence[Group], precision: str, merges: bool = False
 ) -> Projections:

@@ -205,10 +205,12 @@ def _seq2seq_network(transformer: Any, opening: list[int], ends: list[int]) -> B
     if transformer.config.model_type != "t5" or len(opening) > 1:
         return general
     sources, headlines = torch.tensor([[4, 3, 2]]), torch.tensor([[[3, 2, 4]]])
-    expected = general.score(general.encode(sources), headlines)
+    with _first_layers(transformer):
+        expected = general.score(general.encode(sources), headlines)
     with suppress(AttributeError, IndexError, TypeError, ValueError):
         fast = T5Backbone(transformer, opening, ends)
-        actual = fast.score(fast.encode(sources), headlines)
+        with _first_layers(transformer):
+            actual = fast.score(fast.encode(sources), headlines)
         if torch.allclose(actual, expected, rtol=1e-3, atol=1e-2, equal_nan=True):
             return fast
     log.warning(
@@ -216,6 +218,20 @@ def _seq2seq_network(transformer: Any, opening: list[int], ends: list[int]) -> B
         transformers.__version__,
     )
     return general
+
+
+@contextmanager
+def _first_layers(transformer: Any) -> Iterator[None]:
+    """Cut a T5 short. Its other layers are alike, and can stay in their file until they are run."""
+    stacks = (transformer.encoder, transformer.decoder)
+    whole = {stack: stack.block for stack in stacks if hasattr(stack, "block")}
+    try:
+        for stack, blocks in whole.items():
+            stack.block = blocks[:2]
+        yield
+    finally:
+        for stack, blocks in whole.items():
+            stack.block = blocks
 
 
 @contextmanager

@@ -18,7 +18,7 @@ from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from nhg_core.kernels.linear import for_products
-from nhg_core.models.backbone.frozen import Group, Projections, fused_projections
+from nhg_core.models.backbone.frozen import Group, Projections, fused_projections, t5_layers
 from nhg_core.models.backbone.network import Backbone, prefixes_before, slots_to_run
 from nhg_core.models.backbone.seq2seq import Seq2SeqBackbone
 from nhg_core.models.interface import Encoding, State, StepOutput, to_device
@@ -244,7 +244,7 @@ def _run_stack(
     hidden = dropped(stack.embed_tokens(ids))
     for number, block in enumerate(stack.block):
         for index, layer in enumerate(block.layer):
-            inputs, output = _linear_layers(layer)
+            inputs, output = t5_layers(layer)
             parts = project(_normed(hidden, layer.layer_norm), *inputs)
             if index < len(attentions):
                 inner = attentions[index](number, *parts)
@@ -255,17 +255,9 @@ def _run_stack(
     return dropped(_normed(hidden, stack.final_layer_norm))
 
 
-def _linear_layers(layer: Any) -> tuple[Group, Any]:
-    """The linear layers that read a residual layer's input, and the one that writes its output."""
-    part = next(layer.children())
-    if hasattr(part, "wo"):
-        return ((part.wi_0, part.wi_1) if hasattr(part, "wi_0") else (part.wi,)), part.wo
-    return ((part.q, part.k, part.v) if hasattr(layer, "SelfAttention") else (part.q,)), part.o
-
-
 def _groups(stack: Any) -> list[Group]:
     """All groups of linear layers that `_run_stack` applies."""
-    layers = (_linear_layers(layer) for block in stack.block for layer in block.layer)
+    layers = (t5_layers(layer) for block in stack.block for layer in block.layer)
     return [group for inputs, output in layers for group in (inputs, (output,))]
 
 

@@ -17,10 +17,11 @@ from torch import Tensor, nn
 from nhg_core.kernels.compiled import Attended, attend
 from nhg_core.kernels.low_precision import Layer, RotatedInt8
 from nhg_core.models.backbone.adapters import lora_factors
+from nhg_core.models.backbone.frozen import t5_layers
 from nhg_core.models.backbone.network import Backbone
 from nhg_core.models.interface import Encoding, State, StepOutput
 from nhg_core.models.vocabulary import PAD_ID, Source
-from nhg_core.runtime import page_out
+from nhg_core.runtime import page_out, release_freed_memory
 
 _ROWS_AT_ONCE = 512  # of the encoder, so that what passes between layers stays in the CPU's cache
 _STEPS_OF_ROOM = 16
@@ -66,11 +67,12 @@ class Int8T5(Backbone):
         act = encoder.block[0].layer[-1].DenseReluDense.act
         # GELU by erf is several times as fast as by tanh, and differs by far less than int8 does.
         self._act = nn.functional.gelu if config.dense_act_fn == "gelu_new" else act
+        self._head = _fused([transformer.lm_head], decoder.final_layer_norm)  # the largest first
         self._encoder = [tuple(map(_sublayer, block.layer)) for block in encoder.block]
         self._decoder = [tuple(map(_sublayer, block.layer)) for block in decoder.block]
         crosses = (block.layer[1].EncDecAttention for block in decoder.block)
         self._source_layers = [_fused([c.k, c.v], encoder.final_layer_norm) for c in crosses]
-        self._head = _fused([transformer.lm_head], decoder.final_layer_norm)
+        release_freed_memory()
 
     def train(self, mode: bool = True) -> Self:
         """Do nothing, as it runs no layer that has dropout."""
@@ -152,23 +154,18 @@ class Int8T5(Backbone):
 
 def _sublayer(module: Any) -> _Sublayer:
     """Convert one of T5's self-attention, cross-attention and feed-forward layers."""
-    if attention := getattr(module, "SelfAttention", None):
-        first, last = [attention.q, attention.k, attention.v], attention.o
-    elif attention := getattr(module, "EncDecAttention", None):
-        first, last = [attention.q], attention.o
-    else:
-        dense = module.DenseReluDense
-        first, last = [dense.wi] if hasattr(dense, "wi") else [dense.wi_0, dense.wi_1], dense.wo
+    first, last = t5_layers(module)
     return _Sublayer(_fused(first, module.layer_norm), _fused([last]))
 
 
-def _fused(layers: list[nn.Linear], norm: Any = None) -> Layer:
+def _fused(layers: Sequence[nn.Linear], norm: Any = None) -> Layer:
     """Join the layers that read one input, and any norm before them."""
     weights = [
         layer.weight.addmm(*lora[::-1]) if (lora := lora_factors(layer)) else layer.weight
         for layer in layers
     ]
-    fused = RotatedInt8(torch.cat(weights), *((norm.weight, norm.variance_epsilon) if norm else ()))
+    weight = torch.cat(weights) if len(weights) > 1 else weights[0]
+    fused = RotatedInt8(weight, *((norm.weight, norm.variance_epsilon) if norm else ()))
     for layer in layers:
         page_out(layer.weight)
     return fused
