@@ -18,7 +18,7 @@ _STEP_PACKAGES = ("components", "data_prep", "nhg_core")
 _NEVER_CACHED = "nhg_core/reports/study_*"
 
 _TRAINING_LIBRARIES = (
-    *("torch", "numpy", "pyarrow", "datasets"),
+    *("torch", "numpy", "numba", "pyarrow", "datasets"),
     *("transformers", "peft", "tokenizers", "sentencepiece"),
     *("anyascii", "ftfy", "jieba", "penman", "spacy", "en_core_web_sm"),
     *("sacrebleu", "rouge-score", "nltk"),

@@ -21,6 +21,7 @@ from nhg_core.evaluation.headline_folder import (
     requested_sets,
     write_lines,
 )
+from nhg_core.generation.batch_search import ConvertedWeights
 from nhg_core.generation.headline_generator import check_set, decode_set
 from nhg_core.logs import log
 from nhg_core.models.decode_config import DecodeConfig
@@ -140,11 +141,12 @@ def _headlines(
     log.info(f"{task}, {items.size:,} articles{sample}")
     done, is_checked = 0, bool(_checked_by(model))
     size = CHECKED_CHUNK_SIZE if is_checked else CHUNK_SIZE
+    converted: ConvertedWeights = {}
     for chunk in items.chunks(size):
         lines = store.read(chunk) if store else None
         is_reused = lines is not None
         if lines is None:
-            lines = decode_set(model, chunk)
+            lines = decode_set(model, chunk, converted=converted)
             if is_checked:  # now, while the entailment model remembers its verdicts
                 lines = [*lines, *map(check_line, check_set(model, chunk, lines))]
             if store:

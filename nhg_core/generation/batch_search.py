@@ -49,8 +49,8 @@ class SearchRules(NamedTuple):
 class BatchedSearch:
     """Runs `beam_search` over many texts, and searches again where a text gets no headline.
 
-    The second search has a wider beam and drops the soft constraints. The third also drops the
-    least length. The weights that `converted` keeps must not change while this lives.
+    Later searches drop the soft constraints and widen the beam, and the last also drops the least
+    length. The weights that `converted` keeps must not change while this lives.
     """
 
     def __init__(
@@ -83,7 +83,7 @@ class BatchedSearch:
         if precision not in converted:
             with report_oom("the search", self._remedy):
                 converted[precision] = _converted(network, precision)
-        self._network, self._precision = converted[precision]
+        self._network, self._in_precision = converted[precision]
 
     def search(
         self, texts: Sequence[str], request_for: Callable[[int], SearchRequest]
@@ -115,7 +115,7 @@ class BatchedSearch:
     def _search_within_memory(self, requests: list[SearchRequest]) -> list[list[Hypothesis]]:
         """A batch that does not fit is searched in halves."""
         try:
-            with self._precision, torch.no_grad():
+            with self._in_precision, torch.no_grad():
                 return self._search_batch(requests)
         except (MemoryError, RuntimeError) as error:
             if len(requests) == 1 or not is_oom(error):

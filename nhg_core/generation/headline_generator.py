@@ -226,14 +226,18 @@ def benchmark_headlines(
 
 
 def decode_set(
-    model: Model, items: EvaluationSet, lengths: Sequence[int] | None = None
+    model: Model,
+    items: EvaluationSet,
+    lengths: Sequence[int] | None = None,
+    converted: ConvertedWeights | None = None,
 ) -> list[str]:
     """Generate a headline for each item of a set, in the form in which its protocol scores it.
 
     A model that reads text as written gives what it would print, if the set has such text.
     `lengths` asks each headline for exactly so many tokens of benchmark text, unless that is 0.
+    Calls on one unchanging network may share the weights that they have `converted`.
     """
-    generator = HeadlineGenerator(model, model.decode.for_protocol(items.protocol))
+    generator = HeadlineGenerator(model, model.decode.for_protocol(items.protocol), 1, converted)
     if prints(model, items) and not lengths:
         return top_headlines(generator.from_stories(items.texts or []))
     ranked = generator.from_tokenized(items.written or items.sources, lengths, items.annotations)

@@ -87,7 +87,16 @@ def rules_for_print(model: Model, config: DecodeConfig, wording: Wording) -> Sea
     retry_beam = _BEAM_TO_FIT if whole else 0
     # Without a limit, what fails is nearly always the usual length, and no wider beam is needed.
     relaxes_first = as_written and not has_limit
-    return SearchRules(join, True, hard, soft, retry_beam, beams, as_written, relaxes_first)
+    return SearchRules(
+        join,
+        True,
+        hard,
+        soft,
+        retry_beam,
+        beams,
+        keeps_min_words=as_written,
+        relaxes_first=relaxes_first,
+    )
 
 
 def search_request(

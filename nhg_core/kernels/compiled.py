@@ -8,6 +8,7 @@ N rows of width E, H heads of width D, P rows of a table, T of them that a row a
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
+from pickle import UnpicklingError
 from typing import Any, NamedTuple
 
 import numba
@@ -15,18 +16,29 @@ import numpy as np
 import torch
 from torch import Tensor
 
-_ROUNDS = 4  # of the rotation, which so spreads an entry over 16
+_ROUNDS = 4  # of the Walsh-Hadamard transform; each doubles the entries that one is spread over
 _F = np.float32
-_ONLY_PRANGE = {"numpy": False, "setitem": False, "fusion": False}  # of what Numba may share out
+# Numba would otherwise also share out each small array operation among its threads.
+_ONLY_PRANGE = {"numpy": False, "setitem": False, "fusion": False}
 
 
-def _compiled(function: Callable[..., Any], parallel: Any = False) -> Any:
-    """Compile on the first call. The machine code is kept on disk, if any cache is writable."""
+def _compiled(function: Callable[..., None], parallel: Any = False) -> Callable[..., None]:
+    """Compile on the first call. The machine code is kept on disk, unless that cache fails."""
     fast = {"reassoc", "contract", "nsz"}
-    kernel = numba.njit(fastmath=fast, error_model="numpy", parallel=parallel)(function)
-    with suppress(RuntimeError):
+    build: Any = numba.njit(fastmath=fast, error_model="numpy", parallel=parallel)
+    kernel = build(function)
+    with suppress(RuntimeError):  # no folder is writable
         kernel.enable_caching()
-    return kernel
+
+    def run(*arguments: Any) -> None:
+        nonlocal kernel
+        try:
+            kernel(*arguments)
+        except (EOFError, OSError, UnpicklingError):  # a damaged file, or a full disk
+            kernel = build(function)
+            kernel(*arguments)
+
+    return run
 
 
 def rotated(rows: Tensor) -> Tensor:
@@ -122,7 +134,7 @@ def _quantise(
 ) -> None:
     width = rows.shape[1]
     own, spare = np.empty(width, _F), np.empty(width, _F)
-    bits = own.view(np.int32)  # floats without their sign order as integers, which is faster
+    bits = own.view(np.int32)  # the largest of these integers is found faster than of floats
     for row in range(len(rows)):
         norm = _F(1)
         if len(gain):

@@ -129,14 +129,15 @@ def _can_pack() -> bool:
 
 
 class _Product(torch.autograd.Function):
-    """It keeps its inputs only for an update's gradient, and adds the update's share in place."""
+    """A frozen layer's product plus its update's. It keeps its inputs only for the update."""
 
     @staticmethod
     def forward(
         ctx: Any, inputs: Tensor, layer: FrozenLinear, down: Tensor | None, up: Tensor | None
     ) -> Tensor:
         ctx.layer, inputs = layer, for_products(inputs)
-        multiply = layer.forward if ctx.needs_input_grad[0] else layer.forward_alone
+        learns = down is not None or ctx.needs_input_grad[0]
+        multiply = layer.forward if learns else layer.forward_alone
         outputs = multiply(inputs).to(inputs.dtype)
         if down is None or up is None:
             return outputs

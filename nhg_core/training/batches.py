@@ -26,6 +26,7 @@ from nhg_core.models.decode_config import MAX_WORDS
 from nhg_core.models.folder import Model
 from nhg_core.models.vocabulary import UNK_ID, Source, WordVocabulary
 
+_MINUTES_FOR_A_POOL = 30
 _POOL_BATCHES = 50  # sorted by length together, so that a batch holds little padding
 
 
@@ -212,6 +213,11 @@ def prefetched(order: Iterator[list[TrainingPair]]) -> Generator[list[TrainingPa
 
 
 def _received_pool(receiver: Connection) -> list[bytes]:
+    if not receiver.poll(60 * _MINUTES_FOR_A_POOL):
+        raise InputError(
+            f"the process that makes the batches has sent none for {_MINUTES_FOR_A_POOL} minutes: "
+            "run the same command to resume"
+        )
     try:
         return receiver.recv()
     except (EOFError, OSError):
@@ -224,7 +230,7 @@ def _received_pool(receiver: Connection) -> list[bytes]:
 def _send_pools(
     order: Iterator[list[TrainingPair]], sender: Connection, receiver: Connection
 ) -> NoReturn:
-    """The child's whole life. It sends a fault in the place of its batch."""
+    """Send pools of batches from the child until it is killed. A fault takes its batch's place."""
     try:
         gc.freeze()  # the parent's garbage may hold a GPU's tensors, which only it can free
         receiver.close()  # so that sending fails once the parent is gone

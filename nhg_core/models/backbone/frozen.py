@@ -95,7 +95,7 @@ def fused_projections(
     return Projections(fused)
 
 
-def _updates(groups: Sequence[Group], in_float32: bool) -> dict[Group, LowRank]:
+def _updates(groups: Sequence[Group], keeps_float32: bool) -> dict[Group, LowRank]:
     """The LoRA of each group that has any, as one update whose `up` is block-diagonal."""
     adapted = {
         group: pairs for group in groups if (pairs := [*filter(None, map(lora_factors, group))])
@@ -105,7 +105,7 @@ def _updates(groups: Sequence[Group], in_float32: bool) -> dict[Group, LowRank]:
     sides = [side for pairs in adapted.values() for side in zip(*pairs, strict=True)]
     # One copy and one cast serve all groups, where each would take several kernels of its own.
     flat = torch.cat([weight.flatten() for side in sides for weight in side])
-    flat = flat if in_float32 else for_products(flat)
+    flat = flat if keeps_float32 else for_products(flat)
     parts = flat.split([len(side) * side[0].numel() for side in sides])
     eye = torch.eye(max(map(len, adapted)), dtype=flat.dtype, device=flat.device)
     updates = {}

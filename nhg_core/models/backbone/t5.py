@@ -35,7 +35,7 @@ _ALIGNMENT = 16  # entries; CUDA's fused attention copies a bias whose rows are 
 _FUSED_ATTENTION = [SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
-class _Shared:
+class _DecoderCache:
     """What all steps from one encoding share, above all each prefix's keys and values.
 
     Their tables only grow, and a hypothesis holds indices into them, so reordering a beam copies
@@ -99,16 +99,21 @@ class T5Backbone(Seq2SeqBackbone):
     def in_int8(self) -> Backbone:
         from nhg_core.models.backbone.t5_int8 import Int8T5  # Numba is slow to import
 
-        return Int8T5(self.transformer, self._opening[0], self._ends.tolist(), self._scale)
+        ends, is_finished = self._ends.tolist(), self._frozen is None
+        return Int8T5(self.transformer, self._opening[0], ends, self._scale, is_finished)
 
     def encode(self, sources: Tensor, examples: Sequence[Source] = ()) -> Encoding:
-        """Return a (B, 1, 1, S) mask, each layer's (B, H, S, D) keys and values, and `_Shared`."""
+        """Return a (B, 1, 1, S) mask, each layer's (B, H, S, D) keys and values, and a cache."""
         states = for_products(self._states(sources, examples))
         crosses = [block.layer[1].EncDecAttention for block in self.transformer.decoder.block]
         groups = [(cross.k, cross.v) for cross in crosses]
         project = self._projections(groups)
         parts = (part for group in groups for part in project(states, *group))
-        return _mask(sources), *(self._by_head(part).contiguous() for part in parts), _Shared()
+        return (
+            _mask(sources),
+            *(self._by_head(part).contiguous() for part in parts),
+            _DecoderCache(),
+        )
 
     def init_state(self, encoding: Encoding, hypotheses: int) -> State:
         """Return the (B, K, T) indices of each hypothesis's prefixes in the encoding's tables."""
@@ -176,7 +181,7 @@ class T5Backbone(Seq2SeqBackbone):
 
     @contextmanager
     def _replacing_frozen_layers(self, precision: str) -> Iterator[None]:
-        """Nothing is replaced, as each pass asks for its `_projections`."""
+        """Choose the attention kernels. No layer is replaced: a pass asks for `_projections`."""
         with sdpa_kernel(_FUSED_ATTENTION) if self.device.type == "cuda" else nullcontext():
             yield
 

@@ -9,6 +9,7 @@ B sources, S source ids, K hypotheses, N rows of all sources, T steps so far, H 
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import torch
@@ -57,8 +58,13 @@ class Int8T5(Backbone):
     """A T5 for search alone, with any LoRA merged. It gives no attention weights."""
 
     @torch.no_grad()
-    def __init__(self, transformer: Any, start: int, ends: Sequence[int], scale: float) -> None:
-        """The decoder reads the native id `start` first, and multiplies its output by `scale`."""
+    def __init__(
+        self, transformer: Any, start: int, ends: Sequence[int], scale: float, pages_out: bool
+    ) -> None:
+        """The decoder reads the native id `start` first, and multiplies its output by `scale`.
+
+        If it `pages_out`, the float weights leave memory as they are converted.
+        """
         super().__init__(transformer, ends, padding=start)
         config, encoder, decoder = transformer.config, transformer.encoder, transformer.decoder
         self._start, self._scale = start, scale
@@ -67,11 +73,17 @@ class Int8T5(Backbone):
         act = encoder.block[0].layer[-1].DenseReluDense.act
         # GELU by erf is several times as fast as by tanh, and differs by far less than int8 does.
         self._act = nn.functional.gelu if config.dense_act_fn == "gelu_new" else act
-        self._head = _fused([transformer.lm_head], decoder.final_layer_norm)  # the largest first
-        self._encoder = [tuple(map(_sublayer, block.layer)) for block in encoder.block]
-        self._decoder = [tuple(map(_sublayer, block.layer)) for block in decoder.block]
+        fused = partial(_fused, pages_out=pages_out)
+
+        def sublayer(module: Any) -> _Sublayer:
+            first, last = t5_layers(module)
+            return _Sublayer(fused(first, module.layer_norm), fused([last]))
+
+        self._head = fused([transformer.lm_head], decoder.final_layer_norm)  # the largest first
+        self._encoder = [tuple(map(sublayer, block.layer)) for block in encoder.block]
+        self._decoder = [tuple(map(sublayer, block.layer)) for block in decoder.block]
         crosses = (block.layer[1].EncDecAttention for block in decoder.block)
-        self._source_layers = [_fused([c.k, c.v], encoder.final_layer_norm) for c in crosses]
+        self._source_layers = [fused([c.k, c.v], encoder.final_layer_norm) for c in crosses]
         release_freed_memory()
 
     def train(self, mode: bool = True) -> Self:
@@ -152,13 +164,7 @@ class Int8T5(Backbone):
         return attention.compute_bias(length, 2 * length - 1)[0, :, -1].T.contiguous()
 
 
-def _sublayer(module: Any) -> _Sublayer:
-    """Convert one of T5's self-attention, cross-attention and feed-forward layers."""
-    first, last = t5_layers(module)
-    return _Sublayer(_fused(first, module.layer_norm), _fused([last]))
-
-
-def _fused(layers: Sequence[nn.Linear], norm: Any = None) -> Layer:
+def _fused(layers: Sequence[nn.Linear], norm: Any = None, *, pages_out: bool) -> Layer:
     """Join the layers that read one input, and any norm before them."""
     weights = [
         layer.weight.addmm(*lora[::-1]) if (lora := lora_factors(layer)) else layer.weight
@@ -166,6 +172,6 @@ def _fused(layers: Sequence[nn.Linear], norm: Any = None) -> Layer:
     ]
     weight = torch.cat(weights) if len(weights) > 1 else weights[0]
     fused = RotatedInt8(weight, *((norm.weight, norm.variance_epsilon) if norm else ()))
-    for layer in layers:
+    for layer in layers if pages_out else ():
         page_out(layer.weight)
     return fused

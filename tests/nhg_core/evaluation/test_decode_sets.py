@@ -26,11 +26,11 @@ def decode(toy_corpus, toy_model, tmp_path, monkeypatch):
     def run(dies_in=None, model=toy_model, corpus=toy_corpus, root=None, **changes):
         sizes = []
 
-        def counted(model, items):
+        def counted(model, items, converted):
             if len(sizes) == dies_in:
                 raise SystemExit
             sizes.append(items.size)
-            return decode_set(model, items)
+            return decode_set(model, items, converted=converted)
 
         monkeypatch.setattr(step, "decode_set", counted)
         options = {

@@ -1,11 +1,12 @@
 """The compiled loops of int8 search, against the same arithmetic in torch."""
 
+import numpy as np
 import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nhg_core.kernels.compiled import Attended, attend, quantised, rotated
+from nhg_core.kernels.compiled import Attended, _compiled, attend, quantised, rotated
 from nhg_core.runtime import page_out
 
 HEADS, WIDTH = 4, 8
@@ -75,3 +76,15 @@ def test_a_weight_that_was_changed_in_its_mapping_survives_paging_out(tmp_path):
     expected = mapped.clone()
     page_out(mapped[7:])
     assert torch.equal(mapped, expected)
+
+
+def test_a_damaged_cache_of_machine_code_is_passed_over(tmp_path, monkeypatch):
+    def fill(array):
+        array[0] = 7
+
+    monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path))
+    for _ in range(2):
+        _compiled(fill)(array := np.zeros(1))
+        assert array[0] == 7
+        [index] = tmp_path.rglob("*.nbi")
+        index.write_bytes(b"")

@@ -64,7 +64,7 @@ def test_a_backbone_that_training_does_not_beat_is_kept_served_and_registered(ru
     data = write_archive(tmp_path / "news.csv")
     written = ["Venn pays $7 million", "", "Officials say few came"]
 
-    def decode_set(model, items):  # a random network finishes no headline, and both then tie
+    def decode_set(model, items, converted):  # a random network finishes none, and both then tie
         return written[: len(decoded(model, items))]
 
     with patch("nhg_core.evaluation.decode_sets.decode_set", decode_set):

@@ -15,7 +15,7 @@ def hours(preset, *changes, gpus=0):
 
 def test_the_paper_s_million_steps_fit_on_two_cores_and_on_a_gpu():
     mle, mrt = hours("paper")
-    assert mle > 2 * 1e6 * 80 / 16.9 / 3600  # at the pairs a second of docs/results.md
+    assert mle > 2 * 1e6 * 80 / 16.9 / 3600  # at the pairs a second of two slow cores
     assert mrt > 2 * 1e6 / 10_000 * 9
     assert all(3 * 24 < each < WEEK for each in hours("paper", gpus=1))
 
