@@ -15,6 +15,7 @@ import json
 import random
 import re
 import unicodedata
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from statistics import fmean
@@ -50,15 +51,29 @@ def faults(headline: str, article: str, max_chars: int) -> dict[str, list[str]]:
 
 def entailed(headlines: list[str], articles: list[str]) -> list[bool]:
     """Whether entailment is the judge's likeliest label. An empty headline is not entailed."""
-    from transformers import pipeline
-
-    judge: Any = pipeline("text-classification", model=JUDGE)
     return [
-        bool(headline)
-        and judge({"text": article[:JUDGED_CHARACTERS], "text_pair": headline})["label"]
-        == "entailment"
+        bool(headline) and _is_entailed(headline, article[:JUDGED_CHARACTERS])
         for headline, article in zip(headlines, articles, strict=True)
     ]
+
+
+@cache
+def _is_entailed(headline: str, premise: str) -> bool:
+    judge, precision = _judge()
+    with precision:
+        return bool(judge({"text": premise, "text_pair": headline})["label"] == "entailment")
+
+
+@cache
+def _judge() -> tuple[Any, Any]:
+    """The judge, and the context in which it multiplies in bfloat16 if the CPU has that."""
+    from transformers import pipeline
+
+    from nhg_core.kernels.low_precision import LinearPrecision
+    from nhg_core.runtime import has_bfloat16
+
+    judge: Any = pipeline("text-classification", model=JUDGE)
+    return judge, LinearPrecision("bfloat16" if has_bfloat16(judge.device) else "float32")
 
 
 def write_sheet(file: Path, articles: list[str], systems: dict[str, list[str]]) -> None:
