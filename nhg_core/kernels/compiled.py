@@ -165,11 +165,11 @@ def _widened(bfloat16: int) -> float:
 @numba.njit(inline="always")
 def _exp(power: float) -> float:
     """exp of a power up to 0, within 0.0001. The library's would be called entry by entry."""
-    small = max(power, _F(-40)) * _F(1 / 64)
+    small = (power if power > _F(-40) else _F(-40)) * _F(1 / 64)
     result = _F(1) + small * (_F(1) + small * (_F(1 / 2) + small * _F(1 / 6)))
     for _ in range(6):
         result *= result
-    return result  # type: ignore[return-value]
+    return result
 
 
 @cache
@@ -185,7 +185,7 @@ def _attention(heads: int, width: int, is_parallel: bool) -> Any:
         offsets: np.ndarray,
         result: np.ndarray,
     ) -> None:
-        for row in numba.prange(len(queries)):  # type: ignore[attr-defined, no-untyped-call]
+        for row in numba.prange(len(queries)):
             count, query = counts[row], queries[row]
             scores, sums = np.empty(count * heads, _F), np.zeros(heads * width, _F)
             largest, totals = np.full(heads, -np.inf, _F), np.zeros(heads, _F)

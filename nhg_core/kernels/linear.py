@@ -88,7 +88,7 @@ def differentiable_linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = 
         return nn.functional.linear(inputs, weight, bias)
     rows = inputs.reshape(-1, inputs.shape[-1])
     if dtype == weight.dtype or torch.is_grad_enabled():
-        outputs = _Linear.apply(rows, weight, bias)
+        outputs = _PaddedProduct.apply(rows, weight, bias)
     else:  # autocast keeps its copy of the weight from one step to the next
         outputs = nn.functional.linear(padded_rows(rows, dtype), weight, bias)[: len(rows)]
     return outputs.view(*inputs.shape[:-1], len(weight))
@@ -109,7 +109,7 @@ class Float32Linear(nn.Linear):
             return super().forward(input.float())
 
 
-class _Linear(torch.autograd.Function):
+class _PaddedProduct(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         weight, bias = for_products(weight), None if bias is None else for_products(bias)

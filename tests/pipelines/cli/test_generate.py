@@ -113,9 +113,9 @@ def test_options_replace_only_their_own_stored_settings(toy_model, configs, argu
 
 def test_fixlen_fills_the_length_that_it_must_be_given(toy_model):
     (free,) = generate(toy_model, "--max-bytes", 60, stdin=ARTICLES[0])
-    (full,) = generate(
-        toy_model, "--max-bytes", 60, "--length-control", "fixlen", stdin=ARTICLES[0]
-    )
+    # The toy has so few words that, without repeats, it may run out of them.
+    filled = "--max-bytes", 60, "--length-control", "fixlen", "--repeats"
+    (full,) = generate(toy_model, *filled, stdin=ARTICLES[0])
     assert len(free) < 30 < 45 < len(full) <= 60
     with pytest.raises(InputError, match="fixlen needs a length"):
         generate(toy_model, "--length-control", "fixlen", stdin=ARTICLES[0])
