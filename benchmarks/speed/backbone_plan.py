@@ -10,7 +10,7 @@ from benchmarks.speed.job import Job
 _PEER_SEARCH = {"beam": 5, "max_ids": 32}
 _CLIENTS = 16
 _LORA = ("model.entailment=null", "model.frozen_layers=encoder", "model.lora_rank=16")
-_ROUGE_ALONE = ("mrt.reward=[rouge1, rouge2, rougeL]", "mrt.kl_weight=0")
+_ROUGE_ALONE = ("mrt.reward=[rouge1, rouge2, rougeL]", "mrt.kl_weight=0", "mrt.mle_weight=0")
 
 
 def generate_backbone(base: Job) -> SpeedComparison:

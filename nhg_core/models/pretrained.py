@@ -37,7 +37,6 @@ DECODE_SETTINGS = DecodeConfig(
     allow_repeats=False,
     length_penalty=1.0,
     support_weight=0.5,
-    precision="auto",
 )
 
 
@@ -55,9 +54,6 @@ def load_pretrained(name: str | None = None, entailment: bool = True) -> Model:
     name = name or DEFAULT_BACKBONE
     config = MODEL_SETTINGS.model_copy(update={"backbone": split_revision(name)[0]})
     model = with_own_prompt(Model.pretrained(name, config, TEXT_SETTINGS, DECODE_SETTINGS))
-    if cast("Backbone", model.network).transformer.config.model_type != "t5":
-        # What int8 costs in quality has been measured for T5 alone.
-        model.decode = model.decode.model_copy(update={"precision": "float32"})
     if entailment:
         model.entailment = EntailmentModel.load(DEFAULT_ENTAILMENT)
     model.origin = untrained_origin(name, model)

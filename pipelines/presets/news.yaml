@@ -35,12 +35,12 @@ mrt:
   include_reference: false
   length_penalty: 1
   sharpness: 1
-  reward: [rouge1, rouge2, rougeL, 0.5*support, 0.25*length]
+  reward: [rouge1, rouge2, rougeL, 0.25*length]
   length_window: [45, 75]
   measure: f
-  kl_weight: 0.005
+  mle_weight: 0.01
   max_epochs: 1
-  checkpoint_steps: 200
+  checkpoint_steps: 300
   stop_on: validation
   validation_size: 200
 decode:

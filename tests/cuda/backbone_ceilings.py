@@ -70,12 +70,12 @@ def fused_kernels(monkeypatch):
     ("candidates", "width", "kernels", "waits"), [("samples", 8, 9_900, 16), ("beam", 6, 8_700, 15)]
 )
 def test_an_mrt_update_of_t5_keeps_to_its_kernels_and_waits(candidates, width, kernels, waits, gpu):
-    """As `news` trains, but with 12 + 12 narrow layers, and every search held to 14 steps."""
+    """With a KL term, 12 + 12 narrow layers, and every search held to 14 steps."""
     with patch.dict(KINDS["flan"][1], num_layers=12):
         model = random_backbone("flan", frozen_layers="encoder", lora_rank=16)
     model.vocabulary.max_ids = lambda words: STEPS - 1
     changes = {"candidates": candidates, "samples": width, "max_length_ratio": 1}
-    changes["reward"] = load_settings("best").mrt.reward  # the others need a second network
+    changes |= {"reward": load_settings("best").mrt.reward, "kl_weight": 0.005, "mle_weight": 0}
     config = load_settings("news").mrt.model_copy(update=changes)
     pairs = [
         make_pair(model, " ".join((text.split() * 9)[:33]), title) for text, title in stories(8)

@@ -290,7 +290,7 @@ def test_a_backbone_spells_out_an_included_name_that_the_article_lacks(write):
 
 
 def test_the_default_model_is_searched_as_news_is():
-    news, of_speed = load_settings("news"), {"batch_size"}
+    news, of_speed = load_settings("news"), {"batch_size", "precision"}
     own = pretrained.DECODE_SETTINGS.model_dump(exclude=of_speed)
     assert news.decode.model_dump(exclude=of_speed) == own
     assert news.model.entailment == pretrained.MODEL_SETTINGS.entailment
