@@ -169,7 +169,7 @@ def _exp(power: float) -> float:
     result = _F(1) + small * (_F(1) + small * (_F(1 / 2) + small * _F(1 / 6)))
     for _ in range(6):
         result *= result
-    return result
+    return result  # type: ignore[return-value]
 
 
 @cache
