@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 import sys
@@ -13,6 +14,26 @@ def _session_cache(tmp_path_factory):
         patch.setenv("NHG_CACHE_DIR", str(tmp_path_factory.getbasetemp() / "cache"))
         patch.delenv("NHG_CACHE_GB", raising=False)
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_own_tools():
+    """No test reports to the user's own MLflow server or webhook, or to MLflow's makers."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith(("MLFLOW_", "NHG_WEBHOOK_"))]:
+            patch.delenv(name)
+        patch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
+        yield
+
+
+@pytest.fixture
+def hook(monkeypatch):
+    """A webhook on loopback, which is set for this process and its children."""
+    from tests.webhooks import webhook
+
+    with webhook() as served:
+        monkeypatch.setenv("NHG_WEBHOOK_URL", served.url)
+        yield served
 
 
 @pytest.fixture(autouse=True)
