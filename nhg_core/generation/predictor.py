@@ -1,7 +1,8 @@
 """The one way into generation, which the command, the Python API and the server all take."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from functools import lru_cache, partial
 from itertools import islice
 
@@ -10,10 +11,14 @@ from nhg_core.decoding.reranking import RankedHeadline
 from nhg_core.generation.attention_map import AttentionMap, attention_maps
 from nhg_core.generation.headline_generator import HeadlineGenerator
 from nhg_core.generation.options import GenerationOptions
+from nhg_core.generation.stories import cleaned_story, opening_of
 from nhg_core.models.folder import Model, load_model
 from nhg_core.models.oom import how_to_free, report_oom
 from nhg_core.models.pretrained import is_pretrained, load_pretrained
+from nhg_core.pausing import pausing
 from nhg_core.runtime import RuntimeConfig, choose_device
+from nhg_core.text.sentences import split_sentences
+from nhg_core.text.tokenise import tokenise
 
 ARTICLES_AT_ONCE = 512  # enough to batch by length, few enough to keep memory flat
 
@@ -97,6 +102,37 @@ class Predictor:
         remedy = f"ask for fewer, or {how_to_free(self.model.network.device)}"
         with self._lock, report_oom("making the attention maps", remedy):
             return attention_maps(self.model, candidates)
+
+    def sentences_read(self, article: str) -> list[str]:
+        """The sentences of a raw article that the model reads. It may stop within the last."""
+        model, text = self.model, self.model.text
+
+        def as_read(passage: str) -> str:
+            return passage if model.config.as_written else tokenise(passage, text)
+
+        opening, sentences = opening_of(cleaned_story(article, text), text), []
+        words_left = len(model.words_read(as_read(opening)))
+        for sentence in split_sentences(opening, text):
+            if words_left <= 0:
+                break
+            sentences.append(sentence)
+            words_left -= len(model.tokens(as_read(sentence)))
+        return sentences
+
+    def giving_way(self, on_pause: Callable[[], None]) -> AbstractContextManager[None]:
+        """A context in which this thread's calls stop at each `pause_point` to run `on_pause`.
+
+        Other threads can use the predictor until it returns.
+        """
+
+        def unlocked() -> None:
+            self._lock.release()
+            try:
+                on_pause()
+            finally:
+                self._lock.acquire()
+
+        return pausing(unlocked)
 
     def warmed_up(self) -> "Predictor":
         """Write one headline, so that a missing tool shows now, and no user waits for set-up."""

@@ -1,89 +1,31 @@
-"""Dynamic batching: a bounded queue of requests, of which one thread answers several at once."""
+"""Dynamic batching: a bounded queue of requests, in which short ones pass long ones.
+
+Requests for one article are batched, and go first. Longer ones are split into parts, and take
+turns. A part pauses at each step of its search if a one-article request is waiting, so such a
+request waits only for the longest stretch without a pause, which is mostly the encoder's. Parts
+are as large as keeps that stretch short. Only one thread uses the model at a time.
+"""
 
 import asyncio
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
-from itertools import chain, islice
+from dataclasses import dataclass, field
 from math import ceil
 
-from nhg_core.checks.support import Check
-from nhg_core.decoding.reranking import RankedHeadline
-from nhg_core.errors import InputError
 from nhg_core.generation.options import GenerationOptions
-from nhg_core.generation.predictor import Predictor, best_headline
-from nhg_core.models.oom import OutOfMemoryError
-from nhg_core.serving.schemas import Attribution, HeadlineRequest, HeadlineResponse, ScoredHeadline
+from nhg_core.generation.predictor import Predictor
+from nhg_core.serving.answers import Answer, Outcome, answer_all
+from nhg_core.serving.schemas import HeadlineRequest
 
-_BATCH_ARTICLES = 64  # a request with more is a batch of its own
-_PAUSE_SHARE = 0.2  # of the last batch's time
-_LONGEST_PAUSE = 0.05  # seconds
-_WEIGHT_DIGITS = 4
-
-Outcome = HeadlineResponse | Exception
-
-
-def answer_all(predictor: Predictor, requests: Sequence[HeadlineRequest]) -> list[Outcome]:
-    """Answer requests that have the same options with one search.
-
-    If that fails, each is tried alone, so that only the one at fault gets the error.
-    """
-    try:
-        articles = [article for request in requests for article in request.articles]
-        options = requests[0].options()
-        ranked = predictor.generate(articles, options)
-        checked = zip(ranked, predictor.check(articles, ranked, options), strict=True)
-        return [
-            _response(predictor, request, list(islice(checked, len(request.articles))))
-            for request in requests
-        ]
-    except BaseException as error:  # a tokenizer's panic is no Exception, and would end the queue
-        if len(requests) == 1:
-            return [_for_a_future(error)]
-    return [outcome for request in requests for outcome in answer_all(predictor, [request])]
-
-
-def _for_a_future(error: BaseException) -> Exception:
-    """Wrap an error, as a future refuses StopIteration, and SystemExit stops the event loop."""
-    if isinstance(error, InputError) and not isinstance(error, OutOfMemoryError):
-        return error
-    failure = RuntimeError("the search failed")
-    failure.__cause__ = error
-    return failure
-
-
-def _response(
-    predictor: Predictor,
-    request: HeadlineRequest,
-    checked: list[tuple[list[RankedHeadline], list[Check]]],
-) -> HeadlineResponse:
-    ranked, best = [row for row, _ in checked], [checks[0].to_json() for _, checks in checked]
-    response = HeadlineResponse(
-        headlines=list(map(best_headline, ranked)),
-        support=[check["support"] for check in best],
-        warnings=[check["warnings"] for check in best],
-        candidates=None,
-        version=predictor.version,
-    )
-    if not (request.candidates or request.attribution):
-        return response
-    response.candidates = listed = [
-        [
-            ScoredHeadline(
-                headline=c.headline, score=c.score, log_prob=c.log_prob, **check.to_json()
-            )
-            for c, check in zip(row, checks, strict=False)  # without candidates, a check says why
-        ]
-        for row, checks in checked
-    ]
-    if request.attribution and any(ranked):
-        maps = predictor.attention_maps([candidate for row in ranked for candidate in row])
-        for scored, each in zip(chain.from_iterable(listed), maps, strict=True):
-            weights = [[round(weight, _WEIGHT_DIGITS) for weight in row] for row in each.weights]
-            scored.attribution = Attribution(**each._replace(weights=weights)._asdict())
-    return response
+_BATCH_ARTICLES = 64
+_RETURN_SHARE = 0.2  # of a batch's time, for which its clients' next requests are awaited
+_LONGEST_RETURN = 0.05  # seconds
+_STRETCH_SECONDS = 0.4  # that a part should run without a pause
+_PART_SHARE = 0.5  # of a batch's time, for which parts then run without giving way
+# An article's cost grows with its length, up to about the characters that a model reads.
+_SHORT_ARTICLE, _LONG_ARTICLE = 100, 500
 
 
 class QueueFull(Exception):
@@ -95,95 +37,177 @@ class QueueFull(Exception):
 
 @dataclass(eq=False)
 class _Queued:
+    predictor: Predictor  # one version answers all of a request
     request: HeadlineRequest
     options: GenerationOptions
-    size: int
-    done: asyncio.Future[HeadlineResponse]
+    done: asyncio.Future[list[Answer]]
+    taken: int = 0  # articles that are being searched, or have been
+    answers: list[Answer] = field(default_factory=list)
+
+    @property
+    def left(self) -> list[str]:
+        return self.request.articles[self.taken :]
+
+    def shares_search(self, other: "_Queued") -> bool:
+        return self.predictor is other.predictor and self.options == other.options
+
+    def cost(self, article: str) -> int:
+        return min(max(len(article), _SHORT_ARTICLE), _LONG_ARTICLE) * self.options.candidates
+
+    def take(self, count: int) -> HeadlineRequest:
+        articles, self.taken = self.left[:count], self.taken + count
+        return self.request.model_copy(update={"articles": articles})
+
+    def settle(self, outcome: Outcome) -> None:
+        if self.done.done():  # the client has left
+            return
+        if isinstance(outcome, Exception):
+            self.done.set_exception(outcome)
+            return
+        self.answers += outcome
+        if not self.left:
+            self.done.set_result(self.answers)
+
+
+_Batch = dict[_Queued, HeadlineRequest]  # the articles that are taken of each request
 
 
 class Batcher:
-    """Queues requests, and answers them in batches. Only `answer` runs off the event loop."""
+    """Queues requests, and answers them in batches. `on_batch` is told each batch's size."""
 
-    def __init__(
-        self, answer: Callable[[Sequence[HeadlineRequest]], list[Outcome]], max_queue: int
-    ) -> None:
-        self._answer, self._max_queue = answer, max_queue
-        self._jobs: list[_Queued] = []
+    def __init__(self, max_queue: int, on_batch: Callable[[int], None]) -> None:
+        self._max_queue, self._on_batch = max_queue, on_batch
+        self._short: list[_Queued] = []
+        self._long: list[_Queued] = []
         self._arrival = asyncio.Event()
+        # A paused part keeps its thread, and with it torch's modes, such as the precision.
+        self._batch_thread = ThreadPoolExecutor(1, "model")
+        self._part_thread = ThreadPoolExecutor(1, "model")
+        self._part_cost: float = _LONG_ARTICLE  # the most that the next part may cost
+        self._parts_run_until = 0.0  # so that a stream of short requests cannot starve long ones
         self._seconds_per_article = 0.0
 
     @property
     def waiting(self) -> int:
         """The number of articles in the queue."""
-        return sum(job.size for job in self._jobs)
+        return len(self._short) + sum(len(job.left) for job in self._long)
 
-    async def submit(self, request: HeadlineRequest) -> HeadlineResponse:
-        """Queue a request and await its answer. An empty queue has room for any request.
+    async def submit(self, predictor: Predictor, request: HeadlineRequest) -> list[Answer]:
+        """Queue a request and await its answers. An empty queue has room for any request.
 
-        Cancelling the call takes the request out of the queue.
+        Cancelling the call takes the request, or what is left of it, out of the queue.
         """
-        size = max(len(request.articles), 1)
-        if self._jobs and self.waiting + size > self._max_queue:
-            raise QueueFull(max(ceil(self.waiting * self._seconds_per_article), 1))
-        job = _Queued(request, request.options(), size, asyncio.get_running_loop().create_future())
-        self._jobs.append(job)
+        size, waiting = max(len(request.articles), 1), self.waiting
+        if waiting and waiting + size > self._max_queue:
+            raise QueueFull(max(ceil(waiting * self._seconds_per_article), 1))
+        done = asyncio.get_running_loop().create_future()
+        job = _Queued(predictor, request, request.options(), done)
+        queue = self._short if size == 1 else self._long
+        queue.append(job)
         self._arrival.set()
         try:
-            return await job.done
+            return await done
         finally:
-            if job in self._jobs:
-                self._jobs.remove(job)
+            if job in queue:
+                queue.remove(job)
 
     async def run(self) -> None:
-        """Answer batches until cancelled."""
-        loop = asyncio.get_running_loop()
-        thread = ThreadPoolExecutor(1, "model")
+        """Answer requests until cancelled."""
         try:
             while True:
-                await self._until_there_are(1)
-                batch, start = self._take(), time.monotonic()
-                requests = [job.request for job in batch]
-                outcomes = await loop.run_in_executor(thread, self._answer, requests)
-                seconds = time.monotonic() - start
-                self._seconds_per_article = seconds / sum(job.size for job in batch)
-                for job, outcome in zip(batch, outcomes, strict=True):
-                    _settle(job, outcome)
-                await self._await_return(len(batch), seconds)
-        finally:
-            thread.shutdown(wait=False)  # a search cannot be interrupted, and must not delay a stop
+                await self._until(lambda: bool(self._short or self._long))
+                if self._long and not self._is_turn_of_short():
+                    await self._answer_part()
+                else:
+                    await self._answer_short()
+        finally:  # a search cannot be stopped, and must not delay the server's end
+            self._batch_thread.shutdown(wait=False)
+            self._part_thread.shutdown(wait=False)
+
+    def _is_turn_of_short(self) -> bool:
+        return bool(self._short) and time.monotonic() >= self._parts_run_until
+
+    async def _answer_short(self) -> None:
+        """Answer the oldest short request, with those that can share its search."""
+        jobs = [job for job in self._short if job.shares_search(self._short[0])][:_BATCH_ARTICLES]
+        if not jobs:  # their clients left while a part was pausing for them
+            return
+        self._short[:] = [job for job in self._short if job not in jobs]
+        start = time.monotonic()
+        await self._answer({job: job.take(1) for job in jobs}, self._batch_thread, answer_all)
+        seconds = time.monotonic() - start
+        if self._long:
+            self._parts_run_until = time.monotonic() + _PART_SHARE * seconds
+        else:
+            await self._await_return(len(jobs), seconds)
 
     async def _await_return(self, answered: int, seconds: float) -> None:
         """Clients that were just answered tend to ask again at once, so they get a moment.
 
         Without it they would split into two groups that take turns, each a half-empty batch.
-        A lone client never waits: its own next request ends the pause.
+        A lone client never waits: its own next request ends the wait.
         """
+        expected = min(len(self._short) + answered, _BATCH_ARTICLES)
         with suppress(TimeoutError):
-            async with asyncio.timeout(min(_PAUSE_SHARE * seconds, _LONGEST_PAUSE)):
-                await self._until_there_are(len(self._jobs) + answered)
+            async with asyncio.timeout(min(_RETURN_SHARE * seconds, _LONGEST_RETURN)):
+                await self._until(lambda: len(self._short) >= expected or bool(self._long))
 
-    async def _until_there_are(self, requests: int) -> None:
-        while len(self._jobs) < requests and self.waiting < _BATCH_ARTICLES:
+    async def _answer_part(self) -> None:
+        """Answer one part of the long requests, and size the next by its longest stretch."""
+        loop, longest, resumed = asyncio.get_running_loop(), 0.0, time.monotonic()
+
+        def pause() -> None:  # in the part's thread
+            nonlocal longest, resumed
+            longest = max(longest, time.monotonic() - resumed)
+            if self._is_turn_of_short():
+                asyncio.run_coroutine_threadsafe(self._answer_short(), loop).result()
+            resumed = time.monotonic()
+
+        def answer(predictor: Predictor, requests: list[HeadlineRequest]) -> list[Outcome]:
+            with predictor.giving_way(pause):
+                return answer_all(predictor, requests)
+
+        part, cost = self._take_part()
+        await self._answer(part, self._part_thread, answer)
+        longest = max(longest, time.monotonic() - resumed)
+        # A small part says little about a large one, so the size at most doubles.
+        fitting = cost * _STRETCH_SECONDS / longest
+        self._part_cost = min(fitting, max(self._part_cost, 2 * cost))
+        # A request that got a turn goes behind the others.
+        self._long.sort(key=part.__contains__)
+        self._long[:] = [job for job in self._long if job.left and not job.done.done()]
+
+    def _take_part(self) -> tuple[_Batch, int]:
+        """Articles of the first long request, and of others while there is room, and their cost."""
+        part, cost, size = {}, 0, 0
+        for job in filter(self._long[0].shares_search, self._long):
+            count = 0
+            for article in job.left[: _BATCH_ARTICLES - size]:
+                if cost and cost + job.cost(article) > self._part_cost:
+                    break
+                cost, count = cost + job.cost(article), count + 1
+            if count:
+                part[job], size = job.take(count), size + count
+        return part, cost
+
+    async def _answer(
+        self,
+        batch: _Batch,
+        thread: ThreadPoolExecutor,
+        answer: Callable[[Predictor, list[HeadlineRequest]], list[Outcome]],
+    ) -> None:
+        predictor, requests, start = (
+            next(iter(batch)).predictor,
+            [*batch.values()],
+            time.monotonic(),
+        )
+        self._on_batch(size := sum(len(request.articles) for request in requests))
+        outcomes = await asyncio.wrap_future(thread.submit(answer, predictor, requests))
+        self._seconds_per_article = (time.monotonic() - start) / max(size, 1)
+        for job, outcome in zip(batch, outcomes, strict=True):
+            job.settle(outcome)
+
+    async def _until(self, condition: Callable[[], bool]) -> None:
+        while not condition():
             self._arrival.clear()
             await self._arrival.wait()
-
-    def _take(self) -> list[_Queued]:
-        """The oldest request, so that none starves, and those that can share its search."""
-        first, *others = self._jobs
-        batch, room, self._jobs = [first], _BATCH_ARTICLES - first.size, []
-        for job in others:
-            if job.options == first.options and job.size <= room:
-                batch.append(job)
-                room -= job.size
-            else:
-                self._jobs.append(job)
-        return batch
-
-
-def _settle(job: _Queued, outcome: Outcome) -> None:
-    if job.done.cancelled():
-        return
-    if isinstance(outcome, Exception):
-        job.done.set_exception(outcome)
-    else:
-        job.done.set_result(outcome)

@@ -1,4 +1,4 @@
-"""The server's limits."""
+"""The server's settings."""
 
 from pydantic import PositiveFloat, PositiveInt
 
@@ -6,8 +6,9 @@ from nhg_core.config import Config
 
 
 class ServeConfig(Config):
-    """The server's limits on size and time. `nhg serve` has flags for some of them."""
+    """The server's prefix, and its limits on size and time. `nhg serve` has flags for some."""
 
+    path_prefix: str = ""  # that a proxy leaves before each path
     max_body_bytes: PositiveInt = 4 << 20
     max_articles: PositiveInt = 256  # of one request
     max_characters: PositiveInt = 100_000  # of one article

@@ -14,29 +14,28 @@ from contextlib import contextmanager
 from hashlib import sha256
 from ipaddress import ip_address
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 import uvicorn
 from fastapi import Depends, FastAPI, HTTPException, Request
-from fastapi.responses import JSONResponse
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
-from pydantic import ValidationError
+from pydantic import BaseModel
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from nhg_core.errors import InputError
 from nhg_core.serving.config import ServeConfig
-from nhg_core.serving.schemas import HeadlineRequest
+from nhg_core.serving.errors import error_response, in_plain_words
 
 TOKEN_VARIABLE = "NHG_SERVE_TOKEN"
 
-_MOST_FAULTS = 3
-_LONGEST_FIELD = 60  # characters; an unknown key is the client's own text
+_PROBES = "/healthz", "/v2/health/live", "/v2/health/ready"
 _TOKEN = re.compile("[!-~]+")
 _JSON = re.compile(r"application/([\w.-]+\+)?json\s*(;|$)", re.IGNORECASE)
 _HOST = re.compile(r"(?:\[(?P<ipv6>[0-9a-f:.]+)\]|(?P<name>[\w.-]+))(?::(?P<port>\d+))?")
 _Offered = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
+_Body = TypeVar("_Body", bound=BaseModel)
 
 
 def read_token(file: str | None, *, may_be_blank: bool = False) -> str | None:
@@ -82,17 +81,31 @@ def token_checks(token: str | None) -> list[Any]:
     return [Depends(check)]
 
 
-def json_checks() -> list[Any]:
+def json_checks(*, always: bool) -> list[Any]:
     """Build the FastAPI dependencies of a POST that no token guards.
 
     Any web page can make a browser post a form or plain text to another site, but not JSON.
+    Unless `always`, only browsers are checked, which send an Origin: Triton's client names no type.
     """
 
     async def check(request: Request) -> None:
-        if not _JSON.match(request.headers.get("content-type", "")):
+        is_checked = always or "origin" in request.headers
+        if is_checked and not _JSON.match(request.headers.get("content-type", "")):
             raise HTTPException(415, "the request needs the header Content-Type: application/json")
 
     return [Depends(check)]
+
+
+class WithoutPrefix:
+    """ASGI middleware that takes a prefix off each path that has it, for a proxy that does not."""
+
+    def __init__(self, app: ASGIApp, prefix: str) -> None:
+        self._app, self._prefix = app, f"/{prefix.strip('/')}"
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http" and f"{scope['path']}/".startswith(f"{self._prefix}/"):
+            scope = {**scope, "path": scope["path"].removeprefix(self._prefix) or "/"}
+        await self._app(scope, receive, send)
 
 
 class LocalOnly:
@@ -111,7 +124,7 @@ class LocalOnly:
                 f"the {header} is foreign: without a token, this server answers only at localhost. "
                 f"Behind a proxy, start it with {TOKEN_VARIABLE}"
             )
-            await JSONResponse({"detail": cause}, 403)(scope, receive, send)
+            await error_response(scope["path"], HTTPException(403, cause))(scope, receive, send)
         else:
             await self._app(scope, receive, send)
 
@@ -119,7 +132,7 @@ class LocalOnly:
         headers = Headers(scope=scope)
         name, port = _split_host(headers.get("host", "localhost"))  # HTTP/1.0 needs none
         # A probe that a sidecar passes on names the pod's address, which no page can rebind.
-        is_probe = scope["path"] == "/healthz" and _is_address(name)
+        is_probe = scope["path"] in _PROBES and _is_address(name)
         if not (self._is_local(name) or is_probe):
             return "Host"
         for origin in headers.getlist("origin"):
@@ -160,6 +173,8 @@ async def read_body(request: Request, config: ServeConfig) -> bytes:
 
     A chunked body states no length, so the bytes are also counted as they come.
     """
+    if request.headers.get("content-encoding", "identity").lower() != "identity":
+        raise HTTPException(415, "the body is compressed: send it without a Content-Encoding")
     limit, body = config.max_body_bytes, bytearray()
     too_large = HTTPException(413, f"the body is over the limit of {limit:,} bytes")
     if int(request.headers.get("content-length", 0)) > limit:
@@ -176,26 +191,16 @@ async def read_body(request: Request, config: ServeConfig) -> bytes:
     return bytes(body)
 
 
-def parse(body: bytes, schema: type[HeadlineRequest]) -> HeadlineRequest:
+def parse(body: bytes, schema: type[_Body]) -> _Body:
     """Parse a body, or raise an HTTP error that names what is wrong with it.
 
     Unlike `json`, which FastAPI uses, pydantic refuses lone surrogates and deep nesting.
     """
     try:
-        return schema.model_validate_json(body.decode("utf-8-sig"))
+        with in_plain_words():
+            return schema.model_validate_json(body.decode("utf-8-sig"))
     except UnicodeDecodeError:
         raise HTTPException(400, "the body is not UTF-8, as JSON must be") from None
-    except ValidationError as error:
-        faults = error.errors(include_url=False, include_input=False)[:_MOST_FAULTS]
-    if faults[0]["type"] == "json_invalid":
-        raise HTTPException(400, faults[0]["msg"])
-    causes = (f"{_field_name(fault['loc'])}: {fault['msg']}" for fault in faults)
-    raise HTTPException(422, "; ".join(causes))
-
-
-def _field_name(path: tuple[int | str, ...]) -> str:
-    name = "".join(f"[{part}]" if isinstance(part, int) else part for part in path)
-    return name[:_LONGEST_FIELD] or "the body"
 
 
 class Address(NamedTuple):

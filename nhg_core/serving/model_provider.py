@@ -17,6 +17,7 @@ from nhg_core.registry.store import Registry
 from nhg_core.runtime import RuntimeConfig
 
 _POLLS_BETWEEN_TRIES = 15  # at loading a model that has failed, which may be a long download
+_NONE_LIVE = "no version is live"
 
 _Result = TypeVar("_Result")
 
@@ -31,9 +32,10 @@ class ModelProvider:
     """Holds the predictor that answers requests. This base class never changes it.
 
     `predictor` is only ever replaced whole, so whoever holds the old one can finish with it.
+    It is None until a registry has its first live version.
     """
 
-    def __init__(self, predictor: Predictor) -> None:
+    def __init__(self, predictor: Predictor | None) -> None:
         self.predictor = predictor
         self.problem: str | None = None  # fit for anyone to read: the log has paths and causes
         self.failed_loads = 0
@@ -45,7 +47,7 @@ class ModelProvider:
 
 
 class RegistryModelProvider(ModelProvider):
-    """Provides whichever model is live in a registry.
+    """Provides whichever model is live in a registry, which may be empty or not yet created.
 
     Reads and loads run in threads of their own, since a store can hang.
     """
@@ -60,11 +62,15 @@ class RegistryModelProvider(ModelProvider):
     ) -> None:
         self._url, self._poll_seconds, self._stale_seconds = url, poll_seconds, stale_seconds
         self._runtime, self._entailment = runtime, entailment
-        registry = Registry(url)
-        number, self._version = registry.live()
-        super().__init__(_load(registry, number, self._version, runtime, entailment))
-        self._registry: Registry | None = registry
-        self._reading: Future[_Live] | None = None
+        super().__init__(None)
+        self._version: Version | None = None
+        self._registry: Registry | None = None
+        if live := _first_live(url):
+            self.predictor = _load(*live, runtime, entailment)
+            self._registry, self._version = live.registry, live.version
+        else:
+            self.problem = _NONE_LIVE
+        self._reading: Future[_Live | None] | None = None
         self._missed_polls = 0  # in a row, at which no read had ended
         self._loading: tuple[Version, Future[Predictor]] | None = None
         self._failure: tuple[Version | None, float] = None, -inf  # and when to try it again
@@ -97,7 +103,8 @@ class RegistryModelProvider(ModelProvider):
     def _read(self) -> _Live | None:
         if self._reading is None:
             # A copy, because a read that was given up may still be changing its own.
-            self._reading = _start(partial(_read_live, self._url, copy(self._registry)))
+            follow = partial(_read_live, self._url, copy(self._registry))
+            self._reading = _start(follow if self.predictor else partial(_first_live, self._url))
         reading = self._reading
         if not wait([reading], self._stale_seconds).done:
             self._report("the registry does not answer", f"waited {self._stale_seconds:g} seconds")
@@ -111,8 +118,11 @@ class RegistryModelProvider(ModelProvider):
             self._registry = None  # what comes back may be another registry, with another log
             self._report("the registry cannot be read", error)
             return None
-        self._registry = reading.result().registry
-        return reading.result()
+        if live := reading.result():
+            self._registry = live.registry
+        else:
+            self.problem = _NONE_LIVE
+        return live
 
     def _change_to(self, live: _Live) -> bool:
         """Whether the live version now answers."""
@@ -145,7 +155,9 @@ class RegistryModelProvider(ModelProvider):
 
     def _report(self, problem: str, cause: object) -> None:
         if problem != self.problem:
-            log.warning(f"{problem}, so version {self.predictor.version} still answers: {cause}")
+            old = self.predictor
+            state = f"version {old.version} still answers" if old else "the server still waits"
+            log.warning(f"{problem}, so {state}: {cause}")
         self.problem = problem
 
 
@@ -156,6 +168,11 @@ def _start(work: Callable[[], _Result]) -> Future[_Result]:
         return thread.submit(work)
     finally:
         thread.shutdown(wait=False)
+
+
+def _first_live(url: str) -> _Live | None:
+    registry = Registry(url, may_be_new=True)
+    return None if registry.history().live is None else _Live(registry, *registry.live())
 
 
 def _read_live(url: str, registry: Registry | None) -> _Live:

@@ -10,7 +10,7 @@ from nhg_core.models.decode_config import Bytes, LengthControl, Penalty
 from nhg_core.serving.config import ServeConfig
 from nhg_core.text.config import LanguageField
 
-# Tighter than the command's, since one request's search keeps all others waiting.
+# Tighter than the command's, since many clients share the model.
 _MOST_CANDIDATES = 10
 _MOST_MIN_WORDS = 30
 _MOST_AVOIDED = 50
@@ -20,16 +20,14 @@ _EXAMPLE = "The town of Harn opened its new bridge on Monday, two years later th
 
 _Phrase = Annotated[str, Field(min_length=1, max_length=MAX_PHRASE_CHARACTERS)]
 _Support = Annotated[float, Field(ge=0, le=1)]
+Candidates = Annotated[int, Field(ge=1, le=_MOST_CANDIDATES)]
 
 
-class HeadlineRequest(Config):
-    """The body of `POST /v1/headlines`: articles, and options for their headlines."""
+class HeadlineOptions(Config):
+    """What a request may ask of its headlines, in any protocol."""
 
-    model_config = ConfigDict(
-        strict=True, json_schema_extra={"examples": [{"articles": [_EXAMPLE]}]}
-    )
+    model_config = ConfigDict(strict=True)
 
-    articles: list[str]
     max_bytes: Bytes | None = Field(None, description="The longest headline, in UTF-8 bytes.")
     max_chars: Bytes | None = Field(None, description="The longest headline, in characters.")
     include: Annotated[list[_Phrase], Field(max_length=MAX_INCLUDED, fail_fast=True)] | None = (
@@ -46,10 +44,19 @@ class HeadlineRequest(Config):
     )
     length_penalty: Penalty | None = Field(None, description="A higher one favours longer ones.")
     case: Case | None = Field(None, description="The default is the model's own, or else sentence.")
-    candidates: Annotated[int, Field(ge=1, le=_MOST_CANDIDATES)] | None = Field(
+
+
+class HeadlineRequest(HeadlineOptions):
+    """The body of `POST /v1/headlines`: articles, and options for their headlines."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [{"articles": [_EXAMPLE]}]})
+
+    articles: list[str]
+    candidates: Candidates | None = Field(
         None, description="Also list up to so many scored headlines for each article."
     )
     attribution: bool | None = Field(False, description="Give each candidate its attention map.")
+    sentences: bool | None = Field(False, description="Also list the sentences that were read.")
 
     @model_validator(mode="after")
     def _maps_are_few(self) -> Self:
@@ -66,7 +73,7 @@ class HeadlineRequest(Config):
 
     def options(self) -> GenerationOptions:
         """The request without its articles. Requests with equal options can share a search."""
-        given = self.model_dump(exclude={"articles", "attribution"}, exclude_none=True)
+        given = self.model_dump(exclude={"articles", "attribution", "sentences"}, exclude_none=True)
         return GenerationOptions(**given)
 
 
@@ -118,14 +125,19 @@ class HeadlineResponse(BaseModel):
     candidates: list[list[ScoredHeadline]] | None = Field(
         None, description="For each article, best first. Only with `candidates` or `attribution`."
     )
+    sentences: list[list[str]] | None = Field(
+        None, description="Those that the model read of each article. Only with `sentences`."
+    )
     version: int | None = Field(None, description="Of the model that wrote, in its registry.")
 
 
 class Health(BaseModel):
     """The answer to `GET /healthz`."""
 
-    status: Literal["ok", "degraded"] = Field(description="A degraded server still answers.")
-    language: LanguageField
+    status: Literal["ok", "degraded", "waiting"] = Field(
+        description="A degraded server still answers. A waiting one has no model yet."
+    )
+    language: LanguageField | None = None
     version: int | None = None
     problem: str | None = Field(None, description="Why the model may not be the live one.")
 

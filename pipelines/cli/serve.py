@@ -36,6 +36,9 @@ def serve(
     no_token: Annotated[
         bool, typer.Option("--no-token", help="Let anyone who reaches --host use the server.")
     ] = False,
+    path_prefix: Annotated[
+        str | None, _text("--path-prefix", "PATH", "For a proxy that leaves it before each path.")
+    ] = None,
     max_body_bytes: Annotated[int | None, _limit("The largest request.")] = None,
     max_articles: Annotated[int | None, _limit("The most articles in one request.")] = None,
     max_characters: Annotated[int | None, _limit("The longest article.")] = None,
@@ -58,14 +61,15 @@ def serve(
     )
     from nhg_core.serving.shutdown import stopping_in_time
 
-    limits = {
+    flags = {
+        "path_prefix": path_prefix,
         "max_body_bytes": max_body_bytes,
         "max_articles": max_articles,
         "max_characters": max_characters,
         "max_queue": max_queue,
         "poll_seconds": poll_seconds,
     }
-    given = {key: limit for key, limit in limits.items() if limit is not None}
+    given = {key: value for key, value in flags.items() if value is not None}
     config = ServeConfig.model_validate(given)
     token, address = read_token(token_file, may_be_blank=no_token), resolve(host, port)
     if token and no_token:
@@ -98,9 +102,12 @@ def serve(
         app = build_app(provider, config, token, host if address.is_loopback else None)
         server = http_server(app, config)
         with listen(address) as listener:
-            name = (
-                f"version {provider.predictor.version}" if registry else model or DEFAULT_BACKBONE
-            )
-            log.info(f"serving {name} at {url_of(listener)}")
+            if provider.predictor is None:
+                state = f"waiting for the first promotion in {registry}, and listening"
+            elif registry:
+                state = f"serving version {provider.predictor.version}"
+            else:
+                state = f"serving {model or DEFAULT_BACKBONE}"
+            log.info(f"{state} at {url_of(listener)}")
             server.run([listener])
     log.info("stopped")

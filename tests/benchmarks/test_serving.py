@@ -11,15 +11,16 @@ from tests.nhg_core.serving.running import ARTICLE, ARTICLES, HEADLINE, MODEL, r
 
 
 @pytest.mark.slow
-def test_the_benchmark_reports_both_loads(tmp_path):
+def test_the_benchmark_reports_both_loads_and_the_wait_beside_a_long_request(tmp_path):
     (file := tmp_path / "articles.txt").write_text("\n".join(ARTICLES))
-    options = ["--articles", file, "--seconds", "3"]
+    options = ["--articles", file, "--seconds", "3", "--long", "12", "--short", "4"]
     command = [sys.executable, "-m", "benchmarks.serving", MODEL, *options]
     result = subprocess.run(command, capture_output=True, text=True, cwd=Path(__file__).parents[2])
     assert result.returncode == 0, result.stderr
-    _, _, one, many, ratio = map(str.split, result.stdout.splitlines())
+    _, _, one, many, ratio, _, alone, beside, _, long = map(str.split, result.stdout.splitlines())
     assert [(row[0], *row[-2:]) for row in (one, many)] == [("1", "0", "0"), ("16", "0", "0")]
     assert float(ratio[3]) == pytest.approx(float(many[2]) / float(one[2]), rel=0.1)
+    assert (alone[1], alone[-1], beside[-1], long[-5]) == ("4", "0", "0", "0")
 
 
 @pytest.mark.slow

@@ -1,184 +1,184 @@
-// Text from the article or the server reaches the document only as text nodes, never as markup.
+// The page's state. `state` is replaced whole by `show`, and `render` alone draws it.
+//
+//   empty --write--> pending --> answered, or failed
+//
+// `state.question` is the request that the form gave. Whenever the form would give another, the
+// state is stale: an answer is marked as such, and a pending request or a failure is dropped.
+
+import { byId, showAnswer } from "./answer.js";
 
 const CANDIDATES = 5;
-const PAUSE_MS = 150; // after the last change, before a request
-const NAMED_WORDS = 3;
-const JOINS_LEFT = /^([.,;:!?%)\]}]+|'|n't|'(s|re|ve|ll|d|m))$/i;
-const JOINS_RIGHT = /^[(\[{$£€¥]$/;
-const UNSPACED = ["zh", "ja", "th", "lo", "km", "my", "bo", "dz"];
+const PAUSE_MS = 150; // after a paste or a move of the slider, before a request
+const SLOW_MS = 5000;
+const TIMEOUT_MS = 30000; // doubled by each Retry after a time-out, as the model may just be slow
+const COMMA = /[，、;]|(?<!\d),|,(?!\d)/; // but not the one in 1,000
 const LANGUAGE_NAMES = new Intl.DisplayNames(["en"], { type: "language" });
+// The server's messages begin with the field at fault.
+const FIELD = /^(articles|include|avoid)(\[\d+\])?(?= can)/;
+const FIELD_NAMES = {
+  articles: "the article",
+  include: "“Words to include”",
+  avoid: "“Words to avoid”",
+};
 
-const byId = (id) => document.getElementById(id);
-const [form, article, slider, token] = ["form", "article", "length", "token"].map(byId);
+const ids = ["form", "article", "length", "slider", "token"];
+const [form, article, length, slider, token] = ids.map(byId);
+let state = { phase: "empty" };
 let language = "en";
-let pending = null; // the AbortController of the latest request
 let timer = null;
 
-function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
+class Failure extends Error {
+  constructor(message, details = {}) {
+    super(message);
+    Object.assign(this, details); // status, canRetry, nextTimeout
+  }
 }
 
-function maxBytes() {
-  return slider.value === slider.max ? undefined : Number(slider.value);
+function question() {
+  const words = (id) => {
+    const phrases = byId(id).value.split(COMMA).map((phrase) => phrase.trim());
+    return phrases.some(Boolean) ? phrases.filter(Boolean) : undefined;
+  };
+  const body = {
+    articles: [article.value],
+    max_chars: length.validity.badInput || length.value ? length.valueAsNumber : undefined,
+    case: byId("case").value || undefined,
+    include: words("include"),
+    avoid: words("avoid"),
+  };
+  return JSON.stringify(body, (_, value) => value?.toWellFormed?.() ?? value);
 }
 
-function showLength() {
-  const bytes = maxBytes();
-  const limit = language === "zh" ? `${bytes} bytes (${bytes / 3} characters)` : `${bytes} bytes`;
-  const text = bytes ? `at most ${limit}` : "as the model likes";
-  byId("length-text").textContent = text;
-  slider.setAttribute("aria-valuetext", text);
+function show(next) {
+  const earlier = state;
+  state = next;
+  if (earlier.request !== next.request) earlier.request?.abort();
+  if (earlier.answer !== next.answer) showAnswer(next.answer ?? {});
+  render();
+}
+
+function render() {
+  const { phase, answer, failure } = state;
+  const isStale = phase === "answered" && state.question !== question();
+  byId("main").dataset.phase = isStale ? "stale" : phase;
+  byId("results").ariaBusy = phase === "pending";
+  byId("status").textContent = statusText(isStale);
+  byId("error").textContent = failure ? asSentence(failure.message) : "";
+  byId("retry").hidden = !failure?.canRetry;
+  byId("headlines").hidden = !answer?.candidates.length;
+  for (const button of byId("headlines").querySelectorAll("button")) button.disabled = isStale;
+  slider.value = length.value || slider.max; // its far end stands for no limit
+  slider.ariaValueText = length.value ? `at most ${length.value} characters` : "any length";
+}
+
+function statusText(isStale) {
+  const { phase, answer, isSlow } = state;
+  if (isStale) return "Out of date: the article or the options have changed. Write headlines again.";
+  if (phase === "pending") return isSlow ? "Still writing. The server is slow…" : "Writing…";
+  if (phase === "answered" && !answer.candidates.length) {
+    return ["No headline was found.", ...answer.warnings.map(({ text }) => text)].join(" ");
+  }
+  return phase === "empty" ? "Give an article and choose Write headlines." : "";
+}
+
+function asSentence(message) {
+  const text = message.replace(FIELD, (_, field) => FIELD_NAMES[field]);
+  return `${text.charAt(0).toUpperCase()}${text.slice(1)}.`;
+}
+
+async function write({ reveal = false, timeout = TIMEOUT_MS } = {}) {
+  clearTimeout(timer);
+  if (!article.value.trim()) return show({ phase: "empty" });
+  const [request, asked] = [new AbortController(), question()];
+  // Only the latest request may change the state.
+  const ifCurrent = (action) => state.request === request && action();
+  const settle = (next) =>
+    ifCurrent(() => {
+      show({ question: asked, ...next });
+      if (next.failure?.status === 401) askForToken();
+      else if (reveal) revealResults();
+      showModel();
+    });
+  const fail = (failure) => settle({ phase: "failed", failure });
+  const late = `the server did not answer within ${timeout / 1000} seconds`;
+
+  show({ phase: "pending", question: asked, request });
+  if (reveal) revealResults();
+  setTimeout(ifCurrent, SLOW_MS, () => show({ ...state, isSlow: true }));
+  setTimeout(fail, timeout, new Failure(late, { canRetry: true, nextTimeout: 2 * timeout }));
+  await ask(JSON.parse(asked), request.signal).then(
+    (answer) => settle({ phase: "answered", answer }),
+    fail,
+  );
+}
+
+async function ask(fields, signal, attribution = true) {
+  if (!length.validity.valid) {
+    throw new Failure("the length must be a whole number from 1 to 1,000,000, or left empty");
+  }
+  if (!token.validity.valid) throw new Failure("the token may hold only ASCII, without spaces");
+  const headers = new Headers({ "Content-Type": "application/json" });
+  if (token.value.trim()) headers.set("Authorization", `Bearer ${token.value.trim()}`);
+  const body = JSON.stringify({ ...fields, candidates: CANDIDATES, sentences: true, attribution });
+  const response = await fetch("v1/headlines", { method: "POST", headers, body, signal }).catch(() => {
+    throw new Failure("the server cannot be reached", { canRetry: true });
+  });
+  const { status } = response;
+  const { candidates, warnings, sentences, detail } = await response.json().catch(() => ({}));
+  if (candidates) {
+    return { candidates: candidates[0], warnings: warnings[0], sentences: sentences?.[0], language };
+  }
+  if (attribution && /no attention weights/.test(detail)) return ask(fields, signal, false);
+  const cause = typeof detail === "string" && detail;
+  const canRetry = !cause || [408, 429].includes(status) || status >= 500;
+  throw new Failure(cause || `the server answered with status ${status}`, { status, canRetry });
+}
+
+function askForToken() {
+  byId("token-field").hidden = false;
+  token.focus();
+}
+
+// On a phone the results lie below the form. If they are taller than the screen, their top shows.
+function revealResults() {
+  const results = byId("results");
+  results.scrollIntoView({ block: results.offsetHeight > innerHeight ? "start" : "nearest" });
 }
 
 async function showModel() {
   const health = await fetch("healthz").then((response) => response.json()).catch(() => null);
-  if (!health) return;
-  language = article.lang = byId("source").lang = byId("headlines").lang = health.language;
+  if (!health?.status) return;
+  language = article.lang = health.language ?? language;
   const name = language === "und" ? "Model" : `${LANGUAGE_NAMES.of(language)} model`;
-  const parts = [name, health.version && `version ${health.version}`];
+  const parts = [health.language ? name : "No model", health.version && `version ${health.version}`];
   const problem = health.problem ? ` (${health.problem})` : "";
   byId("model").textContent = parts.filter(Boolean).join(", ") + problem;
-  showLength();
 }
 
-async function ask(signal) {
-  const body = {
-    articles: [article.value.toWellFormed?.() ?? article.value],
-    max_bytes: maxBytes(),
-    case: byId("case").value || undefined,
-    candidates: CANDIDATES,
-    attribution: true,
-  };
-  const headers = new Headers({ "Content-Type": "application/json" });
-  if (!token.validity.valid) throw new Error("the token may hold only ASCII, without spaces");
-  if (token.value.trim()) headers.set("Authorization", `Bearer ${token.value.trim()}`);
-  const request = { method: "POST", headers, body: JSON.stringify(body), signal };
-  const response = await fetch("v1/headlines", request).catch(() => {
-    throw new Error("the server cannot be reached");
-  });
-  if (response.status === 401 && byId("token-field").hidden) {
-    byId("token-field").hidden = false;
-    token.focus();
-  }
-  const answer = await response.json().catch(() => ({}));
-  if (answer.candidates) return [answer.candidates[0], answer.warnings[0]];
-  throw new Error(answer.detail ?? `the server answered with status ${response.status}`);
-}
-
-async function write() {
+function onEdit({ target, inputType }) {
   clearTimeout(timer);
-  pending?.abort();
-  const { signal } = (pending = new AbortController());
-  byId("results").setAttribute("aria-busy", "true");
-  let [candidates, error, status] = [[], "", "Paste an article, and its headlines appear here."];
-  if (article.value.trim()) {
-    try {
-      let reasons;
-      [candidates, reasons] = await ask(signal);
-      const why = reasons.map(({ text }) => text).join(" ");
-      status = candidates.length ? "" : `No headline was found. ${why}`;
-    } catch (fault) {
-      [error, status] = [`No headlines: ${fault.message}.`, ""];
-    }
-  }
-  if (signal.aborted) return;
-  byId("error").textContent = error;
-  byId("status").textContent = status;
-  showHeadlines(candidates);
-  byId("results").setAttribute("aria-busy", "false");
-  showModel();
+  if (target === slider) length.value = slider.value === slider.max ? "" : slider.value;
+  const isOver = state.phase !== "answered" && state.question !== question();
+  show(isOver || !article.value.trim() ? { phase: "empty" } : state);
+  // What is typed waits to be sent, since half a word or number is not yet meant.
+  const isPaste = target === article && inputType === "insertFromPaste";
+  if (isPaste || target === slider || target === byId("case")) timer = setTimeout(write, PAUSE_MS);
 }
 
-function writeSoon() {
-  clearTimeout(timer);
-  timer = setTimeout(write, PAUSE_MS);
-}
-
-function showHeadlines(candidates) {
-  const rows = candidates.flatMap(({ headline, score, warnings, attribution }, rank) => {
-    const onchange = () => showAttribution(attribution);
-    const bytes = new TextEncoder().encode(headline).length;
-    const texts = warnings.map(({ text }) => text);
-    const radio = { type: "radio", name: "headline", ariaDescription: texts.join(" ") };
-    const label = element(
-      "label",
-      {},
-      element("input", { ...radio, checked: rank === 0, onchange }),
-      element("span", { className: "headline", dir: "auto" }, headline),
-      element("small", { title: `Score ${score.toFixed(3)}`, lang: "en" }, `${bytes} bytes`),
-    );
-    return [label, ...texts.map((text) => element("p", { className: "warning", lang: "en" }, text))];
-  });
-  byId("headlines").replaceChildren(...rows);
-  byId("attribution").hidden = !candidates.length;
-  if (candidates.length) showAttribution(candidates[0].attribution);
-}
-
-function showAttribution({ source, headline, weights }) {
-  const spans = source.map((word) => element("span", {}, word));
-  byId("source").replaceChildren(...spaced(spans));
-  const overall = source.map((_, place) => Math.max(0, ...weights.map((row) => row[place])));
-  const choices = [["All words", overall], ...headline.map((word, row) => [word, weights[row]])];
-  let chosen = 0;
-
-  function paint(choice) {
-    const [word, row] = choices[choice];
-    spans.forEach((span, place) => span.style.setProperty("--weight", row[place]));
-    byId("caption").textContent = choice
-      ? `“${word}” attended to ${heaviest(source, row)}.`
-      : "This is the text that the model read. The stronger a word's colour, the more attention " +
-        "it got. Choose a word of the headline to see its own share.";
-  }
-
-  function choose(choice) {
-    buttons.forEach((button, each) => button.setAttribute("aria-pressed", each === choice));
-    paint((chosen = choice));
-  }
-
-  const buttons = choices.map(([word], choice) => {
-    const onclick = () => choose(choice);
-    const [onmouseenter, onmouseleave] = [() => paint(choice), () => paint(chosen)];
-    const events = { onclick, onfocus: onclick, onmouseenter, onmouseleave };
-    return element("button", { type: "button", ...events }, word);
-  });
-  byId("words").replaceChildren(...buttons);
-  choose(0);
-}
-
-function heaviest(source, row) {
-  const ranked = source.map((word, place) => [word, Math.round(100 * row[place])]);
-  ranked.sort((a, b) => b[1] - a[1]);
-  const named = ranked.slice(0, NAMED_WORDS).filter(([, share], rank) => share || !rank);
-  return named.map(([word, share]) => `“${word}” ${share}%`).join(", ");
-}
-
-function spaced(spans) {
-  if (UNSPACED.includes(language)) return spans;
-  let [isQuoting, isJoined] = [false, true];
-  return spans.flatMap((span) => {
-    const [word, wasJoined] = [span.textContent, isJoined];
-    const isQuote = word === '"';
-    if (isQuote) isQuoting = !isQuoting;
-    isJoined = isQuote ? isQuoting : JOINS_RIGHT.test(word);
-    return wasJoined || (isQuote ? !isQuoting : JOINS_LEFT.test(word)) ? [span] : [" ", span];
-  });
-}
-
-form.addEventListener("submit", async (event) => {
+form.addEventListener("input", onEdit);
+form.addEventListener("submit", (event) => {
   event.preventDefault();
-  await write();
-  byId("headlines").scrollIntoView({ block: "nearest" }); // on a phone they lie below the form
+  if (article.value.trim()) write({ reveal: true });
+  else article.focus();
 });
-article.addEventListener("keydown", (event) => {
-  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();
+form.addEventListener("keydown", (event) => {
+  if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
+  event.preventDefault();
+  form.requestSubmit();
 });
-article.addEventListener("paste", writeSoon);
-byId("case").addEventListener("change", writeSoon);
-slider.addEventListener("input", () => {
-  showLength();
-  writeSoon();
+byId("retry").addEventListener("click", () => {
+  write({ reveal: true, timeout: state.failure.nextTimeout });
 });
-showLength();
+addEventListener("pageshow", render); // by then the browser has restored the form
+render();
 showModel();

@@ -7,7 +7,7 @@ from nhg_core.errors import InputError
 from nhg_core.generation.options import GenerationOptions
 from nhg_core.generation.predictor import Predictor
 from nhg_core.models import folder
-from nhg_core.serving.batching import answer_all
+from nhg_core.serving.answers import answer_all
 from nhg_core.serving.schemas import HeadlineRequest
 from tests.nhg_core.serving.running import MODEL
 from tests.toy import stories

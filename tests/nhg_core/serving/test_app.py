@@ -66,6 +66,11 @@ def test_each_candidate_has_its_own_attribution(client):
     assert list(plain) == ["headline", "score", "log_prob", "support", "warnings"]
 
 
+def test_the_sentences_that_were_read_are_listed_on_request(client):
+    answer = ask(client, f"<p>{ARTICLE}</p><p>It sank in May.</p>", "", sentences=True).json()
+    assert answer["sentences"] == [[ARTICLE], []]
+
+
 REFUSED = {
     "nothing": (b"", 400, "EOF while parsing"),
     "cut short": (b'{"articles": ["a"', 400, "line 1 column 17"),
@@ -75,15 +80,21 @@ REFUSED = {
     "lone surrogate in a key": (rb'{"\udc00": 1}', 400, "surrogate"),
     "deep nesting": (b'{"articles":' + b"[" * 20_000 + b"]" * 20_000 + b"}", 400, "recursion"),
     "endless number": (b'{"articles": [], "max_bytes": ' + b"9" * 9_000 + b"}", 400, "range"),
-    "NaN": (b'{"articles": [], "length_penalty": NaN}', 422, "length_penalty: "),
-    "infinity": (b'{"articles": [], "max_bytes": Infinity}', 422, "max_bytes: "),
-    "a list": (["a"], 422, "the body: Input should be an object"),
-    "no articles": ({}, 422, "articles: Field required"),
-    "one string": ({"articles": "a"}, 422, "articles: Input should be a valid array"),
-    "null": ({"articles": ["a", None]}, 422, "articles[1]: Input should be a valid string"),
-    "quoted number": ({"articles": [], "max_bytes": "60"}, 422, "max_bytes: "),
+    "NaN": (
+        b'{"articles": [], "length_penalty": NaN}',
+        422,
+        "length_penalty must be a finite number",
+    ),
+    "infinity": (b'{"articles": [], "max_bytes": Infinity}', 422, "max_bytes must be a whole"),
+    "a list": (["a"], 422, "the body must be an object"),
+    "no articles": ({}, 422, "articles is missing"),
+    "one string": ({"articles": "a"}, 422, "articles must be a list"),
+    "null": ({"articles": ["a", None]}, 422, "articles[1] must be a string"),
+    "quoted number": ({"articles": [], "max_bytes": "60"}, 422, "max_bytes must be a whole"),
+    "zero": ({"articles": [], "max_chars": 0}, 422, "max_chars must be at least 1"),
+    "no such case": ({"articles": [], "case": "a"}, 422, "case must be 'sentence' or 'title'"),
     "unknown key": ({"articles": [], "max_byte" + "s" * 999: 9}, 422, "max_bytess"),
-    "long article": ({"articles": ["a" * 1_001]}, 422, "at most 1000 characters"),
+    "long article": ({"articles": ["a" * 1_001]}, 422, "at most 1,000 characters"),
     "many articles": ({"articles": [""] * 33}, 422, "at most 32 items"),
     "many maps": ({"articles": [""] * 32, "candidates": 9, "attribution": True}, 422, "256"),
     "many words": ({"articles": [], "avoid": ["a"] * 51}, 422, "at most 50 items"),

@@ -13,7 +13,7 @@ from nhg_core.generation.predictor import Predictor
 from nhg_core.models.folder import load_model
 from nhg_core.serving import batching
 from nhg_core.serving.model_provider import ModelProvider
-from nhg_core.serving.schemas import HeadlineRequest, HeadlineResponse
+from nhg_core.serving.schemas import HeadlineRequest
 from tests.nhg_core.serving.running import (
     ARTICLE,
     ARTICLES,
@@ -31,11 +31,19 @@ from tests.nhg_core.serving.running import (
 from tests.toy import CPU
 
 
+@pytest.fixture(autouse=True)
+def _timeless(monkeypatch):
+    """No order depends on the clock. A first part has five short articles, and the next double."""
+    monkeypatch.setattr(batching, "_STRETCH_SECONDS", 1e9)
+    monkeypatch.setattr(batching, "_PART_SHARE", 0)
+
+
 @contextmanager
-def held(**limits):
+def held(provider=None, **limits):
     """Yields the client, the predictor, and a function that leaves a request in the queue."""
-    predictor = HeldPredictor(load_model(MODEL, CPU))
-    with running(ModelProvider(predictor), **limits) as client, ThreadPoolExecutor(20) as pool:
+    provider = provider or ModelProvider(HeldPredictor(load_model(MODEL, CPU)))
+    predictor = provider.predictor
+    with running(provider, **limits) as client, ThreadPoolExecutor(20) as pool:
 
         def enqueue(*articles, **options):
             before = metric(client, "nhg_queue_articles")
@@ -52,7 +60,7 @@ def held(**limits):
 
 
 def test_requests_with_equal_options_share_a_search_and_get_what_they_would_alone():
-    asked = [(ARTICLES[at : at + 2], {"max_bytes": 15} if at % 4 else {}) for at in range(0, 16, 2)]
+    asked = [([text], {"max_bytes": 15} if at % 2 else {}) for at, text in enumerate(ARTICLES)]
     with held() as (client, predictor, enqueue):
         futures = [enqueue(*articles, **options) for articles, options in asked]
         predictor.released.set()
@@ -65,12 +73,88 @@ def test_requests_with_equal_options_share_a_search_and_get_what_they_would_alon
     ]
 
 
-def test_a_batch_stops_growing_and_the_oldest_request_goes_first():
-    with held() as (_, predictor, enqueue):
-        futures = [enqueue(*[""] * size) for size in (40, 100, 30, 24)]
+def test_a_short_request_passes_between_the_parts_of_a_long_one():
+    long = [*ARTICLES[:4], "hold", *ARTICLES[4:]]
+    predictor = HeldPredictor(load_model(MODEL, CPU))
+    with running(ModelProvider(predictor)) as client, ThreadPoolExecutor() as pool:
+        first = pool.submit(ask, client, *long, candidates=1, attribution=True)
+        assert predictor.holding.wait(PATIENCE)
+        second = pool.submit(ask, client, ARTICLE)
+        wait_until(lambda: metric(client, "nhg_queue_articles") == len(long) - 5 + 1)
         predictor.released.set()
-        assert [len(future.result().json()["headlines"]) for future in futures] == [40, 100, 30, 24]
-    assert list(map(len, predictor.batches)) == [1, 64, 100, 30]
+        assert second.result().json()["headlines"] == [HEADLINE]
+        answer = first.result().json()
+    assert predictor.batches == [long[:5], [ARTICLE], long[5:15], long[15:]]
+    assert answer["headlines"] == Predictor.load(MODEL).headlines(long, GenerationOptions())
+    sources = ["".join(row[0]["attribution"]["source"]) for row in answer["candidates"] if row]
+    assert sources == [article.replace(" ", "") for article in ARTICLES]
+
+
+def test_long_requests_take_turns_and_share_parts_that_stop_growing():
+    with held() as (_, predictor, enqueue):
+        futures = [enqueue(*[text] * size) for text, size in (("a", 200), ("b", 3), ("c", 30))]
+        predictor.released.set()
+        assert [len(future.result().json()["headlines"]) for future in futures] == [200, 3, 30]
+    parts = ["a" * 5, "b" * 3 + "c" * 7, "a" * 20, "c" * 23 + "a" * 17, "a" * 64, "a" * 64]
+    assert list(map("".join, predictor.batches[1:-1])) == parts
+
+
+def test_parts_of_a_slow_model_shrink_to_one_article(monkeypatch):
+    monkeypatch.setattr(batching, "_STRETCH_SECONDS", 1e-9)
+    with held() as (_, predictor, enqueue):
+        future = enqueue(*[""] * 8)
+        predictor.released.set()
+        assert future.result().status_code == 200
+    assert list(map(len, predictor.batches)) == [1, 5, 1, 1, 1]
+
+
+def test_long_requests_get_their_share_after_a_batch_of_short_ones(monkeypatch):
+    monkeypatch.setattr(batching, "_PART_SHARE", 1e9)
+    with held() as (_, predictor, enqueue):
+        futures = [enqueue("short"), enqueue(*[""] * 8)]
+        predictor.released.set()
+        assert [future.result().status_code for future in futures] == [200, 200]
+    assert list(map(len, predictor.batches)) == [1, 5, 3, 1]
+
+
+def test_a_long_request_ends_at_its_first_failed_part():
+    with held() as (client, predictor, enqueue):
+        future = enqueue("refuse", *[""] * 20)
+        predictor.released.set()
+        assert future.result().status_code == 422
+        assert ask(client, "", "").status_code == 200
+    assert list(map(len, predictor.batches)) == [1, 5, 2]
+
+
+def test_a_request_keeps_its_version_through_a_promotion():
+    provider = ModelProvider(HeldPredictor(load_model(MODEL, CPU)))
+    with held(provider) as (_, old, enqueue):
+        futures = [enqueue(*["old"] * 8)]
+        provider.predictor = new = HeldPredictor(old.model)
+        old.version, new.version = 1, 2
+        futures.append(enqueue("new", "new"))
+        old.released.set()
+        assert [future.result().json()["version"] for future in futures] == [1, 2]
+    assert (list(map(len, old.batches)), new.batches) == ([1, 5, 3], [["new", "new"]])
+
+
+def test_the_three_protocols_share_a_search_and_a_queue():
+    tensor = {"name": "articles", "datatype": "BYTES", "shape": [1], "data": [ARTICLE]}
+    bodies = {
+        "/v1/headlines": {"articles": [ARTICLE]},
+        "/v2/models/nhg/infer": {"inputs": [tensor]},
+        "/v1/completions": {"model": "nhg", "prompt": ARTICLE},
+    }
+    with held(max_queue=3) as (client, predictor, _), ThreadPoolExecutor() as pool:
+        futures = [pool.submit(client.post, path, json=body) for path, body in bodies.items()]
+        wait_until(lambda: metric(client, "nhg_queue_articles") == 3)
+        refused = [client.post(path, json=body) for path, body in bodies.items()]
+        predictor.released.set()
+        assert all(HEADLINE in future.result().text for future in futures)
+    assert predictor.batches[1:] == [[ARTICLE] * 3]
+    assert {(each.status_code, "Retry-After" in each.headers) for each in refused} == {(429, True)}
+    ours, v2, openai = (each.json() for each in refused)
+    assert ours["detail"] == v2["error"] == openai["error"]["message"]
 
 
 @pytest.mark.parametrize("fault", FAULTS)
@@ -98,13 +182,14 @@ def test_a_full_queue_says_when_to_come_back_and_an_empty_one_takes_any_request(
         assert ask(client, *[ARTICLE] * 4).status_code == 200
 
 
-def test_a_client_that_leaves_gives_up_its_place():
-    body = json.dumps({"articles": ["left"]})
+@pytest.mark.parametrize("size", [1, 9])
+def test_a_client_that_leaves_gives_up_its_place(size):
+    body = json.dumps({"articles": ["left"] * size})
     request = f"{POST}Content-Length: {len(body)}\r\n\r\n{body}"
     with held() as (client, predictor, _):
         with socket.create_connection((client.base_url.host, client.base_url.port)) as raw:
             raw.sendall(request.encode())
-            wait_until(lambda: metric(client, "nhg_queue_articles") == 1)
+            wait_until(lambda: metric(client, "nhg_queue_articles") == size)
         wait_until(lambda: metric(client, "nhg_queue_articles") == 0)
         predictor.released.set()
         assert ask(client, ARTICLE).status_code == 200
@@ -112,22 +197,19 @@ def test_a_client_that_leaves_gives_up_its_place():
     assert predictor.batches == [["hold"], [ARTICLE]]
 
 
-def test_the_pause_gathers_returning_clients_and_never_holds_up_a_lone_one(monkeypatch):
-    monkeypatch.setattr(batching, "_PAUSE_SHARE", 1e12)
-    monkeypatch.setattr(batching, "_LONGEST_PAUSE", 2 * PATIENCE)
+def test_a_wait_gathers_returning_clients_and_never_holds_up_a_lone_one(monkeypatch):
+    monkeypatch.setattr(batching, "_RETURN_SHARE", 1e12)
+    monkeypatch.setattr(batching, "_LONGEST_RETURN", 2 * PATIENCE)
+    monkeypatch.setattr(batching, "answer_all", lambda _, requests: [[]] * len(requests))
     sizes = []
-
-    def answer(requests):
-        sizes.append(len(requests))
-        return [HeadlineResponse(headlines=[""], support=[0], warnings=[[]])] * len(requests)
 
     async def clients(count):
         async def client(delay):
             for _ in range(3):
-                await batcher.submit(HeadlineRequest(articles=[""]))
+                await batcher.submit(None, HeadlineRequest(articles=[""]))
                 await asyncio.sleep(delay)
 
-        batcher = batching.Batcher(answer, 99)
+        batcher = batching.Batcher(99, sizes.append)
         async with asyncio.timeout(PATIENCE):
             done = asyncio.gather(*(client(number / 200) for number in range(count)))
             worker = asyncio.create_task(batcher.run())

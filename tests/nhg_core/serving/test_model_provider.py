@@ -55,6 +55,32 @@ def test_each_live_version_is_loaded_on_the_device_asked_for(registry, monkeypat
     assert (provider.predictor.version, asked) == (2, ["cpu", "cpu"])
 
 
+def test_the_server_is_alive_but_not_ready_until_a_first_version_has_loaded(tmp_path, monkeypatch):
+    def assert_waiting(problem):
+        provider.poll()
+        probes = "/v2/health/live", "/v2/health/ready", "/v2/models/nhg/ready", "/healthz"
+        assert [client.get(path).status_code for path in probes] == [200, 503, 503, 503]
+        assert client.get("/healthz").json() == {"status": "waiting", "problem": problem}
+        refused = ask(client, ARTICLE)
+        assert (refused.status_code, refused.headers["Retry-After"]) == (503, "2")
+        assert (problem in refused.json()["detail"], metric(client, "nhg_model_version")) == (1, 0)
+
+    folder = tmp_path / "registry"
+    with running(provider := RegistryModelProvider(str(folder), NEVER, PATIENCE)) as client:
+        assert_waiting("no version is live")
+        assert not folder.exists()
+        Registry(str(folder), create=True)
+        assert_waiting("no version is live")
+        shutil.copytree(STORED / "registry-1", folder, dirs_exist_ok=True)
+        monkeypatch.setattr(module, "_POLLS_BETWEEN_TRIES", 0)
+        (folder / "versions").rename(tmp_path / "versions")
+        assert_waiting("version 1 is live, but failed to load")
+        (tmp_path / "versions").rename(folder / "versions")
+        provider.poll()
+        assert state(client) == (1, None)
+        assert client.get("/v2/health/ready").json()["ready"]
+
+
 def test_a_damaged_version_leaves_the_old_one_answering_until_it_is_mended(registry, monkeypatch):
     provider = RegistryModelProvider(registry.url, NEVER, PATIENCE)
     promotion.promote(registry, 2)

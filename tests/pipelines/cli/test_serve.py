@@ -74,6 +74,17 @@ def test_sixteen_clients_get_generates_headlines_through_a_promotion_and_a_rollb
 
 
 @pytest.mark.slow
+def test_a_server_under_a_prefix_waits_for_a_registry_that_does_not_exist_yet(tmp_path):
+    arguments = "--registry", str(tmp_path / "new"), "--poll-seconds", "1", "--path-prefix", "nhg/"
+    with server_process(*arguments) as (_, url), client_of(f"{url}/nhg") as client:
+        assert client.get("/v2/health/live").status_code == 200
+        assert client.get("/v2/health/ready").status_code == 503
+        shutil.copytree(STORED / "registry-1", tmp_path / "whole").rename(tmp_path / "new")
+        wait_until(lambda: client.get("/v2/health/ready").status_code == 200)
+        assert ask(client, ARTICLE).json()["headlines"] == [HEADLINE]
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("sent", [signal.SIGTERM, signal.SIGINT])
 def test_a_signal_lets_an_accepted_request_finish(sent, monkeypatch, capsys):
     monkeypatch.setenv("NHG_SERVE_TOKEN", "s3cret")
@@ -113,7 +124,7 @@ def test_a_port_in_use_is_named_before_the_model_is_opened():
         (["--model", ""], "--model cannot be empty"),
         (["--model", "./missing"], "missing (does not exist|is not a folder)"),
         (["--registry", MODEL], "is a model folder, not a registry folder"),
-        (["--registry", "empty"], "no version of empty is live"),
+        (["--registry", "."], "holds empty, and is no registry"),
         (["--model", MODEL, "--token-file", "missing"], "cannot read the token file missing"),
     ],
 )
