@@ -1,10 +1,11 @@
 """Beam search over any number of texts: in batches, in a chosen precision, and with retries."""
 
-import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
-from typing import NamedTuple
+from math import ceil
+from typing import Any, NamedTuple
 
 import torch
 
@@ -15,11 +16,11 @@ from nhg_core.decoding.reply_spelling import speller_for
 from nhg_core.decoding.spelling import Join
 from nhg_core.kernels.cuda import without_tf32
 from nhg_core.kernels.low_precision import LinearPrecision
-from nhg_core.logs import log
 from nhg_core.models.decode_config import DecodeConfig
 from nhg_core.models.folder import Model
 from nhg_core.models.interface import HeadlineModel, pad, select_batch
 from nhg_core.models.oom import how_to_free, is_oom, report_oom
+from nhg_core.progress import Progress
 from nhg_core.runtime import search_precision
 
 # Of one network, by precision: what searches in its place, and the context in which that runs.
@@ -30,7 +31,8 @@ ConvertedWeights = dict[str, tuple[HeadlineModel, AbstractContextManager[object]
 _MAX_BATCH_HYPOTHESES = 1_000
 _MAX_GPU_BATCH_HYPOTHESES = 10_000
 _RETRY_BEAM = 8
-_SECONDS_BETWEEN_LINES = 30
+_MOST_WORKERS = 4  # more would mostly wait for Python's lock
+_LEAST_FOR_A_WORKER = 8  # sources; with fewer, reading the weights takes longer than multiplying
 
 
 class SearchRules(NamedTuple):
@@ -92,25 +94,42 @@ class BatchedSearch:
 
         An empty text gets none.
         """
-        results: list[list[Hypothesis]] = [[] for _ in texts]
-        for rows in self._batches(texts):
-            with report_oom("the search", self._remedy):
-                batch = self._search_within_memory([request_for(row) for row in rows])
-            for row, hypotheses in zip(rows, batch, strict=True):
-                results[row] = hypotheses
-        return results
-
-    def _batches(self, texts: Sequence[str]) -> Iterator[list[int]]:
-        """The rows that hold any text, by length."""
-        # A Source is many times the size of its text, so only one batch of them exists at a time.
+        # A Source is many times the size of its text, so only those being searched exist.
         lengths = [len(self._model.encode_source(text).ids) for text in texts]
         rows = sorted((row for row, size in enumerate(lengths) if size), key=lengths.__getitem__)
-        size, last_line = self._batch_size, time.monotonic()
-        for start in range(0, len(rows), size):
-            if time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
-                last_line = time.monotonic()
-                log.info(f"decoded {start:,} of {len(rows):,} articles")
-            yield rows[start : start + size]
+        workers = self._workers(len(rows))
+        batches = self._batches(rows, workers)
+
+        def search_rows(batch: list[int]) -> list[list[Hypothesis]]:
+            with report_oom("the search", self._remedy):
+                return self._search_within_memory([request_for(row) for row in batch])
+
+        results: list[list[Hypothesis]] = [[] for _ in texts]
+        progress = Progress("decoded", len(rows), "articles")
+        with _map_in(workers) as mapped:
+            for batch, found in zip(batches, mapped(search_rows, batches), strict=True):
+                for row, hypotheses in zip(batch, found, strict=True):
+                    results[row] = hypotheses
+                progress.advance(len(batch))
+        return results
+
+    def _workers(self, sources: int) -> int:
+        """How many batches to search at a time, each on one of torch's threads."""
+        threads = torch.get_num_threads()
+        has_enough = min(sources, self._batch_size) >= threads * _LEAST_FOR_A_WORKER
+        is_worthwhile = has_enough and threads <= _MOST_WORKERS
+        return threads if is_worthwhile and self._network.has_independent_batches else 1
+
+    def _batches(self, rows: list[int], workers: int) -> list[list[int]]:
+        """Split rows that are in order of length. Workers share each part evenly."""
+        if workers == 1:
+            size = self._batch_size
+        else:
+            size = ceil(len(rows) / ceil(len(rows) / self._batch_size))
+        parts = (rows[start : start + size] for start in range(0, len(rows), size))
+        return [
+            part[worker::workers] for part in parts for worker in range(min(workers, len(part)))
+        ]
 
     def _search_within_memory(self, requests: list[SearchRequest]) -> list[list[Hypothesis]]:
         """A batch that does not fit is searched in halves."""
@@ -165,6 +184,22 @@ class BatchedSearch:
         }
         attempt(any_length, self._retry, rules.hard)
         return results
+
+
+@contextmanager
+def _map_in(workers: int) -> Iterator[Callable[..., Iterator[Any]]]:
+    """A `map` over so many threads, in each of which torch uses no others."""
+    if workers == 1:
+        yield map
+        return
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)  # which new threads inherit
+    pool = ThreadPoolExecutor(workers)
+    try:
+        yield pool.map
+    finally:
+        pool.shutdown(cancel_futures=True)
+        torch.set_num_threads(threads)
 
 
 def _converted(

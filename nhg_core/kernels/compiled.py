@@ -25,7 +25,7 @@ _ONLY_PRANGE = {"numpy": False, "setitem": False, "fusion": False}
 def _compiled(function: Callable[..., None], parallel: Any = False) -> Callable[..., None]:
     """Compile on the first call. The machine code is kept on disk, unless that cache fails."""
     fast = {"reassoc", "contract", "nsz"}
-    build: Any = numba.njit(fastmath=fast, error_model="numpy", parallel=parallel)
+    build: Any = numba.njit(fastmath=fast, error_model="numpy", parallel=parallel, nogil=True)
     kernel = build(function)
     with suppress(RuntimeError):  # no folder is writable
         kernel.enable_caching()

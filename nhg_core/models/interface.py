@@ -42,6 +42,8 @@ class HeadlineModel(nn.Module, ABC):
 
     copies: bool  # whether V runs on past the vocabulary, with an id for each source position
     has_outliers = False  # whether a few of a layer's inputs dwarf the rest, which int8 must mind
+    # Whether threads may search at once, and a source gets the same bits in any batch.
+    has_independent_batches = False
     required_annotations: tuple[str, ...] = ()  # the fields of a source's annotations that it needs
     learns_unlabelled = False  # whether it has an `unlabelled_likelihood`
 

@@ -57,6 +57,8 @@ class _Tables:
 class Int8T5(Backbone):
     """A T5 for search alone, with any LoRA merged. It gives no attention weights."""
 
+    has_independent_batches = True
+
     @torch.no_grad()
     def __init__(
         self, transformer: Any, start: int, ends: Sequence[int], scale: float, pages_out: bool

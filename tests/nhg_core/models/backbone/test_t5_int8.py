@@ -1,9 +1,15 @@
 """The T5 that searches in int8, against transformers' forward pass in float32."""
 
+import threading
+
 import pytest
 import torch
 
+from nhg_core.decoding.beam_search import beam_search
+from nhg_core.generation import batch_search
+from nhg_core.generation.headline_generator import HeadlineGenerator
 from nhg_core.kernels.low_precision import has_int8
+from nhg_core.models.decode_config import DecodeConfig
 from nhg_core.models.interface import pad, reorder_beam, select_batch
 from nhg_core.models.vocabulary import EOS_ID, PAD_ID
 from tests.toy import CPU, stories
@@ -95,3 +101,41 @@ def test_a_source_has_the_same_numbers_in_any_batch_and_in_a_second_search():
     alone, batch = network.encode_sources(sources[-1:]), network.encode_sources(sources)
     assert torch.equal(log_probs(alone, 1), log_probs(batch, 3))
     assert torch.equal(log_probs(alone, 2), log_probs(batch, 1))
+
+
+@pytest.fixture
+def two_threads():
+    before = torch.get_num_threads()
+    torch.set_num_threads(2)
+    yield
+    torch.set_num_threads(before)
+
+
+def search_in_int8(count):
+    model = random_backbone("flan")
+    config = DecodeConfig(beam=2, max_words=3, precision="int8", batch_size=16)
+    texts = ["", *(" ".join(source.words) for source in sources_of(model, count))]
+    return lambda: HeadlineGenerator(model, config, 2).from_tokenized(texts)
+
+
+def test_workers_find_what_one_search_finds(two_threads, monkeypatch):
+    search, seen = search_in_int8(35), set()
+
+    def watched(*arguments):
+        seen.add((threading.current_thread(), torch.get_num_threads()))
+        return beam_search(*arguments)
+
+    monkeypatch.setattr(batch_search, "beam_search", watched)
+    together = search()
+    assert [threads for _, threads in seen] == [1, 1]
+    assert torch.get_num_threads() == 2
+    torch.set_num_threads(1)
+    assert together == search()
+    assert list(map(bool, together)) == [False] + [True] * 35
+
+
+def test_a_workers_fault_reaches_the_caller(two_threads, monkeypatch):
+    monkeypatch.setattr(batch_search, "beam_search", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        search_in_int8(35)()
+    assert torch.get_num_threads() == 2
