@@ -19,7 +19,7 @@ from nhg_core.logs import log
 if TYPE_CHECKING:  # settings are read by commands that must start without torch
     import torch
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # from glibc's malloc.h
 _MADV_PAGEOUT = 21  # from Linux's mman.h
 
 _DEVICES, _DRIVER = Path("/dev"), Path("/proc/driver/nvidia/version")
@@ -172,6 +172,7 @@ def reuse_freed_memory() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_THRESHOLD, 128 << 20)
         libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
+        libc.mallopt(_M_ARENA_MAX, 1)  # or what one thread has freed is lost to the others
 
 
 def release_freed_memory() -> None:

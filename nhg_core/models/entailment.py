@@ -6,6 +6,7 @@ import threading
 from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,6 +15,7 @@ from torch import Tensor, nn
 
 from nhg_core.checks.support import DEFAULT_ENTAILMENT
 from nhg_core.errors import InputError
+from nhg_core.kernels.linear import differentiable_linear
 from nhg_core.models.backbone.source import CONFIG, pretrained_folder
 from nhg_core.models.oom import is_oom
 from nhg_core.text.scripts import normalize_unicode
@@ -201,17 +203,24 @@ def _quietly() -> Iterator[None]:
 
 
 def _in_float32(network: Any) -> Any:
-    """Convert all but the table of word embeddings, which is half of the default's weights."""
+    """Make a network compute in float32. Its matrices keep their type, to save memory."""
     table = network.get_input_embeddings().weight
+    linears = [module for module in network.modules() if isinstance(module, nn.Linear)]
+    matrices = {table, *(linear.weight for linear in linears)}
     for tensor in (*network.parameters(), *network.buffers()):
         if tensor.is_floating_point():  # a copy, since the file that is mapped may change
-            tensor.data = tensor.data.to(
-                table.dtype if tensor is table else torch.float32, copy=True
-            )
+            dtype = tensor.dtype if tensor in matrices else torch.float32
+            tensor.data = tensor.data.to(dtype, copy=True)
     for module in network.modules():
         if isinstance(module, nn.Embedding) and module.weight is table:
             module.register_forward_hook(lambda _module, _inputs, output: output.float())
+    for linear in linears:
+        vars(linear)["forward"] = partial(_product, linear)
     return network
+
+
+def _product(layer: Any, inputs: Tensor) -> Tensor:
+    return differentiable_linear(inputs, layer.weight.float(), layer.bias)
 
 
 class _PositionProjection(nn.Module):
@@ -231,9 +240,9 @@ class _PositionProjection(nn.Module):
         if inputs.shape != self.positions.shape or not torch.allclose(
             inputs[0, :4], self.positions[0, :4], atol=1e-5
         ):
-            return nn.functional.linear(inputs, self.weight, self.bias)
+            return _product(self, inputs)
         if not self.projected.numel():
-            self.projected = nn.functional.linear(inputs, self.weight, self.bias)
+            self.projected = _product(self, inputs)
         return self.projected
 
 
