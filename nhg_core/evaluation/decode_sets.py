@@ -27,6 +27,7 @@ from nhg_core.logs import log
 from nhg_core.models.decode_config import DecodeConfig
 from nhg_core.models.folder import Model, load_model
 from nhg_core.models.format import MODEL
+from nhg_core.progress import Progress
 from nhg_core.provenance import code_fingerprint
 from nhg_core.runtime import RuntimeConfig, choose_device, reuse_freed_memory, search_precision
 from nhg_core.storage.digests import digest, file_digests
@@ -142,6 +143,7 @@ def _headlines(
     done, is_checked = 0, bool(_checked_by(model))
     size = CHECKED_CHUNK_SIZE if is_checked else CHUNK_SIZE
     converted: ConvertedWeights = {}
+    progress = Progress(f"{task},", items.size, "done")
     for chunk in items.chunks(size):
         lines = store.read(chunk) if store else None
         is_reused = lines is not None
@@ -152,9 +154,11 @@ def _headlines(
             if store:
                 store.write(chunk, lines)
         done += chunk.size
-        if is_reused or items.size > size:
-            how = "found from an earlier attempt" if is_reused else "done"
-            log.info(f"{task}, {done:,} of {items.size:,} {how}")
+        if is_reused:
+            progress.skip(chunk.size)
+            log.info(f"{task}, {done:,} of {items.size:,} found from an earlier attempt")
+        else:
+            progress.advance(chunk.size)
         checks += lines[chunk.size :]
         yield from lines[: chunk.size]
 
