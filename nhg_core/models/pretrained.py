@@ -54,6 +54,8 @@ def load_pretrained(name: str | None = None, entailment: bool = True) -> Model:
     name = name or DEFAULT_BACKBONE
     config = MODEL_SETTINGS.model_copy(update={"backbone": split_revision(name)[0]})
     model = with_own_prompt(Model.pretrained(name, config, TEXT_SETTINGS, DECODE_SETTINGS))
+    if is_flan(cast("Backbone", model.network).transformer.config):  # whose loss in int8 is known
+        model.decode = model.decode.model_copy(update={"precision": "auto"})
     if entailment:
         model.entailment = EntailmentModel.load(DEFAULT_ENTAILMENT)
     model.origin = untrained_origin(name, model)

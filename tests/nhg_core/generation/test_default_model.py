@@ -54,7 +54,7 @@ def test_each_case_gets_its_right_result():
     for limit in (50, 40):
         senator, hospital = generator.headlines(lines_of("byte_limit"), max_bytes=limit)
         assert max(len(senator.encode()), len(hospital.encode())) <= limit
-        assert re.fullmatch(r"(Sen\.|Senator) Orla Venn resign(s|ed)( \w+ audit\w*)?", senator)
+        assert re.fullmatch(r"(Sen\.|Senator) Orla Venn resign(s|ed)( after audit.*)?", senator)
         assert re.fullmatch(r"Quenby hospital apologise[sd].*(?<!mistaken)(?<!addressed)", hospital)
 
     options = {"precision": "int8", "entailment": False}
