@@ -29,9 +29,8 @@ _NO_STORY = HeadlineWarning("no_story", "The input holds no story to write a hea
 
 def cleaned_story(article: str, config: TextConfig) -> str:
     """The start of an article's story as plain text, or "" if it is only furniture."""
-    cleaned = clean_article(
-        article, config.sentences and max(config.sentences, _SENTENCES_FOR_CASE)
-    )
+    sentences = config.sentences and max(config.sentences, _SENTENCES_FOR_CASE)
+    cleaned = clean_article(article, sentences, may_have_title=True)
     if cleaned.text or cleaned.is_notice:
         return cleaned.text
     text = plain_text(article)  # a story of one paragraph can pass for a caption

@@ -12,6 +12,7 @@ from nhg_core.text.markup import one_line, to_plain
 from nhg_core.text.removals import Removal, Removals
 from nhg_core.text.sentences import opening, split_sentences
 from nhg_core.text.story_start import MOST_FURNITURE, WIDEST_WRAP, from_first_sentence
+from nhg_core.text.titles import split_title
 from nhg_core.text.word_lists import HAN, STOP_WORDS
 
 _FIRST_WINDOW = 1000  # characters
@@ -36,24 +37,26 @@ def clean_article(
     sentences: int | None = None,
     headline: str = "",
     boilerplate: frozenset[str] = frozenset(),
+    may_have_title: bool = False,
 ) -> Cleaned:
     """Clean an article, and drop the furniture that stands before its first sentence.
 
     Given `sentences`, the result may stop anywhere after that many, which saves much time. The
     `headline` goes if the text repeats it, and so do the sentences of `boilerplate`.
+    `may_have_title` is for an article whose headline is unknown, as no corpus's is.
     """
     window = _FIRST_WINDOW if (sentences or 0) < _MANY_SENTENCES else 4 * _FIRST_WINDOW
     while sentences is not None and window < len(text):
-        start = _clean_story(text[:window], headline, boilerplate)
+        start = _clean_story(text[:window], headline, boilerplate, may_have_title)
         if _reaches_past(start.text, sentences):
             return start
         window *= 4
-    return _clean_story(text, headline, boilerplate)
+    return _clean_story(text, headline, boilerplate, may_have_title)
 
 
 def clean_body(text: str, sentences: int | None = None) -> str:
     """The text of `clean_article`, for an article that has no headline yet."""
-    return clean_article(text, sentences).text
+    return clean_article(text, sentences, may_have_title=True).text
 
 
 def plain_text(text: str) -> str:
@@ -73,10 +76,15 @@ def _reaches_past(story: str, sentences: int) -> bool:
     return any(islice(certain, sentences + 2, None))
 
 
-def _clean_story(text: str, headline: str, boilerplate: frozenset[str]) -> Cleaned:
+def _clean_story(
+    text: str, headline: str, boilerplate: frozenset[str], may_have_title: bool
+) -> Cleaned:
     removals = Removals()
     text, card = furniture.without_hover_cards(to_plain(text, removals).lstrip())
     removals.add("promotion", card)
+    if may_have_title:
+        title, text = split_title(text)
+        removals.add("headline", title)
     header = datelines.dotted_header_length(text)
     removals.add("credit", text[:header])
     start = max(len(text) - _SIGN_OFF_REACH, header)
@@ -174,12 +182,14 @@ def shared_openings(articles: Sequence[tuple[str, str]], config: TextConfig) -> 
     """
     groups: defaultdict[str, dict[str, str]] = defaultdict(dict)
     for headline, body in _with_a_common_line(articles):
-        groups[opening(clean_body(body, 1), 1, config)][headline] = body
+        groups[opening(clean_article(body, 1).text, 1, config)][headline] = body
     shared: set[str] = set()
     for first, bodies in groups.items():
         if len(first) < _SHORTEST_BOILERPLATE or not _are_unrelated(first, set(bodies)):
             continue
-        stories = [list(split_sentences(clean_body(body), config)) for body in bodies.values()]
+        stories = [
+            list(split_sentences(clean_article(body).text, config)) for body in bodies.values()
+        ]
         common = list(takewhile(lambda row: len(set(row)) == 1, zip(*stories, strict=False)))
         rests = [_stems(" ".join(story[len(common) :])) for story in stories]
         # What is left of two articles must be two different stories.

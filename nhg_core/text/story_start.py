@@ -60,7 +60,7 @@ def _is_title_case(paragraph: str) -> bool:
     return len(words) > 4 and not any(word[0].islower() for word in words)
 
 
-def _is_heading_or_credited(paragraph: str) -> bool:
+def is_heading_or_credited(paragraph: str) -> bool:
     """Whether a paragraph without a final stop is one sentence, or ends in a few loose words."""
     *sentences, last = split_sentences(paragraph)
     if not sentences:
@@ -316,7 +316,7 @@ class _Top:
             and not furniture.ends_with_stop(first)
             and not first.endswith((":", "："))
             and not furniture.runs_on(first, self._paragraphs[1])
-            and _is_heading_or_credited(first)
+            and is_heading_or_credited(first)
             and self._prose_follows()
         )
 
