@@ -1,4 +1,4 @@
-"""The evaluation step: the run folder, with scores and a report for the Kubeflow UI."""
+"""The steps that evaluate. Each writes a run folder, and shows it in the Kubeflow UI."""
 
 from kfp.dsl import HTML, Artifact, Dataset, Input, Metrics, Model, Output
 
@@ -33,6 +33,7 @@ def evaluate(
     from pathlib import Path
 
     from components.support.step import step
+    from components.support.ui_metrics import log_scores
     from data_prep.corpora.news_articles import CREDIT, is_default_data
     from nhg_core.corpus.format import REJECTED_COLUMNS
     from nhg_core.corpus.reading import open_corpus
@@ -43,7 +44,6 @@ def evaluate(
     from nhg_core.logs import log
     from nhg_core.redaction import redact
     from nhg_core.registry.config import GateConfig
-    from nhg_core.reports.formatting import describe_items
     from nhg_core.reports.run_folder import write_run
     from nhg_core.reports.run_report import render_report
     from nhg_core.training.config import TrainingConfig
@@ -87,13 +87,36 @@ def evaluate(
         page = render_report(results, opened.manifest, data_name, description)
         write_run(results, page, opened.manifest, run.path)
         Path(report.path).write_text(page, encoding="utf-8")
-        for system, by_set in results.metrics.systems.items():
-            for name, scores in by_set.items():
-                for key, value in (scores.by_metric | {"mean_words": scores.mean_words}).items():
-                    metrics.log_metric(f"{system}.{name}.{key}", round(value, 2))
-                if scores.support:
-                    metrics.log_metric(f"{system}.{name}.support", round(scores.support.mean, 3))
-                if total := scores.sample_of:
-                    metrics.metadata[f"{name}.items"] = describe_items(scores.items, total)
-                if scores.note:
-                    metrics.metadata["note"] = scores.note
+        log_scores(results.metrics, metrics)
+
+
+@component
+def compare_systems(
+    data: str,
+    out: str,
+    systems: str,
+    metrics: Output[Metrics],
+    report: Output[HTML],
+    registry: str = "",
+    settings: str = "{}",
+) -> None:
+    """Score models, registry versions and files of headlines on any articles: `nhg evaluate`.
+
+    `systems` is an `EvaluationRequest`. Switch caching off, since `data` is only an address.
+    """
+    from pathlib import Path
+
+    from components.support.evaluation import evaluate_data
+    from components.support.evaluation_request import EvaluationRequest, EvaluationSettings
+    from components.support.run_paths import RunPaths
+    from components.support.step import step
+    from components.support.ui_metrics import log_scores
+
+    with step():
+        result = evaluate_data(
+            RunPaths(data, registry=registry, out=out),
+            EvaluationRequest.model_validate_json(systems),
+            EvaluationSettings.model_validate_json(settings),
+        )
+        Path(report.path).write_text(result.report, encoding="utf-8")
+        log_scores(result.metrics, metrics)

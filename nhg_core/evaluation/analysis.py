@@ -15,6 +15,7 @@ from pydantic import BaseModel, Field
 from nhg_core.checks.content_words import ContentWords, known_names, readable
 from nhg_core.corpus.evaluation_set import EvaluationSet
 from nhg_core.errors import InputError
+from nhg_core.evaluation.as_written import written_articles, written_references
 from nhg_core.evaluation.categories import ESTIMATED, estimate_category
 from nhg_core.evaluation.errors import ERRORS, ErrorDetector
 from nhg_core.evaluation.faithfulness import SetChecks
@@ -54,6 +55,19 @@ class AnalysedExample(BaseModel):
     novel: tuple[int, int]  # of the references together
     category: str
     systems: dict[str, AnalysedHeadline]
+    # As written, where `article` and `references` are tokens.
+    article_text: str | None = None
+    reference_texts: tuple[str, ...] | None = None
+
+    @property
+    def written_article(self) -> str:
+        """The article for people to read."""
+        return self.article_text or self.article
+
+    @property
+    def written_references(self) -> tuple[str, ...]:
+        """The references for people to read."""
+        return self.reference_texts or self.references
 
     def change(self, pair: SystemPair | None) -> float:
         """The system's gain over its baseline in the mean of ROUGE-1, 2 and L; 0 without a pair."""
@@ -133,6 +147,7 @@ def analyse(
         for system, lines in headlines.items()
     }
     examples = []
+    article_texts, reference_texts = written_articles(items), written_references(items)
     for row, (source, texts) in enumerate(zip(written, items.references, strict=True)):
         article = ContentWords(source, language)
         references = [ContentWords(text, language) for text in texts]
@@ -163,6 +178,8 @@ def analyse(
                 novel=_novel(article, references),
                 category=estimate_category(article, references),
                 systems=systems,
+                article_text=None if is_as_written else article_texts[row],
+                reference_texts=None if is_as_written else reference_texts[row],
             )
         )
     return examples

@@ -1,10 +1,11 @@
 """The evaluation of any named systems: scores, the choice of a model, and the error analysis."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from nhg_core.corpus.evaluation_set import EvaluationSet, LazyEvaluationSet, evenly_spaced_rows
 from nhg_core.evaluation.analysis import AnalysedExample, SetAnalysis, analyse, summarise
+from nhg_core.evaluation.as_written import printed_headlines, written_articles, written_references
 from nhg_core.evaluation.config import ANALYSIS_SIZE, MAX_SUPPORT_LOSS
 from nhg_core.evaluation.faithfulness import (
     SetChecks,
@@ -21,6 +22,7 @@ from nhg_core.evaluation.metrics import (
     compare_matched,
     matched_sample,
     score_set,
+    verdict_on,
 )
 from nhg_core.evaluation.records import RewardScores, SupportComparison
 from nhg_core.evaluation.reward_scores import score_rewards
@@ -129,7 +131,8 @@ def _metrics(
     analysis_size: int,
     max_support_loss: float,
 ) -> RunMetrics:
-    notes = {name: origin.note for name, origin in origins.items()}
+    notes = {name: system.note for name, system in systems.items()}
+    notes |= {name: origin.note for name, origin in origins.items()}
     by_set, tests = {}, {}
     for items in sets:
         by_set[items.name], tests[items.name] = score_set(items, systems, notes, analysis_size)
@@ -160,6 +163,8 @@ def _metrics(
         less_faithful=barred,
         training_pairs=next(filter(None, (origin.pairs for origin in origins.values())), None),
         reward=reward,
+        verdict=verdict_on(shown, systems, kept),
+        sources={name: system.source for name, system in systems.items() if system.source},
     )
 
 
@@ -194,15 +199,24 @@ def _support_tests(
 def _shown_examples(items: LazyEvaluationSet, systems: Mapping[str, System]) -> list[ShownExample]:
     rows = _middle_rows(items.size, _SHOWN_EXAMPLES)
     sample, headlines = items.take(rows), headlines_at(systems, items.name, rows)
+    articles = written_articles(sample)
+    printed = {
+        name: printed_headlines(sample, headlines[name], system.model_url)
+        for name, system in systems.items()
+    }
+    if sample.language.has_spaces:
+        printed[LEAD] = lead_headlines(replace(sample, sources=articles, is_as_written=True))
     return [
         ShownExample(
             set=items.name,
             line=row + 1,
-            source=sample.sources[index],
-            reference=sample.references[index][0],
-            headlines={name: lines[index] for name, lines in headlines.items()},
+            source=articles[index],
+            reference=references[0],
+            headlines={name: lines[index] for name, lines in printed.items()},
         )
-        for index, row in enumerate(rows)
+        for index, (row, references) in enumerate(
+            zip(rows, written_references(sample), strict=True)
+        )
     ]
 
 

@@ -22,9 +22,10 @@ from nhg_core.evaluation.records import (
     sample_of,
 )
 from nhg_core.evaluation.sections import SectionScores
-from nhg_core.evaluation.systems import System, SystemPair, default_label
+from nhg_core.evaluation.systems import LEAD, System, SystemPair, default_label, tested_pairs
 from nhg_core.models.origin import BackboneOrigin, PairCounts
-from nhg_core.scoring.corpus_scores import SystemScores
+from nhg_core.scoring.bootstrap import paired_tests
+from nhg_core.scoring.corpus_scores import SystemScores, percentage_array
 from nhg_core.scoring.external import other_measures
 from nhg_core.scoring.protocols import PROTOCOLS
 from nhg_core.storage.text_files import open_binary
@@ -71,13 +72,30 @@ class MatchedComparison(BySystem):
 
 
 class ShownExample(ResultRecord):
-    """An article with every system's headline, for the terminal."""
+    """An article with every system's headline, as they are printed, for the terminal."""
 
     set: str
     line: int  # from 1, as in the headline files
     source: str
     reference: str
     headlines: dict[str, str]  # by system
+
+
+class Verdict(ResultRecord):
+    """The kept model, or else the best system, against each other one in mean ROUGE."""
+
+    set: str
+    system: str
+    against: dict[str, Difference]  # by system, the lead baseline first
+
+
+class RowCounts(ResultRecord):
+    """What became of the rows that `nhg evaluate` read."""
+
+    read: int
+    scored: int
+    left_out: dict[str, int]  # by reason
+    trained_on: dict[str, int]  # by model; several may know the same row
 
 
 class RunMetrics(ResultRecord):
@@ -98,6 +116,9 @@ class RunMetrics(ResultRecord):
     less_faithful: list[str] = Field(default=[])  # the systems that those tests barred from `model`
     training_pairs: PairCounts | None = None  # where training chose among the corpus's pairs
     reward: RewardScores | None = None  # where a system was trained by MRT
+    verdict: Verdict | None = None  # none in a run of NHG 0.1
+    sources: dict[str, str] = Field(default={})  # by system, where `nhg evaluate` was given them
+    rows: RowCounts | None = None  # of `nhg evaluate`
 
     @field_serializer("backbone")
     def _as_in_the_manifest(self, backbone: BackboneOrigin | None) -> dict[str, Any] | None:
@@ -143,7 +164,7 @@ def read_metrics(run_url: str) -> RunMetrics:
 def score_set(
     items: ReportedSet, systems: Mapping[str, System], notes: Mapping[str, str | None], sample: int
 ) -> tuple[dict[str, SetScores], list[PairedComparison]]:
-    """Score every system on one set, and test each against its baseline.
+    """Score every system on one set, and test every two against each other.
 
     `notes` are caveats by system. ROUGE-1.5.5 counts every item, and the other measures, which
     are far slower, an even sample of at most `sample`.
@@ -159,8 +180,22 @@ def score_set(
             other_measures=_other_measures(lines, references, items.protocol, sample),
             note=notes.get(name),
         )
-    pairs = ((name, system.baseline) for name, system in systems.items())
-    return scores, [_compare(rouge, name, baseline) for name, baseline in pairs if baseline]
+    return scores, [_compare(rouge, pair.system, pair.baseline) for pair in tested_pairs(systems)]
+
+
+def verdict_on(items: ReportedSet, systems: Mapping[str, System], kept: str | None) -> Verdict:
+    """Test one system's mean of ROUGE-1, 2 and L against that of each other.
+
+    It is the `kept` one, or else the best but for the lead baseline.
+    """
+    references, means = items.references, {}
+    for name, system in systems.items():
+        scores = percentage_array(system.headlines[items.name], references, items.protocol)
+        means[name] = scores.mean(axis=1, keepdims=True)  # (items, 1)
+    chosen = kept or max((name for name in means if name != LEAD), key=lambda n: means[n].mean())
+    own = means.pop(chosen)
+    against = {name: Difference(**paired_tests(own, other)[0]) for name, other in means.items()}
+    return Verdict(set=items.name, system=chosen, against=against)
 
 
 def choose_model(scores: Mapping[str, Mapping[str, ByMetric[float]]]) -> str | None:

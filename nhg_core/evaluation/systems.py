@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import combinations
 
 from nhg_core.errors import InputError
 from nhg_core.evaluation.faithfulness import SetChecks
@@ -25,9 +26,11 @@ class System:
     label: str  # what reports call it
     headlines: Mapping[str, Sequence[str]]  # by the name of the set, one for each item
     model_url: str | None = None  # with one, it has curves and word maps, and may be kept
-    baseline: str | None = None  # the name of the system that it is tested against, or LEAD
+    baseline: str | None = None  # the name of the system that it is meant to improve on, or LEAD
     # By set, for every item. Where there are none, evaluation checks a sample by words alone.
     checks: Mapping[str, SetChecks] = field(default_factory=dict)
+    source: str = ""  # where it comes from, in words, unless a run made it
+    note: str | None = None  # a caveat for its scores; a model's origin has its own
 
 
 class SystemPair(ResultRecord):
@@ -53,13 +56,27 @@ def main_pair(systems: Mapping[str, System]) -> SystemPair | None:
     return None
 
 
+def tested_pairs(systems: Mapping[str, System]) -> list[SystemPair]:
+    """Every two systems once: first each with its baseline, then any other with an earlier one."""
+    pairs = [(name, system.baseline) for name, system in systems.items() if system.baseline]
+    for earlier, later in combinations(systems, 2):
+        if (later, earlier) not in pairs and (earlier, later) not in pairs:
+            pairs.append((later, earlier))
+    return [SystemPair(system=system, baseline=baseline) for system, baseline in pairs]
+
+
+def check_name(name: str) -> None:
+    """Raise `InputError` for a name that results cannot store."""
+    if name.casefold() in _RESERVED or not name.strip() or not name.isprintable():
+        raise InputError(f"a system cannot be named {name!r}: give it another name, as NAME=...")
+
+
 def check_systems(systems: Mapping[str, System], set_names: Sequence[str]) -> None:
     """Raise `InputError` for a name that cannot be stored, an unknown baseline or a missing set."""
     if not systems:
         raise InputError("there is no system to evaluate")
     for name, system in systems.items():
-        if name in _RESERVED or not name.strip() or not name.isprintable():
-            raise InputError(f"a system cannot be named {name!r}: choose another name")
+        check_name(name)
         if system.baseline == name or system.baseline not in (None, LEAD, *systems):
             raise InputError(f"{name!r} has the baseline {system.baseline!r}: name another system")
         if missing := set(set_names).difference(system.headlines):

@@ -29,10 +29,7 @@ class WordMap(NamedTuple):
 def word_maps(model_url: str, items: EvaluationSet, headlines: Sequence[str]) -> list[WordMap]:
     """A map for each headline: attention where the model writes it again, and else a copy map."""
     attentions: list[WordMap | None] = [None] * len(headlines)
-    origin = read_origin(model_url)
-    # A printed headline is chosen among checked candidates, which takes too long to do again.
-    is_cheap = origin.parameters <= _MOST_PARAMETERS and not _checks_headlines(model_url)
-    if origin.is_trained and is_cheap:
+    if is_cheap_to_run(model_url):
         try:
             attentions = _attention(model_url, items, headlines)
         except Exception as error:  # no picture is worth losing a finished run for
@@ -60,9 +57,12 @@ def copy_map(source: str, headline: str, language: Language) -> WordMap:
     return WordMap("copy", article, words, weights)
 
 
-def _checks_headlines(model_url: str) -> bool:
-    config = MODEL.read_manifest(model_url).get("model", {})
-    return bool(config.get("as_written") or config.get("entailment"))
+def is_cheap_to_run(model_url: str) -> bool:
+    """Whether evaluation may load a model that has weights, to run it on a few examples."""
+    origin, config = read_origin(model_url), MODEL.read_manifest(model_url).get("model", {})
+    # A printed headline is chosen among checked candidates, which takes too long to do again.
+    is_checking = config.get("as_written") or config.get("entailment")
+    return origin.is_trained and origin.parameters <= _MOST_PARAMETERS and not is_checking
 
 
 def _attention(

@@ -1,14 +1,13 @@
 """How scores are worded and rounded, the same in the terminal and on the page."""
 
 from collections.abc import Iterable, Mapping
-from statistics import fmean
 from typing import Protocol
 
 from nhg_core.corpus.summary import format_counts
 from nhg_core.evaluation.faithfulness import WORDS, SupportSummary
-from nhg_core.evaluation.metrics import RunMetrics, SetScores
+from nhg_core.evaluation.metrics import RowCounts, RunMetrics, SetScores
 from nhg_core.evaluation.records import Difference, Interval, SystemReward
-from nhg_core.evaluation.systems import REFERENCE, UNTRAINED
+from nhg_core.evaluation.systems import REFERENCE
 from nhg_core.models.origin import PairCounts
 from nhg_core.scoring.protocols import PROTOCOLS
 
@@ -90,33 +89,19 @@ def support_rows(metrics: RunMetrics, set_name: str) -> dict[str, SupportSummary
 
 def pairs_text(pairs: PairCounts) -> str:
     """How many of the corpus's pairs training used, and why it left the others out."""
-    left_out = sum(pairs.left_out.values())
-    reasons = f" ({format_counts(pairs.left_out)})" if left_out else ""
-    return f"{pairs.used:,} used, {left_out:,} left out{reasons}"
+    return f"{pairs.used:,} used, {_left_out_text(pairs.left_out)}"
 
 
-def choice_text(metrics: RunMetrics) -> str:
-    """Which model a run with an untrained backbone kept, and why, in a sentence for each model."""
+def rows_text(rows: RowCounts) -> str:
+    """How many rows `nhg evaluate` read and scored, and why it left the others out."""
+    text = f"{rows.read:,} read, {rows.scored:,} scored, {_left_out_text(rows.left_out)}"
+    known = {name: count for name, count in rows.trained_on.items() if count}
+    return f"{text}. Trained on by: {format_counts(known)}" if known else text
 
-    def mean_rouge(name: str) -> float:
-        return fmean(metrics.systems[name]["validation"].by_metric.values())
 
-    kept = metrics.model or ""
-    what = "the untrained backbone" if kept == UNTRAINED else f"the {metrics.label(kept)} model"
-    sentences = [f"This run keeps {what}."]
-    if metrics.reward and metrics.is_chosen_by_reward:
-        rewards = metrics.reward.on_validation().items()
-        listed = ", ".join(f"{metrics.label(name)} {100 * value:.2f}" for name, value in rewards)
-        sentences.append(f"The choice follows MRT's reward on validation: {listed}.")
-    for name, test in metrics.support_tests.items():
-        gain = "beats" if mean_rouge(name) > mean_rouge(UNTRAINED) else "does not beat"
-        faith = "is less faithful" if name in metrics.less_faithful else "is faithful enough"
-        sentences.append(
-            f"On validation, {metrics.label(name)} {gain} the untrained backbone (mean ROUGE "
-            f"{mean_rouge(name):.2f} against {mean_rouge(UNTRAINED):.2f}) and {faith} "
-            f"(support {test.candidate:.3f} against {test.opponent:.3f})."
-        )
-    return " ".join(sentences)
+def _left_out_text(counts: Mapping[str, int]) -> str:
+    total = sum(counts.values())
+    return f"{total:,} left out" + (f" ({format_counts(counts)})" if total else "")
 
 
 def reward_rows(by_system: Mapping[str, SystemReward]) -> dict[str, list[float]]:
@@ -124,11 +109,3 @@ def reward_rows(by_system: Mapping[str, SystemReward]) -> dict[str, list[float]]
     rewards = list(by_system.values())
     parts = {name: [100 * own.parts[name] for own in rewards] for name in rewards[0].parts}
     return {"": [100 * own.total for own in rewards]} | parts
-
-
-def untrained_note(metrics: RunMetrics) -> str:
-    """The sentence for a run whose models follow rules, which names those that score alike."""
-    kept = metrics.systems[metrics.model or ""]
-    alike = [metrics.label(name) for name, scores in metrics.systems.items() if scores == kept]
-    same = f", so {' and '.join(alike)} stand for the same headlines" if len(alike) > 1 else ""
-    return f"Nothing was trained: this system follows rules{same}."

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
@@ -22,10 +23,22 @@ from nhg_core.models.format import TENSORBOARD
 from nhg_core.storage.folders import link_or_copy, local_copy
 
 
-def write_run(results: RunResults, report: str, corpus: CorpusManifest, out: str) -> None:
-    """Write the run folder at `out`. `report` is the page that `render_report` gave."""
+def write_run(
+    results: RunResults,
+    report: str,
+    corpus: CorpusManifest,
+    out: str,
+    beside_headlines: Mapping[str, Sequence[str]] | None = None,
+) -> None:
+    """Write the run folder at `out`.
+
+    `report` is the page that `render_report` gave, and `beside_headlines` has the lines of further
+    files, by name.
+    """
     with RUN.publishing(out) as folder:
         _write_headlines(results, folder / HEADLINE_FILES)
+        for name, lines in (beside_headlines or {}).items():
+            write_lines(folder / HEADLINE_FILES / name, lines)
         _write_analysis(results, folder / ANALYSIS)
         _copy_models(results, folder)
         text = json.dumps(results.metrics.stored(), indent=2, ensure_ascii=False) + "\n"

@@ -3,15 +3,18 @@
 import base64
 import hashlib
 import json
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from heapq import nlargest, nsmallest
 from importlib.resources import files
+from itertools import chain
 from typing import Any
 
 from nhg_core import __version__
 from nhg_core.corpus.evaluation_set import evenly_spaced_rows
 from nhg_core.corpus.format import CorpusManifest
 from nhg_core.corpus.summary import format_counts
+from nhg_core.evaluation import as_written
 from nhg_core.evaluation.analysis import AnalysedExample
 from nhg_core.evaluation.categories import CATEGORIES
 from nhg_core.evaluation.errors import ERRORS
@@ -21,12 +24,14 @@ from nhg_core.evaluation.review_sheet import TO_FILL
 from nhg_core.evaluation.systems import LEAD, REFERENCE, SystemPair
 from nhg_core.reports import curves, formatting
 from nhg_core.reports.templating import render_template
+from nhg_core.reports.verdict import SIGNIFICANCE, verdict_lines
 from nhg_core.scoring.protocols import PROTOCOLS
 from nhg_core.scoring.rouge import METRIC_LABELS
 from nhg_core.text.language import Language
 
 MOST_LISTED = 500  # examples of each set; the counts cover all that were analysed
 _EXTREMES = 25
+_WORST_OF_AN_ERROR = 10  # of each system
 _COLOURS = 6  # the classes `colour-0` and so on of report.css
 
 
@@ -51,6 +56,9 @@ def render_report(
         origins=results.origins,
         pair=results.pair,
         label_of=metrics.label,
+        labels={name: metrics.label(name) for name in systems},
+        verdict=verdict_lines(metrics),
+        significance=SIGNIFICANCE,
         colours={LEAD: LEAD, REFERENCE: REFERENCE, **colours},
         description=description,
         facts=list(_facts(results, corpus, data_name)),
@@ -72,6 +80,7 @@ def render_report(
         curves=curves,
         frame=curves.Curve,
         formatting=formatting,
+        as_written=as_written,
         version=__version__,
     )
 
@@ -92,10 +101,26 @@ def listed_examples(
         groups[f"Best {changes}"] = nlargest(_EXTREMES, gains, key=change)
         groups[f"Worst {changes}"] = nsmallest(_EXTREMES, losses, key=change)
     taken = {example.line for group in groups.values() for example in group}
+    if len(examples) > MOST_LISTED:  # or sorting the list would miss them
+        worst = [example for example in _worst_of_errors(examples) if example.line not in taken]
+        groups["Lowest scores with each error"] = worst = worst[: MOST_LISTED // 2]
+        taken.update(example.line for example in worst)
     rest = [example for example in examples if example.line not in taken]
     rows = evenly_spaced_rows(len(rest), MOST_LISTED - len(taken))
     groups["Evenly spaced, whatever their scores"] = [rest[row] for row in rows]
     return {title: group for title, group in groups.items() if group}
+
+
+def _worst_of_errors(examples: Sequence[AnalysedExample]) -> list[AnalysedExample]:
+    """For each system and error, the examples with the lowest scores. The lowest come first."""
+    by_error = defaultdict(list)
+    for index, example in enumerate(examples):
+        for system, own in example.systems.items():
+            for error in own.errors:
+                by_error[system, error].append((sum(own.rouge), index))
+    rankings = (enumerate(nsmallest(_WORST_OF_AN_ERROR, scored)) for scored in by_error.values())
+    indices = dict.fromkeys(index for _, (_, index) in sorted(chain.from_iterable(rankings)))
+    return [examples[index] for index in indices]
 
 
 def _language(protocol: str, corpus: CorpusManifest) -> Language:
@@ -110,10 +135,14 @@ def _facts(
     """The labelled lines at the top of the page."""
     metrics, origins = results.metrics, results.origins
     yield "Data", data_name
-    yield "Pairs", format_counts(corpus.counts.kept)
-    if splits := [f"{name}: {info.description}" for name, info in corpus.splits.items()]:
-        yield "Splits", "; ".join(splits)
-    yield "Dropped", format_counts(corpus.counts.dropped)
+    if metrics.rows:
+        yield "Rows", formatting.rows_text(metrics.rows)
+    else:
+        yield "Pairs", format_counts(corpus.counts.kept)
+        if splits := [f"{name}: {info.description}" for name, info in corpus.splits.items()]:
+            yield "Splits", "; ".join(splits)
+        yield "Dropped", format_counts(corpus.counts.dropped)
+    yield from ((metrics.label(name), source) for name, source in metrics.sources.items())
     if corpus.duc_trained_on:
         yield "Left out as trained on", format_counts(corpus.duc_trained_on)
     if metrics.model:
@@ -135,11 +164,6 @@ def _facts(
             yield f"{metrics.label(name)} decoding", _tuning_text(origin.tuning)
     if metrics.training_pairs:
         yield "Training pairs", formatting.pairs_text(metrics.training_pairs)
-    if metrics.model and metrics.support_tests:  # the page's first paragraph says why
-        yield "Kept", metrics.label(metrics.model)
-    elif metrics.model and metrics.trained and len(origins) > 1:
-        rank = "better" if len(origins) == 2 else "best"
-        yield "Kept", f"{metrics.label(metrics.model)}, the {rank} on validation"
     yield "NHG", __version__
 
 

@@ -12,7 +12,6 @@ from nhg_core.registry.format import Decision, GateReport, History
 from nhg_core.reports.formatting import (
     FEW_ITEMS,
     SET_LABELS,
-    choice_text,
     describe_items,
     describe_measure,
     describe_scoring,
@@ -23,10 +22,11 @@ from nhg_core.reports.formatting import (
     notes_of,
     pairs_text,
     reward_rows,
+    rows_text,
     score_name,
     support_rows,
-    untrained_note,
 )
+from nhg_core.reports.verdict import verdict_lines
 from nhg_core.scoring.rouge import METRIC_LABELS
 
 _SOURCE_WIDTH = 200
@@ -46,16 +46,14 @@ def table_text(rows: Sequence[Sequence[str]], text_columns: int = 1) -> str:
 
 
 def summary_text(metrics: RunMetrics) -> str:
-    """A run's score tables and a few of its headlines."""
+    """A run's score tables, a few of its headlines, and its verdict."""
     tables = [_set_text(metrics, name) for name in metrics.paired_tests]
-    if metrics.follows_rules:
-        tables.append(untrained_note(metrics))
-    elif metrics.matched_length:
+    if metrics.matched_length and not metrics.follows_rules:
         tables.append(_matched_text(metrics))
     shown_set = "test" if "test" in metrics.paired_tests else next(iter(metrics.paired_tests))
     tables += [_support_text(metrics, shown_set), _reward_text(metrics, shown_set)]
     examples = (_example_text(metrics, shown) for shown in metrics.examples)
-    return "\n\n".join(filter(None, [*tables, *examples, _choice_text(metrics)]))
+    return "\n\n".join(filter(None, [*tables, *examples, _verdict_text(metrics)]))
 
 
 def _support_text(metrics: RunMetrics, set_name: str) -> str:
@@ -79,9 +77,10 @@ def _reward_text(metrics: RunMetrics, set_name: str) -> str:
     return f"MRT's reward on {SET_LABELS[set_name]}, times 100\n{table_text(rows)}"
 
 
-def _choice_text(metrics: RunMetrics) -> str:
+def _verdict_text(metrics: RunMetrics) -> str:
     lines = [f"Training pairs: {pairs_text(pairs)}."] if (pairs := metrics.training_pairs) else []
-    lines += [choice_text(metrics)] if metrics.support_tests else []
+    lines += [f"Rows: {rows_text(metrics.rows)}."] if metrics.rows else []
+    lines += verdict_lines(metrics).values()
     return "\n".join(textwrap.fill(line, width=100) for line in lines)
 
 

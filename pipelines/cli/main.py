@@ -14,6 +14,7 @@ from pipelines.cli.check import check
 from pipelines.cli.compile import compile
 from pipelines.cli.corpus_flags import with_corpus_flags
 from pipelines.cli.doctor import doctor
+from pipelines.cli.evaluate import evaluate
 from pipelines.cli.export import export
 from pipelines.cli.generate import generate
 from pipelines.cli.models import models
@@ -36,7 +37,7 @@ app = typer.Typer(
 )
 _PASSING_ON = {"allow_extra_args": True, "ignore_unknown_options": True}  # to Beam
 app.command(context_settings=_PASSING_ON)(with_corpus_flags(run))
-for command in (train, generate, check, serve, export, score, review):
+for command in (train, generate, check, serve, export, score, evaluate, review):
     app.command()(command)
 for on_data in (study, compile, submit):
     app.command()(with_corpus_flags(on_data))

@@ -1,6 +1,7 @@
 """What the options of several commands share."""
 
 import re
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 import typer
@@ -13,6 +14,12 @@ def not_empty(option: typer.CallbackParam, value: str | None) -> str | None:
     if value == "":
         raise InputError(f"{option.opts[0]} cannot be empty")
     return value
+
+
+def refuse(given: Mapping[str, object], reason: str) -> None:
+    """Raise `InputError` for the first of these flags whose value is true."""
+    if flag := next((flag for flag, value in given.items() if value), None):
+        raise InputError(f"{flag} {reason}")
 
 
 def account_name(option: typer.CallbackParam, value: str | None) -> str | None:
@@ -36,7 +43,7 @@ ConfigFile = Annotated[
         "--config",
         metavar="FILE",
         callback=not_empty,
-        help="YAML settings, applied over the preset.",
+        help="YAML settings, applied over any preset.",
     ),
 ]
 Assignments = Annotated[
@@ -44,7 +51,7 @@ Assignments = Annotated[
     typer.Option(
         "--set",
         metavar="KEY=VALUE",
-        help="Change one setting, after the preset and --config. May be repeated.",
+        help="Change one setting, after any preset and --config. May be repeated.",
     ),
 ]
 
@@ -118,6 +125,9 @@ ServiceAccount = Annotated[
 ]
 NoClusterCache = Annotated[
     bool, typer.Option("--no-cache", help="Run every step, even where Kubeflow has its result.")
+]
+Replace = Annotated[
+    bool, typer.Option("--replace", help="Replace a schedule of this name that differs.")
 ]
 Experiment = Annotated[
     str,

@@ -1,6 +1,7 @@
 """`nhg schedule`: retrains on a cluster at set times."""
 
 import dataclasses
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -11,6 +12,7 @@ from pipelines.cli.corpus_flags import with_corpus_flags
 
 if TYPE_CHECKING:
     from pipelines.cluster.cron import Cron
+    from pipelines.cluster.job import ClusterJob
 
 schedule = typer.Typer(
     help="Retrain on a Kubeflow cluster at set times.", no_args_is_help=True, rich_markup_mode=None
@@ -45,9 +47,7 @@ def create(
             help="The schedule's name. By default, made from the registry's URL.",
         ),
     ] = None,
-    replace: Annotated[
-        bool, typer.Option("--replace", help="Replace a schedule of this name that differs.")
-    ] = False,
+    replace: options.Replace = False,
     duc: options.DucUrl = None,
     out: options.OutUrl = None,
     checkpoints: options.CheckpointsUrl = None,
@@ -68,20 +68,40 @@ def create(
 ) -> None:
     """Create a schedule, unless it exists, and print its next three times."""
     from components.support.run_paths import RunPaths
-    from pipelines.cluster.cron import parse_cron
     from pipelines.cluster.job import compiled_job
+    from pipelines.cluster.schedules import default_name
     from pipelines.settings import load_settings
 
-    times = parse_cron(cron)
     others = duc, registry, out, checkpoints, validation, test, trusted
     paths = RunPaths(data, *(url or "" for url in others))
     changes = options.with_format(assignments, data_format)
-    with compiled_job(paths, image, gpus, load_settings(preset, config, changes)) as job:
+    job = compiled_job(paths, image, gpus, load_settings(preset, config, changes))
+    access, name = (host, token, namespace, experiment), name or default_name(paths.registry)
+    create_schedule(job, *access, name, cron, replace, token_file, service_account, no_cache)
+
+
+def create_schedule(
+    compiling: "AbstractContextManager[ClusterJob]",
+    host: str,
+    token: str | None,
+    namespace: str | None,
+    experiment: str,
+    name: str,
+    cron: str,
+    replace: bool,
+    token_file: str | None,
+    service_account: str | None,
+    no_cache: bool = False,
+) -> None:
+    """Compile a job, create its schedule unless that exists, and print its next times."""
+    from pipelines.cluster.cron import parse_cron
+
+    times = parse_cron(cron)
+    with compiling as job:
         from pipelines.cluster.client import Server
-        from pipelines.cluster.schedules import default_name, ensure_schedule
+        from pipelines.cluster.schedules import ensure_schedule
 
         server = Server(host, token, namespace, token_file)
-        name = name or default_name(paths.registry)
         job = dataclasses.replace(job, service_account=service_account, no_cache=no_cache)
         kept, outcome = ensure_schedule(server, job, times, name, experiment, replace)
     print(f"{outcome.capitalize()}: {kept}")

@@ -63,6 +63,10 @@ class ClusterJob:
         """The values of the pipeline's parameters."""
         return self.paths._asdict() | ({"accept_data": True} if self.accept_data else {})
 
+    def other_parts(self) -> dict[str, str]:
+        """By name, what else tells this job from another, for a schedule to name what changed."""
+        return {}
+
 
 @contextmanager
 def compiled_job(
@@ -89,10 +93,10 @@ def check_reachable(
     """Refuse a path that a cluster's pods cannot reach, and a URL that holds a credential."""
     for name, url in paths.given().items():
         if name not in ("data", *GIVEN) or not url.startswith(HUB_PREFIX):
-            _check_url(f"--{name}", name, url)
+            check_url(f"--{name}", name, url)
     for key, folder in (("backbone", backbone), ("entailment", entailment)):
         if folder and not is_hub_name(folder):
-            _check_url(f"model.{key}", key, folder)
+            check_url(f"model.{key}", key, folder)
 
 
 def check_beam_runner(beam_options: Sequence[str]) -> None:
@@ -108,7 +112,8 @@ def check_beam_runner(beam_options: Sequence[str]) -> None:
         )
 
 
-def _check_url(option: str, name: str, url: str) -> None:
+def check_url(option: str, name: str, url: str) -> None:
+    """Refuse one such URL. Messages call it `option`, and suggest a bucket's folder `name`."""
     if credential := next(url_credentials(url), None):
         raise InputError(
             f"{option} holds {credential.name}, which the cluster would store for anyone to read: "

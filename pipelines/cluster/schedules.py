@@ -119,13 +119,13 @@ def delete_schedule(server: Server, schedule: Schedule) -> None:
             raise
 
 
-def default_name(registry: str) -> str:
-    """A schedule's default name, made from its registry's URL.
+def default_name(destination: str, kind: str = "nhg") -> str:
+    """A schedule's default name, made from the URL of the registry or folder that it writes.
 
-    One schedule feeds one registry, so a second for it is most likely meant as a change.
+    One schedule feeds one of those, so a second for it is most likely meant as a change.
     """
-    words = re.findall(r"\w+", registry.rpartition("://")[2])
-    return "-".join(["nhg", *words])[:100]
+    words = re.findall(r"\w+", destination.rpartition("://")[2])
+    return "-".join([kind, *words])[:100]
 
 
 def ensure_schedule(
@@ -182,6 +182,7 @@ def _description(job: ClusterJob, cron: Cron, experiment: str) -> str:
         "experiment": experiment,
         **({"account": job.service_account} if job.service_account else {}),
         **({"cache": "off"} if job.no_cache else {}),
+        **job.other_parts(),
         "settings": job.settings.model_dump_json(),
         "pipeline": job.specification.read_text(encoding="utf-8"),
     }

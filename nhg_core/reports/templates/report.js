@@ -1,34 +1,74 @@
 "use strict";
-// The page is whole without this: it adds the search, the CSV file and the maps' pointer.
+// The page is whole without this: it adds the filters, the CSV file and the maps' pointer.
 
 const byId = (id) => document.getElementById(id);
 const all = (selector, parent = document) => [...parent.querySelectorAll(selector)];
-const folded = (text) => text.normalize("NFKC").toLowerCase();
+const isFramed = window.self !== window.top; // as in the Kubeflow UI, whose frame is sandboxed
+
+// One spelling for what is typed and what is written, whatever their case, accents and quotes.
+const folded = (text) =>
+  text
+    .replace(/[‘’‚‛ʼ`´]/g, "'")
+    .normalize("NFKD")
+    .replace(/[\u0300-\u036f\u00ad\u200b-\u200f]/g, "")
+    .normalize("NFC")
+    .toLowerCase()
+    .replace(/[“”„‟«»「」]/g, '"')
+    .replace(/[‐-―−]/g, "-")
+    .replace(/\s+/g, " ");
+
+// Words, and phrases in double or single quotes. An apostrophe inside a word opens none.
+function terms(query) {
+  const parts = folded(query).matchAll(/"([^"]*)"?|'((?:[^']|'(?=\p{L}))+)'(?!\p{L})|([^ "]+)/gu);
+  return [...parts].map((part) => (part[1] ?? part[2] ?? part[3]).trim()).filter(Boolean);
+}
+
+// A phrase may run across a quotation mark of the text, since it cannot hold one itself.
+const searchable = (elements) =>
+  elements.map((element) => folded(element.textContent).replaceAll('"', "")).join("\n");
 
 const examples = all(".example").map((element) => ({
   element,
-  set: element.closest(".listing").dataset.set,
-  text: folded(all(".text", element).map((part) => part.textContent).join("\n")),
+  group: element.parentElement,
+  listing: element.closest(".listing"),
+  text: searchable(all(".article, .old", element)),
+  headlines: all("[data-system]", element).map((part) => ({
+    part,
+    system: part.dataset.system,
+    errors: part.dataset.errors.split(" "),
+    score: Number(part.dataset.score),
+    support: Number(part.dataset.support),
+    text: searchable(all(".text", part)),
+  })),
 }));
 const groups = all(".listing details").map((element) => ({ element, wasOpen: element.open }));
+const controls = all("#filters input, #filters select");
+const readState = () => Object.fromEntries(controls.map((control) => [control.id, control.value]));
 
-function filter() {
-  const words = folded(byId("query").value).split(/\s+/).filter(Boolean);
-  const [set, category, error] = ["set", "category", "error"].map((id) => byId(id).value);
-  for (const example of examples) {
-    const data = example.element.dataset;
-    example.element.hidden = !(
-      (!set || example.set === set) &&
-      (!category || data.category === category) &&
-      (!error || data.errors.split(" ").includes(error)) &&
-      words.every((word) => example.text.includes(word))
+// All that the list shows follows from the controls, whatever it showed before.
+function render() {
+  const { query, set, system, category, error, order } = readState();
+  const wanted = terms(query);
+  for (const { element, listing, text, headlines } of examples) {
+    for (const headline of headlines) {
+      headline.part.hidden = Boolean(system) && headline.system !== system;
+    }
+    const shown = headlines.filter((headline) => !headline.part.hidden);
+    const has = (term) => text.includes(term) || shown.some((one) => one.text.includes(term));
+    element.hidden = !(
+      (!set || listing.dataset.set === set) &&
+      (!category || element.dataset.category === category) &&
+      (!error || shown.some((headline) => headline.errors.includes(error))) &&
+      wanted.every(has)
     );
   }
+  arrange(order, system || byId("order").dataset.default);
   for (const { element, wasOpen } of groups) {
     const count = matching(element).length;
     element.hidden = !count;
-    element.open = Boolean(words.length || category || error) || wasOpen;
+    element.open = Boolean(wanted.length || category || error) || wasOpen;
     element.querySelector("summary small").textContent = count;
+    element.querySelector(".entries").scrollTop = 0;
   }
   for (const listing of all(".listing")) listing.hidden = !matching(listing).length;
   const count = matching().length;
@@ -36,8 +76,48 @@ function filter() {
   byId("download").disabled = !count;
 }
 
+// Sorted, each set's examples stand in one list. Otherwise they stand in their groups.
+let arrangement = "";
+function arrange(order, system) {
+  if (arrangement === (order && `${order} ${system}`)) return;
+  arrangement = order && `${order} ${system}`;
+  if (!order) {
+    for (const { element, group } of examples) group.append(element);
+    return;
+  }
+  const [measure, direction] = order.split("-");
+  const value = (example) => example.headlines.find((one) => one.system === system)[measure];
+  const sign = direction === "rising" ? 1 : -1;
+  for (const { element, listing } of [...examples].sort((a, b) => sign * (value(a) - value(b)))) {
+    listing.querySelector(".sorted .entries").append(element);
+  }
+  const label = all("#system option").find((option) => option.value === system).textContent;
+  for (const title of all(".sorted summary span")) {
+    title.textContent = `${label}: ${byId("order").selectedOptions[0].textContent.toLowerCase()}`;
+  }
+}
+
 function matching(parent = document) {
   return all(".example:not([hidden])", parent);
+}
+
+// Each entry of the history keeps its own filters. The browser would restore the controls after
+// this script has run, and tell it nothing, so `autocomplete` is off for them.
+function remember() {
+  try {
+    history.replaceState(readState(), "");
+  } catch {
+    // Safari limits how often a page may do this.
+  }
+}
+
+function restore() {
+  for (const control of history.state ? controls : []) {
+    control.value = history.state[control.id] ?? "";
+    if (control.selectedIndex < 0) control.value = ""; // a later run has replaced the page
+  }
+  remember();
+  render();
 }
 
 // The columns of `nhg review --export`.
@@ -65,11 +145,26 @@ function download() {
 }
 
 byId("filters").hidden = false;
-byId("filters").addEventListener("input", filter);
+byId("filters").addEventListener("input", () => {
+  remember();
+  render();
+});
+// A link within the page leaves the list as it is, with any group that was opened.
+window.addEventListener("popstate", () => {
+  const isSame = controls.every(({ id, value }) => (history.state?.[id] ?? value) === value);
+  return isSame ? remember() : restore();
+});
 byId("download").addEventListener("click", download);
-// The Kubeflow UI shows the page in a sandboxed frame, which blocks downloads.
-byId("download").hidden = window.self !== window.top;
-filter();
+byId("download").hidden = isFramed; // the sandbox blocks downloads
+restore();
+
+// In a frame, a link to a heading would load the surrounding page in place of this one.
+for (const link of isFramed ? all('a[href^="#"]') : []) {
+  link.addEventListener("click", (event) => {
+    event.preventDefault();
+    byId(link.getAttribute("href").slice(1)).scrollIntoView();
+  });
+}
 
 for (const word of all(".map [data-weights]")) {
   const sources = all(".read span", word.closest(".map"));

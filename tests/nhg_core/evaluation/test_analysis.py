@@ -56,3 +56,12 @@ def test_the_list_is_bounded_and_keeps_the_extremes_wherever_they_stand():
     ).values()
     assert [example.line for example in best + worst] == [size - 1, size - 2, size]
     assert len({example.line for example in best + worst + rest}) == MOST_LISTED
+
+
+def test_a_long_list_keeps_each_systems_worst_examples_of_an_error():
+    size = 3 * MOST_LISTED
+    items = EvaluationSet("test", ["port shuts"] * size, [("port shuts",)] * size, "gigaword")
+    lines = ["port shuts port"] * (size - 1) + ["rain rain"]
+    groups = listed_examples(analyse(items, {"v": lines}), None, str.upper)
+    assert groups["Lowest scores with each error"][0].line == size
+    assert sum(map(len, groups.values())) == MOST_LISTED

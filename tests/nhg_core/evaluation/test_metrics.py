@@ -19,16 +19,17 @@ def test_each_set_is_scored_under_its_own_protocol(metrics):
     assert "split:duc2004|items:40|refs:4|checksum:" in mle["duc2004"].signature
 
 
-def test_each_system_is_tested_against_its_baseline(metrics):
+def test_each_system_is_tested_against_its_baseline_and_then_all_others(metrics):
     tests = metrics.paired_tests["duc2004"]
     gains = [(test.system, test.baseline, test.rouge1.difference) for test in tests]
-    assert gains == [("mle", "lead", -50), ("mrt", "mle", 50)]  # the lead recalls every word
+    # The lead recalls every word.
+    assert gains == [("mle", "lead", -50), ("mrt", "mle", 50), ("mrt", "lead", 0)]
 
 
 def test_examples_are_spread_over_the_test_set_and_line_up(metrics):
     assert [example.line for example in metrics.examples] == [6, 16, 26, 36]
     for example in metrics.examples:
-        assert example.reference == example.headlines["mrt"]
+        assert example.reference == example.headlines["mrt"].lower()
         assert f"port {example.line - 1} " in example.source
 
 

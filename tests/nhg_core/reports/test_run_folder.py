@@ -54,7 +54,8 @@ def test_three_systems_are_scored_and_only_one_with_a_model_is_kept(tmp_path):
     scores = {name: round(own.rouge1) for name, own in metrics.on_set("validation").items()}
     assert scores == {"lead": 67, "org/net.1": 0, "<b>": 100, "today": 67}
     pairs = [(test.system, test.baseline) for test in metrics.paired_tests["validation"]]
-    assert pairs == [("org/net.1", "lead"), ("<b>", "lead"), ("today", "org/net.1")]
+    assert len(set(map(frozenset, pairs))) == len(pairs) == 6
+    assert pairs[:3] == [("org/net.1", "lead"), ("<b>", "lead"), ("today", "org/net.1")]
     assert (metrics.model, (run / "model/manifest.json").exists()) == ("today", True)
     assert (run / "headlines/org%2Fnet%2E1.validation.txt").read_text().splitlines() == WRONG
 
@@ -79,7 +80,7 @@ def test_three_systems_are_scored_and_only_one_with_a_model_is_kept(tmp_path):
 def test_one_file_of_headlines_gives_a_run_without_a_model(tmp_path):
     run = tmp_path / "run"
     metrics, page, terminal = written(run, {"vendor": System("Vendor", {"validation": RIGHT})})
-    assert (metrics.model, metrics.paired_tests) == (None, {"validation": []})
+    assert (metrics.model, len(metrics.paired_tests["validation"])) == (None, 1)
     assert not (run / "model").exists()
     assert ["Vendor", "100.00", "100.00", "100.00", "4.0"] in map(str.split, terminal.splitlines())
     for claim in ("keeps the", "was trained", "Learning curves", "drew on", "changes from"):

@@ -21,11 +21,13 @@ class Page(HTMLParser):
     def __init__(self, html):
         super().__init__()
         self.tags, self.attributes, self.text = [], set(), ""
+        self.links = []
         self.feed(html)
 
     def handle_starttag(self, tag, attributes):
         self.tags.append(tag)
         self.attributes.update(name for name, _ in attributes)
+        self.links += [value for name, value in attributes if name == "href"]
 
     def handle_data(self, data):
         self.text += " ".join(data.split()) + " "
@@ -49,7 +51,8 @@ def page(results):
 def test_the_page_loads_nothing_and_keeps_markup_in_the_data_as_text(page):
     assert not {"link", "img"} & set(page.tags)
     assert page.tags.count("script") == 1
-    assert not {"src", "href"} & page.attributes
+    assert "src" not in page.attributes
+    assert {link[0] for link in page.links} == {"#"}
     for text in ("<script>alert(1)</script>", "<img src=x> & co"):
         assert text in page.text
 

@@ -11,7 +11,7 @@ def test_the_summary_has_a_table_for_each_set_and_some_headlines():
     duc = text[text.index("DUC2004: 40 items, recall on the first 75 bytes") :]
     rows = [line.split() for line in duc.splitlines()]
     assert ["MLE", "50.00", "33.33", "50.00", "2.0"] in rows
-    assert ["MRT", "storm", "shuts", "port", "5"] in rows
+    assert ["MRT", "Storm", "shuts", "port", "5"] in rows
 
 
 def test_chinese_scores_say_that_they_count_characters():

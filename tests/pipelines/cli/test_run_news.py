@@ -70,7 +70,8 @@ def test_a_backbone_that_training_does_not_beat_is_kept_served_and_registered(ru
     with patch("nhg_core.evaluation.decode_sets.decode_set", decode_set):
         printed, metrics = run("--data", data, "--registry=registry", "--test-share=0.2")
     assert list(metrics["systems"]) == ["lead", "untrained", "mle"]
-    assert [test["baseline"] for test in metrics["paired_tests"]["test"]] == ["lead", "untrained"]
+    baselines = [test["baseline"] for test in metrics["paired_tests"]["test"]]
+    assert baselines == ["lead", "untrained", "lead"]
     assert "This run keeps the untrained backbone." in printed
     assert metrics["training_pairs"]["used"] > 0
 
