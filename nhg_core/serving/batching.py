@@ -22,7 +22,7 @@ from nhg_core.serving.schemas import HeadlineRequest
 _BATCH_ARTICLES = 64
 _RETURN_SHARE = 0.2  # of a batch's time, for which its clients' next requests are awaited
 _LONGEST_RETURN = 0.05  # seconds
-_STRETCH_SECONDS = 0.4  # that a part should run without a pause
+_STRETCH_SECONDS = 0.4  # that a part may run without a pause; on a slow model, one article's time
 _PART_SHARE = 0.5  # of a batch's time, for which parts then run without giving way
 # An article's cost grows with its length, up to about the characters that a model reads.
 _SHORT_ARTICLE, _LONG_ARTICLE = 100, 500
@@ -154,11 +154,11 @@ class Batcher:
 
     async def _answer_part(self) -> None:
         """Answer one part of the long requests, and size the next by its longest stretch."""
-        loop, longest, resumed = asyncio.get_running_loop(), 0.0, time.monotonic()
+        loop, stretches, resumed = asyncio.get_running_loop(), [], time.monotonic()
 
         def pause() -> None:  # in the part's thread
-            nonlocal longest, resumed
-            longest = max(longest, time.monotonic() - resumed)
+            nonlocal resumed
+            stretches.append(time.monotonic() - resumed)
             if self._is_turn_of_short():
                 asyncio.run_coroutine_threadsafe(self._answer_short(), loop).result()
             resumed = time.monotonic()
@@ -169,9 +169,11 @@ class Batcher:
 
         part, cost = self._take_part()
         await self._answer(part, self._part_thread, answer)
-        longest = max(longest, time.monotonic() - resumed)
+        stretches.append(time.monotonic() - resumed)
+        headlines = sum(len(own.articles) * job.options.candidates for job, own in part.items())
+        allowed = max(_STRETCH_SECONDS, sum(stretches) / headlines)
         # A small part says little about a large one, so the size at most doubles.
-        fitting = cost * _STRETCH_SECONDS / longest
+        fitting = cost * allowed / max(stretches)
         self._part_cost = min(fitting, max(self._part_cost, 2 * cost))
         # A request that got a turn goes behind the others.
         self._long.sort(key=part.__contains__)

@@ -243,8 +243,12 @@ def test_a_value_out_of_range_gets_a_plain_sentence(desk):
     expect_state(desk, "empty", status="Give an article.*")
 
 
-def test_a_pasted_story_is_answered_and_the_page_shows_which_sentences_were_read(desk, client):
-    pasted = f"{ARTICLE} It had sailed since 1950."
+def test_a_story_pasted_under_its_old_title_is_read_and_the_page_shows_which_sentences(
+    desk, client
+):
+    pasted = (
+        f"Calder paints its famous museum after a long debate\n{ARTICLE} It had sailed since 1950."
+    )
     desk.evaluate("text => navigator.clipboard.writeText(text)", pasted)
     desk.get_by_label("Article").press("Control+V")
     expect_state(desk, "answered", ranked(client, ARTICLE))
