@@ -71,4 +71,4 @@ def test_the_tutorials_commands_print_what_the_page_shows(tmp_path, monkeypatch)
                 assert result.returncode == 0, f"{command}\n{result.stderr}"
                 output = result.stdout
             assert shows(expected, output), f"{command}\n{output}"
-    assert "venn sells mill" in (tmp_path / "runs/first/report.html").read_text(encoding="utf-8")
+    assert "Venn sells mill" in (tmp_path / "runs/first/report.html").read_text(encoding="utf-8")

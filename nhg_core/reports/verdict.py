@@ -68,7 +68,8 @@ def _choice_text(metrics: RunMetrics, kept: str) -> str:
 def _best_text(metrics: RunMetrics, verdict: Verdict) -> str:
     """The best of the systems that were given, against each of the others."""
     mean = _mean_rouge(metrics, verdict.system, verdict.set)
-    sentences = [f"{metrics.label(verdict.system)} has the highest mean ROUGE, {mean:.2f}."]
+    among = "" if verdict.against[LEAD].difference >= 0 else "Apart from the lead, "
+    sentences = [f"{among}{metrics.label(verdict.system)} has the highest mean ROUGE, {mean:.2f}."]
     for name, test in verdict.against.items():
         if name != LEAD:
             standing = _standing(metrics, verdict, test, metrics.label(name))

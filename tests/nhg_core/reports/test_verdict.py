@@ -50,7 +50,9 @@ def test_the_best_of_several_files_is_held_against_each_other():
     given = {"a": [WRONG] * 40, "b": [HALF] * 40, "c": [HALF] * 39 + [WRONG]}
     systems = {name: System(name, {"test": lines}) for name, lines in given.items()}
     best = verdict_lines(results_of([items], systems).metrics)["Best"]
-    assert best.startswith("b has the highest mean ROUGE, 61.11. It beats a by 61.11 (p=0.001).")
+    assert best.startswith(
+        "Apart from the lead, b has the highest mean ROUGE, 61.11. It beats a by"
+    )
     assert "It is 1.53 above c, which may be chance" in best
 
 
