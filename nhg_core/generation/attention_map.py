@@ -79,7 +79,8 @@ def _by_word(model: Model, candidate: RankedHeadline, attention: Tensor) -> Atte
         weights = rows.T @ weights @ columns
     weights = weights + _TINY  # a word that no piece accounts for gets an even row
     weights /= weights.sum(dim=1, keepdim=True)
-    spelt = ([detokenise([w], model.text) for w in words] for words in (source.surface, headline))
+    read = source.surface[: len(source.words)]  # text as written is cut at a sentence's end
+    spelt = ([detokenise([w], model.text) for w in words] for words in (read, headline))
     return AttentionMap(next(spelt), next(spelt), weights.tolist())
 
 

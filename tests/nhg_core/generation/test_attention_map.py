@@ -42,6 +42,15 @@ def test_each_headline_word_has_a_distribution_over_source_words_whatever_the_ba
         torch.testing.assert_close(weights, torch.tensor(alone.weights), atol=1e-4, rtol=0)
 
 
+def test_the_source_ends_with_the_last_sentence_that_a_backbone_read():
+    model = random_backbone("t5").changed(as_written=True, max_source_words=7)
+    text = "Harn sold its old ferry. Calder opened its new school."
+    source = model.encode_source(text, text)
+    ids = tuple(model.vocabulary.encode_target(["Harn", "sells"], source))
+    [actual] = attention_maps(model, [RankedHeadline("", 0, 0, ids, (PAD_ID,) * len(ids), source)])
+    assert (" ".join(actual.source), len(actual.weights[0])) == ("Harn sold its old ferry.", 5)
+
+
 def test_an_unknown_word_is_the_source_word_that_its_row_weighs_most():
     model = random_model("paper", words=())
     maps = attention_maps(model, candidates_of(model, ["harn sold seven old ferries to calder"]))
