@@ -14,6 +14,7 @@ from nhg_core.checks.endings import is_unfinished
 from nhg_core.checks.evidence import Closest, evidence_of
 from nhg_core.checks.names import is_in_title_case, without_contractions
 from nhg_core.checks.phrases import has_phrase
+from nhg_core.pausing import pause_point
 from nhg_core.text.cleaning import clean_body
 from nhg_core.text.dictionary import is_ordinary
 from nhg_core.text.headlines import clean_headline
@@ -93,6 +94,7 @@ def check_headlines(
     `language` is the one that the articles should be in. Only English ones go to `entailment`.
     `likelihoods` are for headlines that a backbone wrote: the mean log-probability of their ids.
     """
+    pause_point()
     texts = zip(headlines, articles, strict=True)
     pairs = [HeadlinePair(headline, article, language) for headline, article in texts]
     probabilities = entailment_probabilities(pairs, entailment)

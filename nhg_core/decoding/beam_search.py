@@ -33,6 +33,7 @@ from nhg_core.decoding.spelling import Speller, Spelling
 from nhg_core.models.decode_config import DecodeConfig
 from nhg_core.models.interface import Encoding, HeadlineModel, reorder_beam, select_batch, to_device
 from nhg_core.models.vocabulary import EOS_ID, NO_POSITION, PAD_ID
+from nhg_core.pausing import pause_point
 
 _MOST_REFUSALS = 300  # continuations that constraints may turn down at one step, for one source
 _NATS_BEHIND = 10.0  # the likeliest end, beyond which a search for every end gives a hypothesis up
@@ -60,6 +61,7 @@ def beam_search(
     search = _Search(requests, config, length_mask, n_best, constraints, speller)
     state = network.init_state(encoding, 1)
     while True:
+        pause_point()
         previous = search.last_ids(1, device)
         step = network.step(encoding, state, previous, config.shortlist)
         if config.extractive:

@@ -20,6 +20,7 @@ from nhg_core.models.decode_config import DecodeConfig
 from nhg_core.models.folder import Model
 from nhg_core.models.interface import HeadlineModel, pad, select_batch
 from nhg_core.models.oom import how_to_free, is_oom, report_oom
+from nhg_core.pausing import may_pause
 from nhg_core.progress import Progress
 from nhg_core.runtime import search_precision
 
@@ -117,7 +118,7 @@ class BatchedSearch:
         """How many batches to search at a time, each on one of torch's threads."""
         threads = torch.get_num_threads()
         has_enough = min(sources, self._batch_size) >= threads * _LEAST_FOR_A_WORKER
-        is_worthwhile = has_enough and threads <= _MOST_WORKERS
+        is_worthwhile = has_enough and threads <= _MOST_WORKERS and not may_pause()
         return threads if is_worthwhile and self._network.has_independent_batches else 1
 
     def _batches(self, rows: list[int], workers: int) -> list[list[int]]:

@@ -3,8 +3,10 @@
 import asyncio
 import json
 import socket
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import groupby
 
 import pytest
 
@@ -88,6 +90,28 @@ def test_a_short_request_passes_between_the_parts_of_a_long_one():
     assert answer["headlines"] == Predictor.load(MODEL).headlines(long, GenerationOptions())
     sources = ["".join(row[0]["attribution"]["source"]) for row in answer["candidates"] if row]
     assert sources == [article.replace(" ", "") for article in ARTICLES]
+
+
+def test_a_part_pauses_between_two_steps_while_a_short_request_is_answered():
+    def step(encoding, state, previous, *more):
+        sources.append(len(previous))
+        is_searching.set()
+        assert is_queued.wait(PATIENCE)
+        return real_step(encoding, state, previous, *more)
+
+    predictor, long, sources = Predictor.load(MODEL), ARTICLES[:5], []
+    expected = predictor.headlines(long, GenerationOptions())
+    is_searching, is_queued = threading.Event(), threading.Event()
+    real_step, predictor.model.network.step = predictor.model.network.step, step
+    with running(ModelProvider(predictor)) as client, ThreadPoolExecutor() as pool:
+        first = pool.submit(ask, client, *long)
+        assert is_searching.wait(PATIENCE)
+        second = pool.submit(ask, client, ARTICLE)
+        wait_until(lambda: metric(client, "nhg_queue_articles") == 1)
+        is_queued.set()
+        assert second.result().json()["headlines"] == [HEADLINE]
+        assert first.result().json()["headlines"] == expected
+    assert [size for size, _ in groupby(sources)][:3] == [5, 1, 5]
 
 
 def test_long_requests_take_turns_and_share_parts_that_stop_growing():
