@@ -69,6 +69,8 @@ def test_a_first_sentence_on_its_own_line_stays(first):
         "The new bridge over the Tolva was opened on Monday by Mayor Orla\nVenn of Quenby.",
         "Harn Steel and Tolva Marine\nCorp said they will build the bridge together, and\n"
         "expect to finish it in two years. The ferry will be sold.",
+        "Der Gemeinderat von Quenby hat am Montag den Bau der neuen\n"
+        "Brücke über die Tolva bewilligt. Der Verkauf der Fähre an die\nGemeinde Harn folgt.",
         "Quenby 3 Harn 1\nTolvane 2 Eskby 2\nArlow 0 Brenn 4",
     ],
 )
