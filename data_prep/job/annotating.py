@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from data_prep.corpora.base import RawCorpus
 from data_prep.duc.storing import DucSets
-from data_prep.job.plan import JobPlan, OutputShard
+from data_prep.job.plan import CHUNKS_PLANNED, JobPlan, OutputShard
 from data_prep.job.selection import chosen_rows
 from data_prep.readers.records import Article
 from nhg_core.annotation.amr import PARSER_VARIABLE, has_parser
@@ -68,7 +68,9 @@ def gets_approximate_graphs(raw: RawCorpus, duc: DucSets) -> bool:
 def cut_into_chunks(shard: OutputShard, job: JobPlan) -> Iterator[AnnotationChunk]:
     """Cut an output shard into chunks, so that several workers can annotate it."""
     for batch in shard.batches:
-        yield from _chunks(shard, batch, job)
+        for chunk in _chunks(shard, batch, job):
+            job.scratch.put(f"{CHUNKS_PLANNED}/{chunk.name}", b"")
+            yield chunk
 
 
 def annotate_chunk(chunk: AnnotationChunk, job: JobPlan) -> Iterator[OutputShard]:

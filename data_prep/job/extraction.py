@@ -13,7 +13,7 @@ from data_prep.job.detokenising import detokenise_column
 from data_prep.job.dropped import outcome_rows
 from data_prep.job.feedback import feedback_keys
 from data_prep.job.near_duplicates import sketch
-from data_prep.job.plan import InputBatch, JobPlan
+from data_prep.job.plan import INPUTS_READ, InputBatch, JobPlan
 from data_prep.job.time_split import seconds
 from data_prep.readers.records import LEFT_OUT, Article, Dropped, Pair
 from data_prep.scratch import arrow_stream, write_file
@@ -68,6 +68,7 @@ def read_input_shard(index: int, job: JobPlan) -> Iterator[InputBatch]:
             if batch.read == BATCH_RECORDS or size >= BATCH_CHARACTERS:
                 break
         if not batch.read:
+            job.scratch.put(f"{INPUTS_READ}/{index}", b"")
             return
         job.scratch.put_table(f"articles/{batch.name}", _article_table(articles))
         if lists_dropped:

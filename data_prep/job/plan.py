@@ -12,6 +12,8 @@ from nhg_core.redaction import printable, redact
 FAILURE = "failure.txt"
 CHECKSUMS = "checksums.json"
 TRAINED_ON = "trained-on.bin"  # from the launcher: what the model to start from has learnt
+# Folders with an empty file for each such thing, from which the launcher tells the progress.
+INPUTS_READ, SHARDS_PLANNED, CHUNKS_PLANNED = "inputs-read", "shards-planned", "chunks-planned"
 ANNOTATED = "annotated"  # in `CHECKSUMS`, the prefix of the annotations' entries
 TEXTS = "texts"  # likewise, of the untokenised texts, dates, sections and feedback
 

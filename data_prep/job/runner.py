@@ -1,7 +1,6 @@
 """Running the job on the runner that the Beam options name."""
 
 import logging
-import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
@@ -9,10 +8,10 @@ from typing import Any
 
 from data_prep.job.faults import transient_fault_in
 from data_prep.job.plan import FAILURE, JobPlan
+from data_prep.job.progress import showing_progress
 from nhg_core.errors import InputError
 from nhg_core.logs import log
 
-_PROGRESS_SECONDS = 15
 _SECONDS_TO_CANCEL = 120
 _DASK_RETRIES = 3
 
@@ -28,7 +27,7 @@ def run_job(job: JobPlan, beam_options: Sequence[str]) -> None:
 
         pipeline, partitions = make_pipeline(beam_options)
         build_graph(pipeline, job, partitions)
-        with _progress(job), servers_on_loopback(), _retrying(pipeline.runner):
+        with showing_progress(job), servers_on_loopback(), _retrying(pipeline.runner):
             try:
                 result = pipeline.run()
             except grpc.FutureTimeoutError:
@@ -122,25 +121,3 @@ def _quiet_beam() -> Iterator[None]:
         yield
     finally:
         logging.getLogger().removeHandler(handler)
-
-
-@contextmanager
-def _progress(job: JobPlan) -> Iterator[None]:
-    """Report from the working files, which is the one view that every runner gives."""
-    finished = threading.Event()
-
-    def report() -> None:
-        while not finished.wait(_PROGRESS_SECONDS):
-            with suppress(Exception):  # each store has errors of its own
-                counts = map(job.scratch.count, ("articles", "pairs", "written"))
-                chunks = job.annotations and job.scratch.count("annotations")
-                annotated = f", {chunks} chunks annotated" if chunks else ""
-                log.info(f"%d batches read, %d tokenised{annotated}; %d files written", *counts)
-
-    thread = threading.Thread(target=report, daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        finished.set()
-        thread.join()

@@ -10,6 +10,7 @@ from data_prep.job.keys import key_store
 from data_prep.job.plan import (
     MAX_EXAMPLES,
     MAX_LOGGED_FAULTS,
+    SHARDS_PLANNED,
     InputBatch,
     JobPlan,
     OutputShard,
@@ -109,7 +110,9 @@ def select(batches: list[InputBatch], job: JobPlan) -> Iterator[OutputShard]:
         job.scratch.put(f"verdicts/{name}", verdicts.tobytes())
     for split in PARTS:
         of_split = () if split == UNLABELLED else tuple(feedback)
-        yield from _output_shards(split, selector.verdicts, tuple(metadata), of_split)
+        for shard in _output_shards(split, selector.verdicts, tuple(metadata), of_split):
+            job.scratch.put(f"{SHARDS_PLANNED}/{shard.name}", b"")
+            yield shard
 
 
 def _file_counts(batches: list[InputBatch], job: JobPlan) -> list[FileCounts]:
