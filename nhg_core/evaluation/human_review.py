@@ -18,7 +18,7 @@ from nhg_core.evaluation.analysis import (
 )
 from nhg_core.evaluation.categories import CATEGORIES
 from nhg_core.evaluation.records import ByMetric, ResultRecord
-from nhg_core.evaluation.review_sheet import SheetRow, sheet_bytes
+from nhg_core.evaluation.review_sheet import SheetRow, check_unedited, is_placeholder, sheet_bytes
 from nhg_core.scoring.corpus_scores import mean_rouge
 from nhg_core.scoring.protocols import PROTOCOLS
 from nhg_core.storage.exclusive import create_exclusively
@@ -67,7 +67,7 @@ def export_sample(run: RunAnalysis, out: str, split: str, size: int, seed: int) 
     return len(sample)
 
 
-def score_sample(run: RunAnalysis, rows: Iterable[SheetRow], name: str) -> dict[str, ReviewScores]:
+def score_sample(run: RunAnalysis, rows: Sequence[SheetRow], name: str) -> dict[str, ReviewScores]:
     """Score the rows of the sheet `name`, for each set that they come from."""
     by_id = _merge_rows(rows)
     if not by_id:
@@ -77,13 +77,15 @@ def score_sample(run: RunAnalysis, rows: Iterable[SheetRow], name: str) -> dict[
         for split in run.sets
         if any(key.startswith(split) for key in by_id)
     }
-    known = {key for examples in by_set.values() for key in examples}
+    known = {key: example for examples in by_set.values() for key, example in examples.items()}
     if unknown := [row for row in by_id.values() if row.id not in known]:
         raise InputError(
             f"{unknown[0].location}: {run.url} has no example {unknown[0].id!r} "
             f"({len(unknown):,} of {len(by_id):,} ids are unknown): leave the ids as they were "
             "exported, and name a run on the same data, with the same evaluate.analysis_size"
         )
+    for row in rows:
+        check_unedited(row, known[row.id])
     return {
         split: _rescore(list(examples.values()), by_id, run.sets[split], run.text)
         for split, examples in by_set.items()
@@ -176,17 +178,18 @@ def _as_references(row: SheetRow, analysis: SetAnalysis, text: TextConfig) -> li
         text = text.model_copy(update={"unit": "characters"})
     references, protocol = [], analysis.protocol
     # A line break in a cell parts two references.
-    for line in (line for cell in row.references for line in cell.splitlines() if line.strip()):
+    lines = ((cell, line) for cell in row.references for line in cell.text.splitlines())
+    for cell, line in lines:
+        if not line.strip() or is_placeholder(line):
+            continue
         if "\ufffd" in line or _lost_its_script(line, text):
-            raise InputError(
-                f"{row.location}: characters of {line!r} were lost: save the sheet as CSV UTF-8 or "
-                "xlsx, or name its encoding with --encoding"
+            raise cell.fault(
+                f"characters of {line!r} were lost",
+                "save the sheet as CSV UTF-8 or xlsx, or name its encoding with --encoding",
             )
         # DUC scores the first 75 bytes of a reference as typed, and tokenising would move the cut.
         is_raw = protocol == "duc" or analysis.is_as_written
         references.append(line if is_raw else normalise(tokenise_headline(line, text), text))
         if not PROTOCOLS[protocol].has_tokens(references[-1]):
-            raise InputError(
-                f"{row.location}: {line!r} has no word to score: mend it or clear the cell"
-            )
+            raise cell.fault(f"{line!r} has no word to score", "mend it or clear the cell")
     return references

@@ -63,7 +63,8 @@ def read_sheet(url: str, encoding: str | None = None) -> list["SheetRow"]:
     This joins the table readers to the review sheet, since the library may not import `data_prep`.
     """
     from data_prep.readers.sheets import read_sheets
-    from nhg_core.evaluation.review_sheet import is_header, read_rows
+    from nhg_core.evaluation.review_columns import is_header
+    from nhg_core.evaluation.review_sheet import read_rows
 
     if not (sheets := read_sheets(url, is_header, encoding)):
         raise InputError(

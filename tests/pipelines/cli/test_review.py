@@ -20,6 +20,7 @@ from nhg_core.errors import InputError
 from nhg_core.evaluation.analysis import AnalysedExample
 from nhg_core.evaluation.human_review import export_sample
 from nhg_core.evaluation.review_sheet import sheet_bytes
+from nhg_core.logs import log
 from nhg_core.text.config import TextConfig
 from pipelines.cli.main import app
 from pipelines.cli.review import read_sheet
@@ -154,13 +155,71 @@ def test_chinese_comes_back_from_gb18030_and_lost_characters_are_refused(tmp_pat
         (0, "", "line 2: the id is empty"),
         (-3, "paraphrse", "line 2: .* a slip for 'Paraphrase'"),
         (-2, "#NAME?", "line 2: the spreadsheet took a cell for a formula"),
-        (-2, "-", "line 2: '-' has no word to score"),
+        (-2, "-", "line 2: '-' has no word to score .column `new reference 1`"),
+        (-1, "Paraphrase", "line 2: 'Paraphrase' is a category .column `new reference 2`"),
+        (-3, "12", "line 2: no category has the number '12' .column `category`"),
+        (-3, "Gale shuts all the cafés in town", "line 2: .* too long for a category"),
+        (3, "A grim day in Arlow", "line 2: .* is not a reference .*column `reference 1`"),
     ],
 )
 def test_a_bad_cell_is_named(run, filled, tmp_path, column, cell, message):
     filled[1][column] = cell
     with pytest.raises(InputError, match=message):
         scored(run, save(tmp_path / "filled.csv", filled))
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["Categroy", "new refrence 1", "New reference #2"],
+        ["category (Ann)", "New headline (Ann)", "rewritten title"],
+    ],
+)
+def test_a_column_is_read_under_a_name_that_still_tells_it(run, filled, tmp_path, names):
+    expected = scored(run, save(tmp_path / "plain.csv", filled))
+    filled[0][-3:] = names
+    assert scored(run, save(tmp_path / "renamed.csv", filled)) == expected
+
+
+@pytest.mark.parametrize(
+    ("column", "name", "message"),
+    [
+        (-3, "Thema", "line 2: the sheet has no column `category`.*column `Thema`"),
+        (-1, "mine", "line 4: the sheet has no column `new reference 2`.*column `mine`"),
+        (-2, "", "line 2: the sheet has no column `new reference 2`.*column 7"),
+        (-2, "reference 2", "line 2: .* is not a reference .*column `reference 2`"),
+        (0, "key", "line 2: the sheet has no column `id`"),
+    ],
+)
+def test_a_renamed_column_is_not_left_out_in_silence(run, filled, tmp_path, column, name, message):
+    filled[0][column] = name
+    with pytest.raises(InputError, match=message):
+        scored(run, save(tmp_path / "renamed.csv", filled))
+
+
+def test_an_added_column_is_left_out_with_a_warning_unless_it_is_for_notes(
+    run, filled, tmp_path, monkeypatch
+):
+    expected, warnings = scored(run, save(tmp_path / "plain.csv", filled)), []
+    monkeypatch.setattr(log, "warning", lambda text, *values: warnings.append(text % values))
+    rows = [[*filled[0], "Category notes", "mood"], *([*row, "hard", "grim"] for row in filled[1:])]
+    assert scored(run, save(tmp_path / "added.csv", rows)) == expected
+    assert ["`mood` is unknown" in warning for warning in warnings] == [True]
+
+
+def test_a_label_typed_over_the_estimate_is_refused(run, filled, tmp_path):
+    filled[4][4] = "Paraphrase"
+    with pytest.raises(
+        InputError, match=r"line 5: .* not the run's estimate.*`estimated category`"
+    ):
+        scored(run, save(tmp_path / "edited.csv", filled))
+
+
+@pytest.mark.parametrize("nothing", ["n/a", "N/A - fine as it is", "(none)", "Same", "TBD"])
+def test_a_word_for_nothing_is_an_empty_cell(run, filled, tmp_path, nothing):
+    expected = scored(run, save(tmp_path / "plain.csv", filled))
+    rows = [[cell or nothing for cell in row] for row in filled]
+    assert scored(run, save(tmp_path / "marked.csv", rows)) == expected
 
 
 def test_a_workbook_cell_that_became_a_formula_is_named_too(run, filled, tmp_path):
@@ -276,4 +335,4 @@ def test_cells_are_no_formulas_in_the_file_and_come_back_unchanged(tmp_path_fact
     assert not any(cell.lstrip(" ").startswith(tuple("=+-@\t")) for cell in row)
     file = tmp_path_factory.getbasetemp() / "round-trip.csv"
     file.write_bytes(content.replace(b'"reference ', b'"new reference '))
-    assert read_sheet(str(file))[0].references == tuple(cells)
+    assert [cell.text for cell in read_sheet(str(file))[0].references] == cells
