@@ -1,10 +1,11 @@
-"""The end of a study: its rows' headlines in one folder, and from that the table."""
+"""The end of a study: its rows' headlines in one folder, from that the table, and its model."""
 
-from kfp.dsl import HTML, Artifact, Dataset, Input, Markdown, Output
+from kfp.dsl import HTML, Artifact, Dataset, Input, Markdown, Model, Output
 
 from components.base import component
 
 PARTS = tuple(f"part{number}" for number in range(1, 9))  # of `gather`
+MODELS = tuple(f"model{number}" for number in range(1, 5))  # of `keep_model`
 
 
 @component
@@ -67,5 +68,37 @@ def tabulate(
         write_study(evaluate_study(spec, corpus.path, Path(headlines.path)), study.path)
         shutil.copyfile(Path(study.path, MARKDOWN), table.path)
         shutil.copyfile(Path(study.path, HTML_TABLE), report.path)
+        if out:
+            publish_study(study.path, out)
+
+
+@component
+def keep_model(
+    salt: str,
+    earlier: Input[Artifact],
+    keys: str,
+    out: str,
+    study: Output[Artifact],
+    model1: Input[Model],
+    model2: Input[Model] = None,
+    model3: Input[Model] = None,
+    model4: Input[Model] = None,
+) -> None:
+    """Pass on the `earlier` study folder, with the model that it keeps if that is one of these.
+
+    `keys` holds, as JSON, the keys of each model's headlines. Like `tabulate`, the step publishes
+    the folder at `out`, unless that is empty.
+    """
+    import json
+
+    from components.support.step import step
+    from nhg_core.reports.publish import publish_study
+    from nhg_core.reports.study_folder import add_kept_model
+
+    models = [model for model in (model1, model2, model3, model4) if model]
+    with step(*models, salt=salt):
+        pairs = zip(models, json.loads(keys), strict=True)
+        paths = {key: model.path for model, own in pairs for key in own}
+        add_kept_model(earlier.path, paths, study.path)
         if out:
             publish_study(study.path, out)

@@ -24,5 +24,5 @@ MARKDOWN, CSV, LATEX, HTML_TABLE = "table.md", "table.csv", "table.tex", "table.
 STUDY = FolderFormat(
     "study",
     version=1,
-    entries=frozenset({RESULTS, MARKDOWN, CSV, LATEX, HTML_TABLE, HEADLINE_FILES}),
+    entries=frozenset({RESULTS, MARKDOWN, CSV, LATEX, HTML_TABLE, HEADLINE_FILES, BEST_MODEL}),
 )

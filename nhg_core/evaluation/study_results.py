@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from math import inf
 from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
+from pydantic import Field
 
 from nhg_core import __version__
 from nhg_core.corpus.evaluation_set import EvaluationSet
@@ -24,6 +26,7 @@ from nhg_core.evaluation.headline_folder import (
 from nhg_core.evaluation.records import ByMetric, Difference, Interval, ResultRecord, sample_of
 from nhg_core.evaluation.study_spec import Comparison, RowSpec, TableSpec, lead_name
 from nhg_core.evaluation.study_statistics import Scores, differences, intervals, verdict
+from nhg_core.evaluation.study_winner import Contest, KeptModel, best_model, contest
 from nhg_core.logs import log
 from nhg_core.models.origin import Origin
 from nhg_core.scoring.corpus_scores import percentage_array
@@ -91,6 +94,8 @@ class StudyResults(ResultRecord):
     sets: dict[str, StudySet]
     rows: list[RowResult]
     comparisons: list[ClaimResult]
+    contests: list[Contest] = Field(default_factory=list)  # for each set and byte limit
+    kept: KeptModel | None = None
 
 
 class EvaluatedStudy(NamedTuple):
@@ -120,6 +125,10 @@ def evaluate_study(spec: TableSpec, corpus_url: str, decoded: Path) -> Evaluated
         items.name: {row.spec.name: _scores(row, items) for row in rows if not row.not_measured}
         for items in sets
     }
+    measured: dict[int | None, list[RowSpec]] = {}  # by limit
+    for row in rows:
+        if not row.not_measured:
+            measured.setdefault(row.spec.bytes, []).append(row.spec)
     results = StudyResults(
         format_version=STUDY.version,
         code_version=__version__,
@@ -139,6 +148,13 @@ def evaluate_study(spec: TableSpec, corpus_url: str, decoded: Path) -> Evaluated
             for name, by_row in scores.items()
             for comparison in spec.comparisons
         ],
+        contests=[
+            contest(name, limit, {row.name: by_row[row.name] for row in rivals})
+            for name, by_row in scores.items()
+            for limit, rivals in measured.items()
+            if len(rivals) > 1
+        ],
+        kept=_kept(measured, scores.get("validation"), spec.seeds) if spec.keep else None,
     )
     return EvaluatedStudy(results, [row.headlines for row in rows], corpus.manifest)
 
@@ -222,6 +238,22 @@ def _minutes(origin: Origin | None) -> float:
     if origin is None:
         return 0.0
     return max((point.minutes for point in origin.history), default=0.0) + _minutes(origin.parent)
+
+
+def _kept(
+    by_limit: Mapping[int | None, list[RowSpec]],
+    validation: Mapping[str, Scores] | None,
+    seeds: Sequence[int],
+) -> KeptModel | None:
+    """The best model under the loosest limit. No test set has a say, so its scores stay fair."""
+    trained = [row for rows in by_limit.values() for row in rows if row.keys]
+    if not (trained and validation):
+        log.warning("no model is kept, since none was scored on a validation set")
+        return None
+    loosest = max(row.bytes or inf for row in trained)
+    keys = {row.name: row.keys for row in trained if (row.bytes or inf) == loosest}
+    name, position = best_model({name: validation[name] for name in keys})
+    return KeptModel(row=name, seed=seeds[position], key=keys[name][position])
 
 
 def _test_claim(comparison: Comparison, set_name: str, scores: Mapping[str, Scores]) -> ClaimResult:

@@ -67,6 +67,7 @@ class TableSpec(Config):
     test_size: int = 0
     rows: tuple[RowSpec, ...]
     comparisons: tuple[Comparison, ...] = ()
+    keep: bool = False  # the best model on validation
 
 
 def lead_name(limit: int | None) -> str:

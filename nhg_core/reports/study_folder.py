@@ -4,8 +4,10 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from nhg_core.evaluation.format import (
+    BEST_MODEL,
     CSV,
     HEADLINE_FILES,
     HTML_TABLE,
@@ -15,9 +17,11 @@ from nhg_core.evaluation.format import (
     STUDY,
 )
 from nhg_core.evaluation.headline_folder import write_lines
-from nhg_core.evaluation.study_results import EvaluatedStudy
+from nhg_core.evaluation.study_results import EvaluatedStudy, StudyResults
+from nhg_core.models.format import MODEL, TENSORBOARD
 from nhg_core.reports.study_markup import as_html, as_latex, as_markdown
-from nhg_core.reports.study_tables import as_csv, document_of
+from nhg_core.reports.study_tables import as_csv, document_of, paper_of
+from nhg_core.storage.folders import fetch_files, file_system
 
 
 def write_study(study: EvaluatedStudy, out: str) -> None:
@@ -33,12 +37,35 @@ def write_study(study: EvaluatedStudy, out: str) -> None:
             RESULTS: json.dumps(results.stored(), indent=2, ensure_ascii=False) + "\n",
             MARKDOWN: as_markdown(document),
             CSV: as_csv(results),
-            LATEX: as_latex(document),
+            LATEX: as_latex(paper_of(results, study.corpus)),
             HTML_TABLE: as_html(document),
         }
         for name, text in texts.items():
             (folder / name).write_text(text, encoding="utf-8")
         STUDY.write_manifest(folder, {"corpus": study.corpus.model_dump(mode="json")})
+
+
+def add_kept_model(study: str, models: Mapping[str, str], out: str) -> None:
+    """Copy a study folder to `out`, with the model that it keeps if that is among `models`.
+
+    `models` are by the keys of their headlines. All of these folders are on disk.
+    """
+    with STUDY.reading(study) as stored, STUDY.publishing(out) as folder:
+        fetch_files(*file_system(study), stored.files, folder)
+        results = StudyResults.model_validate_json((folder / RESULTS).read_bytes())
+        if (kept := results.kept) and kept.key in models:
+            row = next(row for row in results.rows if row.name == kept.row)
+            decode = row.runs[results.seeds.index(kept.seed)]["decode"]
+            _copy_model(models[kept.key], decode, str(folder / BEST_MODEL))
+        STUDY.write_manifest(folder, stored.manifest)
+
+
+def _copy_model(url: str, decode: Mapping[str, Any], out: str) -> None:
+    """The copy gets the `decode` settings of its row, so that it writes what was scored."""
+    entries = MODEL.entries - {TENSORBOARD}
+    with MODEL.reading(url, entries) as model, MODEL.publishing(out) as folder:
+        fetch_files(*file_system(url), model.files, folder)
+        MODEL.write_manifest(folder, model.manifest | {"decode": decode})
 
 
 def _file_stem(number: int, row_name: str) -> str:

@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 
-from nhg_core.reports.study_tables import StudyDocument, Table
+from nhg_core.reports.study_tables import Best, StudyDocument, Table
 from nhg_core.reports.templating import render_template
+from nhg_core.storage.digests import digest
+from nhg_core.text.word_lists import without_accents
 
 # A lone < cannot open a tag, nor a lone & an entity, and they read better without a backslash.
 _MARKDOWN_SIGNS = re.compile(r"[\\`*_\[\]|~$#]|[<&](?! )")
@@ -17,7 +19,8 @@ _LATEX_SIGNS = str.maketrans(
         "^": r"\textasciicircum{}",
         "<": r"\textless{}",
         ">": r"\textgreater{}",
-        "|": r"\textbar{}",
+        "|": r"\textbar{}\allowbreak{}",  # a signature has few spaces
+        "±": r"$\pm$",
         "–": "--",
         # At the start of a row, these would be read as arguments of the command before.
         "[": "{[}",
@@ -37,8 +40,13 @@ def as_latex(document: StudyDocument) -> str:
     """The tables as LaTeX floats for `\\input`. The notes are the first one's caption."""
     texts = (document.title, *document.notes)
     sentences = (text if text[-1] in ".?!" else f"{text}." for text in texts)
-    captions = [" ".join(sentences), "Paired differences."]
-    floats = (_latex_lines(*pair) for pair in zip(document.tables, captions, strict=False))
+    captions = [" ".join(sentences), "Paired differences in ROUGE, with their p-values."]
+    # Two studies in one paper must not share a label, even if no letter of their titles is Latin.
+    words = re.findall("[a-z0-9]+", without_accents(document.title).lower())
+    if not without_accents(document.title).isascii() or not words:
+        words.append(digest(document.title)[:6])
+    labels = [f"tab:{'-'.join(words)}{suffix}" for suffix in ("", "-differences")]
+    floats = map(_latex_lines, document.tables, captions, labels)
     lines = [r"% Needs \usepackage{booktabs,graphicx}", *chain.from_iterable(floats)]
     return "\n".join(lines) + "\n"
 
@@ -76,10 +84,11 @@ def _markdown_lines(table: Table) -> Iterator[str]:
 
 
 def _latex(text: str) -> str:
-    return " ".join(text.split()).translate(_LATEX_SIGNS)
+    escaped = " ".join(text.split()).translate(_LATEX_SIGNS)
+    return rf"\textbf{{{escaped}}}" if isinstance(text, Best) else escaped
 
 
-def _latex_lines(table: Table, caption: str) -> Iterator[str]:
+def _latex_lines(table: Table, caption: str, label: str) -> Iterator[str]:
     def line(cells: list[str]) -> str:
         # \midrule and its like would take a leading ( for the start of an argument.
         return "{}" * cells[0].startswith("(") + " & ".join(map(_latex, cells)) + r" \\"
@@ -87,7 +96,7 @@ def _latex_lines(table: Table, caption: str) -> Iterator[str]:
     count = len(table.header)
     yield r"\begin{table*}"
     yield r"\centering"
-    yield r"\resizebox{\linewidth}{!}{%"
+    yield r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"  # never enlarged
     yield rf"\begin{{tabular}}{{{('l' * table.text_columns).ljust(count, 'r')}}}"
     yield r"\toprule"
     yield line(table.header)
@@ -98,4 +107,5 @@ def _latex_lines(table: Table, caption: str) -> Iterator[str]:
     yield r"\bottomrule"
     yield r"\end{tabular}}"
     yield rf"\caption{{{_latex(caption)}}}"
+    yield rf"\label{{{label}}}"
     yield r"\end{table*}"

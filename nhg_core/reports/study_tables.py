@@ -3,11 +3,14 @@
 import csv
 import io
 from collections.abc import Iterator
+from statistics import stdev
 from typing import NamedTuple
 
+from nhg_core.corpus.format import CorpusManifest
 from nhg_core.evaluation.formula_guard import guarded
 from nhg_core.evaluation.study_results import RowResult, RowScores, StudyResults
 from nhg_core.evaluation.study_statistics import LEVEL
+from nhg_core.evaluation.study_winner import FEWEST_ITEMS, Contest, KeptModel
 from nhg_core.reports.formatting import (
     FEW_ITEMS,
     SET_LABELS,
@@ -19,6 +22,11 @@ from nhg_core.scoring.bootstrap import RESAMPLES
 from nhg_core.scoring.rouge import METRIC_LABELS, METRICS
 
 _NONE = "–"
+_MOST_NAMES = 3  # in one sentence
+
+
+class Best(str):
+    """A cell with the best score of its column, which a markup may set in bold."""
 
 
 class Table(NamedTuple):
@@ -40,7 +48,21 @@ class StudyDocument(NamedTuple):
 def document_of(results: StudyResults) -> StudyDocument:
     """Lay out the table of scores, any table of comparisons, and the notes."""
     tables = [_scores(results), *([_comparisons(results)] if results.comparisons else [])]
-    return StudyDocument(results.title, tables, list(_notes(results)))
+    return StudyDocument(results.title, tables, [*_outcome(results), *_notes(results)])
+
+
+def paper_of(results: StudyResults, corpus: CorpusManifest) -> StudyDocument:
+    """The same for a paper: deviations over seeds, and notes that make the scores citable."""
+    has_seeds = len(results.seeds) > 1
+    _, *others = document_of(results).tables
+    limits = " among rows of one limit" * (len({row.bytes for row in results.rows}) > 1)
+    notes = [
+        f"Corpus: {_describe_corpus(corpus)}",
+        f"The best mean{limits} is in bold",
+        *_notes(results, has_seeds),
+        *(f"{SET_LABELS[name]} signature: {own.signature}" for name, own in results.sets.items()),
+    ]
+    return StudyDocument(results.title, [_scores(results, has_seeds), *others], notes)
 
 
 def as_csv(results: StudyResults) -> str:
@@ -61,10 +83,10 @@ def _label(row: RowResult) -> str:
     return f"{row.name} (approximate graphs)" if row.approximate_graphs else row.name
 
 
-def _scores(results: StudyResults) -> Table:
+def _scores(results: StudyResults, with_deviation: bool = False) -> Table:
     cells = {
         f"{SET_LABELS[name]}: {describe_scoring(scored)}": [
-            _cells(row, name) for row in results.rows
+            _cells(row, name, results.rows, with_deviation) for row in results.rows
         ]
         for name, scored in results.sets.items()
     }
@@ -81,9 +103,14 @@ def _scores(results: StudyResults) -> Table:
     return Table([unit if key == "Words" else key for key in shown], groups, text_columns=1)
 
 
-def _cells(row: RowResult, set_name: str) -> dict[str, str]:
+def _cells(
+    row: RowResult, set_name: str, rows: list[RowResult], with_deviation: bool
+) -> dict[str, str]:
     scores = row.scores.get(set_name)
-    rouge = [_with_interval(scores, key) for key in METRICS] if scores else ["not measured", "", ""]
+    rouge = ["not measured", "", ""]
+    if scores:
+        rivals = [own.scores[set_name] for own in rows if own.scores and own.bytes == row.bytes]
+        rouge = [_score(scores, metric, rivals, with_deviation) for metric in METRICS]
     paper = row.paper[set_name].by_metric if set_name in row.paper else {}
     return {
         "System": _label(row),
@@ -97,9 +124,15 @@ def _cells(row: RowResult, set_name: str) -> dict[str, str]:
     }
 
 
-def _with_interval(scores: RowScores, metric: str) -> str:
-    low, high = scores.intervals.by_metric[metric]
-    return f"{scores.by_metric[metric]:.2f} ({low:.2f}–{high:.2f})"
+def _score(scores: RowScores, metric: str, rivals: list[RowScores], with_deviation: bool) -> str:
+    """A mean and its spread. Means that round to the same figure are equally the best."""
+    text = f"{scores.by_metric[metric]:.2f}"
+    is_best = text == f"{max(rival.by_metric[metric] for rival in rivals):.2f}"
+    if not with_deviation:
+        text += " ({:.2f}–{:.2f})".format(*scores.intervals.by_metric[metric])
+    elif len(scores.by_seed) > 1:  # the lead has no seeds
+        text += f" ± {stdev(seed.by_metric[metric] for seed in scores.by_seed):.2f}"
+    return Best(text) if is_best else text
 
 
 def _number(value: float | None, pattern: str) -> str:
@@ -119,7 +152,55 @@ def _comparisons(results: StudyResults) -> Table:
     return Table(["Claim", "Rows", "Verdict", *METRIC_LABELS.values()], groups, text_columns=3)
 
 
-def _notes(results: StudyResults) -> Iterator[str]:
+def _outcome(results: StudyResults) -> Iterator[str]:
+    """A sentence on the winner of each set, and one on the model that is kept."""
+    labels = {row.name: _label(row) for row in results.rows}
+    for contest in results.contests:
+        yield _describe_contest(contest, results.sets[contest.set].items, labels)
+    if results.kept:
+        yield _describe_kept(results.kept, len(results.seeds) > 1, labels)
+
+
+def _describe_contest(contest: Contest, items: int, labels: dict[str, str]) -> str:
+    where = SET_LABELS[contest.set] + (f", at {contest.bytes} bytes" if contest.bytes else "")
+    leader = labels[contest.leader]
+    if contest.winner:
+        second, margin = next(iter(contest.margins.items()))
+        return (
+            f"Winner on {where}: {leader}. Its mean ROUGE beats each other row's at p < {LEVEL}, "
+            f"and that of the next, {labels[second]}, by {margin.difference:.2f}."
+        )
+    if items < FEWEST_ITEMS:
+        reason = f"under {FEWEST_ITEMS} items are too few to test that"
+    else:
+        reason = (
+            f"the tests cannot tell it from {_listed([labels[name] for name in contest.undecided])}"
+        )
+    return f"No winner on {where}: {leader} has the best mean ROUGE, but {reason}."
+
+
+def _describe_kept(kept: KeptModel, has_seeds: bool, labels: dict[str, str]) -> str:
+    seed = f", with its best seed, {kept.seed}" if has_seeds else ""
+    return (
+        f"Kept in model/: {labels[kept.row]}, the trained row with the best mean ROUGE on "
+        f"validation{seed}. No test set had a say."
+    )
+
+
+def _describe_corpus(corpus: CorpusManifest) -> str:
+    names = list(dict.fromkeys(file.name for file in corpus.inputs if file.name))
+    facts = (
+        f"{corpus.counts.kept.get('train', 0):,} training pairs, fingerprint {corpus.fingerprint}"
+    )
+    return f"{_listed(names)} ({facts})" if names else facts
+
+
+def _listed(names: list[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
+    return ", ".join(names[:_MOST_NAMES]) + more
+
+
+def _notes(results: StudyResults, with_deviation: bool = False) -> Iterator[str]:
     if results.note:
         yield results.note
     for row in results.rows:
@@ -131,6 +212,8 @@ def _notes(results: StudyResults) -> Iterator[str]:
     drawn = f"In brackets, 95% intervals from {RESAMPLES:,} resamples of"
     if len(results.seeds) == 1:
         spread = f"seed {seeds}. {drawn} the items: they leave out how much another seed would vary"
+    elif with_deviation:
+        spread = f"mean ± sample standard deviation over seeds {seeds}"
     else:
         spread = f"means over seeds {seeds}. {drawn} both the seeds and the items"
     yield f"Preset {results.preset}, {spread}. Training time includes validation, and MRT's MLE."

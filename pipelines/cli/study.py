@@ -34,6 +34,9 @@ def study(
     seeds: Annotated[
         str | None, text_option("--seeds", "N,N", "Train each row once for each of these.")
     ] = None,
+    keep: Annotated[
+        bool, typer.Option("--keep", help="Put the best model on validation into --out too.")
+    ] = False,
     data_format: options.DataFormat = None,
     preset: Annotated[
         str | None, text_option("--preset", "NAME", "The scale and budget. By default the study's.")
@@ -73,7 +76,7 @@ def study(
 
     definition = with_seeds(load_study(name), seeds)
     given = given_changes(config, options.with_format(assignments, data_format))
-    plan = plan_study(definition, preset, given, only or (), gpus)
+    plan = plan_study(definition, preset, given, only or (), gpus, keep)
     if not host:
         for_cluster = {"--wait": wait, "--checkpoints": checkpoints, "--namespace": namespace}
         for_cluster |= {"--token-file": token_file, "--service-account": service_account}

@@ -18,7 +18,7 @@ from components.decode import decode
 from components.prepare import prepare
 from components.snapshot import snapshot
 from components.support.run_paths import GIVEN
-from components.tabulate import PARTS, gather, tabulate
+from components.tabulate import MODELS, PARTS, gather, keep_model, tabulate
 from components.train import train_mle, train_mrt
 from components.tune import tune
 from data_prep.config import DataConfig
@@ -56,21 +56,31 @@ def compile_study(file: Path, plan: StudyPlan, image: str | None = None) -> None
         design: str = design_text,
     ) -> dsl.Artifact:
         shared = _SharedSteps(tasks, data, duc, checkpoints, no_cache)
-        headlines = []
+        headlines, models = [], []
         for training, graph in graphs:
-            inputs = shared.inputs_of(training)
-            headlines += graph(checkpoints=checkpoints, **inputs).outputs.values()
+            outputs = graph(checkpoints=checkpoints, **shared.inputs_of(training)).outputs
+            headlines += [own for name, own in outputs.items() if name.startswith("headlines")]
+            for number, requests in enumerate(training.decodings.values()):
+                keys = [json.loads(request)["key"] for request in requests]
+                models += [(outputs[f"model{number}"], keys)] if plan.design.keep else []
+        salt = shared.snapshot(None, None)["salt"]
         gathered: dict[str, Any] = {}
         for start in range(0, len(headlines), len(PARTS)):
             parts = dict(zip(PARTS, headlines[start:], strict=False))
-            step = tasks.add(
-                gather, "light", salt=shared.snapshot(None, None)["salt"], **parts, **gathered
-            )
+            step = tasks.add(gather, "light", salt=salt, **parts, **gathered)
             # Uncached, so that no artifact but the rows' own can be lost.
             gathered = {"earlier": step.set_caching_options(False).output}
         inputs = {"corpus": shared.corpus(plan.plain), "headlines": gathered["earlier"]}
-        table = tasks.add(tabulate, "light", design=design, out=out, **inputs)
-        return table.set_caching_options(False).outputs["study"]
+        table = tasks.add(tabulate, "light", design=design, out="" if models else out, **inputs)
+        study = table.set_caching_options(False).outputs["study"]
+        # Only now is the choice known, so no step has to hold all of the models.
+        for start in range(0, len(models), len(MODELS)):
+            some, their_keys = zip(*models[start : start + len(MODELS)], strict=True)
+            inputs = dict(zip(MODELS, some, strict=False), keys=json.dumps(their_keys))
+            inputs["out"] = out if start + len(MODELS) >= len(models) else ""
+            step = tasks.add(keep_model, "light", salt=salt, earlier=study, **inputs)
+            study = step.set_caching_options(False).output
+        return study
 
     compiler.Compiler().compile(pipeline, str(file))
 
@@ -111,7 +121,9 @@ def _training_graph(name: str, training: PlannedTraining, tasks: _Tasks) -> Any:
     plan = tasks.plan
     is_large = bool(training.backbone)
     count = sum(map(len, training.decodings.values()))
-    fields = [(f"headlines{number}", dsl.Dataset) for number in range(count)]
+    fields: list[tuple[str, Any]] = [(f"headlines{number}", dsl.Dataset) for number in range(count)]
+    offered = list(training.decodings) if plan.design.keep else []
+    fields += [(f"model{number}", dsl.Model) for number in range(len(offered))]
     outputs: Any = NamedTuple("Outputs", fields)  # type: ignore[misc]
 
     def train(step: Any, settings: str, **inputs: Any) -> Any:
@@ -164,7 +176,7 @@ def _training_graph(name: str, training: PlannedTraining, tasks: _Tasks) -> Any:
                     **shared,
                 )
                 headlines.append(decoding.output)
-        return outputs(*headlines)
+        return outputs(*headlines, *(tuned(*variant) for variant in offered))
 
     return dsl.pipeline(graph, name=name)
 

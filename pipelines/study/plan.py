@@ -92,8 +92,13 @@ def plan_study(
     given: Sequence[Mapping[str, Any]] = (),
     only: Sequence[str] = (),
     gpus: int = 0,
+    keep: bool = False,
 ) -> StudyPlan:
-    """Plan a study, and check every row's settings. `given` holds the user's, for all rows."""
+    """Plan a study, and check every row's settings. `given` holds the user's, for all rows.
+
+    A study that is to `keep` a model also scores the validation set, on which it chooses.
+    """
+    sets = tuple(dict.fromkeys(("validation", *study.sets))) if keep else study.sets
     scale = scale_of(study, preset)
     common = settings_from(scale, [study.set, *given])
     seeds = tuple(dict.fromkeys(study.seeds)) or (common.seed,)
@@ -124,7 +129,7 @@ def plan_study(
                 trained_with = set(json.loads(mrt or steps.mle)["decode"])
                 changes = settings.decode.model_dump(mode="json", exclude=trained_with) | changes
             keys.append(digest([steps.data, steps.mle, variant, changes]))
-            request = DecodeRequest(sets=sorted(study.sets), changes=changes, key=keys[-1])
+            request = DecodeRequest(sets=sorted(sets), changes=changes, key=keys[-1])
             if request.model_dump_json() not in training.decodings.setdefault(variant, []):
                 training.decodings[variant].append(request.model_dump_json())
         rows.append(RowSpec(name=row.name, keys=keys, bytes=row.bytes, paper=row.paper))
@@ -134,11 +139,12 @@ def plan_study(
         note=study.note,
         preset=preset or study.preset,
         seeds=seeds,
-        sets=study.sets,
+        sets=sets,
         validation_size=common.evaluate.validation_size or 0,
         test_size=common.evaluate.test_size or 0,
         rows=rows,
         comparisons=[claim for claim in study.comparisons if {claim.better, claim.than} <= names],
+        keep=keep,
     )
     return StudyPlan(design, common, list(trainings.values()), gpus)
 

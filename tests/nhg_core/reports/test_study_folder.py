@@ -2,16 +2,20 @@
 
 import csv
 import json
+import re
 import shutil
 import subprocess
 
+import numpy as np
 import pytest
 from markdown_it import MarkdownIt
 
+from nhg_core.corpus.format import read_corpus_manifest
 from nhg_core.corpus.reading import open_corpus
 from nhg_core.evaluation.headline_folder import HEADLINES, references_digest, write_lines
 from nhg_core.evaluation.study_results import evaluate_study
 from nhg_core.evaluation.study_spec import TableSpec
+from nhg_core.evaluation.study_winner import contest
 from nhg_core.reports.study_folder import write_study
 from nhg_core.scoring.corpus_scores import SystemScores
 
@@ -72,7 +76,7 @@ def test_a_row_that_read_approximate_graphs_says_so_in_every_format(tabulated):
     rows = [{"name": "A", "keys": ["right"]}, {"name": "B", "keys": ["graphs"]}]
     out, results = tabulated(rows, comparisons=[{"better": "B", "than": "A"}])
     assert [row["name"] for row in results["rows"] if row.get("approximate_graphs")] == ["B"]
-    for suffix, count in {"md": 2, "html": 2, "tex": 2, "csv": 1}.items():
+    for suffix, count in {"md": 3, "html": 3, "tex": 2, "csv": 1}.items():
         table = (out / f"table.{suffix}").read_text(encoding="utf-8")
         assert table.count("B (approximate graphs)") == table.count("(approximate") == count
         assert "dependency parse" in table
@@ -84,6 +88,45 @@ def test_seeds_are_averaged_and_each_keeps_its_headlines(tabulated):
     assert [seed["rouge1"] for seed in row["scores"]["test"]["by_seed"]] == [100, 50]
     assert row["scores"]["test"]["rouge1"] == 75
     assert (out / "headlines/01-a.seed7.test.txt").read_text().startswith("no\n")
+
+
+def test_a_winner_is_named_only_if_it_beats_every_other_row(tabulated):
+    rows = [{"name": "B", "keys": ["half"]}, {"name": "A", "keys": ["right"]}]
+    out, results = tabulated(rows)
+    assert [contest["winner"] for contest in results["contests"]] == ["A"]
+    assert "Winner on Test: A. " in (out / "table.md").read_text(encoding="utf-8")
+    out, results = tabulated([*rows, {"name": "Twin", "keys": ["right"]}])
+    assert [contest["winner"] for contest in results["contests"]] == [None]
+    text = (out / "table.html").read_text(encoding="utf-8")
+    assert (
+        "No winner on Test: A has the best mean ROUGE, but the tests cannot tell it from Twin."
+        in text
+    )
+
+
+def test_no_winner_is_named_on_a_few_items_or_across_limits(tabulated):
+    assert (
+        contest("test", None, {"A": np.ones((1, 29, 3)), "B": np.zeros((1, 29, 3))}).winner is None
+    )
+    rows = [{"name": "Free", "keys": ["half"]}, {"name": "Cut", "keys": ["right"], "bytes": 200}]
+    contests = tabulated(rows)[1]["contests"]
+    assert [{own["leader"], *own["margins"]} for own in contests] == [
+        {"Lead", "Free"},
+        {"Lead, 200 bytes", "Cut"},
+    ]
+
+
+def test_latex_has_deviations_the_best_in_bold_a_label_and_a_citable_caption(tabulated, toy_corpus):
+    rows = [{"name": "A", "keys": ["right", "right"]}, {"name": "B", "keys": ["right", "half"]}]
+    out, results = tabulated(rows, seeds=(4, 7), comparisons=[{"better": "A", "than": "B"}])
+    text = (out / "table.tex").read_text(encoding="utf-8")
+    assert r"A & \textbf{100.00 $\pm$ 0.00} &" in text
+    assert r"B & 75.00 $\pm$ 35.36 &" in text
+    assert text.count(r"\textbf") == 3
+    assert len(set(re.findall(r"\\caption\{.*\}\n\\label\{(tab:[-a-z0-9]+)\}", text))) == 2
+    caption = text.replace(r"\textbar{}\allowbreak{}", "|").partition(r"\caption")[2]
+    assert results["sets"]["test"]["signature"] in caption
+    assert read_corpus_manifest(toy_corpus).fingerprint in caption
 
 
 def test_a_limit_cuts_the_headline_by_bytes_for_its_score_but_not_for_its_length(tabulated):

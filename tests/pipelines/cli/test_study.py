@@ -74,6 +74,19 @@ def test_a_killed_study_resumes_and_another_reuses_its_training(
     assert rows_of(out)["retuned"]["runs"][0]["origin"]["tuning"]["chosen"]["length_penalty"] == 2
 
 
+@pytest.mark.slow
+def test_a_study_keeps_its_winner_as_a_model_that_generates(nhg, toy_corpus, tmp_path):
+    short = {"name": "short", "set": {"decode.max_words": 1}}
+    study, out = write_study(tmp_path / "a.yaml", short, {"name": "plain"}), tmp_path / "out"
+    result = nhg("study", study, "--data", toy_corpus, "--out", out, "--keep")
+    assert result.returncode == 0, result.stderr
+    assert "Winner on Validation: plain." in result.stdout
+    assert "Kept in model/: plain," in result.stdout
+    article = "The town of Harn sold its old ferry on Friday, officials said."
+    result = CliRunner().invoke(app, ["generate", "--model", str(out / "model")], article)
+    assert result.stdout.startswith("Harn sells ferry")
+
+
 def test_compile_writes_the_specification_and_runs_nothing(tmp_path):
     result = CliRunner().invoke(app, ["study", "length", "--compile", str(tmp_path / "a.yaml")])
     assert result.exit_code == 0, result.exception

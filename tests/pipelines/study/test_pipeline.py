@@ -104,3 +104,16 @@ def test_names_reach_only_the_table_and_hold_no_placeholder(tmp_path):
     assert "{{" not in design
     assert json.loads(design)["rows"][0]["name"] == name
     assert "Odd" not in json.dumps(spec)
+
+
+def test_keeping_offers_every_model_once_and_only_the_last_step_publishes(tmp_path):
+    study = Study(title="Five", preset="tiny", seeds=range(5), sets="test", rows=[{"name": "a"}])
+    plan = plan_study(study, keep=True)
+    assert plan.design.sets == ("validation", "test")
+    tasks = compiled(tmp_path, plan)["root"]["dag"]["tasks"]
+    given = [
+        tasks[name]["inputs"]["parameters"] for name in ("tabulate", "keep-model", "keep-model-2")
+    ]
+    assert ["componentInputParameter" in own["out"] for own in given] == [False, False, True]
+    offered = [json.loads(own["keys"]["runtimeValue"]["constant"]) for own in given[1:]]
+    assert [key for some in offered for [key] in some] == list(plan.design.rows[0].keys)
