@@ -10,9 +10,11 @@ from nhg_core.cpus import exit_quickly, share_cpus
 from nhg_core.errors import exit_on_input_error
 from nhg_core.logs import show_progress
 from nhg_core.training.stop_signals import interrupt_on_signals
+from pipelines.cli.cache import cache
 from pipelines.cli.check import check
 from pipelines.cli.compile import compile
 from pipelines.cli.corpus_flags import with_corpus_flags
+from pipelines.cli.deploy import deploy
 from pipelines.cli.doctor import doctor
 from pipelines.cli.evaluate import evaluate
 from pipelines.cli.export import export
@@ -43,8 +45,10 @@ for on_data in (study, compile, submit):
     app.command()(with_corpus_flags(on_data))
 app.command()(presets)
 app.command()(doctor)
+app.command()(deploy)
 app.add_typer(schedule, name="schedule")
 app.add_typer(models, name="models")
+app.add_typer(cache, name="cache")
 
 
 def _print_version(is_wanted: bool) -> None:

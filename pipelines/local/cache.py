@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from math import isfinite
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from kfp import dsl
 
@@ -20,10 +20,20 @@ from nhg_core.errors import InputError
 from nhg_core.logs import log
 from nhg_core.storage.digests import digest, file_digests
 from nhg_core.storage.exclusive import waiting_lock
+from nhg_core.storage.scratch import new_name
 from pipelines.kfp_internals import Artifacts, LocalTask, RunTask, restored_artifact
 
 _LIMIT_VARIABLE, _DEFAULT_GIGABYTES = "NHG_CACHE_GB", "20"
+_USERS = "in-use.lock"  # each run holds it shared
 _RECORD = "outputs.json"  # written last: without it, an entry counts for nothing
+
+
+class CacheContents(NamedTuple):
+    """A cache's folders, by what their loss would cost."""
+
+    finished: list[Path]  # steps that only finished runs have used
+    resumable: list[Path]  # checkpoints, and the steps of runs that failed or were stopped
+    leftovers: list[Path]  # of killed runs, and of use to nobody
 
 
 class StepCache:
@@ -35,6 +45,8 @@ class StepCache:
         self.scratch = folder / "scratch"  # for the steps that are never cached
         self._finished = folder / "finished"
         self._locks = folder / "locks"
+        self._journals = folder / "unfinished"  # for each such run, a file that names its steps
+        self._journal = self._journals / new_name("run-")
         self._limit = _byte_limit()
         self._used: set[Path] = set()
         self._content: dict[str, str] = {}  # digests of this run's artifacts, by address
@@ -46,9 +58,15 @@ class StepCache:
         A run that finds itself alone, coming or going, clears what killed runs have left.
         """
         try:
-            for folder in (self.checkpoints, self.scratch, self._finished, self._locks):
+            for folder in (
+                self.checkpoints,
+                self.scratch,
+                self._finished,
+                self._locks,
+                self._journals,
+            ):
                 folder.mkdir(parents=True, exist_ok=True)
-            users = (self.folder / "in-use.lock").open("a+")
+            users = (self.folder / _USERS).open("a+")
         except OSError as error:
             raise InputError(
                 f"cannot write the cache {self.folder} ({error.strerror}): "
@@ -60,16 +78,38 @@ class StepCache:
             fcntl.flock(users, fcntl.LOCK_SH)
             try:
                 yield
+                self._close_journals()
             finally:
                 if is_last := _is_alone(users):
                     self._clear_leftovers()
             if is_last:  # never after a failure, whose checkpoints the next run needs
                 self._trim()
 
+    @contextmanager
+    def at_rest(self) -> Iterator[CacheContents | None]:
+        """Yield what the cache holds, and keep runs out meanwhile. None if one is using it."""
+        if not self.folder.is_dir():
+            yield CacheContents([], [], [])
+            return
+        with (self.folder / _USERS).open("a+") as users:
+            if not _is_alone(users):
+                yield None
+                return
+            needed = set().union(*self._unfinished_runs().values())
+            entries = set(self._finished.glob("*/"))
+            whole = {entry for entry in entries if (entry / _RECORD).exists()}
+            yield CacheContents(
+                finished=sorted(whole - needed),
+                resumable=sorted([*whole & needed, *self.checkpoints.glob("*/")]),
+                leftovers=sorted([*entries - whole, *self.scratch.glob("*/")]),
+            )
+
     def reuse_or_run(self, task: LocalTask, run: RunTask) -> Artifacts | None:
         """The task's cached outputs or, without any, those of running it. None if it fails."""
         entry = self._entry(task)
         self._used.add(entry)
+        with suppress(OSError):  # only pruning needs it, so a fault stops no run
+            self._journal.write_text("\n".join(used.name for used in [*self._used]), "utf-8")
         waiting = f"{task.step}: waiting for another run, which is doing the same step"
         with waiting_lock(self._locks / entry.name, waiting):
             if (outputs := self._read(entry)) is not None:
@@ -136,7 +176,27 @@ class StepCache:
             return None
         return outputs
 
+    def _unfinished_runs(self) -> dict[Path, set[Path]]:
+        """The entries that each run has used or begun, by its journal."""
+        runs = {}
+        for journal in self._journals.glob("*"):
+            with suppress(OSError):  # its run has just finished
+                names = journal.read_text(encoding="utf-8", errors="replace").split()
+                runs[journal] = {self._finished / name for name in names}
+        return runs
+
+    def _close_journals(self) -> None:
+        """Remove this run's journal, and those of earlier attempts whose work it has completed."""
+        for journal, entries in self._unfinished_runs().items():
+            if entries and entries <= self._used:
+                with suppress(OSError):
+                    journal.unlink()
+
     def _clear_leftovers(self) -> None:
+        for journal, entries in self._unfinished_runs().items():
+            if not any((entry / _RECORD).exists() for entry in entries):
+                with suppress(OSError):
+                    journal.unlink()
         unfinished = (entry for entry in self._finished.glob("*") if not (entry / _RECORD).exists())
         for folder in (self.scratch, self._locks, *unfinished):
             shutil.rmtree(folder, ignore_errors=True)
@@ -148,7 +208,7 @@ class StepCache:
     def _trim(self) -> None:
         """Remove what was used longest ago, but nothing that this run used."""
         entries = [*self._finished.glob("*"), *self.checkpoints.glob("*")]
-        sizes = {entry: _size(entry) for entry in entries}
+        sizes = {entry: bytes_on_disk(entry) for entry in entries}
         for entry in sorted(set(entries) - self._used, key=os.path.getmtime):
             if sum(sizes.values()) > self._limit:
                 shutil.rmtree(entry, ignore_errors=True)
@@ -168,9 +228,9 @@ def _content_digest(uri: str) -> str:
     return digest(file_digests(Path(uri)))
 
 
-def _size(folder: Path) -> float:
+def bytes_on_disk(folder: Path) -> float:
     """An entry's bytes on disk. Weights that several folders link to count for its share."""
-    stats = (file.stat() for file in folder.rglob("*") if file.is_file())
+    stats = (file.lstat() for file in folder.rglob("*") if file.is_file())
     return sum(stat.st_size / stat.st_nlink for stat in stats)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from functools import partial
 
 import pytest
 import yaml
@@ -9,6 +10,7 @@ import yaml
 from tests.pipelines.cluster.compiled import compile_text, documents, pod_of, steps_of
 from tests.pipelines.cluster.control_plane import PROGRAMS, control_plane, eventually
 from tests.pipelines.cluster.crds import definitions
+from tests.pipelines.cluster.deployments import IN_A_BUCKET, ON_A_VOLUME, deploy
 
 MISSING = [name for name in PROGRAMS if not shutil.which(name)]
 pytestmark = [
@@ -83,3 +85,46 @@ def test_training_lands_on_the_tainted_gpu_node_and_other_steps_keep_off(kubectl
         return placed if tried and all(map(placed.get, steps)) else None
 
     assert eventually(nodes_by_pod) == expected | {"intolerant": None}
+
+
+def deployed(*arguments):
+    return deploy("--namespace", "restricted", *arguments)
+
+
+@pytest.fixture(scope="module")
+def restricted(kubectl):
+    """kubectl, in a namespace that admits only pods of the restricted Pod Security level."""
+    kubectl("create", "namespace", "restricted")
+    kubectl("label", "namespace", "restricted", "pod-security.kubernetes.io/enforce=restricted")
+    own = partial(kubectl, "--namespace=restricted")
+    plain = ("run", "plain", "--image=nhg", "--dry-run=server")
+    eventually(lambda: not own(*plain, check=False))
+    with pytest.raises(AssertionError, match="violates PodSecurity"):
+        own(*plain)
+    return own
+
+
+def admitted(kubectl, spec):
+    pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "server"}, "spec": spec}
+    options = ("--validate=strict", "--dry-run=server", "--output=json", "--filename=-")
+    return json.loads(kubectl("create", *options, stdin=json.dumps(pod)))["spec"]
+
+
+@pytest.mark.parametrize("arguments", [IN_A_BUCKET, ON_A_VOLUME], ids=["bucket", "volume"])
+def test_a_deployment_is_stored_and_its_pod_is_admitted_as_restricted(restricted, arguments):
+    text = deployed(*arguments)
+    options = ("--validate=strict", "--warnings-as-errors", "--filename=-")
+    restricted("apply", *options, stdin=text)
+    stored = json.loads(restricted("get", "--output=json", "--filename=-", stdin=text))
+    deployment, service = (item["spec"] for item in stored["items"])
+    assert service["selector"].items() <= deployment["template"]["metadata"]["labels"].items()
+    [container] = admitted(restricted, deployment["template"]["spec"])["containers"]
+    assert container["ports"][0]["containerPort"] == service["ports"][0]["targetPort"]
+    sent = next(yaml.safe_load_all(text))["spec"]["template"]["spec"]["containers"][0]
+    assert (container["args"], container["env"]) == (sent["args"], sent["env"])
+
+
+def test_the_predictor_of_an_inference_service_is_a_restricted_pod(restricted):
+    predictor = yaml.safe_load(deployed(*IN_A_BUCKET, "--format", "kserve"))["spec"]["predictor"]
+    assert (predictor.pop("minReplicas"), predictor.pop("maxReplicas")) == (2, 2)
+    assert admitted(restricted, predictor)["containers"][0]["name"] == "kserve-container"

@@ -9,8 +9,10 @@ from functools import partial
 
 import pytest
 from kfp import dsl
+from typer.testing import CliRunner
 
 from nhg_core.errors import InputError
+from pipelines.cli.main import app
 from pipelines.kfp_internals import LocalTask
 from pipelines.local.cache import StepCache
 
@@ -134,3 +136,68 @@ def test_a_bad_limit_or_folder_is_named(steps, monkeypatch):
     monkeypatch.setenv("NHG_CACHE_GB", "lots")
     with pytest.raises(InputError, match="NHG_CACHE_GB"):
         steps.run("a")
+
+
+@pytest.fixture
+def prune(tmp_path, monkeypatch):
+    monkeypatch.setenv("NHG_CACHE_DIR", str(tmp_path))
+
+    def run(*options):
+        result = CliRunner().invoke(app, ["cache", "prune", *options], catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+        return result.stdout
+
+    return run
+
+
+def stopped_after_one_step(steps, text):
+    """Run `text` until its second step, which leaves a checkpoint and is interrupted."""
+
+    def interrupt():
+        (steps.folder / "checkpoints/mle-1").mkdir()
+        raise KeyboardInterrupt
+
+    steps.meanwhile = lambda: setattr(steps, "meanwhile", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        steps.run(text)
+
+
+def test_pruning_removes_finished_steps_and_nothing_of_the_users(steps, prune, tmp_path):
+    assert "nothing to remove" in prune()
+    steps.run("a")
+    mine = [tmp_path / name / "file" for name in ("registry", "bench/model")]
+    for file in [*mine, tmp_path / ".download-0123abcd/file"]:
+        file.parent.mkdir(parents=True)
+        file.write_text("mine")
+    assert "Would remove the steps of finished runs: 2 folders" in prune("--dry-run")
+    assert "Kept the steps of finished runs: 2 folders" in prune("--older-than", "1")
+    assert steps.of("a") == []
+    assert "Removed broken downloads: 1 folder" in prune()
+    assert steps.of("a") == ["make", "use"]
+    assert [file.exists() for file in mine] == [True, True]
+    prune("--benchmarks")
+    assert [file.exists() for file in mine] == [True, False]
+
+
+def test_pruning_keeps_what_a_stopped_run_resumes_from_until_it_finishes(steps, prune):
+    stopped_after_one_step(steps, "a")
+    steps.run("b")
+    assert "unfinished runs: 2 folders" in prune()
+    assert (steps.folder / "checkpoints/mle-1").exists()
+    assert steps.of("a") == ["use"]
+    assert "Removed the steps of finished runs: 2 folders" in prune()
+
+
+def test_pruning_removes_a_stopped_runs_work_when_asked(steps, prune):
+    stopped_after_one_step(steps, "a")
+    prune("--unfinished")
+    assert not (steps.folder / "checkpoints/mle-1").exists()
+    assert steps.of("a") == ["make", "use"]
+
+
+def test_pruning_leaves_the_cache_to_a_running_run(steps, prune):
+    steps.run("a")
+    said = []
+    steps.meanwhile = lambda: said.append(prune("--unfinished"))
+    assert steps.of("A") == ["make"]
+    assert "a run is using the cache" in said[0]
