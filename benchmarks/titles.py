@@ -55,7 +55,7 @@ def main() -> None:
     archive = open_archive(options.archive, DataConfig())
     records = chain.from_iterable(map(archive.read, archive.input_shards))
     articles = (record for record in records if isinstance(record, Article))
-    tries, plain, found, changed = Counter(), Counter(), Counter(), Counter()
+    tries, plain, found, changed = (Counter[str]() for _ in range(4))
     for article in islice(articles, options.skip, options.skip + options.rows):
         title = " ".join(article.headline.split())
         for layout, above, body in layouts(title, article.body):

@@ -55,7 +55,10 @@ class SheetRow(NamedTuple):
     id: str
     category: str  # a key of CATEGORIES, a name of the user's own, or empty
     references: tuple[SheetCell, ...]  # the new ones, as typed
-    old_references: tuple[SheetCell, ...]  # this and the next were exported, and may be edited
+    old_references: tuple[
+        SheetCell, ...
+    ]  # from here on as exported, unless someone has edited them
+    articles: tuple[SheetCell, ...]
     estimates: tuple[SheetCell, ...]
 
 
@@ -65,8 +68,8 @@ def sheet_bytes(examples: Sequence[AnalysedExample]) -> bytes:
     old = [f"reference {n}" for n in range(1, most + 1)]
     rows = [["id", "line", "article", *old, "estimated category", *TO_FILL]]
     for example in examples:
-        references = [*example.references, *[""] * (most - len(example.references))]
-        known = [example.id, str(example.line), example.article, *references]
+        references = [*example.written_references, *[""] * (most - len(example.references))]
+        known = [example.id, str(example.line), example.written_article, *references]
         rows.append([*known, CATEGORIES[example.category].label, *[""] * len(TO_FILL)])
     text = io.StringIO()
     csv.writer(text, quoting=csv.QUOTE_ALL).writerows(map(guarded, row) for row in rows)
@@ -104,9 +107,18 @@ def is_placeholder(text: str) -> bool:
 
 
 def check_unedited(row: SheetRow, example: AnalysedExample) -> None:
-    """Refuse work that was typed over an exported cell, where it would not be read."""
+    """Refuse work that was typed over an exported cell, where it would not be read.
+
+    An edited article only gets a warning, since the headlines have been written.
+    """
+    references = (*example.written_references, *example.references)  # older sheets have tokens
+    articles = (example.written_article, example.article)
+    for cell in row.articles:
+        if not any(_is_same(cell.text, text, may_be_cut=True) for text in articles):
+            problem = f"the article of {row.id} was edited, and is scored as it was"
+            log.warning("%s: %s (column %s)", cell.location, problem, cell.column)
     for cell in row.old_references:
-        if not any(_is_same(cell.text, text) for text in example.references):
+        if not any(_is_same(cell.text, text) for text in references):
             raise cell.fault(
                 f"{cell.text!r} is not a reference of {row.id}",
                 "put a new one under `new reference 1`, and clear this cell",
@@ -141,19 +153,19 @@ def _row(location: str, cells: Mapping[Role, list[SheetCell]], has_ids: bool) ->
     for cell in cells["new"]:
         if _known_category(cell.text):
             raise cell.fault(f"{cell.text!r} is a category", "move it under `category`")
-    given = (tuple(cells[role]) for role in ("new", "reference", "estimate"))
+    given = (tuple(cells[role]) for role in ("new", "reference", "article", "estimate"))
     return SheetRow(location, identifier, next(iter(categories), ""), *given)
 
 
-def _is_same(cell: str, reference: str) -> bool:
-    """Whether a cell has a reference's words, whatever saving it has done to marks and accents."""
+def _is_same(cell: str, exported: str, may_be_cut: bool = False) -> bool:
+    """Whether a cell has the exported words, whatever saving it has done to marks and accents."""
     if _SPREADSHEET_ERROR.fullmatch(cell):
         return True
-    ours, theirs = name_key(without_accents(reference)), name_key(without_accents(cell))
+    ours, theirs = name_key(without_accents(exported)), name_key(without_accents(cell))
     if "?" in cell or "\ufffd" in cell:  # letters that the file's encoding lacks
         letters = iter(ours)
         return all(letter in letters for letter in theirs)
-    return ours == theirs
+    return ours.startswith(theirs) if may_be_cut else ours == theirs
 
 
 _BY_NAME = {

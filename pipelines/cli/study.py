@@ -1,6 +1,5 @@
 """The command `nhg study`: runs, compiles or submits a study."""
 
-from collections.abc import Mapping
 from typing import Annotated
 
 import typer
@@ -80,12 +79,12 @@ def study(
     if not host:
         for_cluster = {"--wait": wait, "--checkpoints": checkpoints, "--namespace": namespace}
         for_cluster |= {"--token-file": token_file, "--service-account": service_account}
-        _refuse(for_cluster, "is for a cluster: add --host")
+        options.refuse(for_cluster, "is for a cluster: add --host")
     if compile_to:
         from pipelines.study.cluster import export_study
 
         for_running = {"--host": host, "--data": data, "--duc": duc, "--out": out}
-        _refuse(
+        options.refuse(
             for_running | {"--no-cache": no_cache},
             "is for running the study, which --compile does not",
         )
@@ -110,8 +109,3 @@ def study(
 
         print(run_study(plan, data, duc, out, image, verbose, not no_cache), end="")
         log.info("study: the tables and the headlines are in %s", out)
-
-
-def _refuse(given: Mapping[str, object], reason: str) -> None:
-    if flag := next((flag for flag, value in given.items() if value), None):
-        raise InputError(f"{flag} {reason}")

@@ -136,7 +136,7 @@ def _metadata(deployment: Deployment) -> Manifest:
 
 def _pod(deployment: Deployment, container: Manifest) -> Manifest:
     cluster = deployment.cluster
-    pod = {
+    pod: Manifest = {
         "serviceAccountName": deployment.service_account,
         "automountServiceAccountToken": False,
         "enableServiceLinks": False,  # a Service named nhg would set variables that start NHG_

@@ -197,14 +197,17 @@ def test_a_renamed_column_is_not_left_out_in_silence(run, filled, tmp_path, colu
         scored(run, save(tmp_path / "renamed.csv", filled))
 
 
-def test_an_added_column_is_left_out_with_a_warning_unless_it_is_for_notes(
+def test_an_added_column_or_an_edited_article_is_left_out_with_a_warning(
     run, filled, tmp_path, monkeypatch
 ):
     expected, warnings = scored(run, save(tmp_path / "plain.csv", filled)), []
     monkeypatch.setattr(log, "warning", lambda text, *values: warnings.append(text % values))
     rows = [[*filled[0], "Category notes", "mood"], *([*row, "hard", "grim"] for row in filled[1:])]
+    rows[2][2] = "Another story"
     assert scored(run, save(tmp_path / "added.csv", rows)) == expected
-    assert ["`mood` is unknown" in warning for warning in warnings] == [True]
+    unknown, edited = warnings
+    assert "`mood` is unknown" in unknown
+    assert "line 3: the article of" in edited
 
 
 def test_a_label_typed_over_the_estimate_is_refused(run, filled, tmp_path):
