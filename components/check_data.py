@@ -15,7 +15,7 @@ def check_data(
     accept: bool,
 ) -> NamedTuple("TrainingStart", init=str, recipe=str):  # type: ignore[valid-type]
     """Check the corpus and choose the starting model. A broken export fails, unless `accept`."""
-    from components.support.planning import TrainingStart, choose_start
+    from components.support.planning import choose_start
     from components.support.step import step
     from nhg_core.registry.data_check import check_data
     from nhg_core.registry.format import Recipe
@@ -24,6 +24,4 @@ def check_data(
     with step(corpus):
         store = Registry(registry) if registry else None
         check_data(corpus.path, store, accept)
-        if store is None:
-            return TrainingStart("", recipe)
         return choose_start(store, Recipe.model_validate_json(recipe), corpus.path)

@@ -34,7 +34,7 @@ def prepare(
     from data_prep.corpora.news_articles import fetch_default_data
     from data_prep.prepare import prepare_corpus
 
-    with step():
+    with step(salt=salt):
         config = DataConfig.from_parameter(settings)
         paths = RunPaths(data, duc, validation=validation, test=test, trusted=trusted)
         manifest = prepare_corpus(

@@ -1,16 +1,23 @@
-"""The code, libraries and tools that decide a result, beside its data and settings."""
+"""Where a result came from, beside its data and settings: code, libraries, tools, user and run."""
 
+import getpass
 import os
 import shlex
 import shutil
 import sys
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
+from nhg_core import __version__
 from nhg_core.annotation.amr import PARSER_VARIABLE as AMR_PARSER
 from nhg_core.storage.digests import digest, file_digest
+from nhg_core.storage.scratch import new_name
+
+# Steps get these in their environment, since an argument would be part of their cache keys.
+RUN_VARIABLE, USER_VARIABLE = "NHG_RUN_ID", "NHG_USER"
 
 _ROOT = Path(__file__).parents[1]
 _STEP_PACKAGES = ("components", "data_prep", "nhg_core")
@@ -35,6 +42,29 @@ def code_fingerprint(root: Path = _ROOT) -> str:
 def training_software() -> dict[str, str]:
     """The versions of what training runs on. Annotators reach it only through the corpus."""
     return {"NHG's code": _source_digest(_ROOT, ["nhg_core"]), **_versions(_TRAINING_LIBRARIES)}
+
+
+def run_software() -> dict[str, str]:
+    """The versions of NHG and of each installed library that can change a run's result."""
+    return {"nhg": __version__, **training_software(), **_versions(_READING_LIBRARIES)}
+
+
+def new_run_id() -> str:
+    """A name for a run on this machine, which starts with the time."""
+    return new_name(time.strftime("%Y%m%d-%H%M%S-"))
+
+
+def current_run() -> str | None:
+    """The id of the run that this process is a step of, if it was told one."""
+    return os.environ.get(RUN_VARIABLE) or None
+
+
+def current_user() -> str:
+    """Who is at work: `NHG_USER`, or else the name of the login."""
+    try:
+        return os.environ.get(USER_VARIABLE) or getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return f"uid {os.getuid()}"
 
 
 def _source_digest(root: Path, packages: Iterable[str]) -> str:

@@ -16,10 +16,12 @@ from components.train import keep_untrained, train_mle, train_mrt
 from components.tune import tune
 from pipelines.compile.deadlines import Role, training_hours
 from pipelines.compile.placement import configure_task, default_image
+from pipelines.compile.reporting import is_reported, with_exit_handler, with_own_variables
 from pipelines.kfp_internals import renamed
 from pipelines.settings import Settings, step_settings, untrained_settings
 
 NAME = "nhg"
+_DESCRIPTION = "Train a headline model by MLE and MRT, and promote it."
 
 
 class RunOutputs(NamedTuple):
@@ -35,16 +37,22 @@ def compile_pipeline(
     image: str | None = None,
     gpus: int = 0,
     format: Literal["ir", "kubernetes"] = "ir",
+    *,
+    is_local: bool = False,
 ) -> None:
-    """Write the pipeline's specification, with `settings` as the defaults of its parameters."""
+    """Write the pipeline's specification, with `settings` as the defaults of its parameters.
+
+    It has an exit handler if its pods get a webhook or an MLflow server, unless it `is_local`.
+    """
+    cluster = settings.cluster if is_local else with_own_variables(settings.cluster)
+    has_handler = is_reported(cluster) and not is_local
     for_data, for_mle, for_mrt, for_tuning, for_decoding = step_settings(settings, gpus)
     image = image or default_image(gpus)
     for_evaluation = settings.evaluate.model_dump_json(exclude={"validation_size", "test_size"})
     for_retraining = settings.retrain.model_dump_json()
     for_gate = settings.gate.model_dump_json()
 
-    @dsl.pipeline(name=NAME, description="Train a headline model by MLE and MRT, and promote it.")
-    def pipeline(
+    def steps(
         data: str = "",
         duc: str = "",
         registry: str = "",
@@ -78,6 +86,10 @@ def compile_pipeline(
             mle_settings=mle_settings,
             mrt_settings=mrt_settings,
             tune_settings=tune_settings,
+            gate_settings=gate_settings,
+            evaluate_settings=evaluate_settings,
+            validation_size=validation_size,
+            test_size=test_size,
             no_cache=no_cache,
             **splits,
         )
@@ -159,7 +171,9 @@ def compile_pipeline(
             corpus=corpus,
             registry=registry,
             out=out,
+            checkpoints=root,
             recipe=check_task.outputs["recipe"],
+            record=plan["record"],
             settings=gate_settings,
             mrt_settings=results.get("mrt_settings", ""),
         )
@@ -177,16 +191,17 @@ def compile_pipeline(
         for role, tasks in roles.items():
             for task in tasks:
                 is_large = task in with_model
-                configure_task(task, role, settings.cluster, image, gpus, loads_backbone=is_large)
+                configure_task(task, role, cluster, image, gpus, loads_backbone=is_large)
         for task, own in zip(stages.values(), (for_mle, for_mrt), strict=False):
             hours = training_hours(own, backbone, gpus)
             configure_task(
-                task, "train", settings.cluster, image, gpus, hours, loads_backbone=bool(backbone)
+                task, "train", cluster, image, gpus, hours, loads_backbone=bool(backbone)
             )
         return RunOutputs(evaluate_task.outputs["run"], promote_task.output)
 
+    graph = with_exit_handler(steps, cluster, image) if has_handler else steps
     compiler.Compiler().compile(
-        pipeline,
+        dsl.pipeline(graph, name=NAME, description=_DESCRIPTION),
         str(file),
         kubernetes_manifest_format=format == "kubernetes",
         kubernetes_manifest_options=KubernetesManifestOptions(include_pipeline_manifest=True),

@@ -28,6 +28,11 @@ class CacheSalt(Config):
     value: str = ""  # empty until an artifact is first lost
     file: str = ""  # where it lasts from run to run, if anywhere
 
+    @property
+    def checkpoint_root(self) -> str:
+        """The folder that holds the file."""
+        return self.file.removesuffix(f"/{_FILE}")
+
 
 def current_salt(checkpoint_root: str, no_cache: bool = False) -> CacheSalt:
     """The stored salt or, with `no_cache`, one for this run alone that spoils no other's cache."""

@@ -16,10 +16,16 @@ from nhg_core.models.backbone.languages import check_language
 from nhg_core.models.backbone.source import backbone_fingerprint
 from nhg_core.provenance import code_fingerprint
 from nhg_core.registry.config import RetrainConfig
-from nhg_core.registry.format import CHECKPOINTS, History, Recipe
+from nhg_core.registry.format import Recipe
 from nhg_core.registry.store import Registry
-from nhg_core.registry.warm_start import is_same_kind, recipe_for_corpus, starting_version
+from nhg_core.registry.warm_start import (
+    can_continue,
+    is_same_kind,
+    recipe_for_corpus,
+    starting_version,
+)
 from nhg_core.storage.digests import digest
+from nhg_core.storage.paths import lies_within
 from nhg_core.text.language import ENGLISH, Language
 from nhg_core.training.config import MrtConfig, result_keys
 from nhg_core.training.user_reward import code_digest
@@ -38,6 +44,7 @@ class RunSnapshot(NamedTuple):
     salt: str  # as JSON
     entailment: str  # the fingerprint of the entailment model, or empty
     reward_code: str  # the digest of any reward of the user's own, or empty
+    record: str = ""  # as JSON. A study has none
 
 
 class TrainingStart(NamedTuple):
@@ -83,21 +90,21 @@ def plan_run(
     recipe = Recipe(
         settings=digest([duc, *for_mle, *after_mle, *for_reward]), code=code_fingerprint()
     )
-    init, checkpoints = "", paths.checkpoints
+    registry = None
     if paths.registry:
         registry = Registry(paths.registry, create=not read_only, may_be_new=read_only)
-        history = registry.history()
-        checkpoints = checkpoints or f"{registry.url}/{CHECKPOINTS}"
-        if retrain.from_live:
-            rows = data.model_dump(mode="json", exclude={"beam_options", "max_malformed"})
-            recipe.start_key = digest([fingerprint, rows, *for_mle])
-            recipe.start = starting_version(history, recipe.start_key)
-            start = recipe.start and registry.model_url(history.versions[recipe.start])
-            if start and not is_same_kind(start, model):
-                log.warning("the live model is another kind of network, so training starts afresh")
-                recipe.start = None
-        init = _checked_start(registry, history, recipe)
-    as_json, has_gate = recipe.model_dump_json(), bool(paths.registry)
+    if retrain.from_version:
+        _start_from_version(recipe, registry, retrain, model)
+    elif registry and retrain.from_live:
+        rows = data.model_dump(mode="json", exclude={"beam_options", "max_malformed"})
+        recipe.start_key = digest([fingerprint, rows, *for_mle])
+        recipe.start = starting_version(history := registry.history(), recipe.start_key)
+        start = recipe.start and registry.model_url(history.versions[recipe.start])
+        if start and not is_same_kind(start, model):
+            log.warning("the live model is another kind of network, so training starts afresh")
+            recipe.start = None
+    init, checkpoints = _checked_start(registry, recipe), paths.checkpoint_root
+    as_json, has_gate = recipe.model_dump_json(), bool(registry) or retrain.hold_out_gate
     salt = current_salt(checkpoints, no_cache).model_dump_json()
     return RunSnapshot(
         fingerprint,
@@ -146,18 +153,45 @@ def check_unchanged(paths: RunPaths, data: DataConfig, fingerprint: str) -> None
         )
 
 
-def choose_start(registry: Registry, recipe: Recipe, corpus_url: str) -> TrainingStart:
+def choose_start(registry: Registry | None, recipe: Recipe, corpus_url: str) -> TrainingStart:
     """Choose the starting model: the snapshot's, unless the corpus is an earlier version's."""
-    history = registry.history()
-    recipe = recipe_for_corpus(recipe, history, read_corpus_manifest(corpus_url).fingerprint)
-    if recipe.start:
-        log.info("training on this data starts from version %d", recipe.start)
-    return TrainingStart(_checked_start(registry, history, recipe), recipe.model_dump_json())
+    if registry:
+        corpus = read_corpus_manifest(corpus_url).fingerprint
+        recipe = recipe_for_corpus(recipe, registry.history(), corpus)
+    if init := _checked_start(registry, recipe):
+        if not (recipe.start_key or can_continue(init, corpus_url)):
+            raise InputError(
+                "retrain.from_version names a model whose text settings differ from this "
+                "corpus's: give the data.* settings that `nhg models show` has for that version"
+            )
+        start = f"version {recipe.start}" if recipe.start else init
+        log.info("training on this data starts from %s", start)
+    return TrainingStart(init, recipe.model_dump_json())
 
 
-def _checked_start(registry: Registry, history: History, recipe: Recipe) -> str:
-    if not recipe.start:
-        return ""
+def _start_from_version(
+    recipe: Recipe, own: Registry | None, retrain: RetrainConfig, model: Mapping[str, Any]
+) -> None:
+    """Put the version that `retrain.from_version` names into the recipe."""
+    url, number = retrain.from_registry, retrain.from_version or 0
+    holder = own if own and lies_within(url or own.url, own.url) else Registry(url or "")
+    version = holder.usable_version(number)
+    if not is_same_kind(holder.model_url(version), model):
+        raise InputError(
+            f"retrain.from_version: version {number} is another kind of network than these "
+            "settings ask for: take the preset that it was trained with"
+        )
+    if holder is own:
+        recipe.start = number
+    else:
+        holder.check_model(version)
+        recipe.foreign_start = holder.model_url(version)
+        recipe.settings = digest([recipe.settings, version.digest])
+
+
+def _checked_start(registry: Registry | None, recipe: Recipe) -> str:
+    if not (registry and recipe.start):
+        return recipe.foreign_start or ""
     # The cache would keep what a damaged model led to, even once that is restored.
-    registry.check_model(start := history.versions[recipe.start])
+    registry.check_model(start := registry.usable_version(recipe.start))
     return registry.model_url(start)

@@ -8,6 +8,7 @@ from nhg_core.errors import InputError
 from nhg_core.logs import log
 from nhg_core.models.backbone.source import is_hub_name
 from nhg_core.registry.config import RetrainConfig
+from nhg_core.registry.format import CHECKPOINTS
 from nhg_core.storage.folders import file_system
 from nhg_core.storage.paths import is_read_with, lies_within
 
@@ -28,6 +29,11 @@ class RunPaths(NamedTuple):
     test: str = ""
     trusted: str = ""
 
+    @property
+    def checkpoint_root(self) -> str:
+        """The folder that steps share from one attempt to the next, or empty if there is none."""
+        return self.checkpoints or (self.registry and f"{self.registry.rstrip('/')}/{CHECKPOINTS}")
+
     def splits(self) -> dict[str, str]:
         """The given inputs that each hold one split, by its name."""
         return {name: url for name, url in self.given().items() if name in GIVEN}
@@ -46,7 +52,9 @@ def check_paths(
     """Refuse paths that conflict. This opens nothing, so it also serves before submitting."""
     if retrain.from_live and not paths.registry:
         raise InputError("retrain.from_live needs a registry to find the live model in: --registry")
-    if paths.trusted and not paths.registry:
+    if retrain.from_version and not (paths.registry or retrain.from_registry):
+        raise InputError("retrain.from_version needs a registry to find it in: --registry")
+    if paths.trusted and not (paths.registry or retrain.hold_out_gate):
         raise InputError("--trusted is for the promotion gate, which needs --registry")
     given = paths.given()
     for name, url in given.items():

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from kfp.dsl import Artifact
 
 from components.support.cache_salt import SALT, CacheSalt, check_artifacts
+from components.support.outcome import noting_failure
 from nhg_core.cpus import exit_quickly, share_cpus
 from nhg_core.errors import exit_on_input_error
 from nhg_core.logs import show_progress
@@ -27,7 +28,7 @@ def step(*inputs: Artifact | None, salt: str = "") -> Iterator[None]:
     show_progress()
     earlier = {number: signal.signal(number, _unwind) for number in _STOP_SIGNALS}
     try:
-        with exit_on_input_error(), _noticing_losses(list(filter(None, inputs)), salt):
+        with exit_on_input_error(), _noticing_faults(list(filter(None, inputs)), salt):
             yield
     finally:
         for number, handler in earlier.items():
@@ -35,15 +36,16 @@ def step(*inputs: Artifact | None, salt: str = "") -> Iterator[None]:
 
 
 @contextmanager
-def _noticing_losses(inputs: list[Artifact], salt: str) -> Iterator[None]:
+def _noticing_faults(inputs: list[Artifact], salt: str) -> Iterator[None]:
     salt = next((given.metadata[SALT] for given in inputs if SALT in given.metadata), salt)
     used = CacheSalt.model_validate_json(salt or "{}")
-    check_artifacts(inputs, used)
-    try:
-        yield
-    except Exception:
-        check_artifacts(inputs, used, checksums=True)  # too slow for a step that has no trouble
-        raise
+    with noting_failure(used.checkpoint_root):
+        check_artifacts(inputs, used)
+        try:
+            yield
+        except Exception:
+            check_artifacts(inputs, used, checksums=True)  # too slow for a step without trouble
+            raise
 
 
 def _unwind(number: int, frame: object) -> None:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Self
 
-from pydantic import Field, PositiveFloat, model_validator
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from nhg_core.config import Config
 from nhg_core.evaluation.config import MAX_SUPPORT_LOSS
@@ -12,13 +12,27 @@ Articles = Annotated[int, Field(ge=2)]
 
 
 class RetrainConfig(Config):
-    """Where a run with a registry starts its training."""
+    """Where a run starts its training, and what it holds out for the gate."""
 
     from_live: bool = False
     """Whether MLE starts from the registry's live model. It then keeps that model's shape and
     vocabulary, whatever `model.*` says. Training starts afresh if no version is live, if that
     model's text settings differ from the corpus's, or if it is of another kind than
     `model.as_written` asks for."""
+    from_version: PositiveInt | None = None
+    """The [version that MLE starts from](retraining.md#starting-from-another-version), live or
+    not. It takes precedence over `retrain.from_live`."""
+    from_registry: str | None = None
+    """The registry that holds `retrain.from_version`, if that is not the run's own."""
+    hold_out_gate: bool = False
+    """Whether the gate's articles are held out of training even without a registry, as they always
+    are with one. That gives the corpus of a run with a registry."""
+
+    @model_validator(mode="after")
+    def _names_a_version(self) -> Self:
+        if self.from_registry and not self.from_version:
+            raise ValueError("from_registry needs from_version")
+        return self
 
 
 class GateConfig(Config):

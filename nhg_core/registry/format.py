@@ -1,4 +1,4 @@
-"""What a registry holds: folders that never change, and a log that only grows."""
+"""What a registry holds: a folder for each version, and a log that only grows."""
 
 import uuid
 from collections.abc import Sequence
@@ -31,7 +31,8 @@ class Recipe(BaseModel):
     # With retrain.from_live: a digest of the data and of MLE's settings, and the version that
     # was live when they were first trained on.
     start_key: str | None = None
-    start: int | None = None
+    start: int | None = None  # or the one that retrain.from_version names
+    foreign_start: str | None = None  # the model of that version, if another registry holds it
 
 
 class Version(BaseModel):
@@ -97,10 +98,13 @@ class GateReport(BaseModel):
 class Event(BaseModel):
     """One entry of a registry's log."""
 
-    action: Literal["promoted", "turned down", "rolled back"]
+    action: Literal["promoted", "turned down", "rolled back", "pruned"]
     version: int
     added: Version | None = None  # in a version's first event
     evidence: GateReport | None = None  # None for what a person did
+    by: str | None = None  # who gave the command, or started the run. NHG 0.1 recorded none
+    reason: str | None = None
+    run_id: str | None = None  # of the run that the gate decided in
     time: str = Field(default_factory=lambda: datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"))
     id: str = Field(default_factory=lambda: uuid.uuid4().hex)  # tells a writer its own event
 
@@ -115,6 +119,13 @@ class Decision(BaseModel):
     model: str  # the version's model folder
     evidence: GateReport | None
 
+    @property
+    def outcome(self) -> Literal["promoted", "turned down", "nothing new"]:
+        """What the run did to the registry."""
+        if not self.is_new:
+            return "nothing new"
+        return "promoted" if self.status == "live" else "turned down"
+
 
 class History:
     """The state of a registry, as its log gives it."""
@@ -122,17 +133,21 @@ class History:
     def __init__(self, events: Sequence[Event]) -> None:
         self.events = list(events)
         self.versions: dict[int, Version] = {}
+        self.pruned: set[int] = set()  # their models are deleted
         self._lives: list[int] = []  # a promotion adds one, and a rollback takes the last away
-        self._last: dict[int, Event] = {}
+        self._actions: dict[int, Literal["promoted", "turned down", "rolled back"]] = {}
         for event in events:
             if event.added:
                 self.versions[event.version] = event.added
             if event.version not in self.versions:
                 raise ValueError(f"version {event.version} was never added")
-            self._last[event.version] = event
+            if event.action == "pruned":
+                self.pruned.add(event.version)
+            else:
+                self._actions[event.version] = event.action
             if event.action == "promoted":
                 self._lives.append(event.version)
-            elif event.action == "rolled back":
+            elif event.action in ("rolled back", "pruned"):
                 self._lives = [number for number in self._lives if number != event.version]
 
     @property
@@ -141,18 +156,27 @@ class History:
         return self._lives[-1] if self._lives else None
 
     @property
+    def earlier(self) -> list[int]:
+        """The versions that one rollback after another would restore."""
+        return list(dict.fromkeys(reversed(self._lives)))[1:]
+
+    @property
     def previous(self) -> int | None:
         """The version that a rollback would restore."""
-        return next((number for number in reversed(self._lives) if number != self.live), None)
+        return next(iter(self.earlier), None)
 
     def status(self, number: int) -> Status:
         """Where a version stands now."""
-        action = self._last[number].action
+        action = self._actions[number]
         if action != "promoted":
             return action
         return "live" if number == self.live else "replaced"
 
     def evidence(self, number: int) -> GateReport | None:
         """The report of the gate's latest decision on a version."""
-        reports = (event.evidence for event in reversed(self.events) if event.version == number)
+        reports = (event.evidence for event in reversed(self.events_of(number)))
         return next(filter(None, reports), None)
+
+    def events_of(self, number: int) -> list[Event]:
+        """All that has happened to a version, in order."""
+        return [event for event in self.events if event.version == number]

@@ -10,7 +10,7 @@ import re
 import shutil
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -33,7 +33,7 @@ from nhg_core.storage.digests import digest, file_digest
 from nhg_core.storage.exclusive import create_exclusively
 from nhg_core.storage.folders import DamagedFolderError, OpenFolder, file_system, reaching
 from nhg_core.storage.inventory import FILES, MANIFEST, is_litter
-from nhg_core.storage.listing import published_files, remove_files
+from nhg_core.storage.listing import file_sizes, published_files, remove_files
 from nhg_core.storage.scratch import (
     ABANDONED_AFTER_SECONDS,
     has_ended,
@@ -101,6 +101,15 @@ class Registry:
             )
         return history.live, history.versions[history.live]
 
+    def usable_version(self, number: int) -> Version:
+        """The version with this number, for a caller that needs its model."""
+        history = self.history()
+        if number not in history.versions:
+            raise InputError(f"{self.url} has no version {number}: see `nhg models list`")
+        if number in history.pruned:
+            raise self._pruned(number)
+        return history.versions[number]
+
     def was_replaced(self) -> bool:
         """Whether the log is no longer the one that was read, as after restoring a backup."""
         if not self._events:
@@ -128,17 +137,23 @@ class Registry:
             self._uploads.discard(upload)
         return is_written
 
-    def upload(self, model: Path, trained_on: bytes) -> str:
-        """Fill a new folder, which is no version until an event names it."""
+    def upload(
+        self, model: Path, trained_on: bytes, others: Mapping[str, bytes] | None = None
+    ) -> str:
+        """Fill a new folder, which is no version until an event names it.
+
+        `others` are further files to keep beside the model, by name.
+        """
         name = uuid.uuid4().hex[:12]
         folder = f"{self._path}/{VERSIONS}/{name}"
         with suppress(Exception):  # left behind, they only take room
-            self._clear_killed_uploads()
+            self.clear_killed_uploads()
         try:
             with reporting_full_disk(self.url), self._reaching("write"):
                 create_exclusively(self._fs, self._mark(name), this_process())
                 self._uploads.add(name)
-                create_exclusively(self._fs, f"{folder}/{TRAINED_ON}", trained_on)
+                for other, content in {TRAINED_ON: trained_on, **(others or {})}.items():
+                    create_exclusively(self._fs, f"{folder}/{other}", content)
                 for file in filter(Path.is_file, model.rglob("*")):
                     target = f"{folder}/{MODEL_FOLDER}/{file.relative_to(model).as_posix()}"
                     self._put(file, target)
@@ -159,23 +174,44 @@ class Registry:
             self._fs.rm_file(self._mark(folder))
 
     def model_url(self, version: Version) -> str:
-        """The folder of a version's model, which never changes."""
-        return f"{self.url}/{VERSIONS}/{version.folder}/{MODEL_FOLDER}"
+        """The folder of a version's model, which never changes until it is pruned."""
+        return self.file_url(version, MODEL_FOLDER)
+
+    def file_url(self, version: Version, name: str) -> str:
+        """The address of something in a version's folder."""
+        return f"{self.url}/{VERSIONS}/{version.folder}/{name}"
+
+    def read_file(self, version: Version, name: str) -> bytes | None:
+        """A file beside a version's model, or None if the version has no such file."""
+        with self._reaching("read"), suppress(FileNotFoundError):
+            return bytes(self._fs.cat_file(self._file_path(version, name)))
+        return None
+
+    def add_file(self, version: Version, name: str, content: bytes) -> None:
+        """Keep a file beside a version's model, unless it has one of that name."""
+        with reporting_full_disk(self.url), self._reaching("write"):
+            create_exclusively(self._fs, self._file_path(version, name), content)
+
+    def model_size(self, version: Version) -> int:
+        """The bytes that `remove_model` would free."""
+        return sum(self._model_files(version).values())
+
+    def remove_model(self, version: Version) -> None:
+        """Delete a pruned version's model. Its manifest stays, which says how it was trained."""
+        with self._reaching("write"):
+            remove_files(self._fs, self._model_files(version))
 
     @contextmanager
     def checked_copy(self, version: Version) -> Iterator[Path]:
         """The version's model on disk, downloaded once, and held to its digest."""
         url = self.model_url(version)
-        changed = InputError(
-            f"{url} is not as it was stored: restore it, or promote another version"
-        )
         with ExitStack() as stack:
             try:
                 model = stack.enter_context(MODEL.reading(url))
             except DamagedFolderError as error:
-                raise changed from error
+                raise self._changed(version) from error
             if _digest(model) != version.digest:
-                raise changed
+                raise self._changed(version)
             try:
                 yield model.path
             except InputError as error:  # the download's own path would tell the user nothing
@@ -189,7 +225,47 @@ class Registry:
     def trained_on(self, version: Version) -> bytes:
         """The stored hashes of the articles that the version and its ancestors learnt from."""
         with self._reaching("read"):
-            return self._fs.cat_file(f"{self._path}/{VERSIONS}/{version.folder}/{TRAINED_ON}")
+            return self._fs.cat_file(self._file_path(version, TRAINED_ON))
+
+    def clear_killed_uploads(self) -> None:
+        """Remove what killed runs left. Unmarked folders stay: the log may be an old backup."""
+        self._fs.invalidate_cache()
+        marks = map(_UPLOAD_MARK.search, self._names(f"{self._path}/{VERSIONS}"))
+        limit = time.time() - ABANDONED_AFTER_SECONDS
+        killed = [
+            folder
+            for folder in (match[1] for match in marks if match)
+            if has_ended(self._fs.cat_file(self._mark(folder)))
+            or self._fs.modified(self._mark(folder)).timestamp() < limit
+        ]
+        for folder in killed:
+            if any(version.folder == folder for version in self.history().versions.values()):
+                self._fs.rm_file(self._mark(folder))
+            else:
+                self.discard(folder)
+
+    def _file_path(self, version: Version, name: str) -> str:
+        return f"{self._path}/{VERSIONS}/{version.folder}/{name}"
+
+    def _model_files(self, version: Version) -> dict[str, int]:
+        folder = self._file_path(version, MODEL_FOLDER)
+        with self._reaching("read"):
+            sizes = file_sizes(self._fs, folder)
+        return {f"{folder}/{name}": size for name, size in sizes.items() if name != MANIFEST}
+
+    def _changed(self, version: Version) -> InputError:
+        history = self.history()
+        for number in history.pruned:
+            if history.versions[number] == version:
+                return self._pruned(number)
+        url = self.model_url(version)
+        return InputError(f"{url} is not as it was stored: restore it, or promote another version")
+
+    def _pruned(self, number: int) -> InputError:
+        return InputError(
+            f"version {number} of {self.url} was pruned, so it has no weights: "
+            f"`nhg models show {number}` tells how it was trained"
+        )
 
     def _is_new(self) -> bool:
         """Whether there is no registry here yet. Refuses a folder that holds anything else."""
@@ -249,23 +325,6 @@ class Registry:
             f"cannot tell whether the change reached the registry {self.url} ({cause}): "
             "look at `nhg models list` before you repeat the command"
         )
-
-    def _clear_killed_uploads(self) -> None:
-        """Only marked folders go, so a log restored from a backup costs no later version."""
-        self._fs.invalidate_cache()
-        marks = map(_UPLOAD_MARK.search, self._names(f"{self._path}/{VERSIONS}"))
-        limit = time.time() - ABANDONED_AFTER_SECONDS
-        killed = [
-            folder
-            for folder in (match[1] for match in marks if match)
-            if has_ended(self._fs.cat_file(self._mark(folder)))
-            or self._fs.modified(self._mark(folder)).timestamp() < limit
-        ]
-        for folder in killed:
-            if any(version.folder == folder for version in self.history().versions.values()):
-                self._fs.rm_file(self._mark(folder))
-            else:
-                self.discard(folder)
 
     def _mark(self, folder: str) -> str:
         return f"{self._path}/{VERSIONS}/.upload-{folder}"

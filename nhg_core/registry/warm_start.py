@@ -16,8 +16,8 @@ def starting_version(history: History, start_key: str) -> int | None:
     Otherwise each promotion or rollback would make unchanged data look like new work.
     """
     recipes = (version.recipe for version in history.versions.values())
-    earlier = (recipe for recipe in recipes if recipe.start_key == start_key)
-    return recipe.start if (recipe := next(earlier, None)) else history.live
+    starts = (recipe.start for recipe in recipes if recipe.start_key == start_key)
+    return next((start for start in starts if start not in history.pruned), history.live)
 
 
 def recipe_for_corpus(recipe: Recipe, history: History, corpus: str) -> Recipe:
@@ -25,8 +25,9 @@ def recipe_for_corpus(recipe: Recipe, history: History, corpus: str) -> Recipe:
 
     Other files can give the same rows. Starting from their own model would pass for new work.
     """
-    for version in history.versions.values() if recipe.start else ():
-        if (version.corpus, version.recipe.settings) == (corpus, recipe.settings):
+    for version in history.versions.values() if recipe.start and recipe.start_key else ():
+        is_same = (version.corpus, version.recipe.settings) == (corpus, recipe.settings)
+        if is_same and version.recipe.start not in history.pruned:
             return recipe.model_copy(update={"start": version.recipe.start})
     return recipe
 

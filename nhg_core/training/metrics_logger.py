@@ -4,6 +4,7 @@ import os
 import socket
 import time
 from collections.abc import Mapping
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from torch import Tensor
 
 from nhg_core.logs import log
 from nhg_core.models.origin import ValidationPoint
+from nhg_core.progress import about
 from nhg_core.training.validation import Validation
 
 _SECONDS_BETWEEN_LINES = 15
@@ -28,12 +30,17 @@ class MetricsLogger:
     """Records a stage's losses and validations, and keeps its clock."""
 
     def __init__(
-        self, stage: str, total_steps: int, folder: Path | None, curves: bytes = b""
+        self,
+        stage: str,
+        total_steps: int,
+        folder: Path | None,
+        curves: bytes = b"",
+        max_minutes: float | None = None,
     ) -> None:
         """Without a `folder` there are no curves. `curves` are those of the run being resumed."""
         self.history: list[ValidationPoint] = []
         self.total_steps = total_steps
-        self._stage = stage
+        self._stage, self._max_minutes = stage, max_minutes or inf
         self._events = None
         if folder:
             # Not SummaryWriter, whose thread meets a full disk with a traceback.
@@ -49,6 +56,7 @@ class MetricsLogger:
         self._loss_sum, self._loss_count = 0.0, 0  # since the last validation
         self._candidate_sums: dict[str, tuple[float, int]] = {}  # likewise, each with its count
         self._sources = 0
+        self._first_step: tuple[int, float] | None = None  # of this process, and its end in minutes
 
     @property
     def minutes(self) -> float:
@@ -65,6 +73,7 @@ class MetricsLogger:
     ) -> None:
         """Record a step. Reading its tensors waits for the GPU, so that is put off until a line."""
         self._sources += sources
+        self._first_step = self._first_step or (step, self.minutes)
         values = {"loss": loss, "is_applied": is_applied, **(candidates or {})}
         self._unread.append((step, time.time(), values))
         if time.monotonic() - self._last_line >= _SECONDS_BETWEEN_LINES:
@@ -170,4 +179,14 @@ class MetricsLogger:
         if self._events:
             self._events.flush()
         progress = f"{self._stage} step {step:,}/{self.total_steps:,}"
-        log.info("%s, %.1f min: %s", progress, self.minutes, text)
+        log.info("%s, %.1f min%s: %s", progress, self.minutes, self._time_left(step), text)
+
+    def _time_left(self, step: int) -> str:
+        """Until the stage's limit, at the pace of this process: a resumed one may have moved."""
+        first, start = self._first_step or (step, 0)
+        if step <= first:
+            return ""
+        minutes = self.minutes
+        pace = (minutes - start) / (step - first)
+        left = min(pace * (self.total_steps - step), self._max_minutes - minutes)
+        return f", {about(60 * left)} left" if left > 0 else ""

@@ -115,7 +115,8 @@ class TrainingStage:
         steps_per_epoch = ceil(len(rows) / settings.batch_size)
         if choices:
             rows = preferences_first(rows, total_steps * settings.batch_size, self.config.seed)
-        logger = MetricsLogger(self.name, total_steps, logs, resumed.curves if resumed else b"")
+        curves = resumed.curves if resumed else b""
+        logger = MetricsLogger(self.name, total_steps, logs, curves, settings.max_minutes)
         has_own_goal = bool(goal and goal.is_own)
         to_tune = self.config.tune.for_model(has_own_goal)
         validate_model = partial(validate, model, sets, to_tune, context, goal)
@@ -157,6 +158,8 @@ class TrainingStage:
             **{"pairs": pairs} if pairs else {},
             **{"has_own_goal": True} if has_own_goal else {},
             **result._asdict(),
+            step_limit=self._step_limit(),
+            **{"threads": torch.get_num_threads()} if self.device.type == "cpu" else {},
             history=logger.history,
             backbone=model.origin.backbone,
             approximate_graphs=model.origin.approximate_graphs,
@@ -197,10 +200,15 @@ class TrainingStage:
 
     def total_steps(self, pairs: int) -> int:
         """The fewest steps that `max_steps`, `max_epochs` and `steps_per_cpu` allow."""
+        settings, limit = self.settings, self._step_limit()
+        if not settings.max_epochs:
+            return limit
+        return min(limit, settings.max_epochs * ceil(pairs / settings.batch_size))
+
+    def _step_limit(self) -> int:
+        """The `max_steps` that would do on any machine what `steps_per_cpu` does on this one."""
         settings = self.settings
         limits = [settings.max_steps]
-        if settings.max_epochs:
-            limits.append(settings.max_epochs * ceil(pairs / settings.batch_size))
         if settings.steps_per_cpu and self.device.type == "cpu":
             speed = _BFLOAT16_SPEED if self.hardware["precision"] == "bfloat16" else 1
             limits.append(settings.steps_per_cpu * speed * self.context.run_on_main(available_cpus))

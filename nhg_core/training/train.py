@@ -23,6 +23,7 @@ from nhg_core.runtime import (
 from nhg_core.storage.folders import file_system, reaching
 from nhg_core.storage.inventory import MANIFEST
 from nhg_core.storage.paths import check_outside_registry
+from nhg_core.tracking.mlflow_run import following_curves
 from nhg_core.training.checkpoints import Checkpoints, folder_for
 from nhg_core.training.config import TrainingConfig
 from nhg_core.training.distributed.group import (
@@ -139,7 +140,8 @@ def _train(
         stack.enter_context(saved.locked())
         corpus = _shared_corpus(corpus_url, stage.context, stack)
         with MODEL.publishing(out) as folder:
-            model = stage.run(corpus, init, saved, folder / TENSORBOARD)
+            with following_curves(folder / TENSORBOARD):
+                model = stage.run(corpus, init, saved, folder / TENSORBOARD)
             origin, name = model.origin, stage.name
             # A model that is held to the rules of print may rightly have written nothing.
             is_silent = not any(entry.mean_words for entry in origin.history)

@@ -74,8 +74,12 @@ def train(
 
     from nhg_core.training.distributed.group import is_first_process
     from nhg_core.training.train import train as train_stage
+    from pipelines.local.tracked_training import tracked_training
 
     flags = {"overwrite": overwrite, "resume_anyway": resume_anyway}
-    train_stage(data, out, settings, objective, init, checkpoints, **flags)
-    if is_first_process():
-        print(out)
+    if not is_first_process():
+        train_stage(data, out, settings, objective, init, checkpoints, **flags)
+        return
+    with tracked_training(settings, out, data=data, objective=objective, init=init):
+        train_stage(data, out, settings, objective, init, checkpoints, **flags)
+    print(out)

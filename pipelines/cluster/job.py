@@ -17,6 +17,7 @@ from nhg_core.credentials import url_credentials
 from nhg_core.errors import InputError
 from nhg_core.logs import log
 from nhg_core.models.backbone.source import is_hub_name
+from nhg_core.tracking.webhook import WEBHOOK_VARIABLE
 from pipelines.cluster.versions import FIRST_WITH_RETRY_POLICY, OLDEST, SUPPORTED, ServerVersion
 from pipelines.compile.export import check_no_secrets
 from pipelines.settings import Settings
@@ -76,6 +77,12 @@ def compiled_job(
     check_no_secrets(settings)
     check_beam_runner(settings.data.beam_options)
     check_reachable(paths, settings.model.backbone, settings.model.entailment)
+    if start := settings.retrain.from_registry:
+        check_url("retrain.from_registry", "registry", start)
+    if settings.cluster.gives(WEBHOOK_VARIABLE) and not paths.checkpoint_root:
+        raise InputError(
+            "a webhook needs --registry or --checkpoints, where the steps leave the run's outcome"
+        )
     # The first step checks these too, but a schedule's first run may be a week away.
     check_paths(paths, settings.retrain, settings.model.backbone, settings.model.entailment)
 

@@ -157,6 +157,10 @@ class ClusterConfig(Config):
     storage_class: Name | None = None
     """The storage class of the `ephemeral_storage` volumes. By default it is the cluster's own."""
 
+    def gives(self, variable: str) -> bool:
+        """Whether the pods get this environment variable."""
+        return bool(self.env.get(variable)) or variable in self.env_secrets
+
     @model_validator(mode="after")
     def _gives_each_variable_once(self) -> Self:
         if twice := sorted(self.env.keys() & self.env_secrets.keys()):

@@ -15,6 +15,7 @@ from pydantic import BaseModel
 from nhg_core.credentials import find_credentials
 from nhg_core.errors import InputError
 from nhg_core.storage.folders import reaching
+from nhg_core.tracking.webhook import WEBHOOK_VARIABLE
 
 
 def export_specification(
@@ -68,7 +69,7 @@ def check_no_secrets(settings: BaseModel | Mapping[str, Any]) -> None:
 
 def _check_variable(name: str, value: str) -> None:
     is_switch = value in ("", "0", "1")  # as in HF_HUB_DISABLE_IMPLICIT_TOKEN=1
-    if not is_switch and any(find_credentials({name: value})):
+    if not is_switch and (name == WEBHOOK_VARIABLE or any(find_credentials({name: value}))):
         raise InputError(
             f"a credential in cluster.env.{name} would be written into the pipeline, for anyone "
             f"to read: put it in a Kubernetes Secret, and set cluster.env_secrets.{name}=SECRET/KEY"

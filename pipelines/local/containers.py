@@ -35,6 +35,9 @@ _PASSED_ON = (
     "OMP_",
     "NHG_AMR_PARSER",
     "NHG_CPUS",
+    "NHG_RUN_ID",
+    "NHG_USER",
+    "MLFLOW_",
 )
 
 # Variables that name a file, and where their libraries look when they are not set.
@@ -44,6 +47,8 @@ _CREDENTIAL_FILES = {
     "AWS_SHARED_CREDENTIALS_FILE": "~/.aws/credentials",
     "AWS_WEB_IDENTITY_TOKEN_FILE": "",
     "GOOGLE_APPLICATION_CREDENTIALS": "~/.config/gcloud/application_default_credentials.json",
+    "MLFLOW_TRACKING_CLIENT_CERT_PATH": "",
+    "MLFLOW_TRACKING_SERVER_CERT_PATH": "",
 }
 
 

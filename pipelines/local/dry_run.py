@@ -9,12 +9,9 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
-from math import inf
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
-
-import yaml
 
 from components.support.planning import RunSnapshot, TrainingStart, choose_start, plan_run
 from components.support.run_paths import RunPaths
@@ -31,6 +28,7 @@ from nhg_core.models.backbone.source import (
 )
 from nhg_core.registry.config import RetrainConfig
 from nhg_core.registry.format import Recipe
+from nhg_core.registry.record import settings_yaml
 from nhg_core.registry.store import Registry
 from nhg_core.storage.paths import cache_folder
 from pipelines.headline_pipeline import compile_pipeline
@@ -53,7 +51,7 @@ def describe_run(request: RunRequest) -> str:
         source = with_given(open_source(data, settings.data), paths.splits(), settings.data)
         preview = preview_text(source) if paths.data else f"  {CREDIT}\n{preview_text(source)}"
         file = Path(scratch, "pipeline.yaml")
-        compile_pipeline(file, settings, request.image, request.gpus)
+        compile_pipeline(file, settings, request.image, request.gpus, is_local=True)
         given = paths._replace(data=data) if request.image else paths  # as a container is given it
         checkpoints = cache.checkpoints if cache else Path(scratch)
         arguments = run_arguments(given._asdict(), checkpoints, accept_data=request.accept_data)
@@ -71,8 +69,7 @@ def _settings_text(settings: Settings) -> str:
     values = settings.model_dump(mode="json", exclude={"description", "cluster"})
     values["runtime"]["threads"] = settings.runtime.threads
     mask_credentials(values)
-    text = yaml.safe_dump(values, sort_keys=False, allow_unicode=True, width=inf)
-    return "\n".join(f"  {safe_message(line)}" for line in text.splitlines())
+    return "\n".join(f"  {safe_message(line)}" for line in settings_yaml(values).splitlines())
 
 
 def _forecast(walk: PipelineWalk, cache: StepCache | None, hub_cache: str) -> dict[str, str]:
@@ -112,9 +109,7 @@ def _snapshot(arguments: Mapping[str, Any], hub_cache: str) -> RunSnapshot:
 
 def _training_start(arguments: Mapping[str, Any]) -> TrainingStart:
     """What the step `check-data` would give, without the check, which stores a baseline."""
-    if not arguments["registry"]:
-        return TrainingStart("", arguments["recipe"])
-    registry = Registry(arguments["registry"], may_be_new=True)
+    registry = Registry(url, may_be_new=True) if (url := arguments["registry"]) else None
     recipe = Recipe.model_validate_json(arguments["recipe"])
     return choose_start(registry, recipe, arguments["corpus"].path)
 

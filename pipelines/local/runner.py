@@ -24,6 +24,7 @@ from nhg_core.evaluation.metrics import RunMetrics, read_metrics
 from nhg_core.logs import log
 from nhg_core.registry.format import Decision
 from nhg_core.registry.store import Registry
+from nhg_core.reports.outcome import after_the_gate
 from nhg_core.reports.publish import publish_run
 from nhg_core.storage.folders import file_system
 from nhg_core.storage.inventory import MANIFEST
@@ -57,6 +58,9 @@ class RunRequest:
         """The paths and settings as the steps get them. Refuses paths that a run cannot use."""
         paths = local_paths(self.data, self.duc, self.registry, self.splits)
         settings = with_absolute_backbone(self.settings)
+        if start := settings.retrain.from_registry:
+            retrain = settings.retrain.model_copy(update={"from_registry": _absolute(start)})
+            settings = settings.model_copy(update={"retrain": retrain})
         RUN.check_destination(self.out)
         pretrained = settings.model.backbone, settings.model.entailment
         check_paths(paths._replace(out=self.out), settings.retrain, *pretrained)
@@ -79,16 +83,18 @@ def run_locally(request: RunRequest, verbose: bool = False) -> RunResult:
     paths, settings = request.resolve()
     out, image = request.out, request.image
     with local_runner(out, request.use_cache, settings.runtime.threads) as runner:
-        compile_pipeline(runner.specification, settings, image, request.gpus)
+        compile_pipeline(runner.specification, settings, image, request.gpus, is_local=True)
         if paths.registry:  # now, so that a container is given this folder and not its parent
             Registry(paths.registry, create=True)
-        output, backbones = RunOutput(verbose), [settings.model.backbone, settings.model.entailment]
+        output, model = RunOutput(verbose), settings.model
+        pretrained = [model.backbone, model.entailment, settings.retrain.from_registry]
         rewards = settings.mrt.reward_functions
         outputs = runner.run(
-            paths._asdict(), output, image, backbones, rewards, accept_data=request.accept_data
+            paths._asdict(), output, image, pretrained, rewards, accept_data=request.accept_data
         )
         decision = TypeAdapter(Decision | None).validate_json(outputs["decision"])
-        publish_run(outputs["run"].path, decision, out)
+        with after_the_gate(decision):
+            publish_run(outputs["run"].path, decision, out)
         metrics = read_metrics(outputs["run"].path)
         corpus = CorpusManifest(**RUN.read_manifest(outputs["run"].path)["corpus"])
         return RunResult(metrics, decision, corpus)

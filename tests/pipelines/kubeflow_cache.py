@@ -4,16 +4,18 @@ A step's key is the pipeline's name, the ids of its input artifacts, its paramet
 and its image. An entry never expires, and a hit hands on the old artifacts without a look at them.
 Artifacts have minio:// addresses: a step sees only downloads of its inputs, and a download of
 nothing succeeds. As on 2.5, a task is stored under its display name and found by its key across all
-sub-DAGs, and there are no lists of artifacts.
+sub-DAGs, and there are no lists of artifacts, and no final status for an exit handler.
 """
 
 import json
+import os
 import shutil
 import tempfile
 import uuid
 from graphlib import TopologicalSorter
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import yaml
 
@@ -22,6 +24,7 @@ from components import (
     check_tools,
     decode,
     evaluate,
+    notify,
     prepare,
     promote,
     snapshot,
@@ -37,6 +40,7 @@ FUNCTIONS = {
         decode,
         check_tools,
         evaluate,
+        notify,
         prepare,
         promote,
         snapshot,
@@ -55,8 +59,9 @@ class Backend:
 
     def run(self, file, **parameters):
         """Returns `ran` and `failed`, which name steps, and `outputs` by the name of the task."""
-        self._spec = next(yaml.load_all(Path(file).read_text(), yaml.CSafeLoader))
-        self._run = SimpleNamespace(ran=set(), failed=set(), outputs={})
+        self._spec, platform = yaml.load_all(Path(file).read_text(), yaml.CSafeLoader)
+        self._pods = platform["platforms"]["kubernetes"]["deploymentSpec"]["executors"]
+        self._run = SimpleNamespace(ran=set(), failed=set(), outputs={}, id=str(uuid.uuid4()))
         self._dag(self._spec["root"], _with_defaults(self._spec["root"], parameters))
         return self._run
 
@@ -71,7 +76,8 @@ class Backend:
             assert name not in outputs
             assert "parameterIterator" not in task
             inner = self._spec["components"][task["componentRef"]["name"]]
-            if all(need in outputs for need in needs[key]):
+            is_exit = task.get("triggerPolicy") == {"strategy": "ALL_UPSTREAM_TASKS_COMPLETED"}
+            if is_exit or all(need in outputs for need in needs[key]):
                 inputs = _with_defaults(inner, self._inputs(task, given))
                 made = (
                     self._dag(inner, inputs) if "dag" in inner else self._step(task, inner, inputs)
@@ -113,8 +119,13 @@ class Backend:
         function = FUNCTIONS[
             container["args"][container["args"].index("--function_to_execute") + 1]
         ]
+        variables = {own["name"]: own["value"] for own in container.get("env", ())}
+        fields = {"metadata.labels['pipeline/runid']": self._run.id}
+        for own in self._pods[component["executorLabel"]].get("fieldPathAsEnv", ()):
+            variables[own["name"]] = fields[own["fieldPath"]]
         try:
-            outputs = self._launch(function, component, inputs)
+            with patch.dict(os.environ, variables):
+                outputs = self._launch(function, component, inputs)
         except SystemExit:
             self._run.failed.add(name)
             return None
@@ -125,7 +136,7 @@ class Backend:
     def _launch(self, function, component, inputs):
         wanted = component["inputDefinitions"].get("artifacts", {})
         assert not any(definition.get("isArtifactList") for definition in wanted.values())
-        made = component["outputDefinitions"].get("artifacts", {})
+        made = component.get("outputDefinitions", {}).get("artifacts", {})
         with tempfile.TemporaryDirectory() as pod:
             outputs = {name: _Artifact(uuid.uuid4().hex, {}, pod) for name in made}
             arguments = inputs | outputs

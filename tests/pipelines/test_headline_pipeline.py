@@ -28,7 +28,7 @@ def test_steps_are_chained_by_typed_artifacts(tmp_path):
         "decode-mrt": {"snapshot", "prepare", "tune-mrt"},
         "decode-matched": {"prepare", "tune-mle", "decode-mle", "decode-mrt"},
         "evaluate": {name for name in tasks if name.startswith(("prepare", "tune", "decode"))},
-        "promote": {"check-data", "prepare", "evaluate"},
+        "promote": {"snapshot", "check-data", "prepare", "evaluate"},
     }
     outputs = spec["components"]["comp-evaluate"]["outputDefinitions"]["artifacts"]
     assert outputs["metrics"]["artifactType"]["schemaTitle"] == "system.Metrics"

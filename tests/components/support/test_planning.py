@@ -169,3 +169,30 @@ def test_places_that_would_spoil_a_later_step_are_refused(tmp_path, monkeypatch,
     with pytest.raises(InputError, match=named):
         plan(**arguments)
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["a.csv", "news"]
+
+
+def test_a_run_starts_from_any_version_of_its_own_registry_or_of_another(tmp_path):
+    registry = Registry(str(shutil.copytree(STORED / "registry-1", tmp_path / "registry")))
+    model = registry.model_url(registry.history().versions[2])
+
+    def start(paths, preset="tiny", **retrain):
+        steps = step_settings(load_settings(preset, None, ["model.entailment=null"]))
+        settings = map(json.loads, (steps.mle, steps.mrt, steps.tune))
+        config = RetrainConfig(**{"from_version": 2, "from_live": bool(paths.registry)} | retrain)
+        return plan_run(paths, DataConfig(), config, *settings, fingerprint_backbone=str)
+
+    own = RunPaths(registry=registry.url)
+    assert start(own) == start(own, from_registry=f"{registry.url}/")
+    assert (start(own).init, json.loads(start(own).recipe)["start"]) == (model, 2)
+    foreign = Recipe.model_validate_json(start(RunPaths(), from_registry=registry.url).recipe)
+    assert (choose_start(None, foreign, str(STORED / "corpus-1")).init, foreign.start) == (
+        model,
+        None,
+    )
+    for mistake, named in [
+        (lambda: start(own, from_version=3), "no version 3"),
+        (lambda: start(own, "news"), "another kind of network"),
+        (lambda: start(RunPaths()), "needs a registry"),
+    ]:
+        with pytest.raises(InputError, match=named):
+            mistake()

@@ -15,38 +15,9 @@ from fsspec.implementations.memory import MemoryFileSystem
 
 from nhg_core.errors import InputError
 from nhg_core.registry import promotion
-from nhg_core.registry.format import Event, Recipe, Version
-from nhg_core.registry.store import Registry, model_digest
-from tests.registries import checked_live_url
-
-MODEL = Path(__file__).parents[2] / "stored" / "model-1-small"
-
-
-@pytest.fixture(params=["disk", pytest.param("s3", marks=pytest.mark.slow)])
-def registry(request, tmp_path):
-    root = request.getfixturevalue("s3_bucket") if request.param == "s3" else tmp_path
-    return Registry(f"{root}/models [1]", create=True)
-
-
-@pytest.fixture
-def on_disk(tmp_path):
-    return Registry(str(tmp_path / "models"), create=True)
-
-
-def add(registry, action="promoted"):
-    history = registry.history()
-    version = Version(
-        folder=registry.upload(MODEL, b""),
-        digest=model_digest(str(MODEL)),
-        corpus="toy",
-        training_pairs=1,
-        stage="mle",
-        parent=None,
-        recipe=Recipe(settings="", code=""),
-    )
-    event = Event(action=action, version=len(history.versions) + 1, added=version)
-    assert registry.append(event, history)
-    return registry.model_url(version)
+from nhg_core.registry.format import Event
+from nhg_core.registry.store import Registry
+from tests.registries import MODEL, add, checked_live_url
 
 
 def test_each_rollback_goes_further_back_and_skips_what_never_was_live(registry):
@@ -118,7 +89,7 @@ def test_two_rollbacks_at_once_go_back_one_version(on_disk, monkeypatch):
 _KILLED_AT_A_WRITE = """
 import os, signal, sys
 from nhg_core.registry.store import Registry
-from tests.nhg_core.registry.test_store import add
+from tests.registries import add
 
 def count(event, arguments):
     global left

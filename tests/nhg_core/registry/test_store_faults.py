@@ -19,7 +19,7 @@ from nhg_core.models.format import MODEL as MODEL_FORMAT
 from nhg_core.registry import promotion
 from nhg_core.registry.store import Registry, model_digest
 from nhg_core.storage.folders import file_system
-from tests.nhg_core.registry.test_store import MODEL, add
+from tests.registries import MODEL, add
 
 
 def s3_error(status, code):

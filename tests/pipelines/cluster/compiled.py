@@ -51,6 +51,9 @@ def pod_of(name, step):
         for pair in secret["keyToEnv"]:
             source = {"secretKeyRef": {"name": secret["secretName"], "key": pair["secretKey"]}}
             variables.append({"name": pair["envVar"], "valueFrom": source})
+    for field in step.get("fieldPathAsEnv", []):
+        source = {"fieldRef": {"fieldPath": field["fieldPath"]}}
+        variables.append({"name": field["name"], "valueFrom": source})
     volumes, mounts = [], []
     for folder in step.get("emptyDirMounts", []):
         source = {"medium": folder["medium"], "sizeLimit": folder["sizeLimit"]}

@@ -15,7 +15,7 @@ SETTINGS = [
     *("s3_secret=s3", "s3_endpoint=http://store:9000", "gcs_secret=gcs", "model_cache=hub"),
     *("env.HF_HUB_OFFLINE=1", "env_secrets.HF_TOKEN=hub/token", "storage_class=fast"),
     *("train.cpu=3500m", "train.memory=16Gi", "train.ephemeral_storage=50Gi"),
-    "light.deadline_hours=2",
+    *("light.deadline_hours=2", "env.MLFLOW_TRACKING_URI=http://mlflow:5000"),
 ]
 EVERYTHING = ("--gpus", "2", *(f"--set=cluster.{setting}" for setting in SETTINGS))
 

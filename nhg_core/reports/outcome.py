@@ -1,0 +1,36 @@
+"""A run's result as the message that its webhook gets."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from nhg_core.errors import InputError
+from nhg_core.evaluation.metrics import RunMetrics
+from nhg_core.registry.format import Decision
+from nhg_core.reports.terminal import decision_text
+from nhg_core.scoring.rouge import METRIC_LABELS
+from nhg_core.tracking.webhook import RunOutcome
+
+
+def outcome_of(metrics: RunMetrics, decision: Decision | None) -> RunOutcome:
+    """The outcome of a run that has succeeded, with the kept model's scores on the test set."""
+    outcome, lines = RunOutcome(outcome="finished"), []
+    if decision:
+        outcome = RunOutcome(outcome=decision.outcome, version=decision.version, live=decision.live)
+        lines.append(decision_text(decision))
+    if metrics.model and (scores := metrics.systems[metrics.model].get("test")):
+        outcome.scores = scores.by_metric
+        figures = (f"{METRIC_LABELS[key]} {value:.2f}" for key, value in outcome.scores.items())
+        lines.append(f"{metrics.label(metrics.model)} on the test set: {', '.join(figures)}.")
+    outcome.reason = "\n".join(lines)
+    return outcome
+
+
+@contextmanager
+def after_the_gate(decision: Decision | None) -> Iterator[None]:
+    """Make a fault say that a version has gone live all the same, if one has."""
+    try:
+        yield
+    except (InputError, OSError) as error:
+        if not (decision and decision.outcome == "promoted"):
+            raise
+        raise InputError(f"version {decision.version} went live, but then: {error}") from None

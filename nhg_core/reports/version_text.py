@@ -1,0 +1,88 @@
+"""A registry's version as `nhg models show` prints it."""
+
+import shlex
+import textwrap
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from nhg_core.evaluation.metrics import RunMetrics
+from nhg_core.registry.record import settings_yaml
+from nhg_core.reports.formatting import SET_LABELS
+from nhg_core.reports.terminal import table_text
+from nhg_core.scoring.rouge import METRIC_LABELS
+
+_MOST_FILES = 20
+
+
+def version_text(version: Mapping[str, Any], registry: str) -> str:
+    """The text for a dictionary from `describe_version`."""
+    parts = {"History": _history(version)}
+    if version["settings"]:
+        parts |= {
+            "Scores": _scores(RunMetrics.model_validate(version["metrics"])),
+            "Data": "\n".join(_data(version)),
+            "Libraries": _columns(version["libraries"]),
+            "Settings": settings_yaml(version["settings"]),
+            "To train it again": "\n".join(_commands(version, registry)),
+        }
+    blocks = [f"{title}\n{textwrap.indent(text.rstrip(), '  ')}" for title, text in parts.items()]
+    if not version["settings"]:
+        blocks.append("An earlier NHG stored this version, and kept no report, scores or settings.")
+    return "\n\n".join([_summary(version), *blocks])
+
+
+def _summary(version: Mapping[str, Any]) -> str:
+    start = f", starting from version {version['parent']}" if version["parent"] else ""
+    facts = {
+        "Model": version["model"] or "pruned",
+        "Report": version["report"],
+        "Trained": f"{version['stage']}, on {version['training_pairs']:,} pairs{start}",
+        "Digest": version["digest"],
+    }
+    title = f"Version {version['version']}: {version['status']}"
+    return f"{title}\n{textwrap.indent(_columns(facts), '  ')}"
+
+
+def _history(version: Mapping[str, Any]) -> str:
+    rows = []
+    for event in version["events"]:
+        who = event["by"]
+        if event["evidence"]:
+            who = f"the gate, in a run of {who}" if who else "the gate"
+        reason = event["reason"] or "; ".join((event["evidence"] or {}).get("objections", ()))
+        cells = event["time"], event["action"], f"by {who}" if who else "", reason
+        rows.append([" ".join(cell.split()) for cell in cells])
+    return table_text(rows, text_columns=4)
+
+
+def _scores(metrics: RunMetrics) -> str:
+    rows = [["", "", *METRIC_LABELS.values()]]
+    for set_name in metrics.paired_tests:
+        for name, scores in metrics.on_set(set_name).items():
+            label = metrics.label(name) + (" (this version)" if name == metrics.model else "")
+            figures = (f"{value:.2f}" for value in scores.by_metric.values())
+            rows.append([SET_LABELS[set_name], label, *figures])
+    return table_text(rows, text_columns=2)
+
+
+def _data(version: Mapping[str, Any]) -> Iterator[str]:
+    addresses = {"data": "the default corpus"} | version["sources"]
+    yield _columns(addresses | {"fingerprint": version["fingerprint"]})
+    for file in (files := version["files"])[:_MOST_FILES]:
+        revision = f" at {file['revision']}" if file["revision"] else ""
+        yield f"{file['read']:>11,} rows  {file['name']}{revision}"
+    if files[_MOST_FILES:]:
+        yield f"and {len(files) - _MOST_FILES:,} more files, which --json lists"
+
+
+def _commands(version: Mapping[str, Any], registry: str) -> Iterator[str]:
+    show = ["nhg", "models", "show", str(version["version"]), "--registry", registry, "--settings"]
+    sources = (part for name, url in version["sources"].items() for part in (f"--{name}", url))
+    yield f"{shlex.join(show)} > settings.yaml"
+    yield shlex.join(["nhg", "run", *sources, "--config", "settings.yaml"])
+    if changed := version["as_given"]:
+        yield f"These keys are fixed to what the run had: {', '.join(changed)}"
+
+
+def _columns(values: Mapping[str, str | None]) -> str:
+    return table_text([[key, value] for key, value in values.items() if value], text_columns=2)
