@@ -12,6 +12,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -29,10 +30,10 @@ URI_VARIABLE, EXPERIMENT_VARIABLE = "MLFLOW_TRACKING_URI", "MLFLOW_EXPERIMENT_NA
 
 _KEY_TAG, _RUN_TAG, _FAILURE_TAG = "nhg.key", "nhg.run_id", "nhg.failure"
 _SECONDS_BETWEEN_UPDATES, _SECONDS_TO_FLUSH = 30, 3
-_SECONDS_OF_A_REFUSAL, _SECONDS_FOR_A_NOTE, _SECONDS_FOR_RESULTS = 2, 20, 120
+_SECONDS_TO_ANSWER, _SECONDS_FOR_WORK = 5, 120
 _LONGEST_CAUSE = 300  # characters of a server's answer
 # MLflow's own defaults would try a dead server for minutes.
-_CLIENT_DEFAULTS = {"MLFLOW_HTTP_REQUEST_TIMEOUT": "5", "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0"}
+_CLIENT_DEFAULTS = {"MLFLOW_HTTP_REQUEST_TIMEOUT": "30", "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0"}
 _CLIENT_RULES = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",  # it may hold a password
@@ -68,7 +69,7 @@ def start_tracking(run: TrackedRun) -> None:
         opened = _open(client, run)
         log.info("MLflow: logging to the run %s (%s)", opened.info.run_name, opened.info.run_id)
 
-    _attempt(start, _SECONDS_FOR_A_NOTE, "the run goes on, and is logged at its end")
+    _attempt(start, _SECONDS_TO_ANSWER, "the run goes on, and is logged at its end")
 
 
 def finish_tracking(run: TrackedRun, results: TrackedResults) -> None:
@@ -86,7 +87,7 @@ def finish_tracking(run: TrackedRun, results: TrackedResults) -> None:
         finally:  # artifacts may go to a store of their own, which is out of our reach
             client.set_terminated(run_id)
 
-    _attempt(finish, _SECONDS_FOR_RESULTS, "the results there are incomplete")
+    _attempt(finish, 2 * _SECONDS_TO_ANSWER, "the results there are incomplete")
 
 
 def fail_tracking(run_id: str, cause: str, is_stopped: bool = False) -> None:
@@ -97,7 +98,7 @@ def fail_tracking(run_id: str, cause: str, is_stopped: bool = False) -> None:
             _set_tags(client, run.info.run_id, {_FAILURE_TAG: cause})
             client.set_terminated(run.info.run_id, "KILLED" if is_stopped else "FAILED")
 
-    _attempt(fail, _SECONDS_FOR_A_NOTE, "the failure is not recorded there")
+    _attempt(fail, _SECONDS_TO_ANSWER, "the failure is not recorded there")
 
 
 @contextmanager
@@ -214,30 +215,29 @@ def _text(value: Any) -> str:
     return safe_message(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
 
 
-def _attempt(work: Callable[["MlflowClient"], None], seconds: float, consequence: str) -> None:
-    """Do some work on the server, twice if it is refused at once. A failure is only a warning."""
-
-    def fault_of_work() -> str:
-        start = time.monotonic()
-        for pause in (0, 0.5):
-            time.sleep(pause)
-            try:
-                work(_client())
-                return ""
-            except Exception as error:
-                fault = _first_cause(error)
-            if time.monotonic() - start > _SECONDS_OF_A_REFUSAL:
-                break
-        return fault
-
+def _attempt(work: Callable[["MlflowClient"], None], patience: float, consequence: str) -> None:
+    """Do some work on a server that answers within `patience` seconds. A failure only warns."""
     if not _import_client():
         return
     try:
-        fault = call_within(seconds, fault_of_work)
+        fault = call_within(patience, partial(_fault_of, _experiment))
+        fault = fault or call_within(_SECONDS_FOR_WORK, partial(_fault_of, work))
     except TimeoutError as error:
         fault = str(error)
     if fault:
         _warn(fault, consequence)
+
+
+def _fault_of(work: Callable[["MlflowClient"], object]) -> str:
+    """Why the work failed twice, or an empty string if it was done."""
+    for pause in (0, 0.5):
+        time.sleep(pause)
+        try:
+            work(_client())
+            return ""
+        except Exception as error:
+            fault = _first_cause(error)
+    return fault
 
 
 def _import_client() -> bool:

@@ -39,8 +39,7 @@ def mlflow(_server, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MLFLOW_TRACKING_URI", _server.url.replace("://", "://ann:opensesame@"))
     monkeypatch.setenv("MLFLOW_EXPERIMENT_NAME", experiment := f"desk {uuid.uuid4().hex}")
-    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_TIMEOUT", "60")  # the machine may be busy
-    for limit in ("_SECONDS_FOR_A_NOTE", "_SECONDS_TO_FLUSH"):
+    for limit in ("_SECONDS_TO_ANSWER", "_SECONDS_TO_FLUSH"):  # the machine may be busy
         monkeypatch.setattr(f"nhg_core.tracking.mlflow_run.{limit}", 120)
     _server.own_runs = lambda: _server.runs(experiment)
     return _server

@@ -34,12 +34,14 @@ def warning_from(monkeypatch):
 
 
 def test_a_server_that_hangs_is_given_up(warning_from, monkeypatch):
-    monkeypatch.setattr(mlflow_run, "_SECONDS_FOR_A_NOTE", 0.2)
+    monkeypatch.setattr(mlflow_run, "_SECONDS_TO_ANSWER", 0.2)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         assert "no answer" in warning_from(f"http://127.0.0.1:{silent.getsockname()[1]}")
 
 
-def test_a_refusal_that_quotes_the_token_does_not_show_it(warning_from):
+def test_a_refusal_that_quotes_the_token_does_not_show_it(warning_from, monkeypatch):
+    monkeypatch.setattr(mlflow_run, "_SECONDS_TO_ANSWER", 120)
+
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             self.send_error(401, explain=f"unknown: {self.headers['Authorization']}")
