@@ -3,11 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from nhg_core.annotation.record import Annotations
 from nhg_core.checks.content_words import readable
 from nhg_core.corpus.evaluation_set import EvaluationSet
-from nhg_core.evaluation.word_maps import is_cheap_to_run
-from nhg_core.logs import log
 from nhg_core.text.config import TextConfig
 from nhg_core.text.detokenise import detokenise
 from nhg_core.text.language import Language
@@ -56,25 +53,6 @@ def written_words(tokens: Sequence[str], source: Sequence[str], language: Langua
     return [joined(word, language) for word in words]
 
 
-def printed_headlines(
-    items: EvaluationSet, scored: Sequence[str], model_url: str | None
-) -> list[str]:
-    """For a few items, what `nhg generate` prints, given the headlines that were `scored`.
-
-    A model of tokens searches under other rules for print, so it is run again where that is cheap.
-    """
-    if items.is_as_written:
-        return list(scored)
-    articles = written_articles(items)
-    if model_url and is_cheap_to_run(model_url):
-        try:
-            return _generated(model_url, articles, items.annotations)
-        except Exception as error:  # no example is worth losing a finished run for
-            log.warning("evaluate: showing headlines as scored, since the model fails: %s", error)
-    pairs = zip(scored, articles, strict=True)
-    return [written_headline(tokens, article, items.language) for tokens, article in pairs]
-
-
 def joined(tokens: str, language: Language) -> str:
     """Tokens as text, with ordinary spaces, quotation marks and brackets."""
     if not language.has_spaces:
@@ -116,17 +94,3 @@ def _in_context(parts: Sequence[str]) -> list[tuple[str, str, str]]:
     """Each word or number as a model of tokens reads it, between those before and after it."""
     keys = ["", *(normalise(part, _MASKED) for part in parts), ""]
     return list(zip(keys, keys[1:], keys[2:], strict=False))
-
-
-def _generated(
-    model_url: str, articles: Sequence[str], annotations: Sequence[Annotations] | None
-) -> list[str]:
-    from nhg_core.generation.headline_generator import HeadlineGenerator, top_headlines
-    from nhg_core.models.folder import load_model
-    from nhg_core.models.interface import HOST
-
-    model = load_model(model_url, HOST)
-    # Tags and trees describe the corpus's tokens, and are made again. A graph has no tokens.
-    graphs = annotations and [Annotations(amr=own.amr) for own in annotations]
-    generator = HeadlineGenerator(model, model.decode)
-    return top_headlines(generator.from_articles(articles, annotations=graphs))

@@ -1,11 +1,10 @@
 """The evaluation of any named systems: scores, the choice of a model, and the error analysis."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from nhg_core.corpus.evaluation_set import EvaluationSet, LazyEvaluationSet, evenly_spaced_rows
 from nhg_core.evaluation.analysis import AnalysedExample, SetAnalysis, analyse, summarise
-from nhg_core.evaluation.as_written import printed_headlines, written_articles, written_references
 from nhg_core.evaluation.config import ANALYSIS_SIZE, MAX_SUPPORT_LOSS
 from nhg_core.evaluation.faithfulness import (
     SetChecks,
@@ -17,7 +16,6 @@ from nhg_core.evaluation.headline_folder import lead_headlines
 from nhg_core.evaluation.metrics import (
     MatchedSample,
     RunMetrics,
-    ShownExample,
     choose_model,
     compare_matched,
     matched_sample,
@@ -27,6 +25,7 @@ from nhg_core.evaluation.metrics import (
 from nhg_core.evaluation.records import RewardScores, SupportComparison
 from nhg_core.evaluation.reward_scores import score_rewards
 from nhg_core.evaluation.sections import score_sections
+from nhg_core.evaluation.shown_examples import shown_examples
 from nhg_core.evaluation.systems import (
     LEAD,
     REFERENCE,
@@ -149,7 +148,7 @@ def _metrics(
         systems=scores,
         paired_tests=tests,
         matched_length={sample.items.name: compare_matched(sample, notes) for sample in matched},
-        examples=_shown_examples(shown, systems),
+        examples=shown_examples(shown, _middle_rows(shown.size, _SHOWN_EXAMPLES), systems),
         model=kept,
         backbone=origins[kept].backbone if kept else None,
         trained=any(origin.is_trained for origin in origins.values()),
@@ -194,30 +193,6 @@ def _support_tests(
         checks = word_checks(items.load(), headlines_at(models, items.name, range(items.size)))
     untrained = checks.pop(UNTRAINED)
     return {name: compare_support(own, untrained) for name, own in checks.items()}
-
-
-def _shown_examples(items: LazyEvaluationSet, systems: Mapping[str, System]) -> list[ShownExample]:
-    rows = _middle_rows(items.size, _SHOWN_EXAMPLES)
-    sample, headlines = items.take(rows), headlines_at(systems, items.name, rows)
-    articles = written_articles(sample)
-    printed = {
-        name: printed_headlines(sample, headlines[name], system.model_url)
-        for name, system in systems.items()
-    }
-    if sample.language.has_spaces:
-        printed[LEAD] = lead_headlines(replace(sample, sources=articles, is_as_written=True))
-    return [
-        ShownExample(
-            set=items.name,
-            line=row + 1,
-            source=articles[index],
-            reference=references[0],
-            headlines={name: lines[index] for name, lines in printed.items()},
-        )
-        for index, (row, references) in enumerate(
-            zip(rows, written_references(sample), strict=True)
-        )
-    ]
 
 
 def _sample_maps(
