@@ -126,9 +126,8 @@ def _margin(text: str, texts: list[str]) -> int:
     if max(map(len, texts[:3])) > WIDEST_WRAP:
         return 0
     width = max(len(each) for each in texts if len(each) <= WIDEST_WRAP)
-    is_filled = min(len(text), len(texts[0])) >= _NARROWEST_WRAP and not furniture.ends_with_stop(
-        texts[0]
-    )
+    shorter = min(len(text), len(texts[0]))
+    is_filled = shorter >= _NARROWEST_WRAP and not furniture.ends_with_stop(texts[0])
     if is_filled or any(furniture.runs_on(*pair) or _is_cut(pair[0]) for pair in pairwise(texts)):
         return width if len(text) <= (1 + _RAGGEDNESS) * max(width, _NARROWEST_WRAP) else 0
     if furniture.ends_with_stop(text):
