@@ -180,5 +180,5 @@ def _pieces(index: int, choice: _Choice, is_chat: bool) -> Iterator[dict[str, An
         yield fields | {"delta": {"role": "assistant", "content": "", "refusal": choice.refusal}}
     for word in choice.words:
         yield fields | ({"delta": {"content": word}} if is_chat else {"text": word})
-    end = {"finish_reason": choice.finish_reason, **choice.check}
-    yield fields | ({"delta": {}} if is_chat else {"text": ""}) | end
+    nothing: dict[str, Any] = {"delta": {}} if is_chat else {"text": ""}
+    yield fields | nothing | {"finish_reason": choice.finish_reason} | choice.check
