@@ -21,8 +21,8 @@ def about(seconds: float) -> str:
 class Progress:
     """A count of finished work, which logs a line twice a minute at most. A short job logs none."""
 
-    def __init__(self, task: str, total: int, unit: str) -> None:
-        """A line reads "`task` 96 of `total` `unit`, about 3 min left"."""
+    def __init__(self, task: str, total: int | None, unit: str) -> None:
+        """A line reads "`task` 96 of `total` `unit`, about 3 min left". None is unknown."""
         self._task, self._total, self._unit = task, total, unit
         self._done = self._skipped = 0
         self._started = self._last_line = time.monotonic()
@@ -34,8 +34,11 @@ class Progress:
     def advance(self, count: int) -> None:
         """Count work that has just been finished."""
         self._done, now = self._done + count, time.monotonic()
-        left = self._total - self._skipped - self._done
-        if self._done and left > 0 and now - self._last_line > _SECONDS_BETWEEN_LINES:
-            self._last_line, seconds = now, (now - self._started) * left / self._done
-            counts = f"{self._total - left:,} of {self._total:,} {self._unit}"
-            log.info(f"{self._task} {counts}, {about(seconds)} left")
+        if not self._done or now - self._last_line < _SECONDS_BETWEEN_LINES:
+            return
+        self._last_line, finished = now, self._skipped + self._done
+        if self._total is None:
+            log.info(f"{self._task} {finished:,} {self._unit}")
+        elif finished < self._total:
+            left = about((now - self._started) * (self._total - finished) / self._done)
+            log.info(f"{self._task} {finished:,} of {self._total:,} {self._unit}, {left} left")

@@ -108,8 +108,8 @@ class BatchedSearch:
         results: list[list[Hypothesis]] = [[] for _ in texts]
         progress = Progress("decoded", len(rows), "articles")
         with _map_in(workers) as mapped:
-            for batch, found in zip(batches, mapped(search_rows, batches), strict=True):
-                for row, hypotheses in zip(batch, found, strict=True):
+            for batch, beams in zip(batches, mapped(search_rows, batches), strict=True):
+                for row, hypotheses in zip(batch, beams, strict=True):
                     results[row] = hypotheses
                 progress.advance(len(batch))
         return results

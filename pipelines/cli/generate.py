@@ -2,7 +2,6 @@
 
 import os
 import sys
-import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
@@ -15,6 +14,7 @@ import typer
 from nhg_core.cpus import loading_quickly
 from nhg_core.errors import InputError
 from nhg_core.logs import log
+from nhg_core.progress import Progress
 from pipelines.cli.options import not_empty, text_option
 
 if TYPE_CHECKING:
@@ -41,7 +41,6 @@ NoEntailment = Annotated[
 
 # A backbone takes seconds for each article on a CPU, so its headlines come out a few at a time.
 _BACKBONE_ARTICLES = {"cpu": 16, "cuda": 128}
-_PROGRESS_SECONDS = 10
 _WARNINGS_SHOWN = 40
 
 
@@ -206,7 +205,7 @@ def generate(
         size = _batch_size(predictor, file)
         if predictor.model.config.backbone and (total := total or count()):
             log.info(f"writing headlines for {total:,} articles")
-        progress = _Progress(total, shows_warnings=not output)
+        tally = _Tally(total, shows_warnings=not output)
         while batch := list(islice(bodies, size)):
             rows = list(_rows(predictor, batch, options, lists_candidates=bool(candidates)))
             if table:
@@ -219,8 +218,8 @@ def generate(
                 )
                 sys.stdout.buffer.write("".join(f"{line}\n" for line in lines).encode())
                 sys.stdout.buffer.flush()
-            progress.add(batch, rows)
-    progress.finish(output)
+            tally.add(batch, rows)
+    tally.finish(output)
 
 
 def _is_input(output: str, file: str) -> bool:
@@ -287,12 +286,12 @@ def _rows(
         yield row
 
 
-class _Progress:
+class _Tally:
     """What standard error is told: how far the work is, the first warnings, and their counts."""
 
     def __init__(self, total: int | None, shows_warnings: bool) -> None:
-        self._total, self._most_shown = total, _WARNINGS_SHOWN if shows_warnings else 0
-        self._start = self._last_line = time.monotonic()
+        self._progress = Progress("finished", total, "articles")
+        self._most_shown = _WARNINGS_SHOWN if shows_warnings else 0
         self._done, self._empty, self._shown, self._kinds = 0, 0, 0, Counter[str]()
         self._id_column: str | None = None
 
@@ -307,12 +306,7 @@ class _Progress:
                 if warning["kind"] != "uncertain" and self._shown < self._most_shown:
                     self._shown += 1
                     log.warning(f"article {self._done}: {warning['kind']}: {warning['text']}")
-        if (now := time.monotonic()) - self._last_line >= _PROGRESS_SECONDS:
-            self._last_line, line = now, f"{self._done:,} articles done"
-            if self._total:
-                minutes = (self._total - self._done) * (now - self._start) / self._done / 60
-                line = f"{self._done:,} of {self._total:,} articles done, {minutes:,.1f} min left"
-            log.info(line)
+        self._progress.advance(len(rows))
 
     def finish(self, output: str | None) -> None:
         if output:

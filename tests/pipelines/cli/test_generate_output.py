@@ -17,7 +17,6 @@ from nhg_core.generation.predictor import Predictor
 from nhg_core.logs import log
 from nhg_core.models.backbone.source import DEFAULT_BACKBONE
 from nhg_core.models.entailment import DEFAULT_ENTAILMENT
-from pipelines.cli import generate as command
 from pipelines.cli.main import app
 from tests.nhg_core.serving.running import ARTICLE, HEADLINE, MODEL, STORED
 from tests.toy_backbones import tiny_backbone
@@ -139,15 +138,14 @@ def test_a_backbone_writes_a_few_articles_at_a_time_and_shows_progress(
     cache, tmp_path, said, monkeypatch
 ):
     cache("team/net", tiny_backbone)
-    monkeypatch.setattr(command, "_PROGRESS_SECONDS", 0)
+    monkeypatch.setattr("nhg_core.progress._SECONDS_BETWEEN_LINES", 0)
     monkeypatch.setattr(Predictor, "generate", lambda _, articles, __: [[] for _ in articles])
     (file := tmp_path / "a.txt").write_text("\n" * 20)
     assert len(generate(file, "--model", "team/net", "--no-entailment", "--device=cpu")) == 20
     progress = [line.partition(",")[0] for line in said() if " articles" in line]
     assert progress == [
         "writing headlines for 20 articles",
-        "16 of 20 articles done",
-        "20 of 20 articles done",
+        "finished 16 of 20 articles",
     ]
 
 
