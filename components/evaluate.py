@@ -98,25 +98,31 @@ def compare_systems(
     metrics: Output[Metrics],
     report: Output[HTML],
     registry: str = "",
+    checkpoints: str = "",
     settings: str = "{}",
 ) -> None:
     """Score models, registry versions and files of headlines on any articles: `nhg evaluate`.
 
     `systems` is an `EvaluationRequest`. Switch caching off, since `data` is only an address.
+    An exit handler finds the outcome under `checkpoints`, or else in the registry.
     """
     from pathlib import Path
 
     from components.support.evaluation import evaluate_data
     from components.support.evaluation_request import EvaluationRequest, EvaluationSettings
+    from components.support.outcome import leave_outcome, noting_failure
     from components.support.run_paths import RunPaths
     from components.support.step import step
     from components.support.ui_metrics import log_scores
+    from nhg_core.reports.outcome import evaluation_outcome
 
-    with step():
+    paths = RunPaths(data, registry=registry, out=out, checkpoints=checkpoints)
+    with step(), noting_failure(paths.checkpoint_root):
         result = evaluate_data(
-            RunPaths(data, registry=registry, out=out),
+            paths,
             EvaluationRequest.model_validate_json(systems),
             EvaluationSettings.model_validate_json(settings),
         )
         Path(report.path).write_text(result.report, encoding="utf-8")
         log_scores(result.metrics, metrics)
+        leave_outcome(paths.checkpoint_root, evaluation_outcome(result.metrics))

@@ -148,11 +148,11 @@ def _models(
         for name, wanted in request.versions.items():
             special = {LIVE: history.live, PREVIOUS: history.previous}
             number = special[wanted] if wanted in special else int(wanted)
-            if number not in history.versions:
-                what = f"{wanted} version" if wanted in special else f"version {wanted}"
-                raise InputError(f"{registry.url} has no {what}: see `nhg models list`")
-            copy = stack.enter_context(registry.checked_copy(history.versions[number]))
-            folders[name] = registry.model_url(history.versions[number])
+            if number is None:
+                raise InputError(f"{registry.url} has no {wanted} version: see `nhg models list`")
+            version = registry.usable_version(number)
+            copy = stack.enter_context(registry.checked_copy(version))
+            folders[name] = registry.model_url(version)
             source = f"version {number} of {redact(registry.url)}"
             entrants[name] = Entrant(source, model_url=str(copy))
     for name, url in request.models.items():

@@ -36,7 +36,8 @@ def compared_systems(
     One model is loaded at a time. The judge is the first entailment model that any of them has.
     Without one, or without `entailment`, evaluation checks by words alone.
     """
-    systems, judges = {}, dict[str, Entailment]()
+    systems: dict[str, System] = {}
+    judges: dict[str, Entailment] = {}  # at most one, by its name
     for name, entrant in entrants.items():
         if entrant.headlines is None:
             entrant, own = _generated(name, entrant, items, articles, runtime, entailment)

@@ -56,7 +56,9 @@ def render_report(
         origins=results.origins,
         pair=results.pair,
         label_of=metrics.label,
-        labels={name: metrics.label(name) for name in systems},
+        labels={
+            name: metrics.label(name) + " (kept)" * (name == metrics.model) for name in systems
+        },
         verdict=verdict_lines(metrics),
         significance=SIGNIFICANCE,
         colours={LEAD: LEAD, REFERENCE: REFERENCE, **colours},

@@ -81,6 +81,10 @@ def evaluate(
         str | None, text_option("--cron", "LINE", "With --host: create a schedule, in UTC.")
     ] = None,
     name: Annotated[str | None, text_option("--name", "NAME", "Of the run or schedule.")] = None,
+    checkpoints: Annotated[
+        str | None,
+        text_option("--checkpoints", "URL", "Where a pod leaves its outcome for the webhook."),
+    ] = None,
     replaces: options.Replace = False,
     wait: options.Wait = False,
     image: Annotated[
@@ -112,7 +116,8 @@ def evaluate(
     for_cluster = {"--cron": cron, "--name": name, "--wait": wait, "--namespace": namespace}
     for_cluster |= {"--token-file": token_file, "--service-account": service_account}
     options.refuse({} if host else for_cluster, "is for a cluster: add --host")
-    options.refuse({"--image": image and not (host or compile_to)}, "needs --host or --compile")
+    for_pods = {"--image": image, "--checkpoints": checkpoints}
+    options.refuse({} if host or compile_to else for_pods, "needs --host or --compile")
     options.refuse({"--host": host and compile_to}, "runs the pipeline, which --compile does not")
     options.refuse({"--replace": replaces and not cron}, "is for a schedule: add --cron")
     options.refuse({"--wait": wait and cron}, "follows one run, and --cron starts none")
@@ -127,7 +132,9 @@ def evaluate(
     request = EvaluationRequest.from_options(
         models or (), registry, versions or (), headlines or (), not no_entailment
     )
-    paths = RunPaths(data or "", registry=registry or "", out=out or "")
+    paths = RunPaths(
+        data or "", registry=registry or "", out=out or "", checkpoints=checkpoints or ""
+    )
 
     if compile_to:
         export_evaluation(compile_to, paths, request, settings, image, gpus)
@@ -147,7 +154,12 @@ def evaluate(
             start_and_follow(job, *access, name, wait, token_file, service_account)
     else:
         from components.support.evaluation import evaluate_data
+        from nhg_core.reports.outcome import evaluation_outcome
         from nhg_core.reports.terminal import summary_text
+        from pipelines.local.reporting import reported_run
 
-        print(summary_text(evaluate_data(paths, request, step_share(settings)).metrics))
+        with reported_run(data=data, registry=registry, out=out) as post:
+            metrics = evaluate_data(paths, request, step_share(settings)).metrics
+            post(evaluation_outcome(metrics))
+        print(summary_text(metrics))
         print(f"\nReport: {paths.out.rstrip('/')}/report.html")

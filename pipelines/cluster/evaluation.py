@@ -1,5 +1,6 @@
 """The pipeline of `nhg evaluate`: its settings, its one step, and the job that a cluster gets."""
 
+import os
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -11,11 +12,14 @@ from typing import Any
 from components.support.evaluation_request import EvaluationRequest, EvaluationSettings
 from components.support.run_paths import RunPaths
 from nhg_core.errors import InputError
-from pipelines.cluster.job import ClusterJob, check_reachable, check_url
+from nhg_core.logs import log
+from nhg_core.tracking.webhook import WEBHOOK_VARIABLE
+from pipelines.cluster.job import ClusterJob, check_reachable, check_url, check_webhook
 from pipelines.compile.export import check_no_secrets, export_specification
 from pipelines.settings import Settings, given_changes, merged, settings_from
 
 NAME = "nhg-evaluate"
+_DESCRIPTION = "Score headline models and files of headlines on the same articles."
 
 _UNUSED = Settings.model_fields.keys() - {*EvaluationSettings.model_fields, "cluster"}
 
@@ -45,6 +49,7 @@ def evaluation_job(
 ) -> Iterator[ClusterJob]:
     """Check and compile an evaluation, and yield it as a job to submit or schedule."""
     _check(paths, request, settings)
+    check_webhook(paths, settings)
     with tempfile.TemporaryDirectory() as scratch:
         specification = Path(scratch, "pipeline.yaml")
         _compile(specification, paths, request, settings, image, gpus)
@@ -81,6 +86,8 @@ def _check(paths: RunPaths, request: EvaluationRequest, settings: Settings) -> N
     for option, url in request.stored_inputs():
         check_url(option, option.lstrip("-"), url)
     request.check_paths(paths)
+    if os.environ.get(WEBHOOK_VARIABLE) and not settings.cluster.gives(WEBHOOK_VARIABLE):
+        log.warning(f"the pods will have no webhook: set cluster.env_secrets.{WEBHOOK_VARIABLE}")
 
 
 def _compile(
@@ -95,23 +102,26 @@ def _compile(
 
     from components.evaluate import compare_systems
     from pipelines.compile.placement import configure_task, default_image
+    from pipelines.compile.reporting import with_exit_handler
 
+    image, cluster = image or default_image(gpus), settings.cluster
     for_systems = request.model_dump_json()
     for_step = step_share(settings).model_dump_json(exclude_unset=True)
 
-    @dsl.pipeline(name=NAME, description="Score headline models and files on the same articles.")
-    def pipeline(
+    def steps(
         data: str = paths.data,
         registry: str = paths.registry,
         out: str = paths.out,
+        checkpoints: str = paths.checkpoints,
         systems: str = for_systems,
         evaluation_settings: str = for_step,
     ) -> None:
-        task = compare_systems(
-            data=data, registry=registry, out=out, systems=systems, settings=evaluation_settings
-        )
+        addresses = {"data": data, "registry": registry, "out": out, "checkpoints": checkpoints}
+        task = compare_systems(systems=systems, settings=evaluation_settings, **addresses)
         task.set_caching_options(False)  # the data and the live version change under one address
-        own_image, loads = image or default_image(gpus), bool(request.models or request.versions)
-        configure_task(task, "decode", settings.cluster, own_image, gpus, loads_backbone=loads)
+        has_models = bool(request.models or request.versions)
+        configure_task(task, "decode", cluster, image, gpus, loads_backbone=has_models)
 
+    graph = with_exit_handler(steps, cluster, image) if cluster.gives(WEBHOOK_VARIABLE) else steps
+    pipeline = dsl.pipeline(graph, name=NAME, description=_DESCRIPTION)
     compiler.Compiler().compile(pipeline, str(file))

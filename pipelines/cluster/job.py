@@ -79,10 +79,7 @@ def compiled_job(
     check_reachable(paths, settings.model.backbone, settings.model.entailment)
     if start := settings.retrain.from_registry:
         check_url("retrain.from_registry", "registry", start)
-    if settings.cluster.gives(WEBHOOK_VARIABLE) and not paths.checkpoint_root:
-        raise InputError(
-            "a webhook needs --registry or --checkpoints, where the steps leave the run's outcome"
-        )
+    check_webhook(paths, settings)
     # The first step checks these too, but a schedule's first run may be a week away.
     check_paths(paths, settings.retrain, settings.model.backbone, settings.model.entailment)
 
@@ -92,6 +89,14 @@ def compiled_job(
         specification = Path(scratch, "pipeline.yaml")
         compile_pipeline(specification, settings, image, gpus, "ir")
         yield ClusterJob(paths, image, gpus, settings, specification, accept_data)
+
+
+def check_webhook(paths: RunPaths, settings: Settings) -> None:
+    """Refuse a webhook that could not learn how the run ended."""
+    if settings.cluster.gives(WEBHOOK_VARIABLE) and not paths.checkpoint_root:
+        raise InputError(
+            "a webhook needs --registry or --checkpoints, where the steps leave the run's outcome"
+        )
 
 
 def check_reachable(

@@ -51,6 +51,10 @@ CONTROLS = {
     "error": ["", "", "repeated", "missing"],
     "order": ["", "score-rising", "score-falling", "support-rising"],
 }
+VIEWPORTS = [
+    pytest.param((360, 740), id="phone"),
+    pytest.param((1280, 800), id="desktop", marks=pytest.mark.slow),
+]
 QUERIES = {"": {1, 2, 3, 4, 5}, "dead": {1, 2}, '"on arrival"': {1, 2}, "library": {5}}
 
 
@@ -102,7 +106,7 @@ def newsroom(tmp_path_factory):
     return write_toy_run(folder / "run", sets, headlines, text, models)
 
 
-@pytest.fixture(scope="module", params=[(1280, 800), (360, 740)], ids=["desktop", "phone"])
+@pytest.fixture(scope="module", params=VIEWPORTS)
 def watched(request):
     events = []
     with chromium_page(*request.param) as page:
@@ -229,7 +233,7 @@ def test_the_kept_models_worst_examples_of_one_error_come_first(page, newsroom):
     for key, value in {"system": "mrt", "error": "repeated", "order": "score-rising"}.items():
         page.select_option(f"#{key}", value)
     test_set = page.locator("[data-set=test]")
-    assert test_set.locator("summary:visible").inner_text() == "MRT: lowest score first 3"
+    assert test_set.locator("summary:visible").inner_text() == "MRT (kept): lowest score first 3"
     headlines = test_set.locator("[data-system] .text:visible").all_inner_texts()
     assert headlines == ["Crew crew", "Library library", "Storm storm shuts port"]
 

@@ -243,6 +243,16 @@ def test_a_mistake_is_named_and_nothing_is_written(
     assert not (tmp_path / "out").exists()
 
 
+def test_the_webhook_hears_of_a_result_and_of_a_failure(evaluate, hook):
+    scores = evaluate(FRESH, "--registry", REGISTRY)["systems"]["live"]["test"]
+    with pytest.raises(InputError):
+        evaluate(FRESH, "--registry", REGISTRY, "--version", "9")
+    finished, failed = hook.messages
+    assert (finished["outcome"], finished["scores"]["rouge1"]) == ("finished", scores["rouge1"])
+    assert "the lead baseline" in finished["text"]
+    assert (failed["outcome"], "has no version 9" in failed["reason"]) == ("failed", True)
+
+
 def test_a_training_run_is_never_replaced(evaluate, tmp_path):
     shutil.copytree(STORED / "run-1", tmp_path / "out")
     with pytest.raises(InputError, match="whose model would be lost"):
