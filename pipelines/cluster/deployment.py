@@ -88,7 +88,7 @@ class Deployment(Config):
 def manifests(deployment: Deployment) -> str:
     """The YAML for `kubectl apply`. It names Secrets, and holds none."""
     make = _inference_service if deployment.format == "kserve" else _deployment_and_service
-    return yaml.dump_all(make(deployment), Dumper=_Dumper, sort_keys=False, allow_unicode=True)
+    return yaml.dump_all(make(deployment), Dumper=_KubectlDumper, sort_keys=False, allow_unicode=True)
 
 
 def _deployment_and_service(deployment: Deployment) -> list[Manifest]:
@@ -259,7 +259,7 @@ def _literal(text: str) -> str:
     return text.replace("$", "$$")
 
 
-class _Dumper(yaml.SafeDumper):
+class _KubectlDumper(yaml.SafeDumper):
     """Writes no anchors, and quotes what kubectl's YAML alone takes for a number or a boolean."""
 
     def ignore_aliases(self, data: Any) -> bool:
@@ -270,4 +270,4 @@ class _Dumper(yaml.SafeDumper):
         return self.represent_scalar("tag:yaml.org,2002:str", text, '"' if is_doubtful else None)
 
 
-_Dumper.add_representer(str, _Dumper.represent_text)
+_KubectlDumper.add_representer(str, _KubectlDumper.represent_text)
