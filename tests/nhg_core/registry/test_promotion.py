@@ -18,11 +18,13 @@ from nhg_core.registry.config import GateConfig
 from nhg_core.registry.data_check import check_data
 from nhg_core.registry.format import Recipe
 from nhg_core.registry.promotion import register_candidate
+from nhg_core.registry.pruning import prune
 from nhg_core.registry.served import ServedHeadlines
 from nhg_core.registry.store import Registry
 from nhg_core.text.config import TextConfig
 from nhg_core.training.train import train
 from tests.data_prep.samples import names
+from tests.registries import checked_live_url
 from tests.toy import stories, write_corpus
 from tests.toy_systems import annotations_of, settings_of
 
@@ -314,3 +316,18 @@ def test_the_live_weights_again_are_no_new_version(registry, corpus, variant, tm
         decision = run(registry, good, data, settings="other", start_key="k", start=1)
         assert (decision.version, decision.is_new) == (1, False)
     assert len(list(Path(registry.url, "versions").iterdir())) == 1
+
+
+def test_a_version_that_is_pruned_while_it_is_judged_again_is_stored_anew(
+    registry, corpus, variant, monkeypatch
+):
+    strict = run(registry, good := variant("good"), corpus, {"min_articles": 99})
+    evaluate_gate = gate.evaluate_gate
+
+    def beside_pruning(*arguments):
+        prune(Registry(registry.url), None)
+        return evaluate_gate(*arguments)
+
+    monkeypatch.setattr(gate, "evaluate_gate", beside_pruning)
+    assert (strict.status, run(registry, good, corpus).live) == ("turned down", 2)
+    assert checked_live_url(registry.url)
