@@ -69,6 +69,7 @@ class Origin(_OriginRecord):
     device: str = ""
     precision: str = ""
     processes: int = 1
+    threads: int | None = None  # on a CPU
     parameters: int = 0
     settings: dict[str, Any] = {}  # of the stage, under the names of the release that trained it
     validated_on: list[str] = []
@@ -78,6 +79,7 @@ class Origin(_OriginRecord):
     has_own_goal: bool = False  # whether MRT trained for more than ROUGE can show
     best_step: int = 0
     steps: int = 0
+    step_limit: int | None = None  # as it was sized to the machine
     stopped_by: str = ""
     history: list[ValidationPoint] = []
     backbone: BackboneOrigin | None = None

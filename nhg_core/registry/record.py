@@ -47,11 +47,11 @@ class RunRecord(BaseModel):
         stages = [origin, origin.parent] if origin.objective == "mrt" else [origin]
         pinned = dict(self.pinned)
         for stage in filter(None, stages):
-            used, name = stage.stored(), stage.objective
-            if threads := used.get("threads"):  # their number decides how sums are rounded
-                pinned["runtime.threads"] = threads
-            if "step_limit" in used and self._fits_the_machine(name):
-                steps = stage.steps if stage.stopped_by == "max_minutes" else used["step_limit"]
+            name = stage.objective
+            if stage.threads:  # their number decides how sums are rounded
+                pinned["runtime.threads"] = stage.threads
+            if stage.step_limit is not None and self._fits_the_machine(name):
+                steps = stage.steps if stage.stopped_by == "max_minutes" else stage.step_limit
                 limits = {"max_steps": steps, "steps_per_cpu": None, "max_minutes": None}
                 pinned |= {f"{name}.{key}": value for key, value in limits.items()}
         if origin.objective == "mle" and self._fits_the_machine("mrt"):

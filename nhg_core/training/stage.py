@@ -159,7 +159,7 @@ class TrainingStage:
             **{"has_own_goal": True} if has_own_goal else {},
             **result._asdict(),
             step_limit=self._step_limit(),
-            **{"threads": torch.get_num_threads()} if self.device.type == "cpu" else {},
+            threads=torch.get_num_threads() if self.device.type == "cpu" else None,
             history=logger.history,
             backbone=model.origin.backbone,
             approximate_graphs=model.origin.approximate_graphs,

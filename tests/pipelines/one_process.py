@@ -7,6 +7,7 @@ processes, signals and output use the fixture `nhg` instead.
 import json
 from unittest.mock import patch
 
+import numba  # noqa: F401  (it cannot load within a step, where kfp has replaced `print`)
 from kfp.dsl.executor import Executor
 from typer.testing import CliRunner
 
