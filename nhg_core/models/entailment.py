@@ -214,13 +214,13 @@ def _in_float32(network: Any) -> Any:
     for module in network.modules():
         if isinstance(module, nn.Embedding) and module.weight is table:
             module.register_forward_hook(lambda _module, _inputs, output: output.float())
-    for linear in linears:
-        vars(linear)["forward"] = partial(_product, linear)
+    for linear in linears:  # no cycle of references, or a replaced model would stay in memory
+        vars(linear)["forward"] = partial(_product, weight=linear.weight, bias=linear.bias)
     return network
 
 
-def _product(layer: Any, inputs: Tensor) -> Tensor:
-    return differentiable_linear(inputs, layer.weight.float(), layer.bias)
+def _product(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    return differentiable_linear(inputs, weight.float(), bias)
 
 
 class _PositionProjection(nn.Module):
@@ -240,9 +240,9 @@ class _PositionProjection(nn.Module):
         if inputs.shape != self.positions.shape or not torch.allclose(
             inputs[0, :4], self.positions[0, :4], atol=1e-5
         ):
-            return _product(self, inputs)
+            return _product(inputs, self.weight, self.bias)
         if not self.projected.numel():
-            self.projected = _product(self, inputs)
+            self.projected = _product(inputs, self.weight, self.bias)
         return self.projected
 
 

@@ -1,5 +1,8 @@
 """The entailment model gives what plain transformers gives, and says why it cannot be loaded."""
 
+import gc
+import weakref
+
 import pytest
 import torch
 import transformers
@@ -60,6 +63,15 @@ def test_a_pair_is_computed_once_and_special_tokens_in_it_stay_text(folder):
     assert model(["a [SEP] b [CLS]"], ["［SEP］ c"]) == first[:1]
     [ids] = seen
     assert (ids.count(1), ids.count(2)) == (1, 2)
+
+
+def test_a_model_that_is_dropped_frees_its_weights_without_the_garbage_collector(folder):
+    model = EntailmentModel.load(folder)
+    model(PREMISES, HYPOTHESES)
+    weights = list(map(weakref.ref, model._network.parameters()))
+    gc.collect()  # what loading left behind
+    del model
+    assert [weight for weight in weights if weight() is not None] == []
 
 
 def test_empty_huge_and_broken_texts_get_a_probability(folder):
