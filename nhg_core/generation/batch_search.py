@@ -1,5 +1,6 @@
 """Beam search over any number of texts: in batches, in a chosen precision, and with retries."""
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -99,11 +100,13 @@ class BatchedSearch:
         lengths = [len(self._model.encode_source(text).ids) for text in texts]
         rows = sorted((row for row, size in enumerate(lengths) if size), key=lengths.__getitem__)
         workers = self._workers(len(rows))
-        batches = self._batches(rows, workers)
+        batches, tokenizer_lock = self._batches(rows, workers), threading.Lock()
 
         def search_rows(batch: list[int]) -> list[list[Hypothesis]]:
             with report_oom("the search", self._remedy):
-                return self._search_within_memory([request_for(row) for row in batch])
+                with tokenizer_lock:  # to cut a long text it changes a setting that threads share
+                    requests = [request_for(row) for row in batch]
+                return self._search_within_memory(requests)
 
         results: list[list[Hypothesis]] = [[] for _ in texts]
         progress = Progress("decoded", len(rows), "articles")

@@ -1,6 +1,7 @@
 """The T5 that searches in int8, against transformers' forward pass in float32."""
 
 import threading
+import time
 
 import pytest
 import torch
@@ -9,6 +10,7 @@ from nhg_core.decoding.beam_search import beam_search
 from nhg_core.generation import batch_search
 from nhg_core.generation.headline_generator import HeadlineGenerator
 from nhg_core.kernels.low_precision import has_int8
+from nhg_core.models.backbone.tokenizer import SubwordVocabulary
 from nhg_core.models.decode_config import DecodeConfig
 from nhg_core.models.interface import pad, reorder_beam, select_batch
 from nhg_core.models.vocabulary import EOS_ID, PAD_ID
@@ -132,6 +134,19 @@ def test_workers_find_what_one_search_finds(two_threads, monkeypatch):
     torch.set_num_threads(1)
     assert together == search()
     assert list(map(bool, together)) == [False] + [True] * 35
+
+
+def test_workers_take_turns_at_the_tokenizer(two_threads, monkeypatch):
+    search, in_use, encode = search_in_int8(16), threading.Lock(), SubwordVocabulary.encode_source
+
+    def alone(*arguments):
+        assert in_use.acquire(blocking=False)
+        time.sleep(0.005)
+        in_use.release()
+        return encode(*arguments)
+
+    monkeypatch.setattr(SubwordVocabulary, "encode_source", alone)
+    search()
 
 
 def test_a_workers_fault_reaches_the_caller(two_threads, monkeypatch):
