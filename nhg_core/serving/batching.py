@@ -26,6 +26,8 @@ _STRETCH_SECONDS = 0.4  # that a part may run without a pause; on a slow model, 
 _PART_SHARE = 0.5  # of a batch's time, for which parts then run without giving way
 # An article's cost grows with its length, up to about the characters that a model reads.
 _SHORT_ARTICLE, _LONG_ARTICLE = 100, 500
+# The checks read all of an article, without a pause and at one speed whatever the model.
+_PART_CHARACTERS = 150_000
 
 
 class QueueFull(Exception):
@@ -181,13 +183,13 @@ class Batcher:
 
     def _take_part(self) -> tuple[_Batch, int]:
         """Articles of the first long request, and of others while there is room, and their cost."""
-        part, cost, size = {}, 0, 0
+        part, cost, size, room = {}, 0, 0, _PART_CHARACTERS
         for job in filter(self._long[0].shares_search, self._long):
             count = 0
             for article in job.left[: _BATCH_ARTICLES - size]:
-                if cost and cost + job.cost(article) > self._part_cost:
+                if cost and (cost + job.cost(article) > self._part_cost or len(article) > room):
                     break
-                cost, count = cost + job.cost(article), count + 1
+                cost, count, room = cost + job.cost(article), count + 1, room - len(article)
             if count:
                 part[job], size = job.take(count), size + count
         return part, cost
@@ -198,12 +200,9 @@ class Batcher:
         thread: ThreadPoolExecutor,
         answer: Callable[[Predictor, list[HeadlineRequest]], list[Outcome]],
     ) -> None:
-        predictor, requests, start = (
-            next(iter(batch)).predictor,
-            [*batch.values()],
-            time.monotonic(),
-        )
+        predictor, requests = next(iter(batch)).predictor, [*batch.values()]
         self._on_batch(size := sum(len(request.articles) for request in requests))
+        start = time.monotonic()
         outcomes = await asyncio.wrap_future(thread.submit(answer, predictor, requests))
         self._seconds_per_article = (time.monotonic() - start) / max(size, 1)
         for job, outcome in zip(batch, outcomes, strict=True):

@@ -123,6 +123,16 @@ def test_long_requests_take_turns_and_share_parts_that_stop_growing():
     assert list(map("".join, predictor.batches[1:-1])) == parts
 
 
+def test_a_part_has_few_long_articles_however_fast_earlier_parts_were(monkeypatch):
+    monkeypatch.setattr(batching, "_PART_CHARACTERS", 2_000)
+    with held() as (client, predictor, enqueue):
+        future = enqueue(*[""] * 35)
+        predictor.released.set()
+        assert future.result().status_code == 200
+        assert ask(client, *(" " * size for size in (900, 900, 900, 3_000, 9))).status_code == 200
+    assert list(map(len, predictor.batches)) == [1, 5, 10, 20, 2, 1, 1, 1]
+
+
 def test_parts_of_a_slow_model_shrink_to_one_article(monkeypatch):
     monkeypatch.setattr(batching, "_STRETCH_SECONDS", 1e-9)
     with held() as (_, predictor, enqueue):
