@@ -1,12 +1,14 @@
 """The application: NHG's own routes, beside those of the standard protocols and the pages."""
 
 import asyncio
+import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from typing import Any
+from urllib.parse import quote
 
 from fastapi import FastAPI, Request, Response
-from fastapi.responses import PlainTextResponse
+from fastapi.responses import PlainTextResponse, RedirectResponse
 from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.exceptions import HTTPException
@@ -36,6 +38,7 @@ _ERRORS = {
     503: "The server has no model yet, or stopped before it could answer.",
 }
 _NO_TOKEN = {401: "The bearer token is missing or wrong."}
+_BEFORE_A_LAST_SLASH = re.compile(r"/([^/]+)/\Z")
 
 
 def build_app(
@@ -74,7 +77,10 @@ def build_app(
 
     @app.exception_handler(HTTPException)
     async def refuse(request: Request, error: HTTPException) -> Response:
-        return error_response(request.scope["path"], error)
+        path = request.scope["path"]
+        if error.status_code == 404 and (last := _BEFORE_A_LAST_SLASH.search(path)):
+            return RedirectResponse(f"../{quote(last[1])}")
+        return error_response(path, error)
 
     refusals = {} if token is None else _NO_TOKEN
     if token is None and loopback_host is not None:

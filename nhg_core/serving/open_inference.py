@@ -52,7 +52,7 @@ class _TensorParameters(_Message):
 class _InputTensor(_Message):
     name: Literal["articles"]
     datatype: Literal["BYTES"]
-    shape: Annotated[list[NonNegativeInt], Field(max_length=_MOST_DIMENSIONS, fail_fast=True)]
+    shape: Annotated[list[int], Field(max_length=_MOST_DIMENSIONS, fail_fast=True)]
     data: list[Any] | None = None
     parameters: _TensorParameters | None = None
 
@@ -187,12 +187,12 @@ def _articles(tensor: _InputTensor, binary: bytes, most: int) -> list[Any]:
         raise InputError("the tensor articles needs either data or binary_data_size")
     if (size or 0) != len(binary):
         raise InputError(f"binary_data_size must be the {len(binary):,} bytes that follow the JSON")
-    if (count := prod(tensor.shape)) > most:
-        raise InputError(f"articles can have at most {most:,} items")
     elements = _unpacked(binary) if tensor.data is None else _flattened(tensor.data)
-    articles = list(islice(elements, count + 1))
-    if len(articles) != count:
-        raise InputError(f"the tensor articles does not hold the {count} strings of its shape")
+    if len(articles := list(islice(elements, most + 1))) > most:
+        raise InputError(f"articles can have at most {most:,} items")
+    is_any_length = tensor.shape == [-1]  # as clients copy it from the model's metadata
+    if not is_any_length and prod(max(size, 0) for size in tensor.shape) != len(articles):
+        raise InputError(f"the tensor articles has {len(articles)} strings, unlike its shape")
     return articles
 
 

@@ -8,6 +8,7 @@ import pytest
 
 from nhg_core.errors import InputError
 from nhg_core.serving.http import TOKEN_VARIABLE, read_token
+from tests.nhg_core.serving.proxy import proxy_to
 from tests.nhg_core.serving.running import (
     ARTICLE,
     HEADLINE,
@@ -222,3 +223,13 @@ def test_schemathesis_finds_no_fault(token, tmp_path):
         }
         assert min(counts.values()) > 30
         assert metric(client, "nhg_requests_total", status="500") is None
+
+
+def test_a_slash_after_a_route_leads_to_it_also_under_a_proxys_prefix(client):
+    asked = {"json": {"articles": [ARTICLE]}, "follow_redirects": True}
+    assert client.post("/v1/headlines/", **asked).json()["headlines"] == [HEADLINE]
+    with proxy_to(client) as url:
+        for path in ("docs", "healthz", "v1/models", "v2"):
+            response = client.get(f"{url}/{path}/", follow_redirects=True)
+            assert (response.status_code, response.url) == (200, f"{url}/{path}")
+    assert client.get("/none/", follow_redirects=True).status_code == 404

@@ -78,7 +78,8 @@ def test_tritons_client_reads_the_metadata_and_each_error(client):
 
 def test_plain_json_gets_the_specifications_answer(client):
     output = {"name": "headlines", "datatype": "BYTES", "shape": [1], "data": [HEADLINE]}
-    for asked in (body(data=[ARTICLE]), body(data=[[ARTICLE]], shape=[1, 1])):
+    for data, shape in (([ARTICLE], [1]), ([[ARTICLE]], [1, 1]), ([ARTICLE], [-1])):
+        asked = body(data=data, shape=shape)
         assert client.post(INFER, json=asked).json() == {"model_name": "nhg", "outputs": [output]}
     asked = {"text_input": ARTICLE, "parameters": {"avoid": "Friday"}}
     answer = client.post("/v2/models/nhg/generate", json=asked).json()
@@ -91,7 +92,8 @@ REFUSED = {
     "numbers": (body(datatype="FP32", data=[1.0]), "inputs[0].datatype must be 'BYTES'"),
     "a number": (body(data=[1]), "articles[0] must be a string"),
     "no data": (body(), "needs either data or binary_data_size"),
-    "another shape": (body(data=["a", "b"]), "does not hold the 1 strings of its shape"),
+    "another shape": (body(data=["a", "b"]), "has 2 strings, unlike its shape"),
+    "a negative shape": (body(data=["a"], shape=[-1, -1]), "unlike its shape"),
     "many articles": (body(data=[""] * 33, shape=[33]), "at most 32 items"),
     "a misspelling": (body(data=[""]) | {"parameters": {"max_char": 9}}, "max_char is not a known"),
     "no room": (body(data=["a"]) | {"parameters": {"min_words": 9, "max_bytes": 5}}, "cannot fit"),
