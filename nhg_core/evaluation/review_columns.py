@@ -19,7 +19,8 @@ _EXACT: dict[Role, re.Pattern[str]] = {
     "new": re.compile(r"new(?:ref|reference|headline)s?\d*"),
 }
 _WORD = re.compile(r"[^\W\d_]++")
-_NOTES = ("note", "comment", "remark", "reviewer", "annotator")
+_NOTES = ("note", "comment", "remark")
+_PEOPLE = ("reviewer", "annotator")
 _LONGEST_NAME = 100  # characters
 
 
@@ -55,11 +56,12 @@ def _exact_role(name: str) -> Role:
 def _likely_role(name: str, taken: Sequence[Role]) -> Role:
     """The role of a name that was misspelt or added to, as in `Categroy (Ann)`."""
     words = _WORD.findall(name[:_LONGEST_NAME].casefold())
+    words = [word for word in words if word not in ("not", "s", "name")]  # "not" is like "note"
 
     def has(*wanted: str) -> bool:
         return any(get_close_matches(word, wanted, n=1, cutoff=0.8) for word in words)
 
-    if has(*_NOTES):
+    if has(*_NOTES) or (len(words) == 1 and has(*_PEOPLE)):
         return "note"
     if has("estimated"):
         return "estimate"

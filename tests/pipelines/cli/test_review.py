@@ -173,6 +173,7 @@ def test_a_bad_cell_is_named(run, filled, tmp_path, column, cell, message):
     [
         ["Categroy", "new refrence 1", "New reference #2"],
         ["category (Ann)", "New headline (Ann)", "rewritten title"],
+        ["Reviewer's category", "new reference (annotator 1)", "new reference (not final)"],
     ],
 )
 def test_a_column_is_read_under_a_name_that_still_tells_it(run, filled, tmp_path, names):
@@ -186,6 +187,7 @@ def test_a_column_is_read_under_a_name_that_still_tells_it(run, filled, tmp_path
     [
         (-3, "Thema", "line 2: the sheet has no column `category`.*column `Thema`"),
         (-1, "mine", "line 4: the sheet has no column `new reference 2`.*column `mine`"),
+        (-1, "reviewer 2 headline", "line 4: the sheet has no column `new reference 2`"),
         (-2, "", "line 2: the sheet has no column `new reference 2`.*column 7"),
         (-2, "reference 2", "line 2: .* is not a reference .*column `reference 2`"),
         (0, "key", "line 2: the sheet has no column `id`"),
