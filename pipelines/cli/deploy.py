@@ -73,9 +73,12 @@ def deploy(
     """Write the manifests that serve a registry's live model on Kubernetes."""
     from pydantic import ValidationError
 
+    from nhg_core.storage.paths import lies_within
     from nhg_core.storage.whole_file import publishing_file
     from pipelines.cluster.deployment import Deployment, manifests
 
+    if config and out != "-" and lies_within(config, out):
+        raise InputError(f"--out {out} would replace --config: name another file")
     _check_serve_flags(context, serve_flags or [])
     given = {key: context.params[key] for key in Deployment.model_fields if context.params.get(key)}
     try:

@@ -88,7 +88,9 @@ class Deployment(Config):
 def manifests(deployment: Deployment) -> str:
     """The YAML for `kubectl apply`. It names Secrets, and holds none."""
     make = _inference_service if deployment.format == "kserve" else _deployment_and_service
-    return yaml.dump_all(make(deployment), Dumper=_KubectlDumper, sort_keys=False, allow_unicode=True)
+    return yaml.dump_all(
+        make(deployment), Dumper=_KubectlDumper, sort_keys=False, allow_unicode=True
+    )
 
 
 def _deployment_and_service(deployment: Deployment) -> list[Manifest]:

@@ -30,6 +30,12 @@ def test_the_file_is_written_and_named(tmp_path):
     assert [own["kind"] for own in yaml.safe_load_all(out.read_text())] == ["Deployment", "Service"]
 
 
+def test_the_settings_are_never_written_over(tmp_path):
+    (config := tmp_path / "nhg.yaml").write_text("cluster: {s3_secret: s3}")
+    with pytest.raises(InputError, match="would replace --config"):
+        deploy(*ON_A_VOLUME, "--config", config, out=config)
+
+
 def test_a_bucket_is_reached_with_the_settings_of_a_schedule(tmp_path):
     (config := tmp_path / "run.yaml").write_text("mle: {max_steps: 3}\ncluster: {env: {TZ: UTC}}")
     pod = pod_of(*IN_A_BUCKET, "--config", config)
