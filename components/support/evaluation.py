@@ -17,7 +17,7 @@ from components.support.evaluation_request import (
     EvaluationSettings,
 )
 from components.support.run_paths import RunPaths
-from data_prep.corpora.headline_files import aligned_headlines
+from data_prep.corpora.headline_files import aligned_headlines, first_shifted_row
 from data_prep.corpora.scored_rows import ScoredRow, read_scored_rows, training_hashes
 from data_prep.inputs import chosen_columns, open_source
 from nhg_core.corpus.evaluation_set import EvaluationSet, LazyEvaluationSet, evenly_spaced_rows
@@ -81,8 +81,15 @@ def evaluate_data(
         name: aligned_headlines(url, data, paths.data, settings.data)
         for name, url in request.headlines.items()
     }
+    notes = {}
     for name, lines in files.items():
         _check_as_score_does(request.headlines[name], lines, data.rows, language)
+        if number := first_shifted_row(lines, data.rows):
+            notes[name] = (
+                f"From about row {number:,}, the headlines of {name} fit the neighbouring "
+                "articles: its file may lack a line there, or have one too many."
+            )
+            log.warning(notes[name])
 
     with ExitStack() as stack:
         entrants, learnt = _models(request, paths.registry, stack)
@@ -92,7 +99,8 @@ def evaluate_data(
         rows = [data.rows[position] for position in positions]
         for name, lines in files.items():
             source = f"the file {redact(request.headlines[name])}"
-            entrants[name] = Entrant(source, [lines[position] for position in positions])
+            own = [lines[position] for position in positions]
+            entrants[name] = Entrant(source, own, note=notes.get(name))
         articles, items = _test_set(rows, language)
         systems = compared_systems(entrants, items, articles, settings.runtime, request.entailment)
 

@@ -13,7 +13,7 @@ from data_prep.config import DataConfig
 from nhg_core.config import Config
 from nhg_core.errors import InputError
 from nhg_core.evaluation.config import EvaluateConfig
-from nhg_core.evaluation.systems import check_name
+from nhg_core.evaluation.systems import RESERVED_NAMES, check_name
 from nhg_core.models.backbone.source import is_hub_name
 from nhg_core.redaction import redact
 from nhg_core.registry.config import RetrainConfig
@@ -110,7 +110,7 @@ def _named_file(text: str) -> tuple[str, str]:
 def _named_models(models: Sequence[str], taken: Sequence[str]) -> Iterator[tuple[str, str]]:
     """Each model under the name that it was given, or else under one that its address suggests."""
     given = [_split_name(text) for text in models]
-    used = {name.casefold() for name in (*taken, *(name for name, _ in given))}
+    used = {name.casefold() for name in (*RESERVED_NAMES, *taken, *(name for name, _ in given))}
     for name, url in given:
         if not url:
             raise InputError("--model cannot be empty")

@@ -13,7 +13,7 @@ UNTRAINED = "untrained"  # the name of the backbone as it came, and the objectiv
 REFERENCE = "reference"  # the name of the references, where they stand beside the systems
 
 # Stored results have these keys next to the names of systems.
-_RESERVED = frozenset(
+RESERVED_NAMES = frozenset(
     {LEAD, REFERENCE, "systems", "paired_test", "equal_share", "items", "share"}
     | {"shortest", "longest", "mean_length", "labelled", "rewritten"}
 )
@@ -67,7 +67,7 @@ def tested_pairs(systems: Mapping[str, System]) -> list[SystemPair]:
 
 def check_name(name: str) -> None:
     """Raise `InputError` for a name that results cannot store."""
-    if name.casefold() in _RESERVED or not name.strip() or not name.isprintable():
+    if name.casefold() in RESERVED_NAMES or not name.strip() or not name.isprintable():
         raise InputError(f"a system cannot be named {name!r}: give it another name, as NAME=...")
 
 

@@ -151,8 +151,9 @@ def test_versions_are_named_by_number_or_by_standing(evaluate, tmp_path):
 
 def test_models_get_distinct_names_and_one_without_a_record_is_marked(evaluate, tmp_path):
     twin = shutil.copytree(STORED / "run-1/model", tmp_path / "lr=0.1/run-1/model")
-    systems = evaluate(FRESH, "--model", STORED / "run-1/model", "--model", twin)["systems"]
-    assert list(systems) == ["lead", "run-1", "run-1-2"]
+    models = STORED / "run-1/model", twin, shutil.copytree(twin, tmp_path / "lead/model")
+    systems = evaluate(FRESH, *(f"--model={model}" for model in models))["systems"]
+    assert list(systems) == ["lead", "run-1", "run-1-2", "lead-2"]
     assert "no record of its training articles" in systems["run-1"]["test"]["note"]
 
 
@@ -181,6 +182,37 @@ def test_a_table_is_joined_by_id_and_a_wrong_order_is_never_scored(evaluate, tmp
     table(file, [*rows[1:], {"id": "other", "headline": "Rain"}])
     with pytest.raises(InputError, match="row 1 has the id 'a4', where"):
         evaluate(FRESH, "--headlines", f"v={file}")
+
+
+@pytest.mark.parametrize("column", [None, "uid"])
+def test_a_sheet_of_generate_lines_up_after_sorting(evaluate, toy_model, tmp_path, column):
+    rows = [{"title": row["title"], "body": row["body"]} for row in FRESH]
+    if column:  # ids that look like row numbers, and are none
+        rows = [{column: key} | row for key, row in zip((3, 1, 2, 6, 5, 4), rows, strict=True)]
+    data, file = table(tmp_path / "data.csv", rows), tmp_path / "h.csv"
+    nhg("generate", data, "--model", toy_model, "--output", file)
+    written = csv.DictReader(file.read_text(encoding="utf-8-sig").splitlines())
+    edited = [row | {"headline": title} for row, title in zip(written, TITLES, strict=True)]
+    evaluate(data, "--headlines", f"v={table(file, edited[::-1])}")
+    assert scored(tmp_path, "v") == TITLES
+
+
+@pytest.mark.parametrize("last", [TITLES[-1], ""])
+def test_a_header_above_lines_of_text_is_no_headline(evaluate, tmp_path, last):
+    file = text(tmp_path / "h.txt", ["\ufeffHeadline", *TITLES[:-1], last])
+    evaluate(FRESH, "--headlines", f"v={file}")
+    assert scored(tmp_path, "v") == [*TITLES[:-1], last]
+
+
+@pytest.mark.parametrize(
+    ("order", "row"), [("02345-", 2), ("-01234", 2), ("012345", None), ("103254", None)]
+)
+def test_headlines_that_have_slipped_by_a_line_get_a_note(evaluate, tmp_path, order, row):
+    rows = [own | {"title": f"{town} sale"} for own, town in zip(FRESH, TOWNS, strict=True)]
+    lines = ["" if index == "-" else f"{TOWNS[int(index)]} agrees" for index in order]
+    metrics = evaluate(rows, "--headlines", f"v={text(tmp_path / 'h.txt', lines)}")
+    note = metrics["systems"]["v"]["test"].get("note")
+    assert (note and note.partition(",")[0]) == (row and f"From about row {row}")
 
 
 def test_a_title_above_its_story_is_given_to_no_system(evaluate, toy_model, tmp_path):
