@@ -9,6 +9,8 @@ import re
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import yaml
+
 from components.support.run_paths import GIVEN
 from nhg_core.errors import InputError
 from pipelines.cluster.client import Server, ServerError
@@ -17,6 +19,8 @@ from pipelines.cluster.job import ClusterJob
 
 MARK = "Made by nhg schedule create."  # opens the description of each of ours
 _PAGE_SIZE = 100
+_DIGITS = 6  # of each part's hash: Kubeflow keeps 255 characters of a description
+_CAUSES = {"mlflow": "MLFLOW_TRACKING_URI or another of MLflow's variables"}
 
 Outcome = Literal["created", "unchanged", "replaced"]
 
@@ -172,7 +176,9 @@ def ensure_schedule(
 
 def _description(job: ClusterJob, cron: Cron, experiment: str) -> str:
     paths = {name: url.rstrip("/") for name, url in job.paths._asdict().items()}
-    sets = " ".join(paths.pop(name) for name in GIVEN)  # as one: 255 characters is the limit
+    sets = " ".join(paths.pop(name) for name in GIVEN)  # as one, to be short
+    pipeline = job.specification.read_text(encoding="utf-8")
+    mlflow = _mlflow_variables(pipeline)  # they may come from the shell, and be in no setting
     parts = {
         "cron": cron.line,
         **paths,
@@ -184,21 +190,31 @@ def _description(job: ClusterJob, cron: Cron, experiment: str) -> str:
         **({"cache": "off"} if job.no_cache else {}),
         **job.other_parts(),
         "settings": job.settings.model_dump_json(),
-        "pipeline": job.specification.read_text(encoding="utf-8"),
+        **({"mlflow": mlflow} if mlflow else {}),
+        "pipeline": pipeline,
     }
-    hashes = (f"{k}={hashlib.sha256(v.encode()).hexdigest()[:8]}" for k, v in parts.items())
+    hashes = (f"{k}={hashlib.sha256(v.encode()).hexdigest()[:_DIGITS]}" for k, v in parts.items())
     return " ".join([MARK, *hashes])
+
+
+def _mlflow_variables(pipeline: str) -> str:
+    """MLflow's variables in a compiled pipeline, which gives each step the same."""
+    executors = next(yaml.load_all(pipeline, yaml.CSafeLoader))["deploymentSpec"]["executors"]
+    variables = next(iter(executors.values()))["container"].get("env", [])
+    return " ".join(str(own) for own in variables if own["name"].startswith("MLFLOW_"))
 
 
 def _check_replaceable(old: Schedule, description: str, replace: bool) -> None:
     if not old.description.startswith(MARK):
         raise InputError(f"the schedule {old} was not made by nhg: choose another --name")
     if not replace:
-        before, after = old.description.split(), description.split()
+        hashed = re.compile(rf"\w+=\w{{{_DIGITS}}}")  # NHG 0.1 wrote more digits
+        before, after = hashed.findall(old.description), hashed.findall(description)
         differing = [part for part in (*after, *before) if (part in before) != (part in after)]
         changed = dict.fromkeys(part.partition("=")[0] for part in differing)
         # The pipeline differs whenever the image or a setting does; alone, it means an upgrade.
-        causes = [part for part in changed if part != "pipeline"] or ["version of nhg or kfp"]
+        causes = [_CAUSES.get(part, part) for part in changed if part != "pipeline"]
+        causes = causes or ["version of nhg or kfp"]
         raise InputError(
             f"the schedule {old} exists, and differs in: {', '.join(causes)}. "
             "Add --replace to change it, or give another --name to keep both"

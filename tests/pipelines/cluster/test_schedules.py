@@ -3,6 +3,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from pipelines.headline_pipeline import compile_pipeline
 from tests.pipelines.cluster.kubeflow_server import DROP, WEEKLY, refusal
 
 CREATE = ("schedule", "create", *WEEKLY)
@@ -84,6 +85,22 @@ def test_a_change_is_named_and_needs_replace(cli, kubeflow, change, named):
     assert cli(*CREATE, *change, "--replace").out.startswith("Replaced")
     assert states(kubeflow) == ["ENABLED"]
     assert old not in kubeflow.schedules
+
+
+def test_a_change_of_the_shell_s_mlflow_server_is_named(cli, monkeypatch):
+    monkeypatch.setattr("pipelines.headline_pipeline.compile_pipeline", compile_pipeline)  # afresh
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", "http://mlflow.team:5000")
+    cli(*CREATE)
+    for other in ("http://mlflow.desk:5000", ""):
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", other)
+        assert "differs in: MLFLOW_TRACKING_URI or another" in cli(*CREATE).err
+
+
+def test_the_longer_hashes_of_the_first_release_are_no_change(cli, kubeflow):
+    cli(*CREATE)
+    [old] = kubeflow.schedules.values()
+    old["description"] = re.sub(r"=\w+", r"\g<0>00", old["description"])
+    assert "differs in: version of nhg or kfp." in cli(*CREATE).error
 
 
 def test_a_paused_schedule_stays_paused_when_created_again_or_replaced(cli, kubeflow):
