@@ -219,6 +219,8 @@ def _attempt(work: Callable[["MlflowClient"], None], patience: float, consequenc
     """Do some work on a server that answers within `patience` seconds. A failure only warns."""
     if not _import_client():
         return
+    if os.environ[URI_VARIABLE].startswith("sqlite:"):
+        patience = _SECONDS_FOR_WORK  # the client makes the tables, and must not stop half-way
     try:
         fault = call_within(patience, partial(_fault_of, _experiment))
         fault = fault or call_within(_SECONDS_FOR_WORK, partial(_fault_of, work))

@@ -5,6 +5,7 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from unittest.mock import patch
 
@@ -37,6 +38,12 @@ def test_a_server_that_hangs_is_given_up(warning_from, monkeypatch):
     monkeypatch.setattr(mlflow_run, "_SECONDS_TO_ANSWER", 0.2)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         assert "no answer" in warning_from(f"http://127.0.0.1:{silent.getsockname()[1]}")
+
+
+def test_a_database_that_is_slow_to_open_is_not_given_up(warning_from, monkeypatch):
+    monkeypatch.setattr(mlflow_run, "_SECONDS_TO_ANSWER", 0)
+    monkeypatch.setattr(mlflow_run, "_fault_of", lambda _: time.sleep(0.1) or "it is locked")
+    assert "it is locked" in warning_from("sqlite:///mlflow.db")
 
 
 def test_a_refusal_that_quotes_the_token_does_not_show_it(warning_from, monkeypatch):
