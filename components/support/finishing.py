@@ -9,7 +9,6 @@ from nhg_core.evaluation.format import BEST_MODEL, METRICS_FILE, PROMOTION_FILE,
 from nhg_core.evaluation.metrics import RunMetrics, read_metrics
 from nhg_core.logs import log
 from nhg_core.models.format import TENSORBOARD
-from nhg_core.redaction import redact
 from nhg_core.registry.config import GateConfig
 from nhg_core.registry.format import Decision, Recipe
 from nhg_core.registry.promotion import register_candidate
@@ -76,7 +75,7 @@ def _tracked_results(
     }
     if decision:
         tags |= {"nhg.outcome": decision.outcome, "nhg.model_version": decision.version}
-        texts[PROMOTION_FILE] = redact(decision.model_dump_json(indent=2))
+        texts[PROMOTION_FILE] = decision.model_dump_json(indent=2)
     return TrackedResults(Path(run, TENSORBOARD), _flat_scores(metrics), tags, texts)
 
 

@@ -40,6 +40,7 @@ def describe_version(registry: Registry, number: int | None) -> dict[str, Any]:
         raise InputError(f"{registry.url} has no version {number}: see `nhg models list`")
     kept = ("report", "metrics", "sources", "fingerprint", "files", "libraries", "settings")
     described = summarise_version(registry, history, number) | dict.fromkeys([*kept, "as_given"])
+    described["start_pruned"] = version.parent in history.pruned
     if (content := registry.read_file(version, RECORD_FILE)) is None:
         return described
     try:

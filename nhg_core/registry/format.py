@@ -16,8 +16,9 @@ CHECKPOINTS = "checkpoints"
 CHECKS = "checks"  # of the corpora that passed the data check
 MODEL_FOLDER = "model"
 
+# Format 2 adds the action `pruned`. A registry keeps format 1 until it is first pruned.
 REGISTRY = FolderFormat(
-    "registry", version=1, entries=frozenset({LOG, VERSIONS, CHECKPOINTS, CHECKS})
+    "registry", version=2, entries=frozenset({LOG, VERSIONS, CHECKPOINTS, CHECKS})
 )
 
 Status = Literal["live", "replaced", "rolled back", "turned down"]

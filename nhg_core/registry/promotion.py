@@ -113,6 +113,7 @@ def _new_version(
     is_trained = origin.objective != UNTRAINED
     continued = is_trained and start and can_continue(registry.model_url(start), corpus.url)
     pairs = origin.pairs.used if origin.pairs else corpus.manifest.counts.kept["train"]
+    foreign_start = recipe.foreign_start and redact(recipe.foreign_start)
     return Version(
         folder="",
         digest=model_digest(str(model)),
@@ -120,7 +121,7 @@ def _new_version(
         training_pairs=pairs if is_trained else 0,
         stage=origin.objective,
         parent=recipe.start if continued else None,
-        recipe=recipe,
+        recipe=recipe.model_copy(update={"foreign_start": foreign_start}),
     )
 
 
@@ -185,8 +186,9 @@ def _decision(registry: Registry, history: History, number: int, is_new: bool = 
         status=history.status(number),
         is_new=is_new,
         live=history.live,
-        model=registry.model_url(history.versions[number]),
-        evidence=history.evidence(number),
+        model=redact(registry.model_url(history.versions[number])),
+        # The evidence comes with advice to promote, which a pruned version cannot follow.
+        evidence=None if number in history.pruned else history.evidence(number),
     )
 
 

@@ -24,6 +24,7 @@ def prune(registry: Registry, rollbacks: int | None, dry_run: bool = False) -> d
     """Delete the models that `needed_versions` does not keep. Return the bytes of each."""
     history = registry.history()
     while not dry_run and (number := min(_unneeded(history, rollbacks), default=None)):
+        registry.upgrade_format()
         registry.append(Event(action="pruned", version=number, by=current_user()), history)
         history = registry.history()
     freed = {}

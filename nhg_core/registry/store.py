@@ -137,6 +137,19 @@ class Registry:
             self._uploads.discard(upload)
         return is_written
 
+    def upgrade_format(self) -> None:
+        """Declare the newest format, so that an older NHG asks for an upgrade and not a backup."""
+        if REGISTRY.read_manifest(self.url)["format_version"] == REGISTRY.version:
+            return
+        file, content = f"{self._path}/{MANIFEST}", _manifest(REGISTRY.version)
+        with reporting_full_disk(self.url), self._reaching("write"):
+            if isinstance(self._fs, LocalFileSystem):
+                create_exclusively(self._fs, staged := f"{self._path}/.{uuid.uuid4().hex}", content)
+                shutil.copymode(file, staged)
+                os.replace(staged, file)
+            else:
+                self._fs.pipe_file(file, content)
+
     def upload(
         self, model: Path, trained_on: bytes, others: Mapping[str, bytes] | None = None
     ) -> str:
@@ -146,8 +159,7 @@ class Registry:
         """
         name = uuid.uuid4().hex[:12]
         folder = f"{self._path}/{VERSIONS}/{name}"
-        with suppress(Exception):  # left behind, they only take room
-            self.clear_killed_uploads()
+        self.clear_killed_uploads()
         try:
             with reporting_full_disk(self.url), self._reaching("write"):
                 create_exclusively(self._fs, self._mark(name), this_process())
@@ -229,20 +241,23 @@ class Registry:
 
     def clear_killed_uploads(self) -> None:
         """Remove what killed runs left. Unmarked folders stay: the log may be an old backup."""
+        with suppress(Exception):  # they only take room, and an upload may end meanwhile
+            for folder in self._killed_uploads():
+                if any(version.folder == folder for version in self.history().versions.values()):
+                    self._fs.rm_file(self._mark(folder))
+                else:
+                    self.discard(folder)
+
+    def _killed_uploads(self) -> list[str]:
         self._fs.invalidate_cache()
         marks = map(_UPLOAD_MARK.search, self._names(f"{self._path}/{VERSIONS}"))
         limit = time.time() - ABANDONED_AFTER_SECONDS
-        killed = [
+        return [
             folder
             for folder in (match[1] for match in marks if match)
             if has_ended(self._fs.cat_file(self._mark(folder)))
             or self._fs.modified(self._mark(folder)).timestamp() < limit
         ]
-        for folder in killed:
-            if any(version.folder == folder for version in self.history().versions.values()):
-                self._fs.rm_file(self._mark(folder))
-            else:
-                self.discard(folder)
 
     def _file_path(self, version: Version, name: str) -> str:
         return f"{self._path}/{VERSIONS}/{version.folder}/{name}"
@@ -287,8 +302,7 @@ class Registry:
         return True
 
     def _create(self) -> None:
-        manifest = {"kind": REGISTRY.kind, "format_version": REGISTRY.version}
-        file, content = f"{self._path}/{MANIFEST}", json.dumps(manifest, indent=2).encode() + b"\n"
+        file, content = f"{self._path}/{MANIFEST}", _manifest(format_version=1)
         with self._reaching("write"):
             if not self._is_new():
                 REGISTRY.read_manifest(self.url)
@@ -355,6 +369,11 @@ class Registry:
 
     def _reaching(self, verb: str) -> AbstractContextManager[None]:
         return reaching(verb, f"the registry {self.url}")
+
+
+def _manifest(format_version: int) -> bytes:
+    fields = {"kind": REGISTRY.kind, "format_version": format_version}
+    return json.dumps(fields, indent=2).encode() + b"\n"
 
 
 def _event_name(number: int) -> str:

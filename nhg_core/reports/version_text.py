@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from nhg_core.evaluation.metrics import RunMetrics
+from nhg_core.redaction import printable
 from nhg_core.registry.record import settings_yaml
 from nhg_core.reports.formatting import SET_LABELS
 from nhg_core.reports.terminal import table_text
@@ -15,20 +16,33 @@ _MOST_FILES = 20
 
 
 def version_text(version: Mapping[str, Any], registry: str) -> str:
-    """The text for a dictionary from `describe_version`."""
-    parts = {"History": _history(version)}
-    if version["settings"]:
-        parts |= {
-            "Scores": _scores(RunMetrics.model_validate(version["metrics"])),
-            "Data": "\n".join(_data(version)),
-            "Libraries": _columns(version["libraries"]),
-            "Settings": settings_yaml(version["settings"]),
-            "To train it again": "\n".join(_commands(version, registry)),
-        }
-    blocks = [f"{title}\n{textwrap.indent(text.rstrip(), '  ')}" for title, text in parts.items()]
+    """The text for a dictionary from `describe_version`.
+
+    It is a file for `--config`, in which all but the settings are comments. Without settings it
+    is none, or it would pass for the default ones.
+    """
+    summary, history = _summary(version), _section("History", _history(version))
     if not version["settings"]:
-        blocks.append("An earlier NHG stored this version, and kept no report, scores or settings.")
-    return "\n\n".join([_summary(version), *blocks])
+        lack = "An earlier NHG stored this version, and kept no report, scores or settings."
+        return f"{summary}\n\n{history}\n\n{lack}"
+    sections = [
+        summary,
+        history,
+        _section("Scores", _scores(RunMetrics.model_validate(version["metrics"]))),
+        _section("Data", "\n".join(_data(version))),
+        _section("Libraries", _columns(version["libraries"])),
+    ]
+    again = _section("To train it again", "\n".join(_commands(version, registry)))
+    settings = f"# Settings\n{settings_yaml(version['settings']).rstrip()}"
+    return "\n\n".join([*map(_comment, sections), settings, _comment(again)])
+
+
+def _section(title: str, text: str) -> str:
+    return f"{title}\n{textwrap.indent(text.rstrip(), '  ')}"
+
+
+def _comment(text: str) -> str:
+    return textwrap.indent(printable(text), "# ")
 
 
 def _summary(version: Mapping[str, Any]) -> str:
@@ -39,8 +53,7 @@ def _summary(version: Mapping[str, Any]) -> str:
         "Trained": f"{version['stage']}, on {version['training_pairs']:,} pairs{start}",
         "Digest": version["digest"],
     }
-    title = f"Version {version['version']}: {version['status']}"
-    return f"{title}\n{textwrap.indent(_columns(facts), '  ')}"
+    return _section(f"Version {version['version']}: {version['status']}", _columns(facts))
 
 
 def _history(version: Mapping[str, Any]) -> str:
@@ -76,12 +89,14 @@ def _data(version: Mapping[str, Any]) -> Iterator[str]:
 
 
 def _commands(version: Mapping[str, Any], registry: str) -> Iterator[str]:
-    show = ["nhg", "models", "show", str(version["version"]), "--registry", registry, "--settings"]
+    show = ["nhg", "models", "show", str(version["version"]), "--registry", registry]
     sources = (part for name, url in version["sources"].items() for part in (f"--{name}", url))
     yield f"{shlex.join(show)} > settings.yaml"
     yield shlex.join(["nhg", "run", *sources, "--config", "settings.yaml"])
     if changed := version["as_given"]:
         yield f"These keys are fixed to what the run had: {', '.join(changed)}"
+    if version["start_pruned"]:
+        yield f"That needs the weights of version {version['parent']}, which were pruned."
 
 
 def _columns(values: Mapping[str, str | None]) -> str:

@@ -58,11 +58,11 @@ def show(
         int | None, typer.Argument(help="Its number in `nhg models list`. By default the live one.")
     ] = None,
     only_settings: Annotated[
-        bool, typer.Option("--settings", help="Only the settings, as a file for --config.")
+        bool, typer.Option("--settings", help="Only the settings, without the comments.")
     ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="With all scores and files.")] = False,
 ) -> None:
-    """Show a version's history, scores, data, libraries and settings."""
+    """Show a version's history, scores, data, libraries and settings, as a file for --config."""
     from nhg_core.registry.describing import describe_version
     from nhg_core.registry.record import settings_yaml
     from nhg_core.reports.version_text import version_text

@@ -30,6 +30,14 @@ def test_a_registry_of_format_1_gives_its_live_model_and_its_evidence():
     assert best.headline == "Harn sells ferry on Friday"
 
 
+def test_a_registry_of_format_2_has_a_pruned_version():
+    registry = Registry(str(HERE / "registry-2"))
+    history = registry.history()
+    assert (history.live, history.pruned, history.status(2)) == (1, {2}, "rolled back")
+    assert history.events_of(2)[-2].reason == "it invents names"
+    registry.check_model(history.versions[1])
+
+
 def test_articles_have_the_hashes_that_format_1_stored():
     registry = Registry(str(HERE / "registry-1"))
     version = registry.history().versions[1]
@@ -42,6 +50,6 @@ def test_articles_have_the_hashes_that_format_1_stored():
 @pytest.mark.parametrize("create", [False, True])
 def test_a_newer_registry_is_refused(tmp_path, create):
     folder = shutil.copytree(HERE / "registry-1", tmp_path / "registry")
-    (folder / "manifest.json").write_text(json.dumps({"kind": "registry", "format_version": 2}))
-    with pytest.raises(InputError, match=r"registry format 2.* upgrade NHG"):
+    (folder / "manifest.json").write_text(json.dumps({"kind": "registry", "format_version": 3}))
+    with pytest.raises(InputError, match=r"registry format 3.* upgrade NHG"):
         Registry(str(folder), create=create)

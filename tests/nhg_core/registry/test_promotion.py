@@ -21,6 +21,7 @@ from nhg_core.registry.promotion import register_candidate
 from nhg_core.registry.pruning import prune
 from nhg_core.registry.served import ServedHeadlines
 from nhg_core.registry.store import Registry
+from nhg_core.reports.terminal import decision_text
 from nhg_core.text.config import TextConfig
 from nhg_core.training.train import train
 from tests.data_prep.samples import names
@@ -316,6 +317,21 @@ def test_the_live_weights_again_are_no_new_version(registry, corpus, variant, tm
         decision = run(registry, good, data, settings="other", start_key="k", start=1)
         assert (decision.version, decision.is_new) == (1, False)
     assert len(list(Path(registry.url, "versions").iterdir())) == 1
+
+
+def test_nobody_is_advised_to_promote_a_pruned_version(registry, corpus, variant):
+    same = registry, variant("good"), corpus, {"min_articles": 99}
+    assert "models promote 1" in decision_text(run(*same))
+    prune(registry, None)
+    text = decision_text(run(*same))
+    assert (text.startswith("Nothing new"), "models promote" in text) == (True, False)
+
+
+def test_the_log_holds_no_password_of_another_registry(registry, corpus, variant):
+    start = "https://ann:opensesame@models.example/versions/1/model"
+    run(registry, variant("good"), corpus, {"min_articles": 99}, foreign_start=start)
+    event = Path(registry.url, "log", "000001.json").read_text()
+    assert ("models.example" in event, "opensesame" in event) == (True, False)
 
 
 def test_a_version_that_is_pruned_while_it_is_judged_again_is_stored_anew(

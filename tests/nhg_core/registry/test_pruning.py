@@ -4,7 +4,7 @@ import pytest
 
 from nhg_core.errors import InputError
 from nhg_core.registry import promotion
-from nhg_core.registry.format import Event, Recipe
+from nhg_core.registry.format import REGISTRY, Event, Recipe
 from nhg_core.registry.pruning import prune
 from nhg_core.registry.store import Registry
 from nhg_core.registry.warm_start import starting_version
@@ -29,6 +29,24 @@ def test_every_rollback_still_works_after_pruning(registry):
     ):
         with pytest.raises(InputError, match=r"version 2 .* was pruned"):
             refused()
+
+
+def test_only_a_registry_with_a_pruned_version_has_format_2(registry):
+    def format_after(action, dry_run=False):
+        add(registry, action)
+        prune(registry, None, dry_run)
+        return REGISTRY.read_manifest(registry.url)["format_version"]
+
+    assert (format_after("promoted"), format_after("turned down", dry_run=True)) == (1, 1)
+    assert format_after("promoted") == 2
+    assert Registry(registry.url, create=True).history().pruned == {2}
+
+
+def test_an_upload_that_ends_meanwhile_fails_no_prune(on_disk, monkeypatch):
+    _, second = fill(on_disk, "promoted", "turned down")
+    folder = on_disk.upload(Path(second), b"")
+    monkeypatch.setattr("nhg_core.registry.store.has_ended", lambda _: on_disk.discard(folder))
+    assert list(prune(on_disk, None)) == [2]
 
 
 def test_fewer_rollbacks_free_more_and_only_weights_go(on_disk):

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from nhg_core.errors import InputError
+from pipelines.settings import load_settings
 from tests.pipelines.one_process import nhg_in_process
 
 
@@ -79,3 +80,6 @@ def test_the_log_says_who_changed_the_live_version_and_why(registry, monkeypatch
     assert models("list").endswith("pruned\n")
     with pytest.raises(InputError, match="kept no settings"):
         models("show", "--settings")
+    (file := registry.parent / "shown.yaml").write_text(models("show"))
+    with pytest.raises(InputError, match=r"shown\.yaml"):  # and not the default settings
+        load_settings(None, str(file))

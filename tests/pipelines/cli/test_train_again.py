@@ -35,7 +35,7 @@ def weights(model):
 def assert_repeats(number, *options):
     """Run the two commands that `show` prints."""
     lines = models("show", number).partition("To train it again\n")[2].splitlines()
-    (_, *show, _, file), (_, *run) = map(shlex.split, lines[:2])
+    (_, _, *show, _, file), (_, _, *run) = map(shlex.split, lines[:2])  # after `# nhg`
     Path(file).write_text(nhg_in_process(*show), encoding="utf-8")
     nhg_in_process(*run, "--out=again", "--no-cache", *options)
     stored = json.loads(models("show", number, "--json"))["model"]
@@ -60,6 +60,10 @@ def test_a_warm_start_with_a_budget_for_its_machine_repeats_on_other_cores(monke
     assert weights(shown["model"]) != weights(json.loads(models("show", 1, "--json"))["model"])
     monkeypatch.setattr("nhg_core.training.stage.available_cpus", lambda: 1)
     assert_repeats(2, "--registry=elsewhere")
+    assert "were pruned" not in models("show", 2)
+    monkeypatch.setattr("nhg_core.registry.pruning.needed_versions", lambda *_: {2: "it is live"})
+    models("prune")
+    assert "the weights of version 1, which were pruned" in models("show", 2)
 
 
 def test_a_prepared_corpus_repeats_and_a_run_starts_from_a_version_that_was_turned_down():
