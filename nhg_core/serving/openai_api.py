@@ -21,7 +21,7 @@ from nhg_core.serving.schemas import Candidates, HeadlineOptions
 from nhg_core.serving.service import MODEL_NAME, HeadlineService, check_model_name
 
 _PREFIXES = "/v1", "/openai/v1"  # KServe adds the second
-_WORD = regex.compile(r"\s*(?:\p{Han}|[^\s\p{Han}]+)")
+_WORD = regex.compile(r"(?<!\s)\s*+(?:\p{Han}|[^\s\p{Han}]+)")
 
 _Tokens = Annotated[int, Field(ge=1)]
 

@@ -208,7 +208,7 @@ def _check_replaceable(old: Schedule, description: str, replace: bool) -> None:
     if not old.description.startswith(MARK):
         raise InputError(f"the schedule {old} was not made by nhg: choose another --name")
     if not replace:
-        hashed = re.compile(rf"\w+=\w{{{_DIGITS}}}")  # NHG 0.1 wrote more digits
+        hashed = re.compile(rf"\b\w+=\w{{{_DIGITS}}}")  # NHG 0.1 wrote more digits
         before, after = hashed.findall(old.description), hashed.findall(description)
         differing = [part for part in (*after, *before) if (part in before) != (part in after)]
         changed = dict.fromkeys(part.partition("=")[0] for part in differing)
