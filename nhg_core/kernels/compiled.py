@@ -1,13 +1,16 @@
 """The loops around a transformer's int8 products, compiled by Numba for the CPU at hand.
 
 In torch each takes a dozen passes over memory, and together they take longer than the products.
-They work row by row, so a row's result is the same to the last bit in any batch.
+They work row by row, so a row's result is the same to the last bit in any batch, on any threads.
 N rows of width E, H heads of width D, P rows of a table, T of them that a row attends to.
 """
 
+import os
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
+from itertools import pairwise
 from pickle import UnpicklingError
 from typing import Any, NamedTuple
 
@@ -18,14 +21,13 @@ from torch import Tensor
 
 _ROUNDS = 4  # of the Walsh-Hadamard transform; each doubles the entries that one is spread over
 _F = np.float32
-# Numba would otherwise also share out each small array operation among its threads.
-_ONLY_PRANGE = {"numpy": False, "setitem": False, "fusion": False}
+_LEAST_FOR_A_THREAD = 4_000  # keys that are attended to; fewer take less time than waking it
 
 
-def _compiled(function: Callable[..., None], parallel: Any = False) -> Callable[..., None]:
+def _compiled(function: Callable[..., None]) -> Callable[..., None]:
     """Compile on the first call. The machine code is kept on disk, unless that cache fails."""
     fast = {"reassoc", "contract", "nsz"}
-    build: Any = numba.njit(fastmath=fast, error_model="numpy", parallel=parallel, nogil=True)
+    build: Any = numba.njit(fastmath=fast, error_model="numpy", nogil=True)
     kernel = build(function)
     with suppress(RuntimeError):  # no folder is writable
         kernel.enable_caching()
@@ -82,20 +84,22 @@ def attend(queries: Tensor, table: Tensor, attended: Attended) -> Tensor:
     """
     heads, result = attended.bias.shape[1], torch.empty(queries.shape)
     parts = queries, table.view(torch.uint16), *attended, result
-    attention = _attention(heads, queries.shape[1] // heads, _uses_threads())
-    attention(*(part.contiguous().numpy() for part in parts))
+    arrays = [part.contiguous().numpy() for part in parts]
+    attention = _attention(heads, queries.shape[1] // heads)
+    # Not Numba's own threads: it compiles other code for those, which rounds differently.
+    threads = max(1, min(torch.get_num_threads(), attended.indices.numel() // _LEAST_FOR_A_THREAD))
+    own, *others = pairwise(len(queries) * thread // threads for thread in range(threads + 1))
+    running = [_pool(os.getpid()).submit(attention, *arrays, *rows) for rows in others]
+    attention(*arrays, *own)
+    for part in running:
+        part.result()
     return result
 
 
-def _uses_threads() -> bool:
-    """Give Numba as many threads as torch has. With one it starts none, and a fork stays safe."""
-    threads = torch.get_num_threads()
-    if threads > 1:
-        most = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
-        numba.set_num_threads(min(threads, most))
-        if torch.get_num_threads() != threads:  # as it starts, it resets the OpenMP that both use
-            torch.set_num_threads(threads)
-    return threads > 1
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """A process's helper threads. A forked one does not inherit its parent's."""
+    return ThreadPoolExecutor(os.cpu_count())
 
 
 @numba.njit(inline="always")
@@ -173,7 +177,7 @@ def _exp(power: float) -> float:
 
 
 @cache
-def _attention(heads: int, width: int, is_parallel: bool) -> Any:
+def _attention(heads: int, width: int) -> Any:
     """The loops of `attend`. With constant sizes, a head is a few vector instructions."""
 
     def attention(
@@ -184,8 +188,10 @@ def _attention(heads: int, width: int, is_parallel: bool) -> Any:
         bias: np.ndarray,
         offsets: np.ndarray,
         result: np.ndarray,
+        start: int,
+        stop: int,
     ) -> None:
-        for row in numba.prange(len(queries)):
+        for row in range(start, stop):
             count, query = counts[row], queries[row]
             scores, sums = np.empty(count * heads, _F), np.zeros(heads * width, _F)
             largest, totals = np.full(heads, -np.inf, _F), np.zeros(heads, _F)
@@ -213,5 +219,5 @@ def _attention(heads: int, width: int, is_parallel: bool) -> Any:
                     result[row, column] = sums[column] / totals[head]
 
     # Files on disk go by this name, and two processes that shared one could swap their code.
-    attention.__qualname__ = f"attention_{heads}_{width}_{is_parallel}"
-    return _compiled(attention, is_parallel and _ONLY_PRANGE)
+    attention.__qualname__ = f"attention_{heads}_{width}"
+    return _compiled(attention)

@@ -1,7 +1,6 @@
 """The compiled loops of int8 search, against the same arithmetic in torch."""
 
 import numpy as np
-import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -55,18 +54,12 @@ def test_attention_equals_the_softmax_over_each_rows_own_keys(rows, longest, sca
         torch.testing.assert_close(result, (weights @ values).flatten(), atol=2e-3, rtol=0)
 
 
-@pytest.mark.slow
-def test_threads_change_neither_attention_nor_torchs_number_of_them():
-    case, before = attention_case(9, 20, 1), torch.get_num_threads()
-    results = []
-    try:
-        for threads in (1, 3):
-            torch.set_num_threads(threads)
-            results.append(attend(*case))
-            assert torch.get_num_threads() == threads
-    finally:
-        torch.set_num_threads(before)
-    torch.testing.assert_close(*results)
+def test_attention_is_the_same_to_the_last_bit_on_any_number_of_threads(monkeypatch):
+    case, results = attention_case(401, 40, 1), []
+    for threads in (1, 3):
+        monkeypatch.setattr(torch, "get_num_threads", lambda threads=threads: threads)
+        results.append(attend(*case))
+    assert torch.equal(*results)
 
 
 def test_a_weight_that_was_changed_in_its_mapping_survives_paging_out(tmp_path):
