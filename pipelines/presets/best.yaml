@@ -1,4 +1,4 @@
-description: For the benchmarks. A pretrained flan-t5-large, fine-tuned with LoRA.
+description: For the benchmarks. A pretrained flan-t5-large, fine-tuned by MRT with LoRA.
 model:
   backbone: google/flan-t5-large
   prompt: "summarize: "
@@ -6,20 +6,20 @@ model:
   lora_rank: 16
   frozen_precision: int8
 mle:
+  max_steps: 0
   optimizer: adam
   learning_rate: 0.0003
   average: 0.98
   batch_size: 16
-  max_steps: 500
   max_epochs: 2
   checkpoint_steps: 500
   stop_on: validation
-  validation_size: 250
+  validation_size: 16
 mrt:
-  max_steps: 0
+  max_steps: 320
   optimizer: adam
-  learning_rate: 0.0005
-  average: 0.95
+  learning_rate: 0.0004
+  average: 0.97
   batch_size: 8
   samples: 8
   temperature: 0.8
@@ -28,11 +28,12 @@ mrt:
   sharpness: 1
   reward: [rouge1, rouge2, rougeL]
   measure: f
+  beta: 1.2
   mle_weight: 0.002
   max_epochs: 1
-  checkpoint_steps: 300
+  checkpoint_steps: 320
   stop_on: validation
-  validation_size: 250
+  validation_size: 500
 decode:
   beam: 5
   allow_repeats: false
@@ -42,6 +43,7 @@ tune:
   size: 400
   length_penalty: [0, 0.5, 1]
   selection: [likeliest, mbr]
+  at_checkpoints: true
 evaluate:
-  validation_size: 100
-  matched_size: 300
+  validation_size: 500
+  matched_size: 0
