@@ -18,7 +18,7 @@ run: setup
 	@$(BIN)/nhg run $(if $(filter --data% --preset%,$(ARGS)),,--preset news-quick) $(ARGS)
 
 test: setup
-	$(PYTEST) -n 2 -m "not slow and not containers" $(ARGS)
+	$(PYTEST) -n 2 --dist worksteal -m "not slow and not containers" $(ARGS)
 
 test-slow: setup
 	$(PYTEST) -n 2 -m slow $(ARGS)
