@@ -1,5 +1,8 @@
 """The base of every group of settings."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from pydantic import BaseModel, ConfigDict
 
 
@@ -9,6 +12,15 @@ class Config(BaseModel):
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
     )
+
+
+def dotted_keys(groups: Mapping[str, Any]) -> dict[str, Any]:
+    """Settings by the keys that `--set` takes."""
+    dotted: dict[str, Any] = {}
+    for group, own in groups.items():
+        is_group = isinstance(own, dict)
+        dotted |= {f"{group}.{key}": own[key] for key in own} if is_group else {group: own}
+    return dotted
 
 
 def listed(value: object) -> object:

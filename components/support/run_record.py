@@ -9,6 +9,7 @@ from typing import Any
 from components.support.planning import RunSnapshot
 from components.support.run_paths import READ, RunPaths
 from data_prep.config import DataConfig
+from nhg_core.config import dotted_keys
 from nhg_core.corpus.format import CorpusManifest, read_corpus_manifest
 from nhg_core.credentials import find_credentials
 from nhg_core.errors import InputError
@@ -18,7 +19,7 @@ from nhg_core.models.origin import read_origin
 from nhg_core.provenance import run_software
 from nhg_core.redaction import redact
 from nhg_core.registry.format import Recipe
-from nhg_core.registry.record import RunRecord, dotted_keys
+from nhg_core.registry.record import RunRecord
 from nhg_core.registry.store import Registry
 from nhg_core.registry.warm_start import can_continue
 from nhg_core.storage.digests import digest

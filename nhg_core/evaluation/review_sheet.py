@@ -55,9 +55,8 @@ class SheetRow(NamedTuple):
     id: str
     category: str  # a key of CATEGORIES, a name of the user's own, or empty
     references: tuple[SheetCell, ...]  # the new ones, as typed
-    old_references: tuple[
-        SheetCell, ...
-    ]  # from here on as exported, unless someone has edited them
+    # The rest are as exported, unless someone has edited them.
+    old_references: tuple[SheetCell, ...]
     articles: tuple[SheetCell, ...]
     estimates: tuple[SheetCell, ...]
 

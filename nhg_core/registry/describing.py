@@ -3,11 +3,12 @@
 import json
 from typing import Any
 
+from nhg_core.config import dotted_keys
 from nhg_core.errors import InputError
 from nhg_core.evaluation.format import METRICS_FILE, REPORT
 from nhg_core.evaluation.metrics import RunMetrics
 from nhg_core.registry.format import History
-from nhg_core.registry.record import RECORD_FILE, RunRecord, dotted_keys
+from nhg_core.registry.record import RECORD_FILE, RunRecord
 from nhg_core.registry.store import Registry
 
 

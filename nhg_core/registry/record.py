@@ -63,15 +63,6 @@ class RunRecord(BaseModel):
         return bool(own["max_steps"] and (own["steps_per_cpu"] or own["max_minutes"]))
 
 
-def dotted_keys(groups: Mapping[str, Any]) -> dict[str, Any]:
-    """Settings by the keys that `--set` takes."""
-    dotted: dict[str, Any] = {}
-    for group, own in groups.items():
-        is_group = isinstance(own, dict)
-        dotted |= {f"{group}.{key}": own[key] for key in own} if is_group else {group: own}
-    return dotted
-
-
 def settings_yaml(groups: Mapping[str, Any]) -> str:
     """Settings by group, as YAML that `--config` reads."""
     return yaml.dump(groups, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=inf)

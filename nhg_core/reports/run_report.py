@@ -21,10 +21,11 @@ from nhg_core.evaluation.errors import ERRORS
 from nhg_core.evaluation.evaluate import RunResults
 from nhg_core.evaluation.formula_guard import FORMULA
 from nhg_core.evaluation.review_sheet import TO_FILL
+from nhg_core.evaluation.study_statistics import LEVEL
 from nhg_core.evaluation.systems import LEAD, REFERENCE, SystemPair
 from nhg_core.reports import curves, formatting
 from nhg_core.reports.templating import render_template
-from nhg_core.reports.verdict import SIGNIFICANCE, verdict_lines
+from nhg_core.reports.verdict import verdict_lines
 from nhg_core.scoring.protocols import PROTOCOLS
 from nhg_core.scoring.rouge import METRIC_LABELS
 from nhg_core.text.language import Language
@@ -60,7 +61,7 @@ def render_report(
             name: metrics.label(name) + " (kept)" * (name == metrics.model) for name in systems
         },
         verdict=verdict_lines(metrics),
-        significance=SIGNIFICANCE,
+        significance=LEVEL,
         colours={LEAD: LEAD, REFERENCE: REFERENCE, **colours},
         description=description,
         facts=list(_facts(results, corpus, data_name)),

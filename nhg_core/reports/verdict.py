@@ -4,10 +4,9 @@ from statistics import fmean
 
 from nhg_core.evaluation.metrics import RunMetrics, Verdict
 from nhg_core.evaluation.records import Difference
+from nhg_core.evaluation.study_statistics import LEVEL
 from nhg_core.evaluation.systems import LEAD, UNTRAINED
 from nhg_core.reports.formatting import FEW_ITEMS, SET_LABELS, describe_items, interval_text
-
-SIGNIFICANCE = 0.05
 
 
 def verdict_lines(metrics: RunMetrics) -> dict[str, str]:
@@ -96,6 +95,6 @@ def _standing(metrics: RunMetrics, verdict: Verdict, test: Difference, other: st
     lead = f"is {margin} {'above' if is_ahead else 'below'} {other}"
     if metrics.systems[verdict.system][verdict.set].items < FEW_ITEMS:
         return f"{lead}, on too few items to tell"
-    if test.p_value >= SIGNIFICANCE:
+    if test.p_value >= LEVEL:
         return f"{lead}, which may be chance"
     return f"{'beats' if is_ahead else 'loses to'} {other} by {margin}"

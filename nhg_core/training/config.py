@@ -15,7 +15,7 @@ from pydantic import (
     model_validator,
 )
 
-from nhg_core.config import Config, listed
+from nhg_core.config import Config, dotted_keys, listed
 from nhg_core.models.config import ModelConfig
 from nhg_core.models.decode_config import MAX_BEAM, DecodeConfig, TuneConfig
 from nhg_core.runtime import RuntimeConfig
@@ -283,10 +283,4 @@ class TrainingConfig(Config):
 
 def result_keys(groups: Mapping[str, Any]) -> dict[str, Any]:
     """Settings by dotted key, without those that only fit the work to a machine."""
-    dotted: dict[str, Any] = {}
-    for group, values in groups.items():
-        if isinstance(values, dict):
-            dotted |= {f"{group}.{key}": value for key, value in values.items()}
-        else:
-            dotted[group] = values
-    return {key: value for key, value in dotted.items() if key not in _MACHINE_KEYS}
+    return {key: value for key, value in dotted_keys(groups).items() if key not in _MACHINE_KEYS}

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from nhg_core.config import dotted_keys
 from nhg_core.models.format import TENSORBOARD
-from nhg_core.registry.record import dotted_keys
 from nhg_core.storage.digests import digest
 from nhg_core.storage.folders import file_system
 from nhg_core.tracking.mlflow_run import (
